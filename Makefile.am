@@ -1,0 +1,23 @@
+# One non-recursive build. Each layer lists its own files in a Makefile.inc.
+
+AM_CPPFLAGS = -D_GNU_SOURCE -I$(top_srcdir)/src $(patsubst -I%,-isystem %,$(DEPS_CFLAGS)) \
+	-isystem $(JAVA_HOME)/include -isystem $(JAVA_HOME)/include/linux
+AM_CFLAGS = -std=c17 -pthread -Wall -Wextra -Werror -Wshadow -Wstrict-prototypes -Wmissing-prototypes \
+	-Wformat=2 -Wno-format-nonliteral $(SANITIZER_FLAGS)
+CORE_LIBS = libcore.a $(DEPS_LIBS) -lm
+
+bin_PROGRAMS =
+noinst_LIBRARIES = libcore.a
+libcore_a_SOURCES =
+pkgdata_DATA =
+BUILT_SOURCES =
+CLEANFILES =
+EXTRA_DIST = LICENSE
+
+include src/base/Makefile.inc
+include src/topology/Makefile.inc
+include src/tuple/Makefile.inc
+include src/engine/Makefile.inc
+include src/host/Makefile.inc
+include src/worker/Makefile.inc
+include tests/Makefile.inc

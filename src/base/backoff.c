@@ -1,0 +1,17 @@
+#include "base/backoff.h"
+
+#include <glib.h>
+
+#define FIRST_WAIT (100 * MILLISECOND)
+#define LONGEST_WAIT (10 * SECOND)
+#define HEALTHY_LIFETIME (30 * SECOND)
+
+Nanos backoff_after_death(Backoff *backoff, Nanos lifetime)
+{
+    if (lifetime >= HEALTHY_LIFETIME)
+        backoff->deaths = 0;
+    unsigned earlier = backoff->deaths++;
+    if (earlier == 0)
+        return 0;
+    return MIN(FIRST_WAIT << MIN(earlier - 1, 16), LONGEST_WAIT);
+}

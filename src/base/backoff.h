@@ -1,0 +1,12 @@
+/* When to restart a process that died: at once the first time, then ever later while it keeps dying young. */
+#pragma once
+
+#include "base/clock.h"
+
+typedef struct {
+    unsigned deaths; /* in a row, none after a healthy life */
+} Backoff;
+
+/* Records a death after `lifetime`, and returns the wait: 0, then 100 ms, doubling up to 10 s. A life of
+ * 30 s starts the series again. */
+Nanos backoff_after_death(Backoff *backoff, Nanos lifetime);

@@ -1,0 +1,36 @@
+/* Lines on standard error: `2031-01-31 12:00:00.000 [INFO] source: text`. Any thread may call. */
+#pragma once
+
+#include "base/clock.h"
+
+#include <glib.h>
+#include <stdbool.h>
+
+/* The numbers are multilang's. */
+typedef enum {
+    LOG_TRACE,
+    LOG_DEBUG,
+    LOG_INFO,
+    LOG_WARN,
+    LOG_ERROR,
+} LogLevel;
+
+/* Messages below LOG_INFO are dropped. `source` says who speaks: "nimbus", or "split:4" for a task. Control
+ * characters are escaped and later lines indented, so users' text cannot pass for a log line. */
+void log_write(LogLevel level, const char *source, const char *format, ...) G_GNUC_PRINTF(3, 4);
+
+#define log_info(...) log_write(LOG_INFO, __VA_ARGS__)
+#define log_warn(...) log_write(LOG_WARN, __VA_ARGS__)
+#define log_error(...) log_write(LOG_ERROR, __VA_ARGS__)
+
+/* Lets `burst` events through in each `period`. Belongs to one thread at a time. */
+typedef struct {
+    unsigned burst;
+    Nanos period;
+    Nanos period_end;
+    unsigned passed;
+    unsigned long refused; /* since throttle_take_refused */
+} Throttle;
+
+bool throttle_admit(Throttle *throttle, Nanos now);
+unsigned long throttle_take_refused(Throttle *throttle);

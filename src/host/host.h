@@ -1,0 +1,34 @@
+/* What a worker tells the hosts that run users' code, and how they answer. */
+#pragma once
+
+#include "topology/topology.h"
+
+/* How to start the JVM, should a component need one. */
+typedef struct {
+    char *library; /* the path of libjvm.so */
+    GStrv options; /* for JNI_CreateJavaVM, -Djava.class.path included */
+} JvmLaunch;
+
+/* The worker owns this and all that it points to, for as long as any host lives. */
+typedef struct {
+    const Topology *topology;
+    json_object *conf; /* the topology's whole configuration */
+    const char *topology_id;
+    const char *code_file;     /* stormcode.ser: the user's StormTopology, as gzipped Thrift */
+    const char *resources_dir; /* the jar's resources/, unpacked; it always exists */
+    const char *pid_dir;
+    const char *node_id;
+    const char *hostname;
+    int port;
+
+    /* Called at most once, before any lane starts. The worker owns the result. */
+    const JvmLaunch *(*jvm_launch)(void *worker, GError **error);
+
+    /* Any thread may call these two, and they do not block. The host has already logged the message. */
+
+    /* An error for the topology's owner to see. `component` is NULL if no component is to blame. */
+    void (*report_error)(void *worker, const char *component, const char *message);
+    /* The worker cannot go on: it should stop its runtime and exit with a failure. */
+    void (*abort_worker)(void *worker);
+    void *worker;
+} HostContext;

@@ -1,0 +1,118 @@
+/* A topology as a validated graph, with Storm's system components and Storm's numbering.
+ *
+ * Describe the user's components with the topology_add_* calls, then call topology_seal. A sealed topology
+ * never changes, so any thread may read it. It owns everything that it points to. */
+#pragma once
+
+#include <glib.h>
+#include <json.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+/* A root id has 16 bits for its spout's task, and Storm's wire 15 for a destination. */
+#define TOPOLOGY_MAX_TASKS 32767
+
+typedef enum {
+    GROUPING_FIELDS,
+    GROUPING_GLOBAL,
+    GROUPING_SHUFFLE,
+    GROUPING_LOCAL_OR_SHUFFLE,
+    GROUPING_NONE,
+    GROUPING_ALL,
+    GROUPING_DIRECT,
+    GROUPING_CUSTOM_OBJECT,
+    GROUPING_CUSTOM_SERIALIZED,
+} Grouping;
+
+typedef enum {
+    CODE_JAVA,   /* serialized, or a java_object: the bridge reads it from the stored topology */
+    CODE_SHELL,  /* a raw multilang command */
+    CODE_SYSTEM, /* __acker, __system, __eventlogger or a metrics consumer */
+} CodeKind;
+
+typedef struct Component Component;
+
+typedef struct {
+    char *id;
+    GStrv fields;
+    uint32_t n_fields;
+    bool direct;
+    bool system;
+    uint32_t index;           /* in its component's `streams`; Storm's stream number is one more */
+    GPtrArray *subscriptions; /* Subscription, borrowed: those of users' bolts, by their first task */
+} Stream;
+
+typedef struct {
+    const Component *source;
+    const Stream *stream;
+    const Component *subscriber;
+    Grouping grouping;
+    GStrv key_fields;     /* empty unless GROUPING_FIELDS */
+    uint32_t *key_places; /* where each key field stands in the stream's tuples */
+    uint32_t n_keys;
+} Subscription;
+
+struct Component {
+    char *id;
+    bool is_spout;
+    CodeKind code;
+    GStrv command;          /* for CODE_SHELL */
+    json_object *overrides; /* the settings in which it may and does differ from its topology; never NULL */
+    GPtrArray *streams;     /* Stream, system ones included, in Storm's order */
+    GPtrArray *inputs;      /* Subscription */
+
+    uint32_t index; /* in the topology's `components` */
+    uint32_t first_task;
+    uint32_t n_tasks;
+    uint32_t n_executors;
+    /* Components that can all reach each other, or one that feeds itself, share a number from 1 to the
+     * topology's n_cycles. It is 0 for the others. */
+    uint32_t cycle;
+};
+
+typedef struct {
+    GPtrArray *components; /* Component, system ones included, in task order */
+    uint32_t n_tasks;      /* task ids run from 1 to n_tasks */
+    uint32_t n_executors;
+    uint32_t n_cycles;
+    bool has_ackers;
+} Topology;
+
+typedef struct {
+    uint32_t first;
+    uint32_t count;
+} TaskRange;
+
+Topology *topology_new(void);
+void topology_free(Topology *topology);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Topology, topology_free)
+
+typedef struct {
+    const char *id;
+    bool is_spout;
+    const char *const *command; /* NULL for Java code */
+    int parallelism_hint;       /* give 1 where the user gave none */
+    const char *json_conf;      /* may be NULL */
+} ComponentSpec;
+
+/* These copy their arguments and check nothing: topology_seal does. Lists end with NULL. */
+Component *topology_add_component(Topology *topology, const ComponentSpec *spec);
+void topology_add_stream(Component *component, const char *id, const char *const *fields, bool direct);
+void topology_add_input(Component *component, const char *source, const char *stream, Grouping grouping,
+                        const char *const *key_fields);
+
+/* Validates the graph, adds the system components that `conf` (borrowed) calls for, and numbers the tasks.
+ * The error is ERROR_INVALID and names the component. */
+bool topology_seal(Topology *topology, json_object *conf, GError **error);
+
+/* These return NULL if there is none. */
+const Component *topology_component(const Topology *topology, const char *id);
+const Component *topology_component_of_task(const Topology *topology, uint32_t task);
+const Stream *component_stream(const Component *component, const char *id);
+
+/* The tasks of the component's executor number `executor`, counted from 0. */
+TaskRange component_executor(const Component *component, uint32_t executor);
+
+/* `conf` with the component's overrides on top, as its code sees it. The caller owns the result, which
+ * shares nothing with either. */
+json_object *component_conf(const Component *component, json_object *conf);

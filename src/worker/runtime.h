@@ -1,0 +1,17 @@
+/* The running part of a worker: the engine, and the hosts on its lanes. One thread makes all these calls. */
+#pragma once
+
+#include "host/host.h"
+
+typedef struct Runtime Runtime;
+
+/* Starts every task of the topology, inactive: no user code is opened until the first activation. A JVM, if
+ * one starts, takes over SIGTERM, SIGINT and SIGHUP, so install handlers afterwards. SIGPIPE must be
+ * ignored. `context` is borrowed. */
+Runtime *runtime_start(const HostContext *context, GError **error);
+
+void runtime_set_active(Runtime *runtime, bool active);
+
+/* Runs the components' cleanup and close, ends the children, lets the JVM run its shutdown hooks, and exits
+ * the process. User code that blocks is given up on after about 2 s. */
+_Noreturn void runtime_exit(Runtime *runtime, int status);

@@ -1,0 +1,12 @@
+# `make check`: one Check program per test file, each linked with the shared main.
+
+AM_CPPFLAGS += -I$(top_srcdir)/tests -DVECTORS_DIR='"$(abs_top_srcdir)/tests/vectors"'
+LDADD = libtestmain.a $(CORE_LIBS) $(CHECK_LIBS)
+check_LIBRARIES = libtestmain.a
+libtestmain_a_SOURCES = tests/unit/main.c tests/unit/suite.h
+AM_TESTS_ENVIRONMENT = G_SLICE=always-malloc G_DEBUG=fatal-criticals; export G_SLICE G_DEBUG;
+TESTS = $(check_PROGRAMS)
+EXTRA_DIST += tests/vectors
+
+check_PROGRAMS =
+check_PROGRAMS += tests/unit/base_test

@@ -1,0 +1,68 @@
+#include "base/backoff.h"
+#include "base/buffer.h"
+#include "base/log.h"
+#include "unit/suite.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+START_TEST(backoff_grows_to_a_limit_and_forgets_after_a_healthy_life)
+{
+    Backoff backoff = {0};
+    ck_assert_int_eq(backoff_after_death(&backoff, SECOND), 0);
+    ck_assert_int_eq(backoff_after_death(&backoff, SECOND), 100 * MILLISECOND);
+    ck_assert_int_eq(backoff_after_death(&backoff, SECOND), 200 * MILLISECOND);
+    for (int i = 0; i < 100; i++)
+        ck_assert_int_le(backoff_after_death(&backoff, 0), 10 * SECOND);
+    ck_assert_int_eq(backoff_after_death(&backoff, 0), 10 * SECOND);
+    ck_assert_int_eq(backoff_after_death(&backoff, 30 * SECOND), 0);
+}
+END_TEST
+
+START_TEST(buffer_keeps_its_bytes_through_growth_and_discard)
+{
+    Buffer buffer = {0};
+    for (int i = 0; i < 1000; i++)
+        *BUFFER_PUSH(&buffer, int) = i;
+    buffer_discard(&buffer, 10 * sizeof(int));
+    ck_assert_uint_eq(BUFFER_COUNT(&buffer, int), 990);
+    for (int i = 0; i < 990; i++)
+        ck_assert_int_eq(BUFFER_ITEMS(&buffer, int)[i], i + 10);
+    buffer_clear(&buffer);
+}
+END_TEST
+
+START_TEST(throttle_admits_a_burst_per_period_and_counts_the_rest)
+{
+    Throttle throttle = {.burst = 2, .period = SECOND};
+    ck_assert(throttle_admit(&throttle, 0));
+    ck_assert(throttle_admit(&throttle, 1));
+    ck_assert(!throttle_admit(&throttle, SECOND - 1));
+    ck_assert(throttle_admit(&throttle, SECOND));
+    ck_assert_uint_eq(throttle_take_refused(&throttle), 1);
+    ck_assert_uint_eq(throttle_take_refused(&throttle), 0);
+}
+END_TEST
+
+START_TEST(users_text_cannot_forge_a_log_line)
+{
+    int file = memfd_create("log", 0);
+    int saved = dup(STDERR_FILENO);
+    dup2(file, STDERR_FILENO);
+    log_write(LOG_DEBUG, "split:4", "dropped");
+    log_warn("split:4", "%s", "one\ntwo\x1b[0m\n");
+    dup2(saved, STDERR_FILENO);
+
+    char text[256] = {0};
+    ck_assert_int_gt(pread(file, text, sizeof text - 1, 0), 0);
+    ck_assert_str_eq(strchr(text, '['), "[WARN] split:4: one\n    two\\x1b[0m\n");
+}
+END_TEST
+
+void add_tests(TCase *tests)
+{
+    tcase_add_test(tests, backoff_grows_to_a_limit_and_forgets_after_a_healthy_life);
+    tcase_add_test(tests, buffer_keeps_its_bytes_through_growth_and_discard);
+    tcase_add_test(tests, throttle_admits_a_burst_per_period_and_counts_the_rest);
+    tcase_add_test(tests, users_text_cannot_forge_a_log_line);
+}

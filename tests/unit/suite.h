@@ -1,0 +1,6 @@
+#pragma once
+
+#include <check.h>
+
+/* Each test program defines this, and adds its tests to the case that it is given. */
+void add_tests(TCase *tests);
