@@ -7,6 +7,8 @@ AM_INIT_AUTOMAKE([foreign subdir-objects tar-pax -Wall -Werror -Wno-portability]
 AM_SILENT_RULES([yes])
 
 AC_PROG_CC
+: "${ARFLAGS=cr}"
+AC_SUBST([ARFLAGS])
 AM_PROG_AR
 AC_PROG_RANLIB
 AC_PROG_SED

@@ -10,3 +10,4 @@ EXTRA_DIST += tests/vectors
 
 check_PROGRAMS =
 check_PROGRAMS += tests/unit/base_test
+check_PROGRAMS += tests/unit/topology_test

@@ -2,6 +2,7 @@ libcore_a_SOURCES += \
 	src/base/backoff.c src/base/backoff.h \
 	src/base/buffer.c src/base/buffer.h \
 	src/base/clock.h \
+	src/base/conf.c src/base/conf.h \
 	src/base/error.c src/base/error.h \
 	src/base/log.c src/base/log.h \
 	src/base/random.h

@@ -1,0 +1,6 @@
+libcore_a_SOURCES += \
+	src/topology/cycles.c \
+	src/topology/overrides.c src/topology/fixed_keys.def \
+	src/topology/seal.c src/topology/seal.h \
+	src/topology/system.c \
+	src/topology/topology.c src/topology/topology.h

@@ -50,6 +50,8 @@ typedef struct {
     GStrv key_fields;     /* empty unless GROUPING_FIELDS */
     uint32_t *key_places; /* where each key field stands in the stream's tuples */
     uint32_t n_keys;
+    char *source_id; /* as given; sealing resolves these two */
+    char *stream_id;
 } Subscription;
 
 struct Component {
@@ -59,7 +61,10 @@ struct Component {
     GStrv command;          /* for CODE_SHELL */
     json_object *overrides; /* the settings in which it may and does differ from its topology; never NULL */
     GPtrArray *streams;     /* Stream, system ones included, in Storm's order */
-    GPtrArray *inputs;      /* Subscription */
+    GPtrArray *inputs;      /* Subscription: those that the user declared, by source and stream */
+
+    int parallelism_hint; /* as given */
+    char *json_conf;      /* as given; may be NULL */
 
     uint32_t index; /* in the topology's `components` */
     uint32_t first_task;

@@ -1,0 +1,98 @@
+#include "base/conf.h"
+
+#include "base/error.h"
+
+#include <math.h>
+
+#define MAX_DEPTH 128
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_tokener, json_tokener_free)
+
+json_object *conf_parse(const char *text, GError **error)
+{
+    if (!g_utf8_validate(text, -1, NULL)) {
+        error_set(error, ERROR_INVALID, "it is not UTF-8");
+        return NULL;
+    }
+    g_autoptr(json_tokener) tokener = json_tokener_new_ex(MAX_DEPTH);
+    g_autoptr(json_object) conf = json_tokener_parse_ex(tokener, text, -1);
+    enum json_tokener_error outcome = json_tokener_get_error(tokener);
+    size_t end = json_tokener_get_parse_end(tokener);
+
+    if (outcome != json_tokener_success)
+        error_set(error, ERROR_INVALID, "%s at byte %zu", json_tokener_error_desc(outcome), end);
+    else if (!json_object_is_type(conf, json_type_object))
+        error_set(error, ERROR_INVALID, "it is not a JSON object");
+    else if (end < strlen(text))
+        error_set(error, ERROR_INVALID, "text follows the object at byte %zu", end);
+    else
+        return g_steal_pointer(&conf);
+    return NULL;
+}
+
+const char *conf_text(json_object *value)
+{
+    return json_object_to_json_string_ext(value, JSON_C_TO_STRING_PLAIN | JSON_C_TO_STRING_NOSLASHESCAPE);
+}
+
+json_object *conf_copy(json_object *value)
+{
+    json_object *copy = NULL;
+    if (value != NULL && json_object_deep_copy(value, &copy, NULL) != 0)
+        g_error("out of memory while copying a configuration");
+    return copy;
+}
+
+void conf_overlay(json_object *conf, json_object *top)
+{
+    json_object_iter entry;
+    json_object_object_foreachC (top, entry)
+        json_object_object_add(conf, entry.key, conf_copy(entry.val));
+}
+
+bool conf_as_integer(json_object *value, int64_t *integer)
+{
+    switch (json_object_get_type(value)) {
+    case json_type_int:
+        *integer = json_object_get_int64(value);
+        return true;
+    case json_type_double:
+        *integer = json_object_get_int64(value);
+        return isfinite(json_object_get_double(value)) && (double)*integer == json_object_get_double(value);
+    case json_type_string:
+        return g_ascii_string_to_signed(json_object_get_string(value), 10, INT64_MIN, INT64_MAX, integer,
+                                        NULL);
+    default:
+        return false;
+    }
+}
+
+int conf_int(json_object *conf, const char *key, int fallback)
+{
+    int64_t integer;
+    if (!conf_as_integer(json_object_object_get(conf, key), &integer))
+        return fallback;
+    return (int)CLAMP(integer, INT_MIN, INT_MAX);
+}
+
+bool conf_bool(json_object *conf, const char *key, bool fallback)
+{
+    json_object *value = json_object_object_get(conf, key);
+    return json_object_is_type(value, json_type_boolean) ? json_object_get_boolean(value) : fallback;
+}
+
+const char *conf_string(json_object *conf, const char *key, const char *fallback)
+{
+    json_object *value = json_object_object_get(conf, key);
+    return json_object_is_type(value, json_type_string) ? json_object_get_string(value) : fallback;
+}
+
+void conf_set_int(json_object *conf, const char *key, int64_t value)
+{
+    json_object_object_add(conf, key, json_object_new_int64(value));
+}
+
+void conf_set_string(json_object *conf, const char *key, const char *value)
+{
+    json_object_object_add(conf, key, json_object_new_string(value));
+}

@@ -1,0 +1,35 @@
+/* A configuration as Storm passes it around: one JSON object from keys to values.
+ *
+ * Decimals keep the text that they were read from. Threads may share a conf while they only look values up
+ * or copy them; conf_text writes to it. */
+#pragma once
+
+#include <glib.h>
+#include <json.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_object, json_object_put)
+
+/* Reads text that holds one JSON object and nothing else. The caller owns the result. */
+json_object *conf_parse(const char *text, GError **error);
+
+/* Any value as compact JSON. The value owns the text, which lasts until the next call. */
+const char *conf_text(json_object *value);
+
+/* A deep copy of any value, null included. */
+json_object *conf_copy(json_object *value);
+
+/* Copies every entry of `top` over `conf`. */
+void conf_overlay(json_object *conf, json_object *top);
+
+/* Reads 5, 5.0 or "5", and refuses all else. */
+bool conf_as_integer(json_object *value, int64_t *integer);
+
+/* These give `fallback` where the key is missing, null or of another type. Strings are borrowed. */
+int conf_int(json_object *conf, const char *key, int fallback);
+bool conf_bool(json_object *conf, const char *key, bool fallback);
+const char *conf_string(json_object *conf, const char *key, const char *fallback);
+
+void conf_set_int(json_object *conf, const char *key, int64_t value);
+void conf_set_string(json_object *conf, const char *key, const char *value);

@@ -1,0 +1,16 @@
+/* The steps of topology_seal that have files of their own. Private to this directory. */
+#pragma once
+
+#include "topology/topology.h"
+
+/* Storm's order for ids, which is Java's: by UTF-16 code unit. Both must be valid UTF-8. */
+int topology_compare_ids(const char *left, const char *right);
+
+/* Reads a user's component's json_conf, and sets its overrides and its numbers of tasks and executors. */
+bool component_configure(Component *component, json_object *conf, GError **error);
+
+/* Adds Storm's own components, and its streams to every component. */
+bool topology_add_system(Topology *topology, json_object *conf, GError **error);
+
+/* Numbers the cycles, once the subscriptions are linked. */
+void topology_find_cycles(Topology *topology);
