@@ -1,0 +1,13 @@
+libcore_a_SOURCES += \
+	src/engine/channel.c src/engine/channel.h \
+	src/engine/engine.c src/engine/engine.h \
+	src/engine/flow.c src/engine/flow.h \
+	src/engine/flusher.c src/engine/flusher.h \
+	src/engine/lane.c src/engine/lane.h \
+	src/engine/ledger.c src/engine/ledger.h \
+	src/engine/outbox.c src/engine/outbox.h \
+	src/engine/route.c src/engine/route.h \
+	src/engine/task.c src/engine/task.h \
+	src/engine/tracker.c src/engine/tracker.h \
+	src/engine/waker.c src/engine/waker.h \
+	src/engine/work.c src/engine/work.h

@@ -1,0 +1,38 @@
+/* The FIFO from one task to another, across all their streams, and its credit.
+ *
+ * Publishing never blocks and never drops. A batch beyond the credit joins the same queue as an overdraft,
+ * and the sender gets no more input until that is paid back. Credit returns as tuples are consumed, never on
+ * ack: windows hold their acks. */
+#pragma once
+
+#include "engine/task.h"
+
+struct Channel {
+    Task *source;
+    Task *destination;
+    uint32_t index; /* among its source's channels */
+    Allowance allowance;
+    bool is_feedback; /* both ends are in one cycle */
+
+    /* The sender's, under its outbox's lock. */
+    uint32_t pace;
+    uint32_t batch_limit; /* publish at this many tuples */
+    Nanos last_publish;
+    uint64_t batches_sent;
+
+    /* Guarded by the destination's lock. */
+    uint64_t queued; /* in the allowance's units */
+    uint64_t batches_consumed;
+};
+
+void channel_init(Task *source, uint32_t index, Task *destination, Allowance allowance);
+
+/* Takes the batch, which is not empty. `aged` says that it leaves because it has waited too long. A spout
+ * posts its births first. Returns the channel's pressure. */
+Pressure channel_publish(Channel *channel, Batch *batch, bool aged, Nanos now);
+
+/* The destination's lane is done with the next `count` tuples of `batch`, which heads its queue. */
+void channel_consume(Engine *engine, const Batch *batch, uint32_t count);
+
+/* Whether the cycle has room for tuples from outside it. */
+bool cycle_admits(const Engine *engine, Cycle *cycle);

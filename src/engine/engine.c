@@ -1,0 +1,195 @@
+#include "engine/engine.h"
+
+#include "base/random.h"
+#include "engine/channel.h"
+
+/* Bounds the tracker's memory where the user sets no max.spout.pending and bolts are slow to ack. */
+#define IMPLIED_MAX_PENDING 1000000
+
+/* A number, or a boolean as 0 or 1. Settings were validated when the topology was submitted. */
+static int64_t number_setting(json_object *conf, const char *key, int64_t otherwise)
+{
+    json_object *value = json_object_object_get(conf, key);
+    return value != NULL ? json_object_get_int64(value) : otherwise;
+}
+
+static int64_t component_setting(const Component *component, json_object *conf, const char *key)
+{
+    bool overridden = json_object_object_get_ex(component->overrides, key, NULL);
+    return number_setting(overridden ? component->overrides : conf, key, 0);
+}
+
+static void read_settings(Engine *engine, json_object *conf)
+{
+    engine->message_timeout = number_setting(conf, "topology.enable.message.timeouts", true)
+                                  ? number_setting(conf, "topology.message.timeout.secs", 30) * SECOND
+                                  : NEVER;
+    engine->longest_spout_wait =
+        number_setting(conf, "topology.spout.wait.progressive.level3.sleep.millis", 1) * MILLISECOND;
+    engine->inbox_capacity =
+        (uint32_t)MAX(number_setting(conf, "topology.executor.receive.buffer.size", 32768), 1);
+    engine->cycle_limit = (uint64_t)number_setting(conf, "bora.cycle.max.backlog", INT32_MAX);
+    engine->load_aware = !number_setting(conf, "topology.disable.loadaware.messaging", false);
+}
+
+static void add_tasks(Engine *engine, const Component *component, json_object *conf)
+{
+    int64_t max_pending = component_setting(component, conf, "topology.max.spout.pending");
+    for (uint32_t id = component->first_task; id < component->first_task + component->n_tasks; id++) {
+        Task *task = engine->tasks[id] = task_new(engine, component, id);
+        task->tick_period = component_setting(component, conf, "topology.tick.tuple.freq.secs") * SECOND;
+        task->spout.limit_is_implied = max_pending <= 0;
+        task->spout.max_pending =
+            max_pending > 0 ? (uint32_t)MIN(max_pending, INT32_MAX) : IMPLIED_MAX_PENDING;
+        if (component->cycle != 0) {
+            task->cycle = &engine->cycles[component->cycle - 1];
+            g_ptr_array_add(task->cycle->tasks, task);
+        }
+    }
+}
+
+static bool add_lanes(Engine *engine, const Component *component, GError **error)
+{
+    for (uint32_t executor = 0; executor < component->n_executors; executor++) {
+        TaskRange range = component_executor(component, executor);
+        Lane *lane = lane_new(&engine->tasks[range.first], range.count, error);
+        if (lane == NULL)
+            return false;
+        g_ptr_array_add(engine->lanes, lane);
+    }
+    return true;
+}
+
+/* How many tasks send to each task of `component`. */
+static uint32_t count_senders(const Component *component)
+{
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    uint32_t senders = 0;
+    for (unsigned i = 0; i < component->inputs->len; i++) {
+        const Subscription *input = component->inputs->pdata[i];
+        if (g_hash_table_add(seen, (void *)input->source))
+            senders += input->source->n_tasks;
+    }
+    return senders;
+}
+
+/* Gives the task a route for each subscription to its streams. All the routes to one subscriber share its
+ * channels, which keeps order across streams. */
+static void add_routes(Task *task, Random *random)
+{
+    const GPtrArray *streams = task->component->streams;
+    GArray *routes = g_array_new(false, false, sizeof(Route));
+    task->stream_routes = g_new0(uint32_t, streams->len + 1);
+    for (unsigned i = 0; i < streams->len; i++) {
+        const Stream *stream = streams->pdata[i];
+        for (unsigned j = 0; j < stream->subscriptions->len; j++) {
+            const Subscription *subscription = stream->subscriptions->pdata[j];
+            const Component *subscriber = subscription->subscriber;
+            if (subscriber->n_tasks == 0)
+                continue;
+            Route route = {.subscription = subscription, .first_channel = task->n_channels};
+            for (unsigned k = 0; k < routes->len; k++) {
+                if (g_array_index(routes, Route, k).subscription->subscriber == subscriber)
+                    route.first_channel = g_array_index(routes, Route, k).first_channel;
+            }
+            if (route.first_channel == task->n_channels)
+                task->n_channels += subscriber->n_tasks;
+            route.cursor = random_below(random, subscriber->n_tasks);
+            g_array_append_val(routes, route);
+        }
+        task->stream_routes[i + 1] = routes->len;
+    }
+    task->n_routes = routes->len;
+    task->routes = (Route *)(void *)g_array_free(routes, false);
+}
+
+static void add_channels(Task *task, const uint32_t *senders)
+{
+    Engine *engine = task->engine;
+    task->channels = g_new0(Channel, task->n_channels);
+    task->pressures = g_new0(atomic_uchar, task->n_channels + 1);
+    for (const Route *route = task->routes; route < task->routes + task->n_routes; route++) {
+        const Component *subscriber = route->subscription->subscriber;
+        Allowance allowance =
+            flow_allowance(engine->inbox_capacity, senders[subscriber->index], task->n_channels);
+        for (uint32_t i = 0; i < subscriber->n_tasks; i++)
+            channel_init(task, route->first_channel + i, engine->tasks[subscriber->first_task + i],
+                         allowance);
+    }
+}
+
+static void connect_tasks(Engine *engine)
+{
+    const GPtrArray *components = engine->topology->components;
+    g_autofree uint32_t *senders = g_new(uint32_t, components->len);
+    for (unsigned i = 0; i < components->len; i++)
+        senders[i] = count_senders(components->pdata[i]);
+
+    Random random = {engine->options.seed};
+    for (uint32_t id = 1; id <= engine->topology->n_tasks; id++) {
+        Task *task = engine->tasks[id];
+        if (task == NULL)
+            continue;
+        task->seed = random_next(&random);
+        add_routes(task, &random);
+        add_channels(task, senders);
+    }
+}
+
+Engine *engine_new(const Topology *topology, json_object *conf, EngineOptions options, GError **error)
+{
+    Engine *engine = g_new0(Engine, 1);
+    engine->topology = topology;
+    engine->options = options;
+    engine->tasks = g_new0(Task *, topology->n_tasks + 1);
+    engine->lanes = g_ptr_array_new_with_free_func((GDestroyNotify)lane_free);
+    engine->cycles = g_new0(Cycle, topology->n_cycles);
+    for (uint32_t i = 0; i < topology->n_cycles; i++)
+        engine->cycles[i].tasks = g_ptr_array_new();
+    read_settings(engine, conf);
+
+    for (unsigned i = 0; i < topology->components->len; i++) {
+        const Component *component = topology->components->pdata[i];
+        if (component->code == CODE_SYSTEM)
+            continue;
+        add_tasks(engine, component, conf);
+        if (!add_lanes(engine, component, error)) {
+            engine_free(engine);
+            return NULL;
+        }
+    }
+    connect_tasks(engine);
+    return engine;
+}
+
+void engine_free(Engine *engine)
+{
+    for (uint32_t id = 1; id <= engine->topology->n_tasks; id++)
+        g_clear_pointer(&engine->tasks[id], task_free);
+    for (uint32_t i = 0; i < engine->topology->n_cycles; i++)
+        g_ptr_array_unref(engine->cycles[i].tasks);
+    g_ptr_array_unref(engine->lanes);
+    g_free(engine->cycles);
+    g_free(engine->tasks);
+    g_free(engine);
+}
+
+static void wake_all_tasks(Engine *engine)
+{
+    for (uint32_t id = 1; id <= engine->topology->n_tasks; id++) {
+        if (engine->tasks[id] != NULL)
+            task_wake_all(engine->tasks[id]);
+    }
+}
+
+void engine_set_active(Engine *engine, bool active)
+{
+    atomic_store(&engine->active, active);
+    wake_all_tasks(engine);
+}
+
+void engine_stop(Engine *engine)
+{
+    atomic_store(&engine->stopping, true);
+    wake_all_tasks(engine);
+}

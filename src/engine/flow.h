@@ -1,0 +1,50 @@
+/* The decisions of flow control, as pure functions: how large a batch or a turn may be, and when a channel
+ * holds too much. docs/architecture.md tells how they work together. */
+#pragma once
+
+#include "base/clock.h"
+#include "tuple/batch.h"
+
+/* No tuple waits longer than this in an unfinished batch, and a turn aims to take no longer. */
+#define FLOW_LATENCY MILLISECOND
+/* The most tuples in a batch or a turn. */
+#define FLOW_MAX_BATCH 1024
+/* A batch leaves, however few its tuples, once their packed values take this much. */
+#define FLOW_MAX_BATCH_BYTES ((size_t)64 * 1024)
+
+/* How full a channel is. Java reads these numbers. */
+typedef enum {
+    PRESSURE_OPEN,
+    PRESSURE_BUSY,      /* its consumer is slow for what is queued: a shuffle prefers other channels */
+    PRESSURE_FULL,      /* its credit is nearly spent: a shuffle's last choice */
+    PRESSURE_OVERDRAWN, /* beyond its credit: the sender gets no more input */
+    PRESSURE_SWAMPED,   /* beyond the overdraft too: the sender must stop emitting */
+} Pressure;
+
+/* In units of one tuple, or of 512 bytes of packed values and anchors. */
+typedef struct {
+    uint32_t credit;
+    uint32_t overdraft;
+} Allowance;
+
+/* For one of the `fan_in` channels into an inbox of `capacity`, and of the `fan_out` from its sender. */
+Allowance flow_allowance(uint32_t capacity, uint32_t fan_in, uint32_t fan_out);
+
+/* What a batch costs beyond one unit for each tuple. */
+uint32_t flow_bulk(const Batch *batch);
+
+/* `turn` is how many tuples the consumer takes in FLOW_LATENCY. */
+Pressure flow_pressure(Pressure before, uint64_t queued, Allowance allowance, uint32_t turn);
+
+/* The size at which a channel's batches count as full, after one of `count` left `interval` after the one
+ * before it. `aged` says that it left because it had waited too long. */
+uint32_t flow_next_pace(uint32_t pace, uint32_t count, Nanos interval, bool aged);
+
+/* The pace, cut so that a slow consumer's credit is not overdrawn by much. */
+uint32_t flow_batch_limit(uint32_t pace, uint64_t queued, Allowance allowance, uint32_t turn);
+
+/* The size of a task's next turn, after one that got through `used` tuples in `elapsed`. */
+uint32_t flow_next_turn(uint32_t turn, uint32_t used, Nanos elapsed);
+
+/* How long to leave a spout alone that has emitted nothing for `idle`. */
+Nanos flow_spout_wait(Nanos idle, Nanos longest);

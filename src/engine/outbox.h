@@ -1,0 +1,60 @@
+/* Emitting, acking and failing for a task whose tuples are packed values. Outbox.java is its Java twin.
+ *
+ * One thread at a time uses an outbox. Nothing here blocks: after an emit, a host that finds its task swamped
+ * must hold the component back. */
+#pragma once
+
+#include "base/random.h"
+#include "engine/task.h"
+
+/* What a host keeps of an input until it is acked or failed. It may be moved in memory. */
+typedef struct {
+    Anchor only; /* if there is just one */
+    Anchor *many;
+    uint32_t count;
+    uint64_t child_edges; /* the XOR of the edges to the tuples anchored to it */
+} Lineage;
+
+void lineage_init(Lineage *lineage, const Batch *batch, const Row *row);
+void lineage_clear(Lineage *lineage);
+
+typedef struct {
+    const Stream *stream;
+    const Value *values; /* a list with at least the stream's fields */
+    int64_t direct_task; /* 0 unless the emit is direct */
+} Emission;
+
+typedef struct {
+    Task *task;
+    CustomGrouper custom;
+    Random random;
+    uint64_t next_root;
+    Batch **open;   /* by channel; NULL where none is being filled */
+    Buffer notes;   /* not yet posted */
+    Buffer chosen;  /* the channels of the latest emit */
+    Buffer anchors; /* scratch */
+} Outbox;
+
+void outbox_init(Outbox *outbox, Task *task, CustomGrouper custom);
+void outbox_clear(Outbox *outbox);
+
+/* Emits a tuple anchored to `parents`, which may be none. If it fails, nothing was sent. */
+bool outbox_emit(Outbox *outbox, const Emission *emission, Lineage *const *parents, size_t n_parents,
+                 Nanos now, GError **error);
+
+/* Emits a spout's tuple whose outcome will carry `message`. With no ackers, that outcome is an ack at once.
+ * If the emit fails, nothing was sent and the outcome is a fail. */
+bool outbox_emit_root(Outbox *outbox, const Emission *emission, uint32_t message, Nanos now, GError **error);
+
+/* Gives `message` a failed outcome, for a spout's tuple that could not be emitted. */
+void outbox_fail_root(Outbox *outbox, uint32_t message, Nanos now);
+
+/* The ids of the tasks that the latest emit reached. */
+uint32_t outbox_target_count(const Outbox *outbox);
+uint32_t outbox_target(const Outbox *outbox, uint32_t index);
+
+/* Acks an input, fails it, or resets its time-out. */
+void outbox_note(Outbox *outbox, NoteKind kind, const Lineage *input, Nanos now);
+
+void outbox_post_notes(Outbox *outbox);
+void outbox_flush(Outbox *outbox, bool aged, Nanos now);

@@ -1,0 +1,105 @@
+#include "engine/route.h"
+
+#include "base/error.h"
+#include "engine/engine.h"
+#include "tuple/hash.h"
+
+/* Round robin among the channels under the least pressure. When all are full it stays with the one that last
+ * had room, since that consumer is the likeliest to be quick. */
+static uint32_t shuffle(const Task *task, Route *route)
+{
+    uint32_t count = route->subscription->subscriber->n_tasks;
+    uint32_t place = route->cursor;
+    Pressure least = PRESSURE_FULL;
+    for (uint32_t tried = 0; tried < count && least != PRESSURE_OPEN; tried++) {
+        place = place + 1 == count ? 0 : place + 1;
+        Pressure pressure =
+            task->engine->load_aware
+                ? atomic_load_explicit(&task->pressures[route->first_channel + place], memory_order_relaxed)
+                : PRESSURE_OPEN;
+        if (pressure < least) {
+            least = pressure;
+            route->cursor = place;
+        }
+    }
+    return route->cursor;
+}
+
+static void choose(const Route *route, uint32_t place, Buffer *channels)
+{
+    *BUFFER_PUSH(channels, uint32_t) = route->first_channel + place;
+}
+
+static bool choose_custom(Task *task, const Route *route, const Value *values, const CustomGrouper *custom,
+                          Buffer *channels, GError **error)
+{
+    size_t before = BUFFER_COUNT(channels, uint32_t);
+    if (!custom->choose(custom->context, task, (uint32_t)(route - task->routes), values, channels, error))
+        return false;
+    for (size_t i = before; i < BUFFER_COUNT(channels, uint32_t); i++)
+        BUFFER_ITEMS(channels, uint32_t)
+        [i] += route->first_channel - route->subscription->subscriber->first_task;
+    return true;
+}
+
+static bool follow(Task *task, Route *route, const Value *values, const CustomGrouper *custom,
+                   Buffer *channels, GError **error)
+{
+    const Subscription *subscription = route->subscription;
+    uint32_t count = subscription->subscriber->n_tasks;
+    switch (subscription->grouping) {
+    case GROUPING_FIELDS:
+        choose(route, hash_choose(hash_keys(values, subscription->key_places, subscription->n_keys), count),
+               channels);
+        break;
+    case GROUPING_GLOBAL:
+        choose(route, 0, channels);
+        break;
+    case GROUPING_SHUFFLE:
+    case GROUPING_LOCAL_OR_SHUFFLE:
+    case GROUPING_NONE:
+        choose(route, shuffle(task, route), channels);
+        break;
+    case GROUPING_ALL:
+        for (uint32_t place = 0; place < count; place++)
+            choose(route, place, channels);
+        break;
+    case GROUPING_DIRECT:
+        return error_set(error, ERROR_INVALID,
+                         "\"%s\" takes stream \"%s\" by direct grouping, so an emit must name its task",
+                         subscription->subscriber->id, subscription->stream->id);
+    case GROUPING_CUSTOM_OBJECT:
+    case GROUPING_CUSTOM_SERIALIZED:
+        return choose_custom(task, route, values, custom, channels, error);
+    }
+    return true;
+}
+
+/* As on Storm, a tuple for a task that does not subscribe goes nowhere. */
+static bool follow_direct(const Route *route, int64_t direct_task, Buffer *channels, GError **error)
+{
+    const Subscription *subscription = route->subscription;
+    const Component *subscriber = subscription->subscriber;
+    if (direct_task < subscriber->first_task || direct_task >= subscriber->first_task + subscriber->n_tasks)
+        return true;
+    if (subscription->grouping != GROUPING_DIRECT)
+        return error_set(
+            error, ERROR_INVALID,
+            "\"%s\" does not take stream \"%s\" by direct grouping, so an emit cannot name its task",
+            subscriber->id, subscription->stream->id);
+    choose(route, (uint32_t)direct_task - subscriber->first_task, channels);
+    return true;
+}
+
+bool route_tuple(Task *task, const Stream *stream, const Value *values, int64_t direct_task,
+                 const CustomGrouper *custom, Buffer *channels, GError **error)
+{
+    channels->length = 0;
+    for (uint32_t i = task->stream_routes[stream->index]; i < task->stream_routes[stream->index + 1]; i++) {
+        Route *route = &task->routes[i];
+        if (!(direct_task != 0 ? follow_direct(route, direct_task, channels, error)
+                               : follow(task, route, values, custom, channels, error)))
+            return false;
+    }
+    return true;
+}

@@ -1,0 +1,121 @@
+#include "engine/task.h"
+
+#include "engine/engine.h"
+#include "engine/flusher.h"
+
+#define MOST_SPARES 32
+
+Task *task_new(Engine *engine, const Component *component, uint32_t id)
+{
+    Task *task = g_new0(Task, 1);
+    task->engine = engine;
+    task->component = component;
+    task->id = id;
+    task->turn_cap = FLOW_MAX_BATCH;
+    atomic_init(&task->turn, 1);
+    pthread_mutex_init(&task->lock, NULL);
+    pthread_cond_init(&task->relieved, NULL);
+    if (component->is_spout)
+        tracker_init(&task->spout.tracker, engine->message_timeout);
+    return task;
+}
+
+static void free_batches(Batch *batch)
+{
+    while (batch != NULL) {
+        Batch *next = batch->next;
+        batch_free(batch);
+        batch = next;
+    }
+}
+
+void task_free(Task *task)
+{
+    free_batches(task->inbox.head);
+    free_batches(task->feedback.head);
+    free_batches(task->spares);
+    buffer_clear(&task->mailbox);
+    buffer_clear(&task->spout.notes);
+    buffer_clear(&task->spout.outcomes);
+    tracker_clear(&task->spout.tracker);
+    pthread_cond_destroy(&task->relieved);
+    pthread_mutex_destroy(&task->lock);
+    g_free(task->channels);
+    g_free(task->pressures);
+    g_free(task->routes);
+    g_free(task->stream_routes);
+    g_free(task);
+}
+
+void task_wake_all(Task *task)
+{
+    pthread_mutex_lock(&task->lock);
+    pthread_cond_broadcast(&task->relieved);
+    pthread_mutex_unlock(&task->lock);
+    lane_wake(task->lane);
+}
+
+Batch *task_take_batch(Task *task)
+{
+    pthread_mutex_lock(&task->lock);
+    Batch *batch = task->spares;
+    if (batch != NULL) {
+        task->spares = batch->next;
+        task->n_spares--;
+    }
+    pthread_mutex_unlock(&task->lock);
+    return batch != NULL ? batch : batch_new();
+}
+
+void task_return_batch(Task *task, Batch *batch)
+{
+    batch_reset(batch);
+    pthread_mutex_lock(&task->lock);
+    bool kept = task->n_spares < MOST_SPARES;
+    if (kept) {
+        batch->next = task->spares;
+        task->spares = batch;
+        task->n_spares++;
+    }
+    pthread_mutex_unlock(&task->lock);
+    if (!kept)
+        batch_free(batch);
+}
+
+void task_post_notes(Task *task, const Note *notes, size_t count)
+{
+    const Engine *engine = task->engine;
+    for (size_t start = 0, end = 0; start < count; start = end) {
+        uint32_t id = root_task(notes[start].root);
+        while (end < count && root_task(notes[end].root) == id)
+            end++;
+        /* User code can ack a tuple that it made up, or that it stored in another run. */
+        Task *spout = id <= engine->topology->n_tasks ? engine->tasks[id] : NULL;
+        if (spout == NULL || !spout->component->is_spout)
+            continue;
+        pthread_mutex_lock(&spout->lock);
+        buffer_append(&spout->mailbox, notes + start, (end - start) * sizeof *notes);
+        pthread_mutex_unlock(&spout->lock);
+        lane_wake(spout->lane);
+    }
+}
+
+void task_output_waits(Task *task, Nanos now)
+{
+    atomic_store(&task->output_since, MAX(now, 1));
+    if (task->flusher != NULL)
+        flusher_arm(task->flusher);
+}
+
+void task_output_sent(Task *task)
+{
+    atomic_store(&task->output_since, 0);
+}
+
+void task_await_relief(Task *task)
+{
+    pthread_mutex_lock(&task->lock);
+    while (task_is_swamped(task) && !atomic_load(&task->engine->stopping))
+        pthread_cond_wait(&task->relieved, &task->lock);
+    pthread_mutex_unlock(&task->lock);
+}

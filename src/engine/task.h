@@ -1,0 +1,104 @@
+/* A task as the engine sees it: an inbox, the channels that leave it, and for a spout a tracker. Everything
+ * here belongs to the task and not to its lane, so that it can follow the task to another. */
+#pragma once
+
+#include "engine/flow.h"
+#include "engine/route.h"
+#include "engine/tracker.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+typedef struct Channel Channel;
+typedef struct Cycle Cycle;
+typedef struct Engine Engine;
+typedef struct Flusher Flusher;
+typedef struct Lane Lane;
+
+/* A batch stays at the head until its last tuple is consumed. */
+typedef struct {
+    Batch *head;
+    Batch *tail;
+    uint32_t consumed; /* of the head's tuples */
+} BatchQueue;
+
+typedef struct {
+    uint32_t max_pending;
+    bool limit_is_implied; /* the user set none; cleared once that has been logged */
+    Tracker tracker;
+    Buffer notes;     /* taken from the mailbox */
+    Buffer outcomes;  /* for the host to deliver */
+    size_t delivered; /* of those */
+    bool owed_poll;   /* outcomes came last: they must not starve polling */
+    bool active;      /* as its code was last told */
+    Nanos last_emit;
+    Nanos poll_at;
+} SpoutState;
+
+struct Task {
+    /* Fixed before any lane starts. */
+    Engine *engine;
+    const Component *component;
+    uint32_t id;
+    uint64_t seed; /* for the edges and roots that it makes */
+    Lane *lane;
+    Cycle *cycle;      /* NULL outside one */
+    Flusher *flusher;  /* NULL if its host flushes in time unaided */
+    Nanos tick_period; /* 0 for none */
+    Channel *channels;
+    uint32_t n_channels;
+    Route *routes;
+    uint32_t n_routes;
+    uint32_t *stream_routes; /* stream i has the routes from [i] up to [i + 1] */
+
+    /* Any thread. */
+    atomic_uchar *pressures; /* of each channel; Java maps this array */
+    atomic_uint overdrawn;   /* channels at that pressure or above */
+    atomic_uint swamped;
+    atomic_uint turn;           /* how many tuples or polls its lane gives it at a time */
+    _Atomic Nanos output_since; /* since when its host has held unsent output; 0 if it holds none */
+
+    /* Guarded by the lock. No thread holds two tasks' locks. */
+    pthread_mutex_t lock;
+    pthread_cond_t relieved;
+    BatchQueue inbox;
+    BatchQueue feedback; /* from within its cycle */
+    Buffer mailbox;      /* notes for its tracker */
+    Batch *spares;
+    uint32_t n_spares;
+
+    /* Its lane's. */
+    bool started;
+    uint32_t turn_cap;
+    uint32_t feedback_turns; /* in a row */
+    Nanos tick_at;
+    SpoutState spout;
+};
+
+Task *task_new(Engine *engine, const Component *component, uint32_t id);
+void task_free(Task *task);
+
+/* Any thread may call the rest. */
+
+/* Wakes its lane and every thread in task_await_relief. */
+void task_wake_all(Task *task);
+
+/* An empty batch for the caller to fill and publish. */
+Batch *task_take_batch(Task *task);
+void task_return_batch(Task *task, Batch *batch);
+
+/* Sends each note to the tracker of its root. This is all that acks know of their way there. */
+void task_post_notes(Task *task, const Note *notes, size_t count);
+
+/* A host says when it starts to hold back output, and when it holds none again. One lock or thread of its
+ * own must order the two. */
+void task_output_waits(Task *task, Nanos now);
+void task_output_sent(Task *task);
+
+static inline bool task_is_swamped(Task *task)
+{
+    return atomic_load(&task->swamped) > 0;
+}
+
+/* Blocks while the task is swamped and the engine runs. Hold no lock that its outbox needs. */
+void task_await_relief(Task *task);

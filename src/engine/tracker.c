@@ -1,0 +1,63 @@
+#include "engine/tracker.h"
+
+typedef struct {
+    LedgerEntry entry;
+    uint64_t sum;
+    uint32_t message;
+} Tree;
+
+void tracker_init(Tracker *tracker, Nanos timeout)
+{
+    ledger_init(&tracker->trees, sizeof(Tree));
+    tracker->timeout = timeout;
+}
+
+void tracker_clear(Tracker *tracker)
+{
+    ledger_clear(&tracker->trees);
+}
+
+static void end_tree(Tracker *tracker, Tree *tree, OutcomeKind kind, Buffer *outcomes)
+{
+    *BUFFER_PUSH(outcomes, Outcome) = (Outcome){.message = tree->message, .kind = kind};
+    ledger_remove(&tracker->trees, &tree->entry);
+}
+
+static void apply(Tracker *tracker, const Note *note, Nanos now, Buffer *outcomes)
+{
+    Tree *tree = note->kind == NOTE_BIRTH ? ledger_add(&tracker->trees, note->root, now)
+                                          : ledger_find(&tracker->trees, note->root);
+    if (tree == NULL)
+        return;
+    switch ((NoteKind)note->kind) {
+    case NOTE_BIRTH:
+        tree->sum = note->edges;
+        tree->message = note->message;
+        break;
+    case NOTE_ACK:
+        tree->sum ^= note->edges;
+        break;
+    case NOTE_FAIL:
+        end_tree(tracker, tree, OUTCOME_FAILED, outcomes);
+        return;
+    case NOTE_RESET_TIMEOUT:
+        ledger_renew(&tracker->trees, &tree->entry, now);
+        return;
+    }
+    if (tree->sum == 0)
+        end_tree(tracker, tree, OUTCOME_ACKED, outcomes);
+}
+
+void tracker_advance(Tracker *tracker, const Note *notes, size_t count, Nanos now, Buffer *outcomes)
+{
+    for (size_t i = 0; i < count; i++)
+        apply(tracker, &notes[i], now, outcomes);
+    while (tracker_deadline(tracker) <= now)
+        end_tree(tracker, ledger_oldest(&tracker->trees), OUTCOME_TIMED_OUT, outcomes);
+}
+
+Nanos tracker_deadline(const Tracker *tracker)
+{
+    const Tree *oldest = ledger_oldest(&tracker->trees);
+    return oldest == NULL || tracker->timeout == NEVER ? NEVER : oldest->entry.since + tracker->timeout;
+}

@@ -1,0 +1,71 @@
+/* Storm's XOR acker as a data structure: notes and time in, outcomes out. A spout's lane owns its tracker.
+ *
+ * Every edge of a tuple tree is XORed into its root's sum twice, once by the parent and once by the child, so
+ * the sum is 0 just when the whole tree is acked. */
+#pragma once
+
+#include "base/buffer.h"
+#include "engine/ledger.h"
+
+/* A root is its spout's task above a counter that starts at random, so no late ack can match a new tree. */
+#define ROOT_COUNTER_BITS 48
+
+static inline uint64_t root_make(uint32_t task, uint64_t counter)
+{
+    return (uint64_t)task << ROOT_COUNTER_BITS | (counter & (((uint64_t)1 << ROOT_COUNTER_BITS) - 1));
+}
+
+static inline uint32_t root_task(uint64_t root)
+{
+    return (uint32_t)(root >> ROOT_COUNTER_BITS);
+}
+
+typedef enum {
+    NOTE_BIRTH, /* a spout emitted. It is posted before the tuple is published, so it precedes any other note
+                 */
+    NOTE_ACK,
+    NOTE_FAIL,
+    NOTE_RESET_TIMEOUT,
+} NoteKind;
+
+/* Java writes notes as three longs. */
+typedef struct {
+    uint64_t root;
+    uint64_t edges;
+    uint32_t kind;
+    uint32_t message; /* of a birth: where the spout's host keeps the message id */
+} Note;
+
+_Static_assert(sizeof(Note) == 3 * sizeof(uint64_t), "Java writes a note as three longs");
+
+typedef enum {
+    OUTCOME_ACKED,
+    OUTCOME_FAILED,
+    OUTCOME_TIMED_OUT,
+} OutcomeKind;
+
+/* Java reads an outcome as one long. */
+typedef struct {
+    uint32_t message;
+    uint32_t kind;
+} Outcome;
+
+typedef struct {
+    Ledger trees;
+    Nanos timeout; /* or NEVER */
+} Tracker;
+
+void tracker_init(Tracker *tracker, Nanos timeout);
+void tracker_clear(Tracker *tracker);
+
+/* Applies the notes, and only then expires what is overdue. Each birth ends in exactly one Outcome, appended
+ * to `outcomes`. A note for a tree that has ended is ignored. */
+void tracker_advance(Tracker *tracker, const Note *notes, size_t count, Nanos now, Buffer *outcomes);
+
+/* When the oldest tree times out, or NEVER. */
+Nanos tracker_deadline(const Tracker *tracker);
+
+static inline uint32_t tracker_pending(const Tracker *tracker)
+{
+    return tracker->trees.count;
+}

@@ -1,0 +1,222 @@
+#include "engine/work.h"
+
+#include "base/log.h"
+#include "engine/channel.h"
+#include "engine/engine.h"
+
+/* A busy lane flushes a little before the flusher would, which keeps that thread off the outbox's lock. */
+#define FLUSH_AGE (FLOW_LATENCY * 3 / 4)
+/* Feedback is served first, but a tuple that circles for ever must not shut everything else out. */
+#define MOST_FEEDBACK_TURNS 16
+#define CYCLE_ENTRY_TURN 64
+
+static bool is_gated(Task *task)
+{
+    return atomic_load(&task->overdrawn) > 0;
+}
+
+/* Whether `time` has come. If not, the lane must wake for it. */
+static bool is_due(Nanos time, Nanos now, Nanos *deadline)
+{
+    if (time > now)
+        *deadline = MIN(*deadline, time);
+    return time <= now;
+}
+
+static bool offer(Work *work, WorkKind kind)
+{
+    work->kind = kind;
+    return true;
+}
+
+/* Bolts */
+
+static bool next_tuples(Task *task, Work *work)
+{
+    uint32_t turn = atomic_load(&task->turn);
+    bool admits = task->cycle == NULL || cycle_admits(task->engine, task->cycle);
+
+    pthread_mutex_lock(&task->lock);
+    bool may_enter = admits && task->inbox.head != NULL;
+    bool from_feedback =
+        task->feedback.head != NULL && !(may_enter && task->feedback_turns >= MOST_FEEDBACK_TURNS);
+    const BatchQueue *queue = from_feedback ? &task->feedback : &task->inbox;
+    work->batch = queue->head;
+    work->first = queue->consumed;
+    pthread_mutex_unlock(&task->lock);
+    if (!from_feedback && !may_enter)
+        return false;
+
+    task->feedback_turns = from_feedback ? MIN(task->feedback_turns + 1, MOST_FEEDBACK_TURNS) : 0;
+    if (task->cycle != NULL && !from_feedback)
+        turn = MIN(turn, CYCLE_ENTRY_TURN);
+    work->count = MIN(turn, batch_count(work->batch) - work->first);
+    return offer(work, WORK_TUPLES);
+}
+
+static bool next_for_bolt(Task *task, Nanos now, Work *work, Nanos *deadline)
+{
+    if (is_gated(task))
+        return false;
+    if (is_due(task->tick_at, now, deadline)) {
+        /* Ticks that were missed become one. */
+        task->tick_at += ((now - task->tick_at) / task->tick_period + 1) * task->tick_period;
+        return offer(work, WORK_TICK);
+    }
+    return next_tuples(task, work);
+}
+
+static void bolt_ticked(Task *task, Nanos now)
+{
+    /* A tick that takes longer than its period must still leave room for tuples. */
+    if (task->tick_at <= now)
+        task->tick_at = now + FLOW_LATENCY;
+}
+
+/* Spouts */
+
+static void read_mailbox(Task *task, Nanos now)
+{
+    SpoutState *spout = &task->spout;
+    pthread_mutex_lock(&task->lock);
+    Buffer notes = task->mailbox;
+    task->mailbox = spout->notes;
+    pthread_mutex_unlock(&task->lock);
+
+    tracker_advance(&spout->tracker, BUFFER_ITEMS(&notes, Note), BUFFER_COUNT(&notes, Note), now,
+                    &spout->outcomes);
+    notes.length = 0;
+    spout->notes = notes;
+}
+
+static void explain_implied_limit(Task *task)
+{
+    g_autofree char *source = g_strdup_printf("%s:%u", task->component->id, task->id);
+    log_warn(
+        source,
+        "%u tuples await their acks, so the spout pauses until some end. Check that every bolt acks, or set "
+        "topology.max.spout.pending to choose the limit",
+        task->spout.max_pending);
+    task->spout.limit_is_implied = false;
+}
+
+static bool next_poll(Task *task, Nanos now, Work *work, Nanos *deadline)
+{
+    SpoutState *spout = &task->spout;
+    size_t pending = tracker_pending(&spout->tracker) + BUFFER_COUNT(&spout->outcomes, Outcome);
+    if (pending >= spout->max_pending && spout->limit_is_implied)
+        explain_implied_limit(task);
+    if (!spout->active || is_gated(task) || pending >= spout->max_pending ||
+        !is_due(spout->poll_at, now, deadline))
+        return false;
+    work->count = atomic_load(&task->turn);
+    work->room = spout->max_pending - (uint32_t)pending;
+    return offer(work, WORK_POLL);
+}
+
+static bool next_for_spout(Task *task, Nanos now, Work *work, Nanos *deadline)
+{
+    SpoutState *spout = &task->spout;
+    if (spout->active != atomic_load(&task->engine->active)) {
+        spout->active = !spout->active;
+        return offer(work, spout->active ? WORK_ACTIVATE : WORK_DEACTIVATE);
+    }
+
+    if (spout->outcomes.length == 0) {
+        read_mailbox(task, now);
+        *deadline = MIN(*deadline, tracker_deadline(&spout->tracker));
+        bool polls_first = spout->owed_poll || spout->outcomes.length == 0;
+        spout->owed_poll = false;
+        if (polls_first && next_poll(task, now, work, deadline))
+            return true;
+    }
+    if (spout->outcomes.length == 0)
+        return false;
+    work->outcomes = BUFFER_ITEMS(&spout->outcomes, Outcome) + spout->delivered;
+    work->count = (uint32_t)MIN(BUFFER_COUNT(&spout->outcomes, Outcome) - spout->delivered, FLOW_MAX_BATCH);
+    return offer(work, WORK_OUTCOMES);
+}
+
+static void spout_polled(Task *task, bool emitted, bool ran_dry, Nanos now)
+{
+    SpoutState *spout = &task->spout;
+    if (emitted)
+        spout->last_emit = now;
+    spout->poll_at =
+        ran_dry ? now + flow_spout_wait(now - spout->last_emit, task->engine->longest_spout_wait) : now;
+}
+
+static void spout_told(SpoutState *spout, uint32_t count)
+{
+    /* After a fail it may have something to replay. */
+    for (uint32_t i = 0; i < count; i++) {
+        if (BUFFER_ITEMS(&spout->outcomes, Outcome)[spout->delivered + i].kind != OUTCOME_ACKED)
+            spout->poll_at = 0;
+    }
+    spout->delivered += count;
+    if (spout->delivered == BUFFER_COUNT(&spout->outcomes, Outcome)) {
+        spout->outcomes.length = 0;
+        spout->delivered = 0;
+        spout->owed_poll = true;
+    }
+}
+
+/* Both */
+
+bool work_next(Task *task, Nanos now, Work *work, Nanos *deadline)
+{
+    *work = (Work){.task = task, .began = now};
+    if (atomic_load(&task->engine->stopping))
+        return offer(work, WORK_STOP);
+    if (!task->started) {
+        task->started = atomic_load(&task->engine->active);
+        return task->started && offer(work, WORK_START);
+    }
+
+    Nanos output_since = atomic_load(&task->output_since);
+    work->aged = output_since != 0 && now - output_since >= FLUSH_AGE;
+    if (work->aged)
+        return offer(work, WORK_FLUSH);
+    if (task->component->is_spout ? next_for_spout(task, now, work, deadline)
+                                  : next_for_bolt(task, now, work, deadline))
+        return true;
+    return output_since != 0 && offer(work, WORK_FLUSH);
+}
+
+static void resize_turns(const Work *work, uint32_t used, Nanos now)
+{
+    Task *task = work->task;
+    uint32_t turn = flow_next_turn(atomic_load(&task->turn), used, now - work->began);
+    atomic_store_explicit(&task->turn, MIN(turn, task->turn_cap), memory_order_relaxed);
+}
+
+void work_done(const Work *work, uint32_t used, bool ran_dry, Nanos now)
+{
+    Task *task = work->task;
+    switch (work->kind) {
+    case WORK_START:
+        task->tick_at = task->tick_period > 0 ? now + task->tick_period : NEVER;
+        break;
+    case WORK_TUPLES:
+        resize_turns(work, used, now);
+        channel_consume(task->engine, work->batch, used);
+        break;
+    case WORK_TICK:
+        bolt_ticked(task, now);
+        break;
+    case WORK_POLL:
+        resize_turns(work, used, now);
+        spout_polled(task, used > 0, ran_dry, now);
+        break;
+    case WORK_OUTCOMES:
+        spout_told(&task->spout, used);
+        break;
+    default:
+        break;
+    }
+}
+
+void work_cap_turns(Task *task, uint32_t cap)
+{
+    task->turn_cap = CLAMP(cap, 1, FLOW_MAX_BATCH);
+}

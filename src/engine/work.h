@@ -1,0 +1,44 @@
+/* What a task should do next. Its lane's thread asks, has the host do it, and reports back.
+ *
+ * Work comes in turns of about FLOW_LATENCY, so that credit, ticks, acks and the lane's other tasks never
+ * wait long behind a slow component. */
+#pragma once
+
+#include "engine/task.h"
+
+/* Java switches on these numbers. */
+typedef enum {
+    WORK_START,      /* open or prepare */
+    WORK_FLUSH,      /* publish all held output, then call task_output_sent */
+    WORK_TUPLES,     /* execute `count` tuples of `batch`, from `first` */
+    WORK_TICK,       /* execute a tick tuple */
+    WORK_POLL,       /* call nextTuple up to `count` times, while fewer than `room` trees have been born */
+    WORK_OUTCOMES,   /* call ack or fail for `count` outcomes */
+    WORK_ACTIVATE,   /* a spout */
+    WORK_DEACTIVATE, /* a spout */
+    WORK_STOP,       /* clean up the whole lane, and ask for no more */
+} WorkKind;
+
+typedef struct {
+    WorkKind kind;
+    Task *task;
+    Nanos began;
+    uint32_t count;
+    uint32_t first;
+    uint32_t room;
+    bool aged;               /* for a flush: the output has waited long enough, though the task is not idle */
+    const Batch *batch;      /* borrowed until work_done */
+    const Outcome *outcomes; /* the same */
+} Work;
+
+/* Returns false if the task has nothing to do, having lowered *deadline to when that changes by time alone.
+ * Any other change wakes its lane. */
+bool work_next(Task *task, Nanos now, Work *work, Nanos *deadline);
+
+/* The host got through `used` of the work's count, and may stop early for any reason. For a poll, `used`
+ * counts the calls that emitted, and `ran_dry` says that the last call did not. A spout's host posts its
+ * notes before this, so that the engine knows how many trees are pending. */
+void work_done(const Work *work, uint32_t used, bool ran_dry, Nanos now);
+
+/* For a host whose turns only hand tuples on: how many its component really takes in about FLOW_LATENCY. */
+void work_cap_turns(Task *task, uint32_t cap);

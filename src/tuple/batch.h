@@ -1,0 +1,70 @@
+/* A run of tuples from one task to another. A batch belongs to one thread at a time, and is recycled. */
+#pragma once
+
+#include "tuple/value.h"
+
+/* A tuple's place in one tuple tree. No root is 0. */
+typedef struct {
+    uint64_t root;
+    uint64_t edge;
+} Anchor;
+
+/* One tuple. Java reads and writes rows as three longs.
+ *
+ * Nearly every tuple is in one tree or none, so `anchor` holds that case itself. With root 0, the halves of
+ * `edge` say where the tuple's anchors start among the batch's `anchors` (high) and how many they are (low).
+ */
+typedef struct {
+    Anchor anchor;
+    uint32_t stream; /* the index among its source's streams */
+    uint32_t offset; /* of its values among the batch's */
+} Row;
+
+_Static_assert(sizeof(Row) == 3 * sizeof(uint64_t), "Java reads a row as three longs");
+
+typedef struct Batch {
+    struct Batch *next; /* for whichever list holds it */
+    uint32_t source;    /* the sending task */
+    uint32_t channel;   /* the index among the sender's channels */
+    uint64_t sequence;  /* counts the batches of its channel from 0 */
+    Buffer rows;
+    Buffer anchors;
+    /* Packed lists. Empty between two Java tasks: they keep the objects, under channel and sequence. */
+    Buffer values;
+} Batch;
+
+Batch *batch_new(void);
+void batch_free(Batch *batch);
+
+/* Empties it for reuse, keeping the memory that its last use needed. */
+void batch_reset(Batch *batch);
+
+/* No root may be among `anchors` twice. */
+void batch_add(Batch *batch, uint32_t stream, const Value *values, const Anchor *anchors, uint32_t n_anchors);
+
+static inline uint32_t batch_count(const Batch *batch)
+{
+    return (uint32_t)BUFFER_COUNT(&batch->rows, Row);
+}
+
+static inline const Row *batch_row(const Batch *batch, uint32_t index)
+{
+    return BUFFER_ITEMS(&batch->rows, Row) + index;
+}
+
+static inline const Value *batch_values(const Batch *batch, const Row *row)
+{
+    return value_at(&batch->values, row->offset);
+}
+
+static inline uint32_t row_anchor_count(const Row *row)
+{
+    return row->anchor.root != 0 ? 1 : (uint32_t)row->anchor.edge;
+}
+
+/* For a row that has anchors. */
+static inline const Anchor *batch_anchors(const Batch *batch, const Row *row)
+{
+    return row->anchor.root != 0 ? &row->anchor
+                                 : BUFFER_ITEMS(&batch->anchors, Anchor) + (row->anchor.edge >> 32);
+}

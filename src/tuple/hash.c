@@ -1,0 +1,150 @@
+#include "tuple/hash.h"
+
+#include "tuple/unicode.h"
+
+#include <glib.h>
+#include <math.h>
+
+#define JAVA_FLOAT_NAN 0x7FC00000U
+#define JAVA_DOUBLE_NAN_HASH 0x7FF80000U
+
+static uint32_t hash_text(Span text)
+{
+    uint32_t hash = 0;
+    const uint8_t *cursor = (const uint8_t *)text.start;
+    for (const uint8_t *end = cursor + text.length; cursor < end;) {
+        uint16_t units[2];
+        int count = unicode_read_units(&cursor, units);
+        for (int i = 0; i < count; i++)
+            hash = 31 * hash + units[i];
+    }
+    return hash;
+}
+
+static uint32_t hash_bytes(Span bytes)
+{
+    uint32_t hash = 1;
+    for (size_t i = 0; i < bytes.length; i++)
+        hash = 31 * hash + (uint32_t)(int8_t)bytes.start[i];
+    return hash;
+}
+
+/* words = words * factor + addend, on 32-bit words with the least significant first. */
+static void multiply_add(Buffer *words, uint32_t factor, uint32_t addend)
+{
+    uint64_t carry = addend;
+    for (size_t i = 0; i < BUFFER_COUNT(words, uint32_t); i++) {
+        carry += (uint64_t)BUFFER_ITEMS(words, uint32_t)[i] * factor;
+        BUFFER_ITEMS(words, uint32_t)[i] = (uint32_t)carry;
+        carry >>= 32;
+    }
+    if (carry != 0)
+        *BUFFER_PUSH(words, uint32_t) = (uint32_t)carry;
+}
+
+/* BigInteger's hash of the digits in `number`, whatever sign or point stands among them. */
+static uint32_t hash_digits(Span number)
+{
+    Buffer words = {0};
+    uint32_t chunk = 0;
+    uint32_t factor = 1;
+    for (size_t i = 0; i < number.length; i++) {
+        if (!g_ascii_isdigit(number.start[i]))
+            continue;
+        chunk = chunk * 10 + (uint32_t)(number.start[i] - '0');
+        factor *= 10;
+        if (factor == 1000000000) {
+            multiply_add(&words, factor, chunk);
+            chunk = 0;
+            factor = 1;
+        }
+    }
+    multiply_add(&words, factor, chunk);
+
+    uint32_t hash = 0;
+    for (size_t i = BUFFER_COUNT(&words, uint32_t); i-- > 0;)
+        hash = 31 * hash + BUFFER_ITEMS(&words, uint32_t)[i];
+    buffer_clear(&words);
+    return number.start[0] == '-' ? -hash : hash;
+}
+
+static uint32_t hash_decimal(Span number)
+{
+    size_t mantissa = 0;
+    while (mantissa < number.length && g_ascii_tolower(number.start[mantissa]) != 'e')
+        mantissa++;
+    const char *point = memchr(number.start, '.', mantissa);
+    uint32_t decimals = point != NULL ? (uint32_t)(number.start + mantissa - point - 1) : 0;
+
+    uint32_t exponent = 0;
+    bool negative = false;
+    for (size_t i = mantissa + 1; i < number.length; i++) {
+        if (g_ascii_isdigit(number.start[i]))
+            exponent = exponent * 10 + (uint32_t)(number.start[i] - '0');
+        else
+            negative = number.start[i] == '-';
+    }
+    uint32_t scale = negative ? decimals + exponent : decimals - exponent;
+    return 31 * hash_digits((Span){number.start, mantissa}) + scale;
+}
+
+static uint32_t hash_value(const Value *value);
+
+static uint32_t hash_list(const Value *list)
+{
+    uint32_t hash = 1;
+    const Value *item = value_first(list);
+    for (uint32_t left = value_count(list); left > 0; left--, item = value_next(item))
+        hash = 31 * hash + hash_value(item);
+    return hash;
+}
+
+static uint32_t hash_map(const Value *map)
+{
+    uint32_t hash = 0;
+    const Value *key = value_first(map);
+    for (uint32_t left = value_count(map); left > 0; left--, key = value_next(value_next(key)))
+        hash += hash_value(key) ^ hash_value(value_next(key));
+    return hash;
+}
+
+static uint32_t hash_value(const Value *value)
+{
+    switch ((ValueType)value->type) {
+    case VALUE_NULL:
+        return 0;
+    case VALUE_FALSE:
+        return 1237;
+    case VALUE_TRUE:
+        return 1231;
+    case VALUE_INT:
+        return value_word(value, 0);
+    case VALUE_FLOAT:
+        return isnan(value_real(value)) ? JAVA_FLOAT_NAN : value_word(value, 0);
+    case VALUE_LONG:
+        return value_word(value, 0) ^ value_word(value, 1);
+    case VALUE_DOUBLE:
+        return isnan(value_real(value)) ? JAVA_DOUBLE_NAN_HASH : value_word(value, 0) ^ value_word(value, 1);
+    case VALUE_TEXT:
+        return hash_text(value_span(value));
+    case VALUE_BYTES:
+        return hash_bytes(value_span(value));
+    case VALUE_BIG_INTEGER:
+        return hash_digits(value_span(value));
+    case VALUE_DECIMAL:
+        return hash_decimal(value_span(value));
+    case VALUE_LIST:
+        return hash_list(value);
+    case VALUE_MAP:
+        return hash_map(value);
+    }
+    g_assert_not_reached();
+}
+
+int32_t hash_keys(const Value *tuple, const uint32_t *places, uint32_t count)
+{
+    uint32_t hash = 1;
+    for (uint32_t i = 0; i < count; i++)
+        hash = 31 * hash + hash_value(value_item(tuple, places[i]));
+    return (int32_t)hash;
+}
