@@ -1,0 +1,16 @@
+"use strict";
+
+const { createRequire } = require("node:module");
+
+const requireInstalled = createRequire(require.resolve("../../build/eslint/package.json"));
+
+module.exports = [
+  requireInstalled("@eslint/js").configs.recommended,
+  {
+    languageOptions: {
+      sourceType: "commonjs",
+      globals: { process: "readonly", setTimeout: "readonly" },
+    },
+    rules: { eqeqeq: "error", "no-var": "error", "prefer-const": "error", strict: "error" },
+  },
+];

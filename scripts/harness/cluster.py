@@ -1,0 +1,161 @@
+"""What a private Bora cluster and a private Apache Storm cluster have in common."""
+
+import contextlib
+import json
+import os
+import signal
+import subprocess
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import TypeVar
+
+from harness.paths import STORM
+from harness.system import HarnessError, free_ports, kill_and_wait, read_text, wait_for, works_in
+
+Settings = Mapping[str, object]
+AnyCluster = TypeVar("AnyCluster", bound="Cluster")
+T = TypeVar("T")
+SLOTS = 4
+
+
+class Cluster(ABC):
+    """A one-machine cluster that keeps everything under `directory` and is driven by Storm's own clients."""
+
+    name: str
+
+    def __init__(
+        self, directory: Path, settings: Settings | None = None, environment: Mapping[str, str] | None = None
+    ) -> None:
+        self.directory = directory.resolve()
+        self.local_dir = self.directory / "local"
+        self.log_dir = self.directory / "logs"
+        self.conf_dir = self.directory / "conf"
+        self.port, *slots = free_ports(1 + SLOTS)
+        self.settings: dict[str, object] = {
+            "nimbus.seeds": ["127.0.0.1"],
+            "nimbus.thrift.port": self.port,
+            "supervisor.slots.ports": slots,
+            "storm.local.hostname": "localhost",
+            "storm.local.dir": str(self.local_dir),
+            "storm.log.dir": str(self.log_dir),
+            **(settings or {}),
+        }
+        # The user's own Storm installation must not leak into a private cluster.
+        self.environment = {
+            **{key: value for key, value in os.environ.items() if not key.startswith("STORM_")},
+            "STORM_CONF_DIR": str(self.conf_dir),
+            "STORM_LOG_DIR": str(self.log_dir),
+            **(environment or {}),
+        }
+        self._daemons: dict[str, subprocess.Popen[bytes]] = {}
+        self._command_prefix: list[str] = []
+
+    @abstractmethod
+    def start(self) -> None:
+        """Returns once the cluster accepts topologies."""
+
+    @abstractmethod
+    def stop(self) -> None:
+        """Ends the daemons and their workers. Safe after a failed start."""
+
+    def storm(self, *arguments: str | Path, check: bool = True) -> subprocess.CompletedProcess[str]:
+        """Runs a `storm` command. Its stderr is merged into `stdout`."""
+        result = subprocess.run(
+            [*self._command_prefix, STORM, *arguments],
+            env=self.environment,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            encoding="utf-8",
+            errors="replace",
+            timeout=120,
+            check=False,
+        )
+        if check and result.returncode != 0:
+            raise HarnessError(f"storm {arguments[0]} failed on {self.name}:\n{result.stdout}")
+        return result
+
+    def submit(
+        self, jar: Path, main_class: str, *arguments: str | Path, conf: Settings | None = None
+    ) -> None:
+        options = [
+            word for key, value in (conf or {}).items() for word in ("-c", f"{key}={json.dumps(value)}")
+        ]
+        self.storm("jar", jar, main_class, *arguments, *options)
+
+    def kill(self, topology: str) -> None:
+        self.storm("kill", topology, "-w", "0")
+
+    def topologies(self) -> dict[str, list[str]]:
+        """The rows of `storm list`, by name: status, tasks, workers, uptime, id and owner."""
+        _, _, table = self.storm("list").stdout.partition("-----\n")
+        return {row[0]: row[1:] for row in map(str.split, table.splitlines()) if row}
+
+    def worker_log(self, topology: str) -> str:
+        logs = self.log_dir.glob(f"workers-artifacts/{topology}-[0-9]*/*/worker.log")
+        return "".join(read_text(log) for log in sorted(logs))
+
+    def daemon_log(self) -> str:
+        return "".join(read_text(log) for log in sorted(self.log_dir.glob("*.*")))
+
+    def worker_processes(self) -> list[int]:
+        """The running workers and multilang children."""
+        pids = []
+        for worker in self.local_dir.glob("workers/*"):
+            with contextlib.suppress(FileNotFoundError):  # the supervisor may be removing it
+                pids += [int(file.name) for file in (worker / "pids").iterdir() if file.name.isdigit()]
+        # A pid file can outlive its process, and the number may have gone to a stranger.
+        return [pid for pid in pids if works_in(pid, self.directory)]
+
+    def wait_for(self, what: str, probe: Callable[[], T | None], timeout: float = 90) -> T:
+        """Like `system.wait_for`, but gives up at once if a daemon has died."""
+
+        def probe_while_alive() -> T | None:
+            for name, daemon in self._daemons.items():
+                if daemon.poll() is not None:
+                    log = self.daemon_log()[-4000:]
+                    raise HarnessError(f"{name} exited with status {daemon.returncode}:\n{log}")
+            return probe()
+
+        return wait_for(f"{what} on {self.name}", probe_while_alive, timeout)
+
+    def _write_settings(self) -> None:
+        self.conf_dir.mkdir(parents=True, exist_ok=True)
+        self.log_dir.mkdir(exist_ok=True)
+        lines = [f"{key}: {json.dumps(value, ensure_ascii=False)}\n" for key, value in self.settings.items()]
+        (self.conf_dir / "storm.yaml").write_text("".join(lines), encoding="utf-8")
+
+    def _launch(self, name: str, command: Sequence[str | Path]) -> Path:
+        """Starts a daemon in a process group of its own, and returns the file that takes its output."""
+        output_path = self.log_dir / f"{name}.out"
+        with output_path.open("wb") as output:
+            self._daemons[name] = subprocess.Popen(
+                [*self._command_prefix, *command],
+                cwd=self.directory,
+                env=self.environment,
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=output,
+                start_new_session=True,
+            )
+        return output_path
+
+    def _kill_everything(self) -> None:
+        workers = self.worker_processes()
+        while self._daemons:
+            _, daemon = self._daemons.popitem()
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(daemon.pid, signal.SIGKILL)
+            daemon.wait()
+        for pid in workers:
+            kill_and_wait(pid)
+
+
+@contextlib.contextmanager
+def running(cluster: AnyCluster) -> Iterator[AnyCluster]:
+    try:
+        cluster.start()
+        yield cluster
+    finally:
+        cluster.stop()

@@ -1,0 +1,1 @@
+# Settings for bin/storm, read unless STORM_CONF_DIR names another folder. The defaults reach a local `bora up`.
