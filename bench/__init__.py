@@ -1,0 +1,1 @@
+"""Benchmarks of Bora beside Apache Storm. docs/performance.md describes the method."""

@@ -1,0 +1,53 @@
+package bench;
+
+import java.util.Map;
+import org.apache.storm.spout.SpoutOutputCollector;
+import org.apache.storm.task.TopologyContext;
+import org.apache.storm.topology.base.BaseRichSpout;
+import org.apache.storm.tuple.Values;
+
+/** Emits one numbered tuple a call until the meter stops it, and counts what comes back. */
+abstract class MeteredSpout extends BaseRichSpout {
+    private static final long serialVersionUID = 1L;
+
+    private final boolean acked;
+    private transient SpoutOutputCollector collector;
+    private long next;
+
+    MeteredSpout(boolean acked) {
+        this.acked = acked;
+    }
+
+    abstract Values valuesOf(Long sequence);
+
+    boolean isDue(long sequence) {
+        return true;
+    }
+
+    @Override
+    public void open(Map<String, Object> conf, TopologyContext context, SpoutOutputCollector collector) {
+        this.collector = collector;
+        new Meter(conf, acked).start();
+    }
+
+    @Override
+    public void nextTuple() {
+        if (Meter.stopRequested) {
+            Meter.spoutStopped = true;
+        } else if (isDue(next)) {
+            Long sequence = next++;
+            collector.emit(valuesOf(sequence), acked ? sequence : null);
+            Meter.EMITTED.add(1);
+        }
+    }
+
+    @Override
+    public void ack(Object id) {
+        Meter.ACKED.add(1);
+    }
+
+    @Override
+    public void fail(Object id) {
+        Meter.FAILED.add(1);
+    }
+}

@@ -1,0 +1,98 @@
+"""What a suite is made of."""
+
+import itertools
+import json
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from harness.cluster import Cluster, Settings
+from harness.jars import build_jar
+from harness.system import HarnessError, is_running, read_text
+
+SOURCES = Path(__file__).parent
+Report = Mapping[str, Any]
+
+STORM_TUNINGS: Mapping[str, Settings] = {
+    "defaults": {},
+    "batching": {
+        "topology.producer.batch.size": 1000,
+        "topology.transfer.batch.size": 400,
+        "topology.stats.sample.rate": 0.0005,
+        "topology.disable.loadaware.messaging": True,
+    },
+}
+
+
+class WrongResultError(HarnessError):
+    """A topology lost, repeated or changed tuples, so its speed means nothing."""
+
+
+@dataclass(frozen=True)
+class Metric:
+    """One row of the results. `target` bounds Bora's figure divided by Storm's."""
+
+    label: str
+    template: str
+    target: float
+    higher_is_better: bool = True
+    strict: bool = False
+
+    def best(self, figures: Sequence[float]) -> float:
+        return max(figures) if self.higher_is_better else min(figures)
+
+    def is_met(self, ratio: float) -> bool:
+        if ratio == self.target:
+            return not self.strict
+        return (ratio > self.target) == self.higher_is_better
+
+    def describe_target(self) -> str:
+        return f"{'>' if self.higher_is_better else '<'}{'' if self.strict else '='} {self.target:g}"
+
+
+@dataclass
+class Bench:
+    """What the workloads of one invocation share."""
+
+    scratch: Path
+    warmup_seconds: float
+    window_seconds: float
+    serial_numbers: Iterator[int] = field(default_factory=itertools.count)
+
+    @cached_property
+    def jar(self) -> Path:
+        return build_jar(self.scratch / "bench.jar", SOURCES / "java")
+
+    def run(self, cluster: Cluster, shape: Sequence[str | Path], conf: Settings) -> Report:
+        """Runs one topology to its end, and returns its meter's report once its worker is gone."""
+        name = f"bench{next(self.serial_numbers)}"
+        report_path = self.scratch / f"{name}.json"
+        meter = {
+            "bench.report": str(report_path),
+            "bench.warmup.millis": round(self.warmup_seconds * 1000),
+            "bench.window.millis": round(self.window_seconds * 1000),
+            "bench.deliveries.per.root": 1,
+        }
+        cluster.submit(self.jar, "bench.Submit", name, *shape, conf={**meter, **conf})
+        try:
+            timeout = self.warmup_seconds + self.window_seconds + 90
+            text = cluster.wait_for("the report", lambda: read_text(report_path), timeout)
+        except HarnessError as error:
+            raise HarnessError(f"{error}\n{cluster.worker_log(name)[-4000:]}") from error
+        report: Report = json.loads(text)
+        cluster.kill(name)
+        cluster.wait_for("the worker to end", lambda: not is_running(report["pid"]))
+        return report
+
+
+@dataclass(frozen=True)
+class Workload:
+    """`measure` runs with the given topology settings and returns one figure for each metric."""
+
+    name: str
+    metrics: Sequence[Metric]
+    measure: Callable[[Bench, Cluster, Settings], Sequence[float]]
+    storm_cluster_settings: Settings = field(default_factory=dict)
+    storm_tunings: Sequence[str] = tuple(STORM_TUNINGS)
