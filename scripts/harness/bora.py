@@ -1,5 +1,7 @@
 """A private `bora up`."""
 
+from collections.abc import Sequence
+
 from harness.cluster import Cluster
 from harness.paths import BORA
 from harness.system import HarnessError, is_running, kill_and_wait, read_text, wait_for
@@ -9,16 +11,13 @@ DAEMON = "bora"
 
 class BoraCluster(Cluster):
     name = "Bora"
-
-    @property
-    def pid(self) -> int:
-        return self._daemons[DAEMON].pid
+    arguments: Sequence[str] = ()
 
     def start(self) -> None:
         if not BORA.is_file():
             raise HarnessError(f"{BORA} is missing: run scripts/setup")
         self._write_settings()
-        output = self._launch(DAEMON, [BORA, "up"])
+        output = self._launch(DAEMON, [BORA, "up", *self.arguments])
         self.wait_for("the daemon to listen", lambda: "listening on" in read_text(output))
 
     def stop(self) -> None:

@@ -1,0 +1,86 @@
+"""Clusters and the scenario jar.
+
+A test that takes `cluster` runs twice, on Apache Storm and on Bora, against the same expected values. One
+that takes `bora` checks something that Storm does differently or not at all.
+"""
+
+import os
+import sys
+from pathlib import Path
+
+import pytest
+
+from deployment import RESOURCES, VECTORS, deployed
+from harness.bora import BoraCluster
+from harness.cluster import running
+from harness.jars import build_jar
+from harness.paths import STORM_JS, STORM_PY
+from harness.stock import StockCluster
+from harness.system import unwind_on_termination
+
+# These JVMs live for seconds, so starting fast matters more than running fast.
+QUICK_JVM = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
+SETTINGS = {
+    "worker.childopts": f"-Xmx%HEAP-MEM%m {QUICK_JVM} -De2e.cluster.option=port-%WORKER-PORT%",
+    "topology.component.resources.onheap.memory.mb": 48,
+}
+STOCK_SETTINGS = {
+    "nimbus.monitor.freq.secs": 1,
+    "supervisor.monitor.frequency.secs": 1,
+    "supervisor.worker.shutdown.sleep.secs": 1,
+    "topology.worker.logwriter.childopts": f"-Xmx32m {QUICK_JVM}",
+}
+ENVIRONMENT = {
+    "STORM_JAR_JVM_OPTS": QUICK_JVM,
+    "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",  # a python3 that has pystorm
+    "PYTHONDONTWRITEBYTECODE": "1",
+    "E2E_VARIABLE": "inherited",
+}
+
+
+def pytest_configure():
+    unwind_on_termination()
+
+
+@pytest.fixture(scope="session")
+def jar(tmp_path_factory):
+    resources = [STORM_PY, STORM_JS, VECTORS, *RESOURCES.glob("*.py"), *RESOURCES.glob("*.js")]
+    return build_jar(tmp_path_factory.mktemp("jar") / "e2e.jar", Path(__file__).parent / "java", resources)
+
+
+@pytest.fixture(scope="session")
+def new_bora(tmp_path_factory):
+    """Makes a Bora cluster that is not started yet."""
+
+    def make(**environment):
+        return BoraCluster(tmp_path_factory.mktemp("bora"), SETTINGS, ENVIRONMENT | environment)
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def bora(new_bora):
+    with running(new_bora()) as cluster:
+        yield cluster
+
+
+@pytest.fixture(scope="session")
+def stock(tmp_path_factory):
+    directory = tmp_path_factory.mktemp("stock")
+    with running(StockCluster(directory, SETTINGS | STOCK_SETTINGS, ENVIRONMENT)) as cluster:
+        yield cluster
+
+
+@pytest.fixture(scope="module", params=[pytest.param("stock", marks=pytest.mark.stock), "bora"])
+def cluster(request):
+    return request.getfixturevalue(request.param)
+
+
+@pytest.fixture(scope="session")
+def deploy(jar, tmp_path_factory):
+    """`with deploy(cluster, "Scenario", conf) as topology` runs a class of e2e.scenarios."""
+
+    def submit(cluster, scenario, conf=None):
+        return deployed(cluster, jar, tmp_path_factory.mktemp(scenario), scenario, conf or {})
+
+    return submit

@@ -1,0 +1,96 @@
+"""A worker's life: activation, a kill, its own death, and where it finds Storm's jars."""
+
+import os
+import shutil
+import signal
+from pathlib import Path
+
+import pytest
+
+from harness.cluster import running
+from harness.paths import STORM_HOME
+from harness.system import is_running
+
+NUMBERS = [0, 1, 2, 3, 4]
+
+
+def test_components_are_told_of_deactivation_activation_and_the_kill(bora, deploy):
+    with deploy(bora, "LifeCycle") as topology:
+
+        def calls(component):
+            return [record["name"] for record in topology.records("call", component)]
+
+        def expect_of_both_spouts(*expected):
+            for spout in ("spout", "child"):
+                topology.await_records(len(expected), "call", spout)
+                assert calls(spout) == list(expected)
+
+        expect_of_both_spouts("activate", "next")
+        bora.storm("deactivate", topology.name)
+        expect_of_both_spouts("activate", "next", "deactivate")
+        assert bora.topologies()[topology.name][0] == "INACTIVE"
+        bora.storm("activate", topology.name)
+        expect_of_both_spouts("activate", "next", "deactivate", "activate", "next")
+
+        bora.kill(topology.name)
+        pids = [record["pid"] for record in topology.records("start")]
+        topology.wait_for("the worker and its child to end", lambda: not any(map(is_running, pids)))
+        assert calls("spout")[5:] in (["close"], ["deactivate", "close"])
+        assert calls("bolt") == ["cleanup"]
+        assert calls("hook") == ["start", "shutdown"]
+        topology.wait_for("the topology to leave the list", lambda: topology.name not in bora.topologies())
+
+
+def first_worker(topology):
+    assert topology.await_outcomes(5, "source") == (NUMBERS, [])
+    [start] = topology.records("start", "source")
+    return start["pid"]
+
+
+def assert_replaced(topology, worker):
+    """The new worker runs the topology from the start, and nothing is left of the old one."""
+    assert topology.await_outcomes(10, "source") == (sorted(NUMBERS * 2), [])
+    old_child, new_child = topology.records("start", "child")
+    assert old_child["worker"] == worker != new_child["worker"]
+    assert not is_running(worker)
+    topology.wait_for("the old child to end", lambda: not is_running(old_child["pid"]))
+
+
+def test_a_java_exception_is_reported_and_restarts_the_worker(bora, deploy):
+    with deploy(bora, "Restarts") as topology:
+        worker = first_worker(topology)
+        topology.raise_flag(f"throw-{worker}")
+        assert_replaced(topology, worker)
+        error = topology.await_error("thrower")
+        assert "java.lang.IllegalStateException: asked to throw" in error
+        assert "Restarts.throwOnRequest" in error
+        assert "asked to throw" in topology.log()
+
+
+def test_a_killed_worker_is_restarted(bora, deploy):
+    with deploy(bora, "Restarts") as topology:
+        worker = first_worker(topology)
+        assert worker in bora.worker_processes()
+        os.kill(worker, signal.SIGKILL)
+        assert_replaced(topology, worker)
+
+
+def test_storm_home_supplies_the_jars_and_names_survive_the_c_locale(new_bora, deploy, tmp_path):
+    shutil.copytree(STORM_HOME / "lib-worker", tmp_path / "lib-worker")
+    with running(new_bora(STORM_HOME=str(tmp_path), LC_ALL="C")) as bora, deploy(bora, "Context") as topology:
+        assert topology.await_outcomes(2, "Source") == ([0], [1])
+        assert Path(topology.records("context")[0]["seen"]["storm_jar"]).parent == tmp_path / "lib-worker"
+        assert topology.values("żółć") == [[0]]
+
+
+@pytest.mark.parametrize(
+    "conf",
+    [
+        {"topology.worker.childopts": "-Xmx160m"},
+        {"topology.component.resources.onheap.memory.mb": 0, "worker.heap.memory.mb": 160},
+    ],
+    ids=["childopts", "fallback"],
+)
+def test_other_ways_to_set_the_heap(bora, deploy, conf):
+    with deploy(bora, "Context", conf) as topology:
+        assert topology.await_records(1, "context")[0]["seen"]["heap_mb"] == 160
