@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import sys
 import tempfile
 import zipfile
 from collections.abc import Iterable
@@ -36,3 +37,13 @@ def build_jar(jar: Path, sources: Path, resources: Iterable[Path] = ()) -> Path:
             # Without permission bits, as the jar tool writes it.
             archive.writestr(f"resources/{resource.name}", resource.read_bytes())
     return jar
+
+
+def _check_compilation(folders: Iterable[str]) -> None:
+    with tempfile.TemporaryDirectory() as scratch:
+        for folder in folders:
+            build_jar(Path(scratch, "lint.jar"), Path(folder))
+
+
+if __name__ == "__main__":
+    _check_compilation(sys.argv[1:])
