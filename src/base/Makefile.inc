@@ -4,5 +4,9 @@ libcore_a_SOURCES += \
 	src/base/clock.h \
 	src/base/conf.c src/base/conf.h \
 	src/base/error.c src/base/error.h \
+	src/base/files.c src/base/files.h \
 	src/base/log.c src/base/log.h \
-	src/base/random.h
+	src/base/random.h \
+	src/base/settings.c src/base/settings.h \
+	src/base/settings_table.c src/base/settings_table.h src/base/settings.def \
+	src/base/yaml_conf.c src/base/yaml_conf.h

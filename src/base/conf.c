@@ -87,6 +87,19 @@ const char *conf_string(json_object *conf, const char *key, const char *fallback
     return json_object_is_type(value, json_type_string) ? json_object_get_string(value) : fallback;
 }
 
+GStrv conf_strings(json_object *conf, const char *key)
+{
+    g_autoptr(GStrvBuilder) strings = g_strv_builder_new();
+    json_object *value = json_object_object_get(conf, key);
+    bool is_list = json_object_is_type(value, json_type_array);
+    for (size_t i = 0; i < (is_list ? json_object_array_length(value) : 1); i++) {
+        json_object *item = is_list ? json_object_array_get_idx(value, i) : value;
+        if (json_object_is_type(item, json_type_string))
+            g_strv_builder_add(strings, json_object_get_string(item));
+    }
+    return g_strv_builder_end(strings);
+}
+
 void conf_set_int(json_object *conf, const char *key, int64_t value)
 {
     json_object_object_add(conf, key, json_object_new_int64(value));

@@ -31,5 +31,8 @@ int conf_int(json_object *conf, const char *key, int fallback);
 bool conf_bool(json_object *conf, const char *key, bool fallback);
 const char *conf_string(json_object *conf, const char *key, const char *fallback);
 
+/* A setting that may be one string or a list of them, as a list that the caller owns. */
+GStrv conf_strings(json_object *conf, const char *key);
+
 void conf_set_int(json_object *conf, const char *key, int64_t value);
 void conf_set_string(json_object *conf, const char *key, const char *value);

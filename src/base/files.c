@@ -1,0 +1,107 @@
+#include "base/files.h"
+
+#include "base/error.h"
+#include "base/log.h"
+
+#include <errno.h>
+#include <ftw.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#define ZLIB_CONST
+#include <zlib.h>
+
+bool files_make_dir(const char *path, GError **error)
+{
+    if (g_mkdir_with_parents(path, 0755) != 0)
+        return error_from_errno(error, "cannot create %s", path);
+    if (access(path, W_OK | X_OK) != 0)
+        return error_from_errno(error, "cannot write in %s", path);
+    return true;
+}
+
+static int remove_entry(const char *path, G_GNUC_UNUSED const struct stat *status, G_GNUC_UNUSED int kind,
+                        G_GNUC_UNUSED struct FTW *place)
+{
+    if (remove(path) != 0 && errno != ENOENT)
+        log_warn("bora", "cannot remove %s: %s", path, g_strerror(errno));
+    return 0;
+}
+
+void files_remove(const char *path)
+{
+    enum {
+        OPEN_DIRS = 16
+    };
+    nftw(path, remove_entry, OPEN_DIRS, FTW_DEPTH | FTW_PHYS);
+}
+
+static int compare_names(const void *left, const void *right)
+{
+    return strcmp(*(const char *const *)left, *(const char *const *)right);
+}
+
+GStrv files_list(const char *dir)
+{
+    GPtrArray *names = g_ptr_array_new();
+    g_autoptr(GDir) listing = g_dir_open(dir, 0, NULL);
+    for (const char *name; listing != NULL && (name = g_dir_read_name(listing)) != NULL;)
+        g_ptr_array_add(names, g_strdup(name));
+    g_ptr_array_sort(names, compare_names);
+    g_ptr_array_add(names, NULL);
+    return (GStrv)g_ptr_array_free(names, false);
+}
+
+bool files_share(const char *from, const char *to, GError **error)
+{
+    if (link(from, to) == 0)
+        return true;
+    if (errno != EXDEV && errno != EPERM && errno != EMLINK)
+        return error_from_errno(error, "cannot link %s to %s", to, from);
+
+    g_autoptr(GMappedFile) source = g_mapped_file_new(from, false, error);
+    return source != NULL &&
+           g_file_set_contents_full(
+               to, g_mapped_file_get_contents(source), (gssize)g_mapped_file_get_length(source),
+               G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_DURABLE, 0644, error);
+}
+
+bool files_write_gzip(const char *path, const void *data, size_t size, GError **error)
+{
+    enum {
+        GZIP_WINDOW = MAX_WBITS + 16,
+        MEMORY_LEVEL = 8
+    };
+    z_stream stream = {.next_in = data, .avail_in = (uInt)size};
+    if (deflateInit2(&stream, Z_BEST_SPEED, Z_DEFLATED, GZIP_WINDOW, MEMORY_LEVEL, Z_DEFAULT_STRATEGY) !=
+        Z_OK)
+        return error_set(error, ERROR_SYSTEM, "cannot compress %s: out of memory", path);
+    stream.avail_out = (uInt)deflateBound(&stream, size);
+    g_autofree char *packed = g_malloc(stream.avail_out);
+    stream.next_out = (Bytef *)packed;
+    int outcome = deflate(&stream, Z_FINISH);
+    g_assert(outcome == Z_STREAM_END);
+    deflateEnd(&stream);
+    return g_file_set_contents_full(path, packed, (gssize)stream.total_out,
+                                    G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_DURABLE, 0600,
+                                    error);
+}
+
+GString *files_read_gzip(const char *path, GError **error)
+{
+    gzFile file = gzopen(path, "rbe");
+    if (file == NULL) {
+        error_from_errno(error, "cannot open %s", path);
+        return NULL;
+    }
+    g_autoptr(GString) data = g_string_new(NULL);
+    char chunk[16384];
+    int count;
+    while ((count = gzread(file, chunk, sizeof chunk)) > 0)
+        g_string_append_len(data, chunk, count);
+    if (gzclose(file) != Z_OK || count < 0) {
+        error_set(error, ERROR_INVALID, "%s is damaged or cut short", path);
+        return NULL;
+    }
+    return g_steal_pointer(&data);
+}

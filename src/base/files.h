@@ -1,0 +1,23 @@
+/* File operations whose errors name the path. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+
+/* Creates the directory and its parents if need be, and checks that it can be written to. */
+bool files_make_dir(const char *path, GError **error);
+
+/* Removes a file or a whole tree without following links. What cannot be removed is logged. */
+void files_remove(const char *path);
+
+/* The names in a directory, sorted; none if it cannot be read. */
+GStrv files_list(const char *dir);
+
+/* Makes `to` a hard link to `from`, or a copy where it cannot be one. Neither may change afterwards. */
+bool files_share(const char *from, const char *to, GError **error);
+
+/* Replaces the file atomically, and returns once it is on disk. */
+bool files_write_gzip(const char *path, const void *data, size_t size, GError **error);
+
+/* The file's unpacked bytes, with a NUL after them. */
+GString *files_read_gzip(const char *path, GError **error);

@@ -1,0 +1,150 @@
+#include "base/settings.h"
+
+#include "base/error.h"
+#include "base/settings_table.h"
+#include "base/yaml_conf.h"
+
+static const char *from_environment(const char *name)
+{
+    const char *value = g_getenv(name);
+    return value != NULL && value[0] != '\0' ? value : NULL;
+}
+
+static char *storm_home(void)
+{
+    const char *home = from_environment("STORM_HOME");
+    return g_canonicalize_filename(home != NULL ? home : ".", NULL);
+}
+
+static char *find_conf_dir(void)
+{
+    const char *dir = from_environment("STORM_CONF_DIR");
+    if (dir != NULL)
+        return g_canonicalize_filename(dir, NULL);
+    if (from_environment("STORM_HOME") == NULL)
+        return g_build_filename(g_get_home_dir(), ".storm", NULL);
+    g_autofree char *home = storm_home();
+    return g_build_filename(home, "conf", NULL);
+}
+
+/* Storm looks for a named file in the configuration directory first. Only storm.yaml may be missing. */
+static char *find_file(const char *conf_dir, const char *named)
+{
+    g_autofree char *in_conf_dir = g_canonicalize_filename(named != NULL ? named : "storm.yaml", conf_dir);
+    if (g_file_test(in_conf_dir, G_FILE_TEST_EXISTS))
+        return g_steal_pointer(&in_conf_dir);
+    return named != NULL ? g_canonicalize_filename(named, NULL) : NULL;
+}
+
+/* Takes `value`. */
+static bool set(json_object *conf, const char *key, json_object *value, GError **error)
+{
+    json_object_object_add(conf, key, value);
+    if (settings_table_asks_for_security(key, value))
+        return error_set(
+            error, ERROR_INVALID,
+            "%s asks for authentication or encryption, which Bora does not have: remove it, and guard "
+            "the port by other means",
+            key);
+    return settings_table_check(conf, key, error);
+}
+
+static bool apply_file(json_object *conf, const char *path, GError **error)
+{
+    g_autofree char *text = NULL;
+    size_t length;
+    if (!g_file_get_contents(path, &text, &length, error))
+        return false;
+    g_autoptr(json_object) lines = json_object_new_object();
+    g_autoptr(json_object) given = yaml_conf_parse(path, text, length, lines, error);
+    if (given == NULL)
+        return false;
+
+    json_object_iter entry;
+    json_object_object_foreachC (given, entry) {
+        if (!set(conf, entry.key, json_object_get(entry.val), error)) {
+            g_prefix_error(error, "%s:%d: ", path, conf_int(lines, entry.key, conf_int(lines, "<<", 1)));
+            return false;
+        }
+    }
+    return true;
+}
+
+/* JSON where it is JSON, and otherwise the text itself. Storm's parser also lets the strings in a list or
+ * map go without quotes, which makes it YAML. */
+static json_object *option_value(const char *text)
+{
+    json_tokener *tokener = json_tokener_new();
+    json_tokener_set_flags(tokener, JSON_TOKENER_STRICT);
+    json_object *value = json_tokener_parse_ex(tokener, text, -1);
+    bool is_json = json_tokener_get_error(tokener) == json_tokener_success;
+    json_tokener_free(tokener);
+    if (is_json)
+        return value;
+
+    if (text[0] == '[' || text[0] == '{' || text[0] == '\'') {
+        g_autofree char *line = g_strconcat("value: ", text, NULL);
+        g_autoptr(json_object) parsed = yaml_conf_parse("", line, strlen(line), NULL, NULL);
+        if (parsed != NULL)
+            return json_object_get(json_object_object_get(parsed, "value"));
+    }
+    return json_object_new_string(text);
+}
+
+static bool apply_option(json_object *conf, const char *option, GError **error)
+{
+    const char *equals = strchr(option, '=');
+    if (equals == NULL || equals == option || !g_utf8_validate(option, -1, NULL))
+        return error_set(error, ERROR_INVALID, "-c %s: expected key=value, in UTF-8", option);
+    g_autofree char *key = g_strndup(option, (size_t)(equals - option));
+    if (set(conf, key, option_value(equals + 1), error))
+        return true;
+    g_prefix_error(error, "-c: ");
+    return false;
+}
+
+static void resolve_dirs(Settings *settings)
+{
+    g_autofree char *home = storm_home();
+    settings->local_dir = g_canonicalize_filename(conf_string(settings->conf, "storm.local.dir", NULL), home);
+
+    const char *log_dir = conf_string(settings->conf, "storm.log.dir", from_environment("STORM_LOG_DIR"));
+    if (log_dir != NULL)
+        settings->log_dir = g_canonicalize_filename(log_dir, NULL);
+    else
+        settings->log_dir = g_build_filename(
+            from_environment("STORM_HOME") != NULL ? home : settings->local_dir, "logs", NULL);
+    settings->artifacts_dir = g_canonicalize_filename(
+        conf_string(settings->conf, "storm.workers.artifacts.dir", NULL), settings->log_dir);
+}
+
+Settings *settings_load(const char *file, const char *const *options, GError **error)
+{
+    g_autoptr(Settings) settings = g_new0(Settings, 1);
+    settings->conf = settings_table_defaults();
+    settings->conf_dir = find_conf_dir();
+    settings->file = find_file(settings->conf_dir, file);
+    settings->options = options != NULL ? g_strdupv((GStrv)options) : g_new0(char *, 1);
+
+    if (settings->file != NULL && !apply_file(settings->conf, settings->file, error))
+        return NULL;
+    for (GStrv option = settings->options; *option != NULL; option++)
+        if (!apply_option(settings->conf, *option, error))
+            return NULL;
+    resolve_dirs(settings);
+    return g_steal_pointer(&settings);
+}
+
+void settings_free(Settings *settings)
+{
+    if (settings == NULL)
+        return;
+    json_object_put(settings->conf);
+    g_free(settings->conf_dir);
+    g_free(settings->file);
+    g_strfreev(settings->options);
+    g_free(settings->local_dir);
+    g_free(settings->log_dir);
+    g_free(settings->artifacts_dir);
+    g_free(settings);
+}

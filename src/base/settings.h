@@ -1,0 +1,20 @@
+/* A daemon's settings: the defaults, then storm.yaml, then `-c key=value`, as in Storm. */
+#pragma once
+
+#include "base/conf.h"
+
+/* Nothing here changes after loading. Paths are absolute. */
+typedef struct {
+    json_object *conf;
+    char *conf_dir;
+    char *file; /* the one that was read; NULL if there was none */
+    GStrv options;
+    char *local_dir;
+    char *log_dir;
+    char *artifacts_dir; /* the root of the workers' logs */
+} Settings;
+
+/* `file` stands in for storm.yaml, and `options` are `key=value`; either may be NULL. */
+Settings *settings_load(const char *file, const char *const *options, GError **error);
+void settings_free(Settings *settings);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Settings, settings_free)
