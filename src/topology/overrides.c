@@ -39,14 +39,19 @@ static bool read_count(const Component *component, json_object *own, json_object
     return true;
 }
 
+json_object *component_own_conf(const Component *component, GError **error)
+{
+    json_object *own = conf_parse(component->json_conf != NULL ? component->json_conf : "{}", error);
+    if (own == NULL)
+        g_prefix_error(error, "component '%s' needs a JSON object as its json_conf: ", component->id);
+    return own;
+}
+
 bool component_configure(Component *component, json_object *conf, GError **error)
 {
-    g_autoptr(json_object) own =
-        conf_parse(component->json_conf != NULL ? component->json_conf : "{}", error);
-    if (own == NULL) {
-        g_prefix_error(error, "component '%s' needs a JSON object as its json_conf: ", component->id);
+    g_autoptr(json_object) own = component_own_conf(component, error);
+    if (own == NULL)
         return false;
-    }
     if (component->parallelism_hint < 1)
         return error_set(error, ERROR_INVALID, "component '%s' has a parallelism of %d: give 1 or more",
                          component->id, component->parallelism_hint);

@@ -121,3 +121,7 @@ TaskRange component_executor(const Component *component, uint32_t executor);
 /* `conf` with the component's overrides on top, as its code sees it. The caller owns the result, which
  * shares nothing with either. */
 json_object *component_conf(const Component *component, json_object *conf);
+
+/* The component's json_conf, whole, including keys that it may not override. The caller owns the result.
+ * It cannot fail once the topology is sealed. */
+json_object *component_own_conf(const Component *component, GError **error);

@@ -1,0 +1,6 @@
+libcore_a_SOURCES += \
+	src/rpc/code.c src/rpc/code.h \
+	src/rpc/dispatch.c src/rpc/dispatch.h \
+	src/rpc/listen.c src/rpc/listen.h \
+	src/rpc/protocol.c src/rpc/protocol.h \
+	src/rpc/server.c src/rpc/server.h

@@ -1,0 +1,26 @@
+# Repairs what Thrift 0.17's c_glib generator gets wrong. Run with sed -E. None of it changes the wire format.
+
+/^#include "wire_(storm_types|nimbus)\.h"$/a\
+#include "repair.h"
+
+# Finalizers do not chain up, so every object leaks.
+/^wire_[a-z_]+_finalize \(GObject \*object\)$/,/^}/ s/^}/  finalize_object (object);\n}/
+
+# The library's exception class has the same leak.
+s/ThriftApplicationException \*xception/WireFailure *xception/
+s/THRIFT_TYPE_APPLICATION_EXCEPTION/WIRE_TYPE_FAILURE/
+
+# Writing a map or set takes quadratic time.
+s/thrift_hash_table_get_keys/prepend_key/
+
+/^wire_[a-z_]+_read \(/,/^}/ {
+  # A set inside a map is never created, so its contents are lost.
+  s/GHashTable \* (val[0-9]+) = NULL;/g_autoptr (GHashTable) \1 = new_string_set ();/
+  s/g_hash_table_insert \(\(GHashTable \*\) (val[0-9]+), \(gpointer\) (_elem[0-9]+), .*/g_hash_table_add (\1, \2);/
+
+  # A map's key leaks if its value is malformed.
+  s/gchar \* (key[0-9]+) = NULL;/g_autofree &/
+  s/(Wire[A-Za-z]+ \* key[0-9]+) = NULL;/\1 __attribute__ ((cleanup (release_object))) = NULL;/
+  s/g_object_unref \((key[0-9]+)\);/g_clear_object (\&\1);/
+  s/\(gpointer\) (key[0-9]+), \(gpointer\) (val[0-9]+)\);/g_steal_pointer (\&\1), g_steal_pointer (\&\2));/
+}
