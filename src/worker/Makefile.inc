@@ -1,0 +1,8 @@
+AM_CPPFLAGS += -DPKGDATADIR='"$(pkgdatadir)"' -DSTORM_DIR='"$(STORM_DIR)"'
+
+libcore_a_SOURCES += \
+	src/host/jvm/launch.c src/host/jvm/launch.h \
+	src/worker/link.c src/worker/link.h \
+	src/worker/manifest.c src/worker/manifest.h \
+	src/worker/uplink.c src/worker/uplink.h \
+	src/worker/worker.c src/worker/worker.h

@@ -1,0 +1,7 @@
+/* The subcommands. Each takes the arguments from its own name on, and returns the exit status. */
+#pragma once
+
+/* EXIT_FAILURE is for what the machine refused; this is for a wrong command line or setting. */
+#define EXIT_USAGE 2
+
+int command_up(int argc, char **argv);

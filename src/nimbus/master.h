@@ -1,0 +1,66 @@
+/* The master: the topologies, their life cycle and their slots. Any thread may call.
+ *
+ * Every change reaches the store before memory, so what a client was told survives a crash. Errors are
+ * ERROR_NOT_FOUND for a topology that is not alive, ERROR_EXISTS for a taken name, ERROR_INVALID for a
+ * refused submission, and otherwise the disk's. */
+#pragma once
+
+#include "base/settings.h"
+#include "nimbus/inbox.h"
+#include "nimbus/submission.h"
+#include "store/store.h"
+
+typedef struct Master Master;
+
+/* Borrows `settings` and `store`. `changed` is called, on any thread and under the master's lock, to ask for
+ * a call of master_advance. */
+Master *master_open(const Settings *settings, Store *store, void (*changed)(void *listener), void *listener,
+                    GError **error);
+void master_free(Master *master);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Master, master_free)
+
+Inbox *master_inbox(Master *master);
+
+/* Carries out what is due, and returns how long to wait before calling again. */
+Nanos master_advance(Master *master);
+
+/* ---- Changes ---- */
+
+typedef struct {
+    const char *name;
+    const char *jar; /* a finished upload */
+    const char *storm_version;
+    bool active;
+} SubmitOptions;
+
+/* Completes the submission's conf with the topology's id and name. */
+bool master_submit(Master *master, const SubmitOptions *options, Submission *submission, GError **error);
+bool master_set_active(Master *master, const char *name, bool active, GError **error);
+
+/* Deactivates now and removes after the wait. NULL waits for the topology's message time-out. */
+bool master_kill(Master *master, const char *name, const int *wait_secs, GError **error);
+
+/* Ignored if the topology has gone. A NULL component stands for the worker itself. */
+void master_report_error(Master *master, const char *id, const char *component, const char *message,
+                         const char *host, int port);
+
+/* ---- Questions. The caller owns each answer. ---- */
+
+typedef enum {
+    BY_ID,
+    BY_NAME,
+} Lookup;
+
+TopologyRecord *master_find(Master *master, Lookup lookup, const char *key, GError **error);
+
+/* TopologyRecord, oldest first. */
+GPtrArray *master_topologies(Master *master);
+
+/* ErrorRecord, newest first. */
+GPtrArray *master_errors(Master *master, const char *id, GError **error);
+
+json_object *master_conf(Master *master, const char *id, GError **error);
+Topology *master_graph(Master *master, const char *id, GError **error);
+
+/* Puts the topology's three blobs in `dir`. */
+bool master_export(Master *master, const char *id, const char *dir, GError **error);

@@ -1,0 +1,17 @@
+/* Storm's Nimbus service, answered from a master. */
+#pragma once
+
+#include "nimbus/master.h"
+#include "rpc/server.h"
+
+/* All borrowed, and unchanging while the server runs. */
+typedef struct {
+    Master *master;
+    json_object *conf;   /* the daemon's settings */
+    const char *node_id; /* of the one supervisor */
+    const char *hostname;
+    Nanos started;
+} Service;
+
+/* The `answer` of a Server whose `service` is a Service. */
+bool service_answer(void *service, const Request *request, GByteArray *reply);

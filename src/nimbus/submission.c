@@ -1,0 +1,135 @@
+#include "nimbus/submission.h"
+
+#include "base/error.h"
+#include "base/settings_table.h"
+
+/* The name is part of file names, which have 255 bytes. */
+#define MAX_NAME_BYTES 200
+
+#define KRYO_REGISTER "topology.kryo.register"
+#define KRYO_DECORATORS "topology.kryo.decorators"
+
+bool submission_check_name(const char *name, GError **error)
+{
+    bool allowed = name[0] != '\0' && strlen(name) <= MAX_NAME_BYTES && strpbrk(name, "/.:\\") == NULL;
+    for (const char *next = name; *next != '\0'; next++)
+        allowed = allowed && !g_ascii_iscntrl(*next);
+    return allowed || error_set(error, ERROR_INVALID,
+                                "the topology name '%s' is not valid: use 1 to %d bytes, without / . : \\ or "
+                                "control characters",
+                                name, MAX_NAME_BYTES);
+}
+
+static json_object *read_conf(const char *json, GError **error)
+{
+    g_autoptr(json_object) conf = conf_parse(json, error);
+    if (conf == NULL) {
+        g_prefix_error(error, "the topology's configuration must be a JSON object: ");
+        return NULL;
+    }
+    json_object_iter entry;
+    json_object_object_foreachC (conf, entry)
+        if (!settings_table_check(conf, entry.key, error))
+            return NULL;
+
+    json_object *blobs = json_object_object_get(conf, "topology.blobstore.map");
+    if (json_object_is_type(blobs, json_type_object) && json_object_object_length(blobs) > 0) {
+        error_set(error, ERROR_INVALID,
+                  "topology.blobstore.map needs the blob store, which Bora does not serve: put the files in "
+                  "the jar");
+        return NULL;
+    }
+    return g_steal_pointer(&conf);
+}
+
+/* A registration is a class name, a map from class names to serializers, or a list of either. */
+static void add_registrations(json_object *serializers, json_object *registration)
+{
+    if (json_object_is_type(registration, json_type_string))
+        json_object_object_add(serializers, json_object_get_string(registration), NULL);
+    else if (json_object_is_type(registration, json_type_object))
+        conf_overlay(serializers, registration);
+    else if (json_object_is_type(registration, json_type_array))
+        for (size_t i = 0; i < json_object_array_length(registration); i++)
+            add_registrations(serializers, json_object_array_get_idx(registration, i));
+}
+
+static void add_kryo(json_object *serializers, json_object *decorator_set, json_object *conf)
+{
+    add_registrations(serializers, json_object_object_get(conf, KRYO_REGISTER));
+    g_auto(GStrv) decorators = conf_strings(conf, KRYO_DECORATORS);
+    for (GStrv decorator = decorators; *decorator != NULL; decorator++)
+        json_object_object_add(decorator_set, *decorator, NULL);
+}
+
+/* Storm's serializer wants one map and one list for the whole topology, whose own entries win. */
+static void gather_kryo(json_object *conf, const Topology *graph)
+{
+    json_object *serializers = json_object_new_object();
+    g_autoptr(json_object) decorator_set = json_object_new_object();
+    for (unsigned i = 0; i < graph->components->len; i++) {
+        g_autoptr(json_object) own = component_own_conf(graph->components->pdata[i], NULL);
+        add_kryo(serializers, decorator_set, own);
+    }
+    add_kryo(serializers, decorator_set, conf);
+
+    json_object *decorators = json_object_new_array();
+    json_object_iter entry;
+    json_object_object_foreachC (decorator_set, entry)
+        json_object_array_add(decorators, json_object_new_string(entry.key));
+    json_object_object_add(conf, KRYO_REGISTER, serializers);
+    json_object_object_add(conf, KRYO_DECORATORS, decorators);
+}
+
+/* The entries that Storm's Nimbus decides, whatever the topology says. */
+static void impose(json_object *conf, json_object *settings)
+{
+    static const char *const from_settings[] = {"storm.workers.artifacts.dir", "storm.cgroup.hierarchy.dir",
+                                                "worker.metrics", "storm.zookeeper.superACL"};
+    for (size_t i = 0; i < G_N_ELEMENTS(from_settings); i++)
+        json_object_object_add(conf, from_settings[i],
+                               conf_copy(json_object_object_get(settings, from_settings[i])));
+
+    conf_set_string(conf, "topology.submitter.principal", "");
+    conf_set_string(conf, "topology.submitter.user", g_get_user_name());
+    if (json_object_object_get(conf, "topology.users") == NULL)
+        json_object_object_add(conf, "topology.users", json_object_new_array());
+
+    /* Every Java client sends a secret for ZooKeeper, which anyone could read back. */
+    json_object_object_del(conf, "storm.zookeeper.topology.auth.scheme");
+    json_object_object_del(conf, "storm.zookeeper.topology.auth.payload");
+    json_object_object_del(conf, "storm.local.hostname");
+    if (!conf_bool(settings, "storm.topology.classpath.beginning.enabled", false))
+        json_object_object_del(conf, "topology.classpath.beginning");
+
+    int max_timeout = conf_int(settings, "worker.max.timeout.secs", INT_MAX);
+    if (conf_int(conf, "topology.worker.timeout.secs", 0) > max_timeout)
+        conf_set_int(conf, "topology.worker.timeout.secs", max_timeout);
+}
+
+Submission *submission_prepare(json_object *settings, const char *json, const WireTopology *wire,
+                               GError **error)
+{
+    g_autoptr(json_object) given = read_conf(json, error);
+    if (given == NULL)
+        return NULL;
+    g_autoptr(Submission) submission = g_new0(Submission, 1);
+    submission->conf = conf_copy(settings);
+    conf_overlay(submission->conf, given);
+    impose(submission->conf, settings);
+
+    submission->graph = code_describe(wire, error);
+    if (submission->graph == NULL || !topology_seal(submission->graph, submission->conf, error))
+        return NULL;
+    gather_kryo(submission->conf, submission->graph);
+    submission->code = code_pack(wire, submission->graph);
+    return g_steal_pointer(&submission);
+}
+
+void submission_free(Submission *submission)
+{
+    topology_free(submission->graph);
+    json_object_put(submission->conf);
+    g_bytes_unref(submission->code);
+    g_free(submission);
+}

@@ -1,0 +1,20 @@
+/* The checks on a submitted topology that need no state, and the configuration that it will run with. */
+#pragma once
+
+#include "base/conf.h"
+#include "rpc/code.h"
+
+typedef struct {
+    Topology *graph;   /* sealed */
+    json_object *conf; /* whole, but for storm.id and topology.name */
+    GBytes *code;      /* unframed Thrift */
+} Submission;
+
+/* Whether a topology may be called this, if the name is free. */
+bool submission_check_name(const char *name, GError **error);
+
+/* `settings` are the daemon's, and `json` is the submitted conf. The error is ERROR_INVALID. */
+Submission *submission_prepare(json_object *settings, const char *json, const WireTopology *wire,
+                               GError **error);
+void submission_free(Submission *submission);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Submission, submission_free)

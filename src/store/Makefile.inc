@@ -1,0 +1,4 @@
+libcore_a_SOURCES += \
+	src/store/blobs.c src/store/blobs.h \
+	src/store/sqlite.c src/store/sqlite.h \
+	src/store/store.c src/store/store.h

@@ -1,0 +1,230 @@
+#include "store/sqlite.h"
+
+#include "base/error.h"
+
+#include <sqlite3.h>
+
+#define BUSY_TIMEOUT_MS 2000 /* someone may be reading the file with sqlite3 */
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(sqlite3_stmt, sqlite3_finalize)
+
+typedef struct {
+    Store operations;
+    sqlite3 *db;
+    char *path;
+} SqliteStore;
+
+/* clang-format off */
+static const char schema[] =
+    "BEGIN;"
+    "CREATE TABLE counters (submissions INTEGER NOT NULL);"
+    "INSERT INTO counters VALUES (0);"
+    "CREATE TABLE topologies ("
+    "  position INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, name TEXT NOT NULL UNIQUE, owner TEXT NOT NULL,"
+    "  storm_version TEXT, topology_version TEXT, n_tasks INTEGER NOT NULL, n_executors INTEGER NOT NULL,"
+    "  submitted_ms INTEGER NOT NULL, status INTEGER NOT NULL, remove_ms INTEGER NOT NULL, port INTEGER NOT NULL);"
+    "CREATE TABLE errors ("
+    "  position INTEGER PRIMARY KEY, topology TEXT NOT NULL REFERENCES topologies (id) ON DELETE CASCADE,"
+    "  component TEXT NOT NULL, message TEXT NOT NULL, host TEXT NOT NULL, port INTEGER NOT NULL,"
+    "  time_ms INTEGER NOT NULL);"
+    "CREATE INDEX errors_by_component ON errors (topology, component);"
+    "CREATE TRIGGER keep_latest_errors AFTER INSERT ON errors BEGIN"
+    "  DELETE FROM errors WHERE position IN ("
+    "    SELECT position FROM errors WHERE topology = NEW.topology AND component = NEW.component"
+    "    ORDER BY position DESC LIMIT -1 OFFSET " G_STRINGIFY(STORE_ERRORS_PER_COMPONENT) ");"
+    "END;"
+    "PRAGMA user_version = " G_STRINGIFY(SQLITE_STORE_FORMAT) ";"
+    "COMMIT;";
+/* clang-format on */
+
+static bool fail(const Store *store, GError **error)
+{
+    const SqliteStore *self = (const SqliteStore *)store;
+    return error_set(error, ERROR_SYSTEM, "cannot use %s: %s", self->path, sqlite3_errmsg(self->db));
+}
+
+/* Binds one argument for each letter of `types`: t for text, which may be NULL, i for int, l for int64_t.
+ * Returns NULL on failure, which run and collect report. */
+static sqlite3_stmt *prepare(Store *store, const char *sql, const char *types, ...)
+{
+    sqlite3_stmt *statement;
+    if (sqlite3_prepare_v2(((SqliteStore *)store)->db, sql, -1, &statement, NULL) != SQLITE_OK)
+        return NULL;
+    va_list values;
+    va_start(values, types);
+    for (int i = 0; types[i] != '\0'; i++) {
+        if (types[i] == 't')
+            sqlite3_bind_text(statement, i + 1, va_arg(values, const char *), -1, SQLITE_STATIC);
+        else if (types[i] == 'i')
+            sqlite3_bind_int(statement, i + 1, va_arg(values, int));
+        else
+            sqlite3_bind_int64(statement, i + 1, va_arg(values, int64_t));
+    }
+    va_end(values);
+    return statement;
+}
+
+/* Runs the statement to its end. If it yields a number, that goes to *result. */
+static bool run(Store *store, sqlite3_stmt *statement, int64_t *result, GError **error)
+{
+    int step = SQLITE_ERROR;
+    while (statement != NULL && (step = sqlite3_step(statement)) == SQLITE_ROW)
+        if (result != NULL)
+            *result = sqlite3_column_int64(statement, 0);
+    return step == SQLITE_DONE || fail(store, error);
+}
+
+static GPtrArray *collect(Store *store, sqlite3_stmt *statement, void *(*read_row)(sqlite3_stmt *row),
+                          GDestroyNotify free_row, GError **error)
+{
+    g_autoptr(GPtrArray) rows = g_ptr_array_new_with_free_func(free_row);
+    int step = SQLITE_ERROR;
+    while (statement != NULL && (step = sqlite3_step(statement)) == SQLITE_ROW)
+        g_ptr_array_add(rows, read_row(statement));
+    return step == SQLITE_DONE || fail(store, error) ? g_steal_pointer(&rows) : NULL;
+}
+
+static char *column_text(sqlite3_stmt *row, int column)
+{
+    return g_strdup((const char *)sqlite3_column_text(row, column));
+}
+
+static bool next_number(Store *store, int64_t *number, GError **error)
+{
+    g_autoptr(sqlite3_stmt) update =
+        prepare(store, "UPDATE counters SET submissions = submissions + 1 RETURNING submissions", "");
+    return run(store, update, number, error);
+}
+
+#define TOPOLOGY_COLUMNS                                                                             \
+    "id, name, owner, storm_version, topology_version, n_tasks, n_executors, submitted_ms, status, " \
+    "remove_ms, port"
+
+static void *read_topology(sqlite3_stmt *row)
+{
+    TopologyRecord record = {
+        .id = column_text(row, 0),
+        .name = column_text(row, 1),
+        .owner = column_text(row, 2),
+        .storm_version = column_text(row, 3),
+        .topology_version = column_text(row, 4),
+        .n_tasks = sqlite3_column_int(row, 5),
+        .n_executors = sqlite3_column_int(row, 6),
+        .submitted_ms = sqlite3_column_int64(row, 7),
+        .status = (TopologyStatus)sqlite3_column_int(row, 8),
+        .remove_ms = sqlite3_column_int64(row, 9),
+        .port = sqlite3_column_int(row, 10),
+    };
+    return g_memdup2(&record, sizeof record);
+}
+
+static GPtrArray *topologies(Store *store, GError **error)
+{
+    g_autoptr(sqlite3_stmt) query =
+        prepare(store, "SELECT " TOPOLOGY_COLUMNS " FROM topologies ORDER BY position", "");
+    return collect(store, query, read_topology, (GDestroyNotify)topology_record_free, error);
+}
+
+static bool put_topology(Store *store, const TopologyRecord *record, GError **error)
+{
+    g_autoptr(sqlite3_stmt) upsert = prepare(
+        store,
+        "INSERT INTO topologies (" TOPOLOGY_COLUMNS
+        ") VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (id) "
+        "DO UPDATE SET status = excluded.status, remove_ms = excluded.remove_ms, port = excluded.port",
+        "tttttiilili", record->id, record->name, record->owner, record->storm_version,
+        record->topology_version, record->n_tasks, record->n_executors, record->submitted_ms,
+        (int)record->status, record->remove_ms, record->port);
+    return run(store, upsert, NULL, error);
+}
+
+static bool remove_topology(Store *store, const char *id, GError **error)
+{
+    g_autoptr(sqlite3_stmt) removal = prepare(store, "DELETE FROM topologies WHERE id = ?", "t", id);
+    return run(store, removal, NULL, error);
+}
+
+static void *read_error(sqlite3_stmt *row)
+{
+    ErrorRecord record = {
+        .component = column_text(row, 0),
+        .message = column_text(row, 1),
+        .host = column_text(row, 2),
+        .port = sqlite3_column_int(row, 3),
+        .time_ms = sqlite3_column_int64(row, 4),
+    };
+    return g_memdup2(&record, sizeof record);
+}
+
+static GPtrArray *errors(Store *store, const char *id, GError **error)
+{
+    g_autoptr(sqlite3_stmt) query = prepare(store,
+                                            "SELECT component, message, host, port, time_ms FROM errors "
+                                            "WHERE topology = ? ORDER BY position DESC",
+                                            "t", id);
+    return collect(store, query, read_error, (GDestroyNotify)error_record_free, error);
+}
+
+static bool add_error(Store *store, const char *id, const ErrorRecord *record, GError **error)
+{
+    g_autoptr(sqlite3_stmt) insertion = prepare(
+        store,
+        "INSERT INTO errors (topology, component, message, host, port, time_ms) VALUES (?, ?, ?, ?, ?, ?)",
+        "ttttil", id, record->component, record->message, record->host, record->port, record->time_ms);
+    return run(store, insertion, NULL, error);
+}
+
+static void close_store(Store *store)
+{
+    SqliteStore *self = (SqliteStore *)store;
+    sqlite3_close(self->db);
+    g_free(self->path);
+    g_free(self);
+}
+
+static bool execute(SqliteStore *self, const char *sql, GError **error)
+{
+    return sqlite3_exec(self->db, sql, NULL, NULL, NULL) == SQLITE_OK || fail(&self->operations, error);
+}
+
+/* Reads the format before anything writes. */
+static bool set_up(SqliteStore *self, GError **error)
+{
+    Store *store = &self->operations;
+    if (sqlite3_open(self->path, &self->db) != SQLITE_OK)
+        return fail(store, error);
+    sqlite3_busy_timeout(self->db, BUSY_TIMEOUT_MS);
+    sqlite3_db_config(self->db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
+
+    int64_t format = 0;
+    g_autoptr(sqlite3_stmt) query = prepare(store, "PRAGMA user_version", "");
+    if (!run(store, query, &format, error))
+        return false;
+    if (format > SQLITE_STORE_FORMAT)
+        return error_set(error, ERROR_INVALID,
+                         "%s is in format %" G_GINT64_FORMAT
+                         ", newer than this Bora's %d: run the newer Bora, or choose another storm.local.dir",
+                         self->path, format, SQLITE_STORE_FORMAT);
+
+    sqlite3_db_config(self->db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, NULL);
+    return execute(self, "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON",
+                   error) &&
+           (format == SQLITE_STORE_FORMAT || execute(self, schema, error));
+}
+
+Store *sqlite_store_open(const char *path, GError **error)
+{
+    SqliteStore *self = g_new0(SqliteStore, 1);
+    self->path = g_strdup(path);
+    self->operations = (Store){
+        .next_number = next_number,
+        .topologies = topologies,
+        .put_topology = put_topology,
+        .remove_topology = remove_topology,
+        .errors = errors,
+        .add_error = add_error,
+        .close = close_store,
+    };
+    g_autoptr(Store) store = &self->operations;
+    return set_up(self, error) ? g_steal_pointer(&store) : NULL;
+}

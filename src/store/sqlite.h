@@ -1,0 +1,9 @@
+/* The store of a single machine: one SQLite file. */
+#pragma once
+
+#include "store/store.h"
+
+#define SQLITE_STORE_FORMAT 1
+
+/* Creates the file if need be. One in a newer format is refused and left as it is. */
+Store *sqlite_store_open(const char *path, GError **error);

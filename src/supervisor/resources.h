@@ -1,0 +1,18 @@
+/* Unpacks the resources/ folder of a topology's jar. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef struct {
+    uint64_t bytes;
+    unsigned entries;
+} ResourceLimits;
+
+#define RESOURCE_LIMITS ((ResourceLimits){.bytes = (uint64_t)4 << 30, .entries = 200000})
+
+/* Creates `dir`, which must be new, even if the jar has no resources. Nothing is written outside it, and no
+ * links are made. Scripts and ELF files become executable, since jars keep no permissions. On failure the
+ * caller removes what was written. */
+bool resources_unpack(const char *jar, const char *dir, ResourceLimits limits, GError **error);

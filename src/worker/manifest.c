@@ -1,0 +1,62 @@
+#include "worker/manifest.h"
+
+#include "base/error.h"
+
+#define FILE_NAME "launch.json"
+#define TEXT(member)                        \
+    {                                       \
+#member, offsetof(Manifest, member) \
+    }
+
+static const struct {
+    const char *key;
+    size_t offset;
+} texts[] = {
+    TEXT(topology_id), TEXT(worker_id), TEXT(node_id), TEXT(hostname),
+    TEXT(code_dir),    TEXT(local_dir), TEXT(log_dir), TEXT(artifacts_dir),
+    TEXT(conf_dir),    TEXT(conf_file), TEXT(options), TEXT(library_path),
+};
+
+bool manifest_write(const char *worker_dir, const Manifest *manifest, GError **error)
+{
+    g_autoptr(json_object) document = json_object_new_object();
+    conf_set_int(document, "format", MANIFEST_FORMAT);
+    for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
+        conf_set_string(document, texts[i].key, G_STRUCT_MEMBER(const char *, manifest, texts[i].offset));
+    conf_set_int(document, "port", manifest->port);
+    json_object_object_add(document, "settings", conf_copy(manifest->settings));
+
+    g_autofree char *path = g_build_filename(worker_dir, FILE_NAME, NULL);
+    return g_file_set_contents_full(path, conf_text(document), -1, G_FILE_SET_CONTENTS_NONE, 0600, error);
+}
+
+static bool unpack(json_object *document, Manifest *manifest, GError **error)
+{
+    int format = conf_int(document, "format", 0);
+    if (format != MANIFEST_FORMAT)
+        return error_set(error, ERROR_INVALID,
+                         "its format is %d, and this Bora reads %d: restart the daemon after an upgrade",
+                         format, MANIFEST_FORMAT);
+    for (size_t i = 0; i < G_N_ELEMENTS(texts); i++) {
+        const char *text = conf_string(document, texts[i].key, NULL);
+        if (text == NULL)
+            return error_set(error, ERROR_INVALID, "it has no %s", texts[i].key);
+        G_STRUCT_MEMBER(const char *, manifest, texts[i].offset) = text;
+    }
+    manifest->port = conf_int(document, "port", 0);
+    manifest->settings = json_object_object_get(document, "settings");
+    return true;
+}
+
+json_object *manifest_read(const char *worker_dir, Manifest *manifest, GError **error)
+{
+    g_autofree char *path = g_build_filename(worker_dir, FILE_NAME, NULL);
+    g_autofree char *text = NULL;
+    if (!g_file_get_contents(path, &text, NULL, error))
+        return NULL;
+    g_autoptr(json_object) document = conf_parse(text, error);
+    if (document != NULL && unpack(document, manifest, error))
+        return g_steal_pointer(&document);
+    g_prefix_error(error, "cannot use %s: ", path);
+    return NULL;
+}

@@ -1,0 +1,28 @@
+/* launch.json, in a worker's directory: all that the supervisor tells a worker before it starts. */
+#pragma once
+
+#include "base/conf.h"
+
+#define MANIFEST_FORMAT 1
+
+typedef struct {
+    const char *topology_id;
+    const char *worker_id;
+    const char *node_id;
+    const char *hostname;
+    const char *code_dir; /* the topology's three blobs, and resources/ */
+    const char *local_dir;
+    const char *log_dir;
+    const char *artifacts_dir;
+    const char *conf_dir;
+    const char *conf_file;    /* empty if the supervisor read none */
+    const char *options;      /* the supervisor's -c options, as Storm's storm.options property has them */
+    const char *library_path; /* where native libraries are looked for */
+    int port;
+    json_object *settings; /* the supervisor's */
+} Manifest;
+
+bool manifest_write(const char *worker_dir, const Manifest *manifest, GError **error);
+
+/* Returns the document that `manifest` points into, for the caller to own. */
+json_object *manifest_read(const char *worker_dir, Manifest *manifest, GError **error);

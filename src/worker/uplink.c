@@ -1,0 +1,147 @@
+#include "worker/uplink.h"
+
+#include "base/log.h"
+
+#include <poll.h>
+#include <pthread.h>
+
+#define LAST_WORDS_PATIENCE (500 * MILLISECOND)
+
+struct Uplink {
+    int listener;
+
+    pthread_mutex_t lock; /* for the rest */
+    Link *link;           /* NULL without a supervisor; only the main thread replaces it */
+    Throttle limit;       /* copied for each component */
+    GHashTable *throttles;
+    char *withheld_component;
+    char *withheld_text; /* the latest error, if it was not sent */
+};
+
+Uplink *uplink_new(int listener)
+{
+    Uplink *uplink = g_new(Uplink, 1);
+    *uplink = (Uplink){
+        .listener = listener,
+        .lock = PTHREAD_MUTEX_INITIALIZER,
+        .link = link_accept(listener),
+        .limit = {.burst = UINT_MAX, .period = SECOND},
+        .throttles = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
+    };
+    return uplink;
+}
+
+static void withhold(Uplink *uplink, const char *component, const char *text)
+{
+    g_free(uplink->withheld_component);
+    g_free(uplink->withheld_text);
+    uplink->withheld_component = g_strdup(component);
+    uplink->withheld_text = g_strdup(text);
+}
+
+void uplink_free(Uplink *uplink)
+{
+    withhold(uplink, NULL, NULL);
+    g_clear_pointer(&uplink->link, link_free);
+    g_hash_table_unref(uplink->throttles);
+    g_free(uplink);
+}
+
+void uplink_limit_errors(Uplink *uplink, unsigned burst, Nanos period)
+{
+    pthread_mutex_lock(&uplink->lock);
+    uplink->limit = (Throttle){.burst = burst, .period = period};
+    g_hash_table_remove_all(uplink->throttles);
+    pthread_mutex_unlock(&uplink->lock);
+}
+
+static Throttle *throttle_of(Uplink *uplink, const char *component)
+{
+    Throttle *throttle = g_hash_table_lookup(uplink->throttles, component);
+    if (throttle == NULL) {
+        throttle = g_memdup2(&uplink->limit, sizeof *throttle);
+        g_hash_table_insert(uplink->throttles, g_strdup(component), throttle);
+    }
+    return throttle;
+}
+
+void uplink_report(Uplink *uplink, const char *component, const char *text)
+{
+    pthread_mutex_lock(&uplink->lock);
+    if (uplink->link != NULL &&
+        throttle_admit(throttle_of(uplink, component != NULL ? component : ""), clock_now())) {
+        link_send(uplink->link, &(Message){.type = MESSAGE_ERROR, .component = component, .text = text});
+        withhold(uplink, NULL, NULL);
+    } else {
+        withhold(uplink, component, text);
+    }
+    pthread_mutex_unlock(&uplink->lock);
+}
+
+void uplink_heartbeat(Uplink *uplink)
+{
+    pthread_mutex_lock(&uplink->lock);
+    if (uplink->link != NULL)
+        link_send(uplink->link, &(Message){.type = MESSAGE_HEARTBEAT});
+    pthread_mutex_unlock(&uplink->lock);
+}
+
+static void obey(void *receiver, const Message *message)
+{
+    Orders *orders = receiver;
+    if (message->type == MESSAGE_ACTIVATE || message->type == MESSAGE_DEACTIVATE)
+        orders->active = message->type == MESSAGE_ACTIVATE;
+    else if (message->type == MESSAGE_STOP)
+        orders->stop = true;
+}
+
+static int round_up_to_ms(Nanos time)
+{
+    return (int)CLAMP((time + MILLISECOND - 1) / MILLISECOND, 0, INT_MAX);
+}
+
+void uplink_wait(Uplink *uplink, int wake, Nanos timeout, Orders *orders)
+{
+    enum {
+        LINK,
+        LISTENER,
+        WAKE
+    };
+    struct pollfd watched[] = {
+        [LINK] = {.fd = uplink->link != NULL ? link_socket(uplink->link) : -1, .events = POLLIN},
+        [LISTENER] = {.fd = uplink->listener, .events = POLLIN},
+        [WAKE] = {.fd = wake, .events = POLLIN},
+    };
+    if (poll(watched, G_N_ELEMENTS(watched), round_up_to_ms(timeout)) <= 0)
+        return;
+
+    pthread_mutex_lock(&uplink->lock);
+    if (watched[LINK].revents != 0 && !link_receive(uplink->link, obey, orders)) {
+        log_warn("worker", "the supervisor has gone: carrying on without it");
+        g_clear_pointer(&uplink->link, link_free);
+    }
+    Link *successor = watched[LISTENER].revents != 0 ? link_accept(uplink->listener) : NULL;
+    if (successor != NULL) {
+        g_clear_pointer(&uplink->link, link_free);
+        uplink->link = successor;
+    }
+    pthread_mutex_unlock(&uplink->lock);
+}
+
+void uplink_send_last_words(Uplink *uplink)
+{
+    if (uplink->link == NULL)
+        return;
+    pthread_mutex_lock(&uplink->lock);
+    if (uplink->withheld_text != NULL)
+        link_send(uplink->link, &(Message){.type = MESSAGE_ERROR,
+                                           .component = uplink->withheld_component,
+                                           .text = uplink->withheld_text});
+    withhold(uplink, NULL, NULL);
+
+    Nanos deadline = clock_now() + LAST_WORDS_PATIENCE;
+    struct pollfd writable = {.fd = link_socket(uplink->link), .events = POLLOUT};
+    while (!link_flush(uplink->link) && clock_now() < deadline && (writable.revents & POLLHUP) == 0)
+        poll(&writable, 1, round_up_to_ms(deadline - clock_now()));
+    pthread_mutex_unlock(&uplink->lock);
+}

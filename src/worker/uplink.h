@@ -1,0 +1,33 @@
+/* The worker's end of its link. It carries on without a supervisor, and follows the latest to connect.
+ *
+ * Any thread may call uplink_report. The rest belongs to the worker's main thread. */
+#pragma once
+
+#include "base/clock.h"
+#include "worker/link.h"
+
+typedef struct Uplink Uplink;
+
+/* Borrows `listener`, and accepts the supervisor that is waiting on it. */
+Uplink *uplink_new(int listener);
+void uplink_free(Uplink *uplink);
+
+/* Lets each component report `burst` errors in each `period`. There is no limit until this is called. */
+void uplink_limit_errors(Uplink *uplink, unsigned burst, Nanos period);
+
+/* Never blocks. `component` may be NULL. */
+void uplink_report(Uplink *uplink, const char *component, const char *text);
+
+void uplink_heartbeat(Uplink *uplink);
+
+typedef struct {
+    bool active;
+    bool stop;
+} Orders;
+
+/* Waits until the supervisor speaks, `wake` is readable or the time is up, and updates `orders`. */
+void uplink_wait(Uplink *uplink, int wake, Nanos timeout, Orders *orders);
+
+/* Before a failed exit: sends the latest error even if it was over the limit, since it is the likely cause,
+ * and gives the supervisor a moment to take what is waiting. */
+void uplink_send_last_words(Uplink *uplink);

@@ -1,0 +1,202 @@
+#include "worker/worker.h"
+
+#include "base/error.h"
+#include "base/log.h"
+#include "host/jvm/launch.h"
+#include "rpc/code.h"
+#include "store/blobs.h"
+#include "worker/manifest.h"
+#include "worker/runtime.h"
+#include "worker/uplink.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <sys/eventfd.h>
+#include <sys/socket.h>
+
+#define SOURCE "worker"
+
+/* It lives, with all that it points to, until the process exits. */
+typedef struct {
+    const char *dir;
+    json_object *document;
+    Manifest manifest;
+    HostContext context;
+    JvmLaunch *jvm;
+    Uplink *uplink;
+    atomic_bool aborted;
+} Worker;
+
+/* An eventfd that wakes the main thread. These two are global for the signal handler's sake. */
+static int wake;
+static atomic_bool signalled;
+
+static void on_signal(G_GNUC_UNUSED int number)
+{
+    int saved = errno;
+    signalled = true;
+    eventfd_write(wake, 1);
+    errno = saved;
+}
+
+static void catch_signals(void)
+{
+    const struct sigaction action = {.sa_handler = on_signal, .sa_flags = SA_RESTART};
+    sigaction(SIGTERM, &action, NULL);
+    sigaction(SIGINT, &action, NULL);
+    sigaction(SIGHUP, &action, NULL);
+}
+
+/* ---- What the hosts call ---- */
+
+static const JvmLaunch *prepare_jvm(void *pointer, GError **error)
+{
+    Worker *worker = pointer;
+    const Manifest *manifest = &worker->manifest;
+    g_autofree char *jar = g_build_filename(manifest->code_dir, BLOB_JAR, NULL);
+    g_autofree char *tmp_dir = g_build_filename(worker->dir, "tmp", NULL);
+    g_autofree char *program = g_file_read_link("/proc/self/exe", NULL);
+    g_autofree char *program_dir = g_path_get_dirname(program != NULL ? program : "");
+    const char *const properties[] = {
+        "storm.local.dir",
+        manifest->local_dir,
+        "storm.log.dir",
+        manifest->log_dir,
+        "workers.artifacts",
+        manifest->artifacts_dir,
+        "storm.conf.file",
+        manifest->conf_file,
+        "storm.options",
+        manifest->options,
+        "java.library.path",
+        manifest->library_path,
+        "java.io.tmpdir",
+        tmp_dir,
+        NULL,
+    };
+    const LaunchRequest request = {
+        .context = &worker->context,
+        .settings = manifest->settings,
+        .worker_id = manifest->worker_id,
+        .jar = jar,
+        .conf_dir = manifest->conf_dir,
+        .program_dir = program_dir,
+        .properties = properties,
+    };
+    worker->jvm = launch_prepare(&request, error);
+    return worker->jvm;
+}
+
+static void report_error(void *worker, const char *component, const char *message)
+{
+    uplink_report(((Worker *)worker)->uplink, component, message);
+}
+
+static void abort_worker(void *worker)
+{
+    ((Worker *)worker)->aborted = true;
+    eventfd_write(wake, 1);
+}
+
+/* ---- The main thread ---- */
+
+static bool load(Worker *worker, GError **error)
+{
+    const Manifest *manifest = &worker->manifest;
+    worker->document = manifest_read(worker->dir, &worker->manifest, error);
+    if (worker->document == NULL)
+        return false;
+    log_info(SOURCE, "starting %s on slot %d, as pid %d", manifest->topology_id, manifest->port, getpid());
+
+    HostContext *context = &worker->context;
+    *context = (HostContext){
+        .topology_id = manifest->topology_id,
+        .code_file = g_build_filename(manifest->code_dir, BLOB_CODE, NULL),
+        .resources_dir = g_build_filename(manifest->code_dir, "resources", NULL),
+        .pid_dir = g_build_filename(worker->dir, "pids", NULL),
+        .node_id = manifest->node_id,
+        .hostname = manifest->hostname,
+        .port = manifest->port,
+        .jvm_launch = prepare_jvm,
+        .report_error = report_error,
+        .abort_worker = abort_worker,
+        .worker = worker,
+    };
+    g_autofree char *conf_file = g_build_filename(manifest->code_dir, BLOB_CONF, NULL);
+    g_autoptr(json_object) stored = blobs_read_conf(conf_file, error);
+    if (stored == NULL)
+        return false;
+    /* The supervisor's settings supply the keys that were not known when the topology was submitted. */
+    context->conf = conf_copy(manifest->settings);
+    conf_overlay(context->conf, stored);
+
+    uplink_limit_errors(worker->uplink,
+                        (unsigned)conf_int(context->conf, "topology.max.error.report.per.interval", 0),
+                        conf_int(context->conf, "topology.error.throttle.interval.secs", 0) * SECOND);
+    context->topology = code_load(context->code_file, context->conf, error);
+    return context->topology != NULL;
+}
+
+/* Heartbeats come from the thread that takes orders, so they stop if it is stuck in the runtime. */
+static int serve(Worker *worker, Runtime *runtime)
+{
+    Nanos period = conf_int(worker->manifest.settings, "worker.heartbeat.frequency.secs", 1) * SECOND;
+    Nanos next_heartbeat = 0;
+    Orders orders = {0};
+    bool active = false;
+    while (!orders.stop && !signalled && !worker->aborted) {
+        if (orders.active != active) {
+            active = orders.active;
+            log_info(SOURCE, "%s", active ? "activating" : "deactivating");
+            runtime_set_active(runtime, active);
+        }
+        Nanos now = clock_now();
+        if (now >= next_heartbeat) {
+            uplink_heartbeat(worker->uplink);
+            next_heartbeat = now + period;
+        }
+        uplink_wait(worker->uplink, wake, next_heartbeat - now, &orders);
+    }
+
+    if (!worker->aborted) {
+        log_info(SOURCE, "stopping, %s", orders.stop ? "as the supervisor asks" : "on a signal");
+        return EXIT_SUCCESS;
+    }
+    log_error(SOURCE, "stopping after a fatal error");
+    uplink_send_last_words(worker->uplink);
+    return EXIT_FAILURE;
+}
+
+static bool inherit_listener(void)
+{
+    int listening = 0;
+    return getsockopt(LINK_LISTENER_FD, SOL_SOCKET, SO_ACCEPTCONN, &listening,
+                      &(socklen_t){sizeof listening}) == 0 &&
+           listening && fcntl(LINK_LISTENER_FD, F_SETFD, FD_CLOEXEC) == 0;
+}
+
+_Noreturn void worker_run(const char *dir)
+{
+    if (!inherit_listener()) {
+        log_error(SOURCE, "only a supervisor can start a worker: run `bora up`");
+        exit(EXIT_FAILURE);
+    }
+    signal(SIGPIPE, SIG_IGN);
+    Worker worker = {.dir = dir, .uplink = uplink_new(LINK_LISTENER_FD)};
+    GError *error = NULL;
+    wake = eventfd(0, EFD_CLOEXEC);
+    bool ready = (wake >= 0 || error_from_errno(&error, "cannot create an eventfd")) && load(&worker, &error);
+
+    Runtime *runtime = ready ? runtime_start(&worker.context, &error) : NULL;
+    if (runtime == NULL) {
+        log_error(SOURCE, "cannot start: %s", error->message);
+        uplink_report(worker.uplink, NULL, error->message);
+        uplink_send_last_words(worker.uplink);
+        /* A JVM may be half started, and its threads must not meet exit's destructors. */
+        _exit(EXIT_FAILURE);
+    }
+    catch_signals();
+    runtime_exit(runtime, serve(&worker, runtime));
+}
