@@ -1,0 +1,67 @@
+"""The benchmarks run, and their checks can fail. Nothing here judges speed."""
+
+import subprocess
+
+import pytest
+
+from bench.__main__ import Result
+from bench.engine import check_chain, check_words
+from bench.workload import Metric, WrongResultError
+from harness.paths import ROOT
+
+CHAIN = {"window_completed": 2, "emitted": 3, "acked": 3, "failed": 0, "received": 3, "out_of_sequence": 0}
+SENTENCES = [["a"] * 8, ["b"] * 8]
+WORDS = {**CHAIN, "received": 24, "counts_0": {"a": 16}, "counts_1": {"b": 8}}
+
+
+@pytest.mark.parametrize(
+    "flaw",
+    [{"window_completed": 0}, {"acked": 2}, {"failed": 1}, {"received": 4}, {"out_of_sequence": 1}],
+    ids=str,
+)
+def test_a_wrong_chain_is_refused(flaw):
+    check_chain(CHAIN)
+    with pytest.raises(WrongResultError):
+        check_chain(CHAIN | flaw)
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [({"a": 15}, {"b": 9}), ({"a": 15}, {"a": 1, "b": 8}), ({"a": 16}, {"c": 8})],
+    ids=str,
+)
+def test_wrong_word_counts_are_refused(first, second):
+    check_words(WORDS, SENTENCES)
+    with pytest.raises(WrongResultError):
+        check_words(WORDS | {"counts_0": first, "counts_1": second}, SENTENCES)
+
+
+def test_targets_are_judged_in_their_direction():
+    rate = Metric("rate", "{}", 2.5)
+    latency = Metric("latency", "{}", 1, higher_is_better=False, strict=True)
+    assert [Result(rate, 10, bora).failed for bora in (24, 25, 26)] == [True, False, False]
+    assert [Result(latency, 10, bora).failed for bora in (9, 10, 11)] == [False, True, True]
+    assert (rate.best([1, 2]), latency.best([1, 2])) == (2, 1)
+    assert Result(rate, broken=True).failed
+
+
+def test_the_workloads_give_right_results_at_full_load():
+    workloads = ["chain", "words", "unacked", "multilang", "latency"]
+    result = subprocess.run(
+        [
+            ROOT / "bench" / "run",
+            "engine",
+            *workloads,
+            "--only",
+            "bora",
+            "--warmup",
+            "0.5",
+            "--window",
+            "1.5",
+        ],
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+    assert result.returncode == 0, result.stderr
+    assert [line.split()[0] for line in result.stderr.splitlines() if " on Bora" in line] == workloads
