@@ -1,46 +1,40 @@
 #include "engine/engine.h"
 
+#include "base/conf.h"
 #include "base/random.h"
 #include "engine/channel.h"
 
 /* Bounds the tracker's memory where the user sets no max.spout.pending and bolts are slow to ack. */
 #define IMPLIED_MAX_PENDING 1000000
 
-/* A number, or a boolean as 0 or 1. Settings were validated when the topology was submitted. */
-static int64_t number_setting(json_object *conf, const char *key, int64_t otherwise)
-{
-    json_object *value = json_object_object_get(conf, key);
-    return value != NULL ? json_object_get_int64(value) : otherwise;
-}
-
-static int64_t component_setting(const Component *component, json_object *conf, const char *key)
+/* 0 where it is unset. */
+static int component_setting(const Component *component, json_object *conf, const char *key)
 {
     bool overridden = json_object_object_get_ex(component->overrides, key, NULL);
-    return number_setting(overridden ? component->overrides : conf, key, 0);
+    return conf_int(overridden ? component->overrides : conf, key, 0);
 }
 
+/* They were validated, and completed with defaults, when the topology was submitted. */
 static void read_settings(Engine *engine, json_object *conf)
 {
-    engine->message_timeout = number_setting(conf, "topology.enable.message.timeouts", true)
-                                  ? number_setting(conf, "topology.message.timeout.secs", 30) * SECOND
+    engine->message_timeout = conf_bool(conf, "topology.enable.message.timeouts", true)
+                                  ? conf_int(conf, "topology.message.timeout.secs", 30) * SECOND
                                   : NEVER;
     engine->longest_spout_wait =
-        number_setting(conf, "topology.spout.wait.progressive.level3.sleep.millis", 1) * MILLISECOND;
-    engine->inbox_capacity =
-        (uint32_t)MAX(number_setting(conf, "topology.executor.receive.buffer.size", 32768), 1);
-    engine->cycle_limit = (uint64_t)number_setting(conf, "bora.cycle.max.backlog", INT32_MAX);
-    engine->load_aware = !number_setting(conf, "topology.disable.loadaware.messaging", false);
+        conf_int(conf, "topology.spout.wait.progressive.level3.sleep.millis", 1) * MILLISECOND;
+    engine->inbox_capacity = (uint32_t)conf_int(conf, "topology.executor.receive.buffer.size", 32768);
+    engine->cycle_limit = (uint64_t)conf_int(conf, "bora.cycle.max.backlog", INT32_MAX);
+    engine->load_aware = !conf_bool(conf, "topology.disable.loadaware.messaging", false);
 }
 
 static void add_tasks(Engine *engine, const Component *component, json_object *conf)
 {
-    int64_t max_pending = component_setting(component, conf, "topology.max.spout.pending");
+    int max_pending = component_setting(component, conf, "topology.max.spout.pending");
     for (uint32_t id = component->first_task; id < component->first_task + component->n_tasks; id++) {
         Task *task = engine->tasks[id] = task_new(engine, component, id);
         task->tick_period = component_setting(component, conf, "topology.tick.tuple.freq.secs") * SECOND;
         task->spout.limit_is_implied = max_pending <= 0;
-        task->spout.max_pending =
-            max_pending > 0 ? (uint32_t)MIN(max_pending, INT32_MAX) : IMPLIED_MAX_PENDING;
+        task->spout.max_pending = max_pending > 0 ? (uint32_t)max_pending : IMPLIED_MAX_PENDING;
         if (component->cycle != 0) {
             task->cycle = &engine->cycles[component->cycle - 1];
             g_ptr_array_add(task->cycle->tasks, task);

@@ -1,0 +1,52 @@
+libcore_a_SOURCES += \
+	src/host/host.h \
+	src/host/jvm/jvm_host.c src/host/jvm/jvm_host.h \
+	src/host/jvm/natives.c src/host/jvm/natives.h \
+	src/host/jvm/plan.c src/host/jvm/plan.h \
+	src/host/shell/bolt.c \
+	src/host/shell/child.c src/host/shell/child.h \
+	src/host/shell/dialogue.c src/host/shell/dialogue.h \
+	src/host/shell/frames.c src/host/shell/frames.h \
+	src/host/shell/handshake.c src/host/shell/handshake.h \
+	src/host/shell/process.c src/host/shell/process.h \
+	src/host/shell/shell_host.c src/host/shell/shell_host.h \
+	src/host/shell/spout.c \
+	src/host/shell/stderr_log.c src/host/shell/stderr_log.h \
+	src/host/shell/window.c src/host/shell/window.h \
+	src/worker/runtime.c src/worker/runtime.h
+
+bridge_sources = \
+	src/host/jvm/bridge/BoltTask.java \
+	src/host/jvm/bridge/Bridge.java \
+	src/host/jvm/bridge/Channel.java \
+	src/host/jvm/bridge/Contexts.java \
+	src/host/jvm/bridge/Engine.java \
+	src/host/jvm/bridge/Faults.java \
+	src/host/jvm/bridge/HostedTask.java \
+	src/host/jvm/bridge/Lane.java \
+	src/host/jvm/bridge/Lineage.java \
+	src/host/jvm/bridge/MessageIds.java \
+	src/host/jvm/bridge/Outbox.java \
+	src/host/jvm/bridge/OutboxLock.java \
+	src/host/jvm/bridge/PackedValues.java \
+	src/host/jvm/bridge/Plan.java \
+	src/host/jvm/bridge/Route.java \
+	src/host/jvm/bridge/Router.java \
+	src/host/jvm/bridge/ShellCommands.java \
+	src/host/jvm/bridge/SpoutTask.java \
+	src/host/jvm/bridge/Turn.java \
+	src/host/jvm/bridge/UserCode.java
+bridge_logging = src/host/jvm/bridge/log4j2.properties
+
+pkgdata_DATA += bora-bridge.jar
+CLEANFILES += bora-bridge.jar
+EXTRA_DIST += $(bridge_sources) $(bridge_logging)
+
+# -path: Storm's jars name optional jars that are not there.
+bora-bridge.jar: $(bridge_sources) $(bridge_logging)
+	$(AM_V_GEN)rm -rf bridge-classes && \
+	$(JAVA_HOME)/bin/javac --release 17 -encoding UTF-8 -proc:none -Xlint:all,-path -Werror -XDstringConcat=inline \
+		-cp '$(STORM_DIR)/lib-worker/*' -d bridge-classes $(filter %.java,$^) && \
+	cp $(filter %.properties,$^) bridge-classes/bora/bridge/ && \
+	$(JAVA_HOME)/bin/jar --create --no-compress --file $@ -C bridge-classes . && \
+	rm -rf bridge-classes

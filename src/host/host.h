@@ -1,7 +1,10 @@
 /* What a worker tells the hosts that run users' code, and how they answer. */
 #pragma once
 
+#include "base/clock.h"
 #include "topology/topology.h"
+
+typedef struct Lane Lane;
 
 /* How to start the JVM, should a component need one. */
 typedef struct {
@@ -32,3 +35,19 @@ typedef struct {
     void (*abort_worker)(void *worker);
     void *worker;
 } HostContext;
+
+/* A multilang component's program. */
+typedef struct {
+    GStrv argv;
+    GStrv environment; /* name, value, name, ...; may be NULL */
+    bool in_resources; /* its working directory is resources/, not the worker's */
+} ShellCommand;
+
+/* What runs one kind of user code. The thread that made a host makes these calls. */
+typedef struct Host Host;
+struct Host {
+    /* Gives the lane a thread, which serves it until the engine stops. */
+    bool (*serve)(Host *host, Lane *lane, GError **error);
+    /* The engine has stopped: waits, until about `deadline`, for the components to clean up. */
+    void (*finish)(Host *host, Nanos deadline);
+};

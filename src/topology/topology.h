@@ -81,6 +81,7 @@ typedef struct {
     uint32_t n_executors;
     uint32_t n_cycles;
     bool has_ackers;
+    bool has_worker_hooks; /* Java objects in the stored topology; whoever describes it sets this */
 } Topology;
 
 typedef struct {

@@ -1,0 +1,181 @@
+package bora.bridge;
+
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.TimeUnit;
+import org.apache.storm.generated.InvalidTopologyException;
+import org.apache.storm.hooks.IWorkerHook;
+import org.apache.storm.shade.net.minidev.json.parser.ParseException;
+
+/**
+ * The Java side of a worker, from start to exit. jvm_host.c makes one and calls its methods, all but
+ * chooseTasks from the worker's main thread.
+ */
+final class Bridge {
+    private static final String LOG_CONFIGURATION = "log4j.configurationFile";
+    private static final long PATIENCE_NANOS = TimeUnit.MILLISECONDS.toNanos(100);
+    private static final long SHUTDOWN_HOOKS_MILLIS = 1000;
+    private static final long FOREIGN_EXIT_SECONDS = 3;
+
+    private final Plan plan;
+    private final UserCode code;
+    private final Contexts contexts;
+    private final List<IWorkerHook> workerHooks;
+    /** By task id: each task's groupings, and each hosted task's way out. */
+    private final Router[] routers;
+    private final Outbox[] outboxes;
+    private final Object[] instances;
+    private final List<Lane> lanes = new ArrayList<>();
+    private final CountDownLatch finished = new CountDownLatch(1);
+
+    Bridge(byte[] planText) throws IOException, ParseException, InvalidTopologyException {
+        // Before any of Storm's classes asks for a logger.
+        if (System.getProperty(LOG_CONFIGURATION, System.getProperty("log4j2.configurationFile")) == null) {
+            System.setProperty(LOG_CONFIGURATION, "classpath:bora/bridge/log4j2.properties");
+        }
+        Thread.setDefaultUncaughtExceptionHandler(new Faults());
+        plan = new Plan(planText);
+        code = new UserCode(plan.codeFile);
+        contexts = new Contexts(plan, code.topology);
+        routers = new Router[plan.componentOfTask.length];
+        outboxes = new Outbox[routers.length];
+        instances = new Object[routers.length];
+        workerHooks = code.newWorkerHooks();
+        for (IWorkerHook hook : workerHooks) {
+            hook.start(plan.conf, contexts.worker);
+        }
+    }
+
+    /** ShellCommands.find for a component, packed. */
+    byte[] shellCommand(int index) {
+        Plan.Component component = plan.components.get(index);
+        try {
+            List<Object> command = component.runs ? ShellCommands.find(code.preview(component.id)) : null;
+            return command != null ? PackedValues.toBytes(command) : null;
+        } catch (ReflectiveOperationException | RuntimeException | LinkageError e) {
+            throw blame(component, e);
+        }
+    }
+
+    /** {@code hosted} says, by index, which components run in Java. */
+    void load(boolean[] hosted) {
+        for (int index = 0; index < hosted.length; index++) {
+            Plan.Component component = plan.components.get(index);
+            try {
+                for (int task : component.runs ? component.tasks() : List.<Integer>of()) {
+                    routers[task] = new Router(plan, task, code, contexts.worker);
+                    if (hosted[index]) {
+                        outboxes[task] = new Outbox(plan, task, routers[task], hosted);
+                        instances[task] = code.newComponent(component.id);
+                    }
+                }
+            } catch (ReflectiveOperationException | RuntimeException | LinkageError e) {
+                throw blame(component, e);
+            }
+        }
+        startDaemon("flusher", () -> {
+            while (true) {
+                outboxes[Engine.awaitOverdue()].flushOverdue();
+            }
+        });
+        Runtime.getRuntime().addShutdownHook(new Thread(this::onJvmShutdown, "shutdown"));
+    }
+
+    private static RuntimeException blame(Plan.Component component, Throwable cause) {
+        Faults.report(component.firstTask, cause);
+        return new IllegalStateException("\"" + component.id + "\" failed with " + cause
+                + ". Check that the topology's jar holds its classes and all that they use");
+    }
+
+    void startLane(int firstTask, int count) {
+        Plan.Component component = plan.componentOfTask[firstTask];
+        Map<String, Object> conf = plan.confOf(component);
+        Map<String, Object> executorData = new HashMap<>();
+        HostedTask[] tasks = new HostedTask[count];
+        for (int i = 0; i < count; i++) {
+            int id = firstTask + i;
+            HostedTask.Setting setting =
+                    new HostedTask.Setting(id, plan, contexts, conf, executorData, outboxes);
+            tasks[i] = code.topology.get_spouts().containsKey(component.id)
+                    ? new SpoutTask(setting, instances[id])
+                    : new BoltTask(setting, instances[id]);
+        }
+        Lane lane = new Lane(component.id, tasks);
+        lanes.add(lane);
+        lane.start();
+    }
+
+    /** Runs a custom grouping for a task of another host, on that task's lane. */
+    int[] chooseTasks(int task, int route, byte[] values) {
+        if (Thread.currentThread().getContextClassLoader() == null) {
+            Thread.currentThread().setContextClassLoader(ClassLoader.getSystemClassLoader());
+        }
+        return routers[task].chooseCustom(route, new PackedValues.Reader(values).nextTuple());
+    }
+
+    /**
+     * The engine has stopped. Lanes clean up on their own threads, unless user code will not let go of them.
+     */
+    void finish(long nanos) throws InterruptedException {
+        long deadline = System.nanoTime() + nanos;
+        Thread closer = startDaemon("cleanup", () -> {
+            lanes.forEach(Lane::endTurn);
+            awaitLanes(System.nanoTime() + PATIENCE_NANOS);
+            lanes.forEach(Lane::interruptWork);
+            awaitLanes(System.nanoTime() + PATIENCE_NANOS);
+            lanes.forEach(Lane::cleanUp);
+            awaitLanes(deadline - 3 * PATIENCE_NANOS);
+            workerHooks.forEach(IWorkerHook::shutdown);
+            contexts.close();
+        });
+        TimeUnit.NANOSECONDS.timedJoin(closer, nanos);
+        finished.countDown();
+    }
+
+    private void awaitLanes(long deadline) {
+        try {
+            for (Lane lane : lanes) {
+                TimeUnit.NANOSECONDS.timedJoin(lane, deadline - System.nanoTime());
+            }
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+        }
+    }
+
+    void exit(int status) {
+        startDaemon("halt", () -> {
+            try {
+                Thread.sleep(SHUTDOWN_HOOKS_MILLIS);
+            } catch (InterruptedException e) {
+                Thread.currentThread().interrupt();
+            }
+            Runtime.getRuntime().halt(status);
+        });
+        System.exit(status);
+    }
+
+    /** When user code calls System.exit, the components still get to clean up. */
+    private void onJvmShutdown() {
+        if (finished.getCount() == 0) {
+            return;
+        }
+        Faults.warn(0, "the JVM is shutting down: Java code called System.exit");
+        Engine.abortWorker();
+        try {
+            finished.await(FOREIGN_EXIT_SECONDS, TimeUnit.SECONDS);
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+        }
+    }
+
+    private static Thread startDaemon(String name, Runnable body) {
+        Thread thread = new Thread(body, name);
+        thread.setDaemon(true);
+        thread.start();
+        return thread;
+    }
+}

@@ -1,0 +1,121 @@
+package bora.bridge;
+
+import java.util.Arrays;
+import java.util.Collections;
+import java.util.List;
+import java.util.Map;
+import java.util.Queue;
+import java.util.concurrent.ConcurrentLinkedQueue;
+
+/**
+ * The batch that a task is filling for one destination, under its outbox's lock.
+ *
+ * <p>Rows are copied into the engine. Values bound for Java stay here, by reference, in one fresh array per
+ * batch: the engine delivers a channel's batches in order, so the oldest array is always the one being
+ * executed.
+ */
+final class Channel {
+    private static final int FIRST_CAPACITY = 4;
+    private static final long[] NO_LONGS = {};
+
+    final int index;
+    /** What emit returns when this is the only target. */
+    final List<Integer> target;
+    /** Null if the destination runs in Java. */
+    final PackedValues.Writer packed;
+
+    private final Queue<Object[]> sent = new ConcurrentLinkedQueue<>();
+    private int limit = 1;
+    private int count;
+    private int lastCount;
+    private long[] rows = NO_LONGS;
+    private Object[] objects;
+    private long[] anchors = NO_LONGS;
+    private int anchorLongs;
+
+    Channel(int index, int destination, boolean runsInJava) {
+        this.index = index;
+        target = Collections.singletonList(destination);
+        packed = runsInJava ? null : new PackedValues.Writer();
+    }
+
+    /** {@code bytes} holds the same values packed, if this channel needs them so. */
+    void add(int stream, List<Object> values, PackedValues.Writer bytes, long root, long edge) {
+        int row = count * Engine.ROW_LONGS;
+        if (row == rows.length) {
+            rows = Arrays.copyOf(rows, Math.max(FIRST_CAPACITY, count * 2) * Engine.ROW_LONGS);
+        }
+        rows[row] = root;
+        rows[row + 1] = edge;
+        if (packed != null) {
+            rows[row + 2] = (long) packed.size() << 32 | stream;
+            packed.append(bytes);
+        } else {
+            rows[row + 2] = stream;
+            if (objects == null || count == objects.length) {
+                growObjects();
+            }
+            objects[count] = values;
+        }
+        count++;
+    }
+
+    private void growObjects() {
+        objects = objects == null ? new Object[Math.min(limit, Math.max(FIRST_CAPACITY, lastCount * 2))]
+                                  : Arrays.copyOf(objects, count * 2);
+    }
+
+    /** For a tuple in any number of trees. See Row in batch.h. */
+    void add(int stream, List<Object> values, PackedValues.Writer bytes, Map<Long, Long> edges) {
+        if (edges.size() == 1) {
+            Map.Entry<Long, Long> only = edges.entrySet().iterator().next();
+            add(stream, values, bytes, only.getKey(), only.getValue());
+            return;
+        }
+        add(stream, values, bytes, 0, edges.isEmpty() ? 0 : (long) (anchorLongs / 2) << 32 | edges.size());
+        if (anchors.length < anchorLongs + 2 * edges.size()) {
+            anchors = Arrays.copyOf(anchors, 2 * (anchorLongs + edges.size()));
+        }
+        for (Map.Entry<Long, Long> anchor : edges.entrySet()) {
+            anchors[anchorLongs++] = anchor.getKey();
+            anchors[anchorLongs++] = anchor.getValue();
+        }
+    }
+
+    boolean isEmpty() {
+        return count == 0;
+    }
+
+    boolean isFull() {
+        return count >= limit
+                || anchorLongs * Long.BYTES + (packed != null ? packed.size() : 0) >= Engine.MAX_BATCH_BYTES;
+    }
+
+    /** Returns the channel's pressure. */
+    int publish(int task, boolean aged) {
+        int answer;
+        if (packed != null) {
+            answer = Engine.publish(
+                    task, index, rows, count, anchors, anchorLongs, packed.bytes(), packed.size(), aged);
+            packed.clear();
+        } else {
+            sent.add(objects);
+            objects = null;
+            answer = Engine.publish(task, index, rows, count, anchors, anchorLongs, null, 0, aged);
+        }
+        lastCount = count;
+        count = 0;
+        anchorLongs = 0;
+        limit = answer >>> 8;
+        return answer & 0xFF;
+    }
+
+    /** The destination's lane calls these two, with no lock. */
+    Object[] oldestSent() {
+        return sent.element();
+    }
+
+    void dropOldestSent() {
+        sent.remove();
+    }
+}

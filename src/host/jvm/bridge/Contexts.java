@@ -1,0 +1,96 @@
+package bora.bridge;
+
+import com.codahale.metrics.SharedMetricRegistries;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.Executors;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicReference;
+import org.apache.storm.Config;
+import org.apache.storm.Constants;
+import org.apache.storm.daemon.StormCommon;
+import org.apache.storm.generated.InvalidTopologyException;
+import org.apache.storm.generated.NodeInfo;
+import org.apache.storm.generated.StormTopology;
+import org.apache.storm.generated.StreamInfo;
+import org.apache.storm.metrics2.StormMetricRegistry;
+import org.apache.storm.task.TopologyContext;
+import org.apache.storm.task.WorkerTopologyContext;
+import org.apache.storm.task.WorkerUserContext;
+import org.apache.storm.tuple.Fields;
+import org.apache.storm.utils.ObjectReader;
+import org.apache.storm.utils.ThriftTopologyUtils;
+
+/** Storm's own context objects, filled in as a Storm worker fills them. */
+final class Contexts {
+    private static final String METRIC_REGISTRY_NAME = "worker-metrics-registry";
+
+    /** What tuples, groupings and worker hooks see: the topology with its system components. */
+    final WorkerUserContext worker;
+
+    private final Plan plan;
+    private final StormTopology userTopology;
+    private final Map<Integer, String> taskToComponent = new HashMap<>();
+    private final Map<String, List<Integer>> componentToTasks = new HashMap<>();
+    private final Map<String, Map<String, Fields>> componentToStreamToFields = new HashMap<>();
+    private final List<Integer> workerTasks = new ArrayList<>(List.of((int) Constants.SYSTEM_TASK_ID));
+    private final Map<String, Object> defaultResources;
+    private final Map<String, Object> userResources = new HashMap<>();
+    private final Map<String, Long> blobVersions = new ConcurrentHashMap<>();
+    private final StormMetricRegistry metrics = new StormMetricRegistry();
+
+    Contexts(Plan plan, StormTopology userTopology) throws InvalidTopologyException {
+        this.plan = plan;
+        this.userTopology = userTopology;
+        StormTopology systemTopology = StormCommon.systemTopology(plan.conf, userTopology);
+        NodeInfo slot = new NodeInfo(plan.nodeId, new HashSet<>(Set.of((long) plan.port)));
+        Map<Integer, NodeInfo> taskToSlot = new HashMap<>();
+        for (Plan.Component component : plan.components) {
+            componentToStreamToFields.put(component.id, streamFields(systemTopology, component.id));
+            if (component.taskCount > 0) {
+                componentToTasks.put(component.id, component.tasks());
+            }
+            for (int task : component.tasks()) {
+                taskToComponent.put(task, component.id);
+                taskToSlot.put(task, slot);
+                workerTasks.add(task);
+            }
+        }
+
+        int poolSize = ObjectReader.getInt(plan.conf.get(Config.TOPOLOGY_WORKER_SHARED_THREAD_POOL_SIZE));
+        defaultResources =
+                Map.of(WorkerTopologyContext.SHARED_EXECUTOR, Executors.newFixedThreadPool(poolSize));
+        metrics.start(plan.conf, plan.port);
+        SharedMetricRegistries.add(METRIC_REGISTRY_NAME, metrics.getRegistry());
+        worker = new WorkerUserContext(systemTopology, plan.conf, taskToComponent, componentToTasks,
+                componentToStreamToFields, plan.topologyId, plan.resourcesDir, plan.pidDir, plan.port,
+                workerTasks, defaultResources, userResources, new AtomicReference<>(taskToSlot), plan.nodeId,
+                new AtomicReference<>(Map.of(plan.nodeId, plan.hostname)));
+    }
+
+    private static Map<String, Fields> streamFields(StormTopology topology, String component) {
+        Map<String, Fields> fields = new HashMap<>();
+        for (Map.Entry<String, StreamInfo> stream :
+                ThriftTopologyUtils.getComponentCommon(topology, component).get_streams().entrySet()) {
+            fields.put(stream.getKey(), new Fields(stream.getValue().get_output_fields()));
+        }
+        return fields;
+    }
+
+    /** {@code opened} is to be set once the task's open or prepare has returned. */
+    TopologyContext forTask(int task, Map<String, Object> executorData, AtomicBoolean opened) {
+        return new TopologyContext(userTopology, plan.conf, taskToComponent, componentToTasks,
+                componentToStreamToFields, blobVersions, plan.topologyId, plan.resourcesDir, plan.pidDir,
+                task, plan.port, workerTasks, defaultResources, userResources, executorData, new HashMap<>(),
+                opened, metrics);
+    }
+
+    void close() {
+        metrics.stop();
+    }
+}

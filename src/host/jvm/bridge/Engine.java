@@ -1,0 +1,81 @@
+package bora.bridge;
+
+import java.nio.ByteBuffer;
+
+/** The C engine, as natives.c offers it. The constants repeat work.h, flow.h, tracker.h and batch.h. */
+final class Engine {
+    static final int MAX_BATCH = 1024;
+    static final int MAX_BATCH_BYTES = 64 * 1024;
+    static final int ROOT_COUNTER_BITS = 48;
+
+    static final int WORK_START = 0;
+    static final int WORK_FLUSH = 1;
+    static final int WORK_TUPLES = 2;
+    static final int WORK_TICK = 3;
+    static final int WORK_POLL = 4;
+    static final int WORK_OUTCOMES = 5;
+    static final int WORK_ACTIVATE = 6;
+    static final int WORK_DEACTIVATE = 7;
+    static final int WORK_STOP = 8;
+
+    /** Places in the array that {@link #next} fills. */
+    static final int TASK = 0;
+    static final int COUNT = 1;
+    static final int ROOM = 2;
+    static final int AGED = 3;
+    static final int SOURCE = 4;
+    static final int CHANNEL = 5;
+    static final int FIRST = 6;
+    static final int BATCH_COUNT = 7;
+    static final int ITEMS = 8;
+
+    /** A row is root, edge, and stream below offset. A note is root, edges, and kind below message. */
+    static final int ROW_LONGS = 3;
+    static final int NOTE_LONGS = 3;
+
+    static final int NOTE_BIRTH = 0;
+    static final int NOTE_ACK = 1;
+    static final int NOTE_FAIL = 2;
+    static final int NOTE_RESET_TIMEOUT = 3;
+    static final int OUTCOME_ACKED = 0;
+
+    static final int PRESSURE_OPEN = 0;
+    static final int PRESSURE_FULL = 2;
+    static final int PRESSURE_OVERDRAWN = 3;
+    static final int PRESSURE_SWAMPED = 4;
+
+    private Engine() {}
+
+    /** Reports on the lane's last work, sleeps until it has more, and returns its kind. */
+    static native int next(int firstTask, int used, boolean ranDry, long[] work);
+
+    /** The values of this thread's current tuples, if they came from another host. */
+    static native byte[] packedValues();
+
+    /** The roots and edges of one of this thread's current tuples. */
+    static native long[] anchors(int index);
+
+    /** Copies a batch into a channel. Returns its next batch limit, above a byte that holds its pressure. */
+    static native int publish(int task, int channel, long[] rows, int count, long[] anchors, int anchorLongs,
+            byte[] values, int valueBytes, boolean aged);
+
+    static native void postNotes(int task, long[] notes, int count);
+
+    static native void outputWaits(int task);
+
+    static native void outputSent(int task);
+
+    /** Blocks while the task is swamped. */
+    static native void awaitRelief(int task);
+
+    /** Blocks until some task's output has waited too long, and returns that task. */
+    static native int awaitOverdue();
+
+    /** A live view of the pressure of each of the task's channels. */
+    static native ByteBuffer pressures(int task);
+
+    /** Logs UTF-8 text for a task, or for the worker if that is 0. An error also reaches the master. */
+    static native void report(int task, byte[] message, boolean isError);
+
+    static native void abortWorker();
+}

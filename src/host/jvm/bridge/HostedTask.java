@@ -1,0 +1,89 @@
+package bora.bridge;
+
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.atomic.AtomicBoolean;
+import org.apache.storm.Config;
+import org.apache.storm.hooks.ITaskHook;
+import org.apache.storm.hooks.info.EmitInfo;
+import org.apache.storm.task.TopologyContext;
+
+/** What a Java spout's and a Java bolt's task have in common. Its lane calls serve. */
+abstract class HostedTask {
+    /** What a task is made from. An executor's tasks share their conf and executorData, as on Storm. */
+    record Setting(int id, Plan plan, Contexts contexts, Map<String, Object> conf,
+            Map<String, Object> executorData, Outbox[] outboxes) {}
+
+    final int id;
+    final Outbox outbox;
+    final Map<String, Object> conf;
+    final TopologyContext context;
+    /** The context's own list, to which user code may add. */
+    final List<ITaskHook> hooks;
+    final boolean hasAckers;
+
+    private final AtomicBoolean opened = new AtomicBoolean();
+
+    HostedTask(Setting setting) {
+        id = setting.id();
+        outbox = setting.outboxes()[id];
+        conf = setting.conf();
+        context = setting.contexts().forTask(id, setting.executorData(), opened);
+        hooks = context.getHooks();
+        hasAckers = setting.plan().hasAckers;
+    }
+
+    /** Calls open or prepare. */
+    abstract void open();
+
+    /** Calls close or cleanup. */
+    abstract void close();
+
+    abstract void work(int kind, Turn turn);
+
+    final void serve(int kind, Turn turn) {
+        if (kind == Engine.WORK_FLUSH) {
+            outbox.flush(turn.get(Engine.AGED) != 0);
+            return;
+        }
+        outbox.beginTurn();
+        work(kind, turn);
+    }
+
+    final void start() {
+        if (conf.get(Config.TOPOLOGY_AUTO_TASK_HOOKS) instanceof List<?> classes) {
+            for (Object name : classes) {
+                try {
+                    context.addTaskHook(
+                            (ITaskHook) Class.forName((String) name).getConstructor().newInstance());
+                } catch (ReflectiveOperationException e) {
+                    throw new IllegalStateException("cannot make the task hook " + name, e);
+                }
+            }
+        }
+        open();
+        opened.set(true);
+    }
+
+    final void stop() {
+        hooks.forEach(ITaskHook::cleanup);
+        if (opened.get()) {
+            close();
+        }
+    }
+
+    final List<Integer> emitted(String stream, List<Object> values, List<Integer> targets) {
+        if (!hooks.isEmpty()) {
+            new EmitInfo(values, stream, id, targets).applyOn(context);
+        }
+        return targets;
+    }
+
+    static <T> T expect(Class<T> role, Object instance, String component) {
+        if (!role.isInstance(instance)) {
+            throw new IllegalArgumentException("\"" + component + "\" is a " + instance.getClass().getName()
+                    + ", which does not implement " + role.getName());
+        }
+        return role.cast(instance);
+    }
+}

@@ -1,0 +1,388 @@
+package bora.bridge;
+
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Collection;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.SplittableRandom;
+import java.util.concurrent.ThreadLocalRandom;
+import org.apache.storm.tuple.MessageId;
+import org.apache.storm.tuple.Tuple;
+import org.apache.storm.tuple.TupleImpl;
+
+/**
+ * A Java task's unsent tuples and notes: the twin of outbox.c. Its lane, the user's own threads and the
+ * flusher share it under one lock, because a buffer for each thread would reorder emits.
+ */
+final class Outbox {
+    private static final long COUNTER_MASK = (1L << Engine.ROOT_COUNTER_BITS) - 1;
+
+    private final int task;
+    private final Router router;
+    private final Channel[] channels;
+    private final OutboxLock lock = new OutboxLock();
+    private final SplittableRandom edges = new SplittableRandom(ThreadLocalRandom.current().nextLong());
+    private final MessageIds messageIds = new MessageIds();
+    /** The latest tuple, if some destination takes it packed. */
+    private final PackedValues.Writer packed = new PackedValues.Writer();
+    private final boolean packs;
+
+    private long[] notes = new long[16 * Engine.NOTE_LONGS];
+    private int noteLongs;
+    private boolean hasBirths;
+    private long nextRoot = edges.nextLong();
+    private long emits;
+    /** The engine has been told that output waits. */
+    private boolean waiting;
+    private boolean swamped;
+    private long doubleAcks;
+
+    /** The flusher found the lock held, so whoever holds it next flushes. */
+    private volatile boolean overdue;
+    private volatile boolean turnIsOver;
+
+    /** {@code hosted} says, by index, which components run in Java. */
+    Outbox(Plan plan, int task, Router router, boolean[] hosted) {
+        this.task = task;
+        this.router = router;
+        Plan.Component component = plan.componentOfTask[task];
+        channels = new Channel[component.channelCount];
+        boolean anyPacked = false;
+        for (Plan.RouteSpec route : component.routes) {
+            Plan.Component subscriber = plan.components.get(route.subscriber);
+            anyPacked |= !hosted[route.subscriber];
+            for (int i = 0; i < subscriber.taskCount; i++) {
+                int index = route.firstChannel + i;
+                channels[index] = new Channel(index, subscriber.firstTask + i, hosted[route.subscriber]);
+            }
+        }
+        packs = anyPacked;
+    }
+
+    Channel channel(int index) {
+        return channels[index];
+    }
+
+    // Emitting. Each returns the ids of the tasks that got the tuple.
+
+    /** For a spout. The tuple starts a tree unless {@code messageId} is null. */
+    List<Integer> emitRoot(String streamId, Integer directTask, List<Object> values, Object messageId) {
+        Router.Stream stream = router.stream(streamId);
+        lock.lock();
+        try {
+            int targets = route(stream, directTask, values);
+            long root = messageId != null
+                    ? (long) task << Engine.ROOT_COUNTER_BITS | nextRoot++ & COUNTER_MASK
+                    : 0;
+            long sum = addToAll(targets, stream, values, root);
+            if (messageId != null) {
+                addNote(root, sum, (long) messageIds.add(messageId) << 32 | Engine.NOTE_BIRTH);
+                hasBirths = true;
+            }
+            return publishFull(targets);
+        } finally {
+            release();
+        }
+    }
+
+    List<Integer> emitAnchored(String streamId, Integer directTask, List<Object> values, Tuple anchor) {
+        MessageId id = anchor != null ? anchor.getMessageId() : MessageId.makeUnanchored();
+        long root = id instanceof Lineage lineage ? lineage.root : 0;
+        if (root == 0 && id != MessageId.makeUnanchored()) {
+            return emitToSeveralTrees(streamId, directTask, values, Collections.singletonList(anchor));
+        }
+        Router.Stream stream = router.stream(streamId);
+        lock.lock();
+        try {
+            int targets = route(stream, directTask, values);
+            long sum = addToAll(targets, stream, values, root);
+            if (root != 0) {
+                ((TupleImpl) anchor).updateAckVal(sum);
+            }
+            return publishFull(targets);
+        } finally {
+            release();
+        }
+    }
+
+    List<Integer> emitAnchored(
+            String streamId, Integer directTask, List<Object> values, Collection<Tuple> anchors) {
+        if (anchors != null && anchors.size() > 1) {
+            return emitToSeveralTrees(streamId, directTask, values, anchors);
+        }
+        return emitAnchored(streamId, directTask, values,
+                anchors == null || anchors.isEmpty() ? null : anchors.iterator().next());
+    }
+
+    private List<Integer> emitToSeveralTrees(
+            String streamId, Integer directTask, List<Object> values, Collection<Tuple> anchors) {
+        Router.Stream stream = router.stream(streamId);
+        lock.lock();
+        try {
+            int targets = route(stream, directTask, values);
+            for (int i = 0; i < targets; i++) {
+                channels[router.chosen(i)].add(stream.index, values, packed, anchorChild(anchors));
+            }
+            return publishFull(targets);
+        } finally {
+            release();
+        }
+    }
+
+    /** Makes a new edge from each parent, and returns the child's edges by root. */
+    private Map<Long, Long> anchorChild(Collection<Tuple> parents) {
+        Map<Long, Long> child = new HashMap<>();
+        for (Tuple parent : parents) {
+            MessageId id = parent.getMessageId();
+            if (id == MessageId.makeUnanchored()) {
+                continue;
+            }
+            long edge = edges.nextLong();
+            ((TupleImpl) parent).updateAckVal(edge);
+            if (id instanceof Lineage lineage && lineage.root != 0) {
+                child.put(lineage.root, child.getOrDefault(lineage.root, 0L) ^ edge);
+            } else {
+                for (Long root : id.getAnchors()) {
+                    child.put(root, child.getOrDefault(root, 0L) ^ edge);
+                }
+            }
+        }
+        return child;
+    }
+
+    /** Does all that can throw, before anything is changed. Returns how many channels get the tuple. */
+    private int route(Router.Stream stream, Integer directTask, List<Object> values) {
+        int targets = router.route(stream, directTask, values);
+        for (int i = 0; packs && i < targets; i++) {
+            if (channels[router.chosen(i)].packed != null) {
+                packed.clear();
+                packed.write(values);
+                break;
+            }
+        }
+        emits++;
+        markWaiting();
+        return targets;
+    }
+
+    /** For a tuple in one tree, or in none if the root is 0. Returns the XOR of its new edges. */
+    private long addToAll(int targets, Router.Stream stream, List<Object> values, long root) {
+        long sum = 0;
+        for (int i = 0; i < targets; i++) {
+            long edge = root != 0 ? edges.nextLong() : 0;
+            channels[router.chosen(i)].add(stream.index, values, packed, root, edge);
+            sum ^= edge;
+        }
+        return sum;
+    }
+
+    /** Only once the tuple is in every batch, and its birth noted, may any of them leave. */
+    private List<Integer> publishFull(int targets) {
+        List<Integer> tasks = targets == 1 ? channels[router.chosen(0)].target : new ArrayList<>(targets);
+        for (int i = 0; i < targets; i++) {
+            Channel channel = channels[router.chosen(i)];
+            if (channel.isFull()) {
+                publish(channel, false);
+            }
+            if (targets != 1) {
+                tasks.add(channel.target.get(0));
+            }
+        }
+        return tasks;
+    }
+
+    // Notes
+
+    /** Acks an input, fails it, or resets its time-out. */
+    void note(int kind, Tuple input) {
+        MessageId id = input.getMessageId();
+        if (id == MessageId.makeUnanchored()) {
+            return;
+        }
+        lock.lock();
+        try {
+            Lineage lineage = id instanceof Lineage ours ? ours : null;
+            if (kind == Engine.NOTE_ACK && lineage != null && isDoubleAck(lineage, input)) {
+                return;
+            }
+            markWaiting();
+            long childEdges = kind == Engine.NOTE_ACK ? ((TupleImpl) input).getAckVal() : 0;
+            if (lineage != null && lineage.root != 0) {
+                addNote(lineage.root, lineage.edge ^ childEdges, kind);
+            } else {
+                for (Map.Entry<Long, Long> anchor : id.getAnchorsToIds().entrySet()) {
+                    addNote(anchor.getKey(), anchor.getValue() ^ childEdges, kind);
+                }
+            }
+        } finally {
+            release();
+        }
+    }
+
+    /** A second ack would undo the first, and the tree would time out. */
+    private boolean isDoubleAck(Lineage lineage, Tuple input) {
+        if (!lineage.acked) {
+            lineage.acked = true;
+            return false;
+        }
+        if (Long.bitCount(++doubleAcks) == 1) {
+            Faults.warn(task,
+                    "ack of a tuple from \"" + input.getSourceComponent()
+                            + "\" that is already settled was ignored (" + doubleAcks + " so far)");
+        }
+        return true;
+    }
+
+    private void addNote(long root, long edgeSum, long kindAndMessage) {
+        int last = noteLongs - Engine.NOTE_LONGS;
+        if (kindAndMessage == Engine.NOTE_ACK && last >= 0 && notes[last] == root
+                && notes[last + 2] == Engine.NOTE_ACK) {
+            notes[last + 1] ^= edgeSum;
+            return;
+        }
+        if (noteLongs == Engine.MAX_BATCH * Engine.NOTE_LONGS) {
+            sendNotes();
+        } else if (noteLongs == notes.length) {
+            notes = Arrays.copyOf(notes, noteLongs * 2);
+        }
+        notes[noteLongs] = root;
+        notes[noteLongs + 1] = edgeSum;
+        notes[noteLongs + 2] = kindAndMessage;
+        noteLongs += Engine.NOTE_LONGS;
+    }
+
+    /** The message ids that {@code count} outcomes, from {@code start} in {@code work}, are for. */
+    Object[] takeMessageIds(long[] work, int start, int count) {
+        Object[] taken = new Object[count];
+        lock.lock();
+        try {
+            for (int i = 0; i < count; i++) {
+                taken[i] = messageIds.take((int) work[start + i]);
+            }
+        } finally {
+            release();
+        }
+        return taken;
+    }
+
+    // Counts. They are read without the lock, so other threads' emits may show late.
+
+    long emits() {
+        return emits;
+    }
+
+    long births() {
+        return messageIds.added();
+    }
+
+    long pendingCount() {
+        return messageIds.size();
+    }
+
+    // Sending
+
+    private void markWaiting() {
+        if (!waiting) {
+            waiting = true;
+            Engine.outputWaits(task);
+        }
+    }
+
+    private void sendNotes() {
+        if (noteLongs > 0) {
+            Engine.postNotes(task, notes, noteLongs / Engine.NOTE_LONGS);
+            noteLongs = 0;
+            hasBirths = false;
+        }
+    }
+
+    private void publish(Channel channel, boolean aged) {
+        if (hasBirths) {
+            sendNotes();
+        }
+        int pressure = channel.publish(task, aged);
+        if (pressure >= Engine.PRESSURE_OVERDRAWN) {
+            endTurn();
+            swamped |= pressure == Engine.PRESSURE_SWAMPED;
+        }
+    }
+
+    private void sendAll(boolean aged) {
+        for (Channel channel : channels) {
+            if (!channel.isEmpty()) {
+                publish(channel, aged);
+            }
+        }
+        sendNotes();
+        waiting = false;
+        overdue = false;
+        Engine.outputSent(task);
+    }
+
+    /** Unlocks. A thread that has swamped a channel then waits here, where it holds up nobody else. */
+    private void release() {
+        boolean mustWait;
+        try {
+            if (overdue) {
+                sendAll(true);
+            }
+            mustWait = swamped;
+            swamped = false;
+        } finally {
+            lock.unlock();
+        }
+        if (mustWait) {
+            Engine.awaitRelief(task);
+        }
+    }
+
+    void postNotes() {
+        lock.lock();
+        try {
+            sendNotes();
+        } finally {
+            release();
+        }
+    }
+
+    void flush(boolean aged) {
+        lock.lock();
+        try {
+            sendAll(aged);
+        } finally {
+            lock.unlock();
+        }
+    }
+
+    /** For the flusher, which must never wait. The lane is slow to come back, so its turn ends too. */
+    void flushOverdue() {
+        endTurn();
+        if (!lock.tryLock()) {
+            overdue = true;
+            return;
+        }
+        try {
+            sendAll(true);
+        } finally {
+            lock.unlock();
+        }
+    }
+
+    // Turns
+
+    void beginTurn() {
+        turnIsOver = false;
+    }
+
+    /** Asks the lane to return to the engine after the call that it is in. Any thread may call. */
+    void endTurn() {
+        turnIsOver = true;
+    }
+
+    boolean turnIsOver() {
+        return turnIsOver;
+    }
+}

@@ -1,0 +1,122 @@
+package bora.bridge;
+
+import java.nio.charset.StandardCharsets;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import org.apache.storm.shade.net.minidev.json.JSONObject;
+import org.apache.storm.shade.net.minidev.json.JSONValue;
+import org.apache.storm.shade.net.minidev.json.parser.ParseException;
+
+/** What plan.c tells the bridge. It never changes. */
+final class Plan {
+    enum Grouping { FIELDS, GLOBAL, SHUFFLE, ALL, DIRECT, CUSTOM }
+
+    /** One subscription to one of a component's streams. */
+    static final class RouteSpec {
+        final int stream;
+        final int subscriber;
+        final Grouping grouping;
+        final int firstChannel;
+        final int[] keys;
+
+        RouteSpec(JSONObject json) {
+            stream = number(json, "stream");
+            subscriber = number(json, "subscriber");
+            grouping = Grouping.valueOf(json.getAsString("grouping"));
+            firstChannel = number(json, "firstChannel");
+            List<?> places = (List<?>) json.get("keys");
+            keys = new int[places.size()];
+            for (int i = 0; i < keys.length; i++) {
+                keys[i] = (Integer) places.get(i);
+            }
+        }
+    }
+
+    static final class Component {
+        final String id;
+        /** False for system components, which only reserve task ids. */
+        final boolean runs;
+        final int firstTask;
+        final int taskCount;
+        final int channelCount;
+        final int tickSeconds;
+        final Map<String, Object> overrides;
+        final String[] streams;
+        final List<RouteSpec> routes = new ArrayList<>();
+
+        Component(JSONObject json) {
+            // Interned, as the literals in users' code are, so that comparing them takes one step.
+            id = json.getAsString("id").intern();
+            runs = (Boolean) json.get("runs");
+            firstTask = number(json, "firstTask");
+            taskCount = number(json, "taskCount");
+            channelCount = number(json, "channelCount");
+            tickSeconds = number(json, "tickSeconds");
+            overrides = (JSONObject) json.get("overrides");
+            streams = ((List<?>) json.get("streams")).toArray(new String[0]);
+            for (int i = 0; i < streams.length; i++) {
+                streams[i] = streams[i].intern();
+            }
+            for (Object route : (List<?>) json.get("routes")) {
+                routes.add(new RouteSpec((JSONObject) route));
+            }
+        }
+
+        List<Integer> tasks() {
+            List<Integer> tasks = new ArrayList<>();
+            for (int i = 0; i < taskCount; i++) {
+                tasks.add(firstTask + i);
+            }
+            return tasks;
+        }
+    }
+
+    final String topologyId;
+    final String codeFile;
+    final String resourcesDir;
+    final String pidDir;
+    final String nodeId;
+    final String hostname;
+    final int port;
+    final boolean hasAckers;
+    final boolean loadAware;
+    final Map<String, Object> conf;
+    final List<Component> components = new ArrayList<>();
+    /** Indexed by task id, from 1. */
+    final Component[] componentOfTask;
+
+    Plan(byte[] text) throws ParseException {
+        JSONObject json = (JSONObject) JSONValue.parseWithException(new String(text, StandardCharsets.UTF_8));
+        topologyId = json.getAsString("topologyId");
+        codeFile = json.getAsString("codeFile");
+        resourcesDir = json.getAsString("resourcesDir");
+        pidDir = json.getAsString("pidDir");
+        nodeId = json.getAsString("nodeId");
+        hostname = json.getAsString("hostname");
+        port = number(json, "port");
+        hasAckers = (Boolean) json.get("hasAckers");
+        loadAware = (Boolean) json.get("loadAware");
+        conf = new HashMap<>((JSONObject) json.get("conf"));
+        componentOfTask = new Component[number(json, "taskCount") + 1];
+        for (Object item : (List<?>) json.get("components")) {
+            Component component = new Component((JSONObject) item);
+            components.add(component);
+            for (int task : component.tasks()) {
+                componentOfTask[task] = component;
+            }
+        }
+    }
+
+    /** A fresh copy of the settings, as the component's code sees them. */
+    Map<String, Object> confOf(Component component) {
+        Map<String, Object> merged = new HashMap<>(conf);
+        merged.putAll(component.overrides);
+        return merged;
+    }
+
+    private static int number(JSONObject json, String key) {
+        return ((Number) json.get(key)).intValue();
+    }
+}

@@ -1,0 +1,85 @@
+package bora.bridge;
+
+import java.nio.ByteBuffer;
+import java.util.Arrays;
+import java.util.List;
+import java.util.concurrent.ThreadLocalRandom;
+import org.apache.storm.grouping.CustomStreamGrouping;
+
+/** One subscription, as one sending task sees it. Its choices are route.c's. */
+final class Route {
+    final Plan.Grouping grouping;
+    final Plan.Component subscriber;
+    final int firstChannel;
+
+    private final int sender;
+    private final int[] keys;
+    private final CustomStreamGrouping custom;
+    /** Null where a shuffle ignores load. */
+    private final ByteBuffer pressures;
+    private int cursor;
+
+    Route(Plan.RouteSpec spec, Plan.Component subscriber, int sender, CustomStreamGrouping custom,
+            ByteBuffer pressures) {
+        grouping = spec.grouping;
+        firstChannel = spec.firstChannel;
+        keys = spec.keys;
+        this.subscriber = subscriber;
+        this.sender = sender;
+        this.custom = custom;
+        this.pressures = pressures;
+        cursor = ThreadLocalRandom.current().nextInt(subscriber.taskCount);
+    }
+
+    /** These three return places among the subscriber's tasks. */
+    int shuffle() {
+        int count = subscriber.taskCount;
+        if (count == 1) {
+            return 0;
+        }
+        int place = cursor;
+        int least = Engine.PRESSURE_FULL;
+        for (int tried = 0; tried < count && least != Engine.PRESSURE_OPEN; tried++) {
+            place = place + 1 == count ? 0 : place + 1;
+            int pressure = pressures != null ? pressures.get(firstChannel + place) : Engine.PRESSURE_OPEN;
+            if (pressure < least) {
+                least = pressure;
+                cursor = place;
+            }
+        }
+        return cursor;
+    }
+
+    /** Arrays.deepHashCode of the keys, without the array. */
+    int byFields(List<Object> values) {
+        int hash = 1;
+        for (int key : keys) {
+            hash = 31 * hash + hashOf(values.get(key));
+        }
+        return Math.floorMod(hash, subscriber.taskCount);
+    }
+
+    private static int hashOf(Object key) {
+        if (key == null) {
+            return 0;
+        }
+        return key.getClass().isArray() ? Arrays.deepHashCode(new Object[] {key}) - 31 : key.hashCode();
+    }
+
+    int[] byCustom(List<Object> values) {
+        List<Integer> tasks = custom.chooseTasks(sender, values);
+        int[] places = new int[tasks.size()];
+        for (int i = 0; i < places.length; i++) {
+            if (!reaches(tasks.get(i))) {
+                throw new IllegalArgumentException(custom.getClass().getName() + " chose task " + tasks.get(i)
+                        + ", but \"" + subscriber.id + "\" has tasks " + subscriber.tasks());
+            }
+            places[i] = tasks.get(i) - subscriber.firstTask;
+        }
+        return places;
+    }
+
+    boolean reaches(int task) {
+        return task >= subscriber.firstTask && task < subscriber.firstTask + subscriber.taskCount;
+    }
+}

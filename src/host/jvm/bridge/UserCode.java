@@ -1,0 +1,92 @@
+package bora.bridge;
+
+import java.io.IOException;
+import java.lang.reflect.InvocationTargetException;
+import java.nio.ByteBuffer;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import org.apache.storm.generated.ComponentObject;
+import org.apache.storm.generated.GlobalStreamId;
+import org.apache.storm.generated.Grouping;
+import org.apache.storm.generated.JavaObject;
+import org.apache.storm.generated.StormTopology;
+import org.apache.storm.grouping.CustomStreamGrouping;
+import org.apache.storm.hooks.IWorkerHook;
+import org.apache.storm.spout.ShellSpout;
+import org.apache.storm.task.ShellBolt;
+import org.apache.storm.utils.Utils;
+
+/** Makes the user's objects from the stored topology. */
+final class UserCode {
+    final StormTopology topology;
+
+    /** An instance that was made to be looked at becomes a task's, so that none is made in vain. */
+    private final Map<String, Object> previewed = new HashMap<>();
+
+    UserCode(String codeFile) throws IOException {
+        byte[] thrift = Utils.gunzip(Files.readAllBytes(Path.of(codeFile)));
+        topology = Utils.thriftDeserialize(StormTopology.class, thrift);
+    }
+
+    Object preview(String component) throws ReflectiveOperationException {
+        Object instance = newComponent(component);
+        previewed.put(component, instance);
+        return instance;
+    }
+
+    Object newComponent(String component) throws ReflectiveOperationException {
+        if (previewed.containsKey(component)) {
+            return previewed.remove(component);
+        }
+        boolean isSpout = topology.get_spouts().containsKey(component);
+        ComponentObject code = isSpout ? topology.get_spouts().get(component).get_spout_object()
+                                       : topology.get_bolts().get(component).get_bolt_object();
+        if (code.is_set_shell()) {
+            return isSpout ? new ShellSpout(code.get_shell()) : new ShellBolt(code.get_shell());
+        }
+        return code.is_set_java_object() ? construct(code.get_java_object())
+                                         : Utils.javaDeserialize(code.get_serialized_java(), Object.class);
+    }
+
+    CustomStreamGrouping newGrouping(GlobalStreamId stream, String subscriber)
+            throws ReflectiveOperationException {
+        Grouping grouping = topology.get_bolts().get(subscriber).get_common().get_inputs().get(stream);
+        return grouping.is_set_custom_object()
+                ? (CustomStreamGrouping) construct(grouping.get_custom_object())
+                : Utils.javaDeserialize(grouping.get_custom_serialized(), CustomStreamGrouping.class);
+    }
+
+    List<IWorkerHook> newWorkerHooks() {
+        List<IWorkerHook> hooks = new ArrayList<>();
+        if (topology.is_set_worker_hooks()) {
+            for (ByteBuffer hook : topology.get_worker_hooks()) {
+                hooks.add(Utils.javaDeserialize(Utils.toByteArray(hook), IWorkerHook.class));
+            }
+        }
+        return hooks;
+    }
+
+    /**
+     * Takes the constructor with the arguments' exact boxed types, as Storm does, but does not hide a
+     * failure.
+     */
+    private static Object construct(JavaObject recipe) throws ReflectiveOperationException {
+        int count = recipe.get_args_list_size();
+        Object[] arguments = new Object[count];
+        Class<?>[] types = new Class<?>[ count ];
+        for (int i = 0; i < count; i++) {
+            arguments[i] = recipe.get_args_list().get(i).getFieldValue();
+            types[i] = arguments[i] instanceof ByteBuffer ? ByteBuffer.class : arguments[i].getClass();
+        }
+        try {
+            return Class.forName(recipe.get_full_class_name()).getConstructor(types).newInstance(arguments);
+        } catch (InvocationTargetException e) {
+            throw new IllegalStateException(
+                    "the constructor of " + recipe.get_full_class_name() + " failed", e.getCause());
+        }
+    }
+}

@@ -1,0 +1,25 @@
+/* Runs Java components in a JVM inside the worker, through the bridge in bridge/. A JVM cannot be made twice,
+ * so the host lives as long as the process. The thread that makes it makes all these calls, in this order. */
+#pragma once
+
+#include "engine/engine.h"
+#include "host/host.h"
+
+typedef struct JvmHost JvmHost;
+
+/* Loads libjvm, starts it, and runs the topology's worker hooks. Borrows its arguments. */
+JvmHost *jvm_host_new(const HostContext *context, Engine *engine, GError **error);
+
+/* Fills in `command` if the component is a ShellBolt or ShellSpout with no Java behaviour of its own. */
+bool jvm_host_find_command(JvmHost *host, const Component *component, ShellCommand *command, GError **error);
+
+/* Creates the custom groupings, and the tasks of each component that has no command in `commands`. */
+bool jvm_host_load(JvmHost *host, const ShellCommand *commands, GError **error);
+
+/* For the tuples of other hosts. Any thread may call what it returns. */
+CustomGrouper jvm_host_custom_grouper(JvmHost *host);
+
+Host *jvm_host_base(JvmHost *host);
+
+/* Runs the JVM's shutdown hooks and exits. Returns only if that fails. */
+void jvm_host_exit(JvmHost *host, int status);

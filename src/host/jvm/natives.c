@@ -1,0 +1,199 @@
+#include "host/jvm/natives.h"
+
+#include "base/log.h"
+#include "engine/channel.h"
+
+#define LONGS_IN(Type) ((jsize)(sizeof(Type) / sizeof(jlong)))
+
+/* The start of the array that `next` fills; rows or outcomes follow. Engine.java names the same places. */
+typedef struct {
+    jlong task;
+    jlong count;
+    jlong room;
+    jlong aged;
+    jlong source;
+    jlong channel;
+    jlong first;
+    jlong batch_count;
+} WorkHeader;
+
+/* Written once, before any native is called. */
+static struct {
+    const HostContext *context;
+    Engine *engine;
+    Flusher *flusher;
+} worker;
+
+/* What this thread's lane is doing. Its task is NULL before the first. */
+static _Thread_local Work current;
+
+static Task *task_with_id(jint id)
+{
+    g_assert(id > 0 && (uint32_t)id <= worker.engine->topology->n_tasks && worker.engine->tasks[id] != NULL);
+    return worker.engine->tasks[id];
+}
+
+jbyteArray natives_to_java(JNIEnv *env, const void *bytes, size_t size)
+{
+    jbyteArray array = (*env)->NewByteArray(env, (jsize)size);
+    if (array != NULL)
+        (*env)->SetByteArrayRegion(env, array, 0, (jsize)size, bytes);
+    return array;
+}
+
+char *natives_from_java(JNIEnv *env, jbyteArray text)
+{
+    jsize length = (*env)->GetArrayLength(env, text);
+    g_autofree char *bytes = g_malloc((size_t)length + 1);
+    (*env)->GetByteArrayRegion(env, text, 0, length, (jbyte *)bytes);
+    return g_utf8_make_valid(bytes, length);
+}
+
+/* Taking work */
+
+static jint JNICALL next(JNIEnv *env, G_GNUC_UNUSED jclass class, jint first_task, jint used,
+                         jboolean ran_dry, jlongArray out)
+{
+    Work *work = &current;
+    Nanos now = clock_now();
+    if (work->task != NULL)
+        work_done(work, (uint32_t)used, ran_dry, now);
+    lane_await(task_with_id(first_task)->lane, now, work);
+
+    WorkHeader header = {
+        .task = work->task->id, .count = work->count, .room = work->room, .aged = work->aged};
+    if (work->kind == WORK_TUPLES) {
+        header.source = work->batch->source;
+        header.channel = work->batch->channel;
+        header.first = work->first;
+        header.batch_count = batch_count(work->batch);
+        (*env)->SetLongArrayRegion(env, out, LONGS_IN(WorkHeader), (jsize)work->count * LONGS_IN(Row),
+                                   (const jlong *)batch_row(work->batch, work->first));
+    } else if (work->kind == WORK_OUTCOMES) {
+        (*env)->SetLongArrayRegion(env, out, LONGS_IN(WorkHeader), (jsize)work->count,
+                                   (const jlong *)work->outcomes);
+    }
+    (*env)->SetLongArrayRegion(env, out, 0, LONGS_IN(WorkHeader), (const jlong *)&header);
+    return (jint)work->kind;
+}
+
+static jbyteArray JNICALL packed_values(JNIEnv *env, G_GNUC_UNUSED jclass class)
+{
+    g_assert(current.kind == WORK_TUPLES);
+    const Value *first = batch_values(current.batch, batch_row(current.batch, current.first));
+    const Value *last =
+        batch_values(current.batch, batch_row(current.batch, current.first + current.count - 1));
+    return natives_to_java(env, first, (size_t)(value_next(last) - first));
+}
+
+static jlongArray JNICALL anchors(JNIEnv *env, G_GNUC_UNUSED jclass class, jint index)
+{
+    g_assert(current.kind == WORK_TUPLES && (uint32_t)index < current.count);
+    const Row *row = batch_row(current.batch, current.first + (uint32_t)index);
+    jsize longs = (jsize)row_anchor_count(row) * LONGS_IN(Anchor);
+    jlongArray array = (*env)->NewLongArray(env, longs);
+    if (array != NULL)
+        (*env)->SetLongArrayRegion(env, array, 0, longs, (const jlong *)batch_anchors(current.batch, row));
+    return array;
+}
+
+/* Sending */
+
+static void copy_longs(JNIEnv *env, jlongArray array, jsize count, Buffer *out)
+{
+    if (count > 0)
+        (*env)->GetLongArrayRegion(env, array, 0, count, buffer_extend(out, (size_t)count * sizeof(jlong)));
+}
+
+static jint JNICALL publish(JNIEnv *env, G_GNUC_UNUSED jclass class, jint id, jint index, jlongArray rows,
+                            jint count, jlongArray anchor_longs, jint n_anchor_longs, jbyteArray values,
+                            jint n_bytes, jboolean aged)
+{
+    Task *task = task_with_id(id);
+    g_assert((uint32_t)index < task->n_channels && count > 0);
+    Batch *batch = task_take_batch(task);
+    copy_longs(env, rows, count * LONGS_IN(Row), &batch->rows);
+    copy_longs(env, anchor_longs, n_anchor_longs, &batch->anchors);
+    if (n_bytes > 0)
+        (*env)->GetByteArrayRegion(env, values, 0, n_bytes, buffer_extend(&batch->values, (size_t)n_bytes));
+
+    Channel *channel = &task->channels[index];
+    Pressure pressure = channel_publish(channel, batch, aged, clock_now());
+    return (jint)(channel->batch_limit << 8 | pressure);
+}
+
+static void JNICALL post_notes(JNIEnv *env, G_GNUC_UNUSED jclass class, jint id, jlongArray longs, jint count)
+{
+    Note notes[FLOW_MAX_BATCH];
+    g_assert(count >= 0 && count <= FLOW_MAX_BATCH);
+    (*env)->GetLongArrayRegion(env, longs, 0, count * LONGS_IN(Note), (jlong *)notes);
+    task_post_notes(task_with_id(id), notes, (size_t)count);
+}
+
+static void JNICALL output_waits(G_GNUC_UNUSED JNIEnv *env, G_GNUC_UNUSED jclass class, jint id)
+{
+    task_output_waits(task_with_id(id), clock_now());
+}
+
+static void JNICALL output_sent(G_GNUC_UNUSED JNIEnv *env, G_GNUC_UNUSED jclass class, jint id)
+{
+    task_output_sent(task_with_id(id));
+}
+
+static void JNICALL await_relief(G_GNUC_UNUSED JNIEnv *env, G_GNUC_UNUSED jclass class, jint id)
+{
+    task_await_relief(task_with_id(id));
+}
+
+static jint JNICALL await_overdue(G_GNUC_UNUSED JNIEnv *env, G_GNUC_UNUSED jclass class)
+{
+    return (jint)flusher_await(worker.flusher)->id;
+}
+
+static jobject JNICALL pressures(JNIEnv *env, G_GNUC_UNUSED jclass class, jint id)
+{
+    Task *task = task_with_id(id);
+    return (*env)->NewDirectByteBuffer(env, (void *)task->pressures, task->n_channels);
+}
+
+/* Faults */
+
+static void JNICALL report(JNIEnv *env, G_GNUC_UNUSED jclass class, jint id, jbyteArray message,
+                           jboolean is_error)
+{
+    const Component *component = id > 0 ? task_with_id(id)->component : NULL;
+    g_autofree char *source =
+        component != NULL ? g_strdup_printf("%s:%d", component->id, id) : g_strdup("worker");
+    g_autofree char *text = natives_from_java(env, message);
+    log_write(is_error ? LOG_ERROR : LOG_WARN, source, "%s", text);
+    if (is_error)
+        worker.context->report_error(worker.context->worker, component != NULL ? component->id : NULL, text);
+}
+
+static void JNICALL abort_worker(G_GNUC_UNUSED JNIEnv *env, G_GNUC_UNUSED jclass class)
+{
+    worker.context->abort_worker(worker.context->worker);
+}
+
+bool natives_register(JNIEnv *env, const HostContext *context, Engine *engine, Flusher *flusher)
+{
+    static const JNINativeMethod methods[] = {
+        {"next", "(IIZ[J)I", (void *)next},
+        {"packedValues", "()[B", (void *)packed_values},
+        {"anchors", "(I)[J", (void *)anchors},
+        {"publish", "(II[JI[JI[BIZ)I", (void *)publish},
+        {"postNotes", "(I[JI)V", (void *)post_notes},
+        {"outputWaits", "(I)V", (void *)output_waits},
+        {"outputSent", "(I)V", (void *)output_sent},
+        {"awaitRelief", "(I)V", (void *)await_relief},
+        {"awaitOverdue", "()I", (void *)await_overdue},
+        {"pressures", "(I)Ljava/nio/ByteBuffer;", (void *)pressures},
+        {"report", "(I[BZ)V", (void *)report},
+        {"abortWorker", "()V", (void *)abort_worker},
+    };
+    worker.context = context;
+    worker.engine = engine;
+    worker.flusher = flusher;
+    jclass class = (*env)->FindClass(env, "bora/bridge/Engine");
+    return class != NULL && (*env)->RegisterNatives(env, class, methods, G_N_ELEMENTS(methods)) == JNI_OK;
+}

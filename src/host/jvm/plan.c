@@ -1,0 +1,100 @@
+#include "host/jvm/plan.h"
+
+static void put_text(json_object *object, const char *key, const char *text)
+{
+    json_object_object_add(object, key, json_object_new_string(text));
+}
+
+static void put_number(json_object *object, const char *key, int64_t number)
+{
+    json_object_object_add(object, key, json_object_new_int64(number));
+}
+
+static void put_flag(json_object *object, const char *key, bool flag)
+{
+    json_object_object_add(object, key, json_object_new_boolean(flag));
+}
+
+static json_object *put_list(json_object *object, const char *key)
+{
+    json_object *list = json_object_new_array();
+    json_object_object_add(object, key, list);
+    return list;
+}
+
+static json_object *add_object(json_object *list)
+{
+    json_object *object = json_object_new_object();
+    json_object_array_add(list, object);
+    return object;
+}
+
+static void describe_route(json_object *object, const Route *route)
+{
+    static const char *const groupings[] = {
+        [GROUPING_FIELDS] = "FIELDS",
+        [GROUPING_GLOBAL] = "GLOBAL",
+        [GROUPING_SHUFFLE] = "SHUFFLE",
+        [GROUPING_LOCAL_OR_SHUFFLE] = "SHUFFLE",
+        [GROUPING_NONE] = "SHUFFLE",
+        [GROUPING_ALL] = "ALL",
+        [GROUPING_DIRECT] = "DIRECT",
+        [GROUPING_CUSTOM_OBJECT] = "CUSTOM",
+        [GROUPING_CUSTOM_SERIALIZED] = "CUSTOM",
+    };
+    const Subscription *subscription = route->subscription;
+    put_number(object, "stream", subscription->stream->index);
+    put_number(object, "subscriber", subscription->subscriber->index);
+    put_text(object, "grouping", groupings[subscription->grouping]);
+    put_number(object, "firstChannel", route->first_channel);
+    json_object *keys = put_list(object, "keys");
+    for (uint32_t i = 0; i < subscription->n_keys; i++)
+        json_object_array_add(keys, json_object_new_int64(subscription->key_places[i]));
+}
+
+/* `task` is any of the component's, or NULL if none runs: they all have the same routes. */
+static void describe_component(json_object *object, const Component *component, const Task *task)
+{
+    put_text(object, "id", component->id);
+    put_flag(object, "runs", task != NULL);
+    put_number(object, "firstTask", component->first_task);
+    put_number(object, "taskCount", component->n_tasks);
+    put_number(object, "channelCount", task != NULL ? task->n_channels : 0);
+    put_number(object, "tickSeconds", task != NULL ? task->tick_period / SECOND : 0);
+    json_object_object_add(object, "overrides", json_object_get(component->overrides));
+
+    json_object *streams = put_list(object, "streams");
+    for (unsigned i = 0; i < component->streams->len; i++)
+        json_object_array_add(streams,
+                              json_object_new_string(((const Stream *)component->streams->pdata[i])->id));
+    json_object *routes = put_list(object, "routes");
+    for (uint32_t i = 0; task != NULL && i < task->n_routes; i++)
+        describe_route(add_object(routes), &task->routes[i]);
+}
+
+char *plan_text(const HostContext *context, const Engine *engine)
+{
+    json_object *plan = json_object_new_object();
+    put_text(plan, "topologyId", context->topology_id);
+    put_text(plan, "codeFile", context->code_file);
+    put_text(plan, "resourcesDir", context->resources_dir);
+    put_text(plan, "pidDir", context->pid_dir);
+    put_text(plan, "nodeId", context->node_id);
+    put_text(plan, "hostname", context->hostname);
+    put_number(plan, "port", context->port);
+    put_number(plan, "taskCount", context->topology->n_tasks);
+    put_flag(plan, "hasAckers", context->topology->has_ackers);
+    put_flag(plan, "loadAware", engine->load_aware);
+    json_object_object_add(plan, "conf", json_object_get(context->conf));
+
+    json_object *components = put_list(plan, "components");
+    for (unsigned i = 0; i < context->topology->components->len; i++) {
+        const Component *component = context->topology->components->pdata[i];
+        describe_component(add_object(components), component,
+                           component->n_tasks > 0 ? engine->tasks[component->first_task] : NULL);
+    }
+
+    char *text = g_strdup(json_object_to_json_string_ext(plan, JSON_C_TO_STRING_PLAIN));
+    json_object_put(plan);
+    return text;
+}

@@ -1,0 +1,309 @@
+/* The bolt's side of multilang: tuples and heartbeats to the child; anchors, acks and fails from it. */
+#include "engine/engine.h"
+#include "host/shell/dialogue.h"
+#include "host/shell/window.h"
+#include "tuple/json_write.h"
+
+#define HEARTBEAT_PERIOD SECOND
+#define HEARTBEAT_ID "-1"
+/* Inputs in no tree are remembered only to notice a double ack. Many children never ack them at all. */
+#define MOST_UNTRACKED 16384
+
+/* Its key is its number in the window. */
+typedef struct {
+    LedgerEntry entry;
+    Lineage lineage;
+} Input;
+
+typedef struct {
+    Dialogue dialogue;
+    Window window;
+    uint64_t id_base; /* an input's id is this plus its number, so ids look unique, as Storm's do */
+    Ledger tracked;
+    Ledger untracked;
+    uint64_t forgotten; /* an input up to this number may have been dropped unsettled */
+    Nanos heartbeat_at;
+    Buffer parents;  /* scratch: Lineage pointers */
+    Buffer envelope; /* scratch: what is written around each tuple of a run */
+} Bolt;
+
+static void start_numbering(Bolt *bolt)
+{
+    window_init(&bolt->window);
+    bolt->id_base = random_next(&bolt->dialogue.outbox.random) >> 2;
+    bolt->forgotten = 0;
+    bolt->heartbeat_at = 0;
+}
+
+static void bolt_init(Dialogue *dialogue)
+{
+    Bolt *bolt = (Bolt *)dialogue;
+    ledger_init(&bolt->tracked, sizeof(Input));
+    ledger_init(&bolt->untracked, sizeof(Input));
+    start_numbering(bolt);
+}
+
+/* Inputs */
+
+static void drop_input(Bolt *bolt, Input *input)
+{
+    Ledger *ledger = input->lineage.count > 0 ? &bolt->tracked : &bolt->untracked;
+    lineage_clear(&input->lineage);
+    ledger_remove(ledger, &input->entry);
+}
+
+static void forget_input(Bolt *bolt, Input *input)
+{
+    bolt->forgotten = MAX(bolt->forgotten, input->entry.key);
+    drop_input(bolt, input);
+}
+
+/* Their trees timed out long ago, so a child that never acks costs bounded memory. */
+static void forget_expired_inputs(Bolt *bolt, Nanos now)
+{
+    Input *oldest = NULL;
+    while ((oldest = ledger_oldest(&bolt->tracked)) != NULL &&
+           (now - oldest->entry.since) / 2 > bolt->dialogue.task->engine->message_timeout)
+        forget_input(bolt, oldest);
+}
+
+/* The number of the input with this id, or 0 if none was ever sent. */
+static uint64_t input_number(const Bolt *bolt, const Value *id)
+{
+    uint64_t parsed = 0;
+    if (id != NULL && value_is_integer(id)) {
+        parsed = (uint64_t)value_integer(id);
+    } else if (id != NULL && id->type == VALUE_TEXT && value_span(id).length <= 19) {
+        Span digits = value_span(id);
+        for (size_t i = 0; i < digits.length; i++) {
+            uint8_t digit = (uint8_t)(digits.start[i] - '0');
+            if (digit > 9)
+                return 0;
+            parsed = parsed * 10 + digit;
+        }
+    }
+    uint64_t number = parsed - bolt->id_base;
+    return number <= bolt->window.sent ? number : 0;
+}
+
+/* Returns NULL, having warned if that is the child's fault, unless the id is of an unsettled input. */
+static Input *find_input(Bolt *bolt, const Value *id, const char *complaint, Nanos now)
+{
+    uint64_t number = input_number(bolt, id);
+    window_tuple_mentioned(&bolt->window, number, now);
+    Input *input = ledger_find(&bolt->tracked, number);
+    if (input == NULL)
+        input = ledger_find(&bolt->untracked, number);
+    bool excused = number != 0 ? number <= bolt->forgotten : id != NULL && value_is_text(id, HEARTBEAT_ID);
+    if (input == NULL && !excused)
+        dialogue_warn(&bolt->dialogue, now, complaint, id);
+    return input;
+}
+
+/* To the child */
+
+static void send_heartbeat(Bolt *bolt, Nanos now)
+{
+    buffer_append_text(&bolt->dialogue.to_child,
+                       "{\"comp\":null,\"tuple\":[],\"task\":-1,\"stream\":\"__heartbeat\","
+                       "\"id\":\"" HEARTBEAT_ID "\"}");
+    dialogue_end_message(&bolt->dialogue);
+    dialogue_await_answer(&bolt->dialogue, now);
+    window_heartbeat_sent(&bolt->window);
+}
+
+/* Fills the envelope, and returns where in it the values go. The id follows it. */
+static size_t address(Bolt *bolt, const char *component, int64_t task, const char *stream)
+{
+    Buffer *out = &bolt->envelope;
+    out->length = 0;
+    buffer_append_text(out, "{\"comp\":");
+    json_write_text((Span){component, strlen(component)}, out);
+    buffer_append_text(out, ",\"tuple\":");
+    size_t gap = out->length;
+    buffer_append_text(out, ",\"task\":");
+    json_write_integer(task, out);
+    buffer_append_text(out, ",\"stream\":");
+    json_write_text((Span){stream, strlen(stream)}, out);
+    buffer_append_text(out, ",\"id\":\"");
+    return gap;
+}
+
+/* Takes the lineage. */
+static void send_tuple(Bolt *bolt, size_t gap, const Value *values, Lineage lineage, Nanos now)
+{
+    uint64_t number = bolt->window.sent + 1;
+    if (bolt->untracked.count == MOST_UNTRACKED)
+        forget_input(bolt, ledger_oldest(&bolt->untracked));
+    Input *input = ledger_add(lineage.count > 0 ? &bolt->tracked : &bolt->untracked, number, now);
+    input->lineage = lineage;
+
+    Buffer *out = &bolt->dialogue.to_child;
+    buffer_append(out, bolt->envelope.data, gap);
+    json_write(values, out);
+    buffer_append(out, bolt->envelope.data + gap, bolt->envelope.length - gap);
+    json_write_integer((int64_t)(bolt->id_base + number), out);
+    buffer_append_text(out, "\"}");
+    dialogue_end_message(&bolt->dialogue);
+    if (window_tuple_sent(&bolt->window, now))
+        send_heartbeat(bolt, now);
+}
+
+static bool has_room(const Bolt *bolt)
+{
+    return window_has_room(&bolt->window) && bolt->dialogue.to_child.length < DIALOGUE_MOST_UNWRITTEN;
+}
+
+/* Returns how many it sent. */
+static uint32_t send_tuples(Bolt *bolt, const Work *work, Nanos now)
+{
+    const Batch *batch = work->batch;
+    const Component *source = work->task->engine->tasks[batch->source]->component;
+    const Stream *stream = NULL;
+    size_t gap = 0;
+    uint32_t sent = 0;
+    for (; sent < work->count && has_room(bolt); sent++) {
+        const Row *row = batch_row(batch, work->first + sent);
+        if (stream == NULL || stream->index != row->stream) {
+            stream = source->streams->pdata[row->stream];
+            gap = address(bolt, source->id, batch->source, stream->id);
+        }
+        Lineage lineage;
+        lineage_init(&lineage, batch, row);
+        send_tuple(bolt, gap, batch_values(batch, row), lineage, now);
+    }
+    return sent;
+}
+
+static void send_tick(Bolt *bolt, Nanos now)
+{
+    Buffer values = {0};
+    value_begin(&values, VALUE_LIST);
+    value_put_integer(&values, bolt->dialogue.task->tick_period / SECOND);
+    value_end_container(&values, 0, 1);
+    send_tuple(bolt, address(bolt, "__system", -1, "__tick"), value_at(&values, 0), (Lineage){0}, now);
+    buffer_clear(&values);
+}
+
+static void bolt_advance(Dialogue *dialogue, Nanos now, Nanos *deadline)
+{
+    Bolt *bolt = (Bolt *)dialogue;
+    if (now >= bolt->heartbeat_at) {
+        if (bolt->heartbeat_at != 0)
+            send_heartbeat(bolt, now);
+        bolt->heartbeat_at = now + HEARTBEAT_PERIOD;
+        forget_expired_inputs(bolt, now);
+    }
+    *deadline = MIN(*deadline, bolt->heartbeat_at);
+
+    work_cap_turns(dialogue->task, bolt->window.size / 4);
+    Work work;
+    while (has_room(bolt) && dialogue_next_work(dialogue, now, &work, deadline)) {
+        if (work.kind == WORK_TICK)
+            send_tick(bolt, now);
+        work_done(&work, work.kind == WORK_TUPLES ? send_tuples(bolt, &work, now) : 0, false, now);
+    }
+}
+
+/* From the child */
+
+static void add_parent(Bolt *bolt, const Value *id, Nanos now)
+{
+    Input *input = find_input(bolt, id, "an emit lost an anchor that is unknown or already settled", now);
+    if (input != NULL && input->lineage.count > 0)
+        *BUFFER_PUSH(&bolt->parents, Lineage *) = &input->lineage;
+}
+
+static bool bolt_emit(Dialogue *dialogue, const Message *message, const Emission *emission, Nanos now,
+                      GError **error)
+{
+    Bolt *bolt = (Bolt *)dialogue;
+    bolt->parents.length = 0;
+    if (message->anchors != NULL && message->anchors->type == VALUE_LIST) {
+        const Value *id = value_first(message->anchors);
+        for (uint32_t left = value_count(message->anchors); left > 0; left--, id = value_next(id))
+            add_parent(bolt, id, now);
+    } else if (message->anchors != NULL) {
+        add_parent(bolt, message->anchors, now);
+    }
+
+    Lineage **parents = BUFFER_ITEMS(&bolt->parents, Lineage *);
+    size_t n_parents = BUFFER_COUNT(&bolt->parents, Lineage *);
+    if (emission != NULL && outbox_emit(&dialogue->outbox, emission, parents, n_parents, now, error))
+        return true;
+    for (size_t i = 0; i < n_parents; i++)
+        outbox_note(&dialogue->outbox, NOTE_FAIL, parents[i], now);
+    return false;
+}
+
+static void settle(Bolt *bolt, NoteKind kind, Input *input, Nanos now)
+{
+    if (input == NULL)
+        return;
+    outbox_note(&bolt->dialogue.outbox, kind, &input->lineage, now);
+    drop_input(bolt, input);
+}
+
+static bool bolt_command(Dialogue *dialogue, const Message *message, Nanos now)
+{
+    Bolt *bolt = (Bolt *)dialogue;
+    if (value_is_text(message->command, "ack")) {
+        settle(bolt, NOTE_ACK,
+               find_input(bolt, message->id, "ack of a tuple that is unknown or already settled", now), now);
+    } else if (value_is_text(message->command, "fail")) {
+        settle(bolt, NOTE_FAIL,
+               find_input(bolt, message->id, "fail of a tuple that is unknown or already settled", now), now);
+    } else if (value_is_text(message->command, "sync")) {
+        window_heartbeat_answered(&bolt->window, now);
+        dialogue->awaited_since = NEVER;
+    } else {
+        return false;
+    }
+    return true;
+}
+
+static void bolt_child_ended(Dialogue *dialogue, Nanos now)
+{
+    Bolt *bolt = (Bolt *)dialogue;
+    while (bolt->tracked.count > 0)
+        settle(bolt, NOTE_FAIL, ledger_oldest(&bolt->tracked), now);
+    while (bolt->untracked.count > 0)
+        drop_input(bolt, ledger_oldest(&bolt->untracked));
+    window_clear(&bolt->window);
+    start_numbering(bolt);
+}
+
+static void bolt_clear(Dialogue *dialogue)
+{
+    Bolt *bolt = (Bolt *)dialogue;
+    while (bolt->tracked.count > 0)
+        drop_input(bolt, ledger_oldest(&bolt->tracked));
+    ledger_clear(&bolt->tracked);
+    ledger_clear(&bolt->untracked);
+    window_clear(&bolt->window);
+    buffer_clear(&bolt->parents);
+    buffer_clear(&bolt->envelope);
+}
+
+static bool bolt_listens(const Dialogue *dialogue)
+{
+    (void)dialogue;
+    return true;
+}
+
+static uint32_t bolt_backlog(const Dialogue *dialogue)
+{
+    return window_unconfirmed(&((const Bolt *)dialogue)->window);
+}
+
+const Role bolt_role = {
+    .size = sizeof(Bolt),
+    .init = bolt_init,
+    .clear = bolt_clear,
+    .listens = bolt_listens,
+    .backlog = bolt_backlog,
+    .advance = bolt_advance,
+    .emit = bolt_emit,
+    .command = bolt_command,
+    .child_ended = bolt_child_ended,
+};

@@ -1,0 +1,195 @@
+#include "host/shell/child.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <unistd.h>
+
+#define READ_BYTES ((size_t)64 * 1024)
+/* More than a pipe can hold: a dead child's own children may go on writing to it. */
+#define MOST_DRAIN_READS 32
+/* Children write each message on its own. Reading each at once would cost both sides a context switch, so one
+ * with this much still to do is left to write for a moment. */
+#define BUSY_BACKLOG 64
+#define BUSY_READ_DELAY (200 * MICROSECOND)
+
+void child_init(Child *child, Task *task, const ShellCommand *command, const HostContext *context,
+                CustomGrouper custom)
+{
+    *child =
+        (Child){.dialogue = dialogue_new(task, context, custom), .command = command, .process = PROCESS_NONE};
+    stderr_log_init(&child->errors, child->dialogue->name);
+}
+
+typedef enum {
+    PIPE_READ,
+    PIPE_EMPTY,
+    PIPE_CLOSED,
+} PipeResult;
+
+static PipeResult pipe_result(ssize_t count)
+{
+    if (count > 0)
+        return PIPE_READ;
+    return count < 0 && (errno == EAGAIN || errno == EINTR) ? PIPE_EMPTY : PIPE_CLOSED;
+}
+
+static PipeResult read_output(Child *child)
+{
+    Buffer *text = &child->dialogue->heard.text;
+    ssize_t count = read(child->process.output, buffer_reserve(text, READ_BYTES), READ_BYTES);
+    text->length += (size_t)MAX(count, 0);
+    return pipe_result(count);
+}
+
+static PipeResult read_errors(Child *child, Nanos now)
+{
+    char text[READ_BYTES];
+    ssize_t count = read(child->process.errors, text, sizeof text);
+    PipeResult result = pipe_result(count);
+    if (result == PIPE_READ)
+        stderr_log_add(&child->errors, (Span){text, (size_t)count}, now);
+    return result;
+}
+
+static void write_input(Child *child)
+{
+    Buffer *text = &child->dialogue->to_child;
+    if (text->length == 0)
+        return;
+    ssize_t count = write(child->process.input, text->data, text->length);
+    /* A child that has closed its input is about to exit, or will be found hung. */
+    if (count < 0 && errno == EPIPE)
+        text->length = 0;
+    else if (count > 0)
+        buffer_discard(text, (size_t)count);
+}
+
+static void remove_pid_file(const Child *child, int64_t pid)
+{
+    g_autofree char *path = g_strdup_printf("%s/%" G_GINT64_FORMAT, child->dialogue->context->pid_dir, pid);
+    if (pid > 0 && pid != getpid())
+        unlink(path);
+}
+
+/* Returns how the process ended, for the caller to free. */
+static char *bury(Child *child, Nanos now)
+{
+    char *ending = process_reap(&child->process);
+    for (int i = 0; i < MOST_DRAIN_READS && read_output(child) == PIPE_READ; i++) {
+    }
+    for (int i = 0; i < MOST_DRAIN_READS && read_errors(child, now) == PIPE_READ; i++) {
+    }
+    remove_pid_file(child, child->process.pid);
+    remove_pid_file(child, child->dialogue->child_pid);
+    process_close(&child->process);
+    return ending;
+}
+
+static void schedule_restart(Child *child, const char *what_happened, Nanos now)
+{
+    const Dialogue *dialogue = child->dialogue;
+    Nanos wait = backoff_after_death(&child->backoff, now - child->started_at);
+    child->start_at = now + wait;
+
+    g_autofree char *command = g_strjoinv(" ", child->command->argv);
+    g_autofree char *last_words = stderr_log_finish(&child->errors, now);
+    g_autofree char *summary = g_strdup_printf("the child `%s` %s; restarting it in %d ms", command,
+                                               what_happened, (int)(wait / MILLISECOND));
+    g_autofree char *report =
+        g_strconcat(summary, *last_words != '\0' ? ". The end of its stderr:\n" : "", last_words, NULL);
+    log_error(dialogue->name, "%s", report);
+    dialogue->context->report_error(dialogue->context->worker, dialogue->task->component->id, report);
+}
+
+/* `fault` is NULL if the child ended by itself. */
+static void replace(Child *child, const char *fault, Nanos now)
+{
+    g_autofree char *ending = bury(child, now);
+    dialogue_child_ended(child->dialogue, now);
+    schedule_restart(child, fault != NULL ? fault : ending, now);
+}
+
+static void start(Child *child, Nanos now)
+{
+    g_autoptr(GError) error = NULL;
+    child->started_at = now;
+    child->errors_closed = false;
+    if (!process_start(&child->process, child->command, child->dialogue->context->resources_dir, &error)) {
+        schedule_restart(child, error->message, now);
+        return;
+    }
+    log_info(child->dialogue->name, "started %s as pid %d", child->command->argv[0], child->process.pid);
+    dialogue_child_started(child->dialogue, now);
+}
+
+static void read_pipes(Child *child, const struct pollfd watches[WATCH_COUNT], Nanos now)
+{
+    if (watches[WATCH_ERRORS].revents != 0 && read_errors(child, now) == PIPE_CLOSED)
+        child->errors_closed = true;
+    bool readable = watches[WATCH_OUTPUT].revents != 0 || (child->read_at != 0 && now >= child->read_at);
+    PipeResult result = readable ? read_output(child) : PIPE_EMPTY;
+    if (readable)
+        child->read_at = result == PIPE_READ ? now + BUSY_READ_DELAY : 0;
+    if (result == PIPE_CLOSED || watches[WATCH_EXIT].revents != 0)
+        replace(child, NULL, now);
+}
+
+static void watch_pipes(Child *child, struct pollfd watches[WATCH_COUNT], Nanos *deadline)
+{
+    Dialogue *dialogue = child->dialogue;
+    const Process *process = &child->process;
+    bool listens = dialogue_listens(dialogue);
+    if (!listens || dialogue->asks_task_ids || dialogue->role->backlog(dialogue) < BUSY_BACKLOG)
+        child->read_at = 0;
+    bool delayed = child->read_at != 0;
+    if (delayed)
+        *deadline = MIN(*deadline, child->read_at);
+
+    bool writes = dialogue->to_child.length > 0 && !delayed;
+    watches[WATCH_INPUT] = (struct pollfd){.fd = writes ? process->input : -1, .events = POLLOUT};
+    watches[WATCH_OUTPUT] =
+        (struct pollfd){.fd = listens && !delayed ? process->output : -1, .events = POLLIN};
+    watches[WATCH_ERRORS] =
+        (struct pollfd){.fd = child->errors_closed ? -1 : process->errors, .events = POLLIN};
+    watches[WATCH_EXIT] = (struct pollfd){.fd = process->exited, .events = POLLIN};
+}
+
+void child_serve(Child *child, struct pollfd watches[WATCH_COUNT], Nanos now, Nanos *deadline)
+{
+    if (child->process.pid != 0)
+        read_pipes(child, watches, now);
+
+    g_autoptr(GError) fault = NULL;
+    if (!dialogue_advance(child->dialogue, now, deadline, &fault))
+        replace(child, fault->message, now);
+    if (dialogue_wants_child(child->dialogue)) {
+        if (now >= child->start_at)
+            start(child, now);
+        *deadline = MIN(*deadline, child->start_at);
+    }
+
+    /* Room for more tuples wakes nobody, so the lane must come round again. */
+    bool was_full = child->dialogue->to_child.length >= DIALOGUE_MOST_UNWRITTEN;
+    write_input(child);
+    if (was_full && child->dialogue->to_child.length == 0)
+        *deadline = now;
+    watch_pipes(child, watches, deadline);
+}
+
+void child_dismiss(Child *child)
+{
+    if (child->process.pid != 0)
+        process_signal(&child->process, SIGTERM);
+}
+
+void child_clear(Child *child, Nanos deadline)
+{
+    if (child->process.pid != 0) {
+        Nanos left = deadline - clock_now();
+        poll(&(struct pollfd){.fd = child->process.exited, .events = POLLIN}, 1,
+             (int)MAX(left / MILLISECOND, 0));
+        g_free(bury(child, clock_now()));
+    }
+    g_free(stderr_log_finish(&child->errors, clock_now()));
+    dialogue_free(child->dialogue);
+}

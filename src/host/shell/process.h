@@ -1,0 +1,28 @@
+/* A child process on three non-blocking pipes, in a process group of its own. */
+#pragma once
+
+#include "base/error.h"
+#include "host/host.h"
+
+#include <sys/types.h>
+
+typedef struct {
+    pid_t pid; /* 0 when there is none, and then the descriptors are -1 */
+    int input;
+    int output;
+    int errors;
+    int exited; /* readable once it has exited, though its own children hold the pipes; -1 on old kernels */
+} Process;
+
+#define PROCESS_NONE ((Process){.input = -1, .output = -1, .errors = -1, .exited = -1})
+
+bool process_start(Process *process, const ShellCommand *command, const char *resources_dir, GError **error);
+
+/* Signals its whole group. */
+void process_signal(const Process *process, int signal);
+
+/* Kills its group and waits for it. The pipes stay open, to be drained. The caller frees the result, which
+ * says how it ended: "exited with status 1". */
+char *process_reap(const Process *process);
+
+void process_close(Process *process);

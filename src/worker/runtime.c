@@ -1,0 +1,150 @@
+#include "worker/runtime.h"
+
+#include "base/conf.h"
+#include "base/log.h"
+#include "engine/engine.h"
+#include "host/jvm/jvm_host.h"
+#include "host/shell/shell_host.h"
+
+#include <sys/resource.h>
+#include <unistd.h>
+
+#define CLEANUP_TIME (2 * SECOND)
+#define STANDARD_SERIALIZER "org.apache.storm.multilang.JsonSerializer"
+
+/* Nothing here is freed: threads stuck in user code may use it until the process ends. */
+struct Runtime {
+    const HostContext *context;
+    Engine *engine;
+    ShellCommand *commands; /* by component; argv is NULL for one that the JVM hosts */
+    Host *shell;
+    JvmHost *jvm; /* NULL if nothing needs one */
+};
+
+static bool has_custom_grouping(const Component *component)
+{
+    for (unsigned i = 0; i < component->inputs->len; i++) {
+        Grouping grouping = ((const Subscription *)component->inputs->pdata[i])->grouping;
+        if (grouping == GROUPING_CUSTOM_OBJECT || grouping == GROUPING_CUSTOM_SERIALIZED)
+            return true;
+    }
+    return false;
+}
+
+/* Whether the settings plug Java classes into every multilang component, which only Storm's own ShellBolt and
+ * ShellSpout can call. */
+static bool shells_need_java(json_object *conf)
+{
+    const char *serializer = conf_string(conf, "topology.multilang.serializer", STANDARD_SERIALIZER);
+    g_auto(GStrv) hooks = conf_strings(conf, "topology.auto.task.hooks");
+    return strcmp(serializer, STANDARD_SERIALIZER) != 0 || hooks[0] != NULL ||
+           conf_string(conf, "topology.multilang.log.handler", NULL) != NULL;
+}
+
+static bool needs_jvm(const HostContext *context)
+{
+    const GPtrArray *components = context->topology->components;
+    for (unsigned i = 0; i < components->len; i++) {
+        const Component *component = components->pdata[i];
+        if (component->code == CODE_JAVA || has_custom_grouping(component))
+            return true;
+    }
+    return context->topology->has_worker_hooks || shells_need_java(context->conf);
+}
+
+/* Decides where each component runs. */
+static bool find_commands(Runtime *runtime, GError **error)
+{
+    const GPtrArray *components = runtime->context->topology->components;
+    runtime->commands = g_new0(ShellCommand, components->len);
+    if (shells_need_java(runtime->context->conf))
+        return true;
+    for (unsigned i = 0; i < components->len; i++) {
+        const Component *component = components->pdata[i];
+        if (component->code == CODE_SHELL)
+            runtime->commands[i] = (ShellCommand){.argv = component->command, .in_resources = true};
+        else if (component->code == CODE_JAVA &&
+                 !jvm_host_find_command(runtime->jvm, component, &runtime->commands[i], error))
+            return false;
+    }
+    return true;
+}
+
+static bool start_lanes(Runtime *runtime, GError **error)
+{
+    CustomGrouper custom = runtime->jvm != NULL ? jvm_host_custom_grouper(runtime->jvm) : (CustomGrouper){0};
+    runtime->shell = shell_host_new(runtime->context, runtime->commands, custom);
+    for (unsigned i = 0; i < runtime->engine->lanes->len; i++) {
+        Lane *lane = runtime->engine->lanes->pdata[i];
+        Host *host = runtime->commands[lane_component(lane)->index].argv != NULL
+                         ? runtime->shell
+                         : jvm_host_base(runtime->jvm);
+        if (!host->serve(host, lane, error))
+            return false;
+    }
+    return true;
+}
+
+static void on_engine_failure(void *argument, const Component *component, const char *message)
+{
+    const HostContext *context = argument;
+    log_error(component->id, "%s", message);
+    context->report_error(context->worker, component->id, message);
+    context->abort_worker(context->worker);
+}
+
+/* Each lane takes a descriptor and each child four. */
+static void raise_descriptor_limit(void)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
+        limit.rlim_cur = MAX(limit.rlim_cur, MIN(limit.rlim_max, 65536));
+        setrlimit(RLIMIT_NOFILE, &limit);
+    }
+}
+
+static bool start(Runtime *runtime, GError **error)
+{
+    const HostContext *context = runtime->context;
+    EngineOptions options = {.on_failure = on_engine_failure, .context = (void *)context};
+    options.seed = (uint64_t)g_random_int() << 32 | g_random_int();
+    raise_descriptor_limit();
+    runtime->engine = engine_new(context->topology, context->conf, options, error);
+    if (runtime->engine == NULL)
+        return false;
+    if (needs_jvm(context)) {
+        runtime->jvm = jvm_host_new(context, runtime->engine, error);
+        if (runtime->jvm == NULL)
+            return false;
+    }
+    return find_commands(runtime, error) &&
+           (runtime->jvm == NULL || jvm_host_load(runtime->jvm, runtime->commands, error)) &&
+           start_lanes(runtime, error);
+}
+
+Runtime *runtime_start(const HostContext *context, GError **error)
+{
+    Runtime *runtime = g_new0(Runtime, 1);
+    runtime->context = context;
+    if (start(runtime, error))
+        return runtime;
+    g_free(runtime);
+    return NULL;
+}
+
+void runtime_set_active(Runtime *runtime, bool active)
+{
+    engine_set_active(runtime->engine, active);
+}
+
+void runtime_exit(Runtime *runtime, int status)
+{
+    Nanos deadline = clock_now() + CLEANUP_TIME;
+    engine_stop(runtime->engine);
+    if (runtime->jvm != NULL)
+        jvm_host_base(runtime->jvm)->finish(jvm_host_base(runtime->jvm), deadline);
+    runtime->shell->finish(runtime->shell, deadline);
+    if (runtime->jvm != NULL)
+        jvm_host_exit(runtime->jvm, status);
+    _exit(status);
+}
