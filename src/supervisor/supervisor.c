@@ -336,14 +336,15 @@ static char *load_node_id(const char *local_dir, GError **error)
     return g_file_set_contents(path, id, -1, error) ? g_steal_pointer(&id) : NULL;
 }
 
-static bool empty_dir(const char *dir, GError **error)
+/* Only what is named as a worker goes, in case storm.local.dir is a directory with other uses. */
+static void remove_worker_dirs(const char *workers_dir)
 {
-    g_auto(GStrv) names = files_list(dir);
+    g_auto(GStrv) names = files_list(workers_dir);
     for (GStrv name = names; *name != NULL; name++) {
-        g_autofree char *path = g_build_filename(dir, *name, NULL);
-        files_remove(path);
+        g_autofree char *path = g_build_filename(workers_dir, *name, NULL);
+        if (g_uuid_string_is_valid(*name))
+            files_remove(path);
     }
-    return files_make_dir(dir, error);
 }
 
 static bool clear_earlier_run(Supervisor *supervisor, GError **error)
@@ -363,7 +364,9 @@ static bool clear_earlier_run(Supervisor *supervisor, GError **error)
         return false;
     if (n_found > 0)
         log_warn(SOURCE, "ended the processes that an earlier run left behind: %u in all", n_found);
-    return empty_dir(node->workers_dir, error) && empty_dir(supervisor->dist_dir, error);
+    remove_worker_dirs(node->workers_dir);
+    files_remove(supervisor->dist_dir);
+    return files_make_dir(supervisor->dist_dir, error);
 }
 
 Supervisor *supervisor_open(const Settings *settings, const Upstream *upstream, GError **error)
