@@ -1,0 +1,116 @@
+#include "base/settings_table.h"
+#include "host/jvm/launch.h"
+#include "unit/scratch.h"
+#include "unit/suite.h"
+
+#include <sys/stat.h>
+
+static void set_up(void)
+{
+    scratch_enter();
+    const char *const files[] = {"jdk/lib/server/libjvm.so",
+                                 "jdk/bin/java",
+                                 "bin/bora-bridge.jar",
+                                 "bin/storm/lib-worker/fetched.jar",
+                                 "home/lib-worker/b.jar",
+                                 "home/lib-worker/a.jar",
+                                 "home/extlib/e.jar",
+                                 "more/m.jar",
+                                 "more/notes.txt"};
+    for (size_t i = 0; i < G_N_ELEMENTS(files); i++)
+        scratch_write(files[i], "");
+    g_setenv("JAVA_HOME", "jdk", true);
+    g_unsetenv("STORM_HOME");
+    g_unsetenv("STORM_EXT_CLASSPATH");
+}
+
+/* For one spout and its acker. Returns the library and the options, joined by `|`, or else the error. */
+static char *prepare(const char *settings_json, const char *conf_json)
+{
+    g_autoptr(json_object) settings = settings_table_defaults();
+    g_autoptr(json_object) own_settings = conf_parse(settings_json, NULL);
+    conf_overlay(settings, own_settings);
+    g_autoptr(json_object) conf = conf_copy(settings);
+    g_autoptr(json_object) own_conf = conf_parse(conf_json, NULL);
+    conf_overlay(conf, own_conf);
+
+    g_autoptr(Topology) topology = topology_new();
+    topology_add_component(topology, &(ComponentSpec){.id = "s", .is_spout = true, .parallelism_hint = 1});
+    ck_assert(topology_seal(topology, conf, NULL));
+    const LaunchRequest request = {
+        .context = &(HostContext){.topology = topology, .conf = conf, .topology_id = "t-1-0", .port = 6700},
+        .settings = settings,
+        .worker_id = "w",
+        .jar = "t.jar",
+        .conf_dir = "conf",
+        .program_dir = "bin",
+        .properties = (const char *const[]){"java.io.tmpdir", "tmp", NULL},
+    };
+    g_autoptr(GError) error = NULL;
+    g_autoptr(JvmLaunch) launch = launch_prepare(&request, &error);
+    if (launch == NULL)
+        return g_strdup(error->message);
+    g_autofree char *options = g_strjoinv("|", launch->options);
+    return g_strconcat(launch->library, "|", options, "|", NULL);
+}
+
+static void expect(const char *settings_json, const char *conf_json, const char *part)
+{
+    g_autofree char *result = prepare(settings_json, conf_json);
+    ck_assert_contains(result, part);
+}
+
+START_TEST(childopts_come_in_storms_order_and_the_jvms_words)
+{
+    expect("{\"worker.childopts\":\"-server  -Da=%ID%,%WORKER-ID% --add-opens "
+           "m/p=ALL-UNNAMED\",\"worker.gc.childopts\":\"-Dgc\"}",
+           "{\"topology.worker.childopts\":[\"-Db=two words\",\"-cp\",\"x\",\"-Dc=%TOPOLOGY-ID%\"]}",
+           "|-Da=6700,w|--add-opens=m/p=ALL-UNNAMED|-Db=two words|-Dc=t-1-0|-Dgc|-Djava.io.tmpdir=tmp|");
+    expect("{\"worker.childopts\":\"-Da\",\"worker.gc.childopts\":\"-Dgc\"}",
+           "{\"worker.childopts\":\"-Dignored\",\"topology.worker.gc.childopts\":\"-Down\"}",
+           "|-Da|-Down|-Djava.io.tmpdir");
+}
+END_TEST
+
+START_TEST(the_heap_is_what_was_chosen_or_asked_for)
+{
+    expect("{}", "{}", "|-Xmx768m|");
+    expect("{}", "{\"worker.heap.memory.mb\":100}", "|-Xmx100m|");
+    expect("{}", "{\"topology.component.resources.onheap.memory.mb\":500.25}", "|-Xmx1001m|");
+}
+END_TEST
+
+START_TEST(the_class_path_is_spelt_out)
+{
+    expect("{}", "{}", "|-Djava.class.path=bin/bora-bridge.jar:bin/storm/lib-worker/fetched.jar:conf:t.jar|");
+    g_setenv("STORM_HOME", "home", true);
+    expect("{}", "{\"topology.classpath\":\"more/*:classes\"}",
+           "=bin/bora-bridge.jar:home/lib-worker/a.jar:home/lib-worker/b.jar:home/extlib/"
+           "e.jar:conf:t.jar:more/m.jar:classes|");
+    g_setenv("STORM_HOME", "elsewhere", true);
+    expect("{}", "{}", "Storm's jars are not in elsewhere/lib-worker");
+}
+END_TEST
+
+START_TEST(the_jvm_is_found_through_java_home_or_the_path)
+{
+    expect("{}", "{}", "jdk/lib/server/libjvm.so|");
+    g_setenv("JAVA_HOME", "elsewhere", true);
+    expect("{}", "{}", "no JVM at elsewhere/lib/server/libjvm.so");
+
+    g_unsetenv("JAVA_HOME");
+    g_setenv("PATH", "bin", true);
+    expect("{}", "{}", "no `java` on the PATH");
+    ck_assert(chmod("jdk/bin/java", 0755) == 0 && symlink("../jdk/bin/java", "bin/java") == 0);
+    expect("{}", "{}", "/jdk/lib/server/libjvm.so|");
+}
+END_TEST
+
+void add_tests(TCase *tests)
+{
+    tcase_add_checked_fixture(tests, set_up, scratch_leave);
+    tcase_add_test(tests, childopts_come_in_storms_order_and_the_jvms_words);
+    tcase_add_test(tests, the_heap_is_what_was_chosen_or_asked_for);
+    tcase_add_test(tests, the_class_path_is_spelt_out);
+    tcase_add_test(tests, the_jvm_is_found_through_java_home_or_the_path);
+}

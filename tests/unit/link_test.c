@@ -1,0 +1,126 @@
+#include "unit/scratch.h"
+#include "unit/suite.h"
+#include "worker/manifest.h"
+#include "worker/uplink.h"
+
+#include <pthread.h>
+
+static char *dir; /* longer than a socket's path may be */
+static Link *supervisor;
+static Uplink *worker;
+
+static void set_up(void)
+{
+    scratch_enter();
+    dir = g_strnfill(200, 'd');
+    ck_assert(files_make_dir(dir, NULL));
+    int listener = link_listen(dir, NULL);
+    supervisor = link_connect(dir, NULL);
+    ck_assert_ptr_nonnull(supervisor);
+    worker = uplink_new(listener);
+}
+
+static void tear_down(void)
+{
+    link_free(supervisor);
+    uplink_free(worker);
+    g_free(dir);
+    scratch_leave();
+}
+
+static void note(void *notes, const Message *message)
+{
+    if (message->type == MESSAGE_HEARTBEAT)
+        g_string_append(notes, "beat ");
+    else
+        g_string_append_printf(notes, "%s:%s ", message->component != NULL ? message->component : "-",
+                               message->text);
+}
+
+static GString *received(void)
+{
+    GString *notes = g_string_new(NULL);
+    ck_assert(link_receive(supervisor, note, notes));
+    return notes;
+}
+
+START_TEST(errors_are_limited_by_component_but_the_last_words_get_through)
+{
+    uplink_limit_errors(worker, 2, 3600 * SECOND);
+    uplink_report(worker, "a", "1");
+    uplink_report(worker, "a", "2");
+    uplink_report(worker, "a", "3");
+    uplink_report(worker, NULL, "two\nlines\xff");
+    uplink_report(worker, "a", "fatal");
+    uplink_send_last_words(worker);
+    g_autoptr(GString) notes = received();
+    ck_assert_str_eq(notes->str, "a:1 a:2 -:two\nlines\xef\xbf\xbd a:fatal ");
+}
+END_TEST
+
+static void *report_many(void *text)
+{
+    for (int i = 0; i < 200; i++)
+        uplink_report(worker, "a", text);
+    return NULL;
+}
+
+START_TEST(reporting_never_blocks_and_lines_stay_whole)
+{
+    g_autofree char *text = g_strnfill(100000, 'x');
+    pthread_t other;
+    ck_assert_int_eq(pthread_create(&other, NULL, report_many, text), 0);
+    report_many(text);
+    pthread_join(other, NULL);
+
+    g_autoptr(GString) notes = g_string_new(NULL);
+    while (!g_str_has_suffix(notes->str, "beat ")) {
+        uplink_heartbeat(worker);
+        ck_assert(link_receive(supervisor, note, notes));
+    }
+    g_string_replace(notes, "beat ", "", 0);
+    ck_assert_uint_eq(notes->len % (16384 + strlen("a: ")), 0);
+    ck_assert_uint_gt(notes->len, 1 << 19);
+    ck_assert_uint_lt(notes->len, 1 << 22);
+}
+END_TEST
+
+START_TEST(a_worker_obeys_what_it_understands_and_follows_a_new_supervisor)
+{
+    const char *foreign = "{\"version\":2,\"type\":\"stop\"}\n{\"version\":1,\"type\":\"dance\"}\nnonsense\n";
+    ck_assert_int_gt(write(link_socket(supervisor), foreign, strlen(foreign)), 0);
+    link_send(supervisor, &(Message){.type = MESSAGE_ACTIVATE});
+    link_free(supervisor);
+    Orders orders = {0};
+    uplink_wait(worker, -1, 60 * SECOND, &orders);
+    ck_assert(orders.active && !orders.stop);
+    uplink_heartbeat(worker);
+
+    supervisor = link_connect(dir, NULL);
+    link_send(supervisor, &(Message){.type = MESSAGE_STOP});
+    while (!orders.stop)
+        uplink_wait(worker, -1, 60 * SECOND, &orders);
+    uplink_heartbeat(worker);
+    g_autoptr(GString) notes = received();
+    ck_assert_str_eq(notes->str, "beat ");
+}
+END_TEST
+
+START_TEST(a_manifest_in_another_format_is_refused)
+{
+    scratch_write("launch.json", "{\"format\":2}");
+    Manifest manifest;
+    g_autoptr(GError) error = NULL;
+    ck_assert_ptr_null(manifest_read(".", &manifest, &error));
+    ck_assert_contains(error->message, "its format is 2");
+}
+END_TEST
+
+void add_tests(TCase *tests)
+{
+    tcase_add_checked_fixture(tests, set_up, tear_down);
+    tcase_add_test(tests, errors_are_limited_by_component_but_the_last_words_get_through);
+    tcase_add_test(tests, reporting_never_blocks_and_lines_stay_whole);
+    tcase_add_test(tests, a_worker_obeys_what_it_understands_and_follows_a_new_supervisor);
+    tcase_add_test(tests, a_manifest_in_another_format_is_refused);
+}

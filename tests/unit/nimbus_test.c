@@ -1,0 +1,344 @@
+/* The Nimbus service from request bytes to reply bytes, on a real master and store. Requests are spelt out
+ * here, apart from the IDL. */
+#include "base/random.h"
+#include "nimbus/service.h"
+#include "store/blobs.h"
+#include "store/sqlite.h"
+#include "unit/scratch.h"
+#include "unit/suite.h"
+
+#include <thrift/c_glib/protocol/thrift_protocol.h>
+
+static Settings *settings;
+static Store *store;
+static Service service;
+static char *jar;
+
+static void ignore_change(G_GNUC_UNUSED void *listener)
+{
+}
+
+static void open_master(void)
+{
+    store = sqlite_store_open("bora.db", NULL);
+    service = (Service){.master = master_open(settings, store, ignore_change, NULL, NULL),
+                        .conf = settings->conf,
+                        .node_id = "node",
+                        .hostname = "host"};
+    Inbox *inbox = master_inbox(service.master);
+    jar = inbox_begin(inbox, clock_now(), NULL);
+    ck_assert(inbox_finish(inbox, jar, NULL));
+}
+
+static void close_master(void)
+{
+    master_free(service.master);
+    store_close(store);
+    g_free(jar);
+}
+
+static void set_up(void)
+{
+    scratch_enter();
+    scratch_write("test.yaml",
+                  "supervisor.slots.ports: [6700]\nstorm.local.hostname: far-away\nstorm.local.dir: .");
+    g_unsetenv("STORM_HOME");
+    settings = settings_load("test.yaml", NULL, NULL);
+    open_master();
+}
+
+static void tear_down(void)
+{
+    close_master();
+    settings_free(settings);
+    scratch_leave();
+}
+
+/* Thrift's binary protocol from words: 'text is a string, #n an i32, @t:n the header of field n of type t,
+ * and a bare number one byte. A struct ends with 0. JAR stands for the uploaded jar. */
+static GByteArray *encode(const char *script)
+{
+    GByteArray *bytes = g_byte_array_new();
+    g_auto(GStrv) words = g_strsplit(script, " ", -1);
+    for (GStrv next = words; *next != NULL; next++) {
+        const char *word = *next;
+        const char *text = g_str_equal(word, "JAR") ? jar : word[0] == '\'' ? word + 1 : NULL;
+        if (text != NULL || word[0] == '#') {
+            uint32_t number =
+                GUINT32_TO_BE(text != NULL ? strlen(text) : (uint32_t)strtoll(word + 1, NULL, 0));
+            g_byte_array_append(bytes, (const uint8_t *)&number, sizeof number);
+            g_byte_array_append(bytes, (const uint8_t *)text, text != NULL ? strlen(text) : 0);
+        } else if (word[0] == '@') {
+            g_byte_array_append(bytes, (const uint8_t[]){atoi(word + 1), 0, atoi(strchr(word, ':') + 1)}, 3);
+        } else if (word[0] != '\0') {
+            g_byte_array_append(bytes, (const uint8_t[]){atoi(word)}, 1);
+        }
+    }
+    return bytes;
+}
+
+#define CALL(method) "#0x80010001 '" method " #7 "
+#define BY_NAME_CALL(method, name) CALL(method) "@11:1 '" name " 0"
+
+#define JAVA_OBJECT "@11:1 'Class @15:2 12 #2 @8:1 #5 0 @11:5 'bytes 0 0 "
+#define SPOUT                                                                                              \
+    "'s @12:1 @12:2 @11:1 'python3 @11:2 's.py 0 0 @12:2 @13:1 12 12 #0 @13:2 11 12 #1 'default @15:1 11 " \
+    "#1 'word @2:2 0 0 0 0 "
+#define BOLT(code, grouping)                                                       \
+    "'b @12:1 " code " 0 @12:2 @13:1 12 12 #1 @11:1 's @11:2 'default 0 " grouping \
+    " 0 @13:2 11 12 #0 @8:3 #2 "                                                   \
+    "@11:4 '{\"topology.kryo.register\":[\"A\"]} 0 0 "
+#define EXTRAS "@15:4 11 #1 'the-hook @11:7 '2.8.3 @13:9 11 14 #1 'b 11 #1 'the-shared-memory "
+#define TOPOLOGY(bolt) "@13:1 11 12 #1 " SPOUT "@13:2 11 12 #1 " bolt "@13:3 11 12 #0 " EXTRAS "0 "
+#define SOUND TOPOLOGY(BOLT("@12:3 " JAVA_OBJECT, "@15:1 11 #1 'word"))
+#define SUBMIT(name, conf, topology) \
+    CALL("submitTopology") "@11:1 '" name " @11:2 JAR @11:3 '" conf " @12:4 " topology "0"
+
+typedef enum {
+    RETURNED,
+    THREW_FIRST,  /* AlreadyAlive from a submission, and otherwise NotAlive */
+    THREW_SECOND, /* InvalidTopology */
+    FAILED,       /* an application exception */
+    HUNG_UP,
+} Outcome;
+
+static Outcome exchange(const GByteArray *request, const char *dialled, GByteArray *reply)
+{
+    if (!service_answer(&service,
+                        &(Request){.bytes = request->data, .size = request->len, .dialled = dialled}, reply))
+        return HUNG_UP;
+    if (reply->data[3] == T_EXCEPTION)
+        return FAILED;
+    const uint8_t *result = reply->data + 12 + reply->data[7];
+    return result[0] == T_STOP ? RETURNED : (Outcome)result[2];
+}
+
+static bool holds(const void *bytes, size_t size, const char *text)
+{
+    return memmem(bytes, size, text, strlen(text)) != NULL;
+}
+
+static void expect_at(const char *dialled, const char *script, Outcome outcome, const char *text)
+{
+    g_autoptr(GByteArray) request = encode(script);
+    g_autoptr(GByteArray) reply = g_byte_array_new();
+    ck_assert_int_eq(exchange(request, dialled, reply), outcome);
+    ck_assert_msg(outcome == HUNG_UP || holds(reply->data, reply->len, text), "the reply lacks '%s'", text);
+}
+
+static void expect(const char *script, Outcome outcome, const char *text)
+{
+    expect_at("127.0.0.1", script, outcome, text);
+}
+
+START_TEST(a_topology_is_stored_whole_with_what_nimbus_adds)
+{
+    expect(SUBMIT("t", "{\"rate\":0.05,\"topology.kryo.register\":[{\"B\":\"S\"}]}", SOUND), RETURNED, "");
+    g_autoptr(TopologyRecord) record = master_find(service.master, BY_NAME, "t", NULL);
+    ck_assert(g_str_has_prefix(record->id, "t-1-"));
+    ck_assert_int_eq(record->n_tasks, 4);
+    ck_assert_int_eq(record->port, 6700);
+
+    g_autoptr(json_object) conf = master_conf(service.master, record->id, NULL);
+    ck_assert_contains(conf_text(conf), "\"rate\":0.05,");
+    ck_assert_contains(conf_text(conf), "\"topology.kryo.register\":{\"A\":null,\"B\":\"S\"}");
+    ck_assert_str_eq(conf_string(conf, "storm.id", ""), record->id);
+    ck_assert_int_eq(conf_int(conf, "topology.message.timeout.secs", 0), 30);
+    ck_assert_ptr_null(conf_string(conf, "storm.local.hostname", NULL));
+
+    g_autofree char *path = blobs_path("nimbus/blobs", record->id, BLOB_CODE);
+    g_autoptr(GString) code = files_read_gzip(path, NULL);
+    const char *const kept[] = {"the-hook", "the-shared-memory", "bytes", "\"topology.tasks\":2"};
+    for (size_t i = 0; i < G_N_ELEMENTS(kept); i++)
+        ck_assert_msg(holds(code->str, code->len, kept[i]), "%s was lost", kept[i]);
+    g_autoptr(Topology) graph = code_load(path, conf, NULL);
+    ck_assert_str_eq(topology_component(graph, "s")->command[1], "s.py");
+
+    ck_assert_int_eq(truncate(path, 40), 0);
+    ck_assert_ptr_null(code_load(path, conf, NULL));
+}
+END_TEST
+
+START_TEST(a_topology_lives_from_submission_to_the_end_of_its_kill)
+{
+    expect(SUBMIT("t", "{}", SOUND), RETURNED, "");
+    expect(SUBMIT("t", "{}", SOUND), THREW_FIRST, "already alive");
+    expect(CALL("submitTopologyWithOpts") "@11:1 'next @11:2 JAR @11:3 '{} @12:4 " SOUND "@12:5 @8:1 #2 0 0",
+           RETURNED, "");
+    expect(BY_NAME_CALL("getTopologySummaryByName", "next"), RETURNED, "INACTIVE");
+    expect(CALL("getClusterInfo") "0", RETURNED, "Waiting for a free slot");
+    expect(BY_NAME_CALL("deactivate", "t"), RETURNED, "");
+    expect(BY_NAME_CALL("getTopologySummaryByName", "t"), RETURNED, "INACTIVE");
+
+    expect(BY_NAME_CALL("killTopology", "t"), RETURNED, "");
+    expect(BY_NAME_CALL("activate", "t"), THREW_FIRST, "has been killed");
+    close_master();
+    scratch_write("nimbus/blobs/half-written-stormjar.jar", "");
+    open_master();
+    expect(CALL("getTopologySummaries") "0", RETURNED, "KILLED");
+    ck_assert_int_gt(master_advance(service.master), SECOND);
+    ck_assert_int_le(master_advance(service.master), 30 * SECOND);
+
+    expect(CALL("killTopologyWithOpts") "@11:1 't @12:2 @8:1 #0 0 0", RETURNED, "");
+    expect(BY_NAME_CALL("getTopologyInfoByName", "t"), THREW_FIRST, "t is not alive");
+    g_autoptr(TopologyRecord) next = master_find(service.master, BY_NAME, "next", NULL);
+    ck_assert_int_eq(next->port, 6700);
+    ck_assert_uint_eq(scratch_count("nimbus/blobs"), 3);
+}
+END_TEST
+
+START_TEST(errors_are_served_newest_first)
+{
+    expect(SUBMIT("t", "{}", SOUND), RETURNED, "");
+    g_autoptr(TopologyRecord) record = master_find(service.master, BY_NAME, "t", NULL);
+    master_report_error(service.master, record->id, "b", "older", "host", 6700);
+    master_report_error(service.master, record->id, "b", "newer", "host", 6700);
+    expect(BY_NAME_CALL("getTopologyInfoByName", "t"), RETURNED, "older");
+
+    g_autoptr(GByteArray) just_one =
+        encode(CALL("getTopologyInfoByNameWithOpts") "@11:1 't @12:2 @8:1 #2 0 0");
+    g_autoptr(GByteArray) reply = g_byte_array_new();
+    ck_assert_int_eq(exchange(just_one, "::1", reply), RETURNED);
+    ck_assert(holds(reply->data, reply->len, "newer") && !holds(reply->data, reply->len, "older"));
+}
+END_TEST
+
+START_TEST(the_leader_is_a_host_that_the_client_can_reach)
+{
+    expect_at("127.0.0.1", CALL("getLeader") "0", RETURNED, "localhost");
+    expect_at("::1", CALL("getLeader") "0", RETURNED, "::1");
+    expect_at("192.0.2.1", CALL("getLeader") "0", RETURNED, "far-away");
+}
+END_TEST
+
+START_TEST(uploads_are_bounded_and_expire)
+{
+    Inbox *inbox = master_inbox(service.master);
+    g_autofree char *stalest = inbox_begin(inbox, 0, NULL);
+    ck_assert(inbox_append(inbox, stalest, "x", 1, 0, NULL));
+    for (int i = 0; i < INBOX_MAX_UNFINISHED; i++)
+        g_free(inbox_begin(inbox, 1, NULL));
+    ck_assert(!inbox_append(inbox, stalest, "x", 1, 2, NULL));
+
+    g_autofree char *huge = inbox_begin(inbox, 2, NULL);
+    ck_assert(!inbox_append(inbox, huge, "", INBOX_MAX_JAR_BYTES + 1, 2, NULL));
+    ck_assert(!inbox_finish(inbox, huge, NULL));
+
+    inbox_expire(inbox, clock_now() + 3600 * SECOND);
+    ck_assert_uint_eq(scratch_count("nimbus/inbox"), 0);
+}
+END_TEST
+
+static const struct {
+    const char *script;
+    Outcome outcome;
+    const char *text;
+} refusals[] = {
+    {SUBMIT("a/b", "{}", SOUND), THREW_SECOND, "name 'a/b' is not valid"},
+    {SUBMIT("t", "[]", SOUND), THREW_SECOND, "JSON object"},
+    {SUBMIT("t", "{\"topology.workers\":true}", SOUND), THREW_SECOND, "topology.workers must be"},
+    {SUBMIT("t", "{\"topology.blobstore.map\":{\"k\":{}}}", SOUND), THREW_SECOND, "blob store"},
+    {SUBMIT("t", "{}", TOPOLOGY(BOLT("", "@12:2 0"))), THREW_SECOND, "'b' has malformed code"},
+    {SUBMIT("t", "{}", TOPOLOGY(BOLT("@12:3 @11:1 'C @15:2 12 #1 0 0", "@12:2 0"))), THREW_SECOND,
+     "'b' has malformed code"},
+    {SUBMIT("t", "{}", TOPOLOGY(BOLT("@12:2 0", "@12:2 0"))), THREW_SECOND, "'b' has an empty shell command"},
+    {SUBMIT("t", "{}", TOPOLOGY(BOLT("@11:1 'x", ""))), THREW_SECOND, "'b' has a malformed grouping"},
+    {SUBMIT("t", "{}", TOPOLOGY(BOLT("@11:1 'x", "@12:2 0 @12:3 0"))), THREW_SECOND,
+     "'b' has a malformed grouping"},
+    {SUBMIT("t", "{}", TOPOLOGY(BOLT("@11:1 'x", "@15:1 8 #1 #0"))), FAILED,
+     "Thrift type 8 where 11 belongs"},
+    {SUBMIT("t", "{}", TOPOLOGY(BOLT("@11:1 'x @11:1 'y", "@12:2 0"))), FAILED, "repeats field 1"},
+    {SUBMIT("t", "{}", "@13:1 11 11 #1 's 'hidden 0 "), FAILED, "Thrift type 11 where 12 belongs"},
+    {SUBMIT("t", "{}", "0 "), FAILED, "missing field"},
+    {CALL("submitTopology") "@11:1 't @11:2 'test.yaml @11:3 '{} @12:4 " SOUND "0", THREW_SECOND,
+     "not a finished upload"},
+    {CALL("uploadChunk") "@11:1 'test.yaml @11:2 'x 0", FAILED, "no upload is in progress"},
+    {CALL("uploadChunk") "@11:1 JAR @11:2 'x 0", FAILED, "no upload is in progress"},
+    {CALL("killTopology") "0", FAILED, "missing field"},
+    {CALL("killTopology") "@11:1 #2 116 0 0", FAILED, "NUL"},
+    {CALL("killTopology") "@11:1 #1 255 0", FAILED, "UTF-8"},
+    {CALL("killTopology") "@11:1 #0x7fffffff", FAILED, "beyond its end"},
+    {CALL("getLeader") "@15:9 1 #1 0 0", FAILED, "malformed"},
+    {CALL("getLeader"), FAILED, "ends too soon"},
+    {CALL("rebalance") "0", FAILED, "Bora does not serve the method 'rebalance'"},
+    {"'killTopology 1 #7 @11:1 'unversioned 0", THREW_FIRST, "unversioned is not alive"},
+    {"#0x80010002 'getLeader #7 0", HUNG_UP, NULL},
+    {"128 1", HUNG_UP, NULL},
+};
+
+START_TEST(a_bad_request_is_refused_and_stores_nothing)
+{
+    expect(refusals[_i].script, refusals[_i].outcome, refusals[_i].text);
+    ck_assert_uint_eq(scratch_count("nimbus/blobs"), 0);
+}
+END_TEST
+
+START_TEST(deep_nesting_is_refused)
+{
+    g_autoptr(GString) script = g_string_new(CALL("getLeader"));
+    for (int i = 0; i < 200000; i++)
+        g_string_append(script, "@12:9 ");
+    expect(script->str, FAILED, "nest more than 64 deep");
+}
+END_TEST
+
+static void mutate(GByteArray *request, Random *random)
+{
+    static const uint8_t telling[] = {T_STOP,   1,     T_BOOL, T_DOUBLE, T_I32, T_I64, T_STRING,
+                                      T_STRUCT, T_MAP, T_SET,  T_LIST,   0x7f,  0xff};
+    uint32_t at = random_below(random, request->len);
+    switch (random_below(random, 8)) {
+    case 0:
+        g_byte_array_set_size(request, at + 1);
+        break;
+    case 1:
+        if (request->len > 1)
+            g_byte_array_remove_index(request, at);
+        break;
+    case 2:
+    case 3:
+        request->data[at] = (uint8_t)random_next(random);
+        break;
+    default:
+        request->data[at] = telling[random_below(random, sizeof telling)];
+    }
+}
+
+/* The sanitizers make this strict: nothing may crash, spin or leak. The loop index is the seed. */
+START_TEST(mutated_requests_do_no_harm)
+{
+    const char *const scripts[] = {
+        SUBMIT("t", "{\"topology.workers\":1,\"topology.metrics.consumer.register\":[{\"class\":\"M\"}]}",
+               SOUND),
+        SUBMIT("u", "{}", TOPOLOGY(BOLT("@11:1 'serialized", "@12:6 " JAVA_OBJECT))),
+        CALL("getTopologyInfoByNameWithOpts") "@11:1 't @12:2 @8:1 #2 0 0",
+        CALL("killTopologyWithOpts") "@11:1 'u @12:2 @8:1 #0 0 0",
+        CALL("uploadChunk") "@11:1 JAR @11:2 'chunk @13:9 11 15 #1 'unknown 10 #1 #0 #0 0",
+    };
+    Random random = {(uint64_t)_i};
+    unsigned outcomes[HUNG_UP + 1] = {0};
+    for (int round = 0; round < 4000; round++) {
+        g_autoptr(GByteArray) request = encode(scripts[random_below(&random, G_N_ELEMENTS(scripts))]);
+        for (uint32_t n = 1 + random_below(&random, 2); n > 0; n--)
+            mutate(request, &random);
+        g_autoptr(GByteArray) reply = g_byte_array_new();
+        outcomes[exchange(request, "127.0.0.1", reply)]++;
+    }
+    for (size_t i = 0; i < G_N_ELEMENTS(outcomes); i++)
+        ck_assert_msg(outcomes[i] > 0, "no mutation led to outcome %zu", i);
+    expect(SUBMIT("afterwards", "{}", SOUND), RETURNED, "");
+}
+END_TEST
+
+void add_tests(TCase *tests)
+{
+    tcase_add_checked_fixture(tests, set_up, tear_down);
+    tcase_add_test(tests, a_topology_is_stored_whole_with_what_nimbus_adds);
+    tcase_add_test(tests, a_topology_lives_from_submission_to_the_end_of_its_kill);
+    tcase_add_test(tests, errors_are_served_newest_first);
+    tcase_add_test(tests, the_leader_is_a_host_that_the_client_can_reach);
+    tcase_add_test(tests, uploads_are_bounded_and_expire);
+    tcase_add_loop_test(tests, a_bad_request_is_refused_and_stores_nothing, 0, G_N_ELEMENTS(refusals));
+    tcase_add_test(tests, deep_nesting_is_refused);
+    tcase_add_loop_test(tests, mutated_requests_do_no_harm, 0, 3);
+}
