@@ -12,7 +12,11 @@ libcore_a_SOURCES =
 pkgdata_DATA =
 BUILT_SOURCES =
 CLEANFILES =
-EXTRA_DIST = LICENSE
+EXTRA_DIST = LICENSE README.md .ci .clang-format .clang-tidy pyproject.toml \
+	bench conf docs examples multilang scripts tests/e2e
+
+dist-hook:
+	find $(distdir) -name __pycache__ -prune -exec rm -rf {} +
 
 include src/base/Makefile.inc
 include src/topology/Makefile.inc

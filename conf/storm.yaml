@@ -1,0 +1,25 @@
+# Settings for `bora up`, and for the `storm` command that talks to it. Point STORM_CONF_DIR at this file's
+# directory. The values shown are the defaults, unless a comment says otherwise; docs/configuration.md has more.
+
+# Where the state lives. The default is storm-local under $STORM_HOME, or under the current directory.
+# storm.local.dir: /var/lib/bora
+
+# Where workers log. The default is $STORM_LOG_DIR, else logs under $STORM_HOME or storm.local.dir.
+# storm.log.dir: /var/log/bora
+
+# There is no authentication: whoever can reach this address can run programs on this machine.
+# bora.bind.address: localhost
+# nimbus.thrift.port: 6627
+
+# Where the `storm` command looks for the master.
+# nimbus.seeds: [localhost]
+
+# One topology runs in each slot. The numbers only name the slots: nothing listens on them.
+# supervisor.slots.ports: [6700, 6701, 6702, 6703]
+
+# The Java heap of a topology that has Java components.
+# worker.heap.memory.mb: 768
+
+# A topology's own configuration overrides these.
+# topology.message.timeout.secs: 30
+# topology.max.spout.pending: null
