@@ -3,7 +3,7 @@
 AM_CPPFLAGS += -I$(top_srcdir)/tests -DVECTORS_DIR='"$(abs_top_srcdir)/tests/vectors"'
 LDADD = libtestmain.a $(CORE_LIBS) $(CHECK_LIBS)
 check_LIBRARIES = libtestmain.a
-libtestmain_a_SOURCES = tests/unit/main.c tests/unit/scratch.h tests/unit/suite.h
+libtestmain_a_SOURCES = tests/unit/main.c tests/unit/rig.c tests/unit/rig.h tests/unit/scratch.h tests/unit/suite.h
 AM_TESTS_ENVIRONMENT = G_SLICE=always-malloc G_DEBUG=fatal-criticals; export G_SLICE G_DEBUG;
 TESTS = $(check_PROGRAMS)
 EXTRA_DIST += tests/vectors
@@ -21,3 +21,12 @@ check_PROGRAMS += tests/unit/server_test
 check_PROGRAMS += tests/unit/settings_test
 check_PROGRAMS += tests/unit/slot_test
 check_PROGRAMS += tests/unit/store_test
+check_PROGRAMS += tests/unit/values_test
+check_PROGRAMS += tests/unit/tracker_test
+check_PROGRAMS += tests/unit/flow_test
+check_PROGRAMS += tests/unit/threads_test
+check_PROGRAMS += tests/unit/multilang_test
+
+check_PROGRAMS += tests/sim/engine_sim_test
+tests_sim_engine_sim_test_SOURCES = tests/sim/engine_sim_test.c tests/sim/actor.h tests/sim/inline_lane.c \
+	tests/sim/model.c tests/sim/model.h tests/sim/shell_lane.c

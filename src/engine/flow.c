@@ -22,7 +22,8 @@ Allowance flow_allowance(uint32_t capacity, uint32_t fan_in, uint32_t fan_out)
 
 uint32_t flow_bulk(const Batch *batch)
 {
-    return (uint32_t)((batch->values.length + batch->anchors.length) / BYTES_PER_UNIT);
+    uint32_t units = (uint32_t)((batch->values.length + batch->anchors.length) / BYTES_PER_UNIT);
+    return units - MIN(units, batch_count(batch));
 }
 
 Pressure flow_pressure(Pressure before, uint64_t queued, Allowance allowance, uint32_t turn)

@@ -21,7 +21,7 @@ typedef enum {
     PRESSURE_SWAMPED,   /* beyond the overdraft too: the sender must stop emitting */
 } Pressure;
 
-/* In units of one tuple, or of 512 bytes of packed values and anchors. */
+/* A batch costs a unit for each tuple, or for each 512 bytes of packed values and anchors if that is more. */
 typedef struct {
     uint32_t credit;
     uint32_t overdraft;

@@ -1,0 +1,175 @@
+#include "sim/actor.h"
+
+typedef struct {
+    Code code;
+    Model *model;
+    Outbox outbox;
+} InlineTask;
+
+typedef struct {
+    Actor actor;
+    Lane *lane;
+    Work work; /* its task is NULL between turns */
+    uint32_t used;
+    bool ran_dry;
+    InlineTask tasks[];
+} InlineLane;
+
+static Emission pack(const Code *code, const Emit *emit, Buffer *values)
+{
+    return (Emission){component_stream(code->task->component, emit->stream), rig_pack(values, emit->json),
+                      emit->direct_task};
+}
+
+static void emit_anchored(Code *code, const Emit *emit, Input **anchors, size_t n_anchors)
+{
+    InlineTask *self = (InlineTask *)code;
+    Lineage *parents[2];
+    for (size_t i = 0; i < n_anchors; i++)
+        parents[i] = &anchors[i]->lineage;
+    Buffer values = {0};
+    Emission emission = pack(code, emit, &values);
+    SIM_EXPECT(self->model,
+               outbox_emit(&self->outbox, &emission, parents, n_anchors, self->model->now, NULL));
+    buffer_clear(&values);
+}
+
+static void emit_root(Code *code, const Emit *emit, uint32_t root)
+{
+    InlineTask *self = (InlineTask *)code;
+    Buffer values = {0};
+    Emission emission = pack(code, emit, &values);
+    SIM_EXPECT(self->model, outbox_emit_root(&self->outbox, &emission, root, self->model->now, NULL));
+    buffer_clear(&values);
+}
+
+static void settle(Code *code, NoteKind kind, Input *input)
+{
+    InlineTask *self = (InlineTask *)code;
+    outbox_note(&self->outbox, kind, &input->lineage, self->model->now);
+}
+
+/* One call into user code. */
+static void call(InlineLane *self, InlineTask *task)
+{
+    Model *model = task->model;
+    const Work *work = &self->work;
+    if (work->kind == WORK_TUPLES) {
+        const Row *row = batch_row(work->batch, work->first + self->used++);
+        Input *input = model_receive(model, &task->code, work->batch->source, batch_values(work->batch, row));
+        lineage_init(&input->lineage, work->batch, row);
+        model_execute(model, &task->code, input);
+    } else if (work->kind == WORK_POLL) {
+        self->ran_dry = !model_next_tuple(model, &task->code);
+        self->used += !self->ran_dry;
+    } else if (work->kind == WORK_OUTCOMES) {
+        Outcome outcome = work->outcomes[self->used++];
+        model_outcome(model, &task->code, outcome.message, outcome.kind == OUTCOME_ACKED);
+    } else if (work->kind == WORK_TICK) {
+        model_tick(model, &task->code);
+    } else if (work->kind == WORK_FLUSH) {
+        outbox_flush(&task->outbox, work->aged, model->now);
+    }
+}
+
+static bool turn_goes_on(InlineLane *self)
+{
+    const Work *work = &self->work;
+    bool overdrawn = atomic_load(&work->task->overdrawn) > 0;
+    self->actor.model->tally->overdrafts += overdrawn;
+    return self->used < work->count && !self->ran_dry &&
+           (work->kind != WORK_POLL || self->used < work->room) && !overdrawn &&
+           !model_chance(self->actor.model, 50);
+}
+
+static InlineTask *current_task(InlineLane *self)
+{
+    return &self->tasks[self->work.task->id - self->lane->tasks[0]->id];
+}
+
+static void step(Actor *actor)
+{
+    InlineLane *self = (InlineLane *)actor;
+    Model *model = actor->model;
+    if (self->work.task == NULL || !turn_goes_on(self)) {
+        if (self->work.task != NULL) {
+            if (self->work.task->component->is_spout)
+                outbox_post_notes(&current_task(self)->outbox);
+            work_done(&self->work, self->used, self->ran_dry, model->now);
+        }
+        self->used = 0;
+        self->ran_dry = false;
+        actor->wake_at = NEVER;
+        if (!lane_next(self->lane, model->now, &self->work, &actor->wake_at)) {
+            self->work.task = NULL;
+            actor->waker = &self->lane->waker;
+            return;
+        }
+    }
+    call(self, current_task(self));
+    actor->waker = NULL;
+    actor->wake_at = model->now + model_delay(model);
+}
+
+static void free_lane(Actor *actor)
+{
+    InlineLane *self = (InlineLane *)actor;
+    for (uint32_t i = 0; i < self->lane->n_tasks; i++) {
+        model_die(actor->model, &self->tasks[i].code);
+        outbox_clear(&self->tasks[i].outbox);
+    }
+    g_free(self);
+}
+
+Actor *inline_lane_new(Model *model, Lane *lane, Flusher *flusher, Outbox **outboxes)
+{
+    InlineLane *self = g_malloc0(sizeof(InlineLane) + lane->n_tasks * sizeof(InlineTask));
+    self->actor = (Actor){.model = model, .wake_at = model->now, .step = step, .free = free_lane};
+    self->lane = lane;
+    for (uint32_t i = 0; i < lane->n_tasks; i++) {
+        InlineTask *task = &self->tasks[i];
+        *task =
+            (InlineTask){.code = {lane->tasks[i], emit_anchored, emit_root, settle, NULL}, .model = model};
+        outbox_init(&task->outbox, lane->tasks[i], (CustomGrouper){0});
+        outboxes[lane->tasks[i]->id] = &task->outbox;
+        flusher_watch(flusher, lane->tasks[i]);
+    }
+    return &self->actor;
+}
+
+typedef struct {
+    Actor actor;
+    Flusher *flusher;
+    Outbox **outboxes;
+} FlusherActor;
+
+static void flush_overdue(Actor *actor)
+{
+    FlusherActor *self = (FlusherActor *)actor;
+    Model *model = actor->model;
+    for (unsigned i = 0; i < self->flusher->tasks->len; i++) {
+        Nanos since = atomic_load(&((Task *)self->flusher->tasks->pdata[i])->output_since);
+        SIM_EXPECT(model, since == 0 || model->now - since <= FLOW_LATENCY);
+    }
+    for (;;) {
+        actor->wake_at = NEVER;
+        Task *task = flusher_next(self->flusher, model->now, &actor->wake_at);
+        if (task == NULL)
+            return;
+        outbox_flush(self->outboxes[task->id], true, model->now);
+        model->tally->flushes_by_age++;
+    }
+}
+
+static void free_flusher(Actor *actor)
+{
+    g_free(actor);
+}
+
+Actor *flusher_actor_new(Model *model, Flusher *flusher, Outbox **outboxes)
+{
+    FlusherActor *self = g_new(FlusherActor, 1);
+    *self =
+        (FlusherActor){{model, &flusher->waker, model->now, flush_overdue, free_flusher}, flusher, outboxes};
+    return &self->actor;
+}

@@ -1,0 +1,103 @@
+#include "unit/rig.h"
+
+#include "base/conf.h"
+#include "tuple/json_read.h"
+#include "tuple/json_write.h"
+
+#include <check.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+void rig_init(Rig *rig, const char *conf)
+{
+    *rig = (Rig){.topology = topology_new(), .conf = conf_parse(conf, NULL), .reports = g_string_new("")};
+    ck_assert_ptr_nonnull(rig->conf);
+}
+
+Component *rig_add(Rig *rig, const char *id, bool is_spout, int executors, const char *conf)
+{
+    ComponentSpec spec = {.id = id, .is_spout = is_spout, .parallelism_hint = executors, .json_conf = conf};
+    Component *component = topology_add_component(rig->topology, &spec);
+    topology_add_stream(component, "default", LIST("key", "value"), false);
+    return component;
+}
+
+void rig_subscribe(Component *bolt, const char *source, Grouping grouping)
+{
+    topology_add_input(bolt, source, "default", grouping,
+                       grouping == GROUPING_FIELDS ? LIST("key") : LIST(NULL));
+}
+
+static void on_report(void *rig, const char *component, const char *message)
+{
+    g_string_append_printf(((Rig *)rig)->reports, "%s: %s\n", component, message);
+}
+
+static void on_failure(void *rig, const Component *component, const char *message)
+{
+    on_report(rig, component->id, message);
+}
+
+void rig_start(Rig *rig, uint64_t seed)
+{
+    GError *error = NULL;
+    ck_assert_msg(topology_seal(rig->topology, rig->conf, &error), "%s", error->message);
+    rig->engine = engine_new(rig->topology, rig->conf, (EngineOptions){seed, on_failure, rig}, &error);
+    ck_assert_msg(rig->engine != NULL, "%s", error->message);
+    rig->context = (HostContext){.topology = rig->topology,
+                                 .conf = rig->conf,
+                                 .pid_dir = "/pids",
+                                 .resources_dir = "/",
+                                 .report_error = on_report,
+                                 .worker = rig};
+    engine_set_active(rig->engine, true);
+}
+
+void rig_clear(Rig *rig)
+{
+    engine_free(rig->engine);
+    topology_free(rig->topology);
+    json_object_put(rig->conf);
+    g_string_free(rig->reports, true);
+}
+
+Task *rig_task(const Rig *rig, const char *component, uint32_t place)
+{
+    return rig->engine->tasks[topology_component(rig->topology, component)->first_task + place];
+}
+
+const Value *rig_pack(Buffer *buffer, const char *json)
+{
+    buffer->length = 0;
+    if (json_read((Span){json, strlen(json)}, buffer) != strlen(json))
+        ck_abort_msg("not JSON: %s", json);
+    return value_at(buffer, 0);
+}
+
+char *rig_json(const Value *value)
+{
+    Buffer json = {0};
+    json_write(value, &json);
+    buffer_append_byte(&json, '\0');
+    return (char *)json.data;
+}
+
+static int real_stderr;
+
+void rig_capture_log(void)
+{
+    int file = memfd_create("log", 0);
+    real_stderr = dup(STDERR_FILENO);
+    dup2(file, STDERR_FILENO);
+    close(file);
+}
+
+char *rig_take_log(void)
+{
+    size_t size = (size_t)lseek(STDERR_FILENO, 0, SEEK_END);
+    char *text = g_malloc0(size + 1);
+    ck_assert_int_eq(pread(STDERR_FILENO, text, size, 0), size);
+    dup2(real_stderr, STDERR_FILENO);
+    close(real_stderr);
+    return text;
+}

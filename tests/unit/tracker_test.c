@@ -1,0 +1,138 @@
+#include "base/random.h"
+#include "engine/tracker.h"
+#include "unit/suite.h"
+
+#include <glib.h>
+#include <stdbool.h>
+
+#define TIMEOUT (30 * SECOND)
+
+static Tracker tracker;
+static Buffer outcomes;
+
+static void set_up(void)
+{
+    tracker_init(&tracker, TIMEOUT);
+}
+
+static void tear_down(void)
+{
+    tracker_clear(&tracker);
+    buffer_clear(&outcomes);
+}
+
+static void tell(NoteKind kind, uint64_t counter, uint64_t edges, Nanos now)
+{
+    Note note = {.root = root_make(3, counter), .edges = edges, .kind = kind, .message = (uint32_t)counter};
+    tracker_advance(&tracker, &note, 1, now, &outcomes);
+}
+
+static void expect_only(uint32_t message, OutcomeKind kind)
+{
+    ck_assert_uint_eq(BUFFER_COUNT(&outcomes, Outcome), 1);
+    ck_assert_uint_eq(BUFFER_ITEMS(&outcomes, Outcome)->message, message);
+    ck_assert_uint_eq(BUFFER_ITEMS(&outcomes, Outcome)->kind, kind);
+    outcomes.length = 0;
+}
+
+START_TEST(a_tree_is_acked_when_all_its_edges_are_in_whatever_order)
+{
+    tell(NOTE_BIRTH, 1, 0xA, 0);
+    tell(NOTE_ACK, 1, 0xB0, 0);
+    tell(NOTE_ACK, 1, 0xA ^ 0xB0 ^ 0xC00, 0);
+    ck_assert_uint_eq(outcomes.length, 0);
+    tell(NOTE_ACK, 1, 0xC00, 0);
+    expect_only(1, OUTCOME_ACKED);
+    tell(NOTE_BIRTH, 2, 0, 0);
+    expect_only(2, OUTCOME_ACKED);
+}
+END_TEST
+
+START_TEST(a_tree_fails_once_and_later_notes_are_ignored)
+{
+    tell(NOTE_BIRTH, 1, 0xA, 0);
+    tell(NOTE_FAIL, 1, 0, 0);
+    expect_only(1, OUTCOME_FAILED);
+    tell(NOTE_FAIL, 1, 0, 0);
+    tell(NOTE_ACK, 1, 0xA, 2 * TIMEOUT);
+    ck_assert_uint_eq(outcomes.length, 0);
+}
+END_TEST
+
+START_TEST(an_ack_must_match_the_whole_root)
+{
+    tell(NOTE_BIRTH, 1, 0xA, 0);
+    tell(NOTE_ACK, 1 + ((uint64_t)1 << 40), 0xA, 0);
+    ck_assert_uint_eq(tracker_pending(&tracker), 1);
+}
+END_TEST
+
+START_TEST(a_reset_renews_the_time_out_and_an_ack_does_not)
+{
+    tell(NOTE_BIRTH, 1, 0xA, 0);
+    tell(NOTE_BIRTH, 2, 0xA, SECOND);
+    tell(NOTE_RESET_TIMEOUT, 1, 0, 2 * SECOND);
+    tell(NOTE_ACK, 2, 0xB, TIMEOUT + SECOND - 1);
+    ck_assert_uint_eq(outcomes.length, 0);
+    ck_assert_int_eq(tracker_deadline(&tracker), TIMEOUT + SECOND);
+    tracker_advance(&tracker, NULL, 0, TIMEOUT + SECOND, &outcomes);
+    expect_only(2, OUTCOME_TIMED_OUT);
+    ck_assert_int_eq(tracker_deadline(&tracker), TIMEOUT + 2 * SECOND);
+}
+END_TEST
+
+START_TEST(an_ack_that_waited_for_a_stalled_spout_beats_the_time_out)
+{
+    tell(NOTE_BIRTH, 1, 0xA, 0);
+    tell(NOTE_ACK, 1, 0xA, 2 * TIMEOUT);
+    expect_only(1, OUTCOME_ACKED);
+}
+END_TEST
+
+START_TEST(the_ledger_agrees_with_a_plain_list)
+{
+    Random random = {5};
+    Ledger ledger;
+    ledger_init(&ledger, sizeof(LedgerEntry));
+    g_autoptr(GArray) by_age = g_array_new(false, false, sizeof(uint64_t));
+    uint64_t next_key = 0;
+    for (Nanos step = 0; step < 30000; step++) {
+        uint32_t choice = by_age->len == 0 ? 0 : random_below(&random, 20);
+        uint32_t place = random_below(&random, by_age->len);
+        uint64_t key =
+            choice < 10 ? (next_key += 1 + 1023 * (choice == 0)) : g_array_index(by_age, uint64_t, place);
+        LedgerEntry *entry = ledger_find(&ledger, key);
+        if ((entry == NULL) != (choice < 10))
+            ck_abort_msg("key %" G_GUINT64_FORMAT " is wrongly present or absent", key);
+        if (choice < 10)
+            ledger_add(&ledger, key, step);
+        else if (choice < 19)
+            ledger_remove(&ledger, entry);
+        else
+            ledger_renew(&ledger, entry, step);
+        if (choice >= 10)
+            g_array_remove_index(by_age, place);
+        if (choice < 10 || choice == 19)
+            g_array_append_val(by_age, key);
+    }
+    ck_assert_uint_gt(by_age->len, 1000);
+    for (unsigned i = 0; i < by_age->len; i++) {
+        LedgerEntry *oldest = ledger_oldest(&ledger);
+        ck_assert_uint_eq(oldest->key, g_array_index(by_age, uint64_t, i));
+        ledger_remove(&ledger, oldest);
+    }
+    ck_assert_ptr_null(ledger_oldest(&ledger));
+    ledger_clear(&ledger);
+}
+END_TEST
+
+void add_tests(TCase *tests)
+{
+    tcase_add_checked_fixture(tests, set_up, tear_down);
+    tcase_add_test(tests, a_tree_is_acked_when_all_its_edges_are_in_whatever_order);
+    tcase_add_test(tests, a_tree_fails_once_and_later_notes_are_ignored);
+    tcase_add_test(tests, an_ack_must_match_the_whole_root);
+    tcase_add_test(tests, a_reset_renews_the_time_out_and_an_ack_does_not);
+    tcase_add_test(tests, an_ack_that_waited_for_a_stalled_spout_beats_the_time_out);
+    tcase_add_test(tests, the_ledger_agrees_with_a_plain_list);
+}
