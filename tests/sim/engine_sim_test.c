@@ -8,7 +8,7 @@
 
 #include <stdio.h>
 
-#define DEFAULT_SEEDS 60
+#define DEFAULT_SEEDS 200
 /* Long enough for a spout with few pending roots to sit out several time-outs. */
 #define LONGEST_RUN (40 * SIM_MESSAGE_TIMEOUT)
 
