@@ -73,22 +73,24 @@ static int compare_inputs(const void *left, const void *right)
     return by_source != 0 ? by_source : topology_compare_ids(one->stream_id, other->stream_id);
 }
 
-/* Returns an element that equals another, or NULL. */
-static const void *sort_and_find_twin(GPtrArray *array, GCompareFunc compare)
+/* Returns the place of an element that equals the one before it, or 0. */
+static unsigned sort_and_find_twin(GPtrArray *array, GCompareFunc compare)
 {
     g_ptr_array_sort(array, compare);
     for (unsigned i = 1; i < array->len; i++)
         if (compare(&array->pdata[i - 1], &array->pdata[i]) == 0)
-            return array->pdata[i];
-    return NULL;
+            return i;
+    return 0;
 }
 
 static bool number_streams(Component *component, GError **error)
 {
-    const Stream *twin = sort_and_find_twin(component->streams, compare_streams);
-    if (twin != NULL)
+    unsigned place = sort_and_find_twin(component->streams, compare_streams);
+    if (place != 0) {
+        const Stream *twin = component->streams->pdata[place];
         return error_set(error, ERROR_INVALID, "component '%s' declares stream '%s' twice: remove one",
                          component->id, twin->id);
+    }
     for (unsigned i = 0; i < component->streams->len; i++) {
         Stream *stream = component->streams->pdata[i];
         stream->index = i;
@@ -99,9 +101,11 @@ static bool number_streams(Component *component, GError **error)
 
 static bool number_tasks(Topology *topology, GError **error)
 {
-    const Component *twin = sort_and_find_twin(topology->components, compare_components);
-    if (twin != NULL)
+    unsigned place = sort_and_find_twin(topology->components, compare_components);
+    if (place != 0) {
+        const Component *twin = topology->components->pdata[place];
         return error_set(error, ERROR_INVALID, "two components have the id '%s': rename one", twin->id);
+    }
 
     for (unsigned i = 0; i < topology->components->len; i++) {
         Component *component = topology->components->pdata[i];
@@ -165,11 +169,13 @@ static bool link_input(const Topology *topology, Subscription *input, GError **e
 
 static bool link_inputs(const Topology *topology, Component *component, GError **error)
 {
-    const Subscription *twin = sort_and_find_twin(component->inputs, compare_inputs);
-    if (twin != NULL)
+    unsigned place = sort_and_find_twin(component->inputs, compare_inputs);
+    if (place != 0) {
+        const Subscription *twin = component->inputs->pdata[place];
         return error_set(error, ERROR_INVALID,
                          "component '%s' subscribes twice to stream '%s' of '%s': keep one grouping",
                          component->id, twin->stream_id, twin->source_id);
+    }
     for (unsigned i = 0; i < component->inputs->len; i++)
         if (!link_input(topology, component->inputs->pdata[i], error))
             return false;

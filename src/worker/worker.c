@@ -139,10 +139,18 @@ static bool load(Worker *worker, GError **error)
     return context->topology != NULL;
 }
 
+/* A short time-out must not get a healthy worker killed. */
+static Nanos heartbeat_period(json_object *settings)
+{
+    Nanos chosen = conf_int(settings, "worker.heartbeat.frequency.secs", 1) * SECOND;
+    Nanos timeout = conf_int(settings, "supervisor.worker.timeout.secs", 1) * SECOND;
+    return MIN(chosen, timeout / 3);
+}
+
 /* Heartbeats come from the thread that takes orders, so they stop if it is stuck in the runtime. */
 static int serve(Worker *worker, Runtime *runtime)
 {
-    Nanos period = conf_int(worker->manifest.settings, "worker.heartbeat.frequency.secs", 1) * SECOND;
+    Nanos period = heartbeat_period(worker->manifest.settings);
     Nanos next_heartbeat = 0;
     Orders orders = {0};
     bool active = false;
