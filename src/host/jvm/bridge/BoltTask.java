@@ -23,9 +23,9 @@ final class BoltTask extends HostedTask {
     private final GeneralTopologyContext tupleContext;
     private final Outbox[] outboxes;
 
-    BoltTask(Setting setting, Object instance) {
+    BoltTask(Setting setting, IBolt bolt) {
         super(setting);
-        bolt = expect(IBolt.class, instance, context.getThisComponentId());
+        this.bolt = bolt;
         plan = setting.plan();
         tupleContext = setting.contexts().worker;
         outboxes = setting.outboxes();

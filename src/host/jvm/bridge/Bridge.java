@@ -10,6 +10,8 @@ import java.util.concurrent.TimeUnit;
 import org.apache.storm.generated.InvalidTopologyException;
 import org.apache.storm.hooks.IWorkerHook;
 import org.apache.storm.shade.net.minidev.json.parser.ParseException;
+import org.apache.storm.spout.ISpout;
+import org.apache.storm.task.IBolt;
 
 /**
  * The Java side of a worker, from start to exit. jvm_host.c makes one and calls its methods, all but
@@ -88,7 +90,7 @@ final class Bridge {
     private static RuntimeException blame(Plan.Component component, Throwable cause) {
         Faults.report(component.firstTask, cause);
         return new IllegalStateException("\"" + component.id + "\" failed with " + cause
-                + ". Check that the topology's jar holds its classes and all that they use");
+                + ". Check the classes that it names, and that the topology's jar holds them and all that they use");
     }
 
     void startLane(int firstTask, int count) {
@@ -101,8 +103,8 @@ final class Bridge {
             HostedTask.Setting setting =
                     new HostedTask.Setting(id, plan, contexts, conf, executorData, outboxes);
             tasks[i] = code.topology.get_spouts().containsKey(component.id)
-                    ? new SpoutTask(setting, instances[id])
-                    : new BoltTask(setting, instances[id]);
+                    ? new SpoutTask(setting, (ISpout) instances[id])
+                    : new BoltTask(setting, (IBolt) instances[id]);
         }
         Lane lane = new Lane(component.id, tasks);
         lanes.add(lane);

@@ -78,12 +78,4 @@ abstract class HostedTask {
         }
         return targets;
     }
-
-    static <T> T expect(Class<T> role, Object instance, String component) {
-        if (!role.isInstance(instance)) {
-            throw new IllegalArgumentException("\"" + component + "\" is a " + instance.getClass().getName()
-                    + ", which does not implement " + role.getName());
-        }
-        return role.cast(instance);
-    }
 }

@@ -10,9 +10,9 @@ import org.apache.storm.spout.SpoutOutputCollector;
 final class SpoutTask extends HostedTask {
     private final ISpout spout;
 
-    SpoutTask(Setting setting, Object instance) {
+    SpoutTask(Setting setting, ISpout spout) {
         super(setting);
-        spout = expect(ISpout.class, instance, context.getThisComponentId());
+        this.spout = spout;
     }
 
     @Override

@@ -16,7 +16,9 @@ import org.apache.storm.generated.JavaObject;
 import org.apache.storm.generated.StormTopology;
 import org.apache.storm.grouping.CustomStreamGrouping;
 import org.apache.storm.hooks.IWorkerHook;
+import org.apache.storm.spout.ISpout;
 import org.apache.storm.spout.ShellSpout;
+import org.apache.storm.task.IBolt;
 import org.apache.storm.task.ShellBolt;
 import org.apache.storm.utils.Utils;
 
@@ -38,6 +40,7 @@ final class UserCode {
         return instance;
     }
 
+    /** An ISpout or an IBolt, whichever the component is. */
     Object newComponent(String component) throws ReflectiveOperationException {
         if (previewed.containsKey(component)) {
             return previewed.remove(component);
@@ -48,8 +51,15 @@ final class UserCode {
         if (code.is_set_shell()) {
             return isSpout ? new ShellSpout(code.get_shell()) : new ShellBolt(code.get_shell());
         }
-        return code.is_set_java_object() ? construct(code.get_java_object())
-                                         : Utils.javaDeserialize(code.get_serialized_java(), Object.class);
+        Object instance = code.is_set_java_object()
+                ? construct(code.get_java_object())
+                : Utils.javaDeserialize(code.get_serialized_java(), Object.class);
+        Class<?> role = isSpout ? ISpout.class : IBolt.class;
+        if (!role.isInstance(instance)) {
+            throw new ClassCastException(
+                    instance.getClass().getName() + " does not implement " + role.getName());
+        }
+        return instance;
     }
 
     CustomStreamGrouping newGrouping(GlobalStreamId stream, String subscriber)
