@@ -13,7 +13,7 @@ CONF = {
     "e2e.setting": "topology",
     "topology.auto.task.hooks": ["e2e.scenarios.Context$TaskHook"],
     "topology.worker.childopts": "-De2e.topology.option=set",
-    "topology.component.resources.onheap.memory.mb": 32,
+    "topology.component.resources.onheap.memory.mb": 96,
 }
 
 
@@ -97,9 +97,8 @@ def test_childopts_apply(seen):
 
 
 def test_the_heap_is_the_sum_of_the_executors_requests(seen):
-    """As on Storm, this sum is %HEAP-MEM%. worker.heap.memory.mb counts only when the sum is zero."""
     executors = 9
-    assert seen["heap_mb"] == 32 * executors
+    assert seen["heap_mb"] == 96 * executors
 
 
 def test_storms_classes_come_from_the_fetched_copy(seen):

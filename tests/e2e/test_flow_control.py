@@ -24,7 +24,7 @@ def peak_resident_megabytes(pid):
 
 def test_slow_bolts_hold_their_spouts_back(bora, deploy):
     """In the seconds that this takes, a spout left alone would emit gigabytes."""
-    with deploy(bora, "SlowBolts") as topology:
+    with deploy(bora, "SlowBolts", {"worker.heap.memory.mb": 192}) as topology:
         for bolt in ("java", "child"):
             topology.await_records(6, "progress", bolt)
             consumed = topology.records("progress", bolt)[-1]["count"]

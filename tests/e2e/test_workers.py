@@ -84,13 +84,15 @@ def test_storm_home_supplies_the_jars_and_names_survive_the_c_locale(new_bora, d
 
 
 @pytest.mark.parametrize(
-    "conf",
+    ("conf", "heap_mb"),
     [
-        {"topology.worker.childopts": "-Xmx160m"},
-        {"topology.component.resources.onheap.memory.mb": 0, "worker.heap.memory.mb": 160},
+        ({"topology.worker.childopts": "-Xmx160m"}, 160),
+        ({"worker.heap.memory.mb": 160}, 160),
+        ({"topology.component.resources.onheap.memory.mb": 32}, 768),
     ],
-    ids=["childopts", "fallback"],
+    ids=["childopts", "chosen-outright", "small-requests"],
 )
-def test_other_ways_to_set_the_heap(bora, deploy, conf):
+def test_other_ways_to_set_the_heap(bora, deploy, conf, heap_mb):
+    """In the last two cases Storm gives the sum of the executors' requests instead."""
     with deploy(bora, "Context", conf) as topology:
-        assert topology.await_records(1, "context")[0]["seen"]["heap_mb"] == 160
+        assert topology.await_records(1, "context")[0]["seen"]["heap_mb"] == heap_mb

@@ -1,8 +1,7 @@
 """A bolt on Storm's own storm.py. It fails the number 1 and labels the rest."""
 
-from journal import Journal
-
 import storm
+from journal import Journal
 
 
 class Label(storm.Bolt):

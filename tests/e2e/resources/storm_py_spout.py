@@ -2,9 +2,8 @@
 
 import time
 
-from journal import Journal
-
 import storm
+from journal import Journal
 
 
 class Numbers(storm.Spout):
