@@ -2,10 +2,11 @@
 
 import argparse
 import os
+import statistics
 import sys
 import tempfile
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from bench import engine
@@ -42,37 +43,51 @@ class Result:
         return ROW.format(self.metric.label, storm, bora, ratio, self.metric.describe_target(), verdict)
 
 
-def best_figures(
-    bench: Bench, workload: Workload, cluster: Cluster, tunings: Mapping[str, Settings]
-) -> list[float]:
-    """Returns each metric's best figure among the tunings. The cluster is up only while this runs."""
-    runs = []
-    with running(cluster):
-        for name, tuning in tunings.items():
-            print(f"{workload.name} on {cluster.name}, {name}: ", end="", file=sys.stderr, flush=True)
-            figures = workload.measure(bench, cluster, tuning)
-            shown = (metric.template.format(x) for metric, x in zip(workload.metrics, figures, strict=True))
-            print(", ".join(shown), file=sys.stderr)
-            runs.append(figures)
-    return [metric.best([run[index] for run in runs]) for index, metric in enumerate(workload.metrics)]
+@dataclass
+class Side:
+    """One runtime's figures for one workload: for each tuning, those of every round."""
+
+    workload: Workload
+    tunings: Mapping[str, Settings]
+    rounds: dict[str, list[Sequence[float]]] = field(default_factory=dict)
+
+    def run_round(self, bench: Bench, cluster: Cluster) -> None:
+        """The cluster is up only while this runs."""
+        with running(cluster):
+            for name, tuning in self.tunings.items():
+                print(
+                    f"{self.workload.name} on {cluster.name}, {name}: ", end="", file=sys.stderr, flush=True
+                )
+                figures = self.workload.measure(bench, cluster, tuning)
+                shown = (m.template.format(x) for m, x in zip(self.workload.metrics, figures, strict=True))
+                print(", ".join(shown), file=sys.stderr)
+                self.rounds.setdefault(name, []).append(figures)
+
+    def figure(self, index: int) -> float | None:
+        """The best tuning's median for one metric."""
+        medians = [statistics.median(run[index] for run in runs) for runs in self.rounds.values()]
+        return self.workload.metrics[index].best(medians) if medians else None
 
 
-def compare(bench: Bench, workload: Workload, only: str | None) -> list[Result]:
-    storm: Sequence[float | None] = [None] * len(workload.metrics)
-    bora = storm
+def compare(bench: Bench, workload: Workload, only: str | None, rounds: int | None) -> list[Result]:
+    storm = Side(workload, {name: STORM_TUNINGS[name] for name in workload.storm_tunings})
+    bora = Side(workload, {"defaults": {}})
     broken = False
     try:
-        if only != "bora":
-            stock = StockCluster(bench.scratch / f"storm-{workload.name}", workload.storm_cluster_settings)
-            tunings = {name: STORM_TUNINGS[name] for name in workload.storm_tunings}
-            storm = best_figures(bench, workload, stock, tunings)
-        if only != "storm":
-            cluster = BoraCluster(bench.scratch / f"bora-{workload.name}")
-            bora = best_figures(bench, workload, cluster, {"defaults": {}})
+        for number in range(rounds or workload.rounds):
+            folder = f"{workload.name}-{number}"
+            if only != "bora":
+                storm.run_round(
+                    bench, StockCluster(bench.scratch / f"storm-{folder}", workload.storm_cluster_settings)
+                )
+            if only != "storm":
+                bora.run_round(bench, BoraCluster(bench.scratch / f"bora-{folder}"))
     except HarnessError as error:
         print(f"FAILED: {error}", file=sys.stderr)
         broken = True
-    return [Result(*row, broken) for row in zip(workload.metrics, storm, bora, strict=True)]
+    return [
+        Result(metric, storm.figure(i), bora.figure(i), broken) for i, metric in enumerate(workload.metrics)
+    ]
 
 
 def seconds(text: str) -> float:
@@ -89,6 +104,9 @@ def parse_arguments() -> tuple[argparse.Namespace, list[Workload]]:
     parser.add_argument("--only", choices=["storm", "bora"], help="run one side, without judging targets")
     parser.add_argument("--warmup", type=seconds, default=8, metavar="SECONDS", help="default: %(default)s")
     parser.add_argument("--window", type=seconds, default=8, metavar="SECONDS", help="default: %(default)s")
+    parser.add_argument(
+        "--rounds", type=int, choices=range(1, 100), metavar="N", help="take medians of N rounds, in turn"
+    )
     arguments = parser.parse_intermixed_args()
     suite = {workload.name: workload for workload in SUITES[arguments.suite]}
     if unknown := [name for name in arguments.workloads if name not in suite]:
@@ -103,7 +121,11 @@ def main() -> int:
     print(f"{cores} cores, load average {load:.1f} before starting", file=sys.stderr)
     with tempfile.TemporaryDirectory(prefix="bora-bench-") as scratch:
         bench = Bench(Path(scratch), arguments.warmup, arguments.window)
-        results = [result for workload in workloads for result in compare(bench, workload, arguments.only)]
+        results = [
+            result
+            for workload in workloads
+            for result in compare(bench, workload, arguments.only, arguments.rounds)
+        ]
     print("", ROW.format("Workload", "Storm", "Bora", "Ratio", "Target", ""), *results, sep="\n")
     return int(any(result.failed for result in results))
 

@@ -130,6 +130,7 @@ WORKLOADS = [
             Metric("Chain at 10,000/s: CPU", "{:.2f} cores", 1, higher_is_better=False, strict=True),
         ],
         latency,
+        rounds=5,  # one stall of a virtual machine decides a single p99
     ),
     Workload(
         "startup",

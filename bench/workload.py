@@ -96,3 +96,4 @@ class Workload:
     measure: Callable[[Bench, Cluster, Settings], Sequence[float]]
     storm_cluster_settings: Settings = field(default_factory=dict)
     storm_tunings: Sequence[str] = tuple(STORM_TUNINGS)
+    rounds: int = 1

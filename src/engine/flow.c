@@ -12,7 +12,8 @@
 #define LEAST_BUSY 256
 /* A held-up sender resumes once its consumer has made this much room, so that it wakes for a useful while. */
 #define RESUME_TURNS 4
-#define SHORTEST_SPOUT_WAIT (250 * MICROSECOND)
+/* Each poll that emits wakes every lane downstream. Polling more often costs CPU and gains little latency. */
+#define SHORTEST_SPOUT_WAIT (500 * MICROSECOND)
 
 Allowance flow_allowance(uint32_t capacity, uint32_t fan_in, uint32_t fan_out)
 {
