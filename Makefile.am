@@ -12,7 +12,7 @@ libcore_a_SOURCES =
 pkgdata_DATA =
 BUILT_SOURCES =
 CLEANFILES =
-EXTRA_DIST = LICENSE README.md .ci .clang-format .clang-tidy pyproject.toml \
+EXTRA_DIST = ChangeLog LICENSE README README.md .ci .clang-format .clang-tidy pyproject.toml \
 	bench conf docs examples multilang scripts tests/e2e
 
 dist-hook:

@@ -15,8 +15,17 @@ typedef enum {
 
 GQuark error_domain(void);
 
-/* Sets *error and returns false, so that a caller can write `return error_set(...)`. */
-bool error_set(GError **error, ErrorCode code, const char *format, ...) G_GNUC_PRINTF(3, 4);
+/* Sets *error and is false, so that a caller can write `return error_set(...)`. These two are macros so that
+ * static analysis sees the false. */
+#define error_set(error, code, ...) (error_store(error, code, __VA_ARGS__), error_false())
 
 /* The same for a failed system call: errno's text follows the message. */
-bool error_from_errno(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
+#define error_from_errno(error, ...) (error_store_errno(error, __VA_ARGS__), error_false())
+
+void error_store(GError **error, ErrorCode code, const char *format, ...) G_GNUC_PRINTF(3, 4);
+void error_store_errno(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+static inline bool error_false(void)
+{
+    return false;
+}

@@ -36,9 +36,9 @@ static bool choose_custom(Task *task, const Route *route, const Value *values, c
     size_t before = BUFFER_COUNT(channels, uint32_t);
     if (!custom->choose(custom->context, task, (uint32_t)(route - task->routes), values, channels, error))
         return false;
+    uint32_t *chosen = BUFFER_ITEMS(channels, uint32_t);
     for (size_t i = before; i < BUFFER_COUNT(channels, uint32_t); i++)
-        BUFFER_ITEMS(channels, uint32_t)
-        [i] += route->first_channel - route->subscription->subscriber->first_task;
+        chosen[i] += route->first_channel - route->subscription->subscriber->first_task;
     return true;
 }
 

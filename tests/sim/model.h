@@ -79,7 +79,7 @@ Nanos model_delay(Model *model);
 
 /* Spouts. Returns whether it emitted. */
 bool model_next_tuple(Model *model, Code *code);
-void model_outcome(Model *model, const Code *code, uint32_t root, bool acked);
+void model_outcome(Model *model, const Code *code, uint32_t id, bool acked);
 
 /* Bolts. model_execute takes the input that model_receive makes. */
 Input *model_receive(Model *model, const Code *code, uint32_t source, const Value *tuple);

@@ -130,7 +130,7 @@ START_TEST(every_root_is_acked_in_order_across_threads)
     }
 
     pthread_t flushing;
-    pthread_t threads[MOST_TASKS];
+    pthread_t threads[MOST_TASKS] = {0};
     ck_assert_int_eq(pthread_create(&flushing, NULL, run_flusher, flusher), 0);
     for (unsigned i = 0; i < rig.engine->lanes->len; i++)
         ck_assert_int_eq(pthread_create(&threads[i], NULL, run_lane, rig.engine->lanes->pdata[i]), 0);
