@@ -38,7 +38,7 @@ static void write_escape(const uint8_t **cursor, Buffer *out)
         }
         buffer_append_byte(out, 'u');
         for (int shift = 12; shift >= 0; shift -= 4)
-            buffer_append_byte(out, (uint8_t) "0123456789abcdef"[units[i] >> shift & 0xF]);
+            buffer_append_byte(out, (uint8_t)"0123456789abcdef"[units[i] >> shift & 0xF]);
     }
 }
 

@@ -3,10 +3,7 @@
 #include "base/error.h"
 
 #define FILE_NAME "launch.json"
-#define TEXT(member)                        \
-    {                                       \
-#member, offsetof(Manifest, member) \
-    }
+#define TEXT(member) {#member, offsetof(Manifest, member)}
 
 static const struct {
     const char *key;

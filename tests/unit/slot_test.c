@@ -3,7 +3,7 @@
 #include "unit/suite.h"
 
 #define EXPECT(slot, event, at_ms, action) \
-    ck_assert_int_eq(slot_step(slot, event, (at_ms)*MILLISECOND), action)
+    ck_assert_int_eq(slot_step(slot, event, (at_ms) * MILLISECOND), action)
 
 static const Slot fresh = {
     .start_limit = 120 * SECOND, .silence_limit = 30 * SECOND, .stop_limit = 3 * SECOND};

@@ -52,8 +52,9 @@ final class BoltTask extends HostedTask {
     }
 
     private void executeTick() {
-        execute(new TupleImpl(tupleContext, new Values(plan.componentOfTask[id].tickSeconds), Constants.SYSTEM_COMPONENT_ID,
-                (int) Constants.SYSTEM_TASK_ID, Constants.SYSTEM_TICK_STREAM_ID));
+        execute(new TupleImpl(tupleContext, new Values(plan.componentOfTask[id].tickSeconds),
+                Constants.SYSTEM_COMPONENT_ID, (int) Constants.SYSTEM_TASK_ID,
+                Constants.SYSTEM_TICK_STREAM_ID));
     }
 
     private void executeTuples(Turn turn) {
@@ -61,97 +62,95 @@ final class BoltTask extends HostedTask {
         int first = turn.get(Engine.FIRST);
         int count = turn.get(Engine.COUNT);
         Plan.Component sender = plan.componentOfTask[source];
-        Channel channel = outboxes[source] != null ? outboxes[source].channel(turn.get(Engine.CHANNEL)) :
-                null;
-                Object[] objects = channel != null ? channel.oldestSent() : null;
-                PackedValues.Reader packed =
-                        channel == null ? new PackedValues.Reader(Engine.packedValues()) : null;
+        Channel channel =
+                outboxes[source] != null ? outboxes[source].channel(turn.get(Engine.CHANNEL)) : null;
+        Object[] objects = channel != null ? channel.oldestSent() : null;
+        PackedValues.Reader packed = channel == null ? new PackedValues.Reader(Engine.packedValues()) : null;
 
-                long[] work = turn.work;
-                int used = 0;
-                do {
-                    int row = Engine.ITEMS + used * Engine.ROW_LONGS;
-                    List<Object> values =
-                            objects != null ? asValues(objects[first + used]) : packed.nextTuple();
-                    MessageId lineage = Lineage.ofRow(work[row], work[row + 1], used);
-                    execute(new TupleImpl(tupleContext, values, sender.id, source,
-                            sender.streams[(int) work[row + 2]], lineage));
-                } while (++used < count && !outbox.turnIsOver());
+        long[] work = turn.work;
+        int used = 0;
+        do {
+            int row = Engine.ITEMS + used * Engine.ROW_LONGS;
+            List<Object> values = objects != null ? asValues(objects[first + used]) : packed.nextTuple();
+            MessageId lineage = Lineage.ofRow(work[row], work[row + 1], used);
+            execute(new TupleImpl(
+                    tupleContext, values, sender.id, source, sender.streams[(int) work[row + 2]], lineage));
+        } while (++used < count && !outbox.turnIsOver());
 
-                turn.used = used;
-                if (channel != null && first + used == turn.get(Engine.BATCH_COUNT)) {
-                    channel.dropOldestSent();
-                }
-        }
-
-        @SuppressWarnings("unchecked")
-        private static List<Object> asValues(Object list) {
-            return (List<Object>) list;
-        }
-
-        private void execute(Tuple tuple) {
-            bolt.execute(tuple);
-            if (!hooks.isEmpty()) {
-                new BoltExecuteInfo(tuple, id, UNSAMPLED).applyOn(context);
-            }
-        }
-
-        /**
-         * Any thread may call. It overrides Storm's wrapper, which would put each single anchor in a list.
-         */
-        private final class Collector extends OutputCollector {
-            Collector() {
-                super(null);
-            }
-
-            @Override
-            public List<Integer> emit(String stream, Tuple anchor, List<Object> values) {
-                return emitted(stream, values, outbox.emitAnchored(stream, null, values, anchor));
-            }
-
-            @Override
-            public List<Integer> emit(String stream, Collection<Tuple> anchors, List<Object> values) {
-                return emitted(stream, values, outbox.emitAnchored(stream, null, values, anchors));
-            }
-
-            @Override
-            public void emitDirect(int task, String stream, Collection<Tuple> anchors, List<Object> values) {
-                emitted(stream, values, outbox.emitAnchored(stream, task, values, anchors));
-            }
-
-            @Override
-            public void ack(Tuple input) {
-                if (hasAckers) {
-                    outbox.note(Engine.NOTE_ACK, input);
-                    if (!hooks.isEmpty()) {
-                        new BoltAckInfo(input, id, UNSAMPLED).applyOn(context);
-                    }
-                }
-            }
-
-            @Override
-            public void fail(Tuple input) {
-                if (hasAckers) {
-                    outbox.note(Engine.NOTE_FAIL, input);
-                    if (!hooks.isEmpty()) {
-                        new BoltFailInfo(input, id, UNSAMPLED).applyOn(context);
-                    }
-                }
-            }
-
-            @Override
-            public void resetTimeout(Tuple input) {
-                outbox.note(Engine.NOTE_RESET_TIMEOUT, input);
-            }
-
-            @Override
-            public void flush() {
-                outbox.flush(false);
-            }
-
-            @Override
-            public void reportError(Throwable error) {
-                Faults.report(id, error);
-            }
+        turn.used = used;
+        if (channel != null && first + used == turn.get(Engine.BATCH_COUNT)) {
+            channel.dropOldestSent();
         }
     }
+
+    @SuppressWarnings("unchecked")
+    private static List<Object> asValues(Object list) {
+        return (List<Object>) list;
+    }
+
+    private void execute(Tuple tuple) {
+        bolt.execute(tuple);
+        if (!hooks.isEmpty()) {
+            new BoltExecuteInfo(tuple, id, UNSAMPLED).applyOn(context);
+        }
+    }
+
+    /**
+     * Any thread may call. It overrides Storm's wrapper, which would put each single anchor in a list.
+     */
+    private final class Collector extends OutputCollector {
+        Collector() {
+            super(null);
+        }
+
+        @Override
+        public List<Integer> emit(String stream, Tuple anchor, List<Object> values) {
+            return emitted(stream, values, outbox.emitAnchored(stream, null, values, anchor));
+        }
+
+        @Override
+        public List<Integer> emit(String stream, Collection<Tuple> anchors, List<Object> values) {
+            return emitted(stream, values, outbox.emitAnchored(stream, null, values, anchors));
+        }
+
+        @Override
+        public void emitDirect(int task, String stream, Collection<Tuple> anchors, List<Object> values) {
+            emitted(stream, values, outbox.emitAnchored(stream, task, values, anchors));
+        }
+
+        @Override
+        public void ack(Tuple input) {
+            if (hasAckers) {
+                outbox.note(Engine.NOTE_ACK, input);
+                if (!hooks.isEmpty()) {
+                    new BoltAckInfo(input, id, UNSAMPLED).applyOn(context);
+                }
+            }
+        }
+
+        @Override
+        public void fail(Tuple input) {
+            if (hasAckers) {
+                outbox.note(Engine.NOTE_FAIL, input);
+                if (!hooks.isEmpty()) {
+                    new BoltFailInfo(input, id, UNSAMPLED).applyOn(context);
+                }
+            }
+        }
+
+        @Override
+        public void resetTimeout(Tuple input) {
+            outbox.note(Engine.NOTE_RESET_TIMEOUT, input);
+        }
+
+        @Override
+        public void flush() {
+            outbox.flush(false);
+        }
+
+        @Override
+        public void reportError(Throwable error) {
+            Faults.report(id, error);
+        }
+    }
+}

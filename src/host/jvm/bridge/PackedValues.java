@@ -239,24 +239,23 @@ final class PackedValues {
             in.position(start + size);
             String text = new String(in.array(), start, size, StandardCharsets.UTF_8);
             // Java's decoder replaces a lone surrogate.
-            return text.indexOf('\uFFFD') < 0 ? text :
-                    decodeWithSurrogates(in.array(), start, start + size);
-            }
+            return text.indexOf('\uFFFD') < 0 ? text : decodeWithSurrogates(in.array(), start, start + size);
+        }
 
-            private static String decodeWithSurrogates(byte[] bytes, int start, int end) {
-                StringBuilder text = new StringBuilder();
-                for (int at = start; at < end;) {
-                    int point = bytes[at++] & 0xFF;
-                    if (point >= 0x80) {
-                        int trailing = point >= 0xF0 ? 3 : point >= 0xE0 ? 2 : 1;
-                        point &= 0x3F >> trailing;
-                        while (trailing-- > 0) {
-                            point = point << 6 | bytes[at++] & 0x3F;
-                        }
+        private static String decodeWithSurrogates(byte[] bytes, int start, int end) {
+            StringBuilder text = new StringBuilder();
+            for (int at = start; at < end;) {
+                int point = bytes[at++] & 0xFF;
+                if (point >= 0x80) {
+                    int trailing = point >= 0xF0 ? 3 : point >= 0xE0 ? 2 : 1;
+                    point &= 0x3F >> trailing;
+                    while (trailing-- > 0) {
+                        point = point << 6 | bytes[at++] & 0x3F;
                     }
-                    text.appendCodePoint(point);
                 }
-                return text.toString();
+                text.appendCodePoint(point);
             }
+            return text.toString();
         }
     }
+}

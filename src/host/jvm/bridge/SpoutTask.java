@@ -92,12 +92,13 @@ final class SpoutTask extends HostedTask {
         }
 
         private List<Integer> send(String stream, Integer task, List<Object> values, Object messageId) {
-            List<Integer> targets = emitted(stream, values, outbox.emitRoot(stream, task, values, hasAckers ? messageId : null));
-                // As on Storm, with no ackers the ack comes from inside emit.
-                if (!hasAckers && messageId != null) {
-                    ack(messageId);
-                }
-                return targets;
+            List<Integer> targets = emitted(
+                    stream, values, outbox.emitRoot(stream, task, values, hasAckers ? messageId : null));
+            // As on Storm, with no ackers the ack comes from inside emit.
+            if (!hasAckers && messageId != null) {
+                ack(messageId);
+            }
+            return targets;
         }
 
         @Override

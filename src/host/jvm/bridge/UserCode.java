@@ -87,7 +87,7 @@ final class UserCode {
     private static Object construct(JavaObject recipe) throws ReflectiveOperationException {
         int count = recipe.get_args_list_size();
         Object[] arguments = new Object[count];
-        Class<?>[] types = new Class<?>[ count ];
+        Class<?>[] types = new Class<?>[count];
         for (int i = 0; i < count; i++) {
             arguments[i] = recipe.get_args_list().get(i).getFieldValue();
             types[i] = arguments[i] instanceof ByteBuffer ? ByteBuffer.class : arguments[i].getClass();

@@ -44,8 +44,8 @@ public final class Multilang implements Scenario {
                         graph.setBolt("pystorm-bolt", Graph.python("pystorm_bolt.py"), labelled, 1));
         bolts.forEach(bolt
                 -> bolt.shuffleGrouping("py-spout")
-                           .shuffleGrouping("js-spout")
-                           .shuffleGrouping("pystorm-spout"));
+                        .shuffleGrouping("js-spout")
+                        .shuffleGrouping("pystorm-spout"));
         graph.setBolt("sink", new Sink())
                 .shuffleGrouping("py-bolt")
                 .shuffleGrouping("js-bolt")
