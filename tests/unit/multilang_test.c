@@ -163,6 +163,26 @@ START_TEST(a_refused_emit_fails_its_anchors_and_is_answered)
 }
 END_TEST
 
+START_TEST(an_input_fails_if_an_emit_before_its_ack_cannot_be_read)
+{
+    g_autofree char *id = send_tuple();
+    rig_capture_log();
+    bolt_says("{\"command\":\"emit\",\"anchors\":[ID],from another thread\n\"tuple\":[1,2]}\nend\n" ACK
+              "\nend\n",
+              id);
+    bool must_end = fault != NULL;
+    dialogue_child_ended(bolt, now);
+    g_free(rig_take_log());
+    ck_assert_uint_eq(tuples_sent_on(), 0);
+    ck_assert_str_eq(say(spout, SYNC), "{\"id\":7,\"command\":\"fail\"}\nend\n");
+    ck_assert(must_end);
+
+    start_child(bolt);
+    say(bolt, "{\"pid\": 3}\nend\n");
+    ck_assert_int_eq(bolt->state, CHILD_READY);
+}
+END_TEST
+
 START_TEST(a_spouts_id_comes_back_whatever_it_is)
 {
     rig_capture_log();
@@ -285,6 +305,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, the_handshake_has_storms_shape);
     tcase_add_loop_test(tests, a_childs_quirks_are_logged_and_survived, 0, G_N_ELEMENTS(quirks));
     tcase_add_loop_test(tests, a_refused_emit_fails_its_anchors_and_is_answered, 0, G_N_ELEMENTS(refusals));
+    tcase_add_test(tests, an_input_fails_if_an_emit_before_its_ack_cannot_be_read);
     tcase_add_test(tests, a_spouts_id_comes_back_whatever_it_is);
     tcase_add_test(tests, a_dead_childs_last_words_count_and_its_other_inputs_fail);
     tcase_add_test(tests, a_new_spout_child_is_activated_and_not_told_of_old_ids);

@@ -227,8 +227,9 @@ static void hear_message(Dialogue *dialogue, const Message *message, Nanos now)
 static bool hear_frame(Dialogue *dialogue, Nanos now)
 {
     Frame frame;
-    if (!frames_next(&dialogue->heard, &frame))
+    if (dialogue->lost_message || !frames_next(&dialogue->heard, &frame))
         return false;
+    dialogue->lost_message = frame.is_garbled;
     warn_of_stray_text(dialogue, now, frame.stray[0]);
     if (frame.has_message)
         hear_message(dialogue, &frame.message, now);
@@ -256,7 +257,9 @@ void dialogue_child_ended(Dialogue *dialogue, Nanos now)
 {
     while (hear_frame(dialogue, now)) {
     }
-    warn_of_stray_text(dialogue, now, frames_unfinished(&dialogue->heard));
+    if (!dialogue->lost_message)
+        warn_of_stray_text(dialogue, now, frames_unfinished(&dialogue->heard));
+    dialogue->lost_message = false;
     frames_clear(&dialogue->heard);
     buffer_clear(&dialogue->to_child);
     dialogue->state = CHILD_ABSENT;
@@ -345,6 +348,9 @@ bool dialogue_advance(Dialogue *dialogue, Nanos now, Nanos *deadline, GError **e
         dialogue->awaited_since = now;
     dialogue->was_ignored = !heard_all;
 
+    if (dialogue->lost_message)
+        return error_set(error, ERROR_INVALID,
+                         "wrote a message that is not JSON, or has stray text inside it");
     if (heard_all && frames_unfinished(&dialogue->heard).length > FRAME_MAX_BYTES)
         return error_set(error, ERROR_INVALID, "wrote more than %zu MiB with no `end` line",
                          FRAME_MAX_BYTES >> 20);

@@ -52,6 +52,7 @@ struct Dialogue {
     ChildState state;
     int64_t child_pid; /* as it gave it, or 0 */
     Frames heard;
+    bool lost_message;    /* one was garbled. It may have been an emit, so no later ack can be trusted */
     Buffer to_child;      /* the caller removes what it writes */
     bool asks_task_ids;   /* its latest emit did, so it may be waiting for the answer */
     Nanos timeout;        /* for any sign of life */

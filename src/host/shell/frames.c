@@ -4,6 +4,8 @@
 
 #include <glib.h>
 
+#define COMMAND_KEY "\"command\""
+
 void frames_clear(Frames *frames)
 {
     buffer_clear(&frames->text);
@@ -80,6 +82,8 @@ static void find_message(Frames *frames, Span body, Frame *frame)
     }
 
     frame->has_message = false;
+    frame->is_garbled =
+        found == NULL && memmem(body.start, body.length, COMMAND_KEY, strlen(COMMAND_KEY)) != NULL;
     frame->stray[0] = trimmed(body.start, found != NULL ? found : end);
     if (found != NULL)
         frame->stray[1] =
@@ -94,7 +98,7 @@ static bool is_end_line(const char *line, size_t length)
 bool frames_next(Frames *frames, Frame *frame)
 {
     const char *text = (const char *)frames->text.data;
-    frame->has_message = false;
+    frame->has_message = frame->is_garbled = false;
     frame->stray[0] = frame->stray[1] = (Span){0};
     while (frames->searched < frames->text.length) {
         const char *newline = memchr(text + frames->searched, '\n', frames->text.length - frames->searched);
