@@ -110,12 +110,19 @@ final class BoltTask extends HostedTask {
 
         @Override
         public List<Integer> emit(String stream, Collection<Tuple> anchors, List<Object> values) {
-            return emitted(stream, values, outbox.emitAnchored(stream, null, values, anchors));
+            return emitted(stream, values, outbox.emitAnchored(stream, null, values, tracked(anchors)));
         }
 
         @Override
         public void emitDirect(int task, String stream, Collection<Tuple> anchors, List<Object> values) {
-            emitted(stream, values, outbox.emitAnchored(stream, task, values, anchors));
+            emitted(stream, values, outbox.emitAnchored(stream, task, values, tracked(anchors)));
+        }
+
+        /**
+         * As on Storm, with no ackers they are not read: a window anchors each emit to all its inputs.
+         */
+        private Collection<Tuple> tracked(Collection<Tuple> anchors) {
+            return hasAckers ? anchors : null;
         }
 
         @Override
