@@ -141,6 +141,21 @@ START_TEST(a_childs_quirks_are_logged_and_survived)
 }
 END_TEST
 
+START_TEST(extra_fields_are_logged_once_and_always_passed_on)
+{
+    const char *emit = "{\"command\":\"emit\",\"tuple\":[1,2,3]}\nend\n";
+    rig_capture_log();
+    say(bolt, emit);
+    g_free(rig_take_log());
+    now += SECOND / 2;
+    rig_capture_log();
+    say(bolt, emit);
+    g_autofree char *log = rig_take_log();
+    ck_assert_str_eq(log, "");
+    ck_assert_uint_eq(tuples_sent_on(), 2);
+}
+END_TEST
+
 static const char *const refusals[][3] = {
     {"\"tuple\":[1]", "declares 2, but got 1", "[]\nend\n"},
     {"\"tuple\":5", "\"tuple\" must be a list", "[]\nend\n"},
@@ -304,6 +319,7 @@ void add_tests(TCase *tests)
     tcase_add_checked_fixture(tests, set_up, tear_down);
     tcase_add_test(tests, the_handshake_has_storms_shape);
     tcase_add_loop_test(tests, a_childs_quirks_are_logged_and_survived, 0, G_N_ELEMENTS(quirks));
+    tcase_add_test(tests, extra_fields_are_logged_once_and_always_passed_on);
     tcase_add_loop_test(tests, a_refused_emit_fails_its_anchors_and_is_answered, 0, G_N_ELEMENTS(refusals));
     tcase_add_test(tests, an_input_fails_if_an_emit_before_its_ack_cannot_be_read);
     tcase_add_test(tests, a_spouts_id_comes_back_whatever_it_is);

@@ -28,6 +28,7 @@ Dialogue *dialogue_new(Task *task, const HostContext *context, CustomGrouper cus
     dialogue->timeout = subprocess_timeout(context->conf);
     dialogue->awaited_since = NEVER;
     dialogue->warnings = (Throttle){.burst = WARNINGS_PER_SECOND, .period = SECOND};
+    dialogue->warned_of_fields = g_new0(bool, task->component->streams->len);
     outbox_init(&dialogue->outbox, task, custom);
     role->init(dialogue);
     return dialogue;
@@ -39,6 +40,7 @@ void dialogue_free(Dialogue *dialogue)
     outbox_clear(&dialogue->outbox);
     frames_clear(&dialogue->heard);
     buffer_clear(&dialogue->to_child);
+    g_free(dialogue->warned_of_fields);
     g_free(dialogue->handshake);
     g_free(dialogue->name);
     g_free(dialogue);
@@ -115,13 +117,15 @@ static bool read_emission(Dialogue *dialogue, const Message *message, Emission *
         return error_set(error, ERROR_INVALID, "\"task\" must be a task id");
 
     uint32_t count = value_count(message->tuple);
-    if (count != stream->n_fields) {
+    if (count < stream->n_fields ||
+        (count > stream->n_fields && !dialogue->warned_of_fields[stream->index])) {
         g_autofree char *complaint =
             g_strdup_printf("wrong number of fields: stream \"%s\" declares %u, but got %u", stream->id,
                             stream->n_fields, count);
         /* Storm passes extra values on, and topologies rely on it. Missing ones would crash the receiver. */
         if (count < stream->n_fields)
             return error_set(error, ERROR_INVALID, "%s", complaint);
+        dialogue->warned_of_fields[stream->index] = true;
         dialogue_warn(dialogue, now, complaint, message->tuple);
     }
     *emission = (Emission){stream, message->tuple, message->task != NULL ? value_integer(message->task) : 0};

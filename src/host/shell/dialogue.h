@@ -60,6 +60,7 @@ struct Dialogue {
     bool was_ignored;     /* the last advance did not hear it out */
     unsigned slow_starts; /* handshakes in a row that ran out of time */
     Throttle warnings;
+    bool *warned_of_fields; /* by stream */
 };
 
 /* Borrows the task and the context. See handshake.h for who may call. */
