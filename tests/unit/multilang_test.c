@@ -178,13 +178,17 @@ START_TEST(a_refused_emit_fails_its_anchors_and_is_answered)
 }
 END_TEST
 
+static const char *const garbled[] = {
+    "{\"command\":\"emit\",\"anchors\":[ID],from another thread\n\"tuple\":[1,2]}\nend\n" ACK "\nend\n",
+    "{\"command\":\"emit\",\"anchors\":[ID],\"tuple\":[1,2]}\nprintend\n" ACK "\nend\n",
+    "{\"command\":\"emit\",\"anchors\":[ID],\"tuple\":[1,2]}\nprintend\nmore\n" ACK "\nend\n",
+};
+
 START_TEST(an_input_fails_if_an_emit_before_its_ack_cannot_be_read)
 {
     g_autofree char *id = send_tuple();
     rig_capture_log();
-    bolt_says("{\"command\":\"emit\",\"anchors\":[ID],from another thread\n\"tuple\":[1,2]}\nend\n" ACK
-              "\nend\n",
-              id);
+    bolt_says(garbled[_i], id);
     bool must_end = fault != NULL;
     dialogue_child_ended(bolt, now);
     g_free(rig_take_log());
@@ -195,6 +199,20 @@ START_TEST(an_input_fails_if_an_emit_before_its_ack_cannot_be_read)
     start_child(bolt);
     say(bolt, "{\"pid\": 3}\nend\n");
     ck_assert_int_eq(bolt->state, CHILD_READY);
+}
+END_TEST
+
+START_TEST(a_late_ack_counts_while_another_bolt_may_keep_the_tree_alive)
+{
+    g_autofree char *id = send_tuple();
+    Nanos emitted = now;
+    now += 3 * rig.engine->message_timeout;
+    for (int beat = 0; beat < 2; beat++, now += SECOND)
+        say(bolt, SYNC);
+    bolt_says(ACK "\nend\n", id);
+    say(bolt, SYNC);
+    now = emitted; /* stands for the resets */
+    ck_assert_str_eq(say(spout, SYNC), "{\"id\":7,\"command\":\"ack\"}\nend\n");
 }
 END_TEST
 
@@ -321,7 +339,9 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, a_childs_quirks_are_logged_and_survived, 0, G_N_ELEMENTS(quirks));
     tcase_add_test(tests, extra_fields_are_logged_once_and_always_passed_on);
     tcase_add_loop_test(tests, a_refused_emit_fails_its_anchors_and_is_answered, 0, G_N_ELEMENTS(refusals));
-    tcase_add_test(tests, an_input_fails_if_an_emit_before_its_ack_cannot_be_read);
+    tcase_add_loop_test(tests, an_input_fails_if_an_emit_before_its_ack_cannot_be_read, 0,
+                        G_N_ELEMENTS(garbled));
+    tcase_add_test(tests, a_late_ack_counts_while_another_bolt_may_keep_the_tree_alive);
     tcase_add_test(tests, a_spouts_id_comes_back_whatever_it_is);
     tcase_add_test(tests, a_dead_childs_last_words_count_and_its_other_inputs_fail);
     tcase_add_test(tests, a_new_spout_child_is_activated_and_not_told_of_old_ids);

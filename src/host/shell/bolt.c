@@ -8,6 +8,7 @@
 #define HEARTBEAT_ID "-1"
 /* Inputs in no tree are remembered only to notice a double ack. Many children never ack them at all. */
 #define MOST_UNTRACKED 16384
+#define MOST_EXPIRED 16384
 
 /* Its key is its number in the window. */
 typedef struct {
@@ -58,11 +59,12 @@ static void forget_input(Bolt *bolt, Input *input)
     drop_input(bolt, input);
 }
 
-/* Their trees timed out long ago, so a child that never acks costs bounded memory. */
+/* So that a child that never acks costs bounded memory. A few are kept however old, since another bolt may be
+ * resetting their trees' time-outs. */
 static void forget_expired_inputs(Bolt *bolt, Nanos now)
 {
     Input *oldest = NULL;
-    while ((oldest = ledger_oldest(&bolt->tracked)) != NULL &&
+    while (bolt->tracked.count > MOST_EXPIRED && (oldest = ledger_oldest(&bolt->tracked)) != NULL &&
            (now - oldest->entry.since) / 2 > bolt->dialogue.task->engine->message_timeout)
         forget_input(bolt, oldest);
 }

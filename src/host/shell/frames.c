@@ -64,6 +64,15 @@ static size_t read_object(Frames *frames, Span text, Frame *frame)
     return length;
 }
 
+/* Whether the text holds a message whose `end` line was spoilt, as by a print with no newline. */
+static bool hides_message(Span text)
+{
+    const char *key = memmem(text.start, text.length, COMMAND_KEY, strlen(COMMAND_KEY));
+    const char *end = text.start + text.length;
+    return key != NULL &&
+           (memcmp(end - 3, "end", 3) == 0 || memmem(key, (size_t)(end - key), "end\n", 4) != NULL);
+}
+
 /* The message is the last one to finish a line. An earlier one is something that the child printed. */
 static void find_message(Frames *frames, Span body, Frame *frame)
 {
@@ -74,6 +83,8 @@ static void find_message(Frames *frames, Span body, Frame *frame)
         const char *after = at + length;
         if (frame->has_message && after == end) {
             frame->stray[0] = trimmed(body.start, at);
+            frame->is_garbled = at != body.start && hides_message(frame->stray[0]);
+            frame->has_message = !frame->is_garbled;
             return;
         }
         if (frame->has_message && (*after == '\n' || *after == '\r'))

@@ -90,8 +90,7 @@ final class Bridge {
     private static RuntimeException blame(Plan.Component component, Throwable cause) {
         Faults.report(component.firstTask, cause);
         return new IllegalStateException("\"" + component.id + "\" failed with " + cause
-                + (". Check the classes that it names, and that the topology's jar holds them and all that "
-                   + "they use"));
+                + ". Check that the topology's jar holds the classes that it names, and all that they use");
     }
 
     void startLane(int firstTask, int count) {

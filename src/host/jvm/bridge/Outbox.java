@@ -84,7 +84,7 @@ final class Outbox {
             }
             return publishFull(targets);
         } finally {
-            release();
+            unlockAfterEmit();
         }
     }
 
@@ -104,7 +104,7 @@ final class Outbox {
             }
             return publishFull(targets);
         } finally {
-            release();
+            unlockAfterEmit();
         }
     }
 
@@ -128,7 +128,7 @@ final class Outbox {
             }
             return publishFull(targets);
         } finally {
-            release();
+            unlockAfterEmit();
         }
     }
 
@@ -218,7 +218,7 @@ final class Outbox {
                 }
             }
         } finally {
-            release();
+            unlock();
         }
     }
 
@@ -263,7 +263,7 @@ final class Outbox {
                 taken[i] = messageIds.take((int) work[start + i]);
             }
         } finally {
-            release();
+            unlock();
         }
         return taken;
     }
@@ -322,18 +322,21 @@ final class Outbox {
         Engine.outputSent(task);
     }
 
-    /** Unlocks. A thread that has swamped a channel then waits here, where it holds up nobody else. */
-    private void release() {
-        boolean mustWait;
+    private void unlock() {
         try {
             if (overdue) {
                 sendAll(true);
             }
-            mustWait = swamped;
-            swamped = false;
         } finally {
             lock.unlock();
         }
+    }
+
+    /** A thread that emits into a swamped channel then waits here, where it holds up nobody else. */
+    private void unlockAfterEmit() {
+        boolean mustWait = swamped;
+        swamped = false;
+        unlock();
         if (mustWait) {
             Engine.awaitRelief(task);
         }
@@ -344,7 +347,7 @@ final class Outbox {
         try {
             sendNotes();
         } finally {
-            release();
+            unlock();
         }
     }
 
