@@ -171,13 +171,20 @@ static json_object *as_type(json_object *value, SettingType type)
     g_assert_not_reached();
 }
 
+/* Options and search paths can be empty, and Storm takes null for that. */
+static bool may_be_null(const Setting *setting)
+{
+    return setting->type == TEXTS || setting->default_json == NULL ||
+           g_str_equal(setting->default_json, "null");
+}
+
 bool settings_table_check(json_object *conf, const char *key, GError **error)
 {
     const Setting *setting = find(key);
     if (setting == NULL || setting->type == ANY || setting->type == SECURITY)
         return true;
     json_object *value = json_object_object_get(conf, key);
-    if (value == NULL && (setting->default_json == NULL || g_str_equal(setting->default_json, "null")))
+    if (value == NULL && may_be_null(setting))
         return true;
 
     json_object *proper = as_type(value, setting->type);

@@ -91,6 +91,14 @@ START_TEST(options_override_the_file_and_a_named_file_replaces_it)
 }
 END_TEST
 
+START_TEST(options_and_search_paths_may_be_left_blank)
+{
+    scratch_write("conf/storm.yaml", "worker.childopts:\nworker.gc.childopts: ~\njava.library.path: null\n");
+    g_autoptr(Settings) settings = load(NULL, NULL);
+    ck_assert_str_eq(json_of(settings, "worker.childopts"), "null");
+}
+END_TEST
+
 START_TEST(directories_resolve_as_in_storm)
 {
     g_setenv("STORM_HOME", "/opt/storm", true);
@@ -157,6 +165,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, without_a_file_storms_defaults_apply);
     tcase_add_loop_test(tests, yaml_is_typed_as_storm_types_it, 0, G_N_ELEMENTS(documents));
     tcase_add_test(tests, options_override_the_file_and_a_named_file_replaces_it);
+    tcase_add_test(tests, options_and_search_paths_may_be_left_blank);
     tcase_add_test(tests, directories_resolve_as_in_storm);
     tcase_add_loop_test(tests, a_mistake_is_named_with_its_place, 0, G_N_ELEMENTS(mistakes));
     tcase_add_test(tests, aliases_cannot_exhaust_memory);
