@@ -20,7 +20,7 @@ static bool may_override(const char *key)
 
 /* Reads the component's own value, else the topology's. Null leaves *count as it is. */
 static bool read_count(const Component *component, json_object *own, json_object *conf, const char *key,
-                       int *count, GError **error)
+                       int least, int *count, GError **error)
 {
     json_object *value = NULL;
     if (!json_object_object_get_ex(own, key, &value))
@@ -29,11 +29,11 @@ static bool read_count(const Component *component, json_object *own, json_object
         return true;
 
     int64_t integer;
-    if (!conf_as_integer(value, &integer) || integer < 1 || integer > INT_MAX) {
+    if (!conf_as_integer(value, &integer) || integer < least || integer > INT_MAX) {
         g_autoptr(json_object) shown = conf_copy(value);
         return error_set(error, ERROR_INVALID,
-                         "component '%s' has %s = %s: give a positive whole number, or null", component->id,
-                         key, conf_text(shown));
+                         "component '%s' has %s = %s: give a whole number, %d or more, or null",
+                         component->id, key, conf_text(shown), least);
     }
     *count = (int)integer;
     return true;
@@ -59,10 +59,10 @@ bool component_configure(Component *component, json_object *conf, GError **error
     int n_tasks = component->parallelism_hint;
     int max_tasks = INT_MAX;
     int only_checked;
-    if (!read_count(component, own, conf, "topology.tasks", &n_tasks, error) ||
-        !read_count(component, own, conf, "topology.max.task.parallelism", &max_tasks, error) ||
-        !read_count(component, own, conf, "topology.tick.tuple.freq.secs", &only_checked, error) ||
-        !read_count(component, own, conf, "topology.max.spout.pending", &only_checked, error))
+    if (!read_count(component, own, conf, "topology.tasks", 1, &n_tasks, error) ||
+        !read_count(component, own, conf, "topology.max.task.parallelism", 1, &max_tasks, error) ||
+        !read_count(component, own, conf, "topology.tick.tuple.freq.secs", 1, &only_checked, error) ||
+        !read_count(component, own, conf, "topology.max.spout.pending", 0, &only_checked, error))
         return false;
     component->n_tasks = (uint32_t)MIN(n_tasks, max_tasks);
     component->n_executors = MIN((uint32_t)component->parallelism_hint, component->n_tasks);

@@ -136,6 +136,17 @@ START_TEST(a_component_overrides_only_what_storm_lets_it)
 }
 END_TEST
 
+START_TEST(a_spout_may_lift_the_limit_on_pending_tuples)
+{
+    g_autoptr(Topology) topology = topology_new();
+    Component *spout = add(topology, "spout", true, "{\"topology.max.spout.pending\":0}");
+    g_autoptr(json_object) conf = conf_parse("{\"topology.max.spout.pending\":10}", NULL);
+    seal(topology, conf);
+    g_autoptr(json_object) seen = component_conf(spout, conf);
+    ck_assert_int_eq(conf_int(seen, "topology.max.spout.pending", -1), 0);
+}
+END_TEST
+
 START_TEST(cycles_are_told_apart)
 {
     g_autoptr(Topology) topology = topology_new();
@@ -245,5 +256,6 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_component_overrides_only_what_storm_lets_it);
     tcase_add_test(tests, cycles_are_told_apart);
     tcase_add_test(tests, a_ring_of_thirty_thousand_bolts_is_one_cycle);
+    tcase_add_test(tests, a_spout_may_lift_the_limit_on_pending_tuples);
     tcase_add_loop_test(tests, a_fault_is_refused_by_its_components_name, 0, G_N_ELEMENTS(faults));
 }
