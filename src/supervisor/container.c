@@ -36,9 +36,25 @@ static char *encode_options(GStrv options)
     return g_string_free(encoded, false);
 }
 
+/* A worker has another current directory, from which a relative path would lead elsewhere. */
+static GStrv inherited_environment(void)
+{
+    static const char *const dirs[] = {"JAVA_HOME", "STORM_HOME", "STORM_CONF_DIR", "STORM_LOG_DIR"};
+    g_autofree char *current = g_get_current_dir();
+    GStrv environment = g_get_environ();
+    for (size_t i = 0; i < G_N_ELEMENTS(dirs); i++) {
+        const char *dir = g_getenv(dirs[i]);
+        if (dir == NULL || dir[0] == '\0' || g_path_is_absolute(dir))
+            continue;
+        g_autofree char *absolute = g_canonicalize_filename(dir, current);
+        environment = g_environ_setenv(environment, dirs[i], absolute, true);
+    }
+    return environment;
+}
+
 static GStrv environment_of(const Container *container, const char *libraries, json_object *conf)
 {
-    GStrv environment = g_get_environ();
+    GStrv environment = inherited_environment();
     json_object *own = json_object_object_get(conf, "topology.environment");
     json_object_iter entry;
     if (json_object_is_type(own, json_type_object))

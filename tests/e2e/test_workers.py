@@ -83,6 +83,13 @@ def test_storm_home_supplies_the_jars_and_names_survive_the_c_locale(new_bora, d
         assert topology.values("żółć") == [[0]]
 
 
+def test_a_relative_storm_home_starts_from_the_daemons_directory(new_bora, deploy):
+    bora = new_bora(STORM_HOME="home")
+    (bora.directory / "home").symlink_to(STORM_HOME)
+    with running(bora), deploy(bora, "Context") as topology:
+        assert topology.await_outcomes(2, "Source") == ([0], [1])
+
+
 @pytest.mark.parametrize(
     ("conf", "heap_mb"),
     [
