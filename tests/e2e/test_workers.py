@@ -83,6 +83,14 @@ def test_storm_home_supplies_the_jars_and_names_survive_the_c_locale(new_bora, d
         assert topology.values("żółć") == [[0]]
 
 
+@pytest.mark.parametrize("locale", ["C", "xx_XX.UTF-8"], ids=["c", "not-installed"])
+def test_paths_beyond_ascii_work_in_an_ascii_locale(new_bora, deploy, tmp_path, locale):
+    shutil.copytree(STORM_HOME / "lib-worker", tmp_path / "żółć" / "lib-worker")
+    bora = new_bora(STORM_HOME=str(tmp_path / "żółć"), LC_ALL=locale)
+    with running(bora), deploy(bora, "Context") as topology:
+        assert topology.await_outcomes(2, "Source") == ([0], [1])
+
+
 def test_a_relative_storm_home_starts_from_the_daemons_directory(new_bora, deploy):
     bora = new_bora(STORM_HOME="home")
     (bora.directory / "home").symlink_to(STORM_HOME)

@@ -4,6 +4,8 @@
 #include "base/error.h"
 #include "base/files.h"
 
+#include <langinfo.h>
+#include <locale.h>
 #include <math.h>
 
 #define BRIDGE_JAR "bora-bridge.jar"
@@ -241,6 +243,26 @@ static GStrv list_options(const LaunchRequest *request, const char *storm_home, 
     return (GStrv)g_ptr_array_free(options, false);
 }
 
+/* ---- The locale ---- */
+
+/* If any part of the environment's locale is not installed, the JVM gets the C locale. */
+static bool locale_is_ascii(void)
+{
+    locale_t locale = newlocale(LC_ALL_MASK, "", (locale_t)0);
+    if (locale == (locale_t)0)
+        return true;
+    bool is_ascii = g_str_equal(nl_langinfo_l(CODESET, locale), "ANSI_X3.4-1968");
+    freelocale(locale);
+    return is_ascii;
+}
+
+/* Java names files in the locale's encoding, and no option overrides that. */
+static void fit_locale(const char *library, const char *classes)
+{
+    if ((!g_str_is_ascii(library) || !g_str_is_ascii(classes)) && locale_is_ascii())
+        g_setenv("LC_ALL", "C.UTF-8", true);
+}
+
 JvmLaunch *launch_prepare(const LaunchRequest *request, GError **error)
 {
     g_autofree char *storm_home = find_storm_home(request);
@@ -248,6 +270,7 @@ JvmLaunch *launch_prepare(const LaunchRequest *request, GError **error)
     g_autofree char *classes = library != NULL ? class_path(request, storm_home, error) : NULL;
     if (classes == NULL)
         return NULL;
+    fit_locale(library, classes);
     JvmLaunch *launch = g_new(JvmLaunch, 1);
     *launch = (JvmLaunch){.library = g_steal_pointer(&library),
                           .options = list_options(request, storm_home, classes)};

@@ -14,6 +14,7 @@ typedef struct {
     const char *const *properties; /* names and values in turn, then NULL; childopts cannot override them */
 } LaunchRequest;
 
+/* Sets LC_ALL if Java could not open its jars in the present locale, so call it before starting threads. */
 JvmLaunch *launch_prepare(const LaunchRequest *request, GError **error);
 void launch_free(JvmLaunch *launch);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(JvmLaunch, launch_free)
