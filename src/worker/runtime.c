@@ -9,7 +9,6 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#define CLEANUP_TIME (2 * SECOND)
 #define STANDARD_SERIALIZER "org.apache.storm.multilang.JsonSerializer"
 
 /* Nothing here is freed: threads stuck in user code may use it until the process ends. */
@@ -137,9 +136,9 @@ void runtime_set_active(Runtime *runtime, bool active)
     engine_set_active(runtime->engine, active);
 }
 
-void runtime_exit(Runtime *runtime, int status)
+void runtime_exit(Runtime *runtime, int status, Nanos patience)
 {
-    Nanos deadline = clock_now() + CLEANUP_TIME;
+    Nanos deadline = clock_now() + patience;
     engine_stop(runtime->engine);
     if (runtime->jvm != NULL)
         jvm_host_base(runtime->jvm)->finish(jvm_host_base(runtime->jvm), deadline);

@@ -13,5 +13,5 @@ Runtime *runtime_start(const HostContext *context, GError **error);
 void runtime_set_active(Runtime *runtime, bool active);
 
 /* Runs the components' cleanup and close, ends the children, lets the JVM run its shutdown hooks, and exits
- * the process. User code that blocks is given up on after about 2 s. */
-_Noreturn void runtime_exit(Runtime *runtime, int status);
+ * the process. User code that blocks is given up on after about `patience`. */
+_Noreturn void runtime_exit(Runtime *runtime, int status, Nanos patience);

@@ -17,6 +17,7 @@
 #include <sys/socket.h>
 
 #define SOURCE "worker"
+#define LEAST_CLEANUP_TIME (2 * SECOND)
 
 /* It lives, with all that it points to, until the process exits. */
 typedef struct {
@@ -147,6 +148,13 @@ static Nanos heartbeat_period(json_object *settings)
     return MIN(chosen, timeout / 3);
 }
 
+/* The last second before the supervisor's SIGKILL is left for the JVM's shutdown hooks. */
+static Nanos cleanup_time(json_object *settings)
+{
+    Nanos allowed = conf_int(settings, "supervisor.worker.shutdown.sleep.secs", 0) * SECOND;
+    return MAX(allowed - SECOND, LEAST_CLEANUP_TIME);
+}
+
 /* Heartbeats come from the thread that takes orders, so they stop if it is stuck in the runtime. */
 static int serve(Worker *worker, Runtime *runtime)
 {
@@ -206,5 +214,5 @@ _Noreturn void worker_run(const char *dir)
         _exit(EXIT_FAILURE);
     }
     catch_signals();
-    runtime_exit(runtime, serve(&worker, runtime));
+    runtime_exit(runtime, serve(&worker, runtime), cleanup_time(worker.manifest.settings));
 }

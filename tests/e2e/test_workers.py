@@ -41,6 +41,17 @@ def test_components_are_told_of_deactivation_activation_and_the_kill(bora, deplo
         topology.wait_for("the topology to leave the list", lambda: topology.name not in bora.topologies())
 
 
+def test_a_slow_cleanup_gets_the_time_that_the_settings_allow(new_bora, deploy):
+    bora = new_bora()
+    bora.settings["supervisor.worker.shutdown.sleep.secs"] = 20
+    conf = {"topology.worker.childopts": "-De2e.cleanup.millis=3000"}
+    with running(bora), deploy(bora, "LifeCycle", conf) as topology:
+        topology.await_records(2, "call", "child")
+        bora.kill(topology.name)
+        topology.wait_for("the worker to end", lambda: not bora.worker_processes())
+        assert [record["name"] for record in topology.records("call", "bolt")] == ["cleanup"]
+
+
 def first_worker(topology):
     assert topology.await_outcomes(5, "source") == (NUMBERS, [])
     [start] = topology.records("start", "source")

@@ -9,6 +9,7 @@ import e2e.kit.Streams;
 import java.util.Map;
 import org.apache.storm.hooks.BaseWorkerHook;
 import org.apache.storm.task.WorkerUserContext;
+import org.apache.storm.utils.Utils;
 
 /** Records every call of the components' life cycle, as records of the kind "call". */
 public final class LifeCycle implements Scenario {
@@ -62,6 +63,7 @@ public final class LifeCycle implements Scenario {
 
         @Override
         public void cleanup() {
+            Utils.sleep(Long.getLong("e2e.cleanup.millis", 0));
             journal.write("call", "name", "cleanup");
         }
     }
