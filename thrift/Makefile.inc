@@ -1,6 +1,9 @@
 # C generated from the IDL. It is large, cold and not ours to tidy: no optimisation, no warnings.
 
-WIRE_FILES = wire/wire_storm_types.c wire/wire_storm_types.h wire/wire_nimbus.c wire/wire_nimbus.h
+WIRE_FILES = wire/wire_storm_types.c
+WIRE_FILES += wire/wire_control.c wire/wire_control_types.c
+WIRE_FILES += wire/wire_reports.c wire/wire_reports_types.c
+WIRE_IDL = $(patsubst wire/wire_%_types.c,thrift/%.thrift,$(filter %_types.c,$(WIRE_FILES)))
 
 noinst_LIBRARIES += libwire.a
 nodist_libwire_a_SOURCES = $(WIRE_FILES)
@@ -10,10 +13,10 @@ wire/%.o: override CFLAGS += -O0
 AM_CPPFLAGS += -isystem wire
 
 BUILT_SOURCES += $(WIRE_FILES)
-CLEANFILES += $(WIRE_FILES) wire/stamp
-EXTRA_DIST += thrift/storm.thrift thrift/repair.sed thrift/repair.h
+CLEANFILES += wire/*.[ch] wire/stamp
+EXTRA_DIST += $(WIRE_IDL) thrift/repair.sed thrift/repair.h
 
 $(WIRE_FILES): wire/stamp ;
-wire/stamp: thrift/storm.thrift thrift/repair.sed
-	$(AM_V_GEN)$(MKDIR_P) wire && $(THRIFT) --gen c_glib -out wire $(top_srcdir)/thrift/storm.thrift
-	$(AM_V_at)$(SED) -E -i -f $(top_srcdir)/thrift/repair.sed $(filter %.c,$(WIRE_FILES)) && touch $@
+wire/stamp: $(WIRE_IDL) thrift/repair.sed
+	$(AM_V_GEN)$(MKDIR_P) wire && for idl in $(filter %.thrift,$^); do $(THRIFT) --gen c_glib -out wire $$idl || exit; done
+	$(AM_V_at)$(SED) -E -i -f $(top_srcdir)/thrift/repair.sed $(WIRE_FILES) && touch $@

@@ -1,6 +1,6 @@
 # Repairs what Thrift 0.17's c_glib generator gets wrong. Run with sed -E. None of it changes the wire format.
 
-/^#include "wire_(storm_types|nimbus)\.h"$/a\
+/^#include "wire_[a-z_]+\.h"$/a\
 #include "repair.h"
 
 # Finalizers do not chain up, so every object leaks.

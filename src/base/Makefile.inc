@@ -9,4 +9,5 @@ libcore_a_SOURCES += \
 	src/base/random.h \
 	src/base/settings.c src/base/settings.h \
 	src/base/settings_table.c src/base/settings_table.h src/base/settings.def \
+	src/base/sockets.c src/base/sockets.h \
 	src/base/yaml_conf.c src/base/yaml_conf.h

@@ -153,6 +153,8 @@ static bool start(Daemon *daemon, GError **error)
 
     const Node *node = supervisor_node(daemon->supervisor);
     daemon->service = (Service){.master = daemon->master,
+                                .roster = supervisor_roster(daemon->supervisor),
+                                .artifacts_dir = settings->artifacts_dir,
                                 .conf = settings->conf,
                                 .node_id = node->id,
                                 .hostname = node->hostname,

@@ -3,12 +3,15 @@
 
 #include "nimbus/master.h"
 #include "rpc/server.h"
+#include "supervisor/roster.h"
 
 /* All borrowed, and unchanging while the server runs. */
 typedef struct {
     Master *master;
-    json_object *conf;   /* the daemon's settings */
-    const char *node_id; /* of the one supervisor */
+    Roster *roster;
+    const char *artifacts_dir; /* the root of the workers' logs */
+    json_object *conf;         /* the daemon's settings */
+    const char *node_id;       /* of the one supervisor */
     const char *hostname;
     Nanos started;
 } Service;

@@ -2,8 +2,13 @@
 
 #include "rpc/protocol.h"
 
+#include <thrift/c_glib/processor/thrift_dispatch_processor.h>
 #include <thrift/c_glib/thrift_application_exception.h>
 #include <wire_storm_types.h>
+
+#define CONTEXT_KEY "context"
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ThriftDispatchProcessor, g_object_unref)
 
 static void write_failure(ThriftProtocol *protocol, const char *method, gint32 sequence, int type,
                           const char *message)
@@ -14,8 +19,41 @@ static void write_failure(ThriftProtocol *protocol, const char *method, gint32 s
     g_object_unref(failure);
 }
 
-bool dispatch_call(ThriftDispatchProcessor *processor, GHashTable *methods, const Request *request,
-                   GByteArray *reply)
+/* The generated handler class is abstract, so the part gets a subclass of it, once. */
+static GType answering_type(const ServicePart *part)
+{
+    static GMutex lock;
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&lock);
+    GTypeQuery parent;
+    g_type_query(part->handler_type(), &parent);
+    g_autofree char *name = g_strconcat("Answering", parent.type_name, NULL);
+    GType type = g_type_from_name(name);
+    return type != 0 ? type
+                     : g_type_register_static_simple(parent.type, name, parent.class_size, part->install,
+                                                     parent.instance_size, NULL, 0);
+}
+
+/* NULL if no part has the method. */
+static ThriftDispatchProcessor *new_processor(const ServicePart *const *parts, const char *method,
+                                              void *context)
+{
+    for (; *parts != NULL; parts++) {
+        g_autoptr(GObject) handler = g_object_new(answering_type(*parts), NULL);
+        g_object_set_data(handler, CONTEXT_KEY, context);
+        g_autoptr(ThriftDispatchProcessor) processor =
+            g_object_new((*parts)->processor_type(), "handler", handler, NULL);
+        if (g_hash_table_contains(G_STRUCT_MEMBER(GHashTable *, processor, (*parts)->methods_offset), method))
+            return g_steal_pointer(&processor);
+    }
+    return NULL;
+}
+
+void *dispatch_context(void *handler)
+{
+    return g_object_get_data(handler, CONTEXT_KEY);
+}
+
+bool dispatch_call(const ServicePart *const *parts, void *context, const Request *request, GByteArray *reply)
 {
     g_autoptr(ThriftProtocol) protocol = protocol_new(request->bytes, request->size, reply);
     g_autofree char *method = NULL;
@@ -24,7 +62,8 @@ bool dispatch_call(ThriftDispatchProcessor *processor, GHashTable *methods, cons
     if (thrift_protocol_read_message_begin(protocol, &method, &type, &sequence, NULL) < 0 || type != T_CALL)
         return false;
 
-    if (!g_hash_table_contains(methods, method)) {
+    g_autoptr(ThriftDispatchProcessor) processor = new_processor(parts, method, context);
+    if (processor == NULL) {
         g_autofree char *message = g_strdup_printf("Bora does not serve the method '%s'", method);
         write_failure(protocol, method, sequence, THRIFT_APPLICATION_EXCEPTION_ERROR_UNKNOWN_METHOD, message);
         return true;

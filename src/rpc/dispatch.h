@@ -1,11 +1,26 @@
-/* One Thrift call, from its bytes to those of its reply, through a generated processor. */
+/* One Thrift call, from its bytes to those of its reply, through the generated processor that knows it. */
 #pragma once
 
 #include "rpc/server.h"
 
-#include <thrift/c_glib/processor/thrift_dispatch_processor.h>
+#include <glib-object.h>
 
-/* Appends the reply. `methods` is the processor's table of method names. An unknown method or malformed
- * arguments are answered with an application exception. Returns false if the request is not a call at all. */
-bool dispatch_call(ThriftDispatchProcessor *processor, GHashTable *methods, const Request *request,
-                   GByteArray *reply);
+/* One service of the IDL, and the functions that answer it. */
+typedef struct {
+    GType (*handler_type)(void);
+    GType (*processor_type)(void);
+    size_t methods_offset; /* of the processor's table of method names */
+    /* Fills in the generated handler class. Every method needs its function: none is checked for. */
+    GClassInitFunc install;
+} ServicePart;
+
+#define SERVICE_PART(name, Name, install)                              \
+    {wire_##name##_handler_get_type, wire_##name##_processor_get_type, \
+     offsetof(Wire##Name##Processor, process_map), install}
+
+/* Appends the reply. `parts` ends with NULL. An unknown method or malformed arguments are answered with an
+ * application exception. Returns false if the request is not a call at all. Any thread may call. */
+bool dispatch_call(const ServicePart *const *parts, void *context, const Request *request, GByteArray *reply);
+
+/* The `context` of the call that a method's first argument stands for. */
+void *dispatch_context(void *handler);

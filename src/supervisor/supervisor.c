@@ -20,6 +20,7 @@ struct Supervisor {
     char *dist_dir;
     GArray *assignments; /* Assignment, each owning its id */
     GPtrArray *tenants;
+    Roster *roster;
 };
 
 /* A topology on a slot, from the first fetch until its last worker has gone. This does what Slot decides. */
@@ -155,6 +156,7 @@ static void on_exited(G_GNUC_UNUSED GPid pid, int status, void *pointer)
     link_receive(tenant->container->link, on_message, tenant);
     g_clear_handle_id(&tenant->link_watch, g_source_remove);
     explain_exit(tenant, status);
+    roster_worker_ended(tenant->supervisor->roster, tenant->topology_id, NULL, NULL);
     g_clear_pointer(&tenant->container, container_free);
     step(tenant, SLOT_EXITED);
 }
@@ -171,6 +173,8 @@ static bool launch(Tenant *tenant)
     log_info(SOURCE, "%s: launched a worker on slot %d, pid %d", tenant->topology_id, tenant->port,
              tenant->container->pid);
     tenant->explained = false;
+    roster_worker_started(tenant->supervisor->roster, tenant->topology_id, tenant->container->dir,
+                          tenant->container->pid, g_get_real_time() / 1000);
     g_child_watch_add(tenant->container->pid, on_exited, tenant);
     /* Above timers: after the daemon has been held up, waiting heartbeats count before time-outs do. */
     tenant->link_watch = g_unix_fd_add_full(G_PRIORITY_HIGH, link_socket(tenant->container->link), G_IO_IN,
@@ -203,6 +207,7 @@ static void remove_tenant(Tenant *tenant)
 {
     Supervisor *supervisor = tenant->supervisor;
     g_ptr_array_remove(supervisor->tenants, tenant);
+    roster_remove(supervisor->roster, tenant->topology_id);
     files_remove(tenant->code_dir);
     json_object_put(tenant->conf);
     g_free(tenant->topology_id);
@@ -377,6 +382,7 @@ Supervisor *supervisor_open(const Settings *settings, const Upstream *upstream, 
     supervisor->assignments = g_array_new(false, false, sizeof(Assignment));
     g_array_set_clear_func(supervisor->assignments, clear_assignment);
     supervisor->tenants = g_ptr_array_new();
+    supervisor->roster = roster_new();
 
     Node *node = &supervisor->node;
     node->settings = settings;
@@ -393,6 +399,11 @@ const Node *supervisor_node(const Supervisor *supervisor)
     return &supervisor->node;
 }
 
+Roster *supervisor_roster(Supervisor *supervisor)
+{
+    return supervisor->roster;
+}
+
 void supervisor_close(Supervisor *supervisor)
 {
     supervisor_assign(supervisor, NULL, 0);
@@ -400,6 +411,7 @@ void supervisor_close(Supervisor *supervisor)
         g_main_context_iteration(NULL, true);
 
     g_ptr_array_unref(supervisor->tenants);
+    roster_free(supervisor->roster);
     g_array_unref(supervisor->assignments);
     g_free(supervisor->dist_dir);
     g_free(supervisor->node.id);

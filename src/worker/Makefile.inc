@@ -4,5 +4,6 @@ libcore_a_SOURCES += \
 	src/host/jvm/launch.c src/host/jvm/launch.h \
 	src/worker/link.c src/worker/link.h \
 	src/worker/manifest.c src/worker/manifest.h \
+	src/worker/query.c src/worker/query.h \
 	src/worker/uplink.c src/worker/uplink.h \
 	src/worker/worker.c src/worker/worker.h

@@ -1,14 +1,13 @@
 #include "worker/link.h"
 
 #include "base/conf.h"
-#include "base/error.h"
+#include "base/sockets.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <sys/socket.h>
-#include <sys/un.h>
 #include <unistd.h>
 
+#define SOCKET_NAME "link.sock"
 #define MAX_BUFFERED (1 << 20)
 #define MAX_TEXT 16384
 
@@ -32,34 +31,14 @@ static Link *link_new(int socket)
     return link;
 }
 
-/* A socket's path has 108 bytes, which the directory's may exceed, so it is named through a descriptor. */
-static int open_socket(const char *worker_dir, bool listening, GError **error)
-{
-    int dir = open(worker_dir, O_PATH | O_DIRECTORY | O_CLOEXEC);
-    int end = dir >= 0 ? socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0) : -1;
-    struct sockaddr_un address = {.sun_family = AF_UNIX};
-    g_snprintf(address.sun_path, sizeof address.sun_path, "/proc/self/fd/%d/link.sock", dir);
-
-    const struct sockaddr *name = (const struct sockaddr *)&address;
-    bool ok = end >= 0 && (listening ? bind(end, name, sizeof address) == 0 && listen(end, 1) == 0
-                                     : connect(end, name, sizeof address) == 0);
-    if (!ok)
-        error_from_errno(error, "cannot open %s/link.sock", worker_dir);
-    if (!ok && end >= 0)
-        close(end);
-    if (dir >= 0)
-        close(dir);
-    return ok ? end : -1;
-}
-
 int link_listen(const char *worker_dir, GError **error)
 {
-    return open_socket(worker_dir, true, error);
+    return sockets_listen(worker_dir, SOCKET_NAME, error);
 }
 
 Link *link_connect(const char *worker_dir, GError **error)
 {
-    return link_new(open_socket(worker_dir, false, error));
+    return link_new(sockets_connect(worker_dir, SOCKET_NAME, error));
 }
 
 Link *link_accept(int listener)

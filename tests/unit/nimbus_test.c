@@ -22,6 +22,7 @@ static void open_master(void)
 {
     store = sqlite_store_open("bora.db", NULL);
     service = (Service){.master = master_open(settings, store, ignore_change, NULL, NULL),
+                        .roster = roster_new(),
                         .conf = settings->conf,
                         .node_id = "node",
                         .hostname = "host"};
@@ -33,6 +34,7 @@ static void open_master(void)
 static void close_master(void)
 {
     master_free(service.master);
+    roster_free(service.roster);
     store_close(store);
     g_free(jar);
 }

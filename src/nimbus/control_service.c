@@ -1,0 +1,124 @@
+/* The methods of thrift/control.thrift. */
+#include "base/error.h"
+#include "base/log.h"
+#include "nimbus/handler.h"
+
+#include <wire_control.h>
+
+static bool refuse_submission(const char *name, WireAlreadyAlive **alive, WireInvalidTopology **invalid,
+                              GError **error)
+{
+    log_warn("nimbus", "refused the topology '%.200s': %.1000s", name, (*error)->message);
+    if (g_error_matches(*error, BORA_ERROR, ERROR_EXISTS))
+        *alive = handler_take_as(WIRE_TYPE_ALREADY_ALIVE, error);
+    else if (g_error_matches(*error, BORA_ERROR, ERROR_INVALID))
+        *invalid = handler_take_as(WIRE_TYPE_INVALID_TOPOLOGY, error);
+    else
+        handler_refuse(error);
+    return false;
+}
+
+/* ---- Submitting ---- */
+
+static gboolean is_topology_name_allowed(WireControlIf *call, gboolean *result, const char *name,
+                                         G_GNUC_UNUSED GError **error)
+{
+    g_autoptr(TopologyRecord) holder = master_find(handler_master(call), BY_NAME, name, NULL);
+    *result = holder == NULL && submission_check_name(name, NULL);
+    return true;
+}
+
+static gboolean begin_file_upload(WireControlIf *call, char **result, GError **error)
+{
+    *result = inbox_begin(master_inbox(handler_master(call)), clock_now(), error);
+    return *result != NULL || handler_refuse(error);
+}
+
+static gboolean upload_chunk(WireControlIf *call, const char *location, const GByteArray *chunk,
+                             GError **error)
+{
+    return inbox_append(master_inbox(handler_master(call)), location, chunk->data, chunk->len, clock_now(),
+                        error) ||
+           handler_refuse(error);
+}
+
+static gboolean finish_file_upload(WireControlIf *call, const char *location, GError **error)
+{
+    return inbox_finish(master_inbox(handler_master(call)), location, error) || handler_refuse(error);
+}
+
+static bool submit(WireControlIf *call, const char *name, const char *location, const char *conf,
+                   const WireTopology *wire, WireInitialStatus status, GError **error)
+{
+    if (status != WIRE_INITIAL_STATUS_ACTIVE && status != WIRE_INITIAL_STATUS_INACTIVE)
+        return error_set(error, ERROR_INVALID, "the initial status is %d: give ACTIVE or INACTIVE", status);
+    const SubmitOptions options = {
+        .name = name,
+        .jar = location,
+        .storm_version = wire->storm_version,
+        .active = status == WIRE_INITIAL_STATUS_ACTIVE,
+    };
+    g_autoptr(Submission) submission = submission_prepare(handler_service(call)->conf, conf, wire, error);
+    return submission != NULL && master_submit(handler_master(call), &options, submission, error);
+}
+
+static gboolean submit_topology(WireControlIf *call, const char *name, const char *location, const char *conf,
+                                const WireTopology *wire, WireAlreadyAlive **alive,
+                                WireInvalidTopology **invalid, GError **error)
+{
+    return submit(call, name, location, conf, wire, WIRE_INITIAL_STATUS_ACTIVE, error) ||
+           refuse_submission(name, alive, invalid, error);
+}
+
+static gboolean submit_topology_with_opts(WireControlIf *call, const char *name, const char *location,
+                                          const char *conf, const WireTopology *wire,
+                                          const WireSubmitOptions *options, WireAlreadyAlive **alive,
+                                          WireInvalidTopology **invalid, GError **error)
+{
+    return submit(call, name, location, conf, wire, options->initial_status, error) ||
+           refuse_submission(name, alive, invalid, error);
+}
+
+/* ---- Changing a topology ---- */
+
+static gboolean activate(WireControlIf *call, const char *name, WireNotAlive **not_alive, GError **error)
+{
+    return master_set_active(handler_master(call), name, true, error) ||
+           handler_refuse_topology(not_alive, error);
+}
+
+static gboolean deactivate(WireControlIf *call, const char *name, WireNotAlive **not_alive, GError **error)
+{
+    return master_set_active(handler_master(call), name, false, error) ||
+           handler_refuse_topology(not_alive, error);
+}
+
+static gboolean kill_topology(WireControlIf *call, const char *name, WireNotAlive **not_alive, GError **error)
+{
+    return master_kill(handler_master(call), name, NULL, error) || handler_refuse_topology(not_alive, error);
+}
+
+static gboolean kill_topology_with_opts(WireControlIf *call, const char *name, const WireKillOptions *options,
+                                        WireNotAlive **not_alive, GError **error)
+{
+    const int *wait_secs = options->__isset_wait_secs ? &options->wait_secs : NULL;
+    return master_kill(handler_master(call), name, wait_secs, error) ||
+           handler_refuse_topology(not_alive, error);
+}
+
+static void install(void *handler_class, G_GNUC_UNUSED void *data)
+{
+    WireControlHandlerClass *class = handler_class;
+    class->is_topology_name_allowed = is_topology_name_allowed;
+    class->begin_file_upload = begin_file_upload;
+    class->upload_chunk = upload_chunk;
+    class->finish_file_upload = finish_file_upload;
+    class->submit_topology = submit_topology;
+    class->submit_topology_with_opts = submit_topology_with_opts;
+    class->activate = activate;
+    class->deactivate = deactivate;
+    class->kill_topology = kill_topology;
+    class->kill_topology_with_opts = kill_topology_with_opts;
+}
+
+const ServicePart control_service = SERVICE_PART(control, Control, install);

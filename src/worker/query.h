@@ -1,0 +1,46 @@
+/* Questions to a running worker, over query.sock in its directory: one JSON line each way, and then the
+ * connection ends. Nothing is counted twice or sent unasked, so an answer is as fresh as the question.
+ *
+ * Times are in nanoseconds. Counts are exact, and start with the worker.
+ *
+ * {"ask": "components"} is answered with the totals of each of the user's components, in task order:
+ *
+ *   {"uptime_ns", "components": [{"id", "spout": bool, "tasks", "executors",
+ *       "executed", "emitted", "transferred", "acked", "failed",
+ *       "pending",    a spout's incomplete trees
+ *       "queued",     the tuples that wait for a bolt
+ *       "busy_ns",    how long its executors have been in its code, together
+ *       "latency_ns", "latency_samples",   the sum and number of complete or process latencies
+ *       "restarts",   of its multilang children
+ *       "failure"}]}  one line on a child that is dying young, over and over; otherwise absent
+ *
+ * {"ask": "streams"} is answered with a row for each task and stream that has counted anything, in each of
+ * Storm's windows: "600", "10800", "86400" and ":all-time". A row with a "source" is a bolt's input.
+ *
+ *   {"uptime_ns", "windows": {NAME: {"span_ns", "rows": [
+ *       {"task", "stream", "emitted", "transferred", "acked", "failed", "latency_ns", "latency_samples"},
+ *       {"task", "source", "stream", "executed", "busy_ns", "acked", "failed", "latency_ns",
+ *        "latency_samples"}]}}}
+ *
+ * {"ask": "tap", "component", "inputs": bool, "stream", "tap"} opens a tap on what a component emits, or with
+ * "inputs" on what it is sent. "stream" is optional. Asking again with the "tap" of the answer takes the
+ * tuples since. A tap that is not asked for 2 s closes. "skipped" counts what came too fast to be shown.
+ *
+ *   {"tap", "skipped", "tuples": [{"time_ms", "component", "task", "stream", "targets": [task],
+ *       "fields": [name], "values": the list as JSON text}]} */
+#pragma once
+
+#include "base/conf.h"
+
+#define QUERY_VERSION 1
+
+/* Any thread may call. It blocks for at most about a second. The error is ERROR_INVALID if the worker refused
+ * the question, and ERROR_NOT_FOUND if it is not answering, as when it is starting. The caller owns the
+ * answer. */
+json_object *query_ask(const char *worker_dir, json_object *question, GError **error);
+
+/* Answers on a thread of its own, for as long as the process lives. `answer` returns an object for the caller
+ * to own. */
+bool query_serve(const char *worker_dir,
+                 json_object *(*answer)(void *context, json_object *question, GError **error), void *context,
+                 GError **error);
