@@ -1,6 +1,8 @@
+libcore_a_SOURCES += src/cli/command_line.c src/cli/command_line.h
+libcore_a_SOURCES += src/cli/table.c src/cli/table.h
+libcore_a_SOURCES += src/cli/tally.c src/cli/tally.h
+
 bin_PROGRAMS += bora
-bora_SOURCES = \
-	src/cli/commands.h \
-	src/cli/main.c \
-	src/cli/up.c
+bora_SOURCES = src/cli/main.c src/cli/commands.h
+bora_SOURCES += src/cli/up.c
 bora_LDADD = $(CORE_LIBS)

@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "base/log.h"
+#include "cli/command_line.h"
 #include "nimbus/service.h"
 #include "rpc/listen.h"
 #include "store/sqlite.h"
@@ -14,8 +15,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <glib-unix.h>
-#include <locale.h>
-#include <stdio.h>
 #include <sys/eventfd.h>
 #include <sys/file.h>
 
@@ -234,52 +233,26 @@ static void stop(Daemon *daemon)
         close(daemon->lock);
 }
 
-static Settings *read_command_line(int argc, char **argv, GError **error)
-{
-    g_autofree char *file = NULL;
-    g_auto(GStrv) options = NULL;
-    /* As file names, the values are taken byte for byte, whatever the locale. */
-    const GOptionEntry entries[] = {
-        {"config", 0, 0, G_OPTION_ARG_FILENAME, &file, "Read FILE instead of storm.yaml", "FILE"},
-        {"set", 'c', 0, G_OPTION_ARG_FILENAME_ARRAY, &options, "Override a setting; may be repeated",
-         "KEY=VALUE"},
-        {0},
-    };
-    g_set_prgname("bora up");
-    g_autoptr(GOptionContext) context = g_option_context_new(NULL);
-    g_option_context_set_summary(
-        context, "Runs a master and a supervisor until SIGTERM or SIGINT. Submit to it with `storm jar`.");
-    g_option_context_set_description(
-        context, "storm.yaml is read from $STORM_CONF_DIR, else $STORM_HOME/conf, else ~/.storm.");
-    g_option_context_add_main_entries(context, entries, NULL);
-    if (!g_option_context_parse(context, &argc, &argv, error)) {
-        advise(error, "see `bora up --help`");
-        return NULL;
-    }
-    if (argc > 1) {
-        error_set(error, ERROR_INVALID, "unexpected argument '%s': see `bora up --help`", argv[1]);
-        return NULL;
-    }
-    return settings_load(file, (const char *const *)options, error);
-}
-
 int command_up(int argc, char **argv)
 {
-    setlocale(LC_CTYPE, "");
-    g_autoptr(GError) error = NULL;
-    g_autoptr(Settings) settings = read_command_line(argc, argv, &error);
-    if (settings == NULL) {
-        fprintf(stderr, "bora: %s\n", error->message);
+    const CommandSpec spec = {
+        .name = "up",
+        .summary = "Runs a master and a supervisor until SIGTERM or SIGINT. Submit to it with `storm jar`.",
+        .details = "storm.yaml is read from $STORM_CONF_DIR, else $STORM_HOME/conf, else ~/.storm.",
+    };
+    g_auto(GStrv) operands = NULL;
+    g_autoptr(Settings) settings = command_line_read(&spec, argc, argv, &operands);
+    if (settings == NULL)
         return EXIT_USAGE;
-    }
 
+    g_autoptr(GError) error = NULL;
     Daemon daemon = {.settings = settings, .lock = -1, .changed = -1};
     catch_signals(&daemon);
     bool started = start(&daemon, &error);
     if (started)
         serve(&daemon);
     else
-        fprintf(stderr, "bora: %s\n", error->message);
+        command_fail(EXIT_FAILURE, error);
     stop(&daemon);
     return started ? EXIT_SUCCESS : EXIT_FAILURE;
 }

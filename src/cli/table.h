@@ -1,0 +1,20 @@
+/* Text in aligned columns, for a terminal. */
+#pragma once
+
+#include <glib.h>
+
+typedef struct Table Table;
+
+/* `headings` ends with NULL. One that starts with `>` is of a column that is aligned to the right. */
+Table *table_new(const char *const *headings);
+void table_free(Table *table);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Table, table_free)
+
+/* Fills the next cell, row by row. */
+void table_add(Table *table, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* The caller frees the result. */
+char *table_text(const Table *table);
+
+/* The same text with nothing that a terminal would obey, newlines included. The caller frees it. */
+char *table_printable(const char *text);
