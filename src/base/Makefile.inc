@@ -5,6 +5,7 @@ libcore_a_SOURCES += \
 	src/base/conf.c src/base/conf.h \
 	src/base/error.c src/base/error.h \
 	src/base/files.c src/base/files.h \
+	src/base/gist.c src/base/gist.h \
 	src/base/log.c src/base/log.h \
 	src/base/random.h \
 	src/base/settings.c src/base/settings.h \

@@ -4,11 +4,10 @@
 
 #define FIRST_WAIT (100 * MILLISECOND)
 #define LONGEST_WAIT (10 * SECOND)
-#define HEALTHY_LIFETIME (30 * SECOND)
 
 Nanos backoff_after_death(Backoff *backoff, Nanos lifetime)
 {
-    if (lifetime >= HEALTHY_LIFETIME)
+    if (lifetime >= BACKOFF_HEALTHY_LIFE)
         backoff->deaths = 0;
     unsigned earlier = backoff->deaths++;
     if (earlier == 0)

@@ -3,10 +3,12 @@
 
 #include "base/clock.h"
 
+#define BACKOFF_HEALTHY_LIFE (30 * SECOND)
+
 typedef struct {
     unsigned deaths; /* in a row, none after a healthy life */
 } Backoff;
 
-/* Records a death after `lifetime`, and returns the wait: 0, then 100 ms, doubling up to 10 s. A life of
- * 30 s starts the series again. */
+/* Records a death after `lifetime`, and returns the wait: 0, then 100 ms, doubling up to 10 s. A healthy
+ * life starts the series again. */
 Nanos backoff_after_death(Backoff *backoff, Nanos lifetime);

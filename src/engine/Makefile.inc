@@ -5,6 +5,7 @@ libcore_a_SOURCES += \
 	src/engine/flusher.c src/engine/flusher.h \
 	src/engine/lane.c src/engine/lane.h \
 	src/engine/ledger.c src/engine/ledger.h \
+	src/engine/meter.h \
 	src/engine/outbox.c src/engine/outbox.h \
 	src/engine/route.c src/engine/route.h \
 	src/engine/task.c src/engine/task.h \

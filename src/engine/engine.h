@@ -14,11 +14,22 @@ struct Cycle {
     GPtrArray *tasks;
 };
 
+/* An emit of a task that is `observed`. All is borrowed. */
+typedef struct {
+    Task *task;
+    const Stream *stream;
+    const Value *values;
+    const uint32_t *channels; /* the indexes of those that took it */
+    size_t n_channels;
+} Sighting;
+
 typedef struct {
     uint64_t seed;
     /* The worker cannot go on. Called from whichever thread found out. */
     void (*on_failure)(void *context, const Component *component, const char *message);
     void *context;
+    /* Called on the emitting thread. May be NULL if no task is ever observed. */
+    void (*on_emit)(void *context, const Sighting *sighting);
 } EngineOptions;
 
 struct Engine {

@@ -89,11 +89,26 @@ uint32_t outbox_target(const Outbox *outbox, uint32_t index)
     return outbox->task->channels[chosen_channel(outbox, index)].destination->id;
 }
 
+static void count_emit(Outbox *outbox, const Emission *emission)
+{
+    Task *task = outbox->task;
+    Meter *meter = &task->meters[emission->stream->index];
+    meter_add(meter, COUNT_EMITTED, 1);
+    meter_add(meter, COUNT_TRANSFERRED, outbox_target_count(outbox));
+    if (atomic_load_explicit(&task->observed, memory_order_relaxed))
+        task->engine->options.on_emit(task->engine->options.context,
+                                      &(Sighting){task, emission->stream, emission->values,
+                                                  BUFFER_ITEMS(&outbox->chosen, uint32_t),
+                                                  outbox_target_count(outbox)});
+}
+
 static bool choose_channels(Outbox *outbox, const Emission *emission, GError **error)
 {
     bool routed = route_tuple(outbox->task, emission->stream, emission->values, emission->direct_task,
                               &outbox->custom, &outbox->chosen, error);
-    if (!routed)
+    if (routed)
+        count_emit(outbox, emission);
+    else
         outbox->chosen.length = 0;
     return routed;
 }
@@ -204,6 +219,7 @@ static Note new_birth(Outbox *outbox, uint32_t message)
 void outbox_fail_root(Outbox *outbox, uint32_t message, Nanos now)
 {
     Note birth = new_birth(outbox, message);
+    birth.stream = meter_of_rest(outbox->task->component);
     birth.edges = 1; /* an edge that nobody will ack, or the tree would be complete */
     add_note(outbox, birth, now);
     add_note(outbox, (Note){.root = birth.root, .kind = NOTE_FAIL}, now);
@@ -217,6 +233,7 @@ bool outbox_emit_root(Outbox *outbox, const Emission *emission, uint32_t message
     }
     bool tracked = outbox->task->engine->topology->has_ackers;
     Note birth = new_birth(outbox, message);
+    birth.stream = emission->stream->index;
     for (uint32_t i = 0; i < outbox_target_count(outbox); i++) {
         Anchor anchor = {birth.root, tracked ? random_next(&outbox->random) : 0};
         birth.edges ^= anchor.edge;

@@ -15,8 +15,11 @@ Task *task_new(Engine *engine, const Component *component, uint32_t id)
     atomic_init(&task->turn, 1);
     pthread_mutex_init(&task->lock, NULL);
     pthread_cond_init(&task->relieved, NULL);
+    task->meters = g_new0(Meter, meter_of_rest(component) + 1);
+    /* With no ackers an ack says nothing, and Storm counts none. */
     if (component->is_spout)
-        tracker_init(&task->spout.tracker, engine->message_timeout);
+        tracker_init(&task->spout.tracker, engine->message_timeout,
+                     engine->topology->has_ackers ? task->meters : NULL);
     return task;
 }
 
@@ -40,6 +43,8 @@ void task_free(Task *task)
     tracker_clear(&task->spout.tracker);
     pthread_cond_destroy(&task->relieved);
     pthread_mutex_destroy(&task->lock);
+    g_free(task->meters);
+    g_free(task->restarts.cause);
     g_free(task->channels);
     g_free(task->pressures);
     g_free(task->routes);
@@ -110,6 +115,39 @@ void task_output_waits(Task *task, Nanos now)
 void task_output_sent(Task *task)
 {
     atomic_store(&task->output_since, 0);
+}
+
+static uint64_t queue_length(const BatchQueue *queue)
+{
+    uint64_t length = 0;
+    for (const Batch *batch = queue->head; batch != NULL; batch = batch->next)
+        length += batch_count(batch);
+    return length - queue->consumed;
+}
+
+uint64_t task_queued(Task *task)
+{
+    pthread_mutex_lock(&task->lock);
+    uint64_t queued = queue_length(&task->inbox) + queue_length(&task->feedback);
+    pthread_mutex_unlock(&task->lock);
+    return queued;
+}
+
+void task_restarted(Task *task, const char *cause, Nanos looping_until)
+{
+    pthread_mutex_lock(&task->lock);
+    g_free(task->restarts.cause);
+    task->restarts = (Restarts){task->restarts.count + 1, g_strdup(cause), looping_until};
+    pthread_mutex_unlock(&task->lock);
+}
+
+Restarts task_restarts(Task *task)
+{
+    pthread_mutex_lock(&task->lock);
+    Restarts copy = task->restarts;
+    copy.cause = g_strdup(copy.cause);
+    pthread_mutex_unlock(&task->lock);
+    return copy;
 }
 
 void task_await_relief(Task *task)

@@ -35,6 +35,13 @@ typedef struct {
     Nanos poll_at;
 } SpoutState;
 
+/* Of a task whose host can restart its code alone. */
+typedef struct {
+    uint32_t count;
+    char *cause;         /* of the latest, in one line */
+    Nanos looping_until; /* it has been dying young, and will not have proved itself before this */
+} Restarts;
+
 struct Task {
     /* Fixed before any lane starts. */
     Engine *engine;
@@ -52,6 +59,9 @@ struct Task {
     uint32_t *stream_routes; /* stream i has the routes from [i] up to [i + 1] */
 
     /* Any thread. */
+    Meter *meters;           /* see meter.h for their order */
+    atomic_bool observed;    /* its emits go to the engine's on_emit */
+    atomic_uint pending;     /* a spout's trees, when its lane last looked */
     atomic_uchar *pressures; /* of each channel; Java maps this array */
     atomic_uint overdrawn;   /* channels at that pressure or above */
     atomic_uint swamped;
@@ -66,6 +76,7 @@ struct Task {
     Buffer mailbox;      /* notes for its tracker */
     Batch *spares;
     uint32_t n_spares;
+    Restarts restarts;
 
     /* Its lane's. */
     bool started;
@@ -99,6 +110,13 @@ static inline bool task_is_swamped(Task *task)
 {
     return atomic_load(&task->swamped) > 0;
 }
+
+/* How many tuples wait in its inbox. */
+uint64_t task_queued(Task *task);
+
+/* The cause is copied both ways. */
+void task_restarted(Task *task, const char *cause, Nanos looping_until);
+Restarts task_restarts(Task *task);
 
 /* Blocks while the task is swamped and the engine runs. Hold no lock that its outbox needs. */
 void task_await_relief(Task *task);

@@ -4,12 +4,15 @@ typedef struct {
     LedgerEntry entry;
     uint64_t sum;
     uint32_t message;
+    uint32_t stream;
+    Nanos born; /* the entry's own time moves with each reset */
 } Tree;
 
-void tracker_init(Tracker *tracker, Nanos timeout)
+void tracker_init(Tracker *tracker, Nanos timeout, Meter *meters)
 {
     ledger_init(&tracker->trees, sizeof(Tree));
     tracker->timeout = timeout;
+    tracker->meters = meters;
 }
 
 void tracker_clear(Tracker *tracker)
@@ -17,8 +20,12 @@ void tracker_clear(Tracker *tracker)
     ledger_clear(&tracker->trees);
 }
 
-static void end_tree(Tracker *tracker, Tree *tree, OutcomeKind kind, Buffer *outcomes)
+static void end_tree(Tracker *tracker, Tree *tree, OutcomeKind kind, Nanos now, Buffer *outcomes)
 {
+    if (tracker->meters != NULL && kind == OUTCOME_ACKED)
+        meter_acked(&tracker->meters[tree->stream], now - tree->born);
+    else if (tracker->meters != NULL)
+        meter_add(&tracker->meters[tree->stream], COUNT_FAILED, 1);
     *BUFFER_PUSH(outcomes, Outcome) = (Outcome){.message = tree->message, .kind = kind};
     ledger_remove(&tracker->trees, &tree->entry);
 }
@@ -33,19 +40,21 @@ static void apply(Tracker *tracker, const Note *note, Nanos now, Buffer *outcome
     case NOTE_BIRTH:
         tree->sum = note->edges;
         tree->message = note->message;
+        tree->stream = note->stream;
+        tree->born = now;
         break;
     case NOTE_ACK:
         tree->sum ^= note->edges;
         break;
     case NOTE_FAIL:
-        end_tree(tracker, tree, OUTCOME_FAILED, outcomes);
+        end_tree(tracker, tree, OUTCOME_FAILED, now, outcomes);
         return;
     case NOTE_RESET_TIMEOUT:
         ledger_renew(&tracker->trees, &tree->entry, now);
         return;
     }
     if (tree->sum == 0)
-        end_tree(tracker, tree, OUTCOME_ACKED, outcomes);
+        end_tree(tracker, tree, OUTCOME_ACKED, now, outcomes);
 }
 
 void tracker_advance(Tracker *tracker, const Note *notes, size_t count, Nanos now, Buffer *outcomes)
@@ -53,7 +62,7 @@ void tracker_advance(Tracker *tracker, const Note *notes, size_t count, Nanos no
     for (size_t i = 0; i < count; i++)
         apply(tracker, &notes[i], now, outcomes);
     while (tracker_deadline(tracker) <= now)
-        end_tree(tracker, ledger_oldest(&tracker->trees), OUTCOME_TIMED_OUT, outcomes);
+        end_tree(tracker, ledger_oldest(&tracker->trees), OUTCOME_TIMED_OUT, now, outcomes);
 }
 
 Nanos tracker_deadline(const Tracker *tracker)

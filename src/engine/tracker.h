@@ -6,6 +6,7 @@
 
 #include "base/buffer.h"
 #include "engine/ledger.h"
+#include "engine/meter.h"
 
 /* A root is its spout's task above a counter that starts at random, so no late ack can match a new tree. */
 #define ROOT_COUNTER_BITS 48
@@ -32,8 +33,9 @@ typedef enum {
 typedef struct {
     uint64_t root;
     uint64_t edges;
-    uint32_t kind;
-    uint32_t message; /* of a birth: where the spout's host keeps the message id */
+    uint32_t kind : 8;
+    uint32_t stream : 24; /* of a birth: its index */
+    uint32_t message;     /* of a birth: where the spout's host keeps the message id */
 } Note;
 
 _Static_assert(sizeof(Note) == 3 * sizeof(uint64_t), "Java writes a note as three longs");
@@ -53,9 +55,10 @@ typedef struct {
 typedef struct {
     Ledger trees;
     Nanos timeout; /* or NEVER */
+    Meter *meters; /* by stream, for the outcomes; borrowed, and may be NULL */
 } Tracker;
 
-void tracker_init(Tracker *tracker, Nanos timeout);
+void tracker_init(Tracker *tracker, Nanos timeout, Meter *meters);
 void tracker_clear(Tracker *tracker);
 
 /* Applies the notes, and only then expires what is overdue. Each birth ends in exactly one Outcome, appended

@@ -66,6 +66,21 @@ static bool next_for_bolt(Task *task, Nanos now, Work *work, Nanos *deadline)
     return next_tuples(task, work);
 }
 
+/* The turn's time is shared evenly among its tuples. */
+static void count_executed(const Work *work, uint32_t used, Nanos now)
+{
+    Task *task = work->task;
+    const Component *source = task->engine->tasks[work->batch->source]->component;
+    const Row *rows = batch_row(work->batch, work->first);
+    for (uint32_t start = 0, end = 0; start < used; start = end) {
+        while (end < used && rows[end].stream == rows[start].stream)
+            end++;
+        Meter *meter = &task->meters[meter_of_input(task->component, source, rows[start].stream)];
+        meter_add(meter, COUNT_EXECUTED, end - start);
+        meter_add(meter, COUNT_BUSY, (uint64_t)(now - work->began) * (end - start) / used);
+    }
+}
+
 static void bolt_ticked(Task *task, Nanos now)
 {
     /* A tick that takes longer than its period must still leave room for tuples. */
@@ -85,6 +100,7 @@ static void read_mailbox(Task *task, Nanos now)
 
     tracker_advance(&spout->tracker, BUFFER_ITEMS(&notes, Note), BUFFER_COUNT(&notes, Note), now,
                     &spout->outcomes);
+    atomic_store_explicit(&task->pending, tracker_pending(&spout->tracker), memory_order_relaxed);
     notes.length = 0;
     spout->notes = notes;
 }
@@ -193,15 +209,20 @@ static void resize_turns(const Work *work, uint32_t used, Nanos now)
 void work_done(const Work *work, uint32_t used, bool ran_dry, Nanos now)
 {
     Task *task = work->task;
+    Meter *rest = &task->meters[meter_of_rest(task->component)];
+    if (work->kind == WORK_TICK || work->kind == WORK_POLL || work->kind == WORK_OUTCOMES)
+        meter_add(rest, COUNT_BUSY, (uint64_t)(now - work->began));
     switch (work->kind) {
     case WORK_START:
         task->tick_at = task->tick_period > 0 ? now + task->tick_period : NEVER;
         break;
     case WORK_TUPLES:
         resize_turns(work, used, now);
+        count_executed(work, used, now);
         channel_consume(task->engine, work->batch, used);
         break;
     case WORK_TICK:
+        meter_add(rest, COUNT_EXECUTED, 1);
         bolt_ticked(task, now);
         break;
     case WORK_POLL:

@@ -13,6 +13,9 @@ libcore_a_SOURCES += \
 	src/host/shell/spout.c \
 	src/host/shell/stderr_log.c src/host/shell/stderr_log.h \
 	src/host/shell/window.c src/host/shell/window.h \
+	src/worker/figures.c src/worker/figures.h \
+	src/worker/taps.c src/worker/taps.h \
+	src/worker/timeline.c src/worker/timeline.h \
 	src/worker/runtime.c src/worker/runtime.h
 
 bridge_sources = \
@@ -26,6 +29,7 @@ bridge_sources = \
 	src/host/jvm/bridge/Lane.java \
 	src/host/jvm/bridge/Lineage.java \
 	src/host/jvm/bridge/MessageIds.java \
+	src/host/jvm/bridge/Meters.java \
 	src/host/jvm/bridge/Outbox.java \
 	src/host/jvm/bridge/OutboxLock.java \
 	src/host/jvm/bridge/PackedValues.java \

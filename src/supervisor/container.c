@@ -86,9 +86,11 @@ static bool lay_out(const Container *container, const Manifest *manifest, GError
     return manifest_write(container->dir, manifest, error);
 }
 
-static bool spawn(Container *container, const char *program, int listener, GStrv environment, GError **error)
+static bool spawn(Container *container, const Node *node, int listener, GStrv environment, GError **error)
 {
-    int log = open(container->log_file, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0644);
+    const char *program = node->program;
+    int log = node->console >= 0 ? fcntl(node->console, F_DUPFD_CLOEXEC, 0)
+                                 : open(container->log_file, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0644);
     if (log < 0)
         return error_from_errno(error, "cannot open %s", container->log_file);
 
@@ -152,6 +154,7 @@ Container *container_launch(const Node *node, const char *topology_id, int port,
         .options = options,
         .library_path = libraries,
         .port = port,
+        .foreground = node->console >= 0,
         .settings = settings->conf,
     };
     g_autoptr(Container) container = g_new0(Container, 1);
@@ -163,7 +166,7 @@ Container *container_launch(const Node *node, const char *topology_id, int port,
 
     g_auto(GStrv) environment = environment_of(container, libraries, conf);
     container->link = link_connect(container->dir, error);
-    bool started = container->link != NULL && spawn(container, node->program, listener, environment, error);
+    bool started = container->link != NULL && spawn(container, node, listener, environment, error);
     close(listener);
     if (!started)
         return NULL;

@@ -13,6 +13,7 @@ typedef struct {
     char *hostname;
     char *program;     /* the bora executable */
     char *workers_dir; /* free of symbolic links */
+    int console;       /* -1 unless the topology runs in the foreground */
 } Node;
 
 typedef struct {

@@ -71,7 +71,8 @@ static json_object *fetch_code(const Tenant *tenant, GError **error)
     files_remove(tenant->code_dir);
     if (!files_make_dir(tenant->code_dir, error) ||
         !upstream->fetch(upstream->master, tenant->topology_id, tenant->code_dir, error) ||
-        !resources_unpack(jar, resources, RESOURCE_LIMITS, error))
+        (!g_file_test(resources, G_FILE_TEST_EXISTS) &&
+         !resources_unpack(jar, resources, RESOURCE_LIMITS, error)))
         return NULL;
     return blobs_read_conf(conf, error);
 }
@@ -143,8 +144,9 @@ static void explain_exit(const Tenant *tenant, int status)
         log_info(SOURCE, "%s: %s", tenant->topology_id, message);
         return;
     }
-    log_warn(SOURCE, "%s: %s, and will be restarted; its log is %s", tenant->topology_id, message,
-             tenant->container->log_file);
+    if (tenant->supervisor->node.console < 0)
+        log_warn(SOURCE, "%s: %s, and will be restarted; its log is %s", tenant->topology_id, message,
+                 tenant->container->log_file);
     /* A worker that exits by itself has said why, and this must not hide what it said. */
     if (WIFSIGNALED(status) && !tenant->explained)
         report(tenant, NULL, message);
@@ -386,12 +388,18 @@ Supervisor *supervisor_open(const Settings *settings, const Upstream *upstream, 
 
     Node *node = &supervisor->node;
     node->settings = settings;
+    node->console = -1;
     node->hostname = g_strdup(conf_string(settings->conf, "storm.local.hostname", g_get_host_name()));
     node->program = g_file_read_link("/proc/self/exe", error);
     if (node->program == NULL || !clear_earlier_run(supervisor, error))
         return NULL;
     node->id = load_node_id(settings->local_dir, error);
     return node->id != NULL ? g_steal_pointer(&supervisor) : NULL;
+}
+
+void supervisor_use_console(Supervisor *supervisor, int console)
+{
+    supervisor->node.console = console;
 }
 
 const Node *supervisor_node(const Supervisor *supervisor)

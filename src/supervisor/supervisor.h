@@ -23,7 +23,8 @@ typedef struct {
 
 /* What a supervisor needs of its master, wherever that runs. */
 typedef struct {
-    /* Puts the topology's three blobs in `dir`. Called on other threads, and may block. */
+    /* Puts the topology's three blobs in `dir`. Called on other threads, and may block. It may make
+     * `resources` there too, in place of the jar's, and then need not give a jar. */
     bool (*fetch)(void *master, const char *topology_id, const char *dir, GError **error);
     /* Writes the blob with this key to `path`, a new file, and says which version that was. Called the same
      * way. May be NULL if no assignment has blobs. */
@@ -39,6 +40,10 @@ typedef struct Supervisor Supervisor;
 /* First ends the workers that an earlier supervisor left behind. Borrows `settings`. The caller must be the
  * only user of their local directory. */
 Supervisor *supervisor_open(const Settings *settings, const Upstream *upstream, GError **error);
+
+/* For a topology in the foreground, before the first assignment: workers write to `console`, which is
+ * borrowed, instead of to their logs, and stop if this process dies. */
+void supervisor_use_console(Supervisor *supervisor, int console);
 
 const Node *supervisor_node(const Supervisor *supervisor);
 

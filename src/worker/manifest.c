@@ -21,6 +21,7 @@ bool manifest_write(const char *worker_dir, const Manifest *manifest, GError **e
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
         conf_set_string(document, texts[i].key, G_STRUCT_MEMBER(const char *, manifest, texts[i].offset));
     conf_set_int(document, "port", manifest->port);
+    json_object_object_add(document, "foreground", json_object_new_boolean(manifest->foreground));
     json_object_object_add(document, "settings", conf_copy(manifest->settings));
 
     g_autofree char *path = g_build_filename(worker_dir, FILE_NAME, NULL);
@@ -41,6 +42,7 @@ static bool unpack(json_object *document, Manifest *manifest, GError **error)
         G_STRUCT_MEMBER(const char *, manifest, texts[i].offset) = text;
     }
     manifest->port = conf_int(document, "port", 0);
+    manifest->foreground = conf_bool(document, "foreground", false);
     manifest->settings = json_object_object_get(document, "settings");
     return true;
 }

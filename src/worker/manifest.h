@@ -19,6 +19,7 @@ typedef struct {
     const char *options;      /* the supervisor's -c options, as Storm's storm.options property has them */
     const char *library_path; /* where native libraries are looked for */
     int port;
+    bool foreground;       /* it writes to a console, and must not outlive its supervisor */
     json_object *settings; /* the supervisor's */
 } Manifest;
 

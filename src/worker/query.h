@@ -11,22 +11,24 @@
  *       "queued",     the tuples that wait for a bolt
  *       "busy_ns",    how long its executors have been in its code, together
  *       "latency_ns", "latency_samples",   the sum and number of complete or process latencies
- *       "restarts",   of its multilang children
- *       "failure"}]}  one line on a child that is dying young, over and over; otherwise absent
+ *       "restarts",   of its multilang children. If there were any, the next two are present too:
+ *       "failure",    one line on why a child last died
+ *       "looping"}]}  whether one is dying young, over and over
  *
  * {"ask": "streams"} is answered with a row for each task and stream that has counted anything, in each of
- * Storm's windows: "600", "10800", "86400" and ":all-time". A row with a "source" is a bolt's input.
+ * Storm's windows: "600", "10800", "86400" and ":all-time". A row with a "source" is a bolt's input; its
+ * ticks come from "__system" on "__tick".
  *
  *   {"uptime_ns", "windows": {NAME: {"span_ns", "rows": [
- *       {"task", "stream", "emitted", "transferred", "acked", "failed", "latency_ns", "latency_samples"},
- *       {"task", "source", "stream", "executed", "busy_ns", "acked", "failed", "latency_ns",
- *        "latency_samples"}]}}}
+ *       {"task", "source", "stream", "emitted", "transferred", "executed", "acked", "failed", "busy_ns",
+ *        "latency_ns", "latency_samples"}]}}}
  *
  * {"ask": "tap", "component", "inputs": bool, "stream", "tap"} opens a tap on what a component emits, or with
- * "inputs" on what it is sent. "stream" is optional. Asking again with the "tap" of the answer takes the
- * tuples since. A tap that is not asked for 2 s closes. "skipped" counts what came too fast to be shown.
+ * "inputs" on what it is sent. Without "inputs", only a sink shows its inputs. "stream" is optional. Asking
+ * again with the "tap" of the answer takes the tuples since. A tap that is not asked for 2 s closes.
+ * "overflowed" says that more came than these.
  *
- *   {"tap", "skipped", "tuples": [{"time_ms", "component", "task", "stream", "targets": [task],
+ *   {"tap", "overflowed": bool, "tuples": [{"time_ms", "component", "task", "stream", "targets": [task],
  *       "fields": [name], "values": the list as JSON text}]} */
 #pragma once
 

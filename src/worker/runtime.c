@@ -5,6 +5,8 @@
 #include "engine/engine.h"
 #include "host/jvm/jvm_host.h"
 #include "host/shell/shell_host.h"
+#include "worker/figures.h"
+#include "worker/taps.h"
 
 #include <sys/resource.h>
 #include <unistd.h>
@@ -15,6 +17,8 @@
 struct Runtime {
     const HostContext *context;
     Engine *engine;
+    Figures *figures;
+    Taps *taps;
     ShellCommand *commands; /* by component; argv is NULL for one that the JVM hosts */
     Host *shell;
     JvmHost *jvm; /* NULL if nothing needs one */
@@ -84,12 +88,17 @@ static bool start_lanes(Runtime *runtime, GError **error)
     return true;
 }
 
-static void on_engine_failure(void *argument, const Component *component, const char *message)
+static void on_engine_failure(void *runtime, const Component *component, const char *message)
 {
-    const HostContext *context = argument;
+    const HostContext *context = ((Runtime *)runtime)->context;
     log_error(component->id, "%s", message);
     context->report_error(context->worker, component->id, message);
     context->abort_worker(context->worker);
+}
+
+static void on_emit(void *runtime, const Sighting *sighting)
+{
+    taps_observe(((Runtime *)runtime)->taps, sighting, clock_now());
 }
 
 /* Each lane takes a descriptor and each child four. */
@@ -105,12 +114,14 @@ static void raise_descriptor_limit(void)
 static bool start(Runtime *runtime, GError **error)
 {
     const HostContext *context = runtime->context;
-    EngineOptions options = {.on_failure = on_engine_failure, .context = (void *)context};
+    EngineOptions options = {.on_failure = on_engine_failure, .context = runtime, .on_emit = on_emit};
     options.seed = (uint64_t)g_random_int() << 32 | g_random_int();
     raise_descriptor_limit();
     runtime->engine = engine_new(context->topology, context->conf, options, error);
     if (runtime->engine == NULL)
         return false;
+    runtime->figures = figures_new(runtime->engine, clock_now());
+    runtime->taps = taps_new(runtime->engine, context->conf);
     if (needs_jvm(context)) {
         runtime->jvm = jvm_host_new(context, runtime->engine, error);
         if (runtime->jvm == NULL)
@@ -125,15 +136,32 @@ Runtime *runtime_start(const HostContext *context, GError **error)
 {
     Runtime *runtime = g_new0(Runtime, 1);
     runtime->context = context;
-    if (start(runtime, error))
-        return runtime;
-    g_free(runtime);
-    return NULL;
+    return start(runtime, error) ? runtime : NULL;
 }
 
 void runtime_set_active(Runtime *runtime, bool active)
 {
     engine_set_active(runtime->engine, active);
+}
+
+void runtime_advance(Runtime *runtime, Nanos now)
+{
+    figures_advance(runtime->figures, now);
+}
+
+json_object *runtime_answer(void *pointer, json_object *question, GError **error)
+{
+    const Runtime *runtime = pointer;
+    const char *ask = conf_string(question, "ask", "");
+    if (g_str_equal(ask, "components"))
+        return figures_of_components(runtime->figures, clock_now());
+    if (g_str_equal(ask, "streams"))
+        return figures_of_streams(runtime->figures, clock_now());
+    if (g_str_equal(ask, "tap"))
+        return taps_answer(runtime->taps, question, clock_now(), error);
+    error_set(error, ERROR_INVALID, "the worker does not know the question '%s': restart it after an upgrade",
+              ask);
+    return NULL;
 }
 
 void runtime_exit(Runtime *runtime, int status, Nanos patience)

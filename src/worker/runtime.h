@@ -1,6 +1,7 @@
-/* The running part of a worker: the engine, and the hosts on its lanes. One thread makes all these calls. */
+/* The running part of a worker: the engine, and the hosts on its lanes. One thread makes these calls. */
 #pragma once
 
+#include "base/error.h"
 #include "host/host.h"
 
 typedef struct Runtime Runtime;
@@ -11,6 +12,12 @@ typedef struct Runtime Runtime;
 Runtime *runtime_start(const HostContext *context, GError **error);
 
 void runtime_set_active(Runtime *runtime, bool active);
+
+/* Call this every few seconds. */
+void runtime_advance(Runtime *runtime, Nanos now);
+
+/* The `answer` for query_serve, and so called on its thread. */
+json_object *runtime_answer(void *pointer, json_object *question, GError **error);
 
 /* Runs the components' cleanup and close, ends the children, lets the JVM run its shutdown hooks, and exits
  * the process. User code that blocks is given up on after about `patience`. */

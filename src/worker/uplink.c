@@ -117,7 +117,7 @@ void uplink_wait(Uplink *uplink, int wake, Nanos timeout, Orders *orders)
 
     pthread_mutex_lock(&uplink->lock);
     if (watched[LINK].revents != 0 && !link_receive(uplink->link, obey, orders)) {
-        log_warn("worker", "the supervisor has gone: carrying on without it");
+        log_warn("worker", "the supervisor has gone");
         g_clear_pointer(&uplink->link, link_free);
     }
     Link *successor = watched[LISTENER].revents != 0 ? link_accept(uplink->listener) : NULL;
@@ -125,6 +125,7 @@ void uplink_wait(Uplink *uplink, int wake, Nanos timeout, Orders *orders)
         g_clear_pointer(&uplink->link, link_free);
         uplink->link = successor;
     }
+    orders->orphaned = uplink->link == NULL;
     pthread_mutex_unlock(&uplink->lock);
 }
 

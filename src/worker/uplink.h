@@ -23,6 +23,7 @@ void uplink_heartbeat(Uplink *uplink);
 typedef struct {
     bool active;
     bool stop;
+    bool orphaned; /* no supervisor is connected */
 } Orders;
 
 /* Waits until the supervisor speaks, `wake` is readable or the time is up, and updates `orders`. */

@@ -6,6 +6,7 @@
 #include "rpc/code.h"
 #include "store/blobs.h"
 #include "worker/manifest.h"
+#include "worker/query.h"
 #include "worker/runtime.h"
 #include "worker/uplink.h"
 
@@ -171,9 +172,11 @@ static int serve(Worker *worker, Runtime *runtime)
         Nanos now = clock_now();
         if (now >= next_heartbeat) {
             uplink_heartbeat(worker->uplink);
+            runtime_advance(runtime, now);
             next_heartbeat = now + period;
         }
         uplink_wait(worker->uplink, wake, next_heartbeat - now, &orders);
+        orders.stop |= orders.orphaned && worker->manifest.foreground;
     }
 
     if (!worker->aborted) {
@@ -206,7 +209,7 @@ _Noreturn void worker_run(const char *dir)
     bool ready = (wake >= 0 || error_from_errno(&error, "cannot create an eventfd")) && load(&worker, &error);
 
     Runtime *runtime = ready ? runtime_start(&worker.context, &error) : NULL;
-    if (runtime == NULL) {
+    if (runtime == NULL || !query_serve(dir, runtime_answer, runtime, &error)) {
         log_error(SOURCE, "cannot start: %s", error->message);
         uplink_report(worker.uplink, NULL, error->message);
         uplink_send_last_words(worker.uplink);

@@ -1,5 +1,6 @@
 #include "base/backoff.h"
 #include "base/buffer.h"
+#include "base/gist.h"
 #include "base/log.h"
 #include "unit/suite.h"
 
@@ -59,8 +60,28 @@ START_TEST(users_text_cannot_forge_a_log_line)
 }
 END_TEST
 
+static const char *const gists[][2] = {
+    {"java.lang.RuntimeException: wrapped\n\tat A.b(A.java:1)\nCaused by: java.io.IOException: full\n\tat "
+     "C\n",
+     "java.io.IOException: full"},
+    {"Oops: no\n\tat MyException.make(A.java:1)\n", "Oops: no"},
+    {"Traceback (most recent call last):\r\n  File \"a.py\"\r\n    raise KeyError\r\nKeyError: 'x'\r\n\r\n",
+     "KeyError: 'x'"},
+    {"a.js:1\n  throw new Error('x')\nError: x\n    at a.js:1\n\nNode.js v20.0.0\n", "Error: x"},
+    {"first\n  last \n\n", "last"},
+    {"", ""},
+};
+
+START_TEST(the_gist_of_an_error_is_its_cause)
+{
+    g_autofree char *gist = gist_of(gists[_i][0]);
+    ck_assert_str_eq(gist, gists[_i][1]);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
+    tcase_add_loop_test(tests, the_gist_of_an_error_is_its_cause, 0, G_N_ELEMENTS(gists));
     tcase_add_test(tests, backoff_grows_to_a_limit_and_forgets_after_a_healthy_life);
     tcase_add_test(tests, buffer_keeps_its_bytes_through_growth_and_discard);
     tcase_add_test(tests, throttle_admits_a_burst_per_period_and_counts_the_rest);

@@ -42,7 +42,8 @@ void rig_start(Rig *rig, uint64_t seed)
 {
     GError *error = NULL;
     ck_assert_msg(topology_seal(rig->topology, rig->conf, &error), "%s", error->message);
-    rig->engine = engine_new(rig->topology, rig->conf, (EngineOptions){seed, on_failure, rig}, &error);
+    rig->engine = engine_new(rig->topology, rig->conf,
+                             (EngineOptions){.seed = seed, .on_failure = on_failure, .context = rig}, &error);
     ck_assert_msg(rig->engine != NULL, "%s", error->message);
     rig->context = (HostContext){.topology = rig->topology,
                                  .conf = rig->conf,

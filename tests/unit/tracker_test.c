@@ -12,7 +12,7 @@ static Buffer outcomes;
 
 static void set_up(void)
 {
-    tracker_init(&tracker, TIMEOUT);
+    tracker_init(&tracker, TIMEOUT, NULL);
 }
 
 static void tear_down(void)

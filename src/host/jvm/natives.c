@@ -130,14 +130,43 @@ static void JNICALL post_notes(JNIEnv *env, G_GNUC_UNUSED jclass class, jint id,
     task_post_notes(task_with_id(id), notes, (size_t)count);
 }
 
-static void JNICALL output_waits(G_GNUC_UNUSED JNIEnv *env, G_GNUC_UNUSED jclass class, jint id)
+static jboolean JNICALL output_waits(G_GNUC_UNUSED JNIEnv *env, G_GNUC_UNUSED jclass class, jint id)
 {
-    task_output_waits(task_with_id(id), clock_now());
+    Task *task = task_with_id(id);
+    task_output_waits(task, clock_now());
+    return atomic_load(&task->observed);
 }
 
-static void JNICALL output_sent(G_GNUC_UNUSED JNIEnv *env, G_GNUC_UNUSED jclass class, jint id)
+static void JNICALL output_sent(JNIEnv *env, G_GNUC_UNUSED jclass class, jint id, jlongArray counts)
 {
-    task_output_sent(task_with_id(id));
+    Task *task = task_with_id(id);
+    uint32_t n_counts = meter_of_rest(task->component) * COUNT_KINDS;
+    jlong *amounts = (*env)->GetLongArrayElements(env, counts, NULL);
+    if (amounts == NULL)
+        return;
+    /* Only what Java counts is written: the lane writes the other counts of the same meters. */
+    for (uint32_t i = 0; i < n_counts; i++) {
+        if (amounts[i] != 0)
+            meter_add(&task->meters[i / COUNT_KINDS], i % COUNT_KINDS, (uint64_t)amounts[i]);
+    }
+    (*env)->ReleaseLongArrayElements(env, counts, amounts, JNI_ABORT);
+    task_output_sent(task);
+}
+
+static jboolean JNICALL observe(JNIEnv *env, G_GNUC_UNUSED jclass class, jint id, jint stream,
+                                jbyteArray packed, jintArray chosen)
+{
+    Task *task = task_with_id(id);
+    jsize n_bytes = (*env)->GetArrayLength(env, packed);
+    jsize n_channels = (*env)->GetArrayLength(env, chosen);
+    g_autofree Value *values = g_malloc((size_t)n_bytes);
+    g_autofree uint32_t *channels = g_new(uint32_t, (size_t)n_channels + 1);
+    (*env)->GetByteArrayRegion(env, packed, 0, n_bytes, (jbyte *)values);
+    (*env)->GetIntArrayRegion(env, chosen, 0, n_channels, (jint *)channels);
+    const EngineOptions *options = &worker.engine->options;
+    options->on_emit(options->context, &(Sighting){task, task->component->streams->pdata[stream], values,
+                                                   channels, (size_t)n_channels});
+    return atomic_load(&task->observed);
 }
 
 static void JNICALL await_relief(G_GNUC_UNUSED JNIEnv *env, G_GNUC_UNUSED jclass class, jint id)
@@ -183,8 +212,9 @@ bool natives_register(JNIEnv *env, const HostContext *context, Engine *engine, F
         {"anchors", "(I)[J", (void *)anchors},
         {"publish", "(II[JI[JI[BIZ)I", (void *)publish},
         {"postNotes", "(I[JI)V", (void *)post_notes},
-        {"outputWaits", "(I)V", (void *)output_waits},
-        {"outputSent", "(I)V", (void *)output_sent},
+        {"outputWaits", "(I)Z", (void *)output_waits},
+        {"outputSent", "(I[J)V", (void *)output_sent},
+        {"observe", "(II[B[I)Z", (void *)observe},
         {"awaitRelief", "(I)V", (void *)await_relief},
         {"awaitOverdue", "()I", (void *)await_overdue},
         {"pressures", "(I)Ljava/nio/ByteBuffer;", (void *)pressures},

@@ -67,6 +67,13 @@ static void describe_component(json_object *object, const Component *component, 
     for (unsigned i = 0; i < component->streams->len; i++)
         json_object_array_add(streams,
                               json_object_new_string(((const Stream *)component->streams->pdata[i])->id));
+    json_object *sources = put_list(object, "inputSources");
+    json_object *taken = put_list(object, "inputStreams");
+    for (unsigned i = 0; i < component->inputs->len; i++) {
+        const Subscription *input = component->inputs->pdata[i];
+        json_object_array_add(sources, json_object_new_string(input->source->id));
+        json_object_array_add(taken, json_object_new_string(input->stream->id));
+    }
     json_object *routes = put_list(object, "routes");
     for (uint32_t i = 0; task != NULL && i < task->n_routes; i++)
         describe_route(add_object(routes), &task->routes[i]);

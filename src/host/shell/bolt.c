@@ -14,6 +14,7 @@
 typedef struct {
     LedgerEntry entry;
     Lineage lineage;
+    Meter *meter; /* of its stream */
 } Input;
 
 typedef struct {
@@ -24,8 +25,9 @@ typedef struct {
     Ledger untracked;
     uint64_t forgotten; /* an input up to this number may have been dropped unsettled */
     Nanos heartbeat_at;
-    Buffer parents;  /* scratch: Lineage pointers */
-    Buffer envelope; /* scratch: what is written around each tuple of a run */
+    Nanos last_progress; /* when the child last spoke of its latest tuple, or answered a heartbeat */
+    Buffer parents;      /* scratch: Lineage pointers */
+    Buffer envelope;     /* scratch: what is written around each tuple of a run */
 } Bolt;
 
 static void start_numbering(Bolt *bolt)
@@ -88,6 +90,14 @@ static uint64_t input_number(const Bolt *bolt, const Value *id)
     return number <= bolt->window.sent ? number : 0;
 }
 
+/* Children take tuples in order, so the time since its last progress went into this one, if that had arrived.
+ */
+static void count_work(Bolt *bolt, const Input *input, Nanos now)
+{
+    meter_add(input->meter, COUNT_BUSY, (uint64_t)(now - MAX(bolt->last_progress, input->entry.since)));
+    bolt->last_progress = now;
+}
+
 /* Returns NULL, having warned if that is the child's fault, unless the id is of an unsettled input. */
 static Input *find_input(Bolt *bolt, const Value *id, const char *complaint, Nanos now)
 {
@@ -96,6 +106,8 @@ static Input *find_input(Bolt *bolt, const Value *id, const char *complaint, Nan
     Input *input = ledger_find(&bolt->tracked, number);
     if (input == NULL)
         input = ledger_find(&bolt->untracked, number);
+    if (input != NULL && number == bolt->window.confirmed)
+        count_work(bolt, input, now);
     bool excused = number != 0 ? number <= bolt->forgotten : id != NULL && value_is_text(id, HEARTBEAT_ID);
     if (input == NULL && !excused)
         dialogue_warn(&bolt->dialogue, now, complaint, id);
@@ -132,13 +144,15 @@ static size_t address(Bolt *bolt, const char *component, int64_t task, const cha
 }
 
 /* Takes the lineage. */
-static void send_tuple(Bolt *bolt, size_t gap, const Value *values, Lineage lineage, Nanos now)
+static void send_tuple(Bolt *bolt, size_t gap, const Value *values, Lineage lineage, uint32_t meter,
+                       Nanos now)
 {
     uint64_t number = bolt->window.sent + 1;
     if (bolt->untracked.count == MOST_UNTRACKED)
         forget_input(bolt, ledger_oldest(&bolt->untracked));
     Input *input = ledger_add(lineage.count > 0 ? &bolt->tracked : &bolt->untracked, number, now);
     input->lineage = lineage;
+    input->meter = &bolt->dialogue.task->meters[meter];
 
     Buffer *out = &bolt->dialogue.to_child;
     buffer_append(out, bolt->envelope.data, gap);
@@ -163,16 +177,18 @@ static uint32_t send_tuples(Bolt *bolt, const Work *work, Nanos now)
     const Component *source = work->task->engine->tasks[batch->source]->component;
     const Stream *stream = NULL;
     size_t gap = 0;
+    uint32_t meter = 0;
     uint32_t sent = 0;
     for (; sent < work->count && has_room(bolt); sent++) {
         const Row *row = batch_row(batch, work->first + sent);
         if (stream == NULL || stream->index != row->stream) {
             stream = source->streams->pdata[row->stream];
             gap = address(bolt, source->id, batch->source, stream->id);
+            meter = meter_of_input(work->task->component, source, row->stream);
         }
         Lineage lineage;
         lineage_init(&lineage, batch, row);
-        send_tuple(bolt, gap, batch_values(batch, row), lineage, now);
+        send_tuple(bolt, gap, batch_values(batch, row), lineage, meter, now);
     }
     return sent;
 }
@@ -183,7 +199,8 @@ static void send_tick(Bolt *bolt, Nanos now)
     value_begin(&values, VALUE_LIST);
     value_put_integer(&values, bolt->dialogue.task->tick_period / SECOND);
     value_end_container(&values, 0, 1);
-    send_tuple(bolt, address(bolt, "__system", -1, "__tick"), value_at(&values, 0), (Lineage){0}, now);
+    send_tuple(bolt, address(bolt, "__system", -1, "__tick"), value_at(&values, 0), (Lineage){0},
+               meter_of_rest(bolt->dialogue.task->component), now);
     buffer_clear(&values);
 }
 
@@ -242,6 +259,11 @@ static void settle(Bolt *bolt, NoteKind kind, Input *input, Nanos now)
 {
     if (input == NULL)
         return;
+    bool counts = bolt->dialogue.task->engine->topology->has_ackers;
+    if (counts && kind == NOTE_ACK)
+        meter_acked(input->meter, now - input->entry.since);
+    else if (counts)
+        meter_add(input->meter, COUNT_FAILED, 1);
     outbox_note(&bolt->dialogue.outbox, kind, &input->lineage, now);
     drop_input(bolt, input);
 }
@@ -258,6 +280,7 @@ static bool bolt_command(Dialogue *dialogue, const Message *message, Nanos now)
     } else if (value_is_text(message->command, "sync")) {
         window_heartbeat_answered(&bolt->window, now);
         dialogue->awaited_since = NEVER;
+        bolt->last_progress = now;
     } else {
         return false;
     }

@@ -1,5 +1,7 @@
 #include "host/shell/child.h"
 
+#include "base/gist.h"
+
 #include <errno.h>
 #include <signal.h>
 #include <unistd.h>
@@ -85,6 +87,18 @@ static char *bury(Child *child, Nanos now)
     return ending;
 }
 
+static void record_restart(const Child *child, const char *command, const char *what_happened,
+                           const char *last_words)
+{
+    Dialogue *dialogue = child->dialogue;
+    g_autofree char *last_error = g_steal_pointer(&dialogue->last_error);
+    g_autofree char *gist = gist_of(last_error != NULL ? last_error : last_words);
+    g_autofree char *cause =
+        g_strdup_printf("`%s` %s%s%s", command, what_happened, *gist != '\0' ? ": " : "", gist);
+    task_restarted(dialogue->task, cause,
+                   child->backoff.deaths > 1 ? child->start_at + BACKOFF_HEALTHY_LIFE : 0);
+}
+
 static void schedule_restart(Child *child, const char *what_happened, Nanos now)
 {
     const Dialogue *dialogue = child->dialogue;
@@ -98,6 +112,7 @@ static void schedule_restart(Child *child, const char *what_happened, Nanos now)
     g_autofree char *report =
         g_strconcat(summary, *last_words != '\0' ? ". The end of its stderr:\n" : "", last_words, NULL);
     log_error(dialogue->name, "%s", report);
+    record_restart(child, command, what_happened, last_words);
     dialogue->context->report_error(dialogue->context->worker, dialogue->task->component->id, report);
 }
 

@@ -41,6 +41,7 @@ void dialogue_free(Dialogue *dialogue)
     frames_clear(&dialogue->heard);
     buffer_clear(&dialogue->to_child);
     g_free(dialogue->warned_of_fields);
+    g_free(dialogue->last_error);
     g_free(dialogue->handshake);
     g_free(dialogue->name);
     g_free(dialogue);
@@ -186,12 +187,14 @@ static void hear_log(const Dialogue *dialogue, const Message *message)
               text);
 }
 
-static void hear_error(const Dialogue *dialogue, const Message *message)
+static void hear_error(Dialogue *dialogue, const Message *message)
 {
     g_autofree char *text = message_text(message);
     g_autofree char *report = g_strconcat("Shell Process Exception: ", text, NULL);
     log_error(dialogue->name, "%s", report);
     dialogue->context->report_error(dialogue->context->worker, dialogue->task->component->id, report);
+    g_free(dialogue->last_error);
+    dialogue->last_error = g_steal_pointer(&text);
 }
 
 static void hear_pid(Dialogue *dialogue, const Value *pid, Nanos now)

@@ -60,6 +60,7 @@ struct Dialogue {
     bool was_ignored;     /* the last advance did not hear it out */
     unsigned slow_starts; /* handshakes in a row that ran out of time */
     Throttle warnings;
+    char *last_error;       /* that this child reported; may be NULL */
     bool *warned_of_fields; /* by stream */
 };
 

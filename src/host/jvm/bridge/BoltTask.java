@@ -73,8 +73,12 @@ final class BoltTask extends HostedTask {
             int row = Engine.ITEMS + used * Engine.ROW_LONGS;
             List<Object> values = objects != null ? asValues(objects[first + used]) : packed.nextTuple();
             MessageId lineage = Lineage.ofRow(work[row], work[row + 1], used);
-            execute(new TupleImpl(
-                    tupleContext, values, sender.id, source, sender.streams[(int) work[row + 2]], lineage));
+            TupleImpl tuple = new TupleImpl(
+                    tupleContext, values, sender.id, source, sender.streams[(int) work[row + 2]], lineage);
+            if (used == 0) {
+                Meters.sample(tuple);
+            }
+            execute(tuple);
         } while (++used < count && !outbox.turnIsOver());
 
         turn.used = used;

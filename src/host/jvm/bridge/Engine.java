@@ -2,7 +2,9 @@ package bora.bridge;
 
 import java.nio.ByteBuffer;
 
-/** The C engine, as natives.c offers it. The constants repeat work.h, flow.h, tracker.h and batch.h. */
+/**
+ * The C engine, as natives.c offers it. The constants repeat work.h, flow.h, tracker.h, meter.h and batch.h.
+ */
 final class Engine {
     static final int MAX_BATCH = 1024;
     static final int MAX_BATCH_BYTES = 64 * 1024;
@@ -29,7 +31,10 @@ final class Engine {
     static final int BATCH_COUNT = 7;
     static final int ITEMS = 8;
 
-    /** A row is root, edge, and stream below offset. A note is root, edges, and kind below message. */
+    /**
+     * A row is root, edge, and stream below offset. A note is root, edges, and kind below stream and
+     * message.
+     */
     static final int ROW_LONGS = 3;
     static final int NOTE_LONGS = 3;
 
@@ -38,6 +43,14 @@ final class Engine {
     static final int NOTE_FAIL = 2;
     static final int NOTE_RESET_TIMEOUT = 3;
     static final int OUTCOME_ACKED = 0;
+
+    static final int COUNT_EMITTED = 0;
+    static final int COUNT_TRANSFERRED = 1;
+    static final int COUNT_ACKED = 2;
+    static final int COUNT_FAILED = 3;
+    static final int COUNT_LATENCY = 4;
+    static final int COUNT_LATENCY_SAMPLES = 5;
+    static final int COUNT_KINDS = 8;
 
     static final int PRESSURE_OPEN = 0;
     static final int PRESSURE_FULL = 2;
@@ -61,9 +74,14 @@ final class Engine {
 
     static native void postNotes(int task, long[] notes, int count);
 
-    static native void outputWaits(int task);
+    /** Returns whether the task's emits are observed. */
+    static native boolean outputWaits(int task);
 
-    static native void outputSent(int task);
+    /** Adds {@code counts} to the task's meters. */
+    static native void outputSent(int task, long[] counts);
+
+    /** Shows an emit, with its values packed. Returns whether the task is still observed. */
+    static native boolean observe(int task, int stream, byte[] values, int[] channels);
 
     /** Blocks while the task is swamped. */
     static native void awaitRelief(int task);

@@ -29,6 +29,7 @@ final class Outbox {
     /** The latest tuple, if some destination takes it packed. */
     private final PackedValues.Writer packed = new PackedValues.Writer();
     private final boolean packs;
+    private final Meters meters;
 
     private long[] notes = new long[16 * Engine.NOTE_LONGS];
     private int noteLongs;
@@ -38,6 +39,8 @@ final class Outbox {
     /** The engine has been told that output waits. */
     private boolean waiting;
     private boolean swamped;
+    /** As of when output began to wait, so that an emit needs no word from the engine. */
+    private boolean observed;
     private long doubleAcks;
 
     /** The flusher found the lock held, so whoever holds it next flushes. */
@@ -60,6 +63,7 @@ final class Outbox {
             }
         }
         packs = anyPacked;
+        meters = new Meters(component);
     }
 
     Channel channel(int index) {
@@ -79,7 +83,9 @@ final class Outbox {
                     : 0;
             long sum = addToAll(targets, stream, values, root);
             if (messageId != null) {
-                addNote(root, sum, (long) messageIds.add(messageId) << 32 | Engine.NOTE_BIRTH);
+                addNote(root, sum,
+                        (long) messageIds.add(messageId) << 32 | (long) stream.index << 8
+                                | Engine.NOTE_BIRTH);
                 hasBirths = true;
             }
             return publishFull(targets);
@@ -165,6 +171,10 @@ final class Outbox {
         }
         emits++;
         markWaiting();
+        meters.emitted(stream.index, targets);
+        if (observed) {
+            observed = Engine.observe(task, stream.index, PackedValues.toShow(values), router.allChosen());
+        }
         return targets;
     }
 
@@ -199,9 +209,6 @@ final class Outbox {
     /** Acks an input, fails it, or resets its time-out. */
     void note(int kind, Tuple input) {
         MessageId id = input.getMessageId();
-        if (id == MessageId.makeUnanchored()) {
-            return;
-        }
         lock.lock();
         try {
             Lineage lineage = id instanceof Lineage ours ? ours : null;
@@ -209,6 +216,10 @@ final class Outbox {
                 return;
             }
             markWaiting();
+            meters.noted(kind, input);
+            if (id == MessageId.makeUnanchored()) {
+                return;
+            }
             long childEdges = kind == Engine.NOTE_ACK ? ((TupleImpl) input).getAckVal() : 0;
             if (lineage != null && lineage.root != 0) {
                 addNote(lineage.root, lineage.edge ^ childEdges, kind);
@@ -287,7 +298,7 @@ final class Outbox {
     private void markWaiting() {
         if (!waiting) {
             waiting = true;
-            Engine.outputWaits(task);
+            observed = Engine.outputWaits(task);
         }
     }
 
@@ -319,7 +330,8 @@ final class Outbox {
         sendNotes();
         waiting = false;
         overdue = false;
-        Engine.outputSent(task);
+        Engine.outputSent(task, meters.counts);
+        meters.clear();
     }
 
     private void unlock() {

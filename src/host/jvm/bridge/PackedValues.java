@@ -38,12 +38,25 @@ final class PackedValues {
         return Arrays.copyOf(writer.bytes(), writer.size());
     }
 
+    /** For people to read: an object with no JSON of its own is its toString, and nothing throws. */
+    static byte[] toShow(List<Object> values) {
+        Writer writer = new Writer();
+        writer.forPeople = true;
+        try {
+            writer.write(values);
+        } catch (RuntimeException e) {
+            return toBytes(List.of("cannot be shown: " + e));
+        }
+        return Arrays.copyOf(writer.bytes(), writer.size());
+    }
+
     static final class Writer {
         private static final int KEPT_BYTES = 4 * Engine.MAX_BATCH_BYTES;
         /** The type, and the most that any value has before its content. */
         private static final int HEADER_BYTES = 9;
 
         private ByteBuffer out = allocate(0);
+        private boolean forPeople;
 
         private static ByteBuffer allocate(int capacity) {
             return ByteBuffer.allocate(capacity).order(ByteOrder.LITTLE_ENDIAN);
@@ -134,6 +147,8 @@ final class PackedValues {
                     write(Array.get(value, i), depth);
                 }
                 end(start, Array.getLength(value));
+            } else if (forPeople) {
+                writeText(TEXT, value.toString());
             } else {
                 // Sets, enums, dates and beans become whatever JSON Storm makes of them.
                 write(JSONValue.parse(JSONValue.toJSONString(value)), depth);

@@ -45,6 +45,9 @@ final class Plan {
         final Map<String, Object> overrides;
         final String[] streams;
         final List<RouteSpec> routes = new ArrayList<>();
+        /** For each input, in the order of their meters. */
+        final String[] inputSources;
+        final String[] inputStreams;
 
         Component(JSONObject json) {
             // Interned, as the literals in users' code are, so that comparing them takes one step.
@@ -55,10 +58,9 @@ final class Plan {
             channelCount = number(json, "channelCount");
             tickSeconds = number(json, "tickSeconds");
             overrides = (JSONObject) json.get("overrides");
-            streams = ((List<?>) json.get("streams")).toArray(new String[0]);
-            for (int i = 0; i < streams.length; i++) {
-                streams[i] = streams[i].intern();
-            }
+            streams = names(json, "streams");
+            inputSources = names(json, "inputSources");
+            inputStreams = names(json, "inputStreams");
             for (Object route : (List<?>) json.get("routes")) {
                 routes.add(new RouteSpec((JSONObject) route));
             }
@@ -114,6 +116,14 @@ final class Plan {
         Map<String, Object> merged = new HashMap<>(conf);
         merged.putAll(component.overrides);
         return merged;
+    }
+
+    private static String[] names(JSONObject json, String key) {
+        String[] names = ((List<?>) json.get(key)).toArray(new String[0]);
+        for (int i = 0; i < names.length; i++) {
+            names[i] = names[i].intern();
+        }
+        return names;
     }
 
     private static int number(JSONObject json, String key) {

@@ -102,6 +102,10 @@ final class Router {
         return chosen[which];
     }
 
+    int[] allChosen() {
+        return Arrays.copyOf(chosen, chosenCount);
+    }
+
     private void follow(Route route, Stream stream, List<Object> values) {
         if (route.grouping == Plan.Grouping.SHUFFLE) {
             choose(route, route.shuffle());

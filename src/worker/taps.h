@@ -1,0 +1,23 @@
+/* Shows emits to whoever asks: `bora tap`, and the log under topology.debug. Any thread may call.
+ *
+ * A task is marked `observed` only while something has room for its tuples. So a tap slows a fast stream for
+ * a moment after each question, and one that is off or abandoned costs nothing. */
+#pragma once
+
+#include "base/conf.h"
+#include "engine/engine.h"
+
+#define TAP_LEASE (2 * SECOND)
+#define TAP_MOST_TUPLES 256 /* in an answer */
+
+typedef struct Taps Taps;
+
+/* Borrows the engine, and `conf` for this call. */
+Taps *taps_new(Engine *engine, json_object *conf);
+void taps_free(Taps *taps);
+
+/* For the engine's on_emit. */
+void taps_observe(Taps *taps, const Sighting *sighting, Nanos now);
+
+/* Answers the "tap" question of query.h. The caller owns the result. */
+json_object *taps_answer(Taps *taps, json_object *question, Nanos now, GError **error);

@@ -1,0 +1,238 @@
+/* Counts, windows and taps, on a spout "a" that feeds both tasks of a bolt "b", which feeds a sink "c". */
+#include "unit/rig.h"
+#include "unit/suite.h"
+#include "worker/figures.h"
+#include "worker/taps.h"
+
+static Rig rig;
+static Figures *figures;
+static Taps *taps;
+static Outbox spout;
+static Nanos now;
+
+static void on_emit(G_GNUC_UNUSED void *context, const Sighting *sighting)
+{
+    taps_observe(taps, sighting, now);
+}
+
+static void start(const char *spout_conf)
+{
+    rig_init(&rig, "{}");
+    rig_add(&rig, "a", true, 1, spout_conf);
+    rig_subscribe(rig_add(&rig, "b", false, 2, NULL), "a", GROUPING_ALL);
+    rig_subscribe(topology_add_component(rig.topology, &(ComponentSpec){.id = "c", .parallelism_hint = 1}),
+                  "b", GROUPING_GLOBAL);
+    rig_start(&rig, 1);
+    rig.engine->options.on_emit = on_emit;
+    now = SECOND;
+    figures = figures_new(rig.engine, now);
+    taps = taps_new(rig.engine, rig.conf);
+    outbox_init(&spout, rig_task(&rig, "a", 0), (CustomGrouper){0});
+}
+
+static void tear_down(void)
+{
+    outbox_clear(&spout);
+    taps_free(taps);
+    figures_free(figures);
+    rig_clear(&rig);
+}
+
+static void emit(int count)
+{
+    Buffer values = {0};
+    Emission emission = {component_stream(spout.task->component, "default"), rig_pack(&values, "[\"k\",1]"),
+                         0};
+    for (int i = 0; i < count; i++)
+        ck_assert(outbox_emit_root(&spout, &emission, 0, now, NULL));
+    outbox_flush(&spout, false, now);
+    buffer_clear(&values);
+}
+
+/* Each tuple takes a millisecond, and is then acked or failed. */
+static void execute_all(Task *task, NoteKind verdict)
+{
+    Outbox outbox;
+    outbox_init(&outbox, task, (CustomGrouper){0});
+    for (Work work; work_next(task, now, &work, &(Nanos){NEVER}); work_done(&work, work.count, false, now)) {
+        for (uint32_t i = 0; work.kind == WORK_TUPLES && i < work.count; i++) {
+            Lineage input;
+            lineage_init(&input, work.batch, batch_row(work.batch, work.first + i));
+            now += MILLISECOND;
+            outbox_note(&outbox, verdict, &input, now);
+        }
+        outbox_flush(&outbox, false, now);
+    }
+    outbox_clear(&outbox);
+}
+
+static void let_spout_look(void)
+{
+    for (Work work; work_next(spout.task, now, &work, &(Nanos){NEVER});)
+        work_done(&work, work.kind == WORK_OUTCOMES ? work.count : 0, true, now);
+}
+
+/* Takes the answer. */
+static void expect(json_object *answer, const char *pointer, const char *json)
+{
+    json_object *value = NULL;
+    json_pointer_get(answer, pointer, &value);
+    ck_assert_msg(g_str_equal(conf_text(value), json), "%s is %s, not %s", pointer, conf_text(value), json);
+    json_object_put(answer);
+}
+
+static void expect_component(const char *pointer, const char *json)
+{
+    g_autofree char *whole = g_strconcat("/components", pointer, NULL);
+    expect(figures_of_components(figures, now), whole, json);
+}
+
+START_TEST(counts_are_exact_at_every_step)
+{
+    start(NULL);
+    emit(3);
+    let_spout_look();
+    expect_component("/0/emitted", "3");
+    expect_component("/0/transferred", "6");
+    expect_component("/0/pending", "3");
+    expect_component("/1/queued", "6");
+
+    execute_all(rig_task(&rig, "b", 0), NOTE_ACK);
+    execute_all(rig_task(&rig, "b", 1), NOTE_ACK);
+    let_spout_look();
+    expect_component("/1/executed", "6");
+    expect_component("/1/busy_ns", "6000000");
+    expect_component("/1/queued", "0");
+    expect_component("/0/acked", "3");
+    expect_component("/0/latency_ns", "18000000");
+    expect_component("/0/pending", "0");
+
+    emit(2);
+    execute_all(rig_task(&rig, "b", 0), NOTE_FAIL);
+    let_spout_look();
+    expect_component("/0/failed", "2");
+    expect(figures_of_streams(figures, now), "/windows/:all-time/rows/1/source", "\"a\"");
+    expect(figures_of_streams(figures, now), "/windows/:all-time/rows/1/executed", "5");
+    expect(figures_of_streams(figures, now), "/windows/:all-time/rows/2/executed", "3");
+}
+END_TEST
+
+START_TEST(a_window_forgets_what_is_older_than_it)
+{
+    start(NULL);
+    for (int minute = 0; minute < 4 * 60; minute++) {
+        emit(1);
+        for (int i = 0; i < 6; i++)
+            figures_advance(figures, now += 10 * SECOND);
+    }
+    expect(figures_of_streams(figures, now), "/windows/600/rows/0/emitted", "9");
+    expect(figures_of_streams(figures, now), "/windows/600/span_ns", "570000000000");
+    expect(figures_of_streams(figures, now), "/windows/10800/rows/0/emitted", "177");
+    expect(figures_of_streams(figures, now), "/windows/86400/rows/0/emitted", "240");
+    expect(figures_of_streams(figures, now), "/windows/:all-time/rows/0/emitted", "240");
+
+    for (int i = 0; i < 60; i++)
+        figures_advance(figures, now += 10 * SECOND);
+    expect(figures_of_streams(figures, now), "/windows/600/rows", "[]");
+}
+END_TEST
+
+START_TEST(a_crash_loop_shows_until_the_child_has_lived_a_while)
+{
+    start(NULL);
+    task_restarted(rig_task(&rig, "b", 0), "often", now + SECOND);
+    task_restarted(rig_task(&rig, "b", 1), "once", 0);
+    expect_component("/1/restarts", "2");
+    expect_component("/1/failure", "\"often\"");
+    expect_component("/1/looping", "true");
+    now += SECOND;
+    expect_component("/1/looping", "false");
+    expect_component("/0/failure", "null");
+}
+END_TEST
+
+static json_object *ask(const char *json, int tap, GError **error)
+{
+    g_autoptr(json_object) question = conf_parse(json, NULL);
+    conf_set_int(question, "tap", tap);
+    return taps_answer(taps, question, now, error);
+}
+
+static int open_tap(const char *json)
+{
+    g_autoptr(json_object) answer = ask(json, 0, NULL);
+    return conf_int(answer, "tap", 0);
+}
+
+START_TEST(a_task_is_observed_only_while_a_tap_has_room)
+{
+    start(NULL);
+    ck_assert(!spout.task->observed);
+    int tap = open_tap("{\"component\":\"a\"}");
+    ck_assert(!rig_task(&rig, "b", 0)->observed);
+    emit(1);
+    expect(ask("{}", tap, NULL), "/tuples/0/values", "\"[\\\"k\\\",1]\"");
+    expect(ask("{}", tap, NULL), "/tuples", "[]");
+
+    emit(TAP_MOST_TUPLES + 1);
+    ck_assert(!spout.task->observed);
+    expect(ask("{}", tap, NULL), "/overflowed", "true");
+    ck_assert(spout.task->observed);
+
+    now += TAP_LEASE;
+    emit(1);
+    ck_assert(!spout.task->observed);
+}
+END_TEST
+
+START_TEST(inputs_are_tapped_at_their_senders)
+{
+    start(NULL);
+    int tap = open_tap("{\"component\":\"b\",\"inputs\":true}");
+    emit(1);
+    expect(ask("{}", tap, NULL), "/tuples/0/targets", "[3,4]");
+    ck_assert(!rig_task(&rig, "b", 0)->observed);
+    open_tap("{\"component\":\"c\"}");
+    ck_assert(rig_task(&rig, "b", 0)->observed);
+}
+END_TEST
+
+static const char *const refusals[][2] = {
+    {"{\"component\":\"__acker\"}", "there is no component '__acker': choose from a, b, c"},
+    {"{\"component\":\"a\",\"stream\":\"x\"}",
+     "'a' emits no stream 'x': leave the stream out to see them all"},
+    {"{\"component\":\"a\",\"inputs\":true}", "'a' takes no streams: tap its outputs instead"},
+};
+
+START_TEST(a_tap_that_could_show_nothing_is_refused)
+{
+    start(NULL);
+    g_autoptr(GError) error = NULL;
+    ck_assert_ptr_null(ask(refusals[_i][0], 0, &error));
+    ck_assert_str_eq(error->message, refusals[_i][1]);
+}
+END_TEST
+
+START_TEST(a_debugged_component_logs_each_emit)
+{
+    start("{\"topology.debug\":true}");
+    rig_capture_log();
+    emit(1);
+    g_autofree char *log = rig_take_log();
+    ck_assert_msg(g_str_has_suffix(log, "[INFO] a:2: emitted on default to tasks [3,4]: [\"k\",1]\n"), "%s",
+                  log);
+    ck_assert(!rig_task(&rig, "b", 0)->observed);
+}
+END_TEST
+
+void add_tests(TCase *tests)
+{
+    tcase_add_checked_fixture(tests, NULL, tear_down);
+    tcase_add_test(tests, counts_are_exact_at_every_step);
+    tcase_add_test(tests, a_window_forgets_what_is_older_than_it);
+    tcase_add_test(tests, a_crash_loop_shows_until_the_child_has_lived_a_while);
+    tcase_add_test(tests, a_task_is_observed_only_while_a_tap_has_room);
+    tcase_add_test(tests, inputs_are_tapped_at_their_senders);
+    tcase_add_loop_test(tests, a_tap_that_could_show_nothing_is_refused, 0, G_N_ELEMENTS(refusals));
+    tcase_add_test(tests, a_debugged_component_logs_each_emit);
+}
