@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TypeVar
 
-from harness.paths import STORM
+from harness.paths import BORA, STORM
 from harness.system import HarnessError, free_ports, kill_and_wait, read_text, wait_for, works_in
 
 Settings = Mapping[str, object]
@@ -74,6 +74,29 @@ class Cluster(ABC):
         )
         if check and result.returncode != 0:
             raise HarnessError(f"storm {arguments[0]} failed on {self.name}:\n{result.stdout}")
+        return result
+
+    def bora_command(self, *arguments: str | Path) -> list[str | Path]:
+        """A `bora` command that reaches this cluster when it is run in `environment`."""
+        return [*self._command_prefix, BORA, *arguments]
+
+    def bora(
+        self, *arguments: str | Path, check: bool = True, cwd: Path | None = None
+    ) -> subprocess.CompletedProcess[str]:
+        """Runs a `bora` command against this cluster. Its `stdout` and `stderr` stay apart."""
+        result = subprocess.run(
+            self.bora_command(*arguments),
+            cwd=cwd,
+            env=self.environment,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            encoding="utf-8",
+            errors="replace",
+            timeout=120,
+            check=False,
+        )
+        if check and result.returncode != 0:
+            raise HarnessError(f"bora {arguments[0]} failed on {self.name}:\n{result.stderr}")
         return result
 
     def submit(
