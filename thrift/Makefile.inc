@@ -1,6 +1,7 @@
 # C generated from the IDL. It is large, cold and not ours to tidy: no optimisation, no warnings.
 
 WIRE_FILES = wire/wire_storm_types.c
+WIRE_FILES += wire/wire_blobs.c wire/wire_blobs_types.c
 WIRE_FILES += wire/wire_control.c wire/wire_control_types.c
 WIRE_FILES += wire/wire_reports.c wire/wire_reports_types.c
 WIRE_IDL = $(patsubst wire/wire_%_types.c,thrift/%.thrift,$(filter %_types.c,$(WIRE_FILES)))

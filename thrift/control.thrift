@@ -21,4 +21,6 @@ service Control {
   void killTopology(1: required string name) throws (1: storm.NotAlive not_alive)
   void killTopologyWithOpts(1: required string name, 2: required storm.KillOptions options)
       throws (1: storm.NotAlive not_alive)
+  void rebalance(1: required string name, 2: required storm.RebalanceOptions options)
+      throws (1: storm.NotAlive not_alive, 2: storm.InvalidTopology invalid)
 }

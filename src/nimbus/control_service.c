@@ -106,6 +106,14 @@ static gboolean kill_topology_with_opts(WireControlIf *call, const char *name, c
            handler_refuse_topology(not_alive, error);
 }
 
+static gboolean rebalance(G_GNUC_UNUSED WireControlIf *call, G_GNUC_UNUSED const char *name,
+                          G_GNUC_UNUSED const WireRebalanceOptions *options,
+                          G_GNUC_UNUSED WireNotAlive **not_alive, G_GNUC_UNUSED WireInvalidTopology **invalid,
+                          GError **error)
+{
+    return error_set(error, ERROR_INVALID, "Bora does not serve the method 'rebalance'");
+}
+
 static void install(void *handler_class, G_GNUC_UNUSED void *data)
 {
     WireControlHandlerClass *class = handler_class;
@@ -119,6 +127,7 @@ static void install(void *handler_class, G_GNUC_UNUSED void *data)
     class->deactivate = deactivate;
     class->kill_topology = kill_topology;
     class->kill_topology_with_opts = kill_topology_with_opts;
+    class->rebalance = rebalance;
 }
 
 const ServicePart control_service = SERVICE_PART(control, Control, install);

@@ -12,6 +12,7 @@
 typedef enum {
     STATUS_ACTIVE = 1,
     STATUS_INACTIVE = 2,
+    STATUS_REBALANCING = 3,
     STATUS_KILLED = 4,
 } TopologyStatus;
 

@@ -262,7 +262,7 @@ static const struct {
     {CALL("killTopology") "@11:1 #0x7fffffff", FAILED, "beyond its end"},
     {CALL("getLeader") "@15:9 1 #1 0 0", FAILED, "malformed"},
     {CALL("getLeader"), FAILED, "ends too soon"},
-    {CALL("rebalance") "0", FAILED, "Bora does not serve the method 'rebalance'"},
+    {CALL("downloadChunk") "0", FAILED, "Bora does not serve the method 'downloadChunk'"},
     {"'killTopology 1 #7 @11:1 'unversioned 0", THREW_FIRST, "unversioned is not alive"},
     {"#0x80010002 'getLeader #7 0", HUNG_UP, NULL},
     {"128 1", HUNG_UP, NULL},
