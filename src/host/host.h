@@ -31,8 +31,8 @@ typedef struct {
 
     /* An error for the topology's owner to see. `component` is NULL if no component is to blame. */
     void (*report_error)(void *worker, const char *component, const char *message);
-    /* The worker cannot go on: it should stop its runtime and exit with a failure. */
-    void (*abort_worker)(void *worker);
+    /* The worker cannot go on: it should stop its runtime and exit with a failure. The first cause counts. */
+    void (*abort_worker)(void *worker, const char *component, const char *cause);
     void *worker;
 } HostContext;
 

@@ -94,6 +94,12 @@ void roster_worker_ended(Roster *roster, const char *topology_id, const char *co
     replace(&report->failure, failure);
 }
 
+void roster_worker_settled(Roster *roster, const char *topology_id)
+{
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&roster->lock);
+    entry(roster, topology_id)->failures_in_a_row = 0;
+}
+
 void roster_remove(Roster *roster, const char *topology_id)
 {
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&roster->lock);

@@ -40,4 +40,7 @@ void roster_worker_started(Roster *roster, const char *topology_id, const char *
 
 /* `failure` is NULL if the worker was asked to stop. */
 void roster_worker_ended(Roster *roster, const char *topology_id, const char *component, const char *failure);
+
+/* The worker has lived BACKOFF_HEALTHY_LIFE. */
+void roster_worker_settled(Roster *roster, const char *topology_id);
 void roster_remove(Roster *roster, const char *topology_id);

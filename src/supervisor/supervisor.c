@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "base/gist.h"
 #include "base/log.h"
 #include "store/blobs.h"
 #include "supervisor/processes.h"
@@ -33,7 +34,8 @@ typedef struct {
     Slot slot;
     json_object *conf;    /* the topology's; NULL until it is fetched */
     Container *container; /* NULL between workers */
-    bool explained;       /* the worker's end has been reported already */
+    char *cause;          /* of the failure under way, in one line; NULL until it is known */
+    char *culprit;        /* the component to blame for it, if any */
     guint timer;
     guint link_watch;
 } Tenant;
@@ -53,11 +55,29 @@ static void report(const Tenant *tenant, const char *component, const char *mess
                                       supervisor->node.hostname, tenant->port);
 }
 
-static void complain(const Tenant *tenant, const char *what, const char *why)
+/* The first cause counts: what follows is its consequence. */
+static void blame(Tenant *tenant, const char *component, const char *cause)
+{
+    if (tenant->cause != NULL)
+        return;
+    tenant->cause = gist_of(cause);
+    tenant->culprit = g_strdup(component);
+}
+
+static void record_end(Tenant *tenant)
+{
+    roster_worker_ended(tenant->supervisor->roster, tenant->topology_id, tenant->culprit,
+                        tenant->slot.unassigned ? NULL : tenant->cause);
+    g_clear_pointer(&tenant->cause, g_free);
+    g_clear_pointer(&tenant->culprit, g_free);
+}
+
+static void complain(Tenant *tenant, const char *what, const char *why)
 {
     g_autofree char *message = g_strdup_printf("%s: %s", what, why);
     log_error(SOURCE, "%s: %s", tenant->topology_id, message);
     report(tenant, NULL, message);
+    blame(tenant, NULL, message);
 }
 
 /* ---- Fetching, on a thread of its own: a large jar must not hold up other slots ---- */
@@ -95,6 +115,7 @@ static void on_fetched(G_GNUC_UNUSED GObject *source, GAsyncResult *result, void
     tenant->conf = g_task_propagate_pointer(G_TASK(result), &error);
     if (tenant->conf == NULL && !tenant->slot.unassigned)
         complain(tenant, "cannot unpack the topology", error->message);
+    record_end(tenant);
     /* A topology may only lengthen its worker's time-out. */
     tenant->slot.silence_limit =
         MAX(tenant->slot.silence_limit, seconds_of(tenant->conf, "topology.worker.timeout.secs"));
@@ -118,10 +139,15 @@ static void order(const Tenant *tenant, MessageType type)
 static void on_message(void *pointer, const Message *message)
 {
     Tenant *tenant = pointer;
-    if (message->type == MESSAGE_HEARTBEAT)
+    if (message->type == MESSAGE_HEARTBEAT) {
         step(tenant, SLOT_HEARTBEAT);
-    else if (message->type == MESSAGE_ERROR)
+        if (clock_now() - tenant->slot.launched >= BACKOFF_HEALTHY_LIFE)
+            roster_worker_settled(tenant->supervisor->roster, tenant->topology_id);
+    } else if (message->type == MESSAGE_ERROR) {
         report(tenant, message->component, message->text);
+    } else if (message->type == MESSAGE_FATAL) {
+        blame(tenant, message->component, message->text);
+    }
 }
 
 static gboolean on_readable(G_GNUC_UNUSED int socket, G_GNUC_UNUSED GIOCondition condition, void *pointer)
@@ -133,7 +159,7 @@ static gboolean on_readable(G_GNUC_UNUSED int socket, G_GNUC_UNUSED GIOCondition
     return G_SOURCE_REMOVE;
 }
 
-static void explain_exit(const Tenant *tenant, int status)
+static void explain_exit(Tenant *tenant, int status)
 {
     g_autofree char *how =
         WIFSIGNALED(status)
@@ -147,9 +173,10 @@ static void explain_exit(const Tenant *tenant, int status)
     if (tenant->supervisor->node.console < 0)
         log_warn(SOURCE, "%s: %s, and will be restarted; its log is %s", tenant->topology_id, message,
                  tenant->container->log_file);
-    /* A worker that exits by itself has said why, and this must not hide what it said. */
-    if (WIFSIGNALED(status) && !tenant->explained)
+    /* This must not hide what the worker said itself. */
+    if (tenant->cause == NULL)
         report(tenant, NULL, message);
+    blame(tenant, NULL, message);
 }
 
 static void on_exited(G_GNUC_UNUSED GPid pid, int status, void *pointer)
@@ -158,7 +185,7 @@ static void on_exited(G_GNUC_UNUSED GPid pid, int status, void *pointer)
     link_receive(tenant->container->link, on_message, tenant);
     g_clear_handle_id(&tenant->link_watch, g_source_remove);
     explain_exit(tenant, status);
-    roster_worker_ended(tenant->supervisor->roster, tenant->topology_id, NULL, NULL);
+    record_end(tenant);
     g_clear_pointer(&tenant->container, container_free);
     step(tenant, SLOT_EXITED);
 }
@@ -170,11 +197,11 @@ static bool launch(Tenant *tenant)
                                          tenant->code_dir, tenant->conf, &error);
     if (tenant->container == NULL) {
         complain(tenant, "cannot launch a worker", error->message);
+        record_end(tenant);
         return false;
     }
     log_info(SOURCE, "%s: launched a worker on slot %d, pid %d", tenant->topology_id, tenant->port,
              tenant->container->pid);
-    tenant->explained = false;
     roster_worker_started(tenant->supervisor->roster, tenant->topology_id, tenant->container->dir,
                           tenant->container->pid, g_get_real_time() / 1000);
     g_child_watch_add(tenant->container->pid, on_exited, tenant);
@@ -199,7 +226,6 @@ static void kill_worker(Tenant *tenant, SlotState overdue_in)
             : g_strdup_printf("it did not stop within %d s (supervisor.worker.shutdown.sleep.secs)",
                               (int)(slot->stop_limit / SECOND));
     complain(tenant, what, why);
-    tenant->explained = true;
     kill(tenant->container->pid, SIGKILL);
 }
 

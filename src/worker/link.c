@@ -13,7 +13,7 @@
 
 static const char *const type_names[] = {
     [MESSAGE_ACTIVATE] = "activate",   [MESSAGE_DEACTIVATE] = "deactivate", [MESSAGE_STOP] = "stop",
-    [MESSAGE_HEARTBEAT] = "heartbeat", [MESSAGE_ERROR] = "error",
+    [MESSAGE_HEARTBEAT] = "heartbeat", [MESSAGE_ERROR] = "error",           [MESSAGE_FATAL] = "fatal",
 };
 
 struct Link {

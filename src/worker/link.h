@@ -21,6 +21,7 @@ typedef enum {
     /* To the supervisor */
     MESSAGE_HEARTBEAT,
     MESSAGE_ERROR,
+    MESSAGE_FATAL, /* why the worker is about to exit, in one line */
 } MessageType;
 
 typedef struct {

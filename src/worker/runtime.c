@@ -93,7 +93,7 @@ static void on_engine_failure(void *runtime, const Component *component, const c
     const HostContext *context = ((Runtime *)runtime)->context;
     log_error(component->id, "%s", message);
     context->report_error(context->worker, component->id, message);
-    context->abort_worker(context->worker);
+    context->abort_worker(context->worker, component->id, message);
 }
 
 static void on_emit(void *runtime, const Sighting *sighting)

@@ -1,5 +1,6 @@
 #include "worker/uplink.h"
 
+#include "base/gist.h"
 #include "base/log.h"
 
 #include <poll.h>
@@ -75,6 +76,15 @@ void uplink_report(Uplink *uplink, const char *component, const char *text)
     } else {
         withhold(uplink, component, text);
     }
+    pthread_mutex_unlock(&uplink->lock);
+}
+
+void uplink_report_fatal(Uplink *uplink, const char *component, const char *cause)
+{
+    g_autofree char *line = gist_of(cause);
+    pthread_mutex_lock(&uplink->lock);
+    if (uplink->link != NULL)
+        link_send(uplink->link, &(Message){.type = MESSAGE_FATAL, .component = component, .text = line});
     pthread_mutex_unlock(&uplink->lock);
 }
 

@@ -18,6 +18,9 @@ void uplink_limit_errors(Uplink *uplink, unsigned burst, Nanos period);
 /* Never blocks. `component` may be NULL. */
 void uplink_report(Uplink *uplink, const char *component, const char *text);
 
+/* Says why the worker is about to exit. Any thread may call. */
+void uplink_report_fatal(Uplink *uplink, const char *component, const char *cause);
+
 void uplink_heartbeat(Uplink *uplink);
 
 typedef struct {

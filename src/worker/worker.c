@@ -28,6 +28,7 @@ typedef struct {
     HostContext context;
     JvmLaunch *jvm;
     Uplink *uplink;
+    atomic_flag has_cause;
     atomic_bool aborted;
 } Worker;
 
@@ -96,9 +97,13 @@ static void report_error(void *worker, const char *component, const char *messag
     uplink_report(((Worker *)worker)->uplink, component, message);
 }
 
-static void abort_worker(void *worker)
+static void abort_worker(void *pointer, const char *component, const char *cause)
 {
-    ((Worker *)worker)->aborted = true;
+    Worker *worker = pointer;
+    if (atomic_flag_test_and_set(&worker->has_cause))
+        return;
+    uplink_report_fatal(worker->uplink, component, cause);
+    worker->aborted = true;
     eventfd_write(wake, 1);
 }
 
@@ -210,8 +215,12 @@ _Noreturn void worker_run(const char *dir)
 
     Runtime *runtime = ready ? runtime_start(&worker.context, &error) : NULL;
     if (runtime == NULL || !query_serve(dir, runtime_answer, runtime, &error)) {
-        log_error(SOURCE, "cannot start: %s", error->message);
-        uplink_report(worker.uplink, NULL, error->message);
+        /* A host that could name the component has said more than this would. */
+        if (!worker.aborted) {
+            log_error(SOURCE, "cannot start: %s", error->message);
+            uplink_report(worker.uplink, NULL, error->message);
+            abort_worker(&worker, NULL, error->message);
+        }
         uplink_send_last_words(worker.uplink);
         /* A JVM may be half started, and its threads must not meet exit's destructors. */
         _exit(EXIT_FAILURE);

@@ -199,9 +199,12 @@ static void JNICALL report(JNIEnv *env, G_GNUC_UNUSED jclass class, jint id, jby
         worker.context->report_error(worker.context->worker, component != NULL ? component->id : NULL, text);
 }
 
-static void JNICALL abort_worker(G_GNUC_UNUSED JNIEnv *env, G_GNUC_UNUSED jclass class)
+static void JNICALL abort_worker(JNIEnv *env, G_GNUC_UNUSED jclass class, jint id, jbyteArray cause)
 {
-    worker.context->abort_worker(worker.context->worker);
+    g_autofree char *text = cause != NULL ? natives_from_java(env, cause) : NULL;
+    worker.context->abort_worker(worker.context->worker, id > 0 ? task_with_id(id)->component->id : NULL,
+                                 text != NULL ? text
+                                              : "the JVM is out of memory: raise worker.heap.memory.mb");
 }
 
 bool natives_register(JNIEnv *env, const HostContext *context, Engine *engine, Flusher *flusher)
@@ -219,7 +222,7 @@ bool natives_register(JNIEnv *env, const HostContext *context, Engine *engine, F
         {"awaitOverdue", "()I", (void *)await_overdue},
         {"pressures", "(I)Ljava/nio/ByteBuffer;", (void *)pressures},
         {"report", "(I[BZ)V", (void *)report},
-        {"abortWorker", "()V", (void *)abort_worker},
+        {"abortWorker", "(I[B)V", (void *)abort_worker},
     };
     worker.context = context;
     worker.engine = engine;

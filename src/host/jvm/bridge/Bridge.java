@@ -88,9 +88,8 @@ final class Bridge {
     }
 
     private static RuntimeException blame(Plan.Component component, Throwable cause) {
-        Faults.report(component.firstTask, cause);
-        return new IllegalStateException("\"" + component.id + "\" failed with " + cause
-                + ". Check that the topology's jar holds the classes that it names, and all that they use");
+        Faults.fatal(component.firstTask, cause);
+        return new IllegalStateException("\"" + component.id + "\" failed with " + cause);
     }
 
     void startLane(int firstTask, int count) {
@@ -165,8 +164,7 @@ final class Bridge {
         if (finished.getCount() == 0) {
             return;
         }
-        Faults.warn(0, "the JVM is shutting down: Java code called System.exit");
-        Engine.abortWorker();
+        Faults.fatal(0, "the JVM is shutting down: Java code called System.exit");
         try {
             finished.await(FOREIGN_EXIT_SECONDS, TimeUnit.SECONDS);
         } catch (InterruptedException e) {

@@ -95,5 +95,6 @@ final class Engine {
     /** Logs UTF-8 text for a task, or for the worker if that is 0. An error also reaches the master. */
     static native void report(int task, byte[] message, boolean isError);
 
-    static native void abortWorker();
+    /** The cause is UTF-8 text, or null if there was no memory for it. */
+    static native void abortWorker(int task, byte[] cause);
 }

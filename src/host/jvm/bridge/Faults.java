@@ -16,18 +16,43 @@ final class Faults implements Thread.UncaughtExceptionHandler {
     }
 
     static void report(int task, Throwable error) {
-        StringWriter trace = new StringWriter();
-        error.printStackTrace(new PrintWriter(trace));
-        Engine.report(task, trace.toString().getBytes(StandardCharsets.UTF_8), true);
+        Engine.report(task, trace(error), true);
     }
 
     /** Ends the worker, even when there is no memory left to say why. */
     static void fatal(int task, Throwable error) {
+        byte[] cause = null;
         try {
-            report(task, error);
+            String advice = adviceOnMissingClass(error);
+            cause = advice != null ? advice.getBytes(StandardCharsets.UTF_8) : trace(error);
+            Engine.report(task, advice != null ? withTrace(advice, error) : cause, true);
         } finally {
-            Engine.abortWorker();
+            Engine.abortWorker(task, cause);
         }
+    }
+
+    static void fatal(int task, String message) {
+        byte[] cause = message.getBytes(StandardCharsets.UTF_8);
+        Engine.report(task, cause, true);
+        Engine.abortWorker(task, cause);
+    }
+
+    /** Null if the error is of another kind. */
+    private static String adviceOnMissingClass(Throwable error) {
+        ClassNotFoundException missing = Utils.unwrapTo(ClassNotFoundException.class, error);
+        return missing == null ? null
+                               : "the class " + missing.getMessage() + " is not in the topology's jar: "
+                        + "add it to the jar, or its library to --jars, and submit again";
+    }
+
+    private static byte[] trace(Throwable error) {
+        return withTrace(null, error);
+    }
+
+    private static byte[] withTrace(String heading, Throwable error) {
+        StringWriter trace = new StringWriter().append(heading != null ? heading + "\n" : "");
+        error.printStackTrace(new PrintWriter(trace));
+        return trace.toString().getBytes(StandardCharsets.UTF_8);
     }
 
     static int currentOwner() {
