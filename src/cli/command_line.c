@@ -2,6 +2,7 @@
 
 #include "cli/commands.h"
 
+#include <glib-unix.h>
 #include <locale.h>
 #include <stdio.h>
 
@@ -19,6 +20,17 @@ int command_fail(int status, const GError *error)
 {
     fprintf(stderr, "bora: %s\n", error->message);
     return status;
+}
+
+void command_catch_signals(GSourceFunc on_signal, void *data)
+{
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGCHLD, SIG_DFL); /* if it was inherited as ignored, workers could not be reaped */
+    g_unix_signal_add(SIGTERM, on_signal, data);
+    g_unix_signal_add(SIGINT, on_signal, data);
+    /* Closing the terminal must not orphan the workers, nor stop a command under nohup. */
+    if (signal(SIGHUP, SIG_IGN) != SIG_IGN)
+        g_unix_signal_add(SIGHUP, on_signal, data);
 }
 
 static bool is_setting_option(const char *word)

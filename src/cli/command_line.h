@@ -23,3 +23,6 @@ int command_line_refuse(const char *format, ...) G_GNUC_PRINTF(1, 2);
 
 /* Prints the error, and returns `status`. */
 int command_fail(int status, const GError *error);
+
+/* For a command that supervises workers: the main context calls `on_signal` for each request to stop. */
+void command_catch_signals(GSourceFunc on_signal, void *data);

@@ -198,17 +198,6 @@ static gboolean on_signal(void *daemon)
     return G_SOURCE_CONTINUE;
 }
 
-static void catch_signals(Daemon *daemon)
-{
-    signal(SIGPIPE, SIG_IGN);
-    signal(SIGCHLD, SIG_DFL); /* if it was inherited as ignored, workers could not be reaped */
-    g_unix_signal_add(SIGTERM, on_signal, daemon);
-    g_unix_signal_add(SIGINT, on_signal, daemon);
-    /* Closing the terminal must not orphan the workers, nor stop a daemon under nohup. */
-    if (signal(SIGHUP, SIG_IGN) != SIG_IGN)
-        g_unix_signal_add(SIGHUP, on_signal, daemon);
-}
-
 static void serve(Daemon *daemon)
 {
     announce(daemon);
@@ -247,7 +236,7 @@ int command_up(int argc, char **argv)
 
     g_autoptr(GError) error = NULL;
     Daemon daemon = {.settings = settings, .lock = -1, .changed = -1};
-    catch_signals(&daemon);
+    command_catch_signals(on_signal, &daemon);
     bool started = start(&daemon, &error);
     if (started)
         serve(&daemon);
