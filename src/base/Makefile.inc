@@ -10,5 +10,7 @@ libcore_a_SOURCES += \
 	src/base/random.h \
 	src/base/settings.c src/base/settings.h \
 	src/base/settings_table.c src/base/settings_table.h src/base/settings.def \
+	src/base/settings_storm.def \
+	src/base/suggest.c src/base/suggest.h \
 	src/base/sockets.c src/base/sockets.h \
 	src/base/yaml_conf.c src/base/yaml_conf.h

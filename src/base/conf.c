@@ -35,10 +35,17 @@ const char *conf_text(json_object *value)
     return json_object_to_json_string_ext(value, JSON_C_TO_STRING_PLAIN | JSON_C_TO_STRING_NOSLASHESCAPE);
 }
 
+/* json-c cannot copy the places that maps and lists from YAML carry. 2 tells it not to try. */
+static int copy_node(json_object *from, json_object *parent, const char *key, size_t index, json_object **to)
+{
+    int outcome = json_c_shallow_copy_default(from, parent, key, index, to);
+    return outcome < 0 || json_object_is_type(from, json_type_double) ? outcome : 2;
+}
+
 json_object *conf_copy(json_object *value)
 {
     json_object *copy = NULL;
-    if (value != NULL && json_object_deep_copy(value, &copy, NULL) != 0)
+    if (value != NULL && json_object_deep_copy(value, &copy, copy_node) != 0)
         g_error("out of memory while copying a configuration");
     return copy;
 }
@@ -65,6 +72,45 @@ bool conf_as_integer(json_object *value, int64_t *integer)
     default:
         return false;
     }
+}
+
+bool conf_as_number(json_object *value, double *number)
+{
+    if (json_object_is_type(value, json_type_string)) {
+        const char *text = json_object_get_string(value);
+        char *end;
+        *number = g_ascii_strtod(text, &end);
+        return end != text && text[strspn(text, "0123456789+-.eE")] == '\0' && *end == '\0' &&
+               isfinite(*number);
+    }
+    *number = json_object_get_double(value);
+    return (json_object_is_type(value, json_type_int) || json_object_is_type(value, json_type_double)) &&
+           isfinite(*number);
+}
+
+bool conf_as_boolean(json_object *value, bool *boolean)
+{
+    static const char *const spellings[] = {"false", "true", "no", "yes", "off", "on"};
+    *boolean = json_object_get_boolean(value);
+    if (!json_object_is_type(value, json_type_string))
+        return json_object_is_type(value, json_type_boolean);
+    for (size_t i = 0; i < G_N_ELEMENTS(spellings); i++) {
+        if (g_ascii_strcasecmp(json_object_get_string(value), spellings[i]) == 0) {
+            *boolean = i % 2 == 1;
+            return true;
+        }
+    }
+    return false;
+}
+
+json_object *conf_as_list(json_object *value)
+{
+    if (json_object_is_type(value, json_type_array))
+        return json_object_get(value);
+    json_object *list = json_object_new_array();
+    if (value != NULL)
+        json_object_array_add(list, json_object_get(value));
+    return list;
 }
 
 int conf_int(json_object *conf, const char *key, int fallback)

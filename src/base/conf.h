@@ -26,6 +26,15 @@ void conf_overlay(json_object *conf, json_object *top);
 /* Reads 5, 5.0 or "5", and refuses all else. */
 bool conf_as_integer(json_object *value, int64_t *integer);
 
+/* Reads 5, 0.5 or "0.5", and refuses all else. */
+bool conf_as_number(json_object *value, double *number);
+
+/* Reads a boolean, or a string that spells one as YAML does: "true", "No", "on". */
+bool conf_as_boolean(json_object *value, bool *boolean);
+
+/* A new reference to a list: the value itself, an empty one for null, and otherwise a list of one. */
+json_object *conf_as_list(json_object *value);
+
 /* These give `fallback` where the key is missing, null or of another type. Strings are borrowed. */
 int conf_int(json_object *conf, const char *key, int fallback);
 bool conf_bool(json_object *conf, const char *key, bool fallback);

@@ -37,36 +37,31 @@ static char *find_file(const char *conf_dir, const char *named)
 }
 
 /* Takes `value`. */
-static bool set(json_object *conf, const char *key, json_object *value, GError **error)
+static bool set(Settings *settings, const char *origin, const char *key, json_object *value, GError **error)
 {
-    json_object_object_add(conf, key, value);
+    json_object_object_add(settings->conf, key, value);
+    conf_set_string(settings->origins, key, origin);
     if (settings_table_asks_for_security(key, value))
         return error_set(
             error, ERROR_INVALID,
-            "%s asks for authentication or encryption, which Bora does not have: remove it, and guard "
+            "%s: %s asks for authentication or encryption, which Bora does not have: remove it, and guard "
             "the port by other means",
-            key);
-    return settings_table_check(conf, key, error);
+            origin, key);
+    if (settings_table_check(settings->conf, key, error))
+        return true;
+    g_prefix_error(error, "%s: ", origin);
+    return false;
 }
 
-static bool apply_file(json_object *conf, const char *path, GError **error)
+static bool apply_file(Settings *settings, GError **error)
 {
-    g_autofree char *text = NULL;
-    size_t length;
-    if (!g_file_get_contents(path, &text, &length, error))
-        return false;
-    g_autoptr(json_object) lines = json_object_new_object();
-    g_autoptr(json_object) given = yaml_conf_parse(path, text, length, lines, error);
+    g_autoptr(json_object) given = yaml_conf_load(settings->file, error);
     if (given == NULL)
         return false;
-
     json_object_iter entry;
-    json_object_object_foreachC (given, entry) {
-        if (!set(conf, entry.key, json_object_get(entry.val), error)) {
-            g_prefix_error(error, "%s:%d: ", path, conf_int(lines, entry.key, conf_int(lines, "<<", 1)));
+    json_object_object_foreachC (given, entry)
+        if (!set(settings, yaml_conf_place(given, entry.key), entry.key, conf_copy(entry.val), error))
             return false;
-        }
-    }
     return true;
 }
 
@@ -84,23 +79,20 @@ static json_object *option_value(const char *text)
 
     if (text[0] == '[' || text[0] == '{' || text[0] == '\'') {
         g_autofree char *line = g_strconcat("value: ", text, NULL);
-        g_autoptr(json_object) parsed = yaml_conf_parse("", line, strlen(line), NULL, NULL);
+        g_autoptr(json_object) parsed = yaml_conf_parse("", line, strlen(line), NULL);
         if (parsed != NULL)
             return json_object_get(json_object_object_get(parsed, "value"));
     }
     return json_object_new_string(text);
 }
 
-static bool apply_option(json_object *conf, const char *option, GError **error)
+static bool apply_option(Settings *settings, const char *option, GError **error)
 {
     const char *equals = strchr(option, '=');
     if (equals == NULL || equals == option || !g_utf8_validate(option, -1, NULL))
         return error_set(error, ERROR_INVALID, "-c %s: expected key=value, in UTF-8", option);
     g_autofree char *key = g_strndup(option, (size_t)(equals - option));
-    if (set(conf, key, option_value(equals + 1), error))
-        return true;
-    g_prefix_error(error, "-c: ");
-    return false;
+    return set(settings, "-c", key, option_value(equals + 1), error);
 }
 
 static void resolve_dirs(Settings *settings)
@@ -122,17 +114,32 @@ Settings *settings_load(const char *file, const char *const *options, GError **e
 {
     g_autoptr(Settings) settings = g_new0(Settings, 1);
     settings->conf = settings_table_defaults();
+    settings->origins = json_object_new_object();
+    settings->warnings = g_ptr_array_new_with_free_func(g_free);
     settings->conf_dir = find_conf_dir();
     settings->file = find_file(settings->conf_dir, file);
     settings->options = options != NULL ? g_strdupv((GStrv)options) : g_new0(char *, 1);
 
-    if (settings->file != NULL && !apply_file(settings->conf, settings->file, error))
+    if (settings->file != NULL && !apply_file(settings, error))
         return NULL;
     for (GStrv option = settings->options; *option != NULL; option++)
-        if (!apply_option(settings->conf, *option, error))
+        if (!apply_option(settings, *option, error))
             return NULL;
     resolve_dirs(settings);
     return g_steal_pointer(&settings);
+}
+
+const char *settings_origin(const Settings *settings, const char *key)
+{
+    return conf_string(settings->origins, key, "default");
+}
+
+bool settings_is_secret(const char *key)
+{
+    return g_regex_match_simple("passw(or)?d|passphrase|secret|auth\\.payload|jaas\\.config|"
+                                "(token|credentials?|(api|access|private)[._-]?key)$|filter\\.params$",
+                                key, G_REGEX_CASELESS, 0) &&
+           !g_str_equal(key, "topology.auto-credentials");
 }
 
 void settings_free(Settings *settings)
@@ -140,6 +147,8 @@ void settings_free(Settings *settings)
     if (settings == NULL)
         return;
     json_object_put(settings->conf);
+    json_object_put(settings->origins);
+    g_ptr_array_unref(settings->warnings);
     g_free(settings->conf_dir);
     g_free(settings->file);
     g_strfreev(settings->options);

@@ -6,6 +6,8 @@
 /* Nothing here changes after loading. Paths are absolute. */
 typedef struct {
     json_object *conf;
+    json_object *origins; /* see settings_origin */
+    GPtrArray *warnings;  /* of strings that start with their place, for the caller to log or print */
     char *conf_dir;
     char *file; /* the one that was read; NULL if there was none */
     GStrv options;
@@ -16,5 +18,12 @@ typedef struct {
 
 /* `file` stands in for storm.yaml, and `options` are `key=value`; either may be NULL. */
 Settings *settings_load(const char *file, const char *const *options, GError **error);
+
+/* "default", "FILE:LINE" or "-c", borrowed. */
+const char *settings_origin(const Settings *settings, const char *key);
+
+/* Whether the key's name says that its value should not be shown. Users' own keys count too. */
+bool settings_is_secret(const char *key);
+
 void settings_free(Settings *settings);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Settings, settings_free)

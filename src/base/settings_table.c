@@ -38,25 +38,25 @@ typedef struct {
     const char *default_json;
 } Setting;
 
+#define HONOURED(key, type, default_json, meaning) {key, type, default_json},
+
 static const Setting table[] = {
 #include "base/settings.def"
+#include "base/settings_storm.def"
 };
-
-static int match_key(const void *key, const void *setting)
-{
-    return strcmp(key, ((const Setting *)setting)->key);
-}
 
 static const Setting *find(const char *key)
 {
-    return bsearch(key, table, G_N_ELEMENTS(table), sizeof *table, match_key);
+    for (size_t i = 0; i < G_N_ELEMENTS(table); i++)
+        if (g_str_equal(table[i].key, key))
+            return &table[i];
+    return NULL;
 }
 
 json_object *settings_table_defaults(void)
 {
     json_object *defaults = json_object_new_object();
     for (size_t i = 0; i < G_N_ELEMENTS(table); i++) {
-        g_assert(i == 0 || strcmp(table[i - 1].key, table[i].key) < 0);
         if (table[i].default_json != NULL)
             json_object_object_add(defaults, table[i].key, json_tokener_parse(table[i].default_json));
     }

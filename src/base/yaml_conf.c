@@ -13,7 +13,6 @@ typedef struct {
     yaml_parser_t parser;
     yaml_event_t event; /* the current one */
     json_object *anchors;
-    json_object *lines;
     size_t aliased_bytes;
     GError **error;
 } Reader;
@@ -26,6 +25,70 @@ static size_t current_line(const Reader *reader)
 static bool refuse(const Reader *reader, const char *problem)
 {
     return error_set(reader->error, ERROR_INVALID, "%s:%zu: %s", reader->name, current_line(reader), problem);
+}
+
+/* The user data of a map or list is an array: its own place, then a map or list of its members' places. */
+enum {
+    OWN_PLACE,
+    MEMBER_PLACES
+};
+
+static json_object *places(json_object *container, size_t which)
+{
+    bool is_container =
+        json_object_is_type(container, json_type_object) || json_object_is_type(container, json_type_array);
+    json_object *both = is_container ? json_object_get_userdata(container) : NULL;
+    return both != NULL ? json_object_array_get_idx(both, which) : NULL;
+}
+
+static void drop_places(json_object *container G_GNUC_UNUSED, void *both)
+{
+    json_object_put(both);
+}
+
+static json_object *current_place(const Reader *reader)
+{
+    g_autofree char *place = g_strdup_printf("%s:%zu", reader->name, current_line(reader));
+    return json_object_new_string(place);
+}
+
+static json_object *new_container(const Reader *reader, json_object *(*create)(void))
+{
+    json_object *both = json_object_new_array_ext(2);
+    json_object_array_add(both, current_place(reader));
+    json_object_array_add(both, create());
+    json_object *container = create();
+    json_object_set_userdata(container, both, drop_places);
+    return container;
+}
+
+static const char *place_or_own(json_object *place, json_object *container)
+{
+    json_object *known = place != NULL ? place : places(container, OWN_PLACE);
+    return known != NULL ? json_object_get_string(known) : "";
+}
+
+const char *yaml_conf_place(json_object *map, const char *key)
+{
+    return place_or_own(key != NULL ? json_object_object_get(places(map, MEMBER_PLACES), key) : NULL, map);
+}
+
+const char *yaml_conf_item_place(json_object *list, size_t index)
+{
+    json_object *items = places(list, MEMBER_PLACES);
+    bool is_list = json_object_is_type(items, json_type_array);
+    return place_or_own(is_list ? json_object_array_get_idx(items, index) : NULL, list);
+}
+
+/* For json_object_deep_copy, to which 2 says that the user data is seen to. */
+static int copy_with_places(json_object *from, json_object *parent, const char *key, size_t index,
+                            json_object **to)
+{
+    int outcome = json_c_shallow_copy_default(from, parent, key, index, to);
+    if (outcome < 0 || places(from, OWN_PLACE) == NULL)
+        return outcome;
+    json_object_set_userdata(*to, json_object_get(json_object_get_userdata(from)), drop_places);
+    return 2;
 }
 
 static bool advance(Reader *reader)
@@ -137,7 +200,8 @@ static bool read_alias(Reader *reader, json_object **value)
     reader->aliased_bytes += strlen(conf_text(target));
     if (reader->aliased_bytes > MAX_ALIASED_BYTES)
         return refuse(reader, "aliases expand to more than 16 MiB: use fewer");
-    *value = conf_copy(target);
+    if (target != NULL && json_object_deep_copy(target, value, copy_with_places) != 0)
+        g_error("out of memory while reading %s", reader->name);
     return true;
 }
 
@@ -153,9 +217,13 @@ static bool merge(const Reader *reader, json_object *map, json_object *source)
     if (!json_object_is_type(source, json_type_object))
         return refuse(reader, "<< expects a mapping, or a list of them");
     json_object_iter entry;
-    json_object_object_foreachC (source, entry)
-        if (!json_object_object_get_ex(map, entry.key, NULL))
-            json_object_object_add(map, entry.key, json_object_get(entry.val));
+    json_object_object_foreachC (source, entry) {
+        if (json_object_object_get_ex(map, entry.key, NULL))
+            continue;
+        json_object *place = json_object_object_get(places(source, MEMBER_PLACES), entry.key);
+        json_object_object_add(map, entry.key, json_object_get(entry.val));
+        json_object_object_add(places(map, MEMBER_PLACES), entry.key, json_object_get(place));
+    }
     return true;
 }
 
@@ -167,6 +235,7 @@ static bool read_list(Reader *reader, unsigned depth, json_object *list)
     while (advance(reader)) {
         if (reader->event.type == YAML_SEQUENCE_END_EVENT)
             return true;
+        json_object_array_add(places(list, MEMBER_PLACES), current_place(reader));
         g_autoptr(json_object) item = NULL;
         if (!read_node(reader, depth + 1, &item))
             return false;
@@ -175,23 +244,36 @@ static bool read_list(Reader *reader, unsigned depth, json_object *list)
     return false;
 }
 
+/* `written` holds the keys that the map spells out, which override merged ones but not each other. */
+static bool read_entry(Reader *reader, unsigned depth, json_object *map, GHashTable *written)
+{
+    if (reader->event.type != YAML_SCALAR_EVENT)
+        return refuse(reader, "a key must be plain text");
+    g_autofree char *key = g_strdup((const char *)reader->event.data.scalar.value);
+    g_autoptr(json_object) place = current_place(reader);
+    g_autoptr(json_object) value = NULL;
+    if (!advance(reader) || !read_node(reader, depth + 1, &value))
+        return false;
+    if (g_str_equal(key, "<<"))
+        return merge(reader, map, value);
+
+    if (!g_hash_table_add(written, g_strdup(key)) &&
+        !json_object_equal(value, json_object_object_get(map, key)))
+        return error_set(reader->error, ERROR_INVALID,
+                         "%s: %s already has another value at %s: keep one (Storm takes the last)",
+                         json_object_get_string(place), key, yaml_conf_place(map, key));
+    json_object_object_add(map, key, g_steal_pointer(&value));
+    json_object_object_add(places(map, MEMBER_PLACES), key, g_steal_pointer(&place));
+    return true;
+}
+
 static bool read_map(Reader *reader, unsigned depth, json_object *map)
 {
+    g_autoptr(GHashTable) written = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     while (advance(reader)) {
         if (reader->event.type == YAML_MAPPING_END_EVENT)
             return true;
-        if (reader->event.type != YAML_SCALAR_EVENT)
-            return refuse(reader, "a key must be plain text");
-        g_autofree char *key = g_strdup((const char *)reader->event.data.scalar.value);
-        if (depth == 0 && reader->lines != NULL)
-            conf_set_int(reader->lines, key, (int64_t)current_line(reader));
-
-        g_autoptr(json_object) value = NULL;
-        if (!advance(reader) || !read_node(reader, depth + 1, &value))
-            return false;
-        if (!g_str_equal(key, "<<"))
-            json_object_object_add(map, key, g_steal_pointer(&value));
-        else if (!merge(reader, map, value))
+        if (!read_entry(reader, depth, map, written))
             return false;
     }
     return false;
@@ -210,12 +292,12 @@ static bool read_node(Reader *reader, unsigned depth, json_object **value)
         break;
     case YAML_SEQUENCE_START_EVENT:
         anchor = g_strdup((const char *)reader->event.data.sequence_start.anchor);
-        *value = json_object_new_array();
+        *value = new_container(reader, json_object_new_array);
         ok = read_list(reader, depth, *value);
         break;
     case YAML_MAPPING_START_EVENT:
         anchor = g_strdup((const char *)reader->event.data.mapping_start.anchor);
-        *value = json_object_new_object();
+        *value = new_container(reader, json_object_new_object);
         ok = read_map(reader, depth, *value);
         break;
     default:
@@ -245,12 +327,11 @@ static bool read_stream(Reader *reader, json_object **root)
     return false;
 }
 
-json_object *yaml_conf_parse(const char *name, const char *text, size_t length, json_object *lines,
-                             GError **error)
+json_object *yaml_conf_parse(const char *name, const char *text, size_t length, GError **error)
 {
     g_autoptr(json_object) anchors = json_object_new_object();
     g_autoptr(json_object) root = NULL;
-    Reader reader = {.name = name, .anchors = anchors, .lines = lines, .error = error};
+    Reader reader = {.name = name, .anchors = anchors, .error = error};
     if (!yaml_parser_initialize(&reader.parser))
         g_error("out of memory while reading %s", name);
     yaml_parser_set_input_string(&reader.parser, (const unsigned char *)text, length);
@@ -260,4 +341,12 @@ json_object *yaml_conf_parse(const char *name, const char *text, size_t length, 
     if (!ok)
         return NULL;
     return root != NULL ? g_steal_pointer(&root) : json_object_new_object();
+}
+
+json_object *yaml_conf_load(const char *path, GError **error)
+{
+    g_autofree char *text = NULL;
+    size_t length;
+    return g_file_get_contents(path, &text, &length, error) ? yaml_conf_parse(path, text, length, error)
+                                                            : NULL;
 }
