@@ -20,7 +20,8 @@ static void read_settings(Engine *engine, json_object *conf)
     engine->message_timeout = conf_bool(conf, "topology.enable.message.timeouts", true)
                                   ? conf_int(conf, "topology.message.timeout.secs", 30) * SECOND
                                   : NEVER;
-    engine->longest_spout_wait =
+    engine->spout_waits.dormant = conf_int(conf, "bora.spout.idle.sleep.millis", 0) * MILLISECOND;
+    engine->spout_waits.usual =
         conf_int(conf, "topology.spout.wait.progressive.level3.sleep.millis", 1) * MILLISECOND;
     engine->inbox_capacity = (uint32_t)conf_int(conf, "topology.executor.receive.buffer.size", 32768);
     engine->cycle_limit = (uint64_t)conf_int(conf, "bora.cycle.max.backlog", INT32_MAX);

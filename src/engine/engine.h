@@ -40,7 +40,7 @@ struct Engine {
     Cycle *cycles;
 
     Nanos message_timeout; /* or NEVER */
-    Nanos longest_spout_wait;
+    SpoutWaits spout_waits;
     uint32_t inbox_capacity;
     uint64_t cycle_limit;
     bool load_aware;

@@ -14,6 +14,8 @@
 #define RESUME_TURNS 4
 /* Each poll that emits wakes every lane downstream. Polling more often costs CPU and gains little latency. */
 #define SHORTEST_SPOUT_WAIT (500 * MICROSECOND)
+/* Polling is nearly all that an idle topology costs. A tuple that ends a silence pays this part of it. */
+#define SILENCE_PER_WAIT 500
 
 Allowance flow_allowance(uint32_t capacity, uint32_t fan_in, uint32_t fan_out)
 {
@@ -62,7 +64,8 @@ uint32_t flow_next_turn(uint32_t turn, uint32_t used, Nanos elapsed)
     return (uint32_t)CLAMP(possible, turn, MIN(turn * 2, FLOW_MAX_BATCH));
 }
 
-Nanos flow_spout_wait(Nanos idle, Nanos longest)
+Nanos flow_spout_wait(Nanos idle, SpoutWaits waits)
 {
-    return MIN(MAX(idle / 4, SHORTEST_SPOUT_WAIT), longest);
+    Nanos wait = MIN(MAX(idle / 4, SHORTEST_SPOUT_WAIT), waits.usual);
+    return wait > 0 ? MAX(wait, MIN(idle / SILENCE_PER_WAIT, waits.dormant)) : 0;
 }

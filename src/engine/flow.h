@@ -46,5 +46,10 @@ uint32_t flow_batch_limit(uint32_t pace, uint64_t queued, Allowance allowance, u
 /* The size of a task's next turn, after one that got through `used` tuples in `elapsed`. */
 uint32_t flow_next_turn(uint32_t turn, uint32_t used, Nanos elapsed);
 
+typedef struct {
+    Nanos usual;   /* the longest pause in a short silence; 0 means never to pause */
+    Nanos dormant; /* the longest in a long one */
+} SpoutWaits;
+
 /* How long to leave a spout alone that has emitted nothing for `idle`. */
-Nanos flow_spout_wait(Nanos idle, Nanos longest);
+Nanos flow_spout_wait(Nanos idle, SpoutWaits waits);

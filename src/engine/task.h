@@ -31,7 +31,7 @@ typedef struct {
     size_t delivered; /* of those */
     bool owed_poll;   /* outcomes came last: they must not starve polling */
     bool active;      /* as its code was last told */
-    Nanos last_emit;
+    Nanos last_emit;  /* or its activation */
     Nanos poll_at;
 } SpoutState;
 

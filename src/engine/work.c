@@ -135,6 +135,7 @@ static bool next_for_spout(Task *task, Nanos now, Work *work, Nanos *deadline)
     SpoutState *spout = &task->spout;
     if (spout->active != atomic_load(&task->engine->active)) {
         spout->active = !spout->active;
+        spout->last_emit = now;
         return offer(work, spout->active ? WORK_ACTIVATE : WORK_DEACTIVATE);
     }
 
@@ -158,8 +159,7 @@ static void spout_polled(Task *task, bool emitted, bool ran_dry, Nanos now)
     SpoutState *spout = &task->spout;
     if (emitted)
         spout->last_emit = now;
-    spout->poll_at =
-        ran_dry ? now + flow_spout_wait(now - spout->last_emit, task->engine->longest_spout_wait) : now;
+    spout->poll_at = ran_dry ? now + flow_spout_wait(now - spout->last_emit, task->engine->spout_waits) : now;
 }
 
 static void spout_told(SpoutState *spout, uint32_t count)

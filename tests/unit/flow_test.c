@@ -313,8 +313,32 @@ START_TEST(a_cycle_that_overflows_fails_the_worker_once_and_is_named)
 }
 END_TEST
 
+static Nanos pause_after(Nanos silence)
+{
+    now += silence;
+    Work work;
+    ck_assert(work_next(task("a"), now, &work, &(Nanos){NEVER}));
+    work_done(&work, 0, true, now);
+    Nanos deadline = NEVER;
+    ck_assert(!work_next(task("a"), now, &work, &deadline));
+    return deadline - now;
+}
+
+START_TEST(a_spout_is_polled_less_the_longer_it_is_silent)
+{
+    start_chain("{\"bora.spout.idle.sleep.millis\":10}", 1);
+    ck_assert_int_eq(pause_after(0), 500 * MICROSECOND);
+    ck_assert_int_eq(pause_after(400 * MILLISECOND), MILLISECOND);
+    ck_assert_int_eq(pause_after(600 * MILLISECOND), 2 * MILLISECOND);
+    ck_assert_int_eq(pause_after(60 * SECOND), 10 * MILLISECOND);
+    ck_assert_int_eq(flow_spout_wait(60 * SECOND, (SpoutWaits){.usual = MILLISECOND}), MILLISECOND);
+    ck_assert_int_eq(flow_spout_wait(60 * SECOND, (SpoutWaits){.dormant = MILLISECOND}), 0);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
+    tcase_add_test(tests, a_spout_is_polled_less_the_longer_it_is_silent);
     tcase_add_checked_fixture(tests, NULL, tear_down);
     tcase_add_test(tests, batches_start_at_one_and_grow_only_while_they_fill_in_time);
     tcase_add_test(tests, held_output_is_flushed_when_the_task_is_idle_or_it_is_old);
