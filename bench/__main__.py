@@ -9,15 +9,15 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from bench import engine
+from bench import engine, operations
 from bench.workload import STORM_TUNINGS, Bench, Metric, Workload
 from harness.bora import BoraCluster
 from harness.cluster import Cluster, Settings, running
 from harness.stock import StockCluster
 from harness.system import HarnessError, unwind_on_termination
 
-SUITES: Mapping[str, Sequence[Workload]] = {"engine": engine.WORKLOADS}
-ROW = "{:<34}{:>14}{:>14}{:>8}{:>10}  {}"
+SUITES: Mapping[str, Sequence[Workload]] = {"engine": engine.WORKLOADS, "operations": operations.WORKLOADS}
+ROW = "{:<36}{:>14}{:>14}{:>8}{:>12}  {}"
 
 
 @dataclass(frozen=True)
@@ -32,14 +32,19 @@ class Result:
         return None if self.storm is None or self.bora is None else self.bora / self.storm
 
     @property
+    def judged(self) -> float | None:
+        return self.bora if self.metric.absolute else self.ratio
+
+    @property
     def failed(self) -> bool:
-        return self.broken or (self.ratio is not None and not self.metric.is_met(self.ratio))
+        return self.broken or (self.judged is not None and not self.metric.is_met(self.judged))
 
     def __str__(self) -> str:
         storm, bora = ("-" if x is None else self.metric.template.format(x) for x in (self.storm, self.bora))
-        ratio, verdict = "-", "FAILED" if self.broken else ""
-        if self.ratio is not None:
-            ratio, verdict = f"{self.ratio:.2f}", "MISSED" if self.failed else "met"
+        ratio = "-" if self.ratio is None else f"{self.ratio:.3g}"
+        verdict = (
+            "FAILED" if self.broken else "" if self.judged is None else "MISSED" if self.failed else "met"
+        )
         return ROW.format(self.metric.label, storm, bora, ratio, self.metric.describe_target(), verdict)
 
 
@@ -76,7 +81,7 @@ def compare(bench: Bench, workload: Workload, only: str | None, rounds: int | No
     try:
         for number in range(rounds or workload.rounds):
             folder = f"{workload.name}-{number}"
-            if only != "bora":
+            if only != "bora" and storm.tunings:
                 storm.run_round(
                     bench, StockCluster(bench.scratch / f"storm-{folder}", workload.storm_cluster_settings)
                 )
@@ -101,7 +106,7 @@ def parse_arguments() -> tuple[argparse.Namespace, list[Workload]]:
     parser = argparse.ArgumentParser(prog="bench/run", description=__doc__, epilog=f"Workloads of {listing}.")
     parser.add_argument("suite", nargs="?", default="engine", choices=SUITES, help="default: %(default)s")
     parser.add_argument("workloads", nargs="*", metavar="WORKLOAD", help="default: all of the suite")
-    parser.add_argument("--only", choices=["storm", "bora"], help="run one side, without judging targets")
+    parser.add_argument("--only", choices=["storm", "bora"], help="run one side, without judging ratios")
     parser.add_argument("--warmup", type=seconds, default=8, metavar="SECONDS", help="default: %(default)s")
     parser.add_argument("--window", type=seconds, default=8, metavar="SECONDS", help="default: %(default)s")
     parser.add_argument(

@@ -1,5 +1,6 @@
 """What a suite is made of."""
 
+import contextlib
 import itertools
 import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -32,13 +33,14 @@ class WrongResultError(HarnessError):
 
 @dataclass(frozen=True)
 class Metric:
-    """One row of the results. `target` bounds Bora's figure divided by Storm's."""
+    """One row of the results. `target` bounds Bora's figure: divided by Storm's, unless `absolute`."""
 
     label: str
     template: str
     target: float
     higher_is_better: bool = True
     strict: bool = False
+    absolute: bool = False
 
     def best(self, figures: Sequence[float]) -> float:
         return max(figures) if self.higher_is_better else min(figures)
@@ -49,7 +51,8 @@ class Metric:
         return (ratio > self.target) == self.higher_is_better
 
     def describe_target(self) -> str:
-        return f"{'>' if self.higher_is_better else '<'}{'' if self.strict else '='} {self.target:g}"
+        bound = self.template.format(self.target) if self.absolute else f"{self.target:.3g}"
+        return f"{'>' if self.higher_is_better else '<'}{'' if self.strict else '='} {bound}"
 
 
 @dataclass
@@ -67,6 +70,12 @@ class Bench:
 
     def run(self, cluster: Cluster, shape: Sequence[str | Path], conf: Settings) -> Report:
         """Runs one topology to its end, and returns its meter's report once its worker is gone."""
+        with self.finished(cluster, shape, conf) as report:
+            return report
+
+    @contextlib.contextmanager
+    def finished(self, cluster: Cluster, shape: Sequence[str | Path], conf: Settings) -> Iterator[Report]:
+        """The same, but the drained topology lives until the block ends."""
         name = f"bench{next(self.serial_numbers)}"
         report_path = self.scratch / f"{name}.json"
         meter = {
@@ -82,9 +91,12 @@ class Bench:
         except HarnessError as error:
             raise HarnessError(f"{error}\n{cluster.worker_log(name)[-4000:]}") from error
         report: Report = json.loads(text)
+        yield report
         cluster.kill(name)
         cluster.wait_for("the worker to end", lambda: not is_running(report["pid"]))
-        return report
+
+
+Measure = Callable[[Bench, Cluster, Settings], Sequence[float]]
 
 
 @dataclass(frozen=True)
@@ -93,7 +105,7 @@ class Workload:
 
     name: str
     metrics: Sequence[Metric]
-    measure: Callable[[Bench, Cluster, Settings], Sequence[float]]
+    measure: Measure
     storm_cluster_settings: Settings = field(default_factory=dict)
-    storm_tunings: Sequence[str] = tuple(STORM_TUNINGS)
+    storm_tunings: Sequence[str] = tuple(STORM_TUNINGS)  # with none, it runs on Bora alone
     rounds: int = 1

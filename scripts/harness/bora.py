@@ -1,5 +1,6 @@
 """A private `bora up`."""
 
+import time
 from collections.abc import Sequence
 
 from harness.cluster import Cluster
@@ -14,11 +15,18 @@ class BoraCluster(Cluster):
     arguments: Sequence[str] = ()
 
     def start(self) -> None:
+        self.launch()
+        output = self.log_dir / f"{DAEMON}.out"
+        self.wait_for("the daemon to listen", lambda: "listening on" in read_text(output))
+
+    def launch(self) -> float:
+        """Starts the daemon without waiting for it, and returns when, by `time.monotonic`."""
         if not BORA.is_file():
             raise HarnessError(f"{BORA} is missing: run scripts/setup")
         self._write_settings()
-        output = self._launch(DAEMON, [BORA, "up", *self.arguments])
-        self.wait_for("the daemon to listen", lambda: "listening on" in read_text(output))
+        launched = time.monotonic()
+        self._launch(DAEMON, [BORA, "up", *self.arguments])
+        return launched
 
     def stop(self) -> None:
         """Raises an error unless SIGTERM alone ends the daemon, its workers and their children."""

@@ -122,6 +122,9 @@ class Cluster(ABC):
     def daemon_log(self) -> str:
         return "".join(read_text(log) for log in sorted(self.log_dir.glob("*.*")))
 
+    def daemon_processes(self) -> list[int]:
+        return [daemon.pid for name, daemon in self._daemons.items() if name != "network"]
+
     def worker_processes(self) -> list[int]:
         """The running workers and multilang children."""
         pids = []

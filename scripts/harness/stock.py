@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import time
 
 from harness.cluster import Cluster
 from harness.paths import STORM
@@ -12,6 +13,7 @@ LOOPBACK_UP = 'PATH="$PATH:/usr/sbin:/sbin" ip link set lo up'
 
 class StockCluster(Cluster):
     name = "Storm"
+    seconds_to_serve: float  # from the launch of ZooKeeper until Nimbus opens its port
 
     def start(self) -> None:
         zookeeper_port, supervisor_port = free_ports(2)
@@ -25,10 +27,12 @@ class StockCluster(Cluster):
         self._write_settings()
         self._isolate_network()
         zookeeper = "dev-zookeeper"
+        launched = time.monotonic()
         self._launch(zookeeper, [STORM, zookeeper])
         self._wait_for_log(zookeeper, "Starting inprocess zookeeper")
         self._launch("nimbus", [STORM, "nimbus"])
         self._wait_for_log("nimbus", "Starting nimbus server")
+        self.seconds_to_serve = time.monotonic() - launched
         self._launch("supervisor", [STORM, "supervisor"])
         self._wait_for_log("supervisor", "Starting supervisor with id")
         self.wait_for("a leader", lambda: self.storm("list", check=False).returncode == 0)

@@ -1,6 +1,7 @@
 """Waiting, ports and processes."""
 
 import contextlib
+import ctypes
 import os
 import signal
 import socket
@@ -11,20 +12,19 @@ from pathlib import Path
 from typing import TypeVar
 
 T = TypeVar("T")
-POLL_SECONDS = 0.05
 
 
 class HarnessError(Exception):
     """A cluster or a command did not do what was asked. The message is meant for the user."""
 
 
-def wait_for(what: str, probe: Callable[[], T | None], timeout: float = 90) -> T:
+def wait_for(what: str, probe: Callable[[], T | None], timeout: float = 90, poll_seconds: float = 0.05) -> T:
     """Returns the first true value of `probe`."""
     deadline = time.monotonic() + timeout
     while not (value := probe()):
         if time.monotonic() > deadline:
             raise HarnessError(f"gave up after {timeout:g} s of waiting for {what}")
-        time.sleep(POLL_SECONDS)
+        time.sleep(poll_seconds)
     return value
 
 
@@ -47,6 +47,18 @@ def is_running(pid: int) -> bool:
     """A zombie counts as ended: in a container, nobody may ever reap it."""
     status = read_text(Path(f"/proc/{pid}/status"))
     return bool(status) and not ("State:\tZ" in status and "Threads:\t1\n" in status)
+
+
+def resident_bytes(pid: int) -> int:
+    return int(Path(f"/proc/{pid}/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
+
+
+def cpu_seconds(pid: int) -> float:
+    """Of all the process's threads, from its CPU clock: /proc counts only in hundredths."""
+    clock = ctypes.c_int()
+    if ctypes.CDLL(None).clock_getcpuclockid(pid, ctypes.byref(clock)) != 0:
+        raise HarnessError(f"process {pid} has ended")
+    return time.clock_gettime(clock.value)
 
 
 def works_in(pid: int, directory: Path) -> bool:

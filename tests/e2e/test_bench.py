@@ -42,6 +42,9 @@ def test_targets_are_judged_in_their_direction():
     assert [Result(rate, 10, bora).failed for bora in (24, 25, 26)] == [True, False, False]
     assert [Result(latency, 10, bora).failed for bora in (9, 10, 11)] == [False, True, True]
     assert (rate.best([1, 2]), latency.best([1, 2])) == (2, 1)
+    start = Metric("start", "{}", 100, higher_is_better=False, absolute=True)
+    assert [Result(start, 6000, bora).failed for bora in (100, 101)] == [False, True]
+    assert Result(start, None, 101).failed
     assert Result(rate, broken=True).failed
 
 
@@ -54,6 +57,8 @@ def test_the_workloads_give_right_results_at_full_load():
             *workloads,
             "--only",
             "bora",
+            "--rounds",
+            "1",
             "--warmup",
             "0.5",
             "--window",

@@ -118,8 +118,8 @@ final class Chain {
     static final class ShellRelay extends ShellBolt implements IRichBolt {
         private static final long serialVersionUID = 1L;
 
-        ShellRelay(String program) {
-            super(program);
+        ShellRelay(String... command) {
+            super(command);
             changeChildCWD(false); // the jar has no resources folder
         }
 
