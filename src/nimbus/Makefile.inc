@@ -1,10 +1,16 @@
 libcore_a_SOURCES += \
 	src/nimbus/control_service.c \
+	src/nimbus/demand.c src/nimbus/demand.h \
 	src/nimbus/handler.h \
 	src/nimbus/inbox.c src/nimbus/inbox.h \
 	src/nimbus/master.c src/nimbus/master.h \
+	src/nimbus/pages.c src/nimbus/pages.h \
 	src/nimbus/reports.c src/nimbus/reports.h \
+	src/nimbus/reports_fields.c src/nimbus/reports_fields.h \
+	src/nimbus/reports_info.c \
 	src/nimbus/reports_service.c \
 	src/nimbus/schedule.c src/nimbus/schedule.h \
 	src/nimbus/service.c src/nimbus/service.h \
-	src/nimbus/submission.c src/nimbus/submission.h
+	src/nimbus/statistics.c src/nimbus/statistics.h \
+	src/nimbus/submission.c src/nimbus/submission.h \
+	src/nimbus/survey.c src/nimbus/survey.h

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "base/log.h"
+#include "nimbus/demand.h"
 #include "nimbus/schedule.h"
 #include "store/blobs.h"
 
@@ -173,6 +174,7 @@ Nanos master_advance(Master *master)
 static TopologyRecord *new_record(const SubmitOptions *options, const Submission *submission, int64_t number)
 {
     int64_t now_ms = wall_clock_ms();
+    g_autoptr(json_object) demand = demand_of_topology(submission->graph, submission->conf);
     TopologyRecord record = {
         .id = g_strdup_printf("%s-%" G_GINT64_FORMAT "-%" G_GINT64_FORMAT, options->name, number,
                               now_ms / 1000),
@@ -182,6 +184,7 @@ static TopologyRecord *new_record(const SubmitOptions *options, const Submission
         .topology_version = g_strdup(conf_string(submission->conf, "topology.version", NULL)),
         .n_tasks = (int)submission->graph->n_tasks,
         .n_executors = (int)submission->graph->n_executors,
+        .demand = g_strdup(conf_text(demand)),
         .submitted_ms = now_ms,
         .status = options->active ? STATUS_ACTIVE : STATUS_INACTIVE,
     };

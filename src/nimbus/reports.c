@@ -1,23 +1,14 @@
 #include "nimbus/reports.h"
 
+#include "nimbus/demand.h"
+#include "nimbus/reports_fields.h"
+
 /* Clients choose their behaviour by the master's version, so this is the Storm release that Bora matches. */
 #define STORM_VERSION "2.8.3"
-
-static int secs_since(int64_t then_ms)
-{
-    return (int)CLAMP((g_get_real_time() / 1000 - then_ms) / 1000, 0, INT_MAX);
-}
 
 static int uptime_secs(const Service *service)
 {
     return (int)((clock_now() - service->started) / SECOND);
-}
-
-static const char *status_name(const TopologyRecord *record)
-{
-    return record->status == STATUS_ACTIVE     ? "ACTIVE"
-           : record->status == STATUS_INACTIVE ? "INACTIVE"
-                                               : "KILLED";
 }
 
 /* A Java client hangs up and dials whatever host this names, so it must be one that the client can reach.
@@ -40,106 +31,142 @@ void reports_leader(WireNimbusSummary *summary, const Service *service, const ch
     summary->version = g_strdup(STORM_VERSION);
 }
 
-void reports_cluster(WireClusterSummary *summary, const Service *service, const char *dialled)
+void reports_topology(WireTopologySummary *summary, const Service *service, const TopologyRecord *record)
 {
-    WireNimbusSummary *leader = g_object_new(WIRE_TYPE_NIMBUS_SUMMARY, NULL);
-    reports_leader(leader, service, dialled);
-    g_ptr_array_add(summary->masters, leader);
-    reports_topologies(summary->topologies, service);
-
-    WireSupervisorSummary *node = g_object_new(WIRE_TYPE_SUPERVISOR_SUMMARY, "version", STORM_VERSION, NULL);
-    node->id = g_strdup(service->node_id);
-    node->host = g_strdup(service->hostname);
-    node->uptime_secs = uptime_secs(service);
-    node->n_slots =
-        (int)json_object_array_length(json_object_object_get(service->conf, "supervisor.slots.ports"));
-    for (unsigned i = 0; i < summary->topologies->len; i++)
-        node->n_used_slots += ((const WireTopologySummary *)summary->topologies->pdata[i])->n_workers;
-    g_ptr_array_add(summary->supervisors, node);
+    g_autoptr(WorkerReport) worker = roster_find(service->roster, record->id);
+    fields_describe(summary, record, worker);
+    fields_describe_size(summary, record, SENT(summary, requested_generic), SENT(summary, assigned_generic));
 }
 
-/* The fields that a summary and an info share. Optional ones are only sent if set as properties. */
-static void describe(void *report, const TopologyRecord *record)
+static void add_topologies(GPtrArray *summaries, const Service *service, const GPtrArray *records)
 {
-    g_object_set(report, "id", record->id, "name", record->name, "status", status_name(record), "owner",
-                 record->owner, "uptime_secs", secs_since(record->submitted_ms), NULL);
-    if (record->storm_version != NULL)
-        g_object_set(report, "storm_version", record->storm_version, NULL);
-    if (record->port == 0)
-        g_object_set(report, "schedule_status", "Waiting for a free slot", NULL);
-}
-
-void reports_topology(WireTopologySummary *summary, const TopologyRecord *record)
-{
-    describe(summary, record);
-    if (record->topology_version != NULL)
-        g_object_set(summary, "topology_version", record->topology_version, NULL);
-    /* As in Storm, these count what is assigned. */
-    if (record->port != 0) {
-        summary->n_tasks = record->n_tasks;
-        summary->n_executors = record->n_executors;
-        summary->n_workers = 1;
+    for (unsigned i = 0; i < records->len; i++) {
+        WireTopologySummary *summary = g_object_new(WIRE_TYPE_TOPOLOGY_SUMMARY, NULL);
+        reports_topology(summary, service, records->pdata[i]);
+        g_ptr_array_add(summaries, summary);
     }
 }
 
 void reports_topologies(GPtrArray *summaries, const Service *service)
 {
     g_autoptr(GPtrArray) records = master_topologies(service->master);
+    add_topologies(summaries, service, records);
+}
+
+/* What some topologies take together. The three sizes count only what is assigned. */
+typedef struct {
+    int n_topologies;
+    int n_workers;
+    int n_executors;
+    int n_tasks;
+    json_object *requested;
+    json_object *assigned;
+} Usage;
+
+static Usage *usage_new(void)
+{
+    Usage usage = {.requested = json_object_new_object(), .assigned = json_object_new_object()};
+    return g_memdup2(&usage, sizeof usage);
+}
+
+static void usage_free(Usage *usage)
+{
+    json_object_put(usage->requested);
+    json_object_put(usage->assigned);
+    g_free(usage);
+}
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Usage, usage_free)
+
+static void usage_add(Usage *usage, const TopologyRecord *record)
+{
+    g_autoptr(json_object) demand = conf_parse(record->demand, NULL);
+    usage->n_topologies++;
+    demand_add(usage->requested, demand, 1);
+    if (record->port == 0)
+        return;
+    usage->n_workers++;
+    usage->n_executors += record->n_executors;
+    usage->n_tasks += record->n_tasks;
+    demand_add(usage->assigned, demand, 1);
+}
+
+static double memory_of(json_object *amounts)
+{
+    return demand_amount(amounts, DEMAND_ON_HEAP) + demand_amount(amounts, DEMAND_OFF_HEAP);
+}
+
+WireSupervisorSummary *reports_new_supervisor(const Service *service, const GPtrArray *records)
+{
+    g_autoptr(Usage) usage = usage_new();
+    for (unsigned i = 0; i < records->len; i++)
+        usage_add(usage, records->pdata[i]);
+
+    WireSupervisorSummary *node =
+        g_object_new(WIRE_TYPE_SUPERVISOR_SUMMARY, "id", service->node_id, "host", service->hostname,
+                     "version", STORM_VERSION, "used_memory", memory_of(usage->assigned), "used_cpu",
+                     demand_amount(usage->assigned, DEMAND_CPU), "blacklisted", false, NULL);
+    node->uptime_secs = uptime_secs(service);
+    node->n_slots =
+        (int)json_object_array_length(json_object_object_get(service->conf, "supervisor.slots.ports"));
+    node->n_used_slots = usage->n_workers;
+    g_autoptr(json_object) capacity = demand_capacity(service->conf);
+    fields_put_amounts(SENT(node, total_resources), capacity);
+    fields_put_generic_amounts(SENT(node, used_generic), usage->assigned);
+    return node;
+}
+
+void reports_cluster(WireClusterSummary *summary, const Service *service, const char *dialled)
+{
+    WireNimbusSummary *leader = g_object_new(WIRE_TYPE_NIMBUS_SUMMARY, NULL);
+    reports_leader(leader, service, dialled);
+    g_ptr_array_add(summary->masters, leader);
+
+    g_autoptr(GPtrArray) records = master_topologies(service->master);
+    add_topologies(summary->topologies, service, records);
+    g_ptr_array_add(summary->supervisors, reports_new_supervisor(service, records));
+}
+
+static gboolean add_owner(void *owner, void *its_usage, void *summaries)
+{
+    const Usage *usage = its_usage;
+    WireOwnerSummary *summary = g_object_new(
+        WIRE_TYPE_OWNER_SUMMARY, "owner", owner, "n_topologies", usage->n_topologies, "n_workers",
+        usage->n_workers, "n_executors", usage->n_executors, "n_tasks", usage->n_tasks, NULL);
+    g_object_set(summary, "requested_on_heap", demand_amount(usage->requested, DEMAND_ON_HEAP),
+                 "requested_off_heap", demand_amount(usage->requested, DEMAND_OFF_HEAP), "requested_memory",
+                 memory_of(usage->requested), "requested_cpu", demand_amount(usage->requested, DEMAND_CPU),
+                 NULL);
+    g_object_set(summary, "assigned_on_heap", demand_amount(usage->assigned, DEMAND_ON_HEAP),
+                 "assigned_off_heap", demand_amount(usage->assigned, DEMAND_OFF_HEAP), "memory",
+                 memory_of(usage->assigned), "cpu", demand_amount(usage->assigned, DEMAND_CPU), NULL);
+    g_ptr_array_add(summaries, summary);
+    return false;
+}
+
+static int compare_owners(const void *first, const void *second, G_GNUC_UNUSED void *data)
+{
+    return strcmp(first, second);
+}
+
+static Usage *usage_of(GTree *usages, const char *owner)
+{
+    Usage *usage = g_tree_lookup(usages, owner);
+    if (usage == NULL)
+        g_tree_insert(usages, g_strdup(owner), usage = usage_new());
+    return usage;
+}
+
+void reports_owners(GPtrArray *summaries, const Service *service, const char *owner)
+{
+    g_autoptr(GPtrArray) records = master_topologies(service->master);
+    g_autoptr(GTree) usages = g_tree_new_full(compare_owners, NULL, g_free, (GDestroyNotify)usage_free);
+    if (owner != NULL)
+        usage_of(usages, owner);
     for (unsigned i = 0; i < records->len; i++) {
-        WireTopologySummary *summary = g_object_new(WIRE_TYPE_TOPOLOGY_SUMMARY, NULL);
-        reports_topology(summary, records->pdata[i]);
-        g_ptr_array_add(summaries, summary);
+        const TopologyRecord *record = records->pdata[i];
+        if (owner == NULL || g_str_equal(owner, record->owner))
+            usage_add(usage_of(usages, record->owner), record);
     }
-}
-
-static void add_executors(WireTopologyInfo *info, const Component *component, const char *host, int port)
-{
-    for (uint32_t i = 0; i < component->n_executors; i++) {
-        TaskRange tasks = component_executor(component, i);
-        WireExecutorSummary *executor = g_object_new(WIRE_TYPE_EXECUTOR_SUMMARY, NULL);
-        executor->tasks->first = (int)tasks.first;
-        executor->tasks->last = (int)(tasks.first + tasks.count - 1);
-        executor->component = g_strdup(component->id);
-        executor->host = g_strdup(host);
-        executor->port = port;
-        executor->uptime_secs = info->uptime_secs;
-        g_ptr_array_add(info->executors, executor);
-    }
-}
-
-static GPtrArray *errors_of(WireTopologyInfo *info, const char *component)
-{
-    GPtrArray *errors = g_hash_table_lookup(info->errors, component);
-    if (errors == NULL) {
-        errors = g_ptr_array_new_with_free_func(g_object_unref);
-        g_hash_table_insert(info->errors, g_strdup(component), errors);
-    }
-    return errors;
-}
-
-bool reports_info(WireTopologyInfo *info, const Service *service, const TopologyRecord *record,
-                  unsigned errors_per_component, GError **error)
-{
-    g_autoptr(Topology) graph = master_graph(service->master, record->id, error);
-    g_autoptr(GPtrArray) reported = graph != NULL ? master_errors(service->master, record->id, error) : NULL;
-    if (reported == NULL)
-        return false;
-
-    describe(info, record);
-    for (unsigned i = 0; i < graph->components->len; i++) {
-        const Component *component = graph->components->pdata[i];
-        if (record->port != 0)
-            add_executors(info, component, service->hostname, record->port);
-        if (errors_per_component > 0 && component->n_tasks > 0)
-            errors_of(info, component->id);
-    }
-    for (unsigned i = 0; errors_per_component > 0 && i < reported->len; i++) {
-        const ErrorRecord *entry = reported->pdata[i];
-        GPtrArray *errors = errors_of(info, entry->component);
-        if (errors->len < errors_per_component)
-            g_ptr_array_add(errors, g_object_new(WIRE_TYPE_REPORTED_ERROR, "message", entry->message,
-                                                 "time_secs", (int)(entry->time_ms / 1000), "host",
-                                                 entry->host, "port", entry->port, NULL));
-    }
-    return true;
+    g_tree_foreach(usages, add_owner, summaries);
 }

@@ -1,14 +1,23 @@
-/* The master's state as the Thrift structs that clients read. Each function fills in a new, empty struct. */
+/* The cluster's state as the Thrift structs that clients read. Each function fills in a new, empty struct or
+ * list. */
 #pragma once
 
-#include "nimbus/service.h"
+#include "nimbus/survey.h"
 
 #include <wire_storm_types.h>
 
+/* Summaries read no file and ask no worker, so they stay cheap among hundreds of topologies. */
+
 void reports_leader(WireNimbusSummary *summary, const Service *service, const char *dialled);
 void reports_cluster(WireClusterSummary *summary, const Service *service, const char *dialled);
-void reports_topology(WireTopologySummary *summary, const TopologyRecord *record);
+void reports_topology(WireTopologySummary *summary, const Service *service, const TopologyRecord *record);
 void reports_topologies(GPtrArray *summaries, const Service *service);
 
-bool reports_info(WireTopologyInfo *info, const Service *service, const TopologyRecord *record,
-                  unsigned errors_per_component, GError **error);
+/* `records` are all the TopologyRecords. */
+WireSupervisorSummary *reports_new_supervisor(const Service *service, const GPtrArray *records);
+
+/* For one owner, who need have no topology, or with NULL for all who have. */
+void reports_owners(GPtrArray *summaries, const Service *service, const char *owner);
+
+void reports_info(WireTopologyInfo *info, const Service *service, const Survey *survey,
+                  unsigned errors_per_component);

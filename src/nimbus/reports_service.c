@@ -1,5 +1,7 @@
 /* The methods of thrift/reports.thrift. */
+#include "base/error.h"
 #include "nimbus/handler.h"
+#include "nimbus/pages.h"
 #include "nimbus/reports.h"
 
 #include <wire_reports.h>
@@ -26,6 +28,13 @@ static gboolean get_cluster_info(WireReportsIf *call, WireClusterSummary **resul
     return true;
 }
 
+static gboolean get_owner_resource_summaries(WireReportsIf *call, GPtrArray **result, const char *owner,
+                                             G_GNUC_UNUSED GError **error)
+{
+    reports_owners(*result, handler_service(call), owner);
+    return true;
+}
+
 /* ---- Asking about topologies ---- */
 
 static gboolean get_topology_summaries(WireReportsIf *call, GPtrArray **result, G_GNUC_UNUSED GError **error)
@@ -39,7 +48,7 @@ static bool summarize(WireReportsIf *call, WireTopologySummary *summary, Lookup 
 {
     g_autoptr(TopologyRecord) record = master_find(handler_master(call), lookup, key, error);
     if (record != NULL)
-        reports_topology(summary, record);
+        reports_topology(summary, handler_service(call), record);
     return record != NULL;
 }
 
@@ -75,8 +84,10 @@ static unsigned errors_wanted(const WireInfoOptions *options)
 static bool inform(WireReportsIf *call, WireTopologyInfo *info, Lookup lookup, const char *key,
                    const WireInfoOptions *options, GError **error)
 {
-    g_autoptr(TopologyRecord) record = master_find(handler_master(call), lookup, key, error);
-    return record != NULL && reports_info(info, handler_service(call), record, errors_wanted(options), error);
+    g_autoptr(Survey) survey = survey_take(handler_service(call), lookup, key, error);
+    if (survey != NULL)
+        reports_info(info, handler_service(call), survey, errors_wanted(options));
+    return survey != NULL;
 }
 
 static gboolean get_topology_info(WireReportsIf *call, WireTopologyInfo **result, const char *id,
@@ -105,6 +116,70 @@ static gboolean get_topology_info_by_name_with_opts(WireReportsIf *call, WireTop
     return inform(call, *result, BY_NAME, name, options, error) || handler_refuse_topology(not_alive, error);
 }
 
+/* ---- The pages of Storm's UI ---- */
+
+static Survey *survey_for_page(WireReportsIf *call, const char *id, const char *name, Window *window,
+                               GError **error)
+{
+    *window = WINDOW_ALL_TIME;
+    if (name != NULL && !window_parse(name, window, error))
+        return NULL;
+    return survey_take(handler_service(call), BY_ID, id, error);
+}
+
+static gboolean get_topology_page_info(WireReportsIf *call, WireTopologyPage **result, const char *id,
+                                       const char *period, gboolean with_system, WireNotAlive **not_alive,
+                                       GError **error)
+{
+    Window window;
+    g_autoptr(Survey) survey = survey_for_page(call, id, period, &window, error);
+    if (survey == NULL)
+        return handler_refuse_topology(not_alive, error);
+    pages_topology(*result, handler_service(call), survey, window, with_system);
+    return true;
+}
+
+/* Some clients send the name as it stands in a URL. */
+static const Component *find_component(const Survey *survey, const char *name, GError **error)
+{
+    const Component *component = topology_component(survey->graph, name);
+    g_autofree char *spaced = g_strdelimit(g_strdup(name), "+", ' ');
+    g_autofree char *decoded = g_uri_unescape_string(spaced, NULL);
+    if (component == NULL && decoded != NULL)
+        component = topology_component(survey->graph, decoded);
+    if (component == NULL)
+        error_set(error, ERROR_NOT_FOUND, "%s has no component '%s'", survey->record->id, name);
+    return component;
+}
+
+static gboolean get_component_page_info(WireReportsIf *call, WireComponentPage **result, const char *id,
+                                        const char *name, const char *period, WireNotAlive **not_alive,
+                                        GError **error)
+{
+    Window window;
+    g_autoptr(Survey) survey = survey_for_page(call, id, period, &window, error);
+    const Component *component = survey != NULL ? find_component(survey, name, error) : NULL;
+    if (component == NULL)
+        return handler_refuse_topology(not_alive, error);
+    pages_component(*result, handler_service(call), survey, component, window);
+    return true;
+}
+
+static gboolean get_supervisor_page_info(WireReportsIf *call, WireSupervisorPage **result, const char *id,
+                                         const char *host, gboolean with_system, WireNotAlive **not_alive,
+                                         GError **error)
+{
+    const Service *service = handler_service(call);
+    const char *wanted = id != NULL ? id : host;
+    if (wanted != NULL && !g_str_equal(wanted, id != NULL ? service->node_id : service->hostname)) {
+        error_set(error, ERROR_NOT_FOUND, "there is no supervisor '%s': the only one is %s, on %s", wanted,
+                  service->node_id, service->hostname);
+        return handler_refuse_topology(not_alive, error);
+    }
+    pages_supervisor(*result, service, with_system);
+    return true;
+}
+
 static void install(void *handler_class, G_GNUC_UNUSED void *data)
 {
     WireReportsHandlerClass *class = handler_class;
@@ -119,6 +194,10 @@ static void install(void *handler_class, G_GNUC_UNUSED void *data)
     class->get_topology_info_by_name = get_topology_info_by_name;
     class->get_topology_info_with_opts = get_topology_info_with_opts;
     class->get_topology_info_by_name_with_opts = get_topology_info_by_name_with_opts;
+    class->get_owner_resource_summaries = get_owner_resource_summaries;
+    class->get_topology_page_info = get_topology_page_info;
+    class->get_component_page_info = get_component_page_info;
+    class->get_supervisor_page_info = get_supervisor_page_info;
 }
 
 const ServicePart reports_service = SERVICE_PART(reports, Reports, install);

@@ -22,7 +22,8 @@ static const char schema[] =
     "CREATE TABLE topologies ("
     "  position INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, name TEXT NOT NULL UNIQUE, owner TEXT NOT NULL,"
     "  storm_version TEXT, topology_version TEXT, n_tasks INTEGER NOT NULL, n_executors INTEGER NOT NULL,"
-    "  submitted_ms INTEGER NOT NULL, status INTEGER NOT NULL, remove_ms INTEGER NOT NULL, port INTEGER NOT NULL);"
+    "  submitted_ms INTEGER NOT NULL, status INTEGER NOT NULL, remove_ms INTEGER NOT NULL, port INTEGER NOT NULL,"
+    "  demand TEXT);"
     "CREATE TABLE errors ("
     "  position INTEGER PRIMARY KEY, topology TEXT NOT NULL REFERENCES topologies (id) ON DELETE CASCADE,"
     "  component TEXT NOT NULL, message TEXT NOT NULL, host TEXT NOT NULL, port INTEGER NOT NULL,"
@@ -98,7 +99,7 @@ static bool next_number(Store *store, int64_t *number, GError **error)
 
 #define TOPOLOGY_COLUMNS                                                                             \
     "id, name, owner, storm_version, topology_version, n_tasks, n_executors, submitted_ms, status, " \
-    "remove_ms, port"
+    "remove_ms, port, demand"
 
 static void *read_topology(sqlite3_stmt *row)
 {
@@ -114,6 +115,7 @@ static void *read_topology(sqlite3_stmt *row)
         .status = (TopologyStatus)sqlite3_column_int(row, 8),
         .remove_ms = sqlite3_column_int64(row, 9),
         .port = sqlite3_column_int(row, 10),
+        .demand = column_text(row, 11),
     };
     return g_memdup2(&record, sizeof record);
 }
@@ -130,11 +132,11 @@ static bool put_topology(Store *store, const TopologyRecord *record, GError **er
     g_autoptr(sqlite3_stmt) upsert = prepare(
         store,
         "INSERT INTO topologies (" TOPOLOGY_COLUMNS
-        ") VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (id) "
+        ") VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (id) "
         "DO UPDATE SET status = excluded.status, remove_ms = excluded.remove_ms, port = excluded.port",
-        "tttttiilili", record->id, record->name, record->owner, record->storm_version,
+        "tttttiililit", record->id, record->name, record->owner, record->storm_version,
         record->topology_version, record->n_tasks, record->n_executors, record->submitted_ms,
-        (int)record->status, record->remove_ms, record->port);
+        (int)record->status, record->remove_ms, record->port, record->demand);
     return run(store, upsert, NULL, error);
 }
 

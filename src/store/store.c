@@ -8,6 +8,7 @@ TopologyRecord *topology_record_copy(const TopologyRecord *record)
     copy->owner = g_strdup(record->owner);
     copy->storm_version = g_strdup(record->storm_version);
     copy->topology_version = g_strdup(record->topology_version);
+    copy->demand = g_strdup(record->demand);
     return copy;
 }
 
@@ -18,6 +19,7 @@ void topology_record_free(TopologyRecord *record)
     g_free(record->owner);
     g_free(record->storm_version);
     g_free(record->topology_version);
+    g_free(record->demand);
     g_free(record);
 }
 

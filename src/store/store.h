@@ -25,6 +25,7 @@ typedef struct {
     char *topology_version; /* may be NULL */
     int n_tasks;
     int n_executors;
+    char *demand; /* demand_of_topology as JSON text, so that a listing needs no graph */
     int64_t submitted_ms;
 
     TopologyStatus status;
