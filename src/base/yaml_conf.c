@@ -27,23 +27,25 @@ static bool refuse(const Reader *reader, const char *problem)
     return error_set(reader->error, ERROR_INVALID, "%s:%zu: %s", reader->name, current_line(reader), problem);
 }
 
-/* The user data of a map or list is an array: its own place, then a map or list of its members' places. */
+/* The user data of a map or list is an array: its own place, then a map or list of its members' places,
+ * and one of their spellings. */
 enum {
     OWN_PLACE,
-    MEMBER_PLACES
+    MEMBER_PLACES,
+    MEMBER_SPELLINGS
 };
 
 static json_object *places(json_object *container, size_t which)
 {
     bool is_container =
         json_object_is_type(container, json_type_object) || json_object_is_type(container, json_type_array);
-    json_object *both = is_container ? json_object_get_userdata(container) : NULL;
-    return both != NULL ? json_object_array_get_idx(both, which) : NULL;
+    json_object *notes = is_container ? json_object_get_userdata(container) : NULL;
+    return notes != NULL ? json_object_array_get_idx(notes, which) : NULL;
 }
 
-static void drop_places(json_object *container G_GNUC_UNUSED, void *both)
+static void drop_places(json_object *container G_GNUC_UNUSED, void *notes)
 {
-    json_object_put(both);
+    json_object_put(notes);
 }
 
 static json_object *current_place(const Reader *reader)
@@ -52,13 +54,20 @@ static json_object *current_place(const Reader *reader)
     return json_object_new_string(place);
 }
 
+static json_object *current_spelling(const Reader *reader)
+{
+    bool is_scalar = reader->event.type == YAML_SCALAR_EVENT;
+    return is_scalar ? json_object_new_string((const char *)reader->event.data.scalar.value) : NULL;
+}
+
 static json_object *new_container(const Reader *reader, json_object *(*create)(void))
 {
-    json_object *both = json_object_new_array_ext(2);
-    json_object_array_add(both, current_place(reader));
-    json_object_array_add(both, create());
+    json_object *notes = json_object_new_array_ext(3);
+    json_object_array_add(notes, current_place(reader));
+    json_object_array_add(notes, create());
+    json_object_array_add(notes, create());
     json_object *container = create();
-    json_object_set_userdata(container, both, drop_places);
+    json_object_set_userdata(container, notes, drop_places);
     return container;
 }
 
@@ -78,6 +87,17 @@ const char *yaml_conf_item_place(json_object *list, size_t index)
     json_object *items = places(list, MEMBER_PLACES);
     bool is_list = json_object_is_type(items, json_type_array);
     return place_or_own(is_list ? json_object_array_get_idx(items, index) : NULL, list);
+}
+
+const char *yaml_conf_spelling(json_object *map, const char *key)
+{
+    return json_object_get_string(json_object_object_get(places(map, MEMBER_SPELLINGS), key));
+}
+
+const char *yaml_conf_item_spelling(json_object *list, size_t index)
+{
+    json_object *items = places(list, MEMBER_SPELLINGS);
+    return items != NULL ? json_object_get_string(json_object_array_get_idx(items, index)) : NULL;
 }
 
 /* For json_object_deep_copy, to which 2 says that the user data is seen to. */
@@ -236,6 +256,7 @@ static bool read_list(Reader *reader, unsigned depth, json_object *list)
         if (reader->event.type == YAML_SEQUENCE_END_EVENT)
             return true;
         json_object_array_add(places(list, MEMBER_PLACES), current_place(reader));
+        json_object_array_add(places(list, MEMBER_SPELLINGS), current_spelling(reader));
         g_autoptr(json_object) item = NULL;
         if (!read_node(reader, depth + 1, &item))
             return false;
@@ -252,7 +273,10 @@ static bool read_entry(Reader *reader, unsigned depth, json_object *map, GHashTa
     g_autofree char *key = g_strdup((const char *)reader->event.data.scalar.value);
     g_autoptr(json_object) place = current_place(reader);
     g_autoptr(json_object) value = NULL;
-    if (!advance(reader) || !read_node(reader, depth + 1, &value))
+    if (!advance(reader))
+        return false;
+    json_object_object_add(places(map, MEMBER_SPELLINGS), key, current_spelling(reader));
+    if (!read_node(reader, depth + 1, &value))
         return false;
     if (g_str_equal(key, "<<"))
         return merge(reader, map, value);

@@ -17,3 +17,8 @@ json_object *yaml_conf_load(const char *path, GError **error);
  * the text, it is the place of the map or list itself. It is "" if that was not in the text either. */
 const char *yaml_conf_place(json_object *map, const char *key);
 const char *yaml_conf_item_place(json_object *list, size_t index);
+
+/* A scalar member as it was written, for where text is meant: `on` or `007`, not true or 7. It is borrowed,
+ * and NULL for a member that is no scalar, or came by an alias or a merge. */
+const char *yaml_conf_spelling(json_object *map, const char *key);
+const char *yaml_conf_item_spelling(json_object *list, size_t index);
