@@ -2,6 +2,7 @@ AM_CPPFLAGS += -DPKGDATADIR='"$(pkgdatadir)"' -DSTORM_DIR='"$(STORM_DIR)"'
 
 libcore_a_SOURCES += \
 	src/host/jvm/launch.c src/host/jvm/launch.h \
+	src/host/jvm/locate.c src/host/jvm/locate.h \
 	src/worker/link.c src/worker/link.h \
 	src/worker/manifest.c src/worker/manifest.h \
 	src/worker/query.c src/worker/query.h \

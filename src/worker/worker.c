@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "host/jvm/launch.h"
+#include "host/jvm/locate.h"
 #include "rpc/code.h"
 #include "store/blobs.h"
 #include "worker/manifest.h"
@@ -60,8 +61,7 @@ static const JvmLaunch *prepare_jvm(void *pointer, GError **error)
     const Manifest *manifest = &worker->manifest;
     g_autofree char *jar = g_build_filename(manifest->code_dir, BLOB_JAR, NULL);
     g_autofree char *tmp_dir = g_build_filename(worker->dir, "tmp", NULL);
-    g_autofree char *program = g_file_read_link("/proc/self/exe", NULL);
-    g_autofree char *program_dir = g_path_get_dirname(program != NULL ? program : "");
+    g_autofree char *program_dir = locate_program_dir();
     const char *const properties[] = {
         "storm.local.dir",
         manifest->local_dir,

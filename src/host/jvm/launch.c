@@ -1,131 +1,28 @@
 #include "host/jvm/launch.h"
 
 #include "base/conf.h"
-#include "base/error.h"
-#include "base/files.h"
+#include "host/jvm/locate.h"
 
-#include <langinfo.h>
-#include <locale.h>
 #include <math.h>
 
-#define BRIDGE_JAR "bora-bridge.jar"
 #define DEFAULT_HEAP_MB 768
 #define ONHEAP_KEY "topology.component.resources.onheap.memory.mb"
 
-static const char *from_environment(const char *name)
-{
-    const char *value = g_getenv(name);
-    return value != NULL && value[0] != '\0' ? value : NULL;
-}
-
-/* ---- The JVM ---- */
-
-static char *find_java_home(void)
-{
-    if (from_environment("JAVA_HOME") != NULL)
-        return g_strdup(from_environment("JAVA_HOME"));
-    g_autofree char *on_path = g_find_program_in_path("java");
-    g_autofree char *java = on_path != NULL ? realpath(on_path, NULL) : NULL;
-    return java != NULL ? g_canonicalize_filename("../..", java) : NULL;
-}
-
-static char *find_library(GError **error)
-{
-    g_autofree char *home = find_java_home();
-    if (home == NULL) {
-        error_set(error, ERROR_NOT_FOUND,
-                  "this topology has Java components, and there is no `java` on the PATH: install Java 17 or "
-                  "later, or set JAVA_HOME for `bora up`");
-        return NULL;
-    }
-    g_autofree char *library = g_build_filename(home, "lib", "server", "libjvm.so", NULL);
-    if (g_file_test(library, G_FILE_TEST_EXISTS))
-        return g_steal_pointer(&library);
-    error_set(error, ERROR_NOT_FOUND,
-              "this topology has Java components, and there is no JVM at %s: set JAVA_HOME for `bora up` to "
-              "Java 17 or later",
-              library);
-    return NULL;
-}
-
 /* ---- The class path ---- */
-
-static void add_jars(GPtrArray *entries, const char *dir)
-{
-    g_auto(GStrv) names = files_list(dir);
-    for (GStrv name = names; *name != NULL; name++)
-        if (g_str_has_suffix(*name, ".jar") || g_str_has_suffix(*name, ".JAR"))
-            g_ptr_array_add(entries, g_build_filename(dir, *name, NULL));
-}
-
-/* Expanding `*` is the work of the `java` launcher, which JNI bypasses. */
-static void add_path(GPtrArray *entries, const char *path)
-{
-    g_auto(GStrv) parts = g_strsplit(path, ":", -1);
-    for (GStrv part = parts; *part != NULL; part++) {
-        g_autofree char *dir = g_path_get_dirname(*part);
-        if (g_str_equal(*part, "*") || g_str_has_suffix(*part, "/*"))
-            add_jars(entries, dir);
-        else if (**part != '\0')
-            g_ptr_array_add(entries, g_strdup(*part));
-    }
-}
-
-static void add_setting(GPtrArray *entries, json_object *conf, const char *key)
-{
-    g_auto(GStrv) paths = conf_strings(conf, key);
-    for (GStrv path = paths; *path != NULL; path++)
-        add_path(entries, *path);
-}
-
-/* A build tree has its files beside the program. */
-static char *beside_program_or(const LaunchRequest *request, const char *name, const char *installed)
-{
-    g_autofree char *beside = g_build_filename(request->program_dir, name, NULL);
-    return g_file_test(beside, G_FILE_TEST_EXISTS) ? g_steal_pointer(&beside) : g_strdup(installed);
-}
-
-static char *find_storm_home(const LaunchRequest *request)
-{
-    const char *home = from_environment("STORM_HOME");
-    return home != NULL ? g_strdup(home) : beside_program_or(request, "storm", STORM_DIR);
-}
-
-static bool add_storm(GPtrArray *entries, const char *storm_home, GError **error)
-{
-    g_autofree char *lib_worker = g_build_filename(storm_home, "lib-worker", NULL);
-    g_autofree char *extlib = g_build_filename(storm_home, "extlib", NULL);
-    unsigned n_before = entries->len;
-    add_jars(entries, lib_worker);
-    if (entries->len == n_before)
-        return error_set(
-            error, ERROR_NOT_FOUND,
-            "this topology has Java components, and Storm's jars are not in %s: set STORM_HOME for `bora up` "
-            "to a Storm installation, or unset it and run scripts/setup",
-            lib_worker);
-    add_jars(entries, extlib);
-    if (from_environment("STORM_EXT_CLASSPATH") != NULL)
-        add_path(entries, from_environment("STORM_EXT_CLASSPATH"));
-    return true;
-}
 
 static char *class_path(const LaunchRequest *request, const char *storm_home, GError **error)
 {
-    g_autofree char *bridge = beside_program_or(request, BRIDGE_JAR, PKGDATADIR "/" BRIDGE_JAR);
-    if (!g_file_test(bridge, G_FILE_TEST_EXISTS)) {
-        error_set(error, ERROR_NOT_FOUND,
-                  "%s is missing, and is not in %s either: build or install Bora again", bridge,
-                  request->program_dir);
+    g_autofree char *bridge = locate_own_jar(request->program_dir, BRIDGE_JAR, error);
+    if (bridge == NULL)
         return NULL;
-    }
     g_autoptr(GPtrArray) entries = g_ptr_array_new_with_free_func(g_free);
     g_ptr_array_add(entries, g_steal_pointer(&bridge));
-    add_setting(entries, request->context->conf, "topology.classpath.beginning");
-    if (!add_storm(entries, storm_home, error))
+    locate_add_setting(entries, request->context->conf, "topology.classpath.beginning");
+    if (!locate_add_storm(entries, storm_home, error))
         return NULL;
     g_ptr_array_add(entries, g_strdup(request->conf_dir));
     g_ptr_array_add(entries, g_strdup(request->jar));
-    add_setting(entries, request->context->conf, "topology.classpath");
+    locate_add_setting(entries, request->context->conf, "topology.classpath");
     g_ptr_array_add(entries, NULL);
     return g_strjoinv(":", (GStrv)entries->pdata);
 }
@@ -243,34 +140,15 @@ static GStrv list_options(const LaunchRequest *request, const char *storm_home, 
     return (GStrv)g_ptr_array_free(options, false);
 }
 
-/* ---- The locale ---- */
-
-/* If any part of the environment's locale is not installed, the JVM gets the C locale. */
-static bool locale_is_ascii(void)
-{
-    locale_t locale = newlocale(LC_ALL_MASK, "", (locale_t)0);
-    if (locale == (locale_t)0)
-        return true;
-    bool is_ascii = g_str_equal(nl_langinfo_l(CODESET, locale), "ANSI_X3.4-1968");
-    freelocale(locale);
-    return is_ascii;
-}
-
-/* Java names files in the locale's encoding, and no option overrides that. */
-static void fit_locale(const char *library, const char *classes)
-{
-    if ((!g_str_is_ascii(library) || !g_str_is_ascii(classes)) && locale_is_ascii())
-        g_setenv("LC_ALL", "C.UTF-8", true);
-}
-
 JvmLaunch *launch_prepare(const LaunchRequest *request, GError **error)
 {
-    g_autofree char *storm_home = find_storm_home(request);
-    g_autofree char *library = find_library(error);
+    g_autofree char *storm_home = locate_storm_home(request->program_dir);
+    g_autofree char *library = locate_in_java_home("lib/server/libjvm.so", error);
     g_autofree char *classes = library != NULL ? class_path(request, storm_home, error) : NULL;
     if (classes == NULL)
         return NULL;
-    fit_locale(library, classes);
+    if (locate_needs_utf8(library) || locate_needs_utf8(classes))
+        g_setenv("LC_ALL", "C.UTF-8", true);
     JvmLaunch *launch = g_new(JvmLaunch, 1);
     *launch = (JvmLaunch){.library = g_steal_pointer(&library),
                           .options = list_options(request, storm_home, classes)};

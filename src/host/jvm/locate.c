@@ -1,0 +1,133 @@
+#include "host/jvm/locate.h"
+
+#include "base/error.h"
+#include "base/files.h"
+
+#include <langinfo.h>
+#include <locale.h>
+
+static const char *from_environment(const char *name)
+{
+    const char *value = g_getenv(name);
+    return value != NULL && value[0] != '\0' ? value : NULL;
+}
+
+static char *find_java_home(void)
+{
+    if (from_environment("JAVA_HOME") != NULL)
+        return g_strdup(from_environment("JAVA_HOME"));
+    g_autofree char *on_path = g_find_program_in_path("java");
+    g_autofree char *java = on_path != NULL ? realpath(on_path, NULL) : NULL;
+    return java != NULL ? g_canonicalize_filename("../..", java) : NULL;
+}
+
+char *locate_in_java_home(const char *file, GError **error)
+{
+    g_autofree char *home = find_java_home();
+    if (home == NULL) {
+        error_set(error, ERROR_NOT_FOUND,
+                  "this topology has Java components, and there is no `java` on the PATH: install Java 17 or "
+                  "later, or set JAVA_HOME for `bora`");
+        return NULL;
+    }
+    g_autofree char *path = g_build_filename(home, file, NULL);
+    if (g_file_test(path, G_FILE_TEST_EXISTS))
+        return g_steal_pointer(&path);
+    error_set(error, ERROR_NOT_FOUND,
+              "this topology has Java components, and there is no JVM at %s: set JAVA_HOME for `bora` to "
+              "Java 17 or later",
+              path);
+    return NULL;
+}
+
+char *locate_program_dir(void)
+{
+    g_autofree char *program = g_file_read_link("/proc/self/exe", NULL);
+    return g_path_get_dirname(program != NULL ? program : "");
+}
+
+/* A build tree has its files beside the program. */
+static char *beside_program_or(const char *program_dir, const char *name, const char *installed)
+{
+    g_autofree char *beside = g_build_filename(program_dir, name, NULL);
+    return g_file_test(beside, G_FILE_TEST_EXISTS) ? g_steal_pointer(&beside) : g_strdup(installed);
+}
+
+char *locate_storm_home(const char *program_dir)
+{
+    const char *home = from_environment("STORM_HOME");
+    return home != NULL ? g_strdup(home) : beside_program_or(program_dir, "storm", STORM_DIR);
+}
+
+char *locate_own_jar(const char *program_dir, const char *name, GError **error)
+{
+    g_autofree char *installed = g_build_filename(PKGDATADIR, name, NULL);
+    g_autofree char *jar = beside_program_or(program_dir, name, installed);
+    if (g_file_test(jar, G_FILE_TEST_EXISTS))
+        return g_steal_pointer(&jar);
+    error_set(error, ERROR_NOT_FOUND, "%s is missing, and is not in %s either: build or install Bora again",
+              jar, program_dir);
+    return NULL;
+}
+
+static void add_jars(GPtrArray *entries, const char *dir)
+{
+    g_auto(GStrv) names = files_list(dir);
+    for (GStrv name = names; *name != NULL; name++)
+        if (g_str_has_suffix(*name, ".jar") || g_str_has_suffix(*name, ".JAR"))
+            g_ptr_array_add(entries, g_build_filename(dir, *name, NULL));
+}
+
+/* Expanding `*` is the work of the `java` launcher, which JNI bypasses. */
+static void add_path(GPtrArray *entries, const char *path)
+{
+    g_auto(GStrv) parts = g_strsplit(path, ":", -1);
+    for (GStrv part = parts; *part != NULL; part++) {
+        g_autofree char *dir = g_path_get_dirname(*part);
+        if (g_str_equal(*part, "*") || g_str_has_suffix(*part, "/*"))
+            add_jars(entries, dir);
+        else if (**part != '\0')
+            g_ptr_array_add(entries, g_strdup(*part));
+    }
+}
+
+void locate_add_setting(GPtrArray *entries, json_object *conf, const char *key)
+{
+    g_auto(GStrv) paths = conf_strings(conf, key);
+    for (GStrv path = paths; *path != NULL; path++)
+        add_path(entries, *path);
+}
+
+bool locate_add_storm(GPtrArray *entries, const char *storm_home, GError **error)
+{
+    g_autofree char *lib_worker = g_build_filename(storm_home, "lib-worker", NULL);
+    g_autofree char *extlib = g_build_filename(storm_home, "extlib", NULL);
+    unsigned n_before = entries->len;
+    add_jars(entries, lib_worker);
+    if (entries->len == n_before)
+        return error_set(
+            error, ERROR_NOT_FOUND,
+            "this topology has Java components, and Storm's jars are not in %s: set STORM_HOME for `bora` "
+            "to a Storm installation, or unset it and run scripts/setup",
+            lib_worker);
+    add_jars(entries, extlib);
+    if (from_environment("STORM_EXT_CLASSPATH") != NULL)
+        add_path(entries, from_environment("STORM_EXT_CLASSPATH"));
+    return true;
+}
+
+/* If any part of the environment's locale is not installed, the JVM gets the C locale. */
+static bool locale_is_ascii(void)
+{
+    locale_t locale = newlocale(LC_ALL_MASK, "", (locale_t)0);
+    if (locale == (locale_t)0)
+        return true;
+    bool is_ascii = g_str_equal(nl_langinfo_l(CODESET, locale), "ANSI_X3.4-1968");
+    freelocale(locale);
+    return is_ascii;
+}
+
+bool locate_needs_utf8(const char *paths)
+{
+    return !g_str_is_ascii(paths) && locale_is_ascii();
+}

@@ -1,0 +1,25 @@
+/* Where Java, Storm's jars and Bora's own jars are. JAVA_HOME, PATH, STORM_HOME and STORM_EXT_CLASSPATH come
+ * from the environment. The caller owns each result, and each error is ERROR_NOT_FOUND. */
+#pragma once
+
+#include "base/conf.h"
+
+#define BRIDGE_JAR "bora-bridge.jar"
+
+/* `file` is relative to Java's home: "bin/java". */
+char *locate_in_java_home(const char *file, GError **error);
+
+/* The folder of the running executable. */
+char *locate_program_dir(void);
+
+char *locate_storm_home(const char *program_dir);
+char *locate_own_jar(const char *program_dir, const char *name, GError **error);
+
+/* These append paths to the entries of a class path: what Storm gives every worker, and what a setting
+ * lists. */
+bool locate_add_storm(GPtrArray *entries, const char *storm_home, GError **error);
+void locate_add_setting(GPtrArray *entries, json_object *conf, const char *key);
+
+/* Whether Java needs LC_ALL=C.UTF-8 to open these. It names files in the locale's encoding, and no option
+ * overrides that. */
+bool locate_needs_utf8(const char *paths);
