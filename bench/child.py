@@ -1,4 +1,4 @@
-"""`child.py spout` emits one tuple and then idles. `child.py sink [FILE]` writes when a tuple came to FILE."""
+"""`child.py spout` emits one tuple and then idles. `child.py sink FILE` writes its time of arrival."""
 
 import json
 import os
