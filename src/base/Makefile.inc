@@ -10,7 +10,10 @@ libcore_a_SOURCES += \
 	src/base/random.h \
 	src/base/settings.c src/base/settings.h \
 	src/base/settings_table.c src/base/settings_table.h src/base/settings.def \
-	src/base/settings_storm.def \
+	src/base/settings_honoured.def src/base/settings_needless.def src/base/settings_unsupported.def \
+	src/base/settings_review.c src/base/settings_review.h \
+	src/base/settings_types.c src/base/settings_types.h \
 	src/base/suggest.c src/base/suggest.h \
 	src/base/sockets.c src/base/sockets.h \
-	src/base/yaml_conf.c src/base/yaml_conf.h
+	src/base/yaml_conf.c src/base/yaml_conf.h \
+	src/base/yaml_text.c src/base/yaml_text.h

@@ -36,33 +36,16 @@ static char *find_file(const char *conf_dir, const char *named)
     return named != NULL ? g_canonicalize_filename(named, NULL) : NULL;
 }
 
-/* Takes `value`. */
-static bool set(Settings *settings, const char *origin, const char *key, json_object *value, GError **error)
+static json_object *read_file(Settings *settings, GError **error)
 {
-    json_object_object_add(settings->conf, key, value);
-    conf_set_string(settings->origins, key, origin);
-    if (settings_table_asks_for_security(key, value))
-        return error_set(
-            error, ERROR_INVALID,
-            "%s: %s asks for authentication or encryption, which Bora does not have: remove it, and guard "
-            "the port by other means",
-            origin, key);
-    if (settings_table_check(settings->conf, key, error))
-        return true;
-    g_prefix_error(error, "%s: ", origin);
-    return false;
-}
-
-static bool apply_file(Settings *settings, GError **error)
-{
-    g_autoptr(json_object) given = yaml_conf_load(settings->file, error);
+    json_object *given =
+        settings->file != NULL ? yaml_conf_load(settings->file, error) : json_object_new_object();
     if (given == NULL)
-        return false;
+        return NULL;
     json_object_iter entry;
     json_object_object_foreachC (given, entry)
-        if (!set(settings, yaml_conf_place(given, entry.key), entry.key, conf_copy(entry.val), error))
-            return false;
-    return true;
+        conf_set_string(settings->origins, entry.key, yaml_conf_place(given, entry.key));
+    return given;
 }
 
 /* JSON where it is JSON, and otherwise the text itself. Storm's parser also lets the strings in a list or
@@ -86,13 +69,15 @@ static json_object *option_value(const char *text)
     return json_object_new_string(text);
 }
 
-static bool apply_option(Settings *settings, const char *option, GError **error)
+static bool read_option(Settings *settings, json_object *given, const char *option, GError **error)
 {
     const char *equals = strchr(option, '=');
     if (equals == NULL || equals == option || !g_utf8_validate(option, -1, NULL))
         return error_set(error, ERROR_INVALID, "-c %s: expected key=value, in UTF-8", option);
     g_autofree char *key = g_strndup(option, (size_t)(equals - option));
-    return set(settings, "-c", key, option_value(equals + 1), error);
+    json_object_object_add(given, key, option_value(equals + 1));
+    conf_set_string(settings->origins, key, "-c");
+    return true;
 }
 
 static void resolve_dirs(Settings *settings)
@@ -120,11 +105,19 @@ Settings *settings_load(const char *file, const char *const *options, GError **e
     settings->file = find_file(settings->conf_dir, file);
     settings->options = options != NULL ? g_strdupv((GStrv)options) : g_new0(char *, 1);
 
-    if (settings->file != NULL && !apply_file(settings, error))
+    g_autoptr(json_object) given = read_file(settings, error);
+    if (given == NULL)
         return NULL;
     for (GStrv option = settings->options; *option != NULL; option++)
-        if (!apply_option(settings, *option, error))
+        if (!read_option(settings, given, *option, error))
             return NULL;
+    Review review = {.base = settings->conf,
+                     .origins = settings->origins,
+                     .is_daemons = true,
+                     .warnings = settings->warnings};
+    if (!settings_review(given, &review, error))
+        return NULL;
+    conf_overlay(settings->conf, given);
     resolve_dirs(settings);
     return g_steal_pointer(&settings);
 }
@@ -132,14 +125,6 @@ Settings *settings_load(const char *file, const char *const *options, GError **e
 const char *settings_origin(const Settings *settings, const char *key)
 {
     return conf_string(settings->origins, key, "default");
-}
-
-bool settings_is_secret(const char *key)
-{
-    return g_regex_match_simple("passw(or)?d|passphrase|secret|auth\\.payload|jaas\\.config|"
-                                "(token|credentials?|(api|access|private)[._-]?key)$|filter\\.params$",
-                                key, G_REGEX_CASELESS, 0) &&
-           !g_str_equal(key, "topology.auto-credentials");
 }
 
 void settings_free(Settings *settings)

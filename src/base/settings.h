@@ -1,7 +1,7 @@
 /* A daemon's settings: the defaults, then storm.yaml, then `-c key=value`, as in Storm. */
 #pragma once
 
-#include "base/conf.h"
+#include "base/settings_review.h"
 
 /* Nothing here changes after loading. Paths are absolute. */
 typedef struct {
@@ -21,9 +21,6 @@ Settings *settings_load(const char *file, const char *const *options, GError **e
 
 /* "default", "FILE:LINE" or "-c", borrowed. */
 const char *settings_origin(const Settings *settings, const char *key);
-
-/* Whether the key's name says that its value should not be shown. Users' own keys count too. */
-bool settings_is_secret(const char *key);
 
 void settings_free(Settings *settings);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Settings, settings_free)

@@ -1,14 +1,28 @@
-/* What is known about each setting: its default, and the values that it may take. */
+/* What is known about each setting: its type, its default, and what Bora makes of it. Any thread may call. */
 #pragma once
 
-#include "base/conf.h"
+#include "base/settings_types.h"
+
+typedef enum {
+    SUPPORT_HONOURED,
+    SUPPORT_NEEDLESS,
+    SUPPORT_MISSING,
+    SUPPORT_SECURITY, /* missing too, and unsafe to ignore */
+} Support;
+
+typedef struct {
+    const char *key;
+    SettingType type;
+    const char *default_json; /* NULL if the key is absent until someone sets it */
+    Support support;
+    const char *reason; /* one pointer for all the keys of a group */
+} Setting;
+
+/* NULL for a key that is neither Storm's nor Bora's. */
+const Setting *settings_table_find(const char *key);
+
+/* Every key, in order, then NULL. */
+const char *const *settings_table_keys(void);
 
 /* Storm's defaults, and Bora's own. The caller owns the result. */
 json_object *settings_table_defaults(void);
-
-/* Checks the type of one key of `conf`, and rewrites a quoted number or boolean as what it spells. A key
- * that Bora does not read passes. The error names the key and the expected type. */
-bool settings_table_check(json_object *conf, const char *key, GError **error);
-
-/* Whether this value turns on authentication, authorization or encryption, none of which Bora has. */
-bool settings_table_asks_for_security(const char *key, json_object *value);

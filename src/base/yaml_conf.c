@@ -1,6 +1,7 @@
 #include "base/yaml_conf.h"
 
 #include "base/error.h"
+#include "base/yaml_text.h"
 
 #include <math.h>
 #include <yaml.h>
@@ -10,6 +11,7 @@
 
 typedef struct {
     const char *name;
+    const char *text;
     yaml_parser_t parser;
     yaml_event_t event; /* the current one */
     json_object *anchors;
@@ -117,12 +119,16 @@ static bool advance(Reader *reader)
     yaml_event_delete(&reader->event);
     if (yaml_parser_parse(&reader->parser, &reader->event))
         return true;
-    if (parser->error == YAML_READER_ERROR)
-        return error_set(reader->error, ERROR_INVALID, "%s: %s at byte %zu: save it as UTF-8 text",
-                         reader->name, parser->problem, parser->problem_offset);
-    return error_set(reader->error, ERROR_INVALID, "%s:%zu: this is not YAML: %s", reader->name,
-                     parser->problem_mark.line + 1,
-                     parser->problem != NULL ? parser->problem : "out of memory");
+    size_t line = parser->problem_mark.line + 1;
+    if (parser->error == YAML_READER_ERROR) /* which has an offset instead of a mark */
+        for (size_t i = 0; i < parser->problem_offset; i++)
+            line += reader->text[i] == '\n';
+    g_autofree char *context =
+        parser->context != NULL
+            ? g_strdup_printf(" (%s from line %zu)", parser->context, parser->context_mark.line + 1)
+            : g_strdup("");
+    return error_set(reader->error, ERROR_INVALID, "%s:%zu: this is not YAML: %s%s", reader->name, line,
+                     parser->problem != NULL ? parser->problem : "out of memory", context);
 }
 
 static bool matches(const char *pattern, const char *text)
@@ -332,33 +338,43 @@ static bool read_node(Reader *reader, unsigned depth, json_object **value)
     return ok;
 }
 
+/* A stray `---` makes an empty document, which does not count. */
 static bool read_stream(Reader *reader, json_object **root)
 {
-    bool has_document = false;
     while (advance(reader)) {
         if (reader->event.type == YAML_STREAM_END_EVENT)
             return true;
         if (reader->event.type != YAML_DOCUMENT_START_EVENT)
             continue;
-        if (has_document)
-            return refuse(reader, "a second document starts here: keep one");
-        has_document = true;
-        if (!advance(reader) || !read_node(reader, 0, root))
+        size_t line = current_line(reader);
+        g_autoptr(json_object) document = NULL;
+        if (!advance(reader) || !read_node(reader, 0, &document))
             return false;
-        if (*root != NULL && !json_object_is_type(*root, json_type_object))
-            return refuse(reader, "expected lines of the form `key: value`");
+        if (document == NULL)
+            continue;
+        if (*root != NULL)
+            return error_set(reader->error, ERROR_INVALID,
+                             "%s:%zu: a second document starts here: remove the `---` to join them",
+                             reader->name, line);
+        if (!json_object_is_type(document, json_type_object))
+            return error_set(reader->error, ERROR_INVALID, "%s:%zu: expected lines of the form `key: value`",
+                             reader->name, line);
+        *root = g_steal_pointer(&document);
     }
     return false;
 }
 
 json_object *yaml_conf_parse(const char *name, const char *text, size_t length, GError **error)
 {
+    g_autofree char *clean = yaml_text_clean(name, text, length, error);
+    if (clean == NULL)
+        return NULL;
     g_autoptr(json_object) anchors = json_object_new_object();
     g_autoptr(json_object) root = NULL;
-    Reader reader = {.name = name, .anchors = anchors, .error = error};
+    Reader reader = {.name = name, .text = clean, .anchors = anchors, .error = error};
     if (!yaml_parser_initialize(&reader.parser))
         g_error("out of memory while reading %s", name);
-    yaml_parser_set_input_string(&reader.parser, (const unsigned char *)text, length);
+    yaml_parser_set_input_string(&reader.parser, (const unsigned char *)clean, strlen(clean));
     bool ok = read_stream(&reader, &root);
     yaml_event_delete(&reader.event);
     yaml_parser_delete(&reader.parser);

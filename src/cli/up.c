@@ -174,6 +174,8 @@ static void announce(const Daemon *daemon)
     log_info(SOURCE, "settings from %s; state in %s; workers' logs in %s",
              settings->file != NULL ? settings->file : "the defaults", settings->local_dir,
              settings->artifacts_dir);
+    for (unsigned i = 0; i < settings->warnings->len; i++)
+        log_warn(SOURCE, "%s", (const char *)settings->warnings->pdata[i]);
 
     g_autoptr(GString) addresses = g_string_new(NULL);
     bool is_private = true;

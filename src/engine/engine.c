@@ -14,6 +14,14 @@ static int component_setting(const Component *component, json_object *conf, cons
     return conf_int(overridden ? component->overrides : conf, key, 0);
 }
 
+static Nanos usual_spout_wait(json_object *conf)
+{
+    if (g_str_equal(conf_string(conf, "topology.spout.wait.strategy", ""),
+                    "org.apache.storm.policy.WaitStrategyPark"))
+        return conf_int(conf, "topology.spout.wait.park.microsec", 0) * MICROSECOND;
+    return conf_int(conf, "topology.spout.wait.progressive.level3.sleep.millis", 1) * MILLISECOND;
+}
+
 /* They were validated, and completed with defaults, when the topology was submitted. */
 static void read_settings(Engine *engine, json_object *conf)
 {
@@ -21,8 +29,7 @@ static void read_settings(Engine *engine, json_object *conf)
                                   ? conf_int(conf, "topology.message.timeout.secs", 30) * SECOND
                                   : NEVER;
     engine->spout_waits.dormant = conf_int(conf, "bora.spout.idle.sleep.millis", 0) * MILLISECOND;
-    engine->spout_waits.usual =
-        conf_int(conf, "topology.spout.wait.progressive.level3.sleep.millis", 1) * MILLISECOND;
+    engine->spout_waits.usual = usual_spout_wait(conf);
     engine->inbox_capacity = (uint32_t)conf_int(conf, "topology.executor.receive.buffer.size", 32768);
     engine->cycle_limit = (uint64_t)conf_int(conf, "bora.cycle.max.backlog", INT32_MAX);
     engine->load_aware = !conf_bool(conf, "topology.disable.loadaware.messaging", false);

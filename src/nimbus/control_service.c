@@ -59,7 +59,11 @@ static bool submit(WireControlIf *call, const char *name, const char *location, 
         .active = status == WIRE_INITIAL_STATUS_ACTIVE,
     };
     g_autoptr(Submission) submission = submission_prepare(handler_service(call)->conf, conf, wire, error);
-    return submission != NULL && master_submit(handler_master(call), &options, submission, error);
+    if (submission == NULL)
+        return false;
+    for (unsigned i = 0; i < submission->warnings->len; i++)
+        log_warn("nimbus", "%s: %s", name, (const char *)submission->warnings->pdata[i]);
+    return master_submit(handler_master(call), &options, submission, error);
 }
 
 static gboolean submit_topology(WireControlIf *call, const char *name, const char *location, const char *conf,

@@ -1,13 +1,14 @@
 #include "nimbus/submission.h"
 
 #include "base/error.h"
-#include "base/settings_table.h"
+#include "base/settings_review.h"
 
 /* The name is part of file names, which have 255 bytes. */
 #define MAX_NAME_BYTES 200
 
 #define KRYO_REGISTER "topology.kryo.register"
 #define KRYO_DECORATORS "topology.kryo.decorators"
+#define REPORTERS "topology.metrics.reporters"
 
 bool submission_check_name(const char *name, GError **error)
 {
@@ -20,17 +21,15 @@ bool submission_check_name(const char *name, GError **error)
                                 name, MAX_NAME_BYTES);
 }
 
-static json_object *read_conf(const char *json, GError **error)
+static json_object *read_conf(const char *json, const Review *review, GError **error)
 {
     g_autoptr(json_object) conf = conf_parse(json, error);
     if (conf == NULL) {
         g_prefix_error(error, "the topology's configuration must be a JSON object: ");
         return NULL;
     }
-    json_object_iter entry;
-    json_object_object_foreachC (conf, entry)
-        if (!settings_table_check(conf, entry.key, error))
-            return NULL;
+    if (!settings_review(conf, review, error))
+        return NULL;
 
     json_object *blobs = json_object_object_get(conf, "topology.blobstore.map");
     if (json_object_is_type(blobs, json_type_object) && json_object_object_length(blobs) > 0) {
@@ -40,6 +39,55 @@ static json_object *read_conf(const char *json, GError **error)
         return NULL;
     }
     return g_steal_pointer(&conf);
+}
+
+/* `seen` gains the component's settings, so that one which many components share is warned of once. */
+static bool review_component(Component *component, json_object *seen, GPtrArray *warnings, GError **error)
+{
+    g_autoptr(json_object) own = component_own_conf(component, NULL);
+    json_object_object_del(own, "topology.max.spout.pending"); /* sealing checked it, and allows 0 here */
+    g_autofree char *origin = g_strdup_printf("component '%s'", component->id);
+    if (!settings_review(own, &(Review){.base = seen, .origin = origin, .warnings = warnings}, error))
+        return false;
+    conf_overlay(seen, own);
+
+    /* What was quoted now has its proper type. */
+    json_object_iter entry;
+    json_object_object_foreachC (own, entry)
+        if (conf_string(component->overrides, entry.key, NULL) != NULL)
+            json_object_object_add(component->overrides, entry.key, json_object_get(entry.val));
+    return true;
+}
+
+static bool review_components(Submission *submission, GError **error)
+{
+    g_autoptr(json_object) seen = conf_copy(submission->conf);
+    for (unsigned i = 0; i < submission->graph->components->len; i++)
+        if (!review_component(submission->graph->components->pdata[i], seen, submission->warnings, error))
+            return false;
+    return true;
+}
+
+static bool check_quota(json_object *settings, const char *key, int64_t asked, const char *what,
+                        GError **error)
+{
+    int allowed = conf_int(settings, key, INT_MAX);
+    return asked <= allowed ||
+           error_set(error, ERROR_INVALID,
+                     "the topology asks for %" G_GINT64_FORMAT " %s, and the daemon's %s allows %d", asked,
+                     what, key, allowed);
+}
+
+static bool check_quotas(const Submission *submission, json_object *settings, GError **error)
+{
+    int64_t n_executors = 0;
+    for (unsigned i = 0; i < submission->graph->components->len; i++) {
+        const Component *component = submission->graph->components->pdata[i];
+        n_executors += component->code != CODE_SYSTEM ? component->n_executors : 0;
+    }
+    int n_workers = conf_int(submission->conf, "topology.workers", 1);
+    return check_quota(settings, "nimbus.slots.perTopology", n_workers, "workers", error) &&
+           check_quota(settings, "nimbus.executors.perTopology", n_executors, "executors", error);
 }
 
 /* A registration is a class name, a map from class names to serializers, or a list of either. */
@@ -81,6 +129,20 @@ static void gather_kryo(json_object *conf, const Topology *graph)
     json_object_object_add(conf, KRYO_DECORATORS, decorators);
 }
 
+/* Storm's metric registry reads one list: the topology's, under either name, and then the daemon's. */
+static void gather_reporters(json_object *conf, json_object *settings)
+{
+    const char *key = json_object_object_get(conf, REPORTERS) != NULL ? REPORTERS : "storm.metrics.reporters";
+    g_autoptr(json_object) own = conf_copy(json_object_object_get(conf, key));
+    g_autoptr(json_object) all = conf_as_list(own);
+    g_autoptr(json_object) system =
+        conf_copy(json_object_object_get(settings, "storm.topology.metrics.system.reporters"));
+    for (size_t i = 0; system != NULL && i < json_object_array_length(system); i++)
+        json_object_array_add(all, json_object_get(json_object_array_get_idx(system, i)));
+    if (json_object_array_length(all) > 0)
+        json_object_object_add(conf, REPORTERS, g_steal_pointer(&all));
+}
+
 /* The entries that Storm's Nimbus decides, whatever the topology says. */
 static void impose(json_object *conf, json_object *settings)
 {
@@ -110,10 +172,12 @@ static void impose(json_object *conf, json_object *settings)
 Submission *submission_prepare(json_object *settings, const char *json, const WireTopology *wire,
                                GError **error)
 {
-    g_autoptr(json_object) given = read_conf(json, error);
+    g_autoptr(Submission) submission = g_new0(Submission, 1);
+    submission->warnings = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(json_object) given =
+        read_conf(json, &(Review){.base = settings, .warnings = submission->warnings}, error);
     if (given == NULL)
         return NULL;
-    g_autoptr(Submission) submission = g_new0(Submission, 1);
     submission->conf = conf_copy(settings);
     conf_overlay(submission->conf, given);
     impose(submission->conf, settings);
@@ -121,6 +185,9 @@ Submission *submission_prepare(json_object *settings, const char *json, const Wi
     submission->graph = code_describe(wire, error);
     if (submission->graph == NULL || !topology_seal(submission->graph, submission->conf, error))
         return NULL;
+    if (!review_components(submission, error) || !check_quotas(submission, settings, error))
+        return NULL;
+    gather_reporters(submission->conf, settings);
     gather_kryo(submission->conf, submission->graph);
     submission->code = code_pack(wire, submission->graph);
     return g_steal_pointer(&submission);
@@ -131,5 +198,6 @@ void submission_free(Submission *submission)
     topology_free(submission->graph);
     json_object_put(submission->conf);
     g_bytes_unref(submission->code);
+    g_ptr_array_unref(submission->warnings);
     g_free(submission);
 }

@@ -5,9 +5,10 @@
 #include "rpc/code.h"
 
 typedef struct {
-    Topology *graph;   /* sealed */
-    json_object *conf; /* whole, but for storm.id and topology.name */
-    GBytes *code;      /* unframed Thrift */
+    Topology *graph;     /* sealed */
+    json_object *conf;   /* whole, but for storm.id and topology.name */
+    GBytes *code;        /* unframed Thrift */
+    GPtrArray *warnings; /* strings about settings that will be ignored, for the caller to log or print */
 } Submission;
 
 /* Whether a topology may be called this, if the name is free. */

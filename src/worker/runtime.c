@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #define STANDARD_SERIALIZER "org.apache.storm.multilang.JsonSerializer"
+#define STANDARD_WAITS "org.apache.storm.policy."
 
 /* Nothing here is freed: threads stuck in user code may use it until the process ends. */
 struct Runtime {
@@ -39,8 +40,10 @@ static bool has_custom_grouping(const Component *component)
 static bool shells_need_java(json_object *conf)
 {
     const char *serializer = conf_string(conf, "topology.multilang.serializer", STANDARD_SERIALIZER);
+    const char *wait = conf_string(conf, "topology.spout.wait.strategy", STANDARD_WAITS);
     g_auto(GStrv) hooks = conf_strings(conf, "topology.auto.task.hooks");
     return strcmp(serializer, STANDARD_SERIALIZER) != 0 || hooks[0] != NULL ||
+           !g_str_has_prefix(wait, STANDARD_WAITS) ||
            conf_string(conf, "topology.multilang.log.handler", NULL) != NULL;
 }
 

@@ -124,7 +124,7 @@ static const struct {
     {"supervisor.slots.ports: [6700, 6700]", "different ports"},
     {"topology.environment: {A=B: c}", "variable names"},
     {"topology.debug: 1", "true or false"},
-    {"nimbus.thrift.tls.port: 6067", "asks for authentication or encryption"},
+    {"nimbus.thrift.tls.port: 6067", "asks for encryption"},
     {"storm.thrift.transport: org.apache.storm.security.auth.kerberos.KerberosSaslTransportPlugin",
      "asks for authentication"},
     {"a: 1\n\tb: 2", "storm.yaml:2: this is not YAML"},

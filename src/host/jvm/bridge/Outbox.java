@@ -9,6 +9,8 @@ import java.util.List;
 import java.util.Map;
 import java.util.SplittableRandom;
 import java.util.concurrent.ThreadLocalRandom;
+import org.apache.storm.Config;
+import org.apache.storm.serialization.KryoValuesSerializer;
 import org.apache.storm.tuple.MessageId;
 import org.apache.storm.tuple.Tuple;
 import org.apache.storm.tuple.TupleImpl;
@@ -28,7 +30,9 @@ final class Outbox {
     private final MessageIds messageIds = new MessageIds();
     /** The latest tuple, if some destination takes it packed. */
     private final PackedValues.Writer packed = new PackedValues.Writer();
-    private final boolean packs;
+    /** Null unless the topology asks to find out early what Kryo cannot write. */
+    private final KryoValuesSerializer trial;
+    private final boolean serializes;
     private final Meters meters;
 
     private long[] notes = new long[16 * Engine.NOTE_LONGS];
@@ -62,7 +66,9 @@ final class Outbox {
                 channels[index] = new Channel(index, subscriber.firstTask + i, hosted[route.subscriber]);
             }
         }
-        packs = anyPacked;
+        boolean tries = Boolean.TRUE.equals(plan.conf.get(Config.TOPOLOGY_TESTING_ALWAYS_TRY_SERIALIZE));
+        trial = tries ? new KryoValuesSerializer(plan.conf) : null;
+        serializes = anyPacked || tries;
         meters = new Meters(component);
     }
 
@@ -162,12 +168,8 @@ final class Outbox {
     /** Does all that can throw, before anything is changed. Returns how many channels get the tuple. */
     private int route(Router.Stream stream, Integer directTask, List<Object> values) {
         int targets = router.route(stream, directTask, values);
-        for (int i = 0; packs && i < targets; i++) {
-            if (channels[router.chosen(i)].packed != null) {
-                packed.clear();
-                packed.write(values);
-                break;
-            }
+        if (serializes && targets > 0) {
+            serialize(targets, values);
         }
         emits++;
         markWaiting();
@@ -176,6 +178,19 @@ final class Outbox {
             observed = Engine.observe(task, stream.index, PackedValues.toShow(values), router.allChosen());
         }
         return targets;
+    }
+
+    private void serialize(int targets, List<Object> values) {
+        if (trial != null) {
+            trial.serialize(values);
+        }
+        for (int i = 0; i < targets; i++) {
+            if (channels[router.chosen(i)].packed != null) {
+                packed.clear();
+                packed.write(values);
+                break;
+            }
+        }
     }
 
     /** For a tuple in one tree, or in none if the root is 0. Returns the XOR of its new edges. */

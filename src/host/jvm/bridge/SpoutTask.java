@@ -9,6 +9,7 @@ import org.apache.storm.spout.SpoutOutputCollector;
 
 final class SpoutTask extends HostedTask {
     private final ISpout spout;
+    private SpoutWait wait;
 
     SpoutTask(Setting setting, ISpout spout) {
         super(setting);
@@ -17,6 +18,7 @@ final class SpoutTask extends HostedTask {
 
     @Override
     void open() {
+        wait = SpoutWait.of(conf);
         spout.open(conf, context, new SpoutOutputCollector(new Collector()));
     }
 
@@ -47,6 +49,9 @@ final class SpoutTask extends HostedTask {
             spout.nextTuple();
             if (outbox.emits() == emits) {
                 turn.ranDry = true;
+                if (wait != null) {
+                    wait.idle(emits);
+                }
                 break;
             }
         } while (++used < count && outbox.births() < birthLimit && !outbox.turnIsOver());

@@ -1,0 +1,23 @@
+/* Judges the settings that someone gave against the table. It does no I/O. */
+#pragma once
+
+#include "base/conf.h"
+
+typedef struct {
+    /* What `given` will override. Repeating one of its values earns no warning. */
+    json_object *base;
+    /* Where the keys were written, which starts their messages: by key, or else for all. Both may be NULL. */
+    json_object *origins;
+    const char *origin;
+    /* A file written for the daemon, where nesting a key is a mistake and cannot be users' own data. */
+    bool is_daemons;
+    /* Gains a string for each thing that will be ignored. */
+    GPtrArray *warnings;
+} Review;
+
+/* Rewrites each value of `given` in its proper form. Refuses a wrong type for a key that Bora honours, an
+ * unknown `bora.*` key, and a request for authentication or encryption. The error is ERROR_INVALID. */
+bool settings_review(json_object *given, const Review *review, GError **error);
+
+/* Whether the key's name says that its value should not be shown. Users' own keys count too. */
+bool settings_is_secret(const char *key);
