@@ -29,5 +29,6 @@ include src/store/Makefile.inc
 include src/worker/Makefile.inc
 include src/supervisor/Makefile.inc
 include src/nimbus/Makefile.inc
+include src/package/Makefile.inc
 include src/cli/Makefile.inc
 include tests/Makefile.inc

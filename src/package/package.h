@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/settings.h"
+#include "package/problems.h"
 #include "rpc/code.h"
 
 /* What a command line says of a topology. */
@@ -22,6 +23,9 @@ typedef struct {
 GOptionGroup *package_options(PackageRequest *request);
 void package_request_clear(PackageRequest *request);
 
+/* Whether the words and options go together. A failure is a wrong command line. Loading checks this too. */
+bool package_request_check(const PackageRequest *request, GError **error);
+
 typedef struct {
     char *name;
     json_object *conf; /* the topology's own, with the command line's -c options on top */
@@ -35,15 +39,24 @@ typedef struct {
     char *jar;           /* NULL if there is none yet: see package_jar */
     char *resources_dir; /* a folder that stands for the jar's resources/; NULL if the jar holds them all */
     char *scratch_dir;   /* private; removed with the package */
+
+    char *source;            /* the Flux file or jar, as the user named it */
+    json_object *definition; /* see flux_schema.h; NULL unless it is from a Flux file */
 } Package;
 
-/* Starts a JVM only if there are Java classes to instantiate. What a main class prints goes to standard
- * error. Nothing is validated beyond what reading needs. The error is ERROR_INVALID if the input is at fault.
- */
+/* Starts a JVM only if there are Java classes to instantiate, and ends it. What a main class prints goes to
+ * standard error, and so do warnings. It checks the settings and what each input subscribes to, since it
+ * knows their lines, and leaves the rest to the master. The error is ERROR_INVALID if the input is at fault,
+ * and may have several lines. */
 Package *package_load(const PackageRequest *request, const Settings *settings, GError **error);
 
+/* Like package_load, but it adds the input's faults to `problems`, and returns what it could make in spite of
+ * them. That may be NULL. `error` is set only for what the machine lacks or refuses. */
+Package *package_read(const PackageRequest *request, const Settings *settings, Problems *problems,
+                      GError **error);
+
 /* The path of one jar with everything, `resources_dir` included, which is written if need be. The package
- * owns it. */
+ * owns it. It becomes `jar`, and `resources_dir` becomes NULL. */
 const char *package_jar(Package *package, GError **error);
 
 void package_free(Package *package);

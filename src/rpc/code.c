@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "rpc/protocol.h"
+#include "topology/command.h"
 
 #include <wire_storm_types.h>
 
@@ -96,11 +97,11 @@ static bool describe_components(Topology *topology, GHashTable *components, bool
             return error_set(error, ERROR_INVALID,
                              "component '%s' has malformed code: set exactly one member of each union",
                              (const char *)id);
-        const char *command[] = {code->shell->program, code->shell->script, NULL};
+        g_auto(GStrv) command = command_unfold(code->shell->program, code->shell->script);
         ComponentSpec spec = {
             .id = id,
             .is_spout = are_spouts,
-            .command = code->__isset_shell ? command : NULL,
+            .command = code->__isset_shell ? (const char *const *)command : NULL,
             .parallelism_hint = wiring->__isset_parallelism_hint ? wiring->parallelism_hint : 1,
             .json_conf = wiring->json_conf,
         };

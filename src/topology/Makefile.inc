@@ -1,4 +1,5 @@
 libcore_a_SOURCES += \
+	src/topology/command.c src/topology/command.h \
 	src/topology/cycles.c \
 	src/topology/overrides.c src/topology/fixed_keys.def \
 	src/topology/seal.c src/topology/seal.h \

@@ -1,0 +1,12 @@
+libcore_a_SOURCES += src/package/archive.c src/package/archive.h
+libcore_a_SOURCES += src/package/flux_build.c src/package/flux_build.h
+libcore_a_SOURCES += src/package/flux_filter.c src/package/flux_filter.h
+libcore_a_SOURCES += src/package/flux_read.c src/package/flux_read.h
+libcore_a_SOURCES += src/package/flux_rules.c src/package/flux_rules.h
+libcore_a_SOURCES += src/package/flux_schema.c src/package/flux_schema.h
+libcore_a_SOURCES += src/package/flux_shell.c src/package/flux_shell.h
+libcore_a_SOURCES += src/package/package.c src/package/package.h
+libcore_a_SOURCES += src/package/problems.c src/package/problems.h
+libcore_a_SOURCES += src/package/tool.c src/package/tool.h
+libcore_a_SOURCES += src/package/wiring.c src/package/wiring.h
+libcore_a_SOURCES += src/package/request.c src/package/source_flux.c src/package/source_main.c src/package/sources.h

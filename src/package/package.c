@@ -1,0 +1,163 @@
+#include "package/package.h"
+
+#include "base/error.h"
+#include "base/files.h"
+#include "base/settings_review.h"
+#include "package/archive.h"
+#include "package/flux_schema.h"
+#include "package/sources.h"
+#include "package/wiring.h"
+
+/* The -c options, with the values that the settings made of them. */
+static json_object *read_options(const Settings *settings)
+{
+    json_object *options = json_object_new_object();
+    for (GStrv option = settings->options; *option != NULL; option++) {
+        g_autofree char *key = g_strndup(*option, strcspn(*option, "="));
+        json_object_object_add(options, key, conf_copy(json_object_object_get(settings->conf, key)));
+    }
+    return options;
+}
+
+/* Returns its absolute path. */
+static char *open_jar(const char *jar, const Loading *loading)
+{
+    GError *error = NULL;
+    g_autoptr(GHashTable) entries = archive_list(jar, &error);
+    if (entries == NULL) {
+        problems_take(loading->problems, jar, error);
+    } else {
+        g_autofree char **names = (char **)g_hash_table_get_keys_as_array(entries, NULL);
+        for (char **name = names; *name != NULL; name++)
+            g_hash_table_add(loading->entries, g_strdup(*name));
+    }
+    return g_canonicalize_filename(jar, NULL);
+}
+
+static void find_files(Package *package, const Loading *loading, const char *jar)
+{
+    const PackageRequest *request = loading->request;
+    if (jar != NULL)
+        package->jar = open_jar(jar, loading);
+
+    g_auto(GStrv) given = g_strsplit(request->jars != NULL ? request->jars : "", ",", -1);
+    package->dependencies = g_new0(char *, g_strv_length(given) + 1);
+    for (GStrv from = given, to = package->dependencies; *from != NULL; from++)
+        if (*g_strstrip(*from) != '\0')
+            *to++ = open_jar(*from, loading);
+
+    if (request->resources == NULL)
+        return;
+    package->resources_dir = g_canonicalize_filename(request->resources, NULL);
+    if (!g_file_test(package->resources_dir, G_FILE_TEST_IS_DIR))
+        problems_error(loading->problems, "--resources", "%s is not a folder", request->resources);
+}
+
+/* One key at a time, so that each fault is found. */
+static void review_conf(Package *package, const Loading *loading)
+{
+    g_autoptr(json_object) given = g_steal_pointer(&package->conf);
+    package->conf = json_object_new_object();
+    json_object_iter entry;
+    json_object_object_foreachC (given, entry) {
+        if (json_object_object_get_ex(loading->options, entry.key, NULL))
+            continue;
+        g_autofree char *key = g_strconcat("config.", entry.key, NULL);
+        const char *place =
+            package->definition != NULL ? flux_place(package->definition, key) : package->source;
+        g_autoptr(json_object) one = json_object_new_object();
+        json_object_object_add(one, entry.key, json_object_get(entry.val));
+        g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
+        GError *error = NULL;
+        if (settings_review(one, &(Review){.base = loading->settings->conf, .warnings = warnings}, &error))
+            conf_overlay(package->conf, one);
+        else
+            problems_take(loading->problems, place, error);
+        for (unsigned i = 0; i < warnings->len; i++)
+            problems_warn(loading->problems, place, "%s", (const char *)warnings->pdata[i]);
+    }
+    conf_overlay(package->conf, loading->options);
+}
+
+Package *package_read(const PackageRequest *request, const Settings *settings, Problems *problems,
+                      GError **error)
+{
+    if (!package_request_check(request, error))
+        return NULL;
+    g_autoptr(Package) package = g_new(Package, 1);
+    *package = (Package){
+        .conf = json_object_new_object(),
+        .active = true,
+        .credentials = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
+        .source = g_strdup(request->words[0]),
+    };
+    g_autoptr(GHashTable) entries = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(json_object) options = read_options(settings);
+    Loading loading = {request, settings, entries, options, problems};
+    bool is_jar = request->words[1] != NULL;
+    find_files(package, &loading, is_jar ? request->words[0] : request->jar);
+    if (problems->n_errors > 0 || !(is_jar ? source_main : source_flux)(package, &loading, error) ||
+        package->code == NULL)
+        return NULL;
+
+    if (request->name != NULL) {
+        g_free(package->name);
+        package->name = g_strdup(request->name);
+    }
+    package->active = package->active && !request->inactive;
+    review_conf(package, &loading);
+    wiring_check(package, problems);
+    return g_steal_pointer(&package);
+}
+
+Package *package_load(const PackageRequest *request, const Settings *settings, GError **error)
+{
+    g_autoptr(Problems) problems = problems_new();
+    g_autoptr(GError) failure = NULL;
+    g_autoptr(Package) package = package_read(request, settings, problems, &failure);
+    if (!problems_conclude(problems, error))
+        return NULL;
+    if (package == NULL) {
+        g_propagate_error(error, g_steal_pointer(&failure));
+        return NULL;
+    }
+    /* With scripts in both, neither the folder nor the jar can stand for the other. */
+    bool has_both =
+        package->jar != NULL && package->resources_dir != NULL && archive_has_resources(package->jar);
+    return !has_both || package_jar(package, error) != NULL ? g_steal_pointer(&package) : NULL;
+}
+
+const char *package_jar(Package *package, GError **error)
+{
+    if (package->jar != NULL && package->resources_dir == NULL)
+        return package->jar;
+    if (package->scratch_dir == NULL && (package->scratch_dir = g_dir_make_tmp("bora-XXXXXX", error)) == NULL)
+        return NULL;
+    g_autofree char *path = g_build_filename(package->scratch_dir, "topology.jar", NULL);
+    if (!archive_write(path, package->jar, package->resources_dir, error)) {
+        files_remove(path);
+        return NULL;
+    }
+    g_clear_pointer(&package->resources_dir, g_free);
+    g_free(package->jar);
+    return package->jar = g_steal_pointer(&path);
+}
+
+void package_free(Package *package)
+{
+    if (package == NULL)
+        return;
+    if (package->scratch_dir != NULL)
+        files_remove(package->scratch_dir);
+    g_free(package->name);
+    json_object_put(package->conf);
+    g_clear_object(&package->code);
+    g_hash_table_unref(package->credentials);
+    g_strfreev(package->dependencies);
+    g_free(package->jar);
+    g_free(package->resources_dir);
+    g_free(package->scratch_dir);
+    g_free(package->source);
+    json_object_put(package->definition);
+    g_free(package);
+}

@@ -1,0 +1,54 @@
+/* The command line's side of package.h. */
+#include "package/package.h"
+
+#include "base/error.h"
+
+GOptionGroup *package_options(PackageRequest *request)
+{
+    const GOptionEntry entries[] = {
+        {"name", 0, 0, G_OPTION_ARG_FILENAME, &request->name, "Call the topology NAME", "NAME"},
+        {"jar", 0, 0, G_OPTION_ARG_FILENAME, &request->jar, "Take a Flux file's classes and scripts from JAR",
+         "JAR"},
+        {"resources", 0, 0, G_OPTION_ARG_FILENAME, &request->resources,
+         "Take scripts from DIR, not from beside the Flux file", "DIR"},
+        {"jars", 0, 0, G_OPTION_ARG_FILENAME, &request->jars, "Add these jars to the class path", "JAR,..."},
+        {"filter", 0, 0, G_OPTION_ARG_FILENAME, &request->filter,
+         "Replace a Flux file's ${NAME} from a properties file", "FILE"},
+        {"env-filter", 0, 0, G_OPTION_ARG_NONE, &request->env_filter,
+         "Replace a Flux file's ${ENV-NAME} from the environment", NULL},
+        {"inactive", 0, 0, G_OPTION_ARG_NONE, &request->inactive, "Start with the spouts paused", NULL},
+        {0},
+    };
+    GOptionGroup *group = g_option_group_new("topology", "Topology options:", "Show them", NULL, NULL);
+    g_option_group_add_entries(group, entries);
+    return group;
+}
+
+void package_request_clear(PackageRequest *request)
+{
+    g_free(request->name);
+    g_free(request->jar);
+    g_free(request->resources);
+    g_free(request->jars);
+    g_free(request->filter);
+    *request = (PackageRequest){0};
+}
+
+bool package_request_check(const PackageRequest *request, GError **error)
+{
+    const char *file = request->words != NULL ? request->words[0] : NULL;
+    if (file == NULL)
+        return error_set(error, ERROR_INVALID, "expected FILE.yaml, or FILE.jar and its main class");
+    if (request->name != NULL && !g_utf8_validate(request->name, -1, NULL))
+        return error_set(error, ERROR_INVALID, "--name must be in UTF-8");
+    if (!g_str_has_suffix(file, ".jar"))
+        return request->words[1] == NULL ||
+               error_set(error, ERROR_INVALID,
+                         "unexpected argument '%s': only a file named *.jar takes a main class",
+                         request->words[1]);
+    if (request->words[1] == NULL)
+        return error_set(error, ERROR_INVALID, "expected the name of a main class after %s", file);
+    return (request->jar == NULL && request->filter == NULL && !request->env_filter) ||
+           error_set(error, ERROR_INVALID, "--jar, --filter and --env-filter are for Flux files, not for %s",
+                     file);
+}
