@@ -23,4 +23,6 @@ service Control {
       throws (1: storm.NotAlive not_alive)
   void rebalance(1: required string name, 2: required storm.RebalanceOptions options)
       throws (1: storm.NotAlive not_alive, 2: storm.InvalidTopology invalid)
+  void uploadNewCredentials(1: required string name, 2: required storm.Credentials credentials)
+      throws (1: storm.NotAlive not_alive, 2: storm.InvalidTopology invalid, 3: storm.Unauthorized unauthorized)
 }

@@ -22,5 +22,6 @@ void error_store_errno(GError **error, const char *format, ...)
     va_start(args, format);
     g_autofree char *message = g_strdup_vprintf(format, args);
     va_end(args);
-    error_store(error, ERROR_SYSTEM, "%s: %s", message, g_strerror(cause));
+    error_store(error, ERROR_SYSTEM, "%s: %s%s", message, g_strerror(cause),
+                cause == ENOSPC || cause == EDQUOT ? ERROR_FULL_DISK_REMEDY : "");
 }

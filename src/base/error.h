@@ -6,6 +6,9 @@
 
 #define BORA_ERROR (error_domain())
 
+/* Ends the message of every failure that a full disk causes. */
+#define ERROR_FULL_DISK_REMEDY ": free some space on that disk, and try again"
+
 typedef enum {
     ERROR_INVALID,   /* bad input: a setting, a topology, a frame */
     ERROR_NOT_FOUND, /* the named thing does not exist */

@@ -4,6 +4,7 @@
 #include "base/log.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <ftw.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -52,6 +53,35 @@ GStrv files_list(const char *dir)
     return (GStrv)g_ptr_array_free(names, false);
 }
 
+void files_sweep(const char *dir, GHashTable *wanted)
+{
+    g_auto(GStrv) names = files_list(dir);
+    for (GStrv name = names; *name != NULL; name++) {
+        g_autofree char *path = g_strconcat(dir, "/", *name, NULL);
+        if (!g_hash_table_contains(wanted, path))
+            files_remove(path);
+    }
+}
+
+bool files_sync(const char *path, GError **error)
+{
+    int file = open(path, O_RDONLY | O_CLOEXEC);
+    bool synced = (file >= 0 && fsync(file) == 0) || error_from_errno(error, "cannot write %s", path);
+    if (file >= 0)
+        close(file);
+    return synced;
+}
+
+static bool replace(const char *path, const char *bytes, size_t size, int mode, GError **error)
+{
+    g_autoptr(GError) cause = NULL;
+    if (g_file_set_contents_full(path, bytes, (gssize)size,
+                                 G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_DURABLE, mode, &cause))
+        return true;
+    return error_set(error, ERROR_SYSTEM, "%s%s", cause->message,
+                     cause->code == G_FILE_ERROR_NOSPC ? ERROR_FULL_DISK_REMEDY : "");
+}
+
 bool files_share(const char *from, const char *to, GError **error)
 {
     if (link(from, to) == 0)
@@ -61,9 +91,7 @@ bool files_share(const char *from, const char *to, GError **error)
 
     g_autoptr(GMappedFile) source = g_mapped_file_new(from, false, error);
     return source != NULL &&
-           g_file_set_contents_full(
-               to, g_mapped_file_get_contents(source), (gssize)g_mapped_file_get_length(source),
-               G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_DURABLE, 0644, error);
+           replace(to, g_mapped_file_get_contents(source), g_mapped_file_get_length(source), 0644, error);
 }
 
 bool files_write_gzip(const char *path, const void *data, size_t size, GError **error)
@@ -82,9 +110,7 @@ bool files_write_gzip(const char *path, const void *data, size_t size, GError **
     int outcome = deflate(&stream, Z_FINISH);
     g_assert(outcome == Z_STREAM_END);
     deflateEnd(&stream);
-    return g_file_set_contents_full(path, packed, (gssize)stream.total_out,
-                                    G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_DURABLE, 0600,
-                                    error);
+    return replace(path, packed, stream.total_out, 0600, error);
 }
 
 GString *files_read_gzip(const char *path, GError **error)

@@ -13,8 +13,14 @@ void files_remove(const char *path);
 /* The names in a directory, sorted; none if it cannot be read. */
 GStrv files_list(const char *dir);
 
+/* Removes every DIR/NAME that is not in the set `wanted`. */
+void files_sweep(const char *dir, GHashTable *wanted);
+
 /* Makes `to` a hard link to `from`, or a copy where it cannot be one. Neither may change afterwards. */
 bool files_share(const char *from, const char *to, GError **error);
+
+/* Returns once the file's contents, or the directory's names, are on disk. */
+bool files_sync(const char *path, GError **error);
 
 /* Replaces the file atomically, and returns once it is on disk. */
 bool files_write_gzip(const char *path, const void *data, size_t size, GError **error);

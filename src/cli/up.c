@@ -7,6 +7,7 @@
 #include "base/files.h"
 #include "base/log.h"
 #include "cli/command_line.h"
+#include "nimbus/master_blobs.h"
 #include "nimbus/service.h"
 #include "rpc/listen.h"
 #include "store/sqlite.h"
@@ -42,6 +43,11 @@ static bool fetch(void *master, const char *topology_id, const char *dir, GError
     return master_export(master, topology_id, dir, error);
 }
 
+static bool fetch_blob(void *master, const char *key, const char *path, int64_t *version, GError **error)
+{
+    return master_export_blob(master, key, path, version, error);
+}
+
 static void report_error(void *master, const char *topology_id, const char *component, const char *message,
                          const char *host, int port)
 {
@@ -69,17 +75,17 @@ static gboolean on_changed(int changed, G_GNUC_UNUSED GIOCondition condition, vo
     g_clear_handle_id(&daemon->timer, g_source_remove);
     daemon->timer = g_timeout_add((guint)MIN(wait / MILLISECOND, INT_MAX), on_timer, daemon);
 
-    g_autoptr(GPtrArray) topologies = master_topologies(daemon->master);
-    g_autofree Assignment *assignments = g_new(Assignment, topologies->len);
-    size_t count = 0;
-    for (unsigned i = 0; i < topologies->len; i++) {
-        const TopologyRecord *topology = topologies->pdata[i];
-        if (topology->port != 0)
-            assignments[count++] = (Assignment){.topology_id = topology->id,
-                                                .port = topology->port,
-                                                .active = topology->status == STATUS_ACTIVE};
+    g_autoptr(GPtrArray) placements = master_placements(daemon->master);
+    g_autofree Assignment *assignments = g_new(Assignment, placements->len);
+    for (unsigned i = 0; i < placements->len; i++) {
+        const Placement *placement = placements->pdata[i];
+        assignments[i] = (Assignment){.topology_id = placement->topology_id,
+                                      .port = placement->port,
+                                      .active = placement->active,
+                                      .revision = placement->revision,
+                                      .directives = placement->directives};
     }
-    supervisor_assign(daemon->supervisor, assignments, count);
+    supervisor_assign(daemon->supervisor, assignments, placements->len);
     return G_SOURCE_CONTINUE;
 }
 
@@ -146,7 +152,10 @@ static bool start(Daemon *daemon, GError **error)
     if (daemon->master == NULL)
         return false;
     daemon->supervisor = supervisor_open(
-        settings, &(Upstream){.fetch = fetch, .report_error = report_error, .master = daemon->master}, error);
+        settings,
+        &(Upstream){
+            .fetch = fetch, .fetch_blob = fetch_blob, .report_error = report_error, .master = daemon->master},
+        error);
     if (daemon->supervisor == NULL)
         return false;
 

@@ -1,10 +1,18 @@
 libcore_a_SOURCES += \
+	src/nimbus/acl.c src/nimbus/acl.h \
+	src/nimbus/blob_uses.c src/nimbus/blob_uses.h \
+	src/nimbus/blobs_service.c \
 	src/nimbus/control_service.c \
 	src/nimbus/demand.c src/nimbus/demand.h \
 	src/nimbus/handler.h \
 	src/nimbus/inbox.c src/nimbus/inbox.h \
-	src/nimbus/master.c src/nimbus/master.h \
+	src/nimbus/inspection_service.c \
+	src/nimbus/log_levels.c src/nimbus/log_levels.h \
+	src/nimbus/master.c src/nimbus/master.h src/nimbus/master_changes.c src/nimbus/master_state.h \
+	src/nimbus/master_blobs.c src/nimbus/master_blobs.h \
+	src/nimbus/outbox.c src/nimbus/outbox.h \
 	src/nimbus/pages.c src/nimbus/pages.h \
+	src/nimbus/rebalance.c src/nimbus/rebalance.h \
 	src/nimbus/reports.c src/nimbus/reports.h \
 	src/nimbus/reports_fields.c src/nimbus/reports_fields.h \
 	src/nimbus/reports_info.c \

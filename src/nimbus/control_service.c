@@ -30,7 +30,7 @@ static gboolean is_topology_name_allowed(WireControlIf *call, gboolean *result, 
 
 static gboolean begin_file_upload(WireControlIf *call, char **result, GError **error)
 {
-    *result = inbox_begin(master_inbox(handler_master(call)), clock_now(), error);
+    *result = inbox_begin(master_inbox(handler_master(call)), NULL, clock_now(), error);
     return *result != NULL || handler_refuse(error);
 }
 
@@ -47,8 +47,19 @@ static gboolean finish_file_upload(WireControlIf *call, const char *location, GE
     return inbox_finish(master_inbox(handler_master(call)), location, error) || handler_refuse(error);
 }
 
+static json_object *read_credentials(const WireCredentials *credentials)
+{
+    json_object *entries = json_object_new_object();
+    GHashTableIter wire;
+    void *name, *secret;
+    for (g_hash_table_iter_init(&wire, credentials->entries); g_hash_table_iter_next(&wire, &name, &secret);)
+        conf_set_string(entries, name, secret);
+    return entries;
+}
+
 static bool submit(WireControlIf *call, const char *name, const char *location, const char *conf,
-                   const WireTopology *wire, WireInitialStatus status, GError **error)
+                   const WireTopology *wire, WireInitialStatus status, json_object *credentials,
+                   GError **error)
 {
     if (status != WIRE_INITIAL_STATUS_ACTIVE && status != WIRE_INITIAL_STATUS_INACTIVE)
         return error_set(error, ERROR_INVALID, "the initial status is %d: give ACTIVE or INACTIVE", status);
@@ -57,20 +68,17 @@ static bool submit(WireControlIf *call, const char *name, const char *location, 
         .jar = location,
         .storm_version = wire->storm_version,
         .active = status == WIRE_INITIAL_STATUS_ACTIVE,
+        .credentials = credentials,
     };
     g_autoptr(Submission) submission = submission_prepare(handler_service(call)->conf, conf, wire, error);
-    if (submission == NULL)
-        return false;
-    for (unsigned i = 0; i < submission->warnings->len; i++)
-        log_warn("nimbus", "%s: %s", name, (const char *)submission->warnings->pdata[i]);
-    return master_submit(handler_master(call), &options, submission, error);
+    return submission != NULL && master_submit(handler_master(call), &options, submission, error);
 }
 
 static gboolean submit_topology(WireControlIf *call, const char *name, const char *location, const char *conf,
                                 const WireTopology *wire, WireAlreadyAlive **alive,
                                 WireInvalidTopology **invalid, GError **error)
 {
-    return submit(call, name, location, conf, wire, WIRE_INITIAL_STATUS_ACTIVE, error) ||
+    return submit(call, name, location, conf, wire, WIRE_INITIAL_STATUS_ACTIVE, NULL, error) ||
            refuse_submission(name, alive, invalid, error);
 }
 
@@ -79,7 +87,8 @@ static gboolean submit_topology_with_opts(WireControlIf *call, const char *name,
                                           const WireSubmitOptions *options, WireAlreadyAlive **alive,
                                           WireInvalidTopology **invalid, GError **error)
 {
-    return submit(call, name, location, conf, wire, options->initial_status, error) ||
+    g_autoptr(json_object) credentials = read_credentials(options->credentials);
+    return submit(call, name, location, conf, wire, options->initial_status, credentials, error) ||
            refuse_submission(name, alive, invalid, error);
 }
 
@@ -110,12 +119,36 @@ static gboolean kill_topology_with_opts(WireControlIf *call, const char *name, c
            handler_refuse_topology(not_alive, error);
 }
 
-static gboolean rebalance(G_GNUC_UNUSED WireControlIf *call, G_GNUC_UNUSED const char *name,
-                          G_GNUC_UNUSED const WireRebalanceOptions *options,
-                          G_GNUC_UNUSED WireNotAlive **not_alive, G_GNUC_UNUSED WireInvalidTopology **invalid,
-                          GError **error)
+static bool refuse_change(WireNotAlive **not_alive, WireInvalidTopology **invalid, GError **error)
 {
-    return error_set(error, ERROR_INVALID, "Bora does not serve the method 'rebalance'");
+    if (!g_error_matches(*error, BORA_ERROR, ERROR_INVALID))
+        return handler_refuse_topology(not_alive, error);
+    *invalid = handler_take_as(WIRE_TYPE_INVALID_TOPOLOGY, error);
+    return false;
+}
+
+static gboolean rebalance(WireControlIf *call, const char *name, const WireRebalanceOptions *options,
+                          WireNotAlive **not_alive, WireInvalidTopology **invalid, GError **error)
+{
+    return master_rebalance(handler_master(call), name, options, error) ||
+           refuse_change(not_alive, invalid, error);
+}
+
+static gboolean upload_new_credentials(WireControlIf *call, const char *name,
+                                       const WireCredentials *credentials, WireNotAlive **not_alive,
+                                       WireInvalidTopology **invalid, WireUnauthorized **unauthorized,
+                                       GError **error)
+{
+    g_autoptr(TopologyRecord) record = master_find(handler_master(call), BY_NAME, name, NULL);
+    if (record != NULL && credentials->owner != NULL && !g_str_equal(credentials->owner, record->owner)) {
+        error_set(error, ERROR_INVALID, "%s belongs to %s, not to %s: name its owner, or no user", name,
+                  record->owner, credentials->owner);
+        *unauthorized = handler_take_as(WIRE_TYPE_UNAUTHORIZED, error);
+        return false;
+    }
+    g_autoptr(json_object) entries = read_credentials(credentials);
+    return master_add_credentials(handler_master(call), name, entries, error) ||
+           refuse_change(not_alive, invalid, error);
 }
 
 static void install(void *handler_class, G_GNUC_UNUSED void *data)
@@ -132,6 +165,7 @@ static void install(void *handler_class, G_GNUC_UNUSED void *data)
     class->kill_topology = kill_topology;
     class->kill_topology_with_opts = kill_topology_with_opts;
     class->rebalance = rebalance;
+    class->upload_new_credentials = upload_new_credentials;
 }
 
 const ServicePart control_service = SERVICE_PART(control, Control, install);

@@ -9,7 +9,9 @@
 
 #include <wire_storm_types.h>
 
+extern const ServicePart blobs_service;
 extern const ServicePart control_service;
+extern const ServicePart inspection_service;
 extern const ServicePart reports_service;
 
 const Service *handler_service(void *call);

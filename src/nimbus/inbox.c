@@ -10,6 +10,7 @@
 /* No descriptor stays open between calls, so abandoned uploads cannot use them up. */
 typedef struct {
     char *path;
+    char *note;
     size_t size;
     bool finished;
     Nanos expiry;
@@ -17,7 +18,7 @@ typedef struct {
 
 struct Inbox {
     char *dir;
-    Nanos lifetime;
+    InboxRules rules;
     GMutex lock;
     GHashTable *uploads; /* Upload, by path */
 };
@@ -27,17 +28,18 @@ static void upload_discard(void *pointer)
     Upload *upload = pointer;
     unlink(upload->path);
     g_free(upload->path);
+    g_free(upload->note);
     g_free(upload);
 }
 
-Inbox *inbox_open(const char *dir, Nanos lifetime, GError **error)
+Inbox *inbox_open(const char *dir, const InboxRules *rules, GError **error)
 {
     files_remove(dir);
     if (!files_make_dir(dir, error))
         return NULL;
     Inbox *inbox = g_new0(Inbox, 1);
     inbox->dir = g_strdup(dir);
-    inbox->lifetime = lifetime;
+    inbox->rules = *rules;
     g_mutex_init(&inbox->lock);
     inbox->uploads = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, upload_discard);
     return inbox;
@@ -69,10 +71,10 @@ static void make_room(Inbox *inbox)
         g_hash_table_remove(inbox->uploads, stalest->path);
 }
 
-char *inbox_begin(Inbox *inbox, Nanos now, GError **error)
+char *inbox_begin(Inbox *inbox, const char *note, Nanos now, GError **error)
 {
     g_autofree char *token = g_uuid_string_random();
-    g_autofree char *path = g_strdup_printf("%s/stormjar-%s.jar", inbox->dir, token);
+    g_autofree char *path = g_strdup_printf("%s/%s.%s", inbox->dir, token, inbox->rules.noun);
     int file = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
     if (file < 0) {
         error_from_errno(error, "cannot create %s", path);
@@ -81,7 +83,7 @@ char *inbox_begin(Inbox *inbox, Nanos now, GError **error)
     close(file);
 
     Upload *upload = g_new(Upload, 1);
-    *upload = (Upload){.path = g_strdup(path), .expiry = now + inbox->lifetime};
+    *upload = (Upload){.path = g_strdup(path), .note = g_strdup(note), .expiry = now + inbox->rules.lifetime};
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&inbox->lock);
     make_room(inbox);
     g_hash_table_insert(inbox->uploads, upload->path, upload);
@@ -97,11 +99,12 @@ static Upload *find_unfinished(Inbox *inbox, const char *location, GError **erro
     return NULL;
 }
 
-static bool append(const Upload *upload, const void *bytes, size_t size, GError **error)
+static bool append(const InboxRules *rules, const Upload *upload, const void *bytes, size_t size,
+                   GError **error)
 {
-    if (size > INBOX_MAX_JAR_BYTES - upload->size)
-        return error_set(error, ERROR_INVALID, "the jar is over the limit of %zu MiB: make it smaller",
-                         INBOX_MAX_JAR_BYTES >> 20);
+    if (size > rules->max_bytes - upload->size)
+        return error_set(error, ERROR_INVALID, "the %s is over the limit of %zu MiB: make it smaller",
+                         rules->noun, rules->max_bytes >> 20);
     FILE *file = fopen(upload->path, "ae");
     bool written = file != NULL && (size == 0 || fwrite(bytes, size, 1, file) == 1);
     if (file != NULL && fclose(file) != 0)
@@ -116,22 +119,13 @@ bool inbox_append(Inbox *inbox, const char *location, const void *bytes, size_t 
     Upload *upload = find_unfinished(inbox, location, error);
     if (upload == NULL)
         return false;
-    if (!append(upload, bytes, size, error)) {
+    if (!append(&inbox->rules, upload, bytes, size, error)) {
         g_hash_table_remove(inbox->uploads, location);
         return false;
     }
     upload->size += size;
-    upload->expiry = now + inbox->lifetime;
+    upload->expiry = now + inbox->rules.lifetime;
     return true;
-}
-
-static bool sync_file(const char *path, GError **error)
-{
-    int file = open(path, O_WRONLY | O_CLOEXEC);
-    bool synced = (file >= 0 && fsync(file) == 0) || error_from_errno(error, "cannot write %s", path);
-    if (file >= 0)
-        close(file);
-    return synced;
 }
 
 bool inbox_finish(Inbox *inbox, const char *location, GError **error)
@@ -145,10 +139,9 @@ bool inbox_finish(Inbox *inbox, const char *location, GError **error)
         return false;
 
     /* Unlocked, since a large jar takes seconds. */
-    if (sync_file(location, error))
+    if (files_sync(location, error))
         return true;
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&inbox->lock);
-    g_hash_table_remove(inbox->uploads, location);
+    inbox_discard(inbox, location);
     return false;
 }
 
@@ -159,10 +152,23 @@ bool inbox_is_finished(Inbox *inbox, const char *location)
     return upload != NULL && upload->finished;
 }
 
+char *inbox_note(Inbox *inbox, const char *location)
+{
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&inbox->lock);
+    const Upload *upload = g_hash_table_lookup(inbox->uploads, location);
+    return upload != NULL ? g_strdup(upload->note) : NULL;
+}
+
+void inbox_discard(Inbox *inbox, const char *location)
+{
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&inbox->lock);
+    g_hash_table_remove(inbox->uploads, location);
+}
+
 Nanos inbox_expire(Inbox *inbox, Nanos now)
 {
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&inbox->lock);
-    Nanos next = now + inbox->lifetime; /* nothing that begins later can expire sooner */
+    Nanos next = now + inbox->rules.lifetime; /* nothing that begins later can expire sooner */
     GHashTableIter uploads;
     void *value;
     for (g_hash_table_iter_init(&uploads, inbox->uploads); g_hash_table_iter_next(&uploads, NULL, &value);) {

@@ -1,35 +1,20 @@
-#include "nimbus/master.h"
+/* The master's life, its schedule, and the questions that it answers. */
+#include "nimbus/master_state.h"
 
 #include "base/error.h"
 #include "base/files.h"
 #include "base/log.h"
-#include "nimbus/demand.h"
+#include "nimbus/log_levels.h"
 #include "nimbus/schedule.h"
 #include "store/blobs.h"
 
-#define SOURCE "nimbus"
+#include <wire_storm_types.h>
+
 #define RETRY_AFTER_STORE_FAILURE (5 * SECOND)
-
-struct Master {
-    char *blobs_dir;
-    GArray *ports; /* int */
-    Inbox *inbox;
-    void (*changed)(void *listener);
-    void *listener;
-
-    GMutex lock; /* for the rest */
-    Store *store;
-    GPtrArray *topologies; /* TopologyRecord, oldest first */
-};
-
-static int64_t wall_clock_ms(void)
-{
-    return g_get_real_time() / 1000;
-}
 
 /* ---- With the lock held ---- */
 
-static TopologyRecord *find(const Master *master, Lookup lookup, const char *key, GError **error)
+TopologyRecord *state_find(const Master *master, Lookup lookup, const char *key, GError **error)
 {
     for (unsigned i = 0; i < master->topologies->len; i++) {
         TopologyRecord *topology = master->topologies->pdata[i];
@@ -40,36 +25,101 @@ static TopologyRecord *find(const Master *master, Lookup lookup, const char *key
     return NULL;
 }
 
-/* `wanted` is a shallow copy of `topology`, with another status or slot. */
-static bool update(Master *master, TopologyRecord *topology, const TopologyRecord *wanted, GError **error)
+bool state_update(Master *master, TopologyRecord *topology, TopologyRecord *wanted, GError **error)
 {
     if (!master->store->put_topology(master->store, wanted, error))
         return false;
+    TopologyRecord before = *topology;
     *topology = *wanted;
+    *wanted = before;
+    return true;
+}
+
+/* A name has no dot, so no id looks like this. */
+char *state_files_id(const TopologyRecord *topology, int revision)
+{
+    return revision == 0 ? g_strdup(topology->id) : g_strdup_printf("%s.%d", topology->id, revision);
+}
+
+char *state_path(const Master *master, const TopologyRecord *topology, const char *blob)
+{
+    g_autofree char *files_id = state_files_id(topology, topology->revision);
+    return blobs_path(master->blobs_dir, files_id, blob);
+}
+
+void state_remove_files(const Master *master, const TopologyRecord *topology, int revision)
+{
+    g_autofree char *files_id = state_files_id(topology, revision);
+    blobs_remove(master->blobs_dir, files_id);
+}
+
+json_object *state_read(const Master *master, const TopologyRecord *topology, WireTopology *wire,
+                        GError **error)
+{
+    g_autofree char *code = state_path(master, topology, BLOB_CODE);
+    g_autofree char *conf = state_path(master, topology, BLOB_CONF);
+    return wire == NULL || code_read(code, wire, error) ? blobs_read_conf(conf, error) : NULL;
+}
+
+static bool move(Master *master, TopologyRecord *topology, int port, GError **error)
+{
+    g_autoptr(TopologyRecord) moved = topology_record_copy(topology);
+    moved->port = port;
+    if (!state_update(master, topology, moved, error))
+        return false;
+    if (port != 0)
+        log_info(SOURCE, "assigned %s to slot %d", topology->id, port);
+    return true;
+}
+
+static bool end_rebalance(Master *master, TopologyRecord *topology, GError **error)
+{
+    int earlier_revision = topology->revision;
+    g_autoptr(TopologyRecord) next = topology_record_copy(topology);
+    next->status = next->rebalance.status;
+    next->revision = next->rebalance.revision;
+    next->n_executors = next->rebalance.n_executors;
+    g_free(next->demand);
+    next->demand = next->rebalance.demand;
+    g_free(next->blob_uses);
+    next->blob_uses = next->rebalance.blob_uses;
+    next->rebalance = (PendingRebalance){0};
+    if (!state_update(master, topology, next, error))
+        return false;
+    if (topology->revision != earlier_revision)
+        state_remove_files(master, topology, earlier_revision);
+    log_info(SOURCE, "rebalanced %s: %d tasks in %d executors", topology->id, topology->n_tasks,
+             topology->n_executors);
+    return true;
+}
+
+/* Its dependencies go first: after a crash in between, nothing else would know of them. */
+static bool remove_topology(Master *master, TopologyRecord *topology, GError **error)
+{
+    if (!state_remove_dependencies(master, topology, error) ||
+        !master->store->remove_topology(master->store, topology->id, error))
+        return false;
+    log_info(SOURCE, "removed %s", topology->id);
+    state_remove_files(master, topology, topology->revision);
+    state_remove_files(master, topology, topology->rebalance.revision);
+    g_ptr_array_remove(master->topologies, topology);
     return true;
 }
 
 static bool carry_out(Master *master, const Decision *decision, GError **error)
 {
-    TopologyRecord *topology = decision->topology;
-    if (decision->kind == DECISION_MOVE) {
-        TopologyRecord moved = *topology;
-        moved.port = decision->port;
-        if (!update(master, topology, &moved, error))
-            return false;
-        if (topology->port != 0)
-            log_info(SOURCE, "assigned %s to slot %d", topology->id, topology->port);
-        return true;
+    switch (decision->kind) {
+    case DECISION_MOVE:
+        return move(master, decision->topology, decision->port, error);
+    case DECISION_END_REBALANCE:
+        return end_rebalance(master, decision->topology, error);
+    case DECISION_REMOVE:
+        return remove_topology(master, decision->topology, error);
     }
-    if (!master->store->remove_topology(master->store, topology->id, error))
-        return false;
-    log_info(SOURCE, "removed %s", topology->id);
-    blobs_remove(master->blobs_dir, topology->id);
-    g_ptr_array_remove(master->topologies, topology);
-    return true;
+    g_assert_not_reached();
 }
 
-static bool schedule(Master *master)
+bool state_schedule(Master *master)
 {
     g_autoptr(GArray) decisions = schedule_decide(master->topologies, master->ports, wall_clock_ms());
     for (unsigned i = 0; i < decisions->len; i++) {
@@ -82,19 +132,13 @@ static bool schedule(Master *master)
     return true;
 }
 
-static void warn_if_waiting(const Master *master, const TopologyRecord *topology)
+void state_warn_if_waiting(const Master *master, const TopologyRecord *topology)
 {
     if (topology->port == 0 && topology->status != STATUS_KILLED)
         log_warn(SOURCE,
                  "%s waits for a free slot, since all %u are taken: kill a topology, or add to "
                  "supervisor.slots.ports",
                  topology->id, master->ports->len);
-}
-
-static json_object *read_conf(const Master *master, const char *id, GError **error)
-{
-    g_autofree char *path = blobs_path(master->blobs_dir, id, BLOB_CONF);
-    return blobs_read_conf(path, error);
 }
 
 /* ---- Opening and closing ---- */
@@ -110,20 +154,56 @@ static GArray *read_ports(json_object *conf)
 
 static void resume(Master *master)
 {
-    g_autofree const char **ids = g_new0(const char *, master->topologies->len + 1);
-    for (unsigned i = 0; i < master->topologies->len; i++)
-        ids[i] = ((const TopologyRecord *)master->topologies->pdata[i])->id;
-    blobs_sweep(master->blobs_dir, ids);
+    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+    for (unsigned i = 0; i < master->topologies->len; i++) {
+        const TopologyRecord *topology = master->topologies->pdata[i];
+        g_autofree char *present = state_files_id(topology, topology->revision);
+        g_autofree char *next =
+            state_files_id(topology, MAX(topology->revision, topology->rebalance.revision));
+        g_strv_builder_add_many(builder, present, next, NULL);
+    }
+    g_auto(GStrv) files_ids = g_strv_builder_end(builder);
+    blobs_sweep(master->blobs_dir, (const char *const *)files_ids);
 
-    schedule(master);
+    state_schedule(master);
     for (unsigned i = 0; i < master->topologies->len; i++)
-        warn_if_waiting(master, master->topologies->pdata[i]);
+        state_warn_if_waiting(master, master->topologies->pdata[i]);
+}
+
+/* A new directory, with all that is in it, would not outlast a power cut until its parent is on disk. */
+static bool make_lasting_dir(const char *path, GError **error)
+{
+    if (g_file_test(path, G_FILE_TEST_EXISTS))
+        return files_make_dir(path, error);
+    g_autofree char *parent = g_path_get_dirname(path);
+    return make_lasting_dir(parent, error) && files_make_dir(path, error) && files_sync(parent, error);
+}
+
+static Inbox *open_inbox(const Settings *settings, const char *name, const InboxRules *rules, GError **error)
+{
+    g_autofree char *dir = g_build_filename(settings->local_dir, "nimbus", name, NULL);
+    return inbox_open(dir, rules, error);
+}
+
+static bool open_transfers(Master *master, GError **error)
+{
+    json_object *conf = master->settings->conf;
+    const InboxRules jars = {"jar", INBOX_MAX_JAR_BYTES,
+                             conf_int(conf, "nimbus.inbox.jar.expiration.secs", 0) * SECOND};
+    const InboxRules blobs = {"blob", INBOX_MAX_BLOB_BYTES,
+                              conf_int(conf, "nimbus.blobstore.expiration.secs", 0) * SECOND};
+    master->outbox = outbox_new(blobs.lifetime);
+    master->inbox = open_inbox(master->settings, "inbox", &jars, error);
+    if (master->inbox != NULL)
+        master->blob_inbox = open_inbox(master->settings, "blob-inbox", &blobs, error);
+    return master->blob_inbox != NULL;
 }
 
 Master *master_open(const Settings *settings, Store *store, void (*changed)(void *listener), void *listener,
                     GError **error)
 {
     g_autoptr(Master) master = g_new0(Master, 1);
+    master->settings = settings;
     master->blobs_dir = g_build_filename(settings->local_dir, "nimbus", "blobs", NULL);
     master->ports = read_ports(settings->conf);
     master->changed = changed;
@@ -131,10 +211,12 @@ Master *master_open(const Settings *settings, Store *store, void (*changed)(void
     g_mutex_init(&master->lock);
     master->store = store;
 
-    g_autofree char *inbox_dir = g_build_filename(settings->local_dir, "nimbus", "inbox", NULL);
-    Nanos upload_lifetime = conf_int(settings->conf, "nimbus.inbox.jar.expiration.secs", 0) * SECOND;
-    master->inbox = inbox_open(inbox_dir, upload_lifetime, error);
-    if (master->inbox == NULL || !files_make_dir(master->blobs_dir, error))
+    g_autofree char *shelf_dir = g_build_filename(settings->local_dir, "nimbus", "blobstore", NULL);
+    if (!make_lasting_dir(master->blobs_dir, error) || !make_lasting_dir(shelf_dir, error) ||
+        !open_transfers(master, error))
+        return NULL;
+    master->shelf = shelf_open(shelf_dir, store, error);
+    if (master->shelf == NULL)
         return NULL;
     master->topologies = store->topologies(store, error);
     if (master->topologies == NULL)
@@ -146,7 +228,10 @@ Master *master_open(const Settings *settings, Store *store, void (*changed)(void
 void master_free(Master *master)
 {
     g_clear_pointer(&master->topologies, g_ptr_array_unref);
+    g_clear_pointer(&master->shelf, shelf_free);
     g_clear_pointer(&master->inbox, inbox_free);
+    g_clear_pointer(&master->blob_inbox, inbox_free);
+    g_clear_pointer(&master->outbox, outbox_free);
     g_mutex_clear(&master->lock);
     g_array_unref(master->ports);
     g_free(master->blobs_dir);
@@ -158,143 +243,29 @@ Inbox *master_inbox(Master *master)
     return master->inbox;
 }
 
-Nanos master_advance(Master *master)
+static Nanos expire_transfers(Master *master)
 {
     Nanos now = clock_now();
-    Nanos wait = inbox_expire(master->inbox, now) - now;
+    Nanos jars = inbox_expire(master->inbox, now);
+    Nanos blobs = inbox_expire(master->blob_inbox, now);
+    Nanos downloads = outbox_expire(master->outbox, now);
+    return MIN(jars, MIN(blobs, downloads)) - now;
+}
+
+Nanos master_advance(Master *master)
+{
+    Nanos wait = expire_transfers(master);
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&master->lock);
-    if (!schedule(master))
+    if (!state_schedule(master))
         return RETRY_AFTER_STORE_FAILURE;
-    int64_t wait_ms = schedule_deadline_ms(master->topologies) - wall_clock_ms();
-    return CLAMP(wait_ms, 0, wait / MILLISECOND + 1) * MILLISECOND;
-}
-
-/* ---- Changes ---- */
-
-static TopologyRecord *new_record(const SubmitOptions *options, const Submission *submission, int64_t number)
-{
     int64_t now_ms = wall_clock_ms();
-    g_autoptr(json_object) demand = demand_of_topology(submission->graph, submission->conf);
-    TopologyRecord record = {
-        .id = g_strdup_printf("%s-%" G_GINT64_FORMAT "-%" G_GINT64_FORMAT, options->name, number,
-                              now_ms / 1000),
-        .name = g_strdup(options->name),
-        .owner = g_strdup(conf_string(submission->conf, "topology.submitter.user", "")),
-        .storm_version = g_strdup(options->storm_version),
-        .topology_version = g_strdup(conf_string(submission->conf, "topology.version", NULL)),
-        .n_tasks = (int)submission->graph->n_tasks,
-        .n_executors = (int)submission->graph->n_executors,
-        .demand = g_strdup(conf_text(demand)),
-        .submitted_ms = now_ms,
-        .status = options->active ? STATUS_ACTIVE : STATUS_INACTIVE,
-    };
-    return g_memdup2(&record, sizeof record);
-}
-
-static bool check_name_is_free(const Master *master, const char *name, GError **error)
-{
-    const TopologyRecord *holder = find(master, BY_NAME, name, NULL);
-    return holder == NULL ||
-           error_set(error, ERROR_EXISTS, "%s is already alive: %s, or choose another name", name,
-                     holder->status == STATUS_KILLED ? "wait until its kill ends" : "kill it first");
-}
-
-bool master_submit(Master *master, const SubmitOptions *options, Submission *submission, GError **error)
-{
-    if (!submission_check_name(options->name, error))
-        return false;
-    if (!inbox_is_finished(master->inbox, options->jar))
-        return error_set(error, ERROR_INVALID, "'%s' is not a finished upload: upload the jar first",
-                         options->jar);
-
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&master->lock);
-    int64_t number;
-    if (!check_name_is_free(master, options->name, error) ||
-        !master->store->next_number(master->store, &number, error))
-        return false;
-    g_autoptr(TopologyRecord) record = new_record(options, submission, number);
-    conf_set_string(submission->conf, "storm.id", record->id);
-    conf_set_string(submission->conf, "topology.name", record->name);
-    if (!blobs_write(master->blobs_dir, record->id, options->jar, submission->code, submission->conf, error))
-        return false;
-    if (!master->store->put_topology(master->store, record, error)) {
-        blobs_remove(master->blobs_dir, record->id);
-        return false;
+    int64_t deadline_ms = schedule_deadline_ms(master->topologies);
+    for (unsigned i = 0; i < master->topologies->len; i++) {
+        const TopologyRecord *topology = master->topologies->pdata[i];
+        int64_t expiry_ms = log_levels_deadline_ms(topology->log_levels, now_ms);
+        deadline_ms = MIN(deadline_ms, expiry_ms);
     }
-
-    TopologyRecord *topology = g_steal_pointer(&record);
-    g_ptr_array_add(master->topologies, topology);
-    log_info(SOURCE, "accepted %s: %d tasks in %d executors", topology->id, topology->n_tasks,
-             topology->n_executors);
-    int n_workers = conf_int(submission->conf, "topology.workers", 1);
-    if (n_workers > 1)
-        log_warn(SOURCE, "%s asks for %d in topology.workers, and runs in one worker", topology->id,
-                 n_workers);
-    if (schedule(master))
-        warn_if_waiting(master, topology);
-    master->changed(master->listener);
-    return true;
-}
-
-bool master_set_active(Master *master, const char *name, bool active, GError **error)
-{
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&master->lock);
-    TopologyRecord *topology = find(master, BY_NAME, name, error);
-    if (topology == NULL)
-        return false;
-    if (topology->status == STATUS_KILLED)
-        return error_set(error, ERROR_NOT_FOUND, "%s has been killed: submit it again once it is gone", name);
-
-    TopologyRecord wanted = *topology;
-    wanted.status = active ? STATUS_ACTIVE : STATUS_INACTIVE;
-    if (!update(master, topology, &wanted, error))
-        return false;
-    log_info(SOURCE, "%s %s", active ? "activated" : "deactivated", topology->id);
-    master->changed(master->listener);
-    return true;
-}
-
-/* A topology whose conf is unreadable must still be killable. */
-static int message_timeout_secs(const Master *master, const char *id)
-{
-    g_autoptr(json_object) conf = read_conf(master, id, NULL);
-    return conf_int(conf, "topology.message.timeout.secs", 0);
-}
-
-bool master_kill(Master *master, const char *name, const int *wait_secs, GError **error)
-{
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&master->lock);
-    TopologyRecord *topology = find(master, BY_NAME, name, error);
-    if (topology == NULL)
-        return false;
-
-    int wait = wait_secs != NULL ? MAX(*wait_secs, 0) : message_timeout_secs(master, topology->id);
-    TopologyRecord killed = *topology;
-    killed.status = STATUS_KILLED;
-    killed.remove_ms = wall_clock_ms() + (int64_t)wait * 1000;
-    if (!update(master, topology, &killed, error))
-        return false;
-    log_info(SOURCE, "killed %s: it goes in %d s", topology->id, wait);
-    schedule(master);
-    master->changed(master->listener);
-    return true;
-}
-
-void master_report_error(Master *master, const char *id, const char *component, const char *message,
-                         const char *host, int port)
-{
-    const ErrorRecord record = {
-        .component = (char *)(component != NULL ? component : "__system"),
-        .message = (char *)message,
-        .host = (char *)host,
-        .port = port,
-        .time_ms = wall_clock_ms(),
-    };
-    g_autoptr(GError) error = NULL;
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&master->lock);
-    if (find(master, BY_ID, id, NULL) != NULL &&
-        !master->store->add_error(master->store, id, &record, &error))
-        log_error(SOURCE, "lost an error that %s reported: %s", id, error->message);
+    return CLAMP(deadline_ms - now_ms, 0, wait / MILLISECOND + 1) * MILLISECOND;
 }
 
 /* ---- Questions ---- */
@@ -302,7 +273,7 @@ void master_report_error(Master *master, const char *id, const char *component, 
 TopologyRecord *master_find(Master *master, Lookup lookup, const char *key, GError **error)
 {
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&master->lock);
-    const TopologyRecord *topology = find(master, lookup, key, error);
+    const TopologyRecord *topology = state_find(master, lookup, key, error);
     return topology != NULL ? topology_record_copy(topology) : NULL;
 }
 
@@ -315,34 +286,101 @@ GPtrArray *master_topologies(Master *master)
     return copies;
 }
 
+GPtrArray *master_history(Master *master, GError **error)
+{
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&master->lock);
+    GPtrArray *ids = master->store->history(master->store, error);
+    for (unsigned i = 0; ids != NULL && i < master->topologies->len; i++) {
+        const TopologyRecord *topology = master->topologies->pdata[i];
+        if (!g_ptr_array_find_with_equal_func(ids, topology->id, g_str_equal, NULL))
+            g_ptr_array_add(ids, g_strdup(topology->id));
+    }
+    return ids;
+}
+
 GPtrArray *master_errors(Master *master, const char *id, GError **error)
 {
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&master->lock);
     return master->store->errors(master->store, id, error);
 }
 
+json_object *master_code(Master *master, const char *id, WireTopology *wire, GError **error)
+{
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&master->lock);
+    const TopologyRecord *topology = state_find(master, BY_ID, id, error);
+    return topology != NULL ? state_read(master, topology, wire, error) : NULL;
+}
+
 json_object *master_conf(Master *master, const char *id, GError **error)
 {
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&master->lock);
-    return find(master, BY_ID, id, error) != NULL ? read_conf(master, id, error) : NULL;
+    return master_code(master, id, NULL, error);
 }
 
-/* Sealing a large graph is slow, so it runs unlocked, and the topology may go meanwhile. */
+/* Sealing a large graph is slow, so it runs unlocked. */
 Topology *master_graph(Master *master, const char *id, GError **error)
 {
-    g_autoptr(json_object) conf = master_conf(master, id, error);
-    if (conf == NULL)
-        return NULL;
-    g_autofree char *path = blobs_path(master->blobs_dir, id, BLOB_CODE);
-    g_autoptr(GError) cause = NULL;
-    Topology *graph = code_load(path, conf, &cause);
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&master->lock);
-    if (graph == NULL && find(master, BY_ID, id, error) != NULL)
-        g_propagate_error(error, g_steal_pointer(&cause));
-    return graph;
+    g_autoptr(WireTopology) wire = g_object_new(WIRE_TYPE_TOPOLOGY, NULL);
+    g_autoptr(json_object) conf = master_code(master, id, wire, error);
+    return conf != NULL ? code_seal(wire, conf, error) : NULL;
 }
 
+/* ---- For a supervisor ---- */
+
+static void add_unless_empty(json_object *directives, const char *name, json_object *member)
+{
+    if (json_object_object_length(member) > 0)
+        json_object_object_add(directives, name, member);
+    else
+        json_object_put(member);
+}
+
+static char *write_directives(const Master *master, const TopologyRecord *topology, int64_t now_ms)
+{
+    if (topology->blob_uses == NULL && topology->credentials == NULL && topology->log_levels == NULL)
+        return NULL;
+    g_autoptr(json_object) directives = json_object_new_object();
+    add_unless_empty(directives, "blobs", state_blob_versions(master, topology));
+    add_unless_empty(directives, "credentials", record_field_read(topology->credentials));
+    add_unless_empty(directives, "log_levels", log_levels_directive(topology->log_levels, now_ms));
+    return g_strdup(conf_text(directives));
+}
+
+static void placement_free(void *pointer)
+{
+    Placement *placement = pointer;
+    g_free(placement->topology_id);
+    g_free(placement->directives);
+    g_free(placement);
+}
+
+GPtrArray *master_placements(Master *master)
+{
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&master->lock);
+    int64_t now_ms = wall_clock_ms();
+    GPtrArray *placements = g_ptr_array_new_with_free_func(placement_free);
+    for (unsigned i = 0; i < master->topologies->len; i++) {
+        const TopologyRecord *topology = master->topologies->pdata[i];
+        if (topology->port == 0)
+            continue;
+        Placement placement = {
+            .topology_id = g_strdup(topology->id),
+            .port = topology->port,
+            .active = topology->status == STATUS_ACTIVE,
+            .revision = topology->revision,
+            .directives = write_directives(master, topology, now_ms),
+        };
+        g_ptr_array_add(placements, g_memdup2(&placement, sizeof placement));
+    }
+    return placements;
+}
+
+/* Locked, so that the three are of one revision. */
 bool master_export(Master *master, const char *id, const char *dir, GError **error)
 {
-    return blobs_export(master->blobs_dir, id, dir, error);
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&master->lock);
+    const TopologyRecord *topology = state_find(master, BY_ID, id, error);
+    if (topology == NULL)
+        return false;
+    g_autofree char *files_id = state_files_id(topology, topology->revision);
+    return blobs_export(master->blobs_dir, files_id, dir, error);
 }

@@ -1,13 +1,13 @@
 /* The master: the topologies, their life cycle and their slots. Any thread may call.
  *
  * Every change reaches the store before memory, so what a client was told survives a crash. Errors are
- * ERROR_NOT_FOUND for a topology that is not alive, ERROR_EXISTS for a taken name, ERROR_INVALID for a
- * refused submission, and otherwise the disk's. */
+ * ERROR_NOT_FOUND for a topology that is not alive, ERROR_EXISTS for a taken name or a rebalance in the way,
+ * ERROR_INVALID for a refused request, and otherwise the disk's. */
 #pragma once
 
 #include "base/settings.h"
 #include "nimbus/inbox.h"
-#include "nimbus/submission.h"
+#include "nimbus/rebalance.h"
 #include "store/store.h"
 
 typedef struct Master Master;
@@ -31,14 +31,24 @@ typedef struct {
     const char *jar; /* a finished upload */
     const char *storm_version;
     bool active;
+    json_object *credentials; /* {name: secret}; may be NULL */
 } SubmitOptions;
 
 /* Completes the submission's conf with the topology's id and name. */
 bool master_submit(Master *master, const SubmitOptions *options, Submission *submission, GError **error);
 bool master_set_active(Master *master, const char *name, bool active, GError **error);
 
-/* Deactivates now and removes after the wait. NULL waits for the topology's message time-out. */
+/* Deactivates now and removes after the wait. NULL waits for the topology's message time-out. Another kill
+ * can shorten the wait, but not lengthen it. */
 bool master_kill(Master *master, const char *name, const int *wait_secs, GError **error);
+
+/* Deactivates now. After the wait, applies the options and restores the status. */
+bool master_rebalance(Master *master, const char *name, const WireRebalanceOptions *options, GError **error);
+
+/* Adds to those that the topology has. Both take a JSON object: {name: secret}, or the changes that
+ * nimbus/log_levels.h describes. */
+bool master_add_credentials(Master *master, const char *name, json_object *credentials, GError **error);
+bool master_change_log_levels(Master *master, const char *id, json_object *changes, GError **error);
 
 /* Ignored if the topology has gone. A NULL component stands for the worker itself. */
 void master_report_error(Master *master, const char *id, const char *component, const char *message,
@@ -56,11 +66,31 @@ TopologyRecord *master_find(Master *master, Lookup lookup, const char *key, GErr
 /* TopologyRecord, oldest first. */
 GPtrArray *master_topologies(Master *master);
 
+/* The ids of the topologies that are alive, and of the latest that were. */
+GPtrArray *master_history(Master *master, GError **error);
+
 /* ErrorRecord, newest first. */
 GPtrArray *master_errors(Master *master, const char *id, GError **error);
 
 json_object *master_conf(Master *master, const char *id, GError **error);
 Topology *master_graph(Master *master, const char *id, GError **error);
+
+/* Reads the topology's code into `wire`, a new struct, and returns the conf that belongs with it. */
+json_object *master_code(Master *master, const char *id, WireTopology *wire, GError **error);
+
+/* ---- For a supervisor ---- */
+
+/* What one topology's worker is to do. */
+typedef struct {
+    char *topology_id;
+    int port;
+    bool active;
+    int revision;
+    char *directives; /* as an Assignment has them */
+} Placement;
+
+/* A Placement for each topology that has a slot. */
+GPtrArray *master_placements(Master *master);
 
 /* Puts the topology's three blobs in `dir`. */
 bool master_export(Master *master, const char *id, const char *dir, GError **error);

@@ -1,8 +1,10 @@
 #include "nimbus/schedule.h"
 
-static bool is_due(const TopologyRecord *topology, int64_t now_ms)
+static int64_t due_ms(const TopologyRecord *topology)
 {
-    return topology->status == STATUS_KILLED && topology->remove_ms <= now_ms;
+    return topology->status == STATUS_KILLED        ? topology->remove_ms
+           : topology->status == STATUS_REBALANCING ? topology->rebalance.due_ms
+                                                    : INT64_MAX;
 }
 
 /* Takes the first free port at or after *next, or returns 0. */
@@ -26,7 +28,11 @@ GArray *schedule_decide(const GPtrArray *topologies, const GArray *ports, int64_
     g_autoptr(GPtrArray) waiting = g_ptr_array_new();
     for (unsigned i = 0; i < topologies->len; i++) {
         TopologyRecord *topology = topologies->pdata[i];
-        if (is_due(topology, now_ms))
+        bool is_due = due_ms(topology) <= now_ms;
+        if (is_due && topology->status == STATUS_REBALANCING)
+            g_array_append_vals(decisions, &(Decision){.kind = DECISION_END_REBALANCE, .topology = topology},
+                                1);
+        if (is_due && topology->status == STATUS_KILLED)
             g_array_append_vals(decisions, &(Decision){.kind = DECISION_REMOVE, .topology = topology}, 1);
         else if (!g_hash_table_remove(free_ports, GINT_TO_POINTER(topology->port)))
             g_ptr_array_add(waiting, topology);
@@ -46,10 +52,7 @@ GArray *schedule_decide(const GPtrArray *topologies, const GArray *ports, int64_
 int64_t schedule_deadline_ms(const GPtrArray *topologies)
 {
     int64_t deadline = INT64_MAX;
-    for (unsigned i = 0; i < topologies->len; i++) {
-        const TopologyRecord *topology = topologies->pdata[i];
-        if (topology->status == STATUS_KILLED)
-            deadline = MIN(deadline, topology->remove_ms);
-    }
+    for (unsigned i = 0; i < topologies->len; i++)
+        deadline = MIN(deadline, due_ms(topologies->pdata[i]));
     return deadline;
 }

@@ -1,4 +1,5 @@
-/* Decides which topology has which slot, and when a killed one goes. It does no I/O and reads no clock.
+/* Decides which topology has which slot, and when a kill or a rebalance ends. It does no I/O and reads no
+ * clock.
  *
  * A topology keeps its slot for as long as the slot exists. Free slots go to those that have waited longest.
  */
@@ -9,6 +10,7 @@
 typedef struct {
     enum {
         DECISION_REMOVE,
+        DECISION_END_REBALANCE,
         DECISION_MOVE, /* to `port`; 0 takes away a slot that no longer exists */
     } kind;
     TopologyRecord *topology;

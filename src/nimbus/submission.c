@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/settings_review.h"
+#include "nimbus/blob_uses.h"
 
 /* The name is part of file names, which have 255 bytes. */
 #define MAX_NAME_BYTES 200
@@ -30,14 +31,6 @@ static json_object *read_conf(const char *json, const Review *review, GError **e
     }
     if (!settings_review(conf, review, error))
         return NULL;
-
-    json_object *blobs = json_object_object_get(conf, "topology.blobstore.map");
-    if (json_object_is_type(blobs, json_type_object) && json_object_object_length(blobs) > 0) {
-        error_set(error, ERROR_INVALID,
-                  "topology.blobstore.map needs the blob store, which Bora does not serve: put the files in "
-                  "the jar");
-        return NULL;
-    }
     return g_steal_pointer(&conf);
 }
 
@@ -129,6 +122,14 @@ static void gather_kryo(json_object *conf, const Topology *graph)
     json_object_object_add(conf, KRYO_DECORATORS, decorators);
 }
 
+static bool is_listed(json_object *list, json_object *value)
+{
+    for (size_t i = 0; i < json_object_array_length(list); i++)
+        if (json_object_equal(json_object_array_get_idx(list, i), value))
+            return true;
+    return false;
+}
+
 /* Storm's metric registry reads one list: the topology's, under either name, and then the daemon's. */
 static void gather_reporters(json_object *conf, json_object *settings)
 {
@@ -138,7 +139,8 @@ static void gather_reporters(json_object *conf, json_object *settings)
     g_autoptr(json_object) system =
         conf_copy(json_object_object_get(settings, "storm.topology.metrics.system.reporters"));
     for (size_t i = 0; system != NULL && i < json_object_array_length(system); i++)
-        json_object_array_add(all, json_object_get(json_object_array_get_idx(system, i)));
+        if (!is_listed(all, json_object_array_get_idx(system, i))) /* a rebalance gathers them again */
+            json_object_array_add(all, json_object_get(json_object_array_get_idx(system, i)));
     if (json_object_array_length(all) > 0)
         json_object_object_add(conf, REPORTERS, g_steal_pointer(&all));
 }
@@ -172,18 +174,27 @@ static void impose(json_object *conf, json_object *settings)
 Submission *submission_prepare(json_object *settings, const char *json, const WireTopology *wire,
                                GError **error)
 {
+    return submission_prepare_over(settings, settings, json, wire, error);
+}
+
+Submission *submission_prepare_over(json_object *base, json_object *settings, const char *json,
+                                    const WireTopology *wire, GError **error)
+{
     g_autoptr(Submission) submission = g_new0(Submission, 1);
     submission->warnings = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(json_object) given =
-        read_conf(json, &(Review){.base = settings, .warnings = submission->warnings}, error);
+        read_conf(json, &(Review){.base = base, .warnings = submission->warnings}, error);
     if (given == NULL)
         return NULL;
-    submission->conf = conf_copy(settings);
+    submission->conf = conf_copy(base);
     conf_overlay(submission->conf, given);
     impose(submission->conf, settings);
 
-    submission->graph = code_describe(wire, error);
-    if (submission->graph == NULL || !topology_seal(submission->graph, submission->conf, error))
+    submission->graph = code_seal(wire, submission->conf, error);
+    if (submission->graph == NULL)
+        return NULL;
+    submission->blob_uses = blob_uses_find(submission->conf, wire, error);
+    if (submission->blob_uses == NULL)
         return NULL;
     if (!review_components(submission, error) || !check_quotas(submission, settings, error))
         return NULL;
@@ -197,6 +208,7 @@ void submission_free(Submission *submission)
 {
     topology_free(submission->graph);
     json_object_put(submission->conf);
+    json_object_put(submission->blob_uses);
     g_bytes_unref(submission->code);
     g_ptr_array_unref(submission->warnings);
     g_free(submission);

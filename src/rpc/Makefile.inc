@@ -1,5 +1,5 @@
 libcore_a_SOURCES += \
-	src/rpc/code.c src/rpc/code.h \
+	src/rpc/code.c src/rpc/code.h src/rpc/code_system.c \
 	src/rpc/dispatch.c src/rpc/dispatch.h \
 	src/rpc/listen.c src/rpc/listen.h \
 	src/rpc/protocol.c src/rpc/protocol.h \

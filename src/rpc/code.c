@@ -8,8 +8,6 @@
 
 #include <wire_storm_types.h>
 
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(WireTopology, g_object_unref)
-
 /* The same strings, in a list that ends with NULL. */
 static const char **borrow_names(const GPtrArray *names)
 {
@@ -120,10 +118,6 @@ static bool check_supported(const WireTopology *wire, GError **error)
         return error_set(error, ERROR_INVALID,
                          "component '%s' is a state spout, which Storm never implemented: make it a spout",
                          (const char *)id);
-    if (wire->dependency_jars->len + wire->dependency_artifacts->len > 0)
-        return error_set(error, ERROR_INVALID,
-                         "the topology has dependencies in the blob store, which Bora does not serve: put "
-                         "them in its jar");
     return true;
 }
 
@@ -137,17 +131,23 @@ Topology *code_describe(const WireTopology *wire, GError **error)
     return g_steal_pointer(&topology);
 }
 
+WireWiring *code_wiring(const WireTopology *wire, const char *id)
+{
+    const WireComponent *component = g_hash_table_lookup(wire->spouts, id);
+    if (component == NULL)
+        component = g_hash_table_lookup(wire->bolts, id);
+    return component != NULL ? component->wiring : NULL;
+}
+
 GBytes *code_pack(const WireTopology *wire, const Topology *sealed)
 {
     for (unsigned i = 0; i < sealed->components->len; i++) {
         const Component *component = sealed->components->pdata[i];
         if (component->code == CODE_SYSTEM)
             continue;
-        const WireComponent *stored =
-            g_hash_table_lookup(component->is_spout ? wire->spouts : wire->bolts, component->id);
         g_autoptr(json_object) own = component_own_conf(component, NULL);
         conf_set_int(own, "topology.tasks", component->n_tasks);
-        g_object_set(stored->wiring, "json_conf", conf_text(own), NULL);
+        g_object_set(code_wiring(wire, component->id), "json_conf", conf_text(own), NULL);
     }
     GByteArray *bytes = g_byte_array_new();
     g_autoptr(ThriftProtocol) protocol = protocol_new(NULL, 0, bytes);
@@ -155,17 +155,24 @@ GBytes *code_pack(const WireTopology *wire, const Topology *sealed)
     return g_byte_array_free_to_bytes(bytes);
 }
 
-Topology *code_load(const char *path, json_object *conf, GError **error)
+bool code_read(const char *path, WireTopology *wire, GError **error)
 {
     g_autoptr(GString) bytes = files_read_gzip(path, error);
     if (bytes == NULL)
-        return NULL;
+        return false;
     g_autoptr(ThriftProtocol) protocol = protocol_new(bytes->str, bytes->len, NULL);
-    g_autoptr(WireTopology) wire = g_object_new(WIRE_TYPE_TOPOLOGY, NULL);
-    if (thrift_struct_read(THRIFT_STRUCT(wire), protocol, NULL) < 0) {
-        error_set(error, ERROR_INVALID, "%s does not hold a topology: submit it again", path);
-        return NULL;
-    }
+    return thrift_struct_read(THRIFT_STRUCT(wire), protocol, NULL) >= 0 ||
+           error_set(error, ERROR_INVALID, "%s does not hold a topology: submit it again", path);
+}
+
+Topology *code_seal(const WireTopology *wire, json_object *conf, GError **error)
+{
     g_autoptr(Topology) topology = code_describe(wire, error);
     return topology != NULL && topology_seal(topology, conf, error) ? g_steal_pointer(&topology) : NULL;
+}
+
+Topology *code_load(const char *path, json_object *conf, GError **error)
+{
+    g_autoptr(WireTopology) wire = g_object_new(WIRE_TYPE_TOPOLOGY, NULL);
+    return code_read(path, wire, error) ? code_seal(wire, conf, error) : NULL;
 }

@@ -2,7 +2,7 @@
 
 #include "base/files.h"
 
-static const char *const blobs[] = {BLOB_JAR, BLOB_CODE, BLOB_CONF};
+const char *const blobs_names[3] = {BLOB_JAR, BLOB_CODE, BLOB_CONF};
 
 char *blobs_path(const char *dir, const char *id, const char *blob)
 {
@@ -16,10 +16,9 @@ bool blobs_write(const char *dir, const char *id, const char *jar, GBytes *code,
     g_autofree char *code_path = blobs_path(dir, id, BLOB_CODE);
     g_autofree char *conf_path = blobs_path(dir, id, BLOB_CONF);
     const char *text = conf_text(conf);
-    /* The jar goes first: each write after it also makes the directory durable. */
     if (files_share(jar, jar_path, error) &&
         files_write_gzip(code_path, g_bytes_get_data(code, NULL), g_bytes_get_size(code), error) &&
-        files_write_gzip(conf_path, text, strlen(text), error))
+        files_write_gzip(conf_path, text, strlen(text), error) && files_sync(dir, error))
         return true;
     blobs_remove(dir, id);
     return false;
@@ -27,9 +26,9 @@ bool blobs_write(const char *dir, const char *id, const char *jar, GBytes *code,
 
 bool blobs_export(const char *dir, const char *id, const char *destination, GError **error)
 {
-    for (size_t i = 0; i < G_N_ELEMENTS(blobs); i++) {
-        g_autofree char *from = blobs_path(dir, id, blobs[i]);
-        g_autofree char *to = g_build_filename(destination, blobs[i], NULL);
+    for (size_t i = 0; i < G_N_ELEMENTS(blobs_names); i++) {
+        g_autofree char *from = blobs_path(dir, id, blobs_names[i]);
+        g_autofree char *to = g_build_filename(destination, blobs_names[i], NULL);
         if (!files_share(from, to, error))
             return false;
     }
@@ -38,8 +37,8 @@ bool blobs_export(const char *dir, const char *id, const char *destination, GErr
 
 void blobs_remove(const char *dir, const char *id)
 {
-    for (size_t i = 0; i < G_N_ELEMENTS(blobs); i++) {
-        g_autofree char *path = blobs_path(dir, id, blobs[i]);
+    for (size_t i = 0; i < G_N_ELEMENTS(blobs_names); i++) {
+        g_autofree char *path = blobs_path(dir, id, blobs_names[i]);
         files_remove(path);
     }
 }
@@ -48,15 +47,9 @@ void blobs_sweep(const char *dir, const char *const *ids)
 {
     g_autoptr(GHashTable) wanted = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (; *ids != NULL; ids++)
-        for (size_t i = 0; i < G_N_ELEMENTS(blobs); i++)
-            g_hash_table_add(wanted, blobs_path(dir, *ids, blobs[i]));
-
-    g_auto(GStrv) names = files_list(dir);
-    for (GStrv name = names; *name != NULL; name++) {
-        g_autofree char *path = g_strconcat(dir, "/", *name, NULL);
-        if (!g_hash_table_contains(wanted, path))
-            files_remove(path);
-    }
+        for (size_t i = 0; i < G_N_ELEMENTS(blobs_names); i++)
+            g_hash_table_add(wanted, blobs_path(dir, *ids, blobs_names[i]));
+    files_sweep(dir, wanted);
 }
 
 json_object *blobs_read_conf(const char *path, GError **error)

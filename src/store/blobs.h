@@ -1,5 +1,6 @@
 /* A topology's three files, kept by the master under Storm's blob keys: DIR/ID-stormjar.jar and so on. They
- * are written before the topology is stored, and never change. */
+ * are written before the topology is stored, and never change: a rebalance writes three more, under another
+ * `id`. */
 #pragma once
 
 #include "base/conf.h"
@@ -7,6 +8,8 @@
 #define BLOB_JAR "stormjar.jar"
 #define BLOB_CODE "stormcode.ser" /* gzipped Thrift */
 #define BLOB_CONF "stormconf.ser" /* gzipped JSON */
+
+extern const char *const blobs_names[3];
 
 /* `blob` is one of the three names. */
 char *blobs_path(const char *dir, const char *id, const char *blob);

@@ -2,7 +2,10 @@
 
 #include "base/error.h"
 
+#include <errno.h>
+#include <fcntl.h>
 #include <sqlite3.h>
+#include <unistd.h>
 
 #define BUSY_TIMEOUT_MS 2000 /* someone may be reading the file with sqlite3 */
 
@@ -23,7 +26,15 @@ static const char schema[] =
     "  position INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, name TEXT NOT NULL UNIQUE, owner TEXT NOT NULL,"
     "  storm_version TEXT, topology_version TEXT, n_tasks INTEGER NOT NULL, n_executors INTEGER NOT NULL,"
     "  submitted_ms INTEGER NOT NULL, status INTEGER NOT NULL, remove_ms INTEGER NOT NULL, port INTEGER NOT NULL,"
-    "  demand TEXT);"
+    "  revision INTEGER NOT NULL, blob_uses TEXT, credentials TEXT, log_levels TEXT,"
+    "  next_ms INTEGER NOT NULL, next_status INTEGER NOT NULL, next_revision INTEGER NOT NULL,"
+    "  next_n_executors INTEGER NOT NULL, next_blob_uses TEXT, demand TEXT, next_demand TEXT);"
+    "CREATE TABLE history (position INTEGER PRIMARY KEY, id TEXT NOT NULL);"
+    "CREATE TRIGGER keep_history AFTER INSERT ON topologies BEGIN"
+    "  INSERT INTO history (id) VALUES (NEW.id);"
+    "  DELETE FROM history WHERE position <= last_insert_rowid() - " G_STRINGIFY(STORE_HISTORY_LENGTH) ";"
+    "END;"
+    "CREATE TABLE blobs (key TEXT PRIMARY KEY, version INTEGER NOT NULL, acl TEXT NOT NULL);"
     "CREATE TABLE errors ("
     "  position INTEGER PRIMARY KEY, topology TEXT NOT NULL REFERENCES topologies (id) ON DELETE CASCADE,"
     "  component TEXT NOT NULL, message TEXT NOT NULL, host TEXT NOT NULL, port INTEGER NOT NULL,"
@@ -41,7 +52,9 @@ static const char schema[] =
 static bool fail(const Store *store, GError **error)
 {
     const SqliteStore *self = (const SqliteStore *)store;
-    return error_set(error, ERROR_SYSTEM, "cannot use %s: %s", self->path, sqlite3_errmsg(self->db));
+    bool is_full = sqlite3_errcode(self->db) == SQLITE_FULL || sqlite3_system_errno(self->db) == ENOSPC;
+    return error_set(error, ERROR_SYSTEM, "cannot use %s: %s%s", self->path, sqlite3_errmsg(self->db),
+                     is_full ? ERROR_FULL_DISK_REMEDY : "");
 }
 
 /* Binds one argument for each letter of `types`: t for text, which may be NULL, i for int, l for int64_t.
@@ -97,9 +110,12 @@ static bool next_number(Store *store, int64_t *number, GError **error)
     return run(store, update, number, error);
 }
 
-#define TOPOLOGY_COLUMNS                                                                             \
-    "id, name, owner, storm_version, topology_version, n_tasks, n_executors, submitted_ms, status, " \
-    "remove_ms, port, demand"
+#define FIXED_COLUMNS "id, name, owner, storm_version, topology_version, n_tasks, submitted_ms"
+#define CHANGING_COLUMNS                                                                   \
+    "n_executors, status, remove_ms, port, revision, blob_uses, credentials, log_levels, " \
+    "next_ms, next_status, next_revision, next_n_executors, next_blob_uses, demand, next_demand"
+#define CHANGING_VALUES "?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17, ?18, ?19, ?20, ?21, ?22"
+#define TOPOLOGY_COLUMNS FIXED_COLUMNS ", " CHANGING_COLUMNS
 
 static void *read_topology(sqlite3_stmt *row)
 {
@@ -110,12 +126,22 @@ static void *read_topology(sqlite3_stmt *row)
         .storm_version = column_text(row, 3),
         .topology_version = column_text(row, 4),
         .n_tasks = sqlite3_column_int(row, 5),
-        .n_executors = sqlite3_column_int(row, 6),
-        .submitted_ms = sqlite3_column_int64(row, 7),
+        .submitted_ms = sqlite3_column_int64(row, 6),
+        .n_executors = sqlite3_column_int(row, 7),
         .status = (TopologyStatus)sqlite3_column_int(row, 8),
         .remove_ms = sqlite3_column_int64(row, 9),
         .port = sqlite3_column_int(row, 10),
-        .demand = column_text(row, 11),
+        .revision = sqlite3_column_int(row, 11),
+        .blob_uses = column_text(row, 12),
+        .credentials = column_text(row, 13),
+        .log_levels = column_text(row, 14),
+        .rebalance.due_ms = sqlite3_column_int64(row, 15),
+        .rebalance.status = (TopologyStatus)sqlite3_column_int(row, 16),
+        .rebalance.revision = sqlite3_column_int(row, 17),
+        .rebalance.n_executors = sqlite3_column_int(row, 18),
+        .rebalance.blob_uses = column_text(row, 19),
+        .demand = column_text(row, 20),
+        .rebalance.demand = column_text(row, 21),
     };
     return g_memdup2(&record, sizeof record);
 }
@@ -129,20 +155,59 @@ static GPtrArray *topologies(Store *store, GError **error)
 
 static bool put_topology(Store *store, const TopologyRecord *record, GError **error)
 {
+    const PendingRebalance *next = &record->rebalance;
     g_autoptr(sqlite3_stmt) upsert = prepare(
         store,
-        "INSERT INTO topologies (" TOPOLOGY_COLUMNS
-        ") VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (id) "
-        "DO UPDATE SET status = excluded.status, remove_ms = excluded.remove_ms, port = excluded.port",
-        "tttttiililit", record->id, record->name, record->owner, record->storm_version,
-        record->topology_version, record->n_tasks, record->n_executors, record->submitted_ms,
-        (int)record->status, record->remove_ms, record->port, record->demand);
+        "INSERT INTO topologies (" TOPOLOGY_COLUMNS ") VALUES (?, ?, ?, ?, ?, ?, ?, " CHANGING_VALUES ") "
+        "ON CONFLICT (id) DO UPDATE SET (" CHANGING_COLUMNS ") = (" CHANGING_VALUES ")",
+        "tttttiliiliitttliiittt", record->id, record->name, record->owner, record->storm_version,
+        record->topology_version, record->n_tasks, record->submitted_ms, record->n_executors,
+        (int)record->status, record->remove_ms, record->port, record->revision, record->blob_uses,
+        record->credentials, record->log_levels, next->due_ms, (int)next->status, next->revision,
+        next->n_executors, next->blob_uses, record->demand, next->demand);
     return run(store, upsert, NULL, error);
 }
 
 static bool remove_topology(Store *store, const char *id, GError **error)
 {
     g_autoptr(sqlite3_stmt) removal = prepare(store, "DELETE FROM topologies WHERE id = ?", "t", id);
+    return run(store, removal, NULL, error);
+}
+
+static void *read_id(sqlite3_stmt *row)
+{
+    return column_text(row, 0);
+}
+
+static GPtrArray *history(Store *store, GError **error)
+{
+    g_autoptr(sqlite3_stmt) query = prepare(store, "SELECT id FROM history ORDER BY position", "");
+    return collect(store, query, read_id, g_free, error);
+}
+
+static void *read_blob(sqlite3_stmt *row)
+{
+    BlobRecord record = {
+        .key = column_text(row, 0), .version = sqlite3_column_int64(row, 1), .acl = column_text(row, 2)};
+    return g_memdup2(&record, sizeof record);
+}
+
+static GPtrArray *blobs(Store *store, GError **error)
+{
+    g_autoptr(sqlite3_stmt) query = prepare(store, "SELECT key, version, acl FROM blobs", "");
+    return collect(store, query, read_blob, (GDestroyNotify)blob_record_free, error);
+}
+
+static bool put_blob(Store *store, const BlobRecord *record, GError **error)
+{
+    g_autoptr(sqlite3_stmt) upsert = prepare(store, "REPLACE INTO blobs (key, version, acl) VALUES (?, ?, ?)",
+                                             "tlt", record->key, record->version, record->acl);
+    return run(store, upsert, NULL, error);
+}
+
+static bool remove_blob(Store *store, const char *key, GError **error)
+{
+    g_autoptr(sqlite3_stmt) removal = prepare(store, "DELETE FROM blobs WHERE key = ?", "t", key);
     return run(store, removal, NULL, error);
 }
 
@@ -193,6 +258,10 @@ static bool execute(SqliteStore *self, const char *sql, GError **error)
 static bool set_up(SqliteStore *self, GError **error)
 {
     Store *store = &self->operations;
+    /* It holds credentials. SQLite gives its other files the mode of this one. */
+    int created = open(self->path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    if (created >= 0)
+        close(created);
     if (sqlite3_open(self->path, &self->db) != SQLITE_OK)
         return fail(store, error);
     sqlite3_busy_timeout(self->db, BUSY_TIMEOUT_MS);
@@ -202,14 +271,17 @@ static bool set_up(SqliteStore *self, GError **error)
     g_autoptr(sqlite3_stmt) query = prepare(store, "PRAGMA user_version", "");
     if (!run(store, query, &format, error))
         return false;
-    if (format > SQLITE_STORE_FORMAT)
+    const char *age = format > SQLITE_STORE_FORMAT ? "newer" : "older";
+    if (format != 0 && format != SQLITE_STORE_FORMAT)
         return error_set(error, ERROR_INVALID,
                          "%s is in format %" G_GINT64_FORMAT
-                         ", newer than this Bora's %d: run the newer Bora, or choose another storm.local.dir",
-                         self->path, format, SQLITE_STORE_FORMAT);
+                         ", %s than this Bora's %d: run the %s Bora, or choose another storm.local.dir",
+                         self->path, format, age, SQLITE_STORE_FORMAT, age);
 
     sqlite3_db_config(self->db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, NULL);
-    return execute(self, "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON",
+    return execute(self,
+                   "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON;"
+                   "PRAGMA secure_delete = ON",
                    error) &&
            (format == SQLITE_STORE_FORMAT || execute(self, schema, error));
 }
@@ -223,6 +295,10 @@ Store *sqlite_store_open(const char *path, GError **error)
         .topologies = topologies,
         .put_topology = put_topology,
         .remove_topology = remove_topology,
+        .history = history,
+        .blobs = blobs,
+        .put_blob = put_blob,
+        .remove_blob = remove_blob,
         .errors = errors,
         .add_error = add_error,
         .close = close_store,

@@ -9,6 +9,11 @@ TopologyRecord *topology_record_copy(const TopologyRecord *record)
     copy->storm_version = g_strdup(record->storm_version);
     copy->topology_version = g_strdup(record->topology_version);
     copy->demand = g_strdup(record->demand);
+    copy->rebalance.demand = g_strdup(record->rebalance.demand);
+    copy->rebalance.blob_uses = g_strdup(record->rebalance.blob_uses);
+    copy->blob_uses = g_strdup(record->blob_uses);
+    copy->credentials = g_strdup(record->credentials);
+    copy->log_levels = g_strdup(record->log_levels);
     return copy;
 }
 
@@ -20,6 +25,37 @@ void topology_record_free(TopologyRecord *record)
     g_free(record->storm_version);
     g_free(record->topology_version);
     g_free(record->demand);
+    g_free(record->rebalance.demand);
+    g_free(record->rebalance.blob_uses);
+    g_free(record->blob_uses);
+    g_free(record->credentials);
+    g_free(record->log_levels);
+    g_free(record);
+}
+
+json_object *record_field_read(const char *field)
+{
+    json_object *object = field != NULL ? conf_parse(field, NULL) : NULL;
+    return object != NULL ? object : json_object_new_object();
+}
+
+void record_field_write(char **field, json_object *object)
+{
+    g_free(*field);
+    *field = object != NULL && json_object_object_length(object) > 0 ? g_strdup(conf_text(object)) : NULL;
+}
+
+BlobRecord *blob_record_copy(const BlobRecord *record)
+{
+    BlobRecord copy = {
+        .key = g_strdup(record->key), .version = record->version, .acl = g_strdup(record->acl)};
+    return g_memdup2(&copy, sizeof copy);
+}
+
+void blob_record_free(BlobRecord *record)
+{
+    g_free(record->key);
+    g_free(record->acl);
     g_free(record);
 }
 

@@ -2,11 +2,10 @@
  * returns. One thread at a time may use a store. */
 #pragma once
 
-#include <glib.h>
-#include <stdbool.h>
-#include <stdint.h>
+#include "base/conf.h"
 
 #define STORE_ERRORS_PER_COMPONENT 10
+#define STORE_HISTORY_LENGTH 1000
 
 /* The numbers are Storm's, and are stored. */
 typedef enum {
@@ -15,6 +14,16 @@ typedef enum {
     STATUS_REBALANCING = 3,
     STATUS_KILLED = 4,
 } TopologyStatus;
+
+/* What a topology becomes when the wait of its rebalance ends. */
+typedef struct {
+    int64_t due_ms;
+    TopologyStatus status; /* the one that it had before */
+    int revision;
+    int n_executors;
+    char *demand;
+    char *blob_uses;
+} PendingRebalance;
 
 /* Times are milliseconds since the epoch, so that they outlast a restart. */
 typedef struct {
@@ -29,9 +38,23 @@ typedef struct {
     int64_t submitted_ms;
 
     TopologyStatus status;
-    int64_t remove_ms; /* for STATUS_KILLED: when the wait ends */
-    int port;          /* of its slot; 0 while it has none */
+    int64_t remove_ms;          /* for STATUS_KILLED: when the wait ends */
+    int port;                   /* of its slot; 0 while it has none */
+    int revision;               /* of its code and conf: how many rebalances have rewritten them */
+    PendingRebalance rebalance; /* for STATUS_REBALANCING, and for a kill that overtook one */
+
+    /* JSON objects, each NULL where it would be empty. */
+    char *blob_uses;   /* {key: whether the blob goes with its last topology} */
+    char *credentials; /* {name: secret} */
+    char *log_levels;  /* see nimbus/log_levels.h */
 } TopologyRecord;
+
+/* A blob that a user stored. */
+typedef struct {
+    char *key;
+    int64_t version; /* of its contents; no two blobs share one */
+    char *acl;       /* see nimbus/acl.h */
+} BlobRecord;
 
 typedef struct {
     char *component;
@@ -45,6 +68,14 @@ TopologyRecord *topology_record_copy(const TopologyRecord *record);
 void topology_record_free(TopologyRecord *record);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(TopologyRecord, topology_record_free)
 
+/* Between a JSON field of a record and its object. The caller owns the object that is read. */
+json_object *record_field_read(const char *field);
+void record_field_write(char **field, json_object *object);
+
+BlobRecord *blob_record_copy(const BlobRecord *record);
+void blob_record_free(BlobRecord *record);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(BlobRecord, blob_record_free)
+
 void error_record_free(ErrorRecord *record);
 
 typedef struct Store Store;
@@ -56,10 +87,19 @@ struct Store {
 
     /* TopologyRecord, oldest first. */
     GPtrArray *(*topologies)(Store *store, GError **error);
-    /* Adds the record, or updates the status and slot of the one with its id. */
+    /* Adds the record, or replaces the one with its id. */
     bool (*put_topology)(Store *store, const TopologyRecord *record, GError **error);
     /* Its errors go with it. */
     bool (*remove_topology)(Store *store, const char *id, GError **error);
+
+    /* The ids of the latest STORE_HISTORY_LENGTH topologies, alive or not, oldest first. */
+    GPtrArray *(*history)(Store *store, GError **error);
+
+    /* BlobRecord. */
+    GPtrArray *(*blobs)(Store *store, GError **error);
+    /* Adds the record, or replaces the one with its key. */
+    bool (*put_blob)(Store *store, const BlobRecord *record, GError **error);
+    bool (*remove_blob)(Store *store, const char *key, GError **error);
 
     /* ErrorRecord, newest first. */
     GPtrArray *(*errors)(Store *store, const char *id, GError **error);

@@ -27,7 +27,7 @@ static void open_master(void)
                         .node_id = "node",
                         .hostname = "host"};
     Inbox *inbox = master_inbox(service.master);
-    jar = inbox_begin(inbox, clock_now(), NULL);
+    jar = inbox_begin(inbox, NULL, clock_now(), NULL);
     ck_assert(inbox_finish(inbox, jar, NULL));
 }
 
@@ -216,13 +216,13 @@ END_TEST
 START_TEST(uploads_are_bounded_and_expire)
 {
     Inbox *inbox = master_inbox(service.master);
-    g_autofree char *stalest = inbox_begin(inbox, 0, NULL);
+    g_autofree char *stalest = inbox_begin(inbox, NULL, 0, NULL);
     ck_assert(inbox_append(inbox, stalest, "x", 1, 0, NULL));
     for (int i = 0; i < INBOX_MAX_UNFINISHED; i++)
-        g_free(inbox_begin(inbox, 1, NULL));
+        g_free(inbox_begin(inbox, NULL, 1, NULL));
     ck_assert(!inbox_append(inbox, stalest, "x", 1, 2, NULL));
 
-    g_autofree char *huge = inbox_begin(inbox, 2, NULL);
+    g_autofree char *huge = inbox_begin(inbox, NULL, 2, NULL);
     ck_assert(!inbox_append(inbox, huge, "", INBOX_MAX_JAR_BYTES + 1, 2, NULL));
     ck_assert(!inbox_finish(inbox, huge, NULL));
 
@@ -239,7 +239,7 @@ static const struct {
     {SUBMIT("a/b", "{}", SOUND), THREW_SECOND, "name 'a/b' is not valid"},
     {SUBMIT("t", "[]", SOUND), THREW_SECOND, "JSON object"},
     {SUBMIT("t", "{\"topology.workers\":true}", SOUND), THREW_SECOND, "topology.workers must be"},
-    {SUBMIT("t", "{\"topology.blobstore.map\":{\"k\":{}}}", SOUND), THREW_SECOND, "blob store"},
+    {SUBMIT("t", "{\"topology.blobstore.map\":{\"k\":{}}}", SOUND), THREW_SECOND, "no blob 'k'"},
     {SUBMIT("t", "{}", TOPOLOGY(BOLT("", "@12:2 0"))), THREW_SECOND, "'b' has malformed code"},
     {SUBMIT("t", "{}", TOPOLOGY(BOLT("@12:3 @11:1 'C @15:2 12 #1 0 0", "@12:2 0"))), THREW_SECOND,
      "'b' has malformed code"},

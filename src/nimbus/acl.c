@@ -1,0 +1,57 @@
+#include "nimbus/acl.h"
+
+#include "base/error.h"
+#include "store/store.h"
+
+#include <wire_storm_types.h>
+
+#define ALL_ACCESS 7
+
+static void add_grant(json_object *list, bool is_user, const char *name, int access)
+{
+    json_object *grant = json_object_new_object();
+    json_object_object_add(grant, "user", json_object_new_boolean(is_user));
+    if (name != NULL)
+        conf_set_string(grant, "name", name);
+    conf_set_int(grant, "access", access);
+    json_object_array_add(list, grant);
+}
+
+char *acl_pack(const GPtrArray *grants, GError **error)
+{
+    g_autoptr(json_object) acl = json_object_new_object();
+    json_object *list = json_object_new_array();
+    json_object_object_add(acl, "grants", list);
+    g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
+    bool is_open = false;
+    for (unsigned i = 0; i < grants->len; i++) {
+        const WireGrant *grant = grants->pdata[i];
+        bool is_user = grant->grantee == WIRE_GRANTEE_USER;
+        if (grant->name != NULL && grant->name[0] != '\0' && !g_hash_table_add(names, grant->name)) {
+            error_set(error, ERROR_INVALID, "the ACL names the user '%s' twice: give each user one entry",
+                      grant->name);
+            return NULL;
+        }
+        if (is_user ? grant->name != NULL : grant->access != 0)
+            add_grant(list, is_user, grant->name, grant->access);
+        is_open = is_open || (!is_user && grant->access == ALL_ACCESS);
+    }
+    if (!is_open)
+        add_grant(list, false, NULL, ALL_ACCESS);
+    return g_strdup(conf_text(acl));
+}
+
+void acl_unpack(const char *acl, GPtrArray *grants)
+{
+    g_autoptr(json_object) stored = record_field_read(acl);
+    json_object *list = json_object_object_get(stored, "grants");
+    for (size_t i = 0; list != NULL && i < json_object_array_length(list); i++) {
+        json_object *entry = json_object_array_get_idx(list, i);
+        WireGrant *grant = g_object_new(WIRE_TYPE_GRANT, NULL);
+        grant->grantee = conf_bool(entry, "user", false) ? WIRE_GRANTEE_USER : WIRE_GRANTEE_OTHER;
+        grant->name = g_strdup(conf_string(entry, "name", NULL));
+        grant->__isset_name = grant->name != NULL;
+        grant->access = conf_int(entry, "access", 0);
+        g_ptr_array_add(grants, grant);
+    }
+}

@@ -1,0 +1,169 @@
+#include "nimbus/rebalance.h"
+
+#include "base/error.h"
+#include "base/log.h"
+
+#include <math.h>
+#include <wire_storm_types.h>
+
+#define RESOURCES_MAP "topology.component.resources.map"
+
+static char *list_components(const Topology *graph)
+{
+    GString *ids = g_string_new(NULL);
+    for (unsigned i = 0; i < graph->components->len; i++) {
+        const Component *component = graph->components->pdata[i];
+        if (component->code != CODE_SYSTEM)
+            g_string_append_printf(ids, "%s%s", ids->len > 0 ? ", " : "", component->id);
+    }
+    return g_string_free(ids, false);
+}
+
+/* Storm lets system components be named. Bora runs none, so their executors stay as they are. */
+static bool set_executors(WireTopology *wire, const Topology *graph, const char *id, int count,
+                          GError **error)
+{
+    WireWiring *wiring = code_wiring(wire, id);
+    if (wiring == NULL && !g_str_has_prefix(id, "__")) {
+        g_autofree char *ids = list_components(graph);
+        return error_set(error, ERROR_INVALID, "the topology has no component '%s': choose from [%s]", id,
+                         ids);
+    }
+    if (count < 1)
+        return error_set(error, ERROR_INVALID, "component '%s' cannot have %d executors: give 1 or more", id,
+                         count);
+    if (wiring == NULL)
+        return true;
+    int n_tasks = (int)topology_component(graph, id)->n_tasks;
+    if (count > n_tasks)
+        log_warn("nimbus", "component '%s' gets %d executors, not %d: it has no more tasks than that", id,
+                 n_tasks, count);
+    g_object_set(wiring, "parallelism_hint", MIN(count, n_tasks), NULL);
+    return true;
+}
+
+/* Storm knows three resources by two names each, and reads either. */
+static void set_resource(json_object *own, const char *name, double amount)
+{
+    static const char *const aliases[][2] = {
+        {"cpu.pcore.percent", "topology.component.cpu.pcore.percent"},
+        {"onheap.memory.mb", "topology.component.resources.onheap.memory.mb"},
+        {"offheap.memory.mb", "topology.component.resources.offheap.memory.mb"},
+    };
+    if (!json_object_is_type(json_object_object_get(own, RESOURCES_MAP), json_type_object))
+        json_object_object_add(own, RESOURCES_MAP, json_object_new_object());
+    json_object *map = json_object_object_get(own, RESOURCES_MAP);
+    for (size_t i = 0; i < G_N_ELEMENTS(aliases); i++) {
+        if (g_str_equal(name, aliases[i][0]) || g_str_equal(name, aliases[i][1])) {
+            name = aliases[i][0];
+            json_object_object_del(map, aliases[i][1]);
+            json_object_object_add(own, aliases[i][1], json_object_new_double(amount));
+        }
+    }
+    json_object_object_add(map, name, json_object_new_double(amount));
+}
+
+static bool set_resources(WireTopology *wire, const Topology *graph, const char *id, GHashTable *amounts,
+                          GError **error)
+{
+    WireWiring *wiring = code_wiring(wire, id);
+    if (wiring == NULL) {
+        log_warn("nimbus", "ignoring the resources for '%s', which is not one of the topology's components",
+                 id);
+        return true;
+    }
+    g_autoptr(json_object) own = component_own_conf(topology_component(graph, id), NULL);
+    GHashTableIter entries;
+    void *name, *value;
+    for (g_hash_table_iter_init(&entries, amounts); g_hash_table_iter_next(&entries, &name, &value);) {
+        double amount = *(const double *)value;
+        if (!isfinite(amount) || amount < 0)
+            return error_set(error, ERROR_INVALID, "component '%s' cannot have %g of %s: give 0 or more", id,
+                             amount, (const char *)name);
+        set_resource(own, name, amount);
+    }
+    g_object_set(wiring, "json_conf", conf_text(own), NULL);
+    return true;
+}
+
+static bool revise_code(WireTopology *wire, const Topology *graph, const WireRebalanceOptions *options,
+                        GError **error)
+{
+    GHashTableIter entries;
+    void *id, *value;
+    for (g_hash_table_iter_init(&entries, options->n_executors);
+         g_hash_table_iter_next(&entries, &id, &value);)
+        if (!set_executors(wire, graph, id, *(const gint32 *)value, error))
+            return false;
+    for (g_hash_table_iter_init(&entries, options->resources); g_hash_table_iter_next(&entries, &id, &value);)
+        if (!set_resources(wire, graph, id, value, error))
+            return false;
+    return true;
+}
+
+/* Unless they are set, the numbers of these tasks follow topology.workers. */
+static void pin_system_tasks(json_object *conf, const Topology *graph)
+{
+    static const char *const keys[][2] = {{"__acker", "topology.acker.executors"},
+                                          {"__eventlogger", "topology.eventlogger.executors"}};
+    for (size_t i = 0; i < G_N_ELEMENTS(keys); i++) {
+        const Component *component = topology_component(graph, keys[i][0]);
+        if (component != NULL)
+            conf_set_int(conf, keys[i][1], component->n_tasks);
+    }
+}
+
+/* That each component of `one` has as many tasks in `other`. */
+static bool check_same_tasks(const Topology *one, const Topology *other, GError **error)
+{
+    for (unsigned i = 0; i < one->components->len; i++) {
+        const Component *component = one->components->pdata[i];
+        const Component *twin = topology_component(other, component->id);
+        if (twin == NULL || twin->n_tasks != component->n_tasks)
+            return error_set(
+                error, ERROR_INVALID,
+                "the new configuration would change the number of tasks of '%s', which a rebalance keeps: "
+                "kill the topology, and submit it again",
+                component->id);
+    }
+    return true;
+}
+
+static bool same_components(const Topology *before, const Topology *after)
+{
+    for (unsigned i = 0; i < before->components->len; i++) {
+        const Component *one = before->components->pdata[i];
+        const Component *other = after->components->pdata[i];
+        if (one->n_executors != other->n_executors || g_strcmp0(one->json_conf, other->json_conf) != 0)
+            return false;
+    }
+    return true;
+}
+
+bool rebalance_prepare(json_object *settings, json_object *conf, WireTopology *wire,
+                       const WireRebalanceOptions *options, Submission **revised, GError **error)
+{
+    if (options->__isset_n_workers && options->n_workers < 1)
+        return error_set(error, ERROR_INVALID, "a topology cannot have %d workers: give 1 or more",
+                         options->n_workers);
+    g_autoptr(Topology) before = code_seal(wire, conf, error);
+    if (before == NULL || !revise_code(wire, before, options, error))
+        return false;
+    pin_system_tasks(conf, before);
+    g_autoptr(json_object) base = conf_copy(conf);
+    if (options->__isset_n_workers)
+        conf_set_int(base, "topology.workers", options->n_workers);
+
+    bool has_overrides = options->conf_overrides != NULL && options->conf_overrides[0] != '\0';
+    g_autoptr(Submission) after =
+        submission_prepare_over(base, settings, has_overrides ? options->conf_overrides : "{}", wire, error);
+    if (after == NULL || !check_same_tasks(before, after->graph, error) ||
+        !check_same_tasks(after->graph, before, error))
+        return false;
+    conf_set_string(after->conf, "storm.id", conf_string(conf, "storm.id", ""));
+    conf_set_string(after->conf, "topology.name", conf_string(conf, "topology.name", ""));
+
+    if (!json_object_equal(conf, after->conf) || !same_components(before, after->graph))
+        *revised = g_steal_pointer(&after);
+    return true;
+}

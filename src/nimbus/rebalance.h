@@ -1,0 +1,12 @@
+/* The code and the conf that a rebalance leads to. Tasks keep their ids, since stored state may depend on
+ * them. */
+#pragma once
+
+#include "nimbus/submission.h"
+
+typedef struct _WireRebalanceOptions WireRebalanceOptions;
+
+/* `settings` are the daemon's. `conf` and `wire` are the topology's, and both get changed. *revised stays
+ * NULL if the options make no difference. The error is ERROR_INVALID. */
+bool rebalance_prepare(json_object *settings, json_object *conf, WireTopology *wire,
+                       const WireRebalanceOptions *options, Submission **revised, GError **error);
