@@ -11,6 +11,7 @@ static const struct {
     int (*run)(int argc, char **argv);
     const char *purpose;
 } commands[] = {
+    {"run", command_run, "Run one topology in the foreground, with no daemon"},
     {"up", command_up, "Run a master and a supervisor on this machine, in the foreground"},
 };
 

@@ -1,0 +1,217 @@
+#include "cli/foreground.h"
+
+#include "base/error.h"
+#include "base/files.h"
+#include "nimbus/submission.h"
+#include "store/blobs.h"
+#include "supervisor/supervisor.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define DIR_PREFIX "bora-run-"
+#define SLOT 6700 /* only a name: nothing listens on it */
+
+struct Foreground {
+    Package *package;
+    Submission *submission;
+    const char *jar; /* NULL if the resources are used where they lie */
+    char *id;
+    char *directives;
+    char *dir;
+    int lock;
+    Supervisor *supervisor;
+};
+
+/* ---- The directory ---- */
+
+static int lock_dir(const char *path)
+{
+    int dir = open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    if (dir >= 0 && flock(dir, LOCK_EX | LOCK_NB) != 0) {
+        close(dir);
+        return -1;
+    }
+    return dir;
+}
+
+/* A run that was killed leaves its directory unlocked. One with no supervisor's id may be about to be locked.
+ */
+static void remove_abandoned_dirs(void)
+{
+    g_auto(GStrv) names = files_list(g_get_tmp_dir());
+    for (GStrv name = names; *name != NULL; name++) {
+        g_autofree char *path = g_build_filename(g_get_tmp_dir(), *name, NULL);
+        g_autofree char *id = g_build_filename(path, "supervisor", "id", NULL);
+        struct stat status;
+        if (!g_str_has_prefix(*name, DIR_PREFIX) || stat(id, &status) != 0 || status.st_uid != geteuid())
+            continue;
+        int lock = lock_dir(path);
+        if (lock >= 0) {
+            files_remove(path);
+            close(lock);
+        }
+    }
+}
+
+static void point_at(char **setting, const char *dir, const char *name)
+{
+    g_free(*setting);
+    *setting = g_build_filename(dir, name, NULL);
+}
+
+static bool make_dir(Foreground *foreground, Settings *settings, GError **error)
+{
+    remove_abandoned_dirs();
+    foreground->dir = g_dir_make_tmp(DIR_PREFIX "XXXXXX", NULL);
+    if (foreground->dir == NULL)
+        return error_from_errno(error, "cannot make a directory in %s (set TMPDIR to another)",
+                                g_get_tmp_dir());
+    foreground->lock = lock_dir(foreground->dir);
+    point_at(&settings->local_dir, foreground->dir, NULL);
+    point_at(&settings->log_dir, foreground->dir, "logs");
+    point_at(&settings->artifacts_dir, settings->log_dir, "workers-artifacts");
+    return true;
+}
+
+/* ---- In place of a master ---- */
+
+static bool fetch(void *pointer, G_GNUC_UNUSED const char *topology_id, const char *dir, GError **error)
+{
+    const Foreground *foreground = pointer;
+    g_autofree char *code = g_build_filename(dir, BLOB_CODE, NULL);
+    g_autofree char *conf = g_build_filename(dir, BLOB_CONF, NULL);
+    const char *text = conf_text(foreground->submission->conf);
+    size_t size;
+    const void *bytes = g_bytes_get_data(foreground->submission->code, &size);
+    if (!files_write_gzip(code, bytes, size, error) || !files_write_gzip(conf, text, strlen(text), error))
+        return false;
+
+    g_autofree char *link = g_build_filename(dir, foreground->jar != NULL ? BLOB_JAR : "resources", NULL);
+    if (foreground->jar != NULL)
+        return files_share(foreground->jar, link, error);
+    g_autofree char *resources = g_canonicalize_filename(foreground->package->resources_dir, NULL);
+    return symlink(resources, link) == 0 || error_from_errno(error, "cannot make the link %s", link);
+}
+
+/* Whoever reports an error has logged it, and the log is on the screen. */
+static void ignore_error(G_GNUC_UNUSED void *master, G_GNUC_UNUSED const char *topology_id,
+                         G_GNUC_UNUSED const char *component, G_GNUC_UNUSED const char *message,
+                         G_GNUC_UNUSED const char *host, G_GNUC_UNUSED int port)
+{
+}
+
+static void assign(const Foreground *foreground, bool active)
+{
+    supervisor_assign(foreground->supervisor,
+                      &(Assignment){.topology_id = foreground->id,
+                                    .port = SLOT,
+                                    .active = active,
+                                    .directives = foreground->directives},
+                      1);
+}
+
+/* ---- The topology ---- */
+
+static char *directives_for(const Package *package)
+{
+    g_autoptr(json_object) directives = json_object_new_object();
+    json_object *credentials = json_object_new_object();
+    json_object_object_add(directives, "credentials", credentials);
+    GHashTableIter entries;
+    void *name, *text;
+    for (g_hash_table_iter_init(&entries, package->credentials);
+         g_hash_table_iter_next(&entries, &name, &text);)
+        conf_set_string(credentials, name, text);
+    return g_strdup(conf_text(directives));
+}
+
+/* There is no blob store to carry them. */
+static void put_dependencies_on_class_path(json_object *conf, GStrv dependencies)
+{
+    g_auto(GStrv) own = conf_strings(conf, "topology.classpath");
+    json_object *entries = json_object_new_array();
+    for (GStrv jar = dependencies; jar != NULL && *jar != NULL; jar++) {
+        g_autofree char *path = g_canonicalize_filename(*jar, NULL);
+        json_object_array_add(entries, json_object_new_string(path));
+    }
+    for (GStrv entry = own; *entry != NULL; entry++)
+        json_object_array_add(entries, json_object_new_string(*entry));
+    json_object_object_add(conf, "topology.classpath", entries);
+}
+
+static bool prepare(Foreground *foreground, const Settings *settings, GError **error)
+{
+    Package *package = foreground->package;
+    if (!submission_check_name(package->name, error))
+        return false;
+    foreground->submission =
+        submission_prepare(settings->conf, conf_text(package->conf), package->code, error);
+    if (foreground->submission == NULL)
+        return false;
+    json_object *conf = foreground->submission->conf;
+    json_object *blobs = json_object_object_get(conf, "topology.blobstore.map");
+    if (json_object_is_type(blobs, json_type_object) && json_object_object_length(blobs) > 0)
+        return error_set(error, ERROR_INVALID,
+                         "topology.blobstore.map needs a blob store: submit the topology to `bora up`");
+
+    foreground->id =
+        g_strdup_printf("%s-1-%" G_GINT64_FORMAT, package->name, g_get_real_time() / G_USEC_PER_SEC);
+    foreground->directives = directives_for(package);
+    conf_set_string(conf, "storm.id", foreground->id);
+    conf_set_string(conf, "topology.name", package->name);
+    if (package->dependencies != NULL && package->dependencies[0] != NULL)
+        put_dependencies_on_class_path(conf, package->dependencies);
+    if (package->jar == NULL && package->resources_dir != NULL)
+        return true;
+    foreground->jar = package_jar(package, error);
+    return foreground->jar != NULL;
+}
+
+Foreground *foreground_start(Settings *settings, Package *package, GError **error)
+{
+    g_autoptr(Foreground) foreground = g_new(Foreground, 1);
+    *foreground = (Foreground){.package = package, .lock = -1};
+    if (!prepare(foreground, settings, error) || !make_dir(foreground, settings, error))
+        return NULL;
+    foreground->supervisor = supervisor_open(
+        settings, &(Upstream){.fetch = fetch, .report_error = ignore_error, .master = foreground}, error);
+    if (foreground->supervisor == NULL)
+        return NULL;
+    supervisor_use_console(foreground->supervisor, STDERR_FILENO);
+    assign(foreground, true);
+    return g_steal_pointer(&foreground);
+}
+
+json_object *foreground_figures(Foreground *foreground)
+{
+    g_autoptr(json_object) question = json_object_new_object();
+    conf_set_string(question, "ask", "components");
+    return roster_ask(supervisor_roster(foreground->supervisor), foreground->id, question, NULL);
+}
+
+WorkerReport *foreground_worker(Foreground *foreground)
+{
+    return roster_find(supervisor_roster(foreground->supervisor), foreground->id);
+}
+
+void foreground_deactivate(Foreground *foreground)
+{
+    assign(foreground, false);
+}
+
+void foreground_stop(Foreground *foreground)
+{
+    g_clear_pointer(&foreground->supervisor, supervisor_close);
+    g_clear_pointer(&foreground->submission, submission_free);
+    if (foreground->dir != NULL)
+        files_remove(foreground->dir);
+    if (foreground->lock >= 0)
+        close(foreground->lock);
+    g_free(foreground->dir);
+    g_free(foreground->directives);
+    g_free(foreground->id);
+    g_free(foreground);
+}

@@ -1,0 +1,22 @@
+/* One topology under a supervisor of its own, with no master and no port, in a private temporary directory.
+ * It lives on GLib's default main context. The worker writes to this process's standard error. */
+#pragma once
+
+#include "package/package.h"
+#include "supervisor/roster.h"
+
+typedef struct Foreground Foreground;
+
+/* Validates the topology, and starts its worker. Borrows both arguments, and points the settings' directories
+ * at its own. The error is ERROR_INVALID if the topology is at fault. */
+Foreground *foreground_start(Settings *settings, Package *package, GError **error);
+
+/* The worker's answer to "components", or NULL while there is none. The caller owns both results. */
+json_object *foreground_figures(Foreground *foreground);
+WorkerReport *foreground_worker(Foreground *foreground);
+
+void foreground_deactivate(Foreground *foreground);
+
+/* Lets the components clean up, removes the directory, and frees. */
+void foreground_stop(Foreground *foreground);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Foreground, foreground_stop)
