@@ -173,6 +173,9 @@ static bool review_known(const Review *review, const Setting *setting, json_obje
     if (value == NULL && may_be_null(setting))
         return true;
 
+    if (g_str_has_suffix(key, ".childopts") && strstr(conf_text(value), "\u00a0") != NULL)
+        warn(review, key, g_strdup_printf("%s has a no-break space, which does not separate options", key));
+
     json_object *proper = setting_type_read(setting->type, value);
     if (proper != NULL)
         json_object_object_add(given, key, proper);

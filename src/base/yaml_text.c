@@ -49,14 +49,32 @@ static bool says_nothing(const char *line)
     return first == '\0' || first == '#';
 }
 
+/* Replaces the `length` bytes at `start` with `filler` spaces, which must be fewer. */
+static void shrink(char *start, size_t length, size_t filler)
+{
+    memset(start, ' ', filler);
+    memmove(start + filler, start + length, strlen(start + length) + 1);
+}
+
+/* Text from a web page has them in its indentation, and after a dash or a key. */
+static void replace_no_break_spaces(char *line)
+{
+    char *next = line + strspn(line, " \t-");
+    for (; g_str_has_prefix(next, NO_BREAK_SPACE); next += strspn(next, " \t-"))
+        shrink(next, strlen(NO_BREAK_SPACE), 1);
+    next += strcspn(next, ":\"'");
+    if (*next == ':')
+        for (next += 1 + strspn(next + 1, " "); g_str_has_prefix(next, NO_BREAK_SPACE);
+             next += strspn(next, " "))
+            shrink(next, strlen(NO_BREAK_SPACE), 1);
+}
+
 /* Files that were joined have a byte order mark in the middle, and a comment may be in any encoding. */
 static bool clean_line(const char *name, size_t number, char *line, GError **error)
 {
-    while (g_str_has_prefix(line, BYTE_ORDER_MARK))
-        memmove(line, line + strlen(BYTE_ORDER_MARK), strlen(line) - strlen(BYTE_ORDER_MARK) + 1);
-    if (g_str_has_prefix(line + strspn(line, " \t"), NO_BREAK_SPACE))
-        return error_set(error, ERROR_INVALID,
-                         "%s:%zu: the line is indented with a no-break space: type plain ones", name, number);
+    if (g_str_has_prefix(line, BYTE_ORDER_MARK))
+        shrink(line, strlen(BYTE_ORDER_MARK), 0);
+    replace_no_break_spaces(line);
     if (g_utf8_validate(line, -1, NULL))
         return true;
     if (!says_nothing(line))

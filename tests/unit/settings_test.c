@@ -41,6 +41,7 @@ START_TEST(without_a_file_storms_defaults_apply)
     scratch_write("conf/storm.yaml", conf_text(settings->conf));
     g_autoptr(Settings) again = load(NULL, NULL);
     ck_assert_str_eq(conf_text(again->conf), conf_text(settings->conf));
+    ck_assert_uint_eq(again->warnings->len, 0);
 }
 END_TEST
 
@@ -91,6 +92,51 @@ START_TEST(options_override_the_file_and_a_named_file_replaces_it)
 }
 END_TEST
 
+START_TEST(each_value_and_warning_has_its_origin)
+{
+    scratch_write("conf/storm.yaml",
+                  "a: &a {topology.debug: on}\n<<: *a\ntopology.wokers: 2\nnimbus.authorizer: X\n");
+    g_autoptr(Settings) settings = load(NULL, OPTIONS("nimbus.authorizer=null", "drpc.servers=here"));
+    ck_assert(g_str_has_suffix(settings_origin(settings, "topology.debug"), "conf/storm.yaml:1"));
+    ck_assert_str_eq(settings_origin(settings, "nimbus.authorizer"), "-c");
+    ck_assert_str_eq(settings_origin(settings, "topology.workers"), "default");
+    ck_assert_uint_eq(settings->warnings->len, 2);
+    ck_assert_contains((char *)settings->warnings->pdata[0],
+                       "storm.yaml:3: topology.wokers is not a setting");
+    ck_assert_contains((char *)settings->warnings->pdata[1], "-c: drpc.servers is not supported");
+}
+END_TEST
+
+START_TEST(a_production_file_earns_only_the_warnings_that_matter)
+{
+    scratch_write("conf/storm.yaml",
+                  "storm.zookeeper.servers: [zk1, zk2, zk3]\n"
+                  "storm.zookeeper.root: /prod\n"
+                  "nimbus.seeds: [n1, n2]\n"
+                  "nimbus.host: n1\n"
+                  "nimbus.childopts: -Xmx4g\n"
+                  "nimbus.task.timeout.secs: 90\n"
+                  "drpc.servers: [n1]\n"
+                  "drpc.port: 4772\n"
+                  "drpc.childopts: -Xmx1g\n"
+                  "ui.port: 8744\n"
+                  "logviewer.port: 8001\n"
+                  "storm.scheduler: org.apache.storm.scheduler.resource.ResourceAwareScheduler\n"
+                  "storm.thrift.transport: org.apache.storm.security.auth.SimpleTransportPlugin\n"
+                  "storm.messaging.netty.max_retries: 100\n"
+                  "storm.messaging.netty.authentication: 'False'\n"
+                  "supervisor.memory.capacity.mb: 65536\n"
+                  "topology.executor.send.buffer.size: 16384\n"
+                  "topology.eventlogger.executors: 0\n"
+                  "topology.metrics.consumer.register: []\n");
+    g_autoptr(Settings) settings = load(NULL, NULL);
+    ck_assert_uint_eq(settings->warnings->len, 2);
+    ck_assert_contains((char *)settings->warnings->pdata[0],
+                       ":7: drpc.servers, drpc.port are not supported: there is no DRPC");
+    ck_assert_contains((char *)settings->warnings->pdata[1], ":12: storm.scheduler is not supported");
+}
+END_TEST
+
 START_TEST(options_and_search_paths_may_be_left_blank)
 {
     scratch_write("conf/storm.yaml", "worker.childopts:\nworker.gc.childopts: ~\njava.library.path: null\n");
@@ -128,6 +174,9 @@ static const struct {
     {"storm.thrift.transport: org.apache.storm.security.auth.kerberos.KerberosSaslTransportPlugin",
      "asks for authentication"},
     {"a: 1\n\tb: 2", "storm.yaml:2: this is not YAML"},
+    {"a: 1\ntopology:\n  max:\n    spout.pending: 5",
+     "storm.yaml:2: topology holds a map, but settings do not nest: write `topology.max.spout.pending:` as "
+     "one key, with a whole number"},
     {"topology.workers=2", "key: value"},
     {"a: \xff", "UTF-8"},
     {"a: &a [*a]", "no finished anchor"},
@@ -165,6 +214,8 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, without_a_file_storms_defaults_apply);
     tcase_add_loop_test(tests, yaml_is_typed_as_storm_types_it, 0, G_N_ELEMENTS(documents));
     tcase_add_test(tests, options_override_the_file_and_a_named_file_replaces_it);
+    tcase_add_test(tests, each_value_and_warning_has_its_origin);
+    tcase_add_test(tests, a_production_file_earns_only_the_warnings_that_matter);
     tcase_add_test(tests, options_and_search_paths_may_be_left_blank);
     tcase_add_test(tests, directories_resolve_as_in_storm);
     tcase_add_loop_test(tests, a_mistake_is_named_with_its_place, 0, G_N_ELEMENTS(mistakes));
