@@ -59,10 +59,14 @@ class Cluster(ABC):
     def stop(self) -> None:
         """Ends the daemons and their workers. Safe after a failed start."""
 
+    def storm_command(self, *arguments: str | Path) -> list[str | Path]:
+        """A `storm` command that reaches this cluster when it is run in `environment`."""
+        return [*self._command_prefix, STORM, *arguments]
+
     def storm(self, *arguments: str | Path, check: bool = True) -> subprocess.CompletedProcess[str]:
         """Runs a `storm` command. Its stderr is merged into `stdout`."""
         result = subprocess.run(
-            [*self._command_prefix, STORM, *arguments],
+            self.storm_command(*arguments),
             env=self.environment,
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
