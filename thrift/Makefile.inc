@@ -3,6 +3,7 @@
 WIRE_FILES = wire/wire_storm_types.c
 WIRE_FILES += wire/wire_blobs.c wire/wire_blobs_types.c
 WIRE_FILES += wire/wire_control.c wire/wire_control_types.c
+WIRE_FILES += wire/wire_extras.c wire/wire_extras_types.c
 WIRE_FILES += wire/wire_inspection.c wire/wire_inspection_types.c
 WIRE_FILES += wire/wire_reports.c wire/wire_reports_types.c
 WIRE_IDL = $(patsubst wire/wire_%_types.c,thrift/%.thrift,$(filter %_types.c,$(WIRE_FILES)))

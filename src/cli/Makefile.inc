@@ -1,9 +1,19 @@
 libcore_a_SOURCES += src/cli/command_line.c src/cli/command_line.h
+libcore_a_SOURCES += src/cli/health.c src/cli/health.h
+libcore_a_SOURCES += src/cli/log_text.c src/cli/log_text.h
+libcore_a_SOURCES += src/cli/output.c src/cli/output.h
+libcore_a_SOURCES += src/cli/sampled.c src/cli/sampled.h
+libcore_a_SOURCES += src/cli/secrets.c src/cli/secrets.h
 libcore_a_SOURCES += src/cli/table.c src/cli/table.h
 libcore_a_SOURCES += src/cli/tally.c src/cli/tally.h
+libcore_a_SOURCES += src/cli/tuple_text.c src/cli/tuple_text.h
 
 bin_PROGRAMS += bora
 bora_SOURCES = src/cli/main.c src/cli/commands.h
+bora_SOURCES += src/cli/remote.c src/cli/remote.h
+bora_SOURCES += src/cli/config.c src/cli/control.c src/cli/errors.c src/cli/logs.c src/cli/tap.c
+bora_SOURCES += src/cli/list.c src/cli/status.c src/cli/findings.c src/cli/findings.h
+bora_SOURCES += src/cli/submit.c src/cli/upload.c src/cli/upload.h
 bora_SOURCES += src/cli/run.c src/cli/foreground.c src/cli/foreground.h src/cli/screen.c src/cli/screen.h
 bora_SOURCES += src/cli/up.c
 bora_LDADD = $(CORE_LIBS)

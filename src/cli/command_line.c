@@ -1,6 +1,7 @@
 #include "cli/command_line.h"
 
 #include "cli/commands.h"
+#include "cli/output.h"
 
 #include <glib-unix.h>
 #include <locale.h>
@@ -12,13 +13,15 @@ int command_line_refuse(const char *format, ...)
     va_start(args, format);
     g_autofree char *message = g_strdup_vprintf(format, args);
     va_end(args);
-    fprintf(stderr, "bora: %s: see `%s --help`\n", message, g_get_prgname());
+    output_note("%s: see `%s --help`", message, g_get_prgname());
     return EXIT_USAGE;
 }
 
 int command_fail(int status, const GError *error)
 {
-    fprintf(stderr, "bora: %s\n", error->message);
+    g_autoptr(GString) message = g_string_new(NULL);
+    output_append_lines(message, error->message, strlen(error->message));
+    fprintf(stderr, "bora: %s\n", message->str);
     return status;
 }
 

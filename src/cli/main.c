@@ -13,6 +13,17 @@ static const struct {
 } commands[] = {
     {"run", command_run, "Run one topology in the foreground, with no daemon"},
     {"up", command_up, "Run a master and a supervisor on this machine, in the foreground"},
+    {"submit", command_submit, "Submit a topology to a master"},
+    {"list", command_list, "List the topologies"},
+    {"status", command_status, "Show counts, rates and crash loops"},
+    {"logs", command_logs, "Print or follow a topology's log"},
+    {"errors", command_errors, "Show the errors that components have reported"},
+    {"tap", command_tap, "Print a component's tuples as they pass"},
+    {"activate", command_activate, "Let a topology's spouts emit again"},
+    {"deactivate", command_deactivate, "Pause a topology's spouts"},
+    {"rebalance", command_rebalance, "Change a topology's executors or settings"},
+    {"kill", command_kill, "Remove topologies"},
+    {"config", command_config, "Show the settings in effect"},
 };
 
 static void print_usage(FILE *out)
@@ -29,7 +40,14 @@ static void print_usage(FILE *out)
           "  -h, --help  Show this help; `bora COMMAND --help` shows that command's\n"
           "  --version   Show the version\n"
           "\n"
-          "Exit status: 0 on success, 1 on a failure, 2 for a wrong command line or setting.\n",
+          "Exit status:\n"
+          "  0  success\n"
+          "  1  a failure on this machine\n"
+          "  2  a wrong command line, setting or file\n"
+          "  3  the master cannot be reached\n"
+          "  4  no such topology, component or key\n"
+          "  5  the master refused\n"
+          "  6  `bora status` found a topology unhealthy\n",
           out);
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <glib.h>
+#include <stdint.h>
 
 typedef struct Table Table;
 
@@ -12,6 +13,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Table, table_free)
 
 /* Fills the next cell, row by row. */
 void table_add(Table *table, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* The same, with commas between thousands. */
+void table_add_count(Table *table, int64_t count);
 
 /* The caller frees the result. */
 char *table_text(const Table *table);

@@ -14,38 +14,63 @@ static double gain_in(json_object *later, json_object *earlier, const char *key)
     return (double)(count_of(later, key) - count_of(earlier, key));
 }
 
-static void add_count(Table *table, int64_t count)
+static void set_figure(json_object *component, const char *key, double figure)
 {
-    g_autoptr(GString) digits = g_string_new(NULL);
-    g_string_printf(digits, "%" G_GINT64_FORMAT, count);
-    for (gssize place = (gssize)digits->len - 3; place > 0; place -= 3)
-        g_string_insert_c(digits, place, ',');
-    table_add(table, "%s", digits->str);
+    char text[G_ASCII_DTOSTR_BUF_SIZE];
+    json_object_object_add(
+        component, key, json_object_new_double_s(figure, g_ascii_formatd(text, sizeof text, "%.3f", figure)));
 }
 
-static void add_line(Table *table, json_object *component, json_object *before, double span)
+static void add_rates(json_object *component, json_object *before, double span)
+{
+    const char *pace = conf_bool(component, "spout", false) ? "emitted" : "executed";
+    set_figure(component, "per_second", gain_in(component, before, pace) * SECOND / span);
+    double samples = gain_in(component, before, "latency_samples");
+    if (samples > 0)
+        set_figure(component, "latency_ms", gain_in(component, before, "latency_ns") / samples / MILLISECOND);
+    double capacity = span * (double)MAX(count_of(component, "executors"), 1);
+    set_figure(component, "busy", MIN(gain_in(component, before, "busy_ns") / capacity, 1));
+}
+
+json_object *tally_components(json_object *answer, json_object *earlier)
+{
+    json_object *components = json_object_object_get(answer, "components");
+    if (!json_object_is_type(components, json_type_array))
+        return json_object_new_array();
+    components = conf_copy(components);
+    json_object *before = json_object_object_get(earlier, "components");
+    double span = MAX(gain_in(answer, earlier, "uptime_ns"), 1);
+    for (size_t i = 0; i < json_object_array_length(components); i++)
+        add_rates(json_object_array_get_idx(components, i),
+                  json_object_is_type(before, json_type_array) ? json_object_array_get_idx(before, i) : NULL,
+                  span);
+    return components;
+}
+
+static double figure_of(json_object *component, const char *key)
+{
+    return json_object_get_double(json_object_object_get(component, key));
+}
+
+static void add_line(Table *table, json_object *component)
 {
     bool is_spout = conf_bool(component, "spout", false);
     table_add(table, "%s", conf_string(component, "id", ""));
-    add_count(table, count_of(component, "tasks"));
+    table_add_count(table, count_of(component, "tasks"));
     if (is_spout)
         table_add(table, "-");
     else
-        add_count(table, count_of(component, "executed"));
-    add_count(table, count_of(component, "emitted"));
-    add_count(table, count_of(component, "acked"));
-    add_count(table, count_of(component, "failed"));
-    add_count(table, count_of(component, is_spout ? "pending" : "queued"));
-    add_count(table,
-              (int64_t)(gain_in(component, before, is_spout ? "emitted" : "executed") * SECOND / span + 0.5));
-
-    double samples = gain_in(component, before, "latency_samples");
-    if (samples > 0)
-        table_add(table, "%.2f ms", gain_in(component, before, "latency_ns") / samples / MILLISECOND);
+        table_add_count(table, count_of(component, "executed"));
+    table_add_count(table, count_of(component, "emitted"));
+    table_add_count(table, count_of(component, "acked"));
+    table_add_count(table, count_of(component, "failed"));
+    table_add_count(table, count_of(component, is_spout ? "pending" : "queued"));
+    table_add_count(table, (int64_t)(figure_of(component, "per_second") + 0.5));
+    if (json_object_object_get(component, "latency_ms") != NULL)
+        table_add(table, "%.2f ms", figure_of(component, "latency_ms"));
     else
         table_add(table, "-");
-    double capacity = span * (double)MAX(count_of(component, "executors"), 1);
-    table_add(table, "%.0f%%", MIN(100 * gain_in(component, before, "busy_ns") / capacity, 100));
+    table_add(table, "%.0f%%", 100 * figure_of(component, "busy"));
 }
 
 char *tally_text(json_object *answer, json_object *earlier)
@@ -53,11 +78,8 @@ char *tally_text(json_object *answer, json_object *earlier)
     g_autoptr(Table) table =
         table_new((const char *const[]){"COMPONENT", ">TASKS", ">EXECUTED", ">EMITTED", ">ACKED", ">FAILED",
                                         ">WAITING", ">PER SEC", ">LATENCY", ">BUSY", NULL});
-    double span = MAX(gain_in(answer, earlier, "uptime_ns"), 1);
-    json_object *components = json_object_object_get(answer, "components");
-    json_object *before = json_object_object_get(earlier, "components");
-    for (size_t i = 0; components != NULL && i < json_object_array_length(components); i++)
-        add_line(table, json_object_array_get_idx(components, i),
-                 before != NULL ? json_object_array_get_idx(before, i) : NULL, span);
+    g_autoptr(json_object) components = tally_components(answer, earlier);
+    for (size_t i = 0; i < json_object_array_length(components); i++)
+        add_line(table, json_object_array_get_idx(components, i));
     return table_text(table);
 }

@@ -4,6 +4,8 @@ libcore_a_SOURCES += \
 	src/nimbus/blobs_service.c \
 	src/nimbus/control_service.c \
 	src/nimbus/demand.c src/nimbus/demand.h \
+	src/nimbus/extras_logs.c src/nimbus/extras_logs.h \
+	src/nimbus/extras_service.c \
 	src/nimbus/handler.h \
 	src/nimbus/inbox.c src/nimbus/inbox.h \
 	src/nimbus/inspection_service.c \

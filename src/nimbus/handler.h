@@ -11,6 +11,7 @@
 
 extern const ServicePart blobs_service;
 extern const ServicePart control_service;
+extern const ServicePart extras_service;
 extern const ServicePart inspection_service;
 extern const ServicePart reports_service;
 

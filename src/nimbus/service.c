@@ -47,7 +47,7 @@ bool handler_refuse_topology(WireNotAlive **not_alive, GError **error)
 bool service_answer(void *service, const Request *request, GByteArray *reply)
 {
     static const ServicePart *const parts[] = {
-        &control_service, &blobs_service, &inspection_service, &reports_service, NULL,
+        &control_service, &blobs_service, &inspection_service, &reports_service, &extras_service, NULL,
     };
     return dispatch_call(parts, &(Call){.service = service, .dialled = request->dialled}, request, reply);
 }

@@ -1,4 +1,6 @@
 libcore_a_SOURCES += \
+	src/rpc/call.c src/rpc/call.h \
+	src/rpc/client.c src/rpc/client.h \
 	src/rpc/code.c src/rpc/code.h src/rpc/code_system.c \
 	src/rpc/dispatch.c src/rpc/dispatch.h \
 	src/rpc/listen.c src/rpc/listen.h \

@@ -1,0 +1,25 @@
+/* Turns a worker's log into what `bora logs` prints. It does no I/O.
+ *
+ * An entry is a line, usually `TIME [LEVEL] component:task: text`, with the indented lines after it. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+
+typedef struct LogText LogText;
+
+/* With a `component`, which is borrowed, only that one's entries count. */
+LogText *log_text_new(const char *component, bool as_json);
+void log_text_free(LogText *log);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(LogText, log_text_free)
+
+/* Takes the next bytes, cut anywhere, and appends to `out` the entries that are known to be complete. */
+void log_text_feed(LogText *log, const char *bytes, size_t size, GString *out);
+
+/* For when no more has been written: appends the last entry. Half a line waits for its rest, unless
+ * `is_final`. */
+void log_text_flush(LogText *log, bool is_final, GString *out);
+
+/* Goes back through `bytes`, which start with a line, and takes 1 from *wanted for each entry. Returns the
+ * offset of the entry that made it 0, or else 0. */
+size_t log_text_count_back(const LogText *log, const char *bytes, size_t size, int *wanted);

@@ -1,0 +1,109 @@
+#include "cli/output.h"
+
+#include "cli/table.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <unistd.h>
+
+static void append_escaped(GString *safe, const char *text, size_t size, const char *escape)
+{
+    g_autofree char *valid = g_utf8_make_valid(text, (gssize)size);
+    const char *plain = valid;
+    for (const char *next = valid; *next != '\0'; next = g_utf8_next_char(next)) {
+        if (g_ascii_isprint(*next) || *next == '\n' || *next == '\t' ||
+            !g_unichar_iscntrl(g_utf8_get_char(next)))
+            continue;
+        g_string_append_len(safe, plain, next - plain);
+        g_string_append_printf(safe, escape, g_utf8_get_char(next));
+        plain = g_utf8_next_char(next);
+    }
+    g_string_append(safe, plain);
+}
+
+void output_append_lines(GString *safe, const char *text, size_t size)
+{
+    append_escaped(safe, text, size, "\\x%02x");
+}
+
+/* json-c leaves DEL and the C1 controls as they are. */
+void output_append_json(GString *safe, json_object *value)
+{
+    const char *text = conf_text(value);
+    append_escaped(safe, text, strlen(text), "\\u%04x");
+    g_string_append_c(safe, '\n');
+}
+
+void output_set_text(json_object *object, const char *key, const char *text)
+{
+    json_object_object_add(object, key, text != NULL ? json_object_new_string(text) : NULL);
+}
+
+char *output_duration(int64_t secs)
+{
+    static const struct {
+        int64_t secs;
+        char letter;
+    } units[] = {{86400, 'd'}, {3600, 'h'}, {60, 'm'}, {1, 's'}};
+    for (size_t i = 0; i + 1 < G_N_ELEMENTS(units); i++) {
+        if (secs >= units[i].secs)
+            return g_strdup_printf("%d%c %d%c", (int)(secs / units[i].secs), units[i].letter,
+                                   (int)(secs % units[i].secs / units[i + 1].secs), units[i + 1].letter);
+    }
+    return g_strdup_printf("%ds", (int)MAX(secs, 0));
+}
+
+char *output_time(int64_t epoch_secs)
+{
+    g_autoptr(GDateTime) time = g_date_time_new_from_unix_local(epoch_secs);
+    return time != NULL ? g_date_time_format(time, "%F %T") : g_strdup("?");
+}
+
+void output_write(const char *safe)
+{
+    signal(SIGPIPE, SIG_IGN);
+    if ((fputs(safe, stdout) != EOF && fflush(stdout) == 0) || errno == EPIPE)
+        return;
+    output_note("cannot write the output: %s", g_strerror(errno));
+    exit(EXIT_FAILURE);
+}
+
+static char *format_line(const char *format, va_list args)
+{
+    g_autofree char *text = g_strdup_vprintf(format, args);
+    g_autofree char *safe = table_printable(text);
+    return g_strconcat(safe, "\n", NULL);
+}
+
+void output_line(const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    g_autofree char *line = format_line(format, args);
+    va_end(args);
+    output_write(line);
+}
+
+void output_json(json_object *value)
+{
+    g_autoptr(GString) line = g_string_new(NULL);
+    output_append_json(line, value);
+    output_write(line->str);
+}
+
+void output_note(const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    g_autofree char *line = format_line(format, args);
+    va_end(args);
+    fprintf(stderr, "bora: %s", line);
+}
+
+/* With no events asked for, poll reports only errors and hang-ups. */
+bool output_linger(Nanos time)
+{
+    return poll(&(struct pollfd){.fd = STDOUT_FILENO}, 1, (int)(time / MILLISECOND)) <= 0;
+}

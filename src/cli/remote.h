@@ -1,0 +1,61 @@
+/* What the commands that call a master have in common. */
+#pragma once
+
+#include "cli/command_line.h"
+#include "cli/commands.h"
+#include "rpc/client.h"
+
+#include <wire_storm_types.h>
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(WireTopologySummary, g_object_unref)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(WireTopologyInfo, g_object_unref)
+
+typedef struct {
+    Settings *settings;
+    GStrv operands;
+    gboolean json;
+    Client *client; /* dials at its first call */
+} Remote;
+
+typedef struct {
+    CommandSpec command;
+    unsigned min_operands, max_operands;
+    const char *json_help; /* NULL if the command has no --json */
+    /* Sets the error to fail. `options` are what the command's entries wrote to. */
+    void (*run)(const Remote *remote, void *options, GError **error);
+} RemoteSpec;
+
+/* Reads the command line, --nimbus included, runs the command, prints its error, and returns the exit status.
+ */
+int remote_run(const RemoteSpec *spec, void *options, int argc, char **argv);
+
+/* Reads an option's whole number, if it was given. The error is ERROR_INVALID. */
+bool remote_read_number(const char *option, const char *text, int least, int *number, GError **error);
+
+/* client_call for a method whose first argument is a topology's name, with the remedy if there is none such.
+ */
+bool remote_call_by_name(const Remote *remote, Call call, GError **error);
+
+/* client_call for a method of thrift/extras.thrift. It fills in the first argument, the version. */
+bool remote_call_extra(const Remote *remote, Call call, GError **error);
+
+/* For a command that keeps asking: says once that the master is away, clears the error and returns true, if
+ * that is all that went wrong. Call it after every attempt. */
+bool remote_outlast(bool *away, GError **error);
+
+/* Fails with CALL_NOT_FOUND, and the choices, if the topology has executors but none of that component. */
+bool remote_check_component(const WireTopologyInfo *info, const char *component, GError **error);
+
+/* ---- Questions. The caller owns each answer. ---- */
+
+/* WireTopologySummary, by name. */
+GPtrArray *remote_topologies(const Remote *remote, GError **error);
+WireTopologySummary *remote_topology(const Remote *remote, const char *name, GError **error);
+WireTopologyInfo *remote_info(const Remote *remote, const char *name, WireErrorsWanted errors,
+                              GError **error);
+
+/* A topology's settings, or with a NULL `id` the master's. */
+json_object *remote_conf(const Remote *remote, const char *id, GError **error);
+
+/* Parses the JSON object that a master sent. */
+json_object *remote_parse(const char *text, GError **error);

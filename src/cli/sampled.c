@@ -1,0 +1,91 @@
+#include "cli/sampled.h"
+
+#include "cli/table.h"
+
+static bool is_system(const char *id)
+{
+    return g_str_has_prefix(id, "__");
+}
+
+static void add(json_object *component, const char *key, int64_t amount)
+{
+    conf_set_int(component, key, json_object_get_int64(json_object_object_get(component, key)) + amount);
+}
+
+/* `windows` count by stream: by its name, or if `of_inputs` by a WireStreamId. */
+static void add_streams(json_object *component, const char *key, GHashTable *windows, bool of_inputs)
+{
+    add(component, key, 0);
+    GHashTable *counts = g_hash_table_lookup(windows, ":all-time");
+    if (counts == NULL)
+        return;
+    GHashTableIter entries;
+    void *stream, *count;
+    for (g_hash_table_iter_init(&entries, counts); g_hash_table_iter_next(&entries, &stream, &count);) {
+        if (!is_system(of_inputs ? ((const WireStreamId *)stream)->stream : stream))
+            add(component, key, *(const int64_t *)count);
+    }
+}
+
+static void add_executor(json_object *component, const WireExecutorSummary *executor)
+{
+    add(component, "tasks", (int64_t)executor->tasks->last - executor->tasks->first + 1);
+    add(component, "executors", 1);
+    if (!executor->__isset_stats)
+        return;
+    const WireRoleStats *role = executor->stats->role;
+    bool is_spout = role->__isset_spout;
+    json_object_object_add(component, "spout", json_object_new_boolean(is_spout));
+    add_streams(component, "executed", role->bolt->executed, true);
+    add_streams(component, "emitted", executor->stats->emitted, false);
+    add_streams(component, "transferred", executor->stats->transferred, false);
+    add_streams(component, "acked", is_spout ? role->spout->acked : role->bolt->acked, !is_spout);
+    add_streams(component, "failed", is_spout ? role->spout->failed : role->bolt->failed, !is_spout);
+}
+
+static int by_first_task(const void *left, const void *right)
+{
+    int a = (*(WireExecutorSummary *const *)left)->tasks->first;
+    int b = (*(WireExecutorSummary *const *)right)->tasks->first;
+    return (a > b) - (a < b);
+}
+
+json_object *sampled_components(const WireTopologyInfo *info)
+{
+    g_autoptr(GPtrArray) executors = g_ptr_array_new();
+    g_ptr_array_extend(executors, info->executors, NULL, NULL);
+    g_ptr_array_sort(executors, by_first_task);
+
+    json_object *components = json_object_new_array();
+    json_object *component = NULL;
+    for (unsigned i = 0; i < executors->len; i++) {
+        const WireExecutorSummary *executor = executors->pdata[i];
+        if (is_system(executor->component))
+            continue;
+        if (g_strcmp0(conf_string(component, "id", NULL), executor->component) != 0) {
+            json_object_array_add(components, component = json_object_new_object());
+            conf_set_string(component, "id", executor->component);
+        }
+        add_executor(component, executor);
+    }
+    return components;
+}
+
+char *sampled_text(json_object *components)
+{
+    static const char *const keys[] = {"tasks", "executed", "emitted", "acked", "failed"};
+    g_autoptr(Table) table = table_new(
+        (const char *const[]){"COMPONENT", ">TASKS", ">EXECUTED", ">EMITTED", ">ACKED", ">FAILED", NULL});
+    for (size_t i = 0; i < json_object_array_length(components); i++) {
+        json_object *component = json_object_array_get_idx(components, i);
+        table_add(table, "%s", conf_string(component, "id", ""));
+        for (size_t j = 0; j < G_N_ELEMENTS(keys); j++) {
+            json_object *count = json_object_object_get(component, keys[j]);
+            if (count == NULL || (conf_bool(component, "spout", false) && g_str_equal(keys[j], "executed")))
+                table_add(table, "-");
+            else
+                table_add_count(table, json_object_get_int64(count));
+        }
+    }
+    return table_text(table);
+}

@@ -1,0 +1,13 @@
+/* A component's figures as a stock Nimbus has them: scaled up from samples, and up to a minute old. */
+#pragma once
+
+#include "base/conf.h"
+
+#include <wire_storm_types.h>
+
+/* The user's components in task order, as {"id", "tasks", "executors"}. Once an executor has reported, they
+ * also have "spout", "executed", "emitted", "transferred", "acked" and "failed". The caller owns the list. */
+json_object *sampled_components(const WireTopologyInfo *info);
+
+/* That list as a table. The caller frees it. */
+char *sampled_text(json_object *components);

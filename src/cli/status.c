@@ -1,0 +1,229 @@
+/* `bora status`: how one topology is doing, or the whole cluster at a glance. */
+#include "cli/findings.h"
+#include "cli/output.h"
+#include "cli/sampled.h"
+#include "cli/table.h"
+#include "cli/tally.h"
+
+#include <math.h>
+
+/* A copy of just these members, with null for a missing one, so that what --json prints has one shape. */
+static json_object *pick(json_object *object, const char *const *keys)
+{
+    json_object *picked = json_object_new_object();
+    for (; *keys != NULL; keys++)
+        json_object_object_add(picked, *keys, conf_copy(json_object_object_get(object, *keys)));
+    return picked;
+}
+
+static json_object *describe(const Finding *finding, json_object *components, bool exact)
+{
+    static const char *const worker_keys[] = {"host",
+                                              "port",
+                                              "pid",
+                                              "uptime_secs",
+                                              "failures",
+                                              "failures_in_a_row",
+                                              "failure",
+                                              "failed_component",
+                                              "failed_secs_ago",
+                                              NULL};
+    static const char *const component_keys[] = {
+        "id",          "spout", "tasks",    "executors", "executed", "emitted",
+        "transferred", "acked", "failed",   "pending",   "queued",   "per_second",
+        "latency_ms",  "busy",  "restarts", "failure",   NULL};
+    json_object *topology = finding_json(finding);
+    json_object_object_add(topology, "exact", json_object_new_boolean(exact));
+    json_object_object_add(topology, "worker",
+                           finding->worker != NULL ? pick(finding->worker, worker_keys) : NULL);
+    json_object *list = json_object_new_array();
+    for (size_t i = 0; i < json_object_array_length(components); i++)
+        json_object_array_add(list, pick(json_object_array_get_idx(components, i), component_keys));
+    json_object_object_add(topology, "components", list);
+    return topology;
+}
+
+static json_object *fetch_components(const Remote *remote, const Finding *finding, bool exact, GError **error)
+{
+    if (exact)
+        return tally_components(finding->figures, finding->earlier);
+    g_autoptr(WireTopologyInfo) info =
+        remote_info(remote, finding->summary->name, WIRE_ERRORS_WANTED_NONE, error);
+    return info != NULL ? sampled_components(info) : NULL;
+}
+
+/* ---- One topology ---- */
+
+static void print_heading(const Finding *finding)
+{
+    g_autofree char *status = finding_status(finding);
+    g_autofree char *uptime = output_duration(finding->summary->uptime_secs);
+    output_line("%s: %s, submitted %s ago as %s", finding->summary->name, status, uptime,
+                finding->summary->id);
+    if (finding->remark != NULL)
+        output_line("%s: %s", health_is_bad(finding->health) ? "problem" : "earlier", finding->remark);
+
+    json_object *worker = finding->worker;
+    if (conf_int(worker, "pid", 0) != 0) {
+        g_autofree char *age = output_duration(conf_int(worker, "uptime_secs", 0));
+        output_line("worker: pid %d on %s:%d, up %s", conf_int(worker, "pid", 0),
+                    conf_string(worker, "host", ""), conf_int(worker, "port", 0), age);
+    }
+}
+
+static void show_topology(const Remote *remote, const Finding *finding, bool exact, GError **error)
+{
+    g_autoptr(json_object) components = fetch_components(remote, finding, exact, error);
+    if (components == NULL)
+        return;
+    if (remote->json) {
+        g_autoptr(json_object) topology = describe(finding, components, exact);
+        output_json(topology);
+        return;
+    }
+    print_heading(finding);
+    if (json_object_array_length(components) > 0) {
+        g_autofree char *text =
+            exact ? tally_text(finding->figures, finding->earlier) : sampled_text(components);
+        output_write("\n");
+        output_write(text);
+    }
+}
+
+/* ---- The cluster ---- */
+
+static json_object *fetch_cluster(const Remote *remote, bool is_bora, GError **error)
+{
+    g_autoptr(GObject) object = g_object_new(WIRE_TYPE_CLUSTER_SUMMARY, NULL);
+    if (!client_call(remote->client, &(Call){"getClusterInfo", .result.object = object}, error))
+        return NULL;
+    const WireClusterSummary *summary = WIRE_CLUSTER_SUMMARY(object);
+    int uptime_secs = 0;
+    for (unsigned i = 0; i < summary->masters->len; i++) {
+        const WireNimbusSummary *master = summary->masters->pdata[i];
+        uptime_secs = master->is_leader ? master->uptime_secs : uptime_secs;
+    }
+    int64_t n_slots = 0, n_used_slots = 0;
+    for (unsigned i = 0; i < summary->supervisors->len; i++) {
+        n_slots += ((const WireSupervisorSummary *)summary->supervisors->pdata[i])->n_slots;
+        n_used_slots += ((const WireSupervisorSummary *)summary->supervisors->pdata[i])->n_used_slots;
+    }
+    json_object *cluster = json_object_new_object();
+    conf_set_string(cluster, "master", client_address(remote->client));
+    conf_set_string(cluster, "product", is_bora ? "Bora" : "Storm");
+    conf_set_int(cluster, "uptime_secs", uptime_secs);
+    conf_set_int(cluster, "supervisors", summary->supervisors->len);
+    conf_set_int(cluster, "slots", n_slots);
+    conf_set_int(cluster, "used_slots", n_used_slots);
+    json_object_object_add(cluster, "topologies", json_object_new_array());
+    return cluster;
+}
+
+static void add_spouts_total(Table *table, json_object *components, const char *key)
+{
+    double total = 0;
+    bool is_known = false;
+    for (size_t i = 0; i < json_object_array_length(components); i++) {
+        json_object *component = json_object_array_get_idx(components, i);
+        json_object *figure =
+            conf_bool(component, "spout", false) ? json_object_object_get(component, key) : NULL;
+        total += json_object_get_double(figure);
+        is_known = is_known || figure != NULL;
+    }
+    if (is_known)
+        table_add_count(table, llround(total));
+    else
+        table_add(table, "-");
+}
+
+static void add_line(Table *table, const Finding *finding, json_object *components)
+{
+    g_autofree char *status = finding_status(finding);
+    g_autofree char *uptime = output_duration(finding->summary->uptime_secs);
+    table_add(table, "%s", finding->summary->name);
+    table_add(table, "%s", status);
+    table_add(table, "%s", uptime);
+    static const char *const keys[] = {"emitted", "acked", "failed", "per_second"};
+    for (size_t i = 0; i < G_N_ELEMENTS(keys); i++)
+        add_spouts_total(table, components, keys[i]);
+}
+
+static void print_cluster(json_object *cluster, const Table *table, const Findings *findings)
+{
+    g_autofree char *uptime = output_duration(conf_int(cluster, "uptime_secs", 0));
+    int n_supervisors = conf_int(cluster, "supervisors", 0);
+    output_line("%s at %s: up %s, %d supervisor%s, %d of %d slots in use",
+                conf_string(cluster, "product", ""), conf_string(cluster, "master", ""), uptime,
+                n_supervisors, n_supervisors == 1 ? "" : "s", conf_int(cluster, "used_slots", 0),
+                conf_int(cluster, "slots", 0));
+    if (findings->each->len == 0)
+        return;
+    g_autofree char *text = table_text(table);
+    g_autofree char *problems = findings_problems(findings);
+    output_write("\n");
+    output_write(text);
+    output_write(problems);
+}
+
+static void show_cluster(const Remote *remote, const Findings *findings, GError **error)
+{
+    g_autoptr(json_object) cluster = fetch_cluster(remote, findings->is_bora, error);
+    if (cluster == NULL)
+        return;
+    g_autoptr(Table) table = table_new((const char *const[]){"TOPOLOGY", "STATUS", ">UPTIME", ">EMITTED",
+                                                             ">ACKED", ">FAILED", ">PER SEC", NULL});
+    for (unsigned i = 0; i < findings->each->len; i++) {
+        const Finding *finding = findings->each->pdata[i];
+        g_autoptr(json_object) components = fetch_components(remote, finding, findings->is_bora, error);
+        if (components != NULL) {
+            add_line(table, finding, components);
+            json_object_array_add(json_object_object_get(cluster, "topologies"),
+                                  describe(finding, components, findings->is_bora));
+        } else if (g_error_matches(*error, CALL_ERROR, CALL_NOT_FOUND)) {
+            g_clear_error(error); /* removed meanwhile */
+        } else {
+            return;
+        }
+    }
+    if (remote->json)
+        output_json(cluster);
+    else
+        print_cluster(cluster, table, findings);
+}
+
+static void show_status(const Remote *remote, void *unhealthy, GError **error)
+{
+    const char *name = remote->operands[0];
+    g_autoptr(Findings) findings = findings_take(remote, name, true, error);
+    if (findings == NULL)
+        return;
+    if (!findings->is_bora)
+        output_note("this is Storm's Nimbus: its figures are sampled and up to a minute old, and it does not "
+                    "report crash loops");
+    if (name != NULL)
+        show_topology(remote, findings->each->pdata[0], findings->is_bora, error);
+    else
+        show_cluster(remote, findings, error);
+    for (unsigned i = 0; i < findings->each->len; i++)
+        *(bool *)unhealthy |= health_is_bad(((const Finding *)findings->each->pdata[i])->health);
+}
+
+int command_status(int argc, char **argv)
+{
+    const RemoteSpec spec = {
+        .command = {.name = "status",
+                    .operands = "[NAME]",
+                    .summary =
+                        "Shows a topology's worker, its exact counts and current rates, and any crash loop.\n"
+                        "With no NAME, shows the cluster, and what each topology's spouts have done.",
+                    .details =
+                        "It exits with 6 if a topology is waiting, starting, unresponsive or in a crash "
+                        "loop.\n\nExample:\n  bora status wordcount || bora logs wordcount -n 20\n"},
+        .max_operands = 1,
+        .json_help = "Print a JSON object",
+        .run = show_status,
+    };
+    bool unhealthy = false;
+    int status = remote_run(&spec, &unhealthy, argc, argv);
+    return status == EXIT_SUCCESS && unhealthy ? EXIT_UNHEALTHY : status;
+}

@@ -1,0 +1,194 @@
+/* `bora tap`: a component's tuples as they pass. It keeps asking, and the tap closes by itself once it stops.
+ */
+#include "base/log.h"
+#include "cli/output.h"
+#include "cli/remote.h"
+#include "cli/tuple_text.h"
+
+#define POLL_PERIOD (100 * MILLISECOND)
+
+typedef struct {
+    char *stream;
+    gboolean inputs;
+    char *count;
+} Options;
+
+typedef struct {
+    const Remote *remote;
+    const WireTopologyInfo *topology;
+    json_object *question; /* holds the tap's id once it is open */
+    int64_t left;          /* tuples to show */
+    bool missed;           /* some, since the last that was shown */
+    bool worker_away;
+    Throttle complaints;
+} Tap;
+
+/* ---- Finding the topology ---- */
+
+static bool has_component(const WireTopologyInfo *info, const char *component)
+{
+    return info->executors->len > 0 && remote_check_component(info, component, NULL);
+}
+
+static WireTopologyInfo *find_owner(const Remote *remote, const char *component, GError **error)
+{
+    g_autoptr(GPtrArray) summaries = remote_topologies(remote, error);
+    if (summaries == NULL)
+        return NULL;
+    g_autoptr(WireTopologyInfo) owner = NULL;
+    for (unsigned i = 0; i < summaries->len; i++) {
+        const WireTopologySummary *summary = summaries->pdata[i];
+        if (summary->n_workers == 0 || g_str_equal(summary->status, "KILLED"))
+            continue;
+        g_autoptr(WireTopologyInfo) info = remote_info(remote, summary->name, WIRE_ERRORS_WANTED_NONE, error);
+        if (info == NULL && !g_error_matches(*error, CALL_ERROR, CALL_NOT_FOUND))
+            return NULL;
+        g_clear_error(error);
+        if (info == NULL || !has_component(info, component))
+            continue;
+        if (owner != NULL) {
+            error_set(error, ERROR_INVALID, "both %s and %s have a '%s': say which, as in `bora tap %s %s`",
+                      owner->name, info->name, component, owner->name, component);
+            return NULL;
+        }
+        owner = g_steal_pointer(&info);
+    }
+    if (owner == NULL)
+        call_fail(error, CALL_NOT_FOUND,
+                  "no running topology has a component '%s': `bora status NAME` lists a topology's",
+                  component);
+    return g_steal_pointer(&owner);
+}
+
+static WireTopologyInfo *find_topology(const Remote *remote, const char *name, const char *component,
+                                       GError **error)
+{
+    if (name == NULL)
+        return find_owner(remote, component, error);
+    g_autoptr(WireTopologyInfo) info = remote_info(remote, name, WIRE_ERRORS_WANTED_NONE, error);
+    return info != NULL && remote_check_component(info, component, error) ? g_steal_pointer(&info) : NULL;
+}
+
+/* ---- Tapping ---- */
+
+/* A new id means a new tap: the worker has restarted, or this process was held up for longer than its lease.
+ */
+static void note_opening(Tap *tap, int id)
+{
+    int before = conf_int(tap->question, "tap", 0);
+    if (before == 0)
+        output_note("tapping %s of %s", conf_string(tap->question, "component", ""), tap->topology->name);
+    else if (id != before)
+        output_note("tapping again; tuples may have passed meanwhile");
+    tap->missed = tap->missed || (before != 0 && id != before);
+    conf_set_int(tap->question, "tap", id);
+}
+
+static void print_tuples(Tap *tap, json_object *tuples)
+{
+    g_autoptr(GString) lines = g_string_new(NULL);
+    size_t count = json_object_is_type(tuples, json_type_array) ? json_object_array_length(tuples) : 0;
+    for (size_t i = 0; i < count && tap->left > 0; i++, tap->left--) {
+        if (tap->remote->json)
+            tuple_text_append_json(lines, json_object_array_get_idx(tuples, i), tap->missed);
+        else
+            tuple_text_append(lines, json_object_array_get_idx(tuples, i));
+        tap->missed = false;
+    }
+    output_write(lines->str);
+}
+
+static void take_answer(Tap *tap, json_object *answer)
+{
+    bool was_away = tap->worker_away;
+    tap->worker_away = conf_bool(answer, "away", false);
+    if (tap->worker_away) {
+        if (!was_away)
+            output_note("the worker of %s is not answering; waiting for it", tap->topology->name);
+        return;
+    }
+    note_opening(tap, conf_int(answer, "tap", 0));
+    print_tuples(tap, json_object_object_get(answer, "tuples"));
+    if (conf_bool(answer, "overflowed", false) && tap->left > 0) {
+        tap->missed = true;
+        if (throttle_admit(&tap->complaints, clock_now()))
+            output_note("tuples are coming too fast to show them all");
+    }
+}
+
+static void ask(Tap *tap, GError **error)
+{
+    g_autofree char *text = NULL;
+    const Call call = {"boraTap",
+                       {[1] = {.text = tap->topology->id}, {.text = conf_text(tap->question)}},
+                       .result.text = &text};
+    g_autoptr(json_object) answer =
+        remote_call_extra(tap->remote, call, error) ? remote_parse(text, error) : NULL;
+    if (answer != NULL)
+        take_answer(tap, answer);
+}
+
+static json_object *new_question(const char *component, const Options *options)
+{
+    json_object *question = json_object_new_object();
+    conf_set_string(question, "component", component);
+    if (options->stream != NULL)
+        conf_set_string(question, "stream", options->stream);
+    if (options->inputs)
+        json_object_object_add(question, "inputs", json_object_new_boolean(true));
+    return question;
+}
+
+static void run_tap(const Remote *remote, void *pointer, GError **error)
+{
+    const Options *options = pointer;
+    const char *name = remote->operands[1] != NULL ? remote->operands[0] : NULL;
+    const char *component = remote->operands[name != NULL];
+    int count = 0;
+    if (!remote_read_number("--count", options->count, 1, &count, error))
+        return;
+    g_autoptr(WireTopologyInfo) topology = find_topology(remote, name, component, error);
+    if (topology == NULL)
+        return;
+
+    g_autoptr(json_object) question = new_question(component, options);
+    Tap tap = {remote, topology, question, count > 0 ? count : INT64_MAX,
+               .complaints = {.burst = 1, .period = 5 * SECOND}};
+    bool master_away = false;
+    do
+        ask(&tap, error);
+    while (remote_outlast(&master_away, error) && tap.left > 0 && output_linger(POLL_PERIOD));
+
+    if (g_error_matches(*error, CALL_ERROR, CALL_NOT_FOUND)) {
+        g_clear_error(error);
+        call_fail(error, CALL_NOT_FOUND, "%s has been killed", topology->name);
+    }
+}
+
+int command_tap(int argc, char **argv)
+{
+    Options options = {0};
+    const GOptionEntry entries[] = {
+        {"stream", 's', 0, G_OPTION_ARG_FILENAME, &options.stream, "Show only this stream", "STREAM"},
+        {"inputs", 'i', 0, G_OPTION_ARG_NONE, &options.inputs, "Show what it is sent instead", NULL},
+        {"count", 'n', 0, G_OPTION_ARG_FILENAME, &options.count, "Stop after N tuples", "N"},
+        {0},
+    };
+    const RemoteSpec spec = {
+        .command = {.name = "tap",
+                    .operands = "[NAME] COMPONENT",
+                    .summary =
+                        "Prints the tuples that a component emits, or if it has no streams those it is "
+                        "sent.\nThe topology's NAME is needed only if several have that component.",
+                    .details = "Example:\n  bora tap split --count 10\n",
+                    .entries = entries},
+        .min_operands = 1,
+        .max_operands = 2,
+        .json_help = "Print a JSON object on each line",
+        .run = run_tap,
+    };
+    int status = remote_run(&spec, &options, argc, argv);
+    g_free(options.stream);
+    g_free(options.count);
+    return status;
+}

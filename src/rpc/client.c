@@ -1,0 +1,199 @@
+#include "rpc/client.h"
+
+#include <gio/gio.h>
+#include <wire_storm_types.h>
+
+#define HEADER_SIZE 4
+#define MAX_REPLY_SIZE (64U << 20) /* less than any four letters spell */
+#define GREETING_SECS 10U          /* to connect and hear of the leader; a dead seed costs this much */
+
+struct Client {
+    GPtrArray *seeds; /* GNetworkAddress */
+    bool follows_leader;
+    unsigned timeout_secs;
+    size_t max_request_size;
+    char *address;
+    GSocketConnection *connection; /* NULL until dialled */
+};
+
+Client *client_new(json_object *conf, const char *address, GError **error)
+{
+    g_autoptr(Client) client = g_new(Client, 1);
+    int timeout_ms = conf_int(conf, "storm.thrift.socket.timeout.ms", 0);
+    *client = (Client){
+        .seeds = g_ptr_array_new_with_free_func(g_object_unref),
+        .follows_leader = address == NULL,
+        .timeout_secs = timeout_ms > 0 ? ((unsigned)timeout_ms + 999) / 1000 : INT_MAX,
+        .max_request_size = SIZE_MAX,
+    };
+    g_auto(GStrv) hosts =
+        address != NULL ? g_strdupv((char *[]){(char *)address, NULL}) : conf_strings(conf, "nimbus.seeds");
+    for (GStrv host = hosts; *host != NULL; host++) {
+        GSocketConnectable *seed =
+            g_network_address_parse(*host, (guint16)conf_int(conf, "nimbus.thrift.port", 0), NULL);
+        if (seed != NULL)
+            g_ptr_array_add(client->seeds, seed);
+        if (seed == NULL || *g_network_address_get_hostname(G_NETWORK_ADDRESS(seed)) == '\0') {
+            error_set(error, ERROR_INVALID, "'%s' is not a master's address: expected HOST[:PORT]", *host);
+            return NULL;
+        }
+    }
+    if (client->seeds->len > 0)
+        return g_steal_pointer(&client);
+    error_set(error, ERROR_INVALID, "nimbus.seeds is empty: list the masters' hosts");
+    return NULL;
+}
+
+void client_free(Client *client)
+{
+    g_clear_object(&client->connection);
+    g_ptr_array_unref(client->seeds);
+    g_free(client->address);
+    g_free(client);
+}
+
+const char *client_address(const Client *client)
+{
+    return client->address;
+}
+
+void client_set_limit(Client *client, size_t max_request_size)
+{
+    client->max_request_size = max_request_size;
+}
+
+/* ---- One exchange ---- */
+
+static GByteArray *frame_request(const Client *client, const Call *call, GError **error)
+{
+    g_autoptr(GByteArray) frame = g_byte_array_set_size(g_byte_array_new(), HEADER_SIZE);
+    if (!call_write(call, frame, error))
+        return NULL;
+    guint32 size = frame->len - HEADER_SIZE;
+    if (size > client->max_request_size) {
+        call_fail(error, CALL_REFUSED,
+                  "the request is %u bytes, over the master's limit of %zu: raise its "
+                  "nimbus.thrift.max_buffer_size, or move large data out of the components and settings",
+                  size, client->max_request_size);
+        return NULL;
+    }
+    memcpy(frame->data, &(guint32){GUINT32_TO_BE(size)}, HEADER_SIZE);
+    return g_steal_pointer(&frame);
+}
+
+bool client_check_size(const Client *client, const Call *call, GError **error)
+{
+    g_autoptr(GByteArray) frame = frame_request(client, call, error);
+    return frame != NULL;
+}
+
+/* `cause` is NULL at the end of the stream. */
+static bool explain_silence(const Client *client, const Call *call, const GError *cause, GError **error)
+{
+    if (g_error_matches(cause, G_IO_ERROR, G_IO_ERROR_TIMED_OUT))
+        return call_fail(error, CALL_UNREACHABLE, "it did not answer %s within %u s", call->method,
+                         g_socket_get_timeout(g_socket_connection_get_socket(client->connection)));
+    return call_fail(error, CALL_UNREACHABLE, "it hung up instead of answering %s", call->method);
+}
+
+static bool receive(const Client *client, const Call *call, void *bytes, size_t size, GError **error)
+{
+    g_autoptr(GError) cause = NULL;
+    gsize received = 0;
+    g_input_stream_read_all(g_io_stream_get_input_stream(G_IO_STREAM(client->connection)), bytes, size,
+                            &received, NULL, &cause);
+    return received == size || explain_silence(client, call, cause, error);
+}
+
+static bool exchange(const Client *client, const Call *call, const GByteArray *frame, GError **error)
+{
+    g_autoptr(GError) cause = NULL;
+    if (!g_output_stream_write_all(g_io_stream_get_output_stream(G_IO_STREAM(client->connection)),
+                                   frame->data, frame->len, NULL, NULL, &cause))
+        return explain_silence(client, call, cause, error);
+    guint32 header;
+    if (!receive(client, call, &header, HEADER_SIZE, error))
+        return false;
+    size_t size = GUINT32_FROM_BE(header);
+    if (size == 0 || size > MAX_REPLY_SIZE)
+        return call_fail(error, CALL_UNREACHABLE, "what listens there does not speak framed Thrift");
+    g_autofree void *reply = g_malloc(size);
+    return receive(client, call, reply, size, error) && call_read(call, reply, size, error);
+}
+
+/* ---- Finding the leader ---- */
+
+static bool dial(Client *client, GNetworkAddress *address, GError **error)
+{
+    const char *host = g_network_address_get_hostname(address);
+    g_free(client->address);
+    client->address = g_strdup_printf(strchr(host, ':') != NULL ? "[%s]:%u" : "%s:%u", host,
+                                      g_network_address_get_port(address));
+    g_clear_object(&client->connection);
+
+    g_autoptr(GSocketClient) dialler = g_socket_client_new();
+    g_socket_client_set_enable_proxy(dialler, false);
+    g_socket_client_set_timeout(dialler, MIN(client->timeout_secs, GREETING_SECS));
+    g_autoptr(GError) cause = NULL;
+    client->connection = g_socket_client_connect(dialler, G_SOCKET_CONNECTABLE(address), NULL, &cause);
+    if (client->connection != NULL)
+        return true;
+    /* GIO's messages repeat the host before the reason. */
+    const char *reason = g_strrstr(cause->message, ": ");
+    return call_fail(error, CALL_UNREACHABLE, "%s", reason != NULL ? reason + 2 : cause->message);
+}
+
+static bool dial_through(Client *client, GNetworkAddress *seed, GError **error)
+{
+    g_autoptr(GObject) summary = g_object_new(WIRE_TYPE_NIMBUS_SUMMARY, NULL);
+    const Call greeting = {"getLeader", .result.object = summary};
+    g_autoptr(GByteArray) frame = frame_request(client, &greeting, error);
+    if (frame == NULL || !dial(client, seed, error) || !exchange(client, &greeting, frame, error))
+        return false;
+
+    const WireNimbusSummary *leader = WIRE_NIMBUS_SUMMARY(summary);
+    if (!client->follows_leader || (g_strcmp0(leader->host, g_network_address_get_hostname(seed)) == 0 &&
+                                    leader->port == g_network_address_get_port(seed)))
+        return true;
+    g_autofree char *informant = g_strdup(client->address);
+    g_autoptr(GSocketConnectable) address = g_network_address_new(leader->host, (guint16)leader->port);
+    if (dial(client, G_NETWORK_ADDRESS(address), error))
+        return true;
+    g_prefix_error(error, "the leader, according to %s: ", informant);
+    return false;
+}
+
+static bool find_leader(Client *client, GError **error)
+{
+    g_autoptr(GString) causes = g_string_new(NULL);
+    for (unsigned i = 0; i < client->seeds->len; i++) {
+        g_autoptr(GError) cause = NULL;
+        if (dial_through(client, client->seeds->pdata[i], &cause)) {
+            g_socket_set_timeout(g_socket_connection_get_socket(client->connection), client->timeout_secs);
+            return true;
+        }
+        g_string_append_printf(causes, "%s%s (%s)", i > 0 ? ", nor at " : "", client->address,
+                               cause->message);
+    }
+    g_clear_object(&client->connection);
+    return call_fail(error, CALL_UNREACHABLE,
+                     "no master at %s: start `bora up`, or name the master with --nimbus, or with "
+                     "nimbus.seeds and nimbus.thrift.port",
+                     causes->str);
+}
+
+bool client_call(Client *client, const Call *call, GError **error)
+{
+    g_autoptr(GByteArray) frame = frame_request(client, call, error);
+    if (frame == NULL || (client->connection == NULL && !find_leader(client, error)))
+        return false;
+    g_autoptr(GError) cause = NULL;
+    if (exchange(client, call, frame, &cause))
+        return true;
+    if (g_error_matches(cause, CALL_ERROR, CALL_UNREACHABLE)) {
+        g_clear_object(&client->connection);
+        g_prefix_error(&cause, "lost the master at %s: ", client->address);
+    }
+    g_propagate_error(error, g_steal_pointer(&cause));
+    return false;
+}

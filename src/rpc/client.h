@@ -1,0 +1,27 @@
+/* Calls a master, Bora's or Storm's, over framed Thrift. It blocks, and belongs to one thread at a time.
+ *
+ * It dials at the first call, and again at the one after a lost connection. No call is ever sent twice. */
+#pragma once
+
+#include "base/conf.h"
+#include "rpc/call.h"
+
+typedef struct Client Client;
+
+/* As Storm's client does, it asks each of nimbus.seeds in turn for the leader, and dials that. An `address`,
+ * HOST[:PORT], replaces the seeds and is kept to, since the leader's own address is of no use beyond a
+ * tunnel. The error is ERROR_INVALID. */
+Client *client_new(json_object *conf, const char *address, GError **error);
+void client_free(Client *client);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Client, client_free)
+
+/* The error is a CallError, or as call_write's. */
+bool client_call(Client *client, const Call *call, GError **error);
+
+/* HOST:PORT of the master that the last call went to. */
+const char *client_address(const Client *client);
+
+/* A master hangs up without a word on a request over its nimbus.thrift.max_buffer_size. Once the client is
+ * told that limit, it refuses such a call itself, and can say so ahead of time. */
+void client_set_limit(Client *client, size_t max_request_size);
+bool client_check_size(const Client *client, const Call *call, GError **error);
