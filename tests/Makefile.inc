@@ -29,6 +29,7 @@ check_PROGRAMS += tests/unit/flow_test
 check_PROGRAMS += tests/unit/threads_test
 check_PROGRAMS += tests/unit/multilang_test
 check_PROGRAMS += tests/unit/figures_test
+check_PROGRAMS += tests/unit/statistics_test
 
 check_PROGRAMS += tests/sim/engine_sim_test
 tests_sim_engine_sim_test_SOURCES = tests/sim/engine_sim_test.c tests/sim/actor.h tests/sim/inline_lane.c \

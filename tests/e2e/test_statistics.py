@@ -1,0 +1,186 @@
+"""Exact figures for finite topologies, as Storm's Java client reads them."""
+
+import json
+import os
+import signal
+import subprocess
+
+import pytest
+
+ALL_TIME = ":all-time"
+WINDOWS = ["600", "10800", "86400", ALL_TIME]
+COUNTS = ["emitted", "transferred", "executed", "acked", "failed"]
+HOSTS = ["java", "shell"]
+# With these, Storm's own counts are exact and prompt too.
+EXACT = {"topology.stats.sample.rate": 1.0, "executor.metrics.frequency.secs": 1}
+
+# Two spout tasks emit 12 numbers each, and the 6 odd ones again to all three bolt tasks. The bolt fails 0 and 1.
+SPOUT = {"emitted": 36, "transferred": 60, "acked": 20, "failed": 4}
+BOLT = {"emitted": 20, "transferred": 20, "executed": 60, "acked": 56, "failed": 4}
+SINK = {"executed": 20, "acked": 20}
+
+
+def on_both_hosts(**rows):
+    return {f"{host}-{role}": row for host in HOSTS for role, row in rows.items()}
+
+
+def figures(totals):
+    """A row of a page as one flat dictionary."""
+    [specific] = totals["specific_stats"].values()
+    return totals["common_stats"] | specific
+
+
+def counts(totals):
+    return {key: count for key, count in figures(totals).items() if key in COUNTS and count}
+
+
+def counts_by_key(rows):
+    return {key: counts(totals) for key, totals in rows.items() if counts(totals)}
+
+
+def rows_of(page):
+    return page["id_to_spout_agg_stats"] | page["id_to_bolt_agg_stats"]
+
+
+def take_report(topology, jar):
+    return json.loads(topology.cluster.storm("jar", jar, "e2e.Report", topology.name).stdout.splitlines()[-1])
+
+
+def await_counts(topology, jar, expected):
+    """Returns the first report that has these counts. A tuple is counted just after its ack has left."""
+    seen = {}
+
+    def settled():
+        report = take_report(topology, jar)
+        seen.update({name: counts(row) for name, row in rows_of(report["page"]).items() if name in expected})
+        return report if seen == expected else None
+
+    try:
+        return topology.wait_for("the counts to settle", settled)
+    finally:
+        assert seen == expected
+
+
+@pytest.fixture(scope="module", params=[pytest.param("stock", marks=[pytest.mark.stock, pytest.mark.slow]), "bora"])
+def cluster(request):
+    return request.getfixturevalue(request.param)
+
+
+@pytest.fixture(scope="module")
+def counted(cluster, deploy):
+    with deploy(cluster, "Counted", EXACT) as topology:
+        for host in HOSTS:
+            topology.await_outcomes(24, f"{host}-spout")
+            topology.await_records(2, "tick", f"{host}-clock")
+        yield topology
+
+
+@pytest.fixture(scope="module")
+def report(counted, jar):
+    return await_counts(counted, jar, on_both_hosts(spout=SPOUT, bolt=BOLT, sink=SINK))
+
+
+def test_the_topology_counts_all_emits_and_the_spouts_outcomes(report):
+    totals = report["page"]["topology_stats"]
+    for name, count in {"emitted": 112, "transferred": 160, "acked": 40, "failed": 8}.items():
+        assert totals[f"window_to_{name}"] == dict.fromkeys(WINDOWS, count)
+    assert all(totals["window_to_complete_latencies_ms"][window] > 0 for window in WINDOWS)
+
+
+@pytest.mark.parametrize("host", HOSTS)
+def test_a_component_is_counted_by_window_and_by_stream(report, host):
+    spout, bolt = (report["components"][f"{host}-{role}"] for role in ("spout", "bolt"))
+    assert counts_by_key(spout["window_to_stats"]) == dict.fromkeys(WINDOWS, SPOUT)
+    assert counts_by_key(bolt["window_to_stats"]) == dict.fromkeys(WINDOWS, BOLT)
+    assert counts_by_key(spout["sid_to_output_stats"]) == {
+        "default": {"emitted": 24, "transferred": 24, "acked": 20, "failed": 4},
+        "odd": {"emitted": 12, "transferred": 36},
+    }
+    assert counts_by_key(bolt["gsid_to_input_stats"]) == {
+        f"{host}-spout/default": {"executed": 24, "acked": 20, "failed": 4},
+        f"{host}-spout/odd": {"executed": 36, "acked": 36},
+    }
+    assert counts_by_key(bolt["sid_to_output_stats"]) == {"seen": {"emitted": 20, "transferred": 20}}
+
+
+@pytest.mark.parametrize("host", HOSTS)
+def test_an_executor_counts_all_of_its_tasks(report, host):
+    executors = [each for each in report["info"]["executors"] if each["component_id"] == f"{host}-bolt"]
+    executors.sort(key=lambda executor: executor["executor_info"]["task_start"])
+    executed = [executor["stats"]["specific"]["bolt"]["executed"][ALL_TIME] for executor in executors]
+    assert [streams[f"{host}-spout/odd"] for streams in executed] == [24, 12]
+    on_page = [counts(row["stats"])["executed"] for row in report["components"][f"{host}-bolt"]["exec_stats"]]
+    assert sorted(on_page) == sorted(sum(streams.values()) for streams in executed)
+
+
+@pytest.mark.parametrize("host", HOSTS)
+def test_ticks_are_an_input(counted, report, host):
+    [(source, ticks)] = counts_by_key(report["components"][f"{host}-clock"]["gsid_to_input_stats"]).items()
+    assert source == "__system/__tick"
+    counted.await_records(ticks["executed"], "tick", f"{host}-clock")
+
+
+@pytest.mark.parametrize("host", HOSTS)
+def test_a_bolt_shows_its_times_errors_and_resources(report, host):
+    row = rows_of(report["page"])[f"{host}-bolt"]
+    assert all(figures(row)[key] > 0 for key in ("execute_latency_ms", "process_latency_ms", "capacity"))
+    assert "too small" in row["last_error"]["error"]
+    assert "too small" in report["components"][f"{host}-bolt"]["errors"][0]["error"]
+    assert figures(row)["resources_map"] == {
+        "onheap.memory.mb": 100,
+        "offheap.memory.mb": 20,
+        "cpu.pcore.percent": 25,
+    }
+
+
+def test_system_components_show_only_on_request(report):
+    assert rows_of(report["system_page"]).keys() - rows_of(report["page"]).keys() == {"__acker"}
+
+
+def test_the_summaries_agree_on_what_is_assigned(report):
+    summary = report["summary"]
+    assert (summary["num_executors"], summary["num_tasks"], summary["replication_count"]) == (11, 15, 1)
+    assert (summary["requested_memonheap"], summary["assigned_memoffheap"]) == (4 * 100 + 7 * 48, 4 * 20)
+    [worker] = [each for each in report["supervisor"]["worker_summaries"] if each["topology_id"] == summary["id"]]
+    assert worker["component_to_num_tasks"] == on_both_hosts(spout=2, bolt=3, clock=1, sink=1)
+    assert worker["assigned_cpu"] == summary["assigned_cpu"] == 4 * 25 + 7 * 10
+    [owner] = [each for each in report["owners"] if each["owner"] == summary["owner"]]
+    assert owner["total_tasks"] >= summary["num_tasks"]
+
+
+@pytest.mark.usefixtures("report")
+def test_storm_monitor_follows_a_stream(cluster, counted):
+    options = ["-m", "shell-spout", "-s", "odd", "-w", "transferred", "-i", "1"]
+    command = cluster.storm_command("monitor", counted.name, *options)
+    with subprocess.Popen(command, env=cluster.environment, stdout=subprocess.PIPE, text=True) as monitor:
+        try:
+            rows = (line.split("\t") for line in monitor.stdout if line.startswith(counted.name))
+            first, second = next(rows), next(rows)
+        finally:
+            monitor.kill()
+    assert (first[1:4], first[5], second[5]) == (["shell-spout", "1", "odd"], "36", "0")
+
+
+def test_without_ackers_nothing_is_acked_or_failed(cluster, deploy, jar):
+    with deploy(cluster, "Counted", EXACT | {"topology.acker.executors": 0}) as topology:
+        topology.await_records(40, "received")
+        spout = {"emitted": 36, "transferred": 60}
+        bolt = {"emitted": 20, "transferred": 20, "executed": 60}
+        await_counts(topology, jar, on_both_hosts(spout=spout, bolt=bolt, sink={"executed": 20}))
+
+
+def test_a_time_out_is_a_fail_and_a_stopped_worker_still_has_pages(bora, deploy, jar):
+    with deploy(bora, "Unanswered", {"topology.message.timeout.secs": 1}) as topology:
+        topology.await_records(20, "fail")
+        spout = {"emitted": 10, "transferred": 10, "failed": 10}
+        await_counts(topology, jar, on_both_hosts(spout=spout) | {"deaf": {"executed": 20}})
+
+        [start] = topology.records("start", "java-spout")
+        os.kill(start["pid"], signal.SIGSTOP)
+        try:
+            report = take_report(topology, jar)
+        finally:
+            os.kill(start["pid"], signal.SIGCONT)
+    assert rows_of(report["page"]).keys() == {"java-spout", "shell-spout", "deaf"}
+    assert not counts_by_key(rows_of(report["page"]))
+    assert not any("stats" in executor for executor in report["info"]["executors"])
