@@ -2,12 +2,10 @@
 #include "nimbus/demand.h"
 #include "nimbus/pages.h"
 #include "nimbus/reports.h"
+#include "rpc/protocol.h"
 #include "unit/scratch.h"
 #include "unit/suite.h"
 #include "worker/query.h"
-
-#include <thrift/c_glib/protocol/thrift_binary_protocol.h>
-#include <thrift/c_glib/transport/thrift_memory_buffer.h>
 
 #define ck_assert_near(actual, expected) ck_assert_double_eq_tol(actual, expected, 1e-9)
 
@@ -189,11 +187,12 @@ END_TEST
 /* Returns what a client would read, and drops the original. */
 static void *as_received(void *report)
 {
-    g_autoptr(GObject) buffer = g_object_new(THRIFT_TYPE_MEMORY_BUFFER, NULL);
-    g_autoptr(GObject) protocol = g_object_new(THRIFT_TYPE_BINARY_PROTOCOL, "transport", buffer, NULL);
+    g_autoptr(GByteArray) bytes = g_byte_array_new();
+    g_autoptr(ThriftProtocol) writer = protocol_new(NULL, 0, bytes);
+    ck_assert_int_ge(thrift_struct_write(report, writer, NULL), 0);
+    g_autoptr(ThriftProtocol) reader = protocol_new(bytes->data, bytes->len, NULL);
     void *copy = g_object_new(G_OBJECT_TYPE(report), NULL);
-    ck_assert_int_gt(thrift_struct_write(report, THRIFT_PROTOCOL(protocol), NULL), 0);
-    ck_assert_int_gt(thrift_struct_read(copy, THRIFT_PROTOCOL(protocol), NULL), 0);
+    ck_assert_int_ge(thrift_struct_read(copy, reader, NULL), 0);
     g_object_unref(report);
     return copy;
 }
