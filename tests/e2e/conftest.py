@@ -25,6 +25,7 @@ SETTINGS = {
     "topology.component.resources.onheap.memory.mb": 48,
 }
 STOCK_SETTINGS = {
+    "executor.metrics.frequency.secs": 1,
     "nimbus.monitor.freq.secs": 1,
     "supervisor.monitor.frequency.secs": 1,
     "supervisor.worker.shutdown.sleep.secs": 1,

@@ -11,8 +11,7 @@ ALL_TIME = ":all-time"
 WINDOWS = ["600", "10800", "86400", ALL_TIME]
 COUNTS = ["emitted", "transferred", "executed", "acked", "failed"]
 HOSTS = ["java", "shell"]
-# With these, Storm's own counts are exact and prompt too.
-EXACT = {"topology.stats.sample.rate": 1.0, "executor.metrics.frequency.secs": 1}
+EXACT = {"topology.stats.sample.rate": 1.0}  # so that Storm counts every tuple too
 
 # Two spout tasks emit 12 numbers each, and the 6 odd ones again to all three bolt tasks. The bolt fails 0 and 1.
 SPOUT = {"emitted": 36, "transferred": 60, "acked": 20, "failed": 4}
@@ -47,7 +46,7 @@ def take_report(topology, jar):
 
 
 def await_counts(topology, jar, expected):
-    """Returns the first report that has these counts. A tuple is counted just after its ack has left."""
+    """Returns the first report with these counts on its page. They may trail the journal."""
     seen = {}
 
     def settled():
@@ -169,12 +168,17 @@ def test_without_ackers_nothing_is_acked_or_failed(cluster, deploy, jar):
         await_counts(topology, jar, on_both_hosts(spout=spout, bolt=bolt, sink={"executed": 20}))
 
 
-def test_a_time_out_is_a_fail_and_a_stopped_worker_still_has_pages(bora, deploy, jar):
+def test_a_time_out_is_a_fail(bora, deploy, jar):
     with deploy(bora, "Unanswered", {"topology.message.timeout.secs": 1}) as topology:
         topology.await_records(20, "fail")
         spout = {"emitted": 10, "transferred": 10, "failed": 10}
         await_counts(topology, jar, on_both_hosts(spout=spout) | {"deaf": {"executed": 20}})
 
+
+@pytest.mark.slow
+def test_a_stopped_worker_still_has_pages(bora, deploy, jar):
+    with deploy(bora, "Unanswered") as topology:
+        topology.await_records(20, "dropped")
         [start] = topology.records("start", "java-spout")
         os.kill(start["pid"], signal.SIGSTOP)
         try:

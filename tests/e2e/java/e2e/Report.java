@@ -7,6 +7,8 @@ import java.util.Map;
 import org.apache.storm.generated.GlobalStreamId;
 import org.apache.storm.generated.Nimbus;
 import org.apache.storm.generated.TopologyInfo;
+import org.apache.storm.generated.TopologyPageInfo;
+import org.apache.storm.generated.TopologySummary;
 import org.apache.storm.thrift.TBase;
 import org.apache.storm.thrift.TException;
 import org.apache.storm.thrift.TFieldIdEnum;
@@ -25,20 +27,21 @@ public final class Report {
         }
     }
 
+    /** The page comes first: once its counts are final, so are all the others. */
     private static Map<String, Object> ask(Nimbus.Iface nimbus, String name) throws TException {
-        TopologyInfo info = nimbus.getTopologyInfoByName(name);
+        TopologySummary summary = nimbus.getTopologySummaryByName(name);
+        String id = summary.get_id();
+        TopologyPageInfo page = nimbus.getTopologyPageInfo(id, WINDOW, false);
+        TopologyInfo info = nimbus.getTopologyInfo(id);
         Map<String, Object> components = new HashMap<>();
         for (String component : info.get_errors().keySet()) {
-            components.put(component, nimbus.getComponentPageInfo(info.get_id(), component, WINDOW, false));
+            components.put(component, nimbus.getComponentPageInfo(id, component, WINDOW, false));
         }
         String host = nimbus.getClusterInfo().get_supervisors().get(0).get_host();
 
-        Map<String, Object> report = new HashMap<>();
-        report.put("info", info);
-        report.put("components", components);
-        report.put("summary", nimbus.getTopologySummaryByName(name));
-        report.put("page", nimbus.getTopologyPageInfo(info.get_id(), WINDOW, false));
-        report.put("system_page", nimbus.getTopologyPageInfo(info.get_id(), WINDOW, true));
+        Map<String, Object> report = new HashMap<>(
+                Map.of("summary", summary, "page", page, "info", info, "components", components));
+        report.put("system_page", nimbus.getTopologyPageInfo(id, WINDOW, true));
         report.put("supervisor", nimbus.getSupervisorPageInfo(null, host, false));
         report.put("owners", nimbus.getOwnerResourceSummaries(null));
         return report;
