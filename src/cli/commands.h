@@ -23,3 +23,4 @@ int command_status(int argc, char **argv);
 int command_submit(int argc, char **argv);
 int command_tap(int argc, char **argv);
 int command_up(int argc, char **argv);
+int command_check(int argc, char **argv);

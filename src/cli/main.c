@@ -24,6 +24,7 @@ static const struct {
     {"rebalance", command_rebalance, "Change a topology's executors or settings"},
     {"kill", command_kill, "Remove topologies"},
     {"config", command_config, "Show the settings in effect"},
+    {"check", command_check, "Check a topology without running it"},
 };
 
 static void print_usage(FILE *out)

@@ -10,3 +10,32 @@ libcore_a_SOURCES += src/package/problems.c src/package/problems.h
 libcore_a_SOURCES += src/package/tool.c src/package/tool.h
 libcore_a_SOURCES += src/package/wiring.c src/package/wiring.h
 libcore_a_SOURCES += src/package/request.c src/package/source_flux.c src/package/source_main.c src/package/sources.h
+libcore_a_SOURCES += src/package/inspect.c src/package/inspect.h
+libcore_a_SOURCES += src/package/programs.c src/package/programs.h
+
+tools_sources = \
+	src/package/tools/Arguments.java \
+	src/package/tools/Beans.java \
+	src/package/tools/Causes.java \
+	src/package/tools/FluxTopology.java \
+	src/package/tools/Inspection.java \
+	src/package/tools/Json.java \
+	src/package/tools/LocalCluster.java \
+	src/package/tools/MainRunner.java \
+	src/package/tools/Reply.java \
+	src/package/tools/StandInNimbus.java \
+	src/package/tools/Tool.java
+tools_logging = src/package/tools/log4j2.properties
+
+pkgdata_DATA += bora-tools.jar
+CLEANFILES += bora-tools.jar
+EXTRA_DIST += $(tools_sources) $(tools_logging)
+
+# -classfile: Storm's classes name annotations that are not there.
+bora-tools.jar: $(tools_sources) $(tools_logging) bora-bridge.jar
+	$(AM_V_GEN)rm -rf tools-classes && \
+	$(JAVA_HOME)/bin/javac --release 17 -encoding UTF-8 -proc:none -Xlint:all,-path,-classfile -Werror \
+		-cp 'bora-bridge.jar:$(STORM_DIR)/lib-worker/*' -d tools-classes $(filter %.java,$^) && \
+	cp $(filter %.properties,$^) tools-classes/bora/tools/ && \
+	$(JAVA_HOME)/bin/jar --create --no-compress --file $@ -C tools-classes . && \
+	rm -rf tools-classes

@@ -51,7 +51,7 @@ GString *archive_read(const char *jar, const char *name, size_t max_bytes)
     zip_int64_t count = -1;
     while (entry != NULL && text->len <= max_bytes && (count = zip_fread(entry, chunk, sizeof chunk)) > 0)
         g_string_append_len(text, chunk, count);
-    return count == 0 ? g_steal_pointer(&text) : NULL;
+    return count >= 0 ? g_steal_pointer(&text) : NULL;
 }
 
 /* ---- Choosing files ---- */

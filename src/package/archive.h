@@ -20,7 +20,7 @@ GHashTable *archive_list(const char *jar, GError **error);
 /* Whether any file is in the jar's resources/. */
 bool archive_has_resources(const char *jar);
 
-/* NULL if the jar has no such entry, or it cannot be read or is over `max_bytes`. */
+/* An entry, or its start if the result is over `max_bytes`. NULL if there is none, or it cannot be read. */
 GString *archive_read(const char *jar, const char *name, size_t max_bytes);
 
 /* The files that archive_write would take from `dir`, relative to it and sorted: regular files at any depth,

@@ -8,6 +8,7 @@
 
 #define MAX_FILE_MIB 8
 #define MAX_FILE_BYTES ((size_t)MAX_FILE_MIB << 20)
+#define TOO_LARGE "it is over " G_STRINGIFY(MAX_FILE_MIB) " MiB"
 
 typedef struct {
     const FluxFilter *filter;
@@ -24,7 +25,7 @@ GString *flux_read_text(const char *path, const char *place, Problems *problems)
     while (file != NULL && text->len <= MAX_FILE_BYTES && !feof(file) && !ferror(file))
         g_string_append_len(text, chunk, (gssize)fread(chunk, 1, sizeof chunk, file));
     const char *failure = file == NULL || ferror(file) ? g_strerror(errno)
-                          : text->len > MAX_FILE_BYTES ? "it is over " G_STRINGIFY(MAX_FILE_MIB) " MiB"
+                          : text->len > MAX_FILE_BYTES ? TOO_LARGE
                                                        : NULL;
     if (file != NULL)
         fclose(file);
@@ -67,6 +68,10 @@ static json_object *read_include(const Reader *reader, json_object *include)
     bool is_resource = conf_bool(include, "resource", false);
     for (const char *const *jar = reader->jars; is_resource && *jar != NULL; jar++) {
         g_autoptr(GString) text = archive_read(*jar, file + (file[0] == '/'), MAX_FILE_BYTES);
+        if (text != NULL && text->len > MAX_FILE_BYTES) {
+            problems_error(reader->problems, place, "cannot read %s: " TOO_LARGE, file);
+            return NULL;
+        }
         if (text != NULL)
             return parse(reader, file, text);
     }

@@ -119,6 +119,7 @@ static void check_bolt(const Checker *checker, json_object *bolt)
     if (spout != NULL) {
         problems_error(checker->problems, flux_place(bolt, "id"),
                        "the spout at %s has the id '%s' too: rename one", flux_place(spout, "id"), id);
+        mark_broken(bolt);
     } else if (id != NULL && !flux_is_fed(checker->definition, bolt)) {
         problems_warn(checker->problems, flux_place(bolt, "id"),
                       "no stream leads to bolt '%s', so it is left out: add one to 'streams'", id);

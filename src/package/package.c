@@ -115,6 +115,7 @@ Package *package_load(const PackageRequest *request, const Settings *settings, G
     g_autoptr(Problems) problems = problems_new();
     g_autoptr(GError) failure = NULL;
     g_autoptr(Package) package = package_read(request, settings, problems, &failure);
+    problems_sort(problems);
     if (!problems_conclude(problems, error))
         return NULL;
     if (package == NULL) {

@@ -70,6 +70,16 @@ void problems_take(Problems *problems, const char *place, GError *error)
     g_error_free(error);
 }
 
+static int compare_places(const void *left, const void *right)
+{
+    return strverscmp((*(const Problem *const *)left)->place, (*(const Problem *const *)right)->place);
+}
+
+void problems_sort(Problems *problems)
+{
+    g_ptr_array_sort(problems->list, compare_places);
+}
+
 static char *labelled(const Problem *problem, const char *label)
 {
     return g_strconcat(problem->place, problem->place[0] != '\0' ? ": " : "", label, problem->message, NULL);

@@ -12,7 +12,7 @@ typedef struct {
 } Problem;
 
 typedef struct {
-    GPtrArray *list; /* Problem, in the order found, without repeats */
+    GPtrArray *list; /* Problem, without repeats */
     unsigned n_errors;
 } Problems;
 
@@ -27,6 +27,9 @@ void problems_add(Problems *problems, bool is_error, const char *place, const ch
 
 /* Adds and frees an error. One whose message starts with `place` and a line number is put at that line. */
 void problems_take(Problems *problems, const char *place, GError *error);
+
+/* Orders them by file and line. */
+void problems_sort(Problems *problems);
 
 /* "place: error: message". The caller frees it. */
 char *problem_text(const Problem *problem);

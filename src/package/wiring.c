@@ -41,6 +41,14 @@ GArray *wiring_vertices(const Package *package)
     return vertices;
 }
 
+const char **wiring_fields(const WireStream *stream)
+{
+    const char **fields = g_new0(const char *, stream->fields->len + 1);
+    for (unsigned i = 0; i < stream->fields->len; i++)
+        fields[i] = stream->fields->pdata[i];
+    return fields;
+}
+
 /* A near name, or else all of them, to end a message with. */
 static char *choices(const char *wrong, const char *const *names)
 {
@@ -83,9 +91,7 @@ static void refuse_source(const Input *input, const GArray *vertices, Problems *
 
 static void check_fields(const Input *input, const WireStream *stream, Problems *problems)
 {
-    g_autofree const char **fields = g_new0(const char *, stream->fields->len + 1);
-    for (unsigned i = 0; i < stream->fields->len; i++)
-        fields[i] = stream->fields->pdata[i];
+    g_autofree const char **fields = wiring_fields(stream);
     for (unsigned i = 0; i < input->grouping->fields->len; i++) {
         const char *key = input->grouping->fields->pdata[i];
         if (g_strv_contains(fields, key))

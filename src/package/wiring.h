@@ -17,6 +17,9 @@ typedef struct {
  * package. */
 GArray *wiring_vertices(const Package *package);
 
+/* The stream's fields, borrowed, in a list that ends with NULL and that the caller frees. */
+const char **wiring_fields(const WireStream *stream);
+
 void wiring_check(const Package *package, Problems *problems);
 
 /* Warns of streams that nothing subscribes to. */

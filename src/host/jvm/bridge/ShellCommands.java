@@ -13,11 +13,11 @@ import org.apache.storm.task.IBolt;
 import org.apache.storm.task.ShellBolt;
 
 /** Recognizes the ShellBolt and ShellSpout subclasses that only name a program, so that C can drive it. */
-final class ShellCommands {
+public final class ShellCommands {
     private ShellCommands() {}
 
     /** The command line, the environment as name, value, ..., and whether to run in resources/; or null. */
-    static List<Object> find(Object component) throws ReflectiveOperationException {
+    public static List<Object> find(Object component) throws ReflectiveOperationException {
         boolean isBolt = component instanceof ShellBolt;
         Class<?> base = isBolt ? ShellBolt.class : ShellSpout.class;
         if (!base.isInstance(component) || component instanceof ICredentialsListener

@@ -23,15 +23,19 @@ import org.apache.storm.task.ShellBolt;
 import org.apache.storm.utils.Utils;
 
 /** Makes the user's objects from the stored topology. */
-final class UserCode {
-    final StormTopology topology;
+public final class UserCode {
+    public final StormTopology topology;
 
     /** An instance that was made to be looked at becomes a task's, so that none is made in vain. */
     private final Map<String, Object> previewed = new HashMap<>();
 
     UserCode(String codeFile) throws IOException {
-        byte[] thrift = Utils.gunzip(Files.readAllBytes(Path.of(codeFile)));
-        topology = Utils.thriftDeserialize(StormTopology.class, thrift);
+        this(Utils.thriftDeserialize(
+                StormTopology.class, Utils.gunzip(Files.readAllBytes(Path.of(codeFile)))));
+    }
+
+    public UserCode(StormTopology topology) {
+        this.topology = topology;
     }
 
     Object preview(String component) throws ReflectiveOperationException {
@@ -41,7 +45,7 @@ final class UserCode {
     }
 
     /** An ISpout or an IBolt, whichever the component is. */
-    Object newComponent(String component) throws ReflectiveOperationException {
+    public Object newComponent(String component) throws ReflectiveOperationException {
         if (previewed.containsKey(component)) {
             return previewed.remove(component);
         }
@@ -62,7 +66,7 @@ final class UserCode {
         return instance;
     }
 
-    CustomStreamGrouping newGrouping(GlobalStreamId stream, String subscriber)
+    public CustomStreamGrouping newGrouping(GlobalStreamId stream, String subscriber)
             throws ReflectiveOperationException {
         Grouping grouping = topology.get_bolts().get(subscriber).get_common().get_inputs().get(stream);
         return grouping.is_set_custom_object()
@@ -70,7 +74,7 @@ final class UserCode {
                 : Utils.javaDeserialize(grouping.get_custom_serialized(), CustomStreamGrouping.class);
     }
 
-    List<IWorkerHook> newWorkerHooks() {
+    public List<IWorkerHook> newWorkerHooks() {
         List<IWorkerHook> hooks = new ArrayList<>();
         if (topology.is_set_worker_hooks()) {
             for (ByteBuffer hook : topology.get_worker_hooks()) {

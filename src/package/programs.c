@@ -1,0 +1,158 @@
+#include "package/programs.h"
+
+#include "base/suggest.h"
+#include "package/archive.h"
+
+#include <elf.h>
+#include <stdio.h>
+
+#define MAX_FIRST_LINE 256
+
+struct Programs {
+    const Package *package;
+    Problems *problems;
+    GStrv names; /* within resources/ */
+};
+
+typedef struct {
+    const Programs *programs;
+    const char *component;
+    const char *place;
+} Subject;
+
+Programs *programs_new(const Package *package, Problems *problems)
+{
+    g_autoptr(GStrvBuilder) names = g_strv_builder_new();
+    g_autoptr(GError) error = NULL;
+    g_auto(GStrv) files =
+        package->resources_dir != NULL ? archive_choose(package->resources_dir, PACK_LIMITS, &error) : NULL;
+    if (files != NULL)
+        g_strv_builder_addv(names, (const char **)files);
+    if (error != NULL)
+        problems_warn(problems, package->source, "this can be run, but not submitted: %s", error->message);
+
+    g_autoptr(GHashTable) entries = package->jar != NULL ? archive_list(package->jar, NULL) : NULL;
+    g_autoptr(GList) in_jar = entries != NULL ? g_hash_table_get_keys(entries) : NULL;
+    for (const GList *entry = in_jar; entry != NULL; entry = entry->next)
+        if (g_str_has_prefix(entry->data, ARCHIVE_RESOURCES))
+            g_strv_builder_add(names, (const char *)entry->data + strlen(ARCHIVE_RESOURCES));
+
+    Programs *programs = g_new(Programs, 1);
+    *programs = (Programs){package, problems, g_strv_builder_end(names)};
+    return programs;
+}
+
+void programs_free(Programs *programs)
+{
+    g_strfreev(programs->names);
+    g_free(programs);
+}
+
+/* The start of a file that is named from the resources folder, or NULL if a worker would find none. */
+static char *read_start(const Package *package, const char *name)
+{
+    g_autofree char *entry = g_canonicalize_filename(name, "/" ARCHIVE_RESOURCES);
+    bool is_absolute = g_path_is_absolute(name);
+    if (!is_absolute && !g_str_has_prefix(entry, "/" ARCHIVE_RESOURCES))
+        return NULL;
+    g_autofree char *path = is_absolute || package->resources_dir != NULL
+                                ? g_canonicalize_filename(name, package->resources_dir)
+                                : NULL;
+    FILE *file = path != NULL && g_file_test(path, G_FILE_TEST_IS_REGULAR) ? fopen(path, "re") : NULL;
+    if (file != NULL) {
+        char start[MAX_FIRST_LINE];
+        size_t length = fread(start, 1, sizeof start, file);
+        fclose(file);
+        return g_strndup(start, length);
+    }
+    GString *text =
+        package->jar != NULL && !is_absolute ? archive_read(package->jar, entry + 1, MAX_FIRST_LINE) : NULL;
+    return text != NULL ? g_string_free(text, false) : NULL;
+}
+
+static void refuse_file(const Subject *subject, const char *name)
+{
+    const Package *package = subject->programs->package;
+    const char *where = g_path_is_absolute(name)         ? "this machine's files"
+                        : package->resources_dir != NULL ? package->resources_dir
+                                                         : "the jar's " ARCHIVE_RESOURCES;
+    g_autofree char *suggestion = suggest_phrase(name + (g_str_has_prefix(name, "./") ? 2 : 0),
+                                                 (const char *const *)subject->programs->names);
+    problems_error(subject->programs->problems, subject->place, "'%s' runs %s, which is not in %s%s",
+                   subject->component, name, where, suggestion[0] != '\0' ? suggestion : ": put it there");
+}
+
+/* Passes over `env` and its assignments. */
+static GStrv skip_env(GStrv words)
+{
+    g_autofree char *program = g_path_get_basename(words[0]);
+    if (!g_str_equal(program, "env"))
+        return words;
+    GStrv rest = words + 1;
+    while (*rest != NULL && **rest != '-' && strchr(*rest, '=') != NULL)
+        rest++;
+    return *rest != NULL && **rest != '-' ? rest : words;
+}
+
+static void check_installed(const Subject *subject, const char *program)
+{
+    g_autofree char *path = g_find_program_in_path(program);
+    if (path != NULL)
+        return;
+    bool is_resource = g_strv_contains((const char *const *)subject->programs->names, program);
+    problems_error(subject->programs->problems, subject->place,
+                   "'%s' needs the program %s, which is not %s: %s%s", subject->component, program,
+                   g_path_is_absolute(program) ? "an executable file" : "on the PATH",
+                   is_resource ? "name it as ./" : "install it", is_resource ? program : "");
+}
+
+static void check_own_program(const Subject *subject, const char *program)
+{
+    g_autofree char *start = read_start(subject->programs->package, program);
+    if (start == NULL) {
+        refuse_file(subject, program);
+        return;
+    }
+    if (g_str_has_prefix(start, ELFMAG))
+        return;
+    start[strcspn(start, "\n")] = '\0';
+    g_auto(GStrv) words = NULL;
+    if (g_str_has_suffix(start, "\r"))
+        problems_error(subject->programs->problems, subject->place,
+                       "'%s' runs %s, whose first line ends as on Windows: save it with LF line ends",
+                       subject->component, program);
+    else if (g_str_has_prefix(start, "#!") && g_shell_parse_argv(start + 2, NULL, &words, NULL))
+        check_installed(subject, *skip_env(words));
+    else
+        problems_error(
+            subject->programs->problems, subject->place,
+            "'%s' runs %s, which does not start with #!: add that line, or name its interpreter first",
+            subject->component, program);
+}
+
+/* Only the name tells a script from another argument. What follows inline code or a module is theirs. */
+static const char *find_script(GStrv arguments)
+{
+    static const char *const ends[] = {"-c", "-e", "-m", NULL};
+    for (GStrv word = arguments; *word != NULL && !g_strv_contains(ends, *word); word++)
+        if (g_regex_match_simple("^[^-].*\\.(py|[cm]?js|ts|rb|pl|php|sh|lua|R|jar)$", *word, G_REGEX_RAW, 0))
+            return *word;
+    return NULL;
+}
+
+void programs_check(const Programs *programs, const char *component, const char *place, GStrv command)
+{
+    if (command[0] == NULL || command[0][0] == '\0')
+        return; /* sealing refuses it */
+    Subject subject = {programs, component, place};
+    GStrv words = skip_env(command);
+    if (strchr(words[0], '/') != NULL && !g_path_is_absolute(words[0])) {
+        check_own_program(&subject, words[0]);
+        return;
+    }
+    check_installed(&subject, words[0]);
+    const char *script = find_script(words + 1);
+    g_autofree char *start = script != NULL ? read_start(programs->package, script) : NULL;
+    if (script != NULL && start == NULL)
+        refuse_file(&subject, script);
+}

@@ -1,0 +1,14 @@
+/* Checks that a shell component's command could start on this machine. */
+#pragma once
+
+#include "package/package.h"
+
+typedef struct Programs Programs;
+
+/* Lists the package's scripts, and warns if they are too many to pack. Both arguments must outlive it. */
+Programs *programs_new(const Package *package, Problems *problems);
+void programs_free(Programs *programs);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Programs, programs_free)
+
+/* `command` starts in the resources folder. */
+void programs_check(const Programs *programs, const char *component, const char *place, GStrv command);

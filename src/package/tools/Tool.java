@@ -1,0 +1,43 @@
+package bora.tools;
+
+import java.nio.file.Files;
+import java.nio.file.Path;
+
+/**
+ * What `bora` runs for the work that needs Java. The arguments are the task, a file of settings, the request,
+ * and the file for the reply.
+ */
+public final class Tool {
+    private Tool() {}
+
+    public static void main(String[] args) throws Exception {
+        String task = args[0];
+        System.setProperty("storm.conf.file", args[1]);
+        Json request = Json.parse(Files.readString(Path.of(args[2])));
+        Reply reply = new Reply(Path.of(args[3]));
+        if (task.equals("main")) {
+            setDefault("log4j2.configurationFile", "bora/tools/log4j2.properties");
+            MainRunner.run(request, reply);
+            return;
+        }
+
+        // Log4j's core takes longer to start than these tasks take.
+        setDefault(
+                "log4j2.loggerContextFactory", "org.apache.logging.log4j.simple.SimpleLoggerContextFactory");
+        setDefault("log4j2.simplelogLevel", "WARN");
+        try {
+            if (task.equals("flux")) {
+                new FluxTopology(request, reply).build();
+            } else {
+                new Inspection(request, reply).run();
+            }
+        } catch (Exception | LinkageError e) {
+            reply.error(request.text("source"), Causes.describe(e));
+        }
+        reply.end();
+    }
+
+    private static void setDefault(String property, String value) {
+        System.setProperty(property, System.getProperty(property, value));
+    }
+}
