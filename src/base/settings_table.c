@@ -33,7 +33,7 @@ static void fill(void)
             heading = row;
         else
             settings[count++] =
-                (Setting){row->key, row->type, row->default_json, heading->support, heading->reason};
+                (Setting){row->key, row->default_json, row->type, heading->support, heading->reason};
     }
     qsort(settings, count, sizeof *settings, by_key);
     for (size_t i = 0; i < count; i++)

@@ -12,8 +12,8 @@ typedef enum {
 
 typedef struct {
     const char *key;
-    SettingType type;
     const char *default_json; /* NULL if the key is absent until someone sets it */
+    SettingType type;
     Support support;
     const char *reason; /* one pointer for all the keys of a group */
 } Setting;

@@ -24,8 +24,10 @@ static GString *decode(const char *bytes, size_t length)
 {
     const char *encoding = wide_encoding(bytes, length);
     g_autofree char *converted = NULL;
-    if (encoding != NULL)
-        bytes = converted = g_convert(bytes, (gssize)length, "UTF-8", encoding, NULL, &length, NULL);
+    if (encoding != NULL) {
+        converted = g_convert(bytes, (gssize)length, "UTF-8", encoding, NULL, &length, NULL);
+        bytes = converted;
+    }
     if (bytes == NULL || memchr(bytes, '\0', length) != NULL)
         return NULL;
     return g_string_new_len(bytes, (gssize)length);

@@ -35,7 +35,8 @@ static json_object *read_conf(const char *json, const Review *review, GError **e
 }
 
 /* `seen` gains the component's settings, so that one which many components share is warned of once. */
-static bool review_component(Component *component, json_object *seen, GPtrArray *warnings, GError **error)
+static bool review_component(const Component *component, json_object *seen, GPtrArray *warnings,
+                             GError **error)
 {
     g_autoptr(json_object) own = component_own_conf(component, NULL);
     json_object_object_del(own, "topology.max.spout.pending"); /* sealing checked it, and allows 0 here */
@@ -43,12 +44,6 @@ static bool review_component(Component *component, json_object *seen, GPtrArray 
     if (!settings_review(own, &(Review){.base = seen, .origin = origin, .warnings = warnings}, error))
         return false;
     conf_overlay(seen, own);
-
-    /* What was quoted now has its proper type. */
-    json_object_iter entry;
-    json_object_object_foreachC (own, entry)
-        if (conf_string(component->overrides, entry.key, NULL) != NULL)
-            json_object_object_add(component->overrides, entry.key, json_object_get(entry.val));
     return true;
 }
 

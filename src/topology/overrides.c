@@ -3,6 +3,7 @@
 
 #include "base/conf.h"
 #include "base/error.h"
+#include "base/settings_table.h"
 
 static const char *const fixed_keys[] = {
 #include "topology/fixed_keys.def"
@@ -39,6 +40,14 @@ static bool read_count(const Component *component, json_object *own, json_object
     return true;
 }
 
+/* A new reference. A quoted number or boolean becomes what it spells. */
+static json_object *in_proper_form(const char *key, json_object *value)
+{
+    const Setting *setting = settings_table_find(key);
+    json_object *proper = setting != NULL ? setting_type_read(setting->type, value) : NULL;
+    return proper != NULL ? proper : json_object_get(value);
+}
+
 json_object *component_own_conf(const Component *component, GError **error)
 {
     json_object *own = conf_parse(component->json_conf != NULL ? component->json_conf : "{}", error);
@@ -70,6 +79,6 @@ bool component_configure(Component *component, json_object *conf, GError **error
     json_object_iter entry;
     json_object_object_foreachC (own, entry)
         if (may_override(entry.key))
-            json_object_object_add(component->overrides, entry.key, json_object_get(entry.val));
+            json_object_object_add(component->overrides, entry.key, in_proper_form(entry.key, entry.val));
     return true;
 }

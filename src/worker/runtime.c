@@ -40,11 +40,17 @@ static bool has_custom_grouping(const Component *component)
 static bool shells_need_java(json_object *conf)
 {
     const char *serializer = conf_string(conf, "topology.multilang.serializer", STANDARD_SERIALIZER);
-    const char *wait = conf_string(conf, "topology.spout.wait.strategy", STANDARD_WAITS);
     g_auto(GStrv) hooks = conf_strings(conf, "topology.auto.task.hooks");
     return strcmp(serializer, STANDARD_SERIALIZER) != 0 || hooks[0] != NULL ||
-           !g_str_has_prefix(wait, STANDARD_WAITS) ||
            conf_string(conf, "topology.multilang.log.handler", NULL) != NULL;
+}
+
+/* The engine stands in for Storm's wait strategies, but a user's is called from Java. */
+static bool waits_in_java(const Component *component, json_object *conf)
+{
+    const char *key = "topology.spout.wait.strategy";
+    const char *strategy = conf_string(component->overrides, key, conf_string(conf, key, STANDARD_WAITS));
+    return component->is_spout && !g_str_has_prefix(strategy, STANDARD_WAITS);
 }
 
 static bool needs_jvm(const HostContext *context)
@@ -52,7 +58,8 @@ static bool needs_jvm(const HostContext *context)
     const GPtrArray *components = context->topology->components;
     for (unsigned i = 0; i < components->len; i++) {
         const Component *component = components->pdata[i];
-        if (component->code == CODE_JAVA || has_custom_grouping(component))
+        if (component->code == CODE_JAVA || has_custom_grouping(component) ||
+            waits_in_java(component, context->conf))
             return true;
     }
     return context->topology->has_worker_hooks || shells_need_java(context->conf);
@@ -67,6 +74,8 @@ static bool find_commands(Runtime *runtime, GError **error)
         return true;
     for (unsigned i = 0; i < components->len; i++) {
         const Component *component = components->pdata[i];
+        if (waits_in_java(component, runtime->context->conf))
+            continue;
         if (component->code == CODE_SHELL)
             runtime->commands[i] = (ShellCommand){.argv = component->command, .in_resources = true};
         else if (component->code == CODE_JAVA &&

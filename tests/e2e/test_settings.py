@@ -113,6 +113,11 @@ def test_a_users_wait_strategy_is_called_and_reset_by_an_emit(topology):
     assert [record["count"] for record in topology.await_records(3, "idle")][:3] == [0, 1, 0]
 
 
+def test_a_users_wait_strategy_paces_a_multilang_spout_too(bora, deploy):
+    with deploy(bora, "IdleShellSpout") as topology:
+        assert topology.await_records(1, "idle")[0]["count"] == 0
+
+
 def test_always_try_serialize_stops_what_kryo_cannot_write(topology):
     assert "Unregistered" in topology.await_records(1, "unserializable")[0]["message"]
     assert [record["values"] for record in topology.await_records(1, "received")] == [[2]]

@@ -336,10 +336,20 @@ START_TEST(a_spout_is_polled_less_the_longer_it_is_silent)
 }
 END_TEST
 
+START_TEST(storms_park_strategy_sets_a_spouts_pause)
+{
+    start_chain("{\"topology.spout.wait.strategy\":\"org.apache.storm.policy.WaitStrategyPark\","
+                "\"topology.spout.wait.park.microsec\":7000}",
+                1);
+    ck_assert_int_eq(pause_after(SECOND), 7 * MILLISECOND);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     tcase_add_test(tests, a_spout_is_polled_less_the_longer_it_is_silent);
     tcase_add_checked_fixture(tests, NULL, tear_down);
+    tcase_add_test(tests, storms_park_strategy_sets_a_spouts_pause);
     tcase_add_test(tests, batches_start_at_one_and_grow_only_while_they_fill_in_time);
     tcase_add_test(tests, held_output_is_flushed_when_the_task_is_idle_or_it_is_old);
     tcase_add_test(tests, an_overdrawn_task_gets_no_input_and_its_ticks_coalesce);

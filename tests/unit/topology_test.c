@@ -126,7 +126,7 @@ START_TEST(a_component_overrides_only_what_storm_lets_it)
     g_autoptr(Topology) topology = topology_new();
     Component *bolt =
         add(topology, "bolt", false,
-            "{\"topology.tick.tuple.freq.secs\":2,\"topology.message.timeout.secs\":1,\"my.rate\":0.05}");
+            "{\"topology.tick.tuple.freq.secs\":\"2\",\"topology.message.timeout.secs\":1,\"my.rate\":0.05}");
     g_autoptr(json_object) conf = conf_parse("{\"topology.message.timeout.secs\":30}", NULL);
     seal(topology, conf);
     g_autoptr(json_object) seen = component_conf(bolt, conf);
