@@ -7,6 +7,7 @@ libcore_a_SOURCES += \
 	src/base/files.c src/base/files.h \
 	src/base/gist.c src/base/gist.h \
 	src/base/log.c src/base/log.h \
+	src/base/log_file.c src/base/log_file.h \
 	src/base/random.h \
 	src/base/settings.c src/base/settings.h \
 	src/base/settings_table.c src/base/settings_table.h src/base/settings.def \

@@ -7,6 +7,7 @@
 #include <fcntl.h>
 #include <ftw.h>
 #include <stdio.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #define ZLIB_CONST
@@ -92,6 +93,15 @@ bool files_share(const char *from, const char *to, GError **error)
     g_autoptr(GMappedFile) source = g_mapped_file_new(from, false, error);
     return source != NULL &&
            replace(to, g_mapped_file_get_contents(source), g_mapped_file_get_length(source), 0644, error);
+}
+
+void files_raise_descriptor_limit(void)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
+        limit.rlim_cur = MAX(limit.rlim_cur, MIN(limit.rlim_max, 65536));
+        setrlimit(RLIMIT_NOFILE, &limit);
+    }
 }
 
 bool files_write_gzip(const char *path, const void *data, size_t size, GError **error)

@@ -22,6 +22,9 @@ bool files_share(const char *from, const char *to, GError **error);
 /* Returns once the file's contents, or the directory's names, are on disk. */
 bool files_sync(const char *path, GError **error);
 
+/* Lets this process open up to 65,536 files, if the system does. */
+void files_raise_descriptor_limit(void);
+
 /* Replaces the file atomically, and returns once it is on disk. */
 bool files_write_gzip(const char *path, const void *data, size_t size, GError **error);
 

@@ -3,6 +3,14 @@
 #include <errno.h>
 #include <unistd.h>
 
+#define LOG_OFF (LOG_ERROR + 1)
+
+static const char *const level_names[] = {"TRACE", "DEBUG", "INFO", "WARN", "ERROR"};
+
+static LogFile *destination;
+static GMutex levels_lock;
+static json_object *chosen_levels;
+
 static void append_timestamp(GString *line)
 {
     struct timespec now;
@@ -14,6 +22,20 @@ static void append_timestamp(GString *line)
     g_string_append_printf(line, "%.*s.%03ld", (int)length, text, now.tv_nsec / MILLISECOND);
 }
 
+/* Some terminals obey these, and some readers end a line at them. */
+static bool is_wide_control(const char *text)
+{
+    gunichar character = (unsigned char)*text >= 0xc2 ? g_utf8_get_char_validated(text, -1) : 0;
+    return (character >= 0x80 && character < 0xa0) || character == 0x2028 || character == 0x2029;
+}
+
+/* Returns the character's last byte. */
+static const char *append_code_point(GString *line, const char *text)
+{
+    g_string_append_printf(line, "\\u%04x", g_utf8_get_char(text));
+    return g_utf8_next_char(text) - 1;
+}
+
 static void append_escaped(GString *line, const char *text)
 {
     for (; *text != '\0'; text++) {
@@ -21,37 +43,81 @@ static void append_escaped(GString *line, const char *text)
             g_string_append(line, text[1] != '\0' ? "\n    " : "");
         else if (g_ascii_iscntrl(*text) && *text != '\t')
             g_string_append_printf(line, "\\x%02x", (unsigned)*text);
+        else if (is_wide_control(text))
+            text = append_code_point(line, text);
         else
             g_string_append_c(line, *text);
     }
 }
 
-void log_write(LogLevel level, const char *source, const char *format, ...)
+GString *log_format(LogLevel level, const char *source, const char *text)
 {
-    static const char *const names[] = {"TRACE", "DEBUG", "INFO", "WARN", "ERROR"};
-    if (level < LOG_INFO)
-        return;
-
-    va_list args;
-    va_start(args, format);
-    g_autofree char *message = g_strdup_vprintf(format, args);
-    va_end(args);
-
-    g_autoptr(GString) line = g_string_sized_new(256);
+    GString *line = g_string_sized_new(256);
     append_timestamp(line);
-    g_string_append_printf(line, " [%s] ", names[level]);
+    g_string_append_printf(line, " [%s] ", level_names[level]);
     append_escaped(line, source);
     g_string_append(line, ": ");
-    append_escaped(line, message);
-    g_string_append_c(line, '\n');
+    append_escaped(line, text);
+    return g_string_append_c(line, '\n');
+}
 
-    /* One write per line, so that threads, and the JVM on the same descriptor, do not interleave. */
+void log_put(LogLevel level, const char *source, const char *text)
+{
+    g_autoptr(GString) line = log_format(level, source, text);
+    if (destination != NULL) {
+        log_file_append(destination, line->str, line->len);
+        return;
+    }
+    /* One write per line, so that threads, and others on the same descriptor, do not interleave. */
     for (size_t done = 0; done < line->len;) {
         ssize_t written = write(STDERR_FILENO, line->str + done, line->len - done);
         if (written < 0 && errno != EINTR)
             return;
         done += (size_t)MAX(written, 0);
     }
+}
+
+static int level_named(const char *name)
+{
+    for (int level = LOG_TRACE; level <= LOG_ERROR; level++)
+        if (g_ascii_strcasecmp(name, level_names[level]) == 0)
+            return level;
+    if (g_ascii_strcasecmp(name, "OFF") == 0 || g_ascii_strcasecmp(name, "FATAL") == 0)
+        return LOG_OFF;
+    return g_ascii_strcasecmp(name, "ALL") == 0 ? LOG_TRACE : LOG_INFO;
+}
+
+static int level_of(const char *source)
+{
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&levels_lock);
+    if (chosen_levels == NULL)
+        return LOG_INFO;
+    const char *colon = strrchr(source, ':');
+    g_autofree char *name = g_strndup(source, colon != NULL ? (size_t)(colon - source) : strlen(source));
+    return level_named(conf_string(chosen_levels, name, conf_string(chosen_levels, "ROOT", "INFO")));
+}
+
+void log_write(LogLevel level, const char *source, const char *format, ...)
+{
+    if ((int)level < level_of(source))
+        return;
+    va_list args;
+    va_start(args, format);
+    g_autofree char *message = g_strdup_vprintf(format, args);
+    va_end(args);
+    log_put(level, source, message);
+}
+
+void log_redirect(LogFile *file)
+{
+    destination = file;
+}
+
+void log_set_levels(json_object *levels)
+{
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&levels_lock);
+    json_object_put(chosen_levels);
+    chosen_levels = conf_copy(levels);
 }
 
 bool throttle_admit(Throttle *throttle, Nanos now)

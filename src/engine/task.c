@@ -60,6 +60,12 @@ void task_wake_all(Task *task)
     lane_wake(task->lane);
 }
 
+void task_request_errand(Task *task)
+{
+    atomic_store(&task->has_errand, true);
+    lane_wake(task->lane);
+}
+
 Batch *task_take_batch(Task *task)
 {
     pthread_mutex_lock(&task->lock);

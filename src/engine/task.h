@@ -59,8 +59,9 @@ struct Task {
     uint32_t *stream_routes; /* stream i has the routes from [i] up to [i + 1] */
 
     /* Any thread. */
-    Meter *meters;           /* see meter.h for their order */
-    atomic_bool observed;    /* its emits go to the engine's on_emit */
+    Meter *meters;        /* see meter.h for their order */
+    atomic_bool observed; /* its emits go to the engine's on_emit */
+    atomic_bool has_errand;
     atomic_uint pending;     /* a spout's trees, when its lane last looked */
     atomic_uchar *pressures; /* of each channel; Java maps this array */
     atomic_uint overdrawn;   /* channels at that pressure or above */
@@ -93,6 +94,9 @@ void task_free(Task *task);
 
 /* Wakes its lane and every thread in task_await_relief. */
 void task_wake_all(Task *task);
+
+/* Gets the task one WORK_ERRAND once it has started, however idle or held back it is. */
+void task_request_errand(Task *task);
 
 /* An empty batch for the caller to fill and publish. */
 Batch *task_take_batch(Task *task);

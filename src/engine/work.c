@@ -188,6 +188,8 @@ bool work_next(Task *task, Nanos now, Work *work, Nanos *deadline)
         task->started = atomic_load(&task->engine->active);
         return task->started && offer(work, WORK_START);
     }
+    if (atomic_load(&task->has_errand) && atomic_exchange(&task->has_errand, false))
+        return offer(work, WORK_ERRAND);
 
     Nanos output_since = atomic_load(&task->output_since);
     work->aged = output_since != 0 && now - output_since >= FLUSH_AGE;

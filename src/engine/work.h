@@ -17,6 +17,7 @@ typedef enum {
     WORK_ACTIVATE,   /* a spout */
     WORK_DEACTIVATE, /* a spout */
     WORK_STOP,       /* clean up the whole lane, and ask for no more */
+    WORK_ERRAND,     /* whatever the host wanted when it called task_request_errand */
 } WorkKind;
 
 typedef struct {

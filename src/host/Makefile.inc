@@ -22,16 +22,21 @@ bridge_sources = \
 	src/host/jvm/bridge/BoltTask.java \
 	src/host/jvm/bridge/Bridge.java \
 	src/host/jvm/bridge/Channel.java \
+	src/host/jvm/bridge/ConsoleStream.java \
 	src/host/jvm/bridge/Contexts.java \
+	src/host/jvm/bridge/Credentials.java \
+	src/host/jvm/bridge/Directives.java \
 	src/host/jvm/bridge/Engine.java \
 	src/host/jvm/bridge/Faults.java \
 	src/host/jvm/bridge/HostedTask.java \
 	src/host/jvm/bridge/Lane.java \
 	src/host/jvm/bridge/Lineage.java \
+	src/host/jvm/bridge/Logs.java \
 	src/host/jvm/bridge/MessageIds.java \
 	src/host/jvm/bridge/Meters.java \
 	src/host/jvm/bridge/Outbox.java \
 	src/host/jvm/bridge/OutboxLock.java \
+	src/host/jvm/bridge/Owner.java \
 	src/host/jvm/bridge/PackedValues.java \
 	src/host/jvm/bridge/Plan.java \
 	src/host/jvm/bridge/Route.java \
@@ -47,10 +52,10 @@ pkgdata_DATA += bora-bridge.jar
 CLEANFILES += bora-bridge.jar
 EXTRA_DIST += $(bridge_sources) $(bridge_logging)
 
-# -path: Storm's jars name optional jars that are not there.
+# -path and -classfile: Storm's jars name optional jars and annotations that are not there.
 bora-bridge.jar: $(bridge_sources) $(bridge_logging)
 	$(AM_V_GEN)rm -rf bridge-classes && \
-	$(JAVA_HOME)/bin/javac --release 17 -encoding UTF-8 -proc:none -Xlint:all,-path -Werror -XDstringConcat=inline \
+	$(JAVA_HOME)/bin/javac --release 17 -encoding UTF-8 -proc:none -Xlint:all,-path,-classfile -Werror -XDstringConcat=inline \
 		-cp '$(STORM_DIR)/lib-worker/*' -d bridge-classes $(filter %.java,$^) && \
 	cp $(filter %.properties,$^) bridge-classes/bora/bridge/ && \
 	$(JAVA_HOME)/bin/jar --create --no-compress --file $@ -C bridge-classes . && \

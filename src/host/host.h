@@ -23,6 +23,8 @@ typedef struct {
     const char *node_id;
     const char *hostname;
     int port;
+    json_object *directives; /* the first (see worker/link.h) */
+    Nanos stop_limit;        /* from the order to stop until the worker is killed */
 
     /* Called at most once, before any lane starts. The worker owns the result. */
     const JvmLaunch *(*jvm_launch)(void *worker, GError **error);

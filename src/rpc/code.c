@@ -155,6 +155,16 @@ GBytes *code_pack(const WireTopology *wire, const Topology *sealed)
     return g_byte_array_free_to_bytes(bytes);
 }
 
+GStrv code_dependencies(const WireTopology *wire)
+{
+    g_autoptr(GStrvBuilder) keys = g_strv_builder_new();
+    for (unsigned i = 0; i < wire->dependency_jars->len; i++)
+        g_strv_builder_add(keys, wire->dependency_jars->pdata[i]);
+    for (unsigned i = 0; i < wire->dependency_artifacts->len; i++)
+        g_strv_builder_add(keys, wire->dependency_artifacts->pdata[i]);
+    return g_strv_builder_end(keys);
+}
+
 bool code_read(const char *path, WireTopology *wire, GError **error)
 {
     g_autoptr(GString) bytes = files_read_gzip(path, error);

@@ -1,7 +1,16 @@
 libcore_a_SOURCES += \
+	src/supervisor/artifacts.c src/supervisor/artifacts.h \
+	src/supervisor/assignment.h \
 	src/supervisor/container.c src/supervisor/container.h \
+	src/supervisor/depot.c src/supervisor/depot.h \
+	src/supervisor/janitor.c src/supervisor/janitor.h \
+	src/supervisor/localizer.c src/supervisor/localizer.h \
 	src/supervisor/processes.c src/supervisor/processes.h \
+	src/supervisor/recovery.c src/supervisor/recovery.h \
 	src/supervisor/resources.c src/supervisor/resources.h \
 	src/supervisor/roster.c src/supervisor/roster.h \
 	src/supervisor/slot.c src/supervisor/slot.h \
-	src/supervisor/supervisor.c src/supervisor/supervisor.h
+	src/supervisor/supervisor.c src/supervisor/supervisor.h \
+	src/supervisor/tar.c src/supervisor/tar.h \
+	src/supervisor/tenant.c src/supervisor/tenant.h \
+	src/supervisor/watch.c src/supervisor/watch.h

@@ -3,14 +3,21 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "base/log.h"
+#include "supervisor/artifacts.h"
+#include "supervisor/localizer.h"
 #include "supervisor/processes.h"
-#include "worker/manifest.h"
+#include "worker/output.h"
 
 #include <fcntl.h>
 #include <signal.h>
 #include <spawn.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/utsname.h>
 #include <unistd.h>
+
+/* Written last in a launch. */
+#define RECORD_FILE "process.json"
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Container, container_free)
 
@@ -71,28 +78,59 @@ static GStrv environment_of(const Container *container, const char *libraries, j
     return g_environ_setenv(environment, PROCESSES_MARK, container->dir, true);
 }
 
-static bool lay_out(const Container *container, const Manifest *manifest, GError **error)
+/* Gives a name in the code directory the same name in the worker's. */
+static bool link_to_code(const Container *container, const Cargo *cargo, const char *name, GError **error)
+{
+    g_autofree char *target = g_build_filename(cargo->code_dir, name, NULL);
+    g_autofree char *link = g_build_filename(container->dir, name, NULL);
+    return symlink(target, link) == 0 || error_from_errno(error, "cannot create %s", link);
+}
+
+static bool lay_out(const Container *container, const Cargo *cargo, GError **error)
 {
     g_autofree char *logs = g_path_get_dirname(container->log_file);
     g_autofree char *pids = g_build_filename(container->dir, "pids", NULL);
     g_autofree char *tmp = g_build_filename(container->dir, "tmp", NULL);
     g_autofree char *artifacts = g_build_filename(container->dir, "artifacts", NULL);
-    g_autofree char *resources = g_build_filename(container->dir, "resources", NULL);
-    g_autofree char *unpacked = g_build_filename(manifest->code_dir, "resources", NULL);
     if (!files_make_dir(logs, error) || !files_make_dir(pids, error) || !files_make_dir(tmp, error))
         return false;
-    if (symlink(logs, artifacts) != 0 || symlink(unpacked, resources) != 0)
-        return error_from_errno(error, "cannot make links in %s", container->dir);
-    return manifest_write(container->dir, manifest, error);
+    if (symlink(logs, artifacts) != 0)
+        return error_from_errno(error, "cannot create %s", artifacts);
+
+    g_autoptr(json_object) blobs = localizer_versions(cargo->code_dir, cargo->conf);
+    json_object_iter blob;
+    json_object_object_foreachC (blobs, blob)
+        if (!link_to_code(container, cargo, blob.key, error))
+            return false;
+    return link_to_code(container, cargo, "resources", error);
+}
+
+static bool make_output(Container *container, GError **error)
+{
+    g_autofree char *path = g_build_filename(container->dir, OUTPUT_PIPE, NULL);
+    if (mkfifo(path, 0600) != 0)
+        return error_from_errno(error, "cannot create %s", path);
+    container->output = output_open(container->dir, error);
+    return container->output >= 0;
+}
+
+/* Whoever can connect is taken for the supervisor, whatever the umask was. */
+static int make_listener(const Container *container, GError **error)
+{
+    g_autofree char *path = g_build_filename(container->dir, LINK_SOCKET, NULL);
+    int listener = link_listen(container->dir, error);
+    if (listener >= 0)
+        chmod(path, 0600);
+    return listener;
 }
 
 static bool spawn(Container *container, const Node *node, int listener, GStrv environment, GError **error)
 {
     const char *program = node->program;
-    int log = node->console >= 0 ? fcntl(node->console, F_DUPFD_CLOEXEC, 0)
-                                 : open(container->log_file, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0644);
+    g_autofree char *pipe = g_build_filename(container->dir, OUTPUT_PIPE, NULL);
+    int log = node->console >= 0 ? fcntl(node->console, F_DUPFD_CLOEXEC, 0) : open(pipe, O_RDWR | O_CLOEXEC);
     if (log < 0)
-        return error_from_errno(error, "cannot open %s", container->log_file);
+        return error_from_errno(error, "cannot open the worker's output");
 
     posix_spawn_file_actions_t files;
     posix_spawn_file_actions_init(&files);
@@ -121,31 +159,31 @@ static bool spawn(Container *container, const Node *node, int listener, GStrv en
     return problem == 0 || error_set(error, ERROR_SYSTEM, "cannot run %s: %s", program, g_strerror(problem));
 }
 
-/* Where Storm keeps them, for operators' scripts. The supervisor itself does not rely on them. */
-static void write_pid_files(const Container *container)
+/* Without it the worker runs, but the next supervisor restarts it. */
+static void write_record(const Container *container)
 {
-    g_autofree char *pid = g_strdup_printf("%d", container->pid);
-    g_autofree char *in_pids = g_build_filename(container->dir, "pids", pid, NULL);
-    g_autofree char *in_logs = g_build_filename(container->dir, "artifacts", "worker.pid", NULL);
+    g_autoptr(json_object) record = json_object_new_object();
+    conf_set_int(record, "pid", container->pid);
+    conf_set_int(record, "started_ms", container->started_ms);
+    conf_set_string(record, "stamp", container->stamp);
+    g_autofree char *path = g_build_filename(container->dir, RECORD_FILE, NULL);
     g_autoptr(GError) error = NULL;
-    if (!g_file_set_contents_full(in_pids, "", 0, G_FILE_SET_CONTENTS_NONE, 0644, &error) ||
-        !g_file_set_contents_full(in_logs, pid, -1, G_FILE_SET_CONTENTS_NONE, 0644, &error))
+    if (!g_file_set_contents_full(path, conf_text(record), -1, G_FILE_SET_CONTENTS_NONE, 0600, &error))
         log_warn("supervisor", "%s", error->message);
 }
 
-Container *container_launch(const Node *node, const char *topology_id, int port, const char *code_dir,
-                            json_object *conf, GError **error)
+static bool write_manifest(const Container *container, const Node *node, const Cargo *cargo,
+                           const char *libraries, GError **error)
 {
     const Settings *settings = node->settings;
-    g_autofree char *worker_id = g_uuid_string_random();
-    g_autofree char *libraries = library_path(node, code_dir);
+    g_autofree char *worker_id = g_path_get_basename(container->dir);
     g_autofree char *options = encode_options(settings->options);
     const Manifest manifest = {
-        .topology_id = topology_id,
+        .topology_id = cargo->topology_id,
         .worker_id = worker_id,
         .node_id = node->id,
         .hostname = node->hostname,
-        .code_dir = code_dir,
+        .code_dir = cargo->code_dir,
         .local_dir = settings->local_dir,
         .log_dir = settings->log_dir,
         .artifacts_dir = settings->artifacts_dir,
@@ -153,25 +191,87 @@ Container *container_launch(const Node *node, const char *topology_id, int port,
         .conf_file = settings->file != NULL ? settings->file : "",
         .options = options,
         .library_path = libraries,
-        .port = port,
+        .log_file = container->log_file,
+        .port = cargo->port,
+        .revision = cargo->revision,
         .foreground = node->console >= 0,
         .settings = settings->conf,
     };
-    g_autoptr(Container) container = g_new0(Container, 1);
-    container->dir = g_build_filename(node->workers_dir, worker_id, NULL);
-    container->log_file = g_strdup_printf("%s/%s/%d/worker.log", settings->artifacts_dir, topology_id, port);
-    int listener = lay_out(container, &manifest, error) ? link_listen(container->dir, error) : -1;
-    if (listener < 0)
-        return NULL;
+    return manifest_write(container->dir, &manifest, error);
+}
 
-    g_auto(GStrv) environment = environment_of(container, libraries, conf);
+static bool start(Container *container, const Node *node, const Cargo *cargo, GError **error)
+{
+    g_autofree char *libraries = library_path(node, cargo->code_dir);
+    if (!lay_out(container, cargo, error) || !write_manifest(container, node, cargo, libraries, error) ||
+        (node->console < 0 && !make_output(container, error)))
+        return false;
+    int listener = make_listener(container, error);
+    if (listener < 0)
+        return false;
+
+    g_auto(GStrv) environment = environment_of(container, libraries, cargo->conf);
     container->link = link_connect(container->dir, error);
     bool started = container->link != NULL && spawn(container, node, listener, environment, error);
     close(listener);
-    if (!started)
+    return started;
+}
+
+Container *container_launch(const Node *node, const Cargo *cargo, GError **error)
+{
+    g_autofree char *worker_id = g_uuid_string_random();
+    g_autoptr(Container) container = g_new(Container, 1);
+    *container = (Container){
+        .dir = g_build_filename(node->workers_dir, worker_id, NULL),
+        .log_file = g_strdup_printf("%s/%s/%d/worker.log", node->settings->artifacts_dir, cargo->topology_id,
+                                    cargo->port),
+        .log_limits = log_limits_of(node->settings->conf),
+        .stamp = localizer_stamp(cargo->code_dir, cargo->conf),
+        .started_ms = g_get_real_time() / 1000,
+        .pidfd = -1,
+        .output = -1,
+    };
+    if (!start(container, node, cargo, error))
         return NULL;
-    write_pid_files(container);
+    artifacts_describe_worker(container->dir, container->pid, cargo->conf);
+    write_record(container);
     return g_steal_pointer(&container);
+}
+
+Container *container_adopt(const char *dir, const Manifest *manifest)
+{
+    g_autofree char *path = g_build_filename(dir, RECORD_FILE, NULL);
+    g_autofree char *text = NULL;
+    g_autoptr(json_object) record =
+        g_file_get_contents(path, &text, NULL, NULL) ? conf_parse(text, NULL) : NULL;
+    pid_t pid = conf_int(record, "pid", 0);
+    int pidfd = pid > 0 ? processes_open_worker(pid, dir) : -1;
+    if (pidfd < 0)
+        return NULL;
+
+    Container *container = g_new(Container, 1);
+    *container = (Container){
+        .dir = g_strdup(dir),
+        .log_file = g_strdup(manifest->log_file),
+        .log_limits = log_limits_of(manifest->settings),
+        .stamp = g_strdup(conf_string(record, "stamp", "")),
+        .started_ms = json_object_get_int64(json_object_object_get(record, "started_ms")),
+        .pid = pid,
+        .pidfd = pidfd,
+        .output = output_open(dir, NULL),
+        .link = link_connect(dir, NULL),
+    };
+    if (container->link == NULL)
+        g_clear_pointer(&container, container_release);
+    return container;
+}
+
+void container_kill(const Container *container)
+{
+    if (container->pidfd >= 0)
+        syscall(SYS_pidfd_send_signal, container->pidfd, SIGKILL, NULL, 0);
+    else
+        kill(container->pid, SIGKILL);
 }
 
 void container_free(Container *container)
@@ -179,9 +279,23 @@ void container_free(Container *container)
     unsigned n_left = container->pid > 0 ? processes_kill_session(container->pid) : 0;
     if (n_left > 0)
         log_info("supervisor", "killed what pid %d left running: %u in all", container->pid, n_left);
-    g_clear_pointer(&container->link, link_free);
+    if (container->output >= 0) {
+        g_autoptr(LogFile) log = log_file_new(container->log_file, container->log_limits);
+        output_drain(container->output, log);
+    }
     files_remove(container->dir);
+    container_release(container);
+}
+
+void container_release(Container *container)
+{
+    g_clear_pointer(&container->link, link_free);
+    if (container->pidfd >= 0)
+        close(container->pidfd);
+    if (container->output >= 0)
+        close(container->output);
     g_free(container->dir);
     g_free(container->log_file);
+    g_free(container->stamp);
     g_free(container);
 }

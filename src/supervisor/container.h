@@ -1,8 +1,10 @@
 /* One life of a worker: its directory, its process and the link to it. */
 #pragma once
 
+#include "base/log_file.h"
 #include "base/settings.h"
 #include "worker/link.h"
+#include "worker/manifest.h"
 
 #include <sys/types.h>
 
@@ -16,17 +18,38 @@ typedef struct {
     int console;       /* -1 unless the topology runs in the foreground */
 } Node;
 
+/* What a worker is to run. All is borrowed. */
+typedef struct {
+    const char *topology_id;
+    int port;
+    int64_t revision;
+    const char *code_dir;
+    json_object *conf; /* the topology's */
+} Cargo;
+
 typedef struct {
     char *dir;
     char *log_file;
+    LogLimits log_limits;
+    char *stamp; /* localizer_stamp, at the launch */
+    int64_t started_ms;
     pid_t pid;
+    int pidfd;  /* of an adopted worker; -1 for a child, which the caller reaps */
+    int output; /* see worker/output.h; -1 in the foreground */
     Link *link;
 } Container;
 
-/* Lays out a new worker directory and starts `bora worker` in it, in a session of its own. `conf` is the
- * topology's. The caller reaps the process. */
-Container *container_launch(const Node *node, const char *topology_id, int port, const char *code_dir,
-                            json_object *conf, GError **error);
+/* Lays out a new worker directory and starts `bora worker` in it, in a session of its own. */
+Container *container_launch(const Node *node, const Cargo *cargo, GError **error);
 
-/* Once the process has been reaped: kills what it left running, and removes its directory. */
+/* Takes up a worker that an earlier supervisor launched. NULL unless the launch was complete, and the very
+ * same process still runs and takes a connection. */
+Container *container_adopt(const char *dir, const Manifest *manifest);
+
+void container_kill(const Container *container);
+
+/* Once the process has ended: logs its last output, kills what it left running, and removes its directory. */
 void container_free(Container *container);
+
+/* Frees it, and leaves the worker and its directory as they are. */
+void container_release(Container *container);

@@ -4,6 +4,7 @@
 #include "base/files.h"
 
 #include <signal.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #define RECHECK_AFTER_US 5000
@@ -11,9 +12,27 @@
 
 /* A process is wanted if it is in one of the sessions, or has the mark. */
 typedef struct {
-    GHashTable *sessions; /* gains the session of each marked leader found */
-    const char *mark;     /* the start of an environment entry; may be NULL */
+    GHashTable *sessions; /* gains the session of each marked process that leads it or has lost its leader */
+    const char *mark;     /* how the mark's value starts; may be NULL */
+    Spared spared;        /* needed with a mark */
 } Wanted;
+
+Spared spared_new(void)
+{
+    return (Spared){g_hash_table_new(g_str_hash, g_str_equal), g_hash_table_new(NULL, NULL)};
+}
+
+void spared_add(Spared spared, const char *worker_dir, pid_t worker)
+{
+    g_hash_table_add(spared.dirs, (char *)worker_dir);
+    g_hash_table_add(spared.sessions, GINT_TO_POINTER(worker));
+}
+
+void spared_clear(Spared *spared)
+{
+    g_hash_table_unref(spared->dirs);
+    g_hash_table_unref(spared->sessions);
+}
 
 static char *read_proc(pid_t pid, const char *name, size_t *size)
 {
@@ -23,21 +42,33 @@ static char *read_proc(pid_t pid, const char *name, size_t *size)
 }
 
 /* A zombie has ended, though an init that does not reap may keep it for ever. */
-static bool is_running(pid_t pid)
+bool processes_is_running(pid_t pid)
 {
     g_autofree char *status = read_proc(pid, "status", NULL);
     return status != NULL &&
            (strstr(status, "\nState:\tZ") == NULL || strstr(status, "\nThreads:\t1\n") == NULL);
 }
 
-static bool has_mark(pid_t pid, const char *mark)
+/* NULL if it has none. */
+static char *mark_of(pid_t pid)
 {
     size_t size;
     g_autofree char *environment = read_proc(pid, "environ", &size);
     for (size_t at = 0; environment != NULL && at < size; at += strlen(environment + at) + 1)
-        if (g_str_has_prefix(environment + at, mark))
-            return true;
-    return false;
+        if (g_str_has_prefix(environment + at, PROCESSES_MARK "="))
+            return g_strdup(environment + at + strlen(PROCESSES_MARK "="));
+    return NULL;
+}
+
+/* The descriptor comes first, so that what is then checked cannot be an earlier holder of the pid. */
+int processes_open_worker(pid_t pid, const char *worker_dir)
+{
+    int pidfd = (int)syscall(SYS_pidfd_open, pid, 0);
+    g_autofree char *mark = mark_of(pid);
+    if (pidfd < 0 || (getsid(pid) == pid && g_strcmp0(mark, worker_dir) == 0))
+        return pidfd;
+    close(pidfd);
+    return -1;
 }
 
 static bool is_wanted(const Wanted *wanted, pid_t pid)
@@ -45,9 +76,13 @@ static bool is_wanted(const Wanted *wanted, pid_t pid)
     pid_t session = getsid(pid);
     if (g_hash_table_contains(wanted->sessions, GINT_TO_POINTER(session)))
         return true;
-    if (wanted->mark == NULL || !has_mark(pid, wanted->mark))
+    if (wanted->mark == NULL || g_hash_table_contains(wanted->spared.sessions, GINT_TO_POINTER(session)))
         return false;
-    if (session == pid)
+    g_autofree char *mark = mark_of(pid);
+    if (mark == NULL || !g_str_has_prefix(mark, wanted->mark) ||
+        g_hash_table_contains(wanted->spared.dirs, mark))
+        return false;
+    if (session > 0 && session != getsid(0) && (session == pid || !processes_is_running(session)))
         g_hash_table_add(wanted->sessions, GINT_TO_POINTER(session));
     return true;
 }
@@ -58,7 +93,7 @@ static GArray *find(const Wanted *wanted)
     g_auto(GStrv) names = files_list("/proc");
     for (GStrv name = names; *name != NULL; name++) {
         pid_t pid = (pid_t)g_ascii_strtoll(*name, NULL, 10);
-        if (pid > 0 && pid != getpid() && is_wanted(wanted, pid) && is_running(pid))
+        if (pid > 0 && pid != getpid() && is_wanted(wanted, pid) && processes_is_running(pid))
             g_array_append_val(found, pid);
     }
     return found;
@@ -92,7 +127,7 @@ static pid_t await_end(const GArray *pids, Nanos patience)
 {
     Nanos deadline = clock_now() + patience;
     for (unsigned i = 0; i < pids->len; i++) {
-        while (is_running(g_array_index(pids, pid_t, i))) {
+        while (processes_is_running(g_array_index(pids, pid_t, i))) {
             if (clock_now() >= deadline)
                 return g_array_index(pids, pid_t, i);
             g_usleep(RECHECK_AFTER_US);
@@ -101,11 +136,19 @@ static pid_t await_end(const GArray *pids, Nanos patience)
     return 0;
 }
 
-bool processes_end_leftovers(const char *workers_dir, Nanos grace, unsigned *n_found, GError **error)
+unsigned processes_kill_strays(const char *workers_dir, Spared spared)
 {
-    g_autofree char *mark = g_strdup_printf(PROCESSES_MARK "=%s/", workers_dir);
+    g_autofree char *mark = g_strconcat(workers_dir, "/", NULL);
     g_autoptr(GHashTable) sessions = g_hash_table_new(NULL, NULL);
-    const Wanted wanted = {.sessions = sessions, .mark = mark};
+    return kill_all(&(Wanted){sessions, mark, spared});
+}
+
+bool processes_end_leftovers(const char *workers_dir, Spared spared, Nanos grace, unsigned *n_found,
+                             GError **error)
+{
+    g_autofree char *mark = g_strconcat(workers_dir, "/", NULL);
+    g_autoptr(GHashTable) sessions = g_hash_table_new(NULL, NULL);
+    const Wanted wanted = {sessions, mark, spared};
     g_autoptr(GArray) found = find(&wanted);
     *n_found = found->len;
     if (found->len == 0)
@@ -124,6 +167,6 @@ bool processes_end_leftovers(const char *workers_dir, Nanos grace, unsigned *n_f
     pid_t survivor = await_end(stubborn, KILL_PATIENCE);
     return survivor == 0 ||
            error_set(error, ERROR_SYSTEM,
-                     "process %d, left by an earlier worker, will not end: end it, then start again",
+                     "process %d, left by an earlier worker, will not end: it may be waiting on a disk",
                      survivor);
 }

@@ -13,9 +13,29 @@
 
 #define PROCESSES_MARK "BORA_WORKER_DIR"
 
+/* The workers that are to be left alone, with their descendants. */
+typedef struct {
+    GHashTable *dirs; /* borrowed */
+    GHashTable *sessions;
+} Spared;
+
+Spared spared_new(void);
+void spared_add(Spared spared, const char *worker_dir, pid_t worker);
+void spared_clear(Spared *spared);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Spared, spared_clear)
+
+bool processes_is_running(pid_t pid);
+
+/* A pidfd, if `pid` is still the worker of that directory. Otherwise -1. */
+int processes_open_worker(pid_t pid, const char *worker_dir);
+
 /* Kills what is left in the session of a worker that has just been reaped. Returns how many there were. */
 unsigned processes_kill_session(pid_t session);
 
-/* Ends every process marked with a directory under `workers_dir`, and returns once none is left. Session
+/* Kills every process marked with a directory under `workers_dir`, but for those spared. Returns how many. */
+unsigned processes_kill_strays(const char *workers_dir, Spared spared);
+
+/* Ends the same processes, and returns once none is left. Session
  * leaders get SIGTERM and `grace` first. Fails if one outlasts SIGKILL. */
-bool processes_end_leftovers(const char *workers_dir, Nanos grace, unsigned *n_found, GError **error);
+bool processes_end_leftovers(const char *workers_dir, Spared spared, Nanos grace, unsigned *n_found,
+                             GError **error);

@@ -1,4 +1,4 @@
-/* Unpacks the resources/ folder of a topology's jar. */
+/* Unpacks the resources/ folder of a topology's jar, and blobs that are zips or jars. */
 #pragma once
 
 #include <glib.h>
@@ -16,3 +16,12 @@ typedef struct {
  * links are made. Scripts and ELF files become executable, since jars keep no permissions. On failure the
  * caller removes what was written. */
 bool resources_unpack(const char *jar, const char *dir, ResourceLimits limits, GError **error);
+
+bool resources_is_zip(const char *path);
+
+/* The same for all of a zip's entries. */
+bool resources_unpack_zip(const char *path, const char *dir, ResourceLimits limits, GError **error);
+
+/* Takes entries and bytes from what is `left` of `limits`, or refuses. */
+bool resources_spend(ResourceLimits *left, ResourceLimits limits, unsigned entries, uint64_t bytes,
+                     GError **error);

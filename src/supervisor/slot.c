@@ -25,6 +25,22 @@ static SlotAction rest(Slot *slot, Nanos now, Nanos delay)
     return enter(slot, SLOT_STARTING, now + slot->start_limit, SLOT_LAUNCH);
 }
 
+static SlotAction stop(Slot *slot, Nanos now)
+{
+    return expects_heartbeats(slot) ? enter(slot, SLOT_STOPPING, now + slot->stop_limit, SLOT_ASK_TO_STOP)
+                                    : SLOT_NOTHING;
+}
+
+void slot_adopt(Slot *slot, Nanos age, Nanos now)
+{
+    slot->has_code = true;
+    slot->launched = now - age;
+    if (slot->start_limit - age > slot->silence_limit)
+        enter(slot, SLOT_STARTING, slot->launched + slot->start_limit, SLOT_NOTHING);
+    else
+        enter(slot, SLOT_RUNNING, now + slot->silence_limit, SLOT_NOTHING);
+}
+
 SlotAction slot_step(Slot *slot, SlotEvent event, Nanos now)
 {
     switch (event) {
@@ -42,13 +58,16 @@ SlotAction slot_step(Slot *slot, SlotEvent event, Nanos now)
         return expects_heartbeats(slot) ? enter(slot, SLOT_RUNNING, now + slot->silence_limit, SLOT_NOTHING)
                                         : SLOT_NOTHING;
     case SLOT_EXITED:
-        return rest(slot, now, backoff_after_death(&slot->backoff, now - slot->launched));
+        if (!slot->restarting)
+            return rest(slot, now, backoff_after_death(&slot->backoff, now - slot->launched));
+        slot->restarting = false;
+        return rest(slot, now, 0);
+    case SLOT_RESTART:
+        slot->restarting |= expects_heartbeats(slot);
+        return stop(slot, now);
     case SLOT_UNASSIGNED:
         slot->unassigned = true;
-        if (slot->state == SLOT_WAITING)
-            return rest(slot, now, 0);
-        return expects_heartbeats(slot) ? enter(slot, SLOT_STOPPING, now + slot->stop_limit, SLOT_ASK_TO_STOP)
-                                        : SLOT_NOTHING;
+        return slot->state == SLOT_WAITING ? rest(slot, now, 0) : stop(slot, now);
     }
     return SLOT_NOTHING;
 }

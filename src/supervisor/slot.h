@@ -21,7 +21,8 @@ typedef enum {
     SLOT_FETCHED,
     SLOT_FETCH_FAILED,
     SLOT_HEARTBEAT,
-    SLOT_EXITED, /* or could not be launched */
+    SLOT_EXITED,  /* or could not be launched */
+    SLOT_RESTART, /* which is no failure */
     SLOT_UNASSIGNED,
 } SlotEvent;
 
@@ -44,8 +45,12 @@ typedef struct {
     Nanos deadline; /* NEVER if there is none */
     bool has_code;
     bool unassigned;
+    bool restarting; /* until the worker has gone */
     Nanos launched;
     Backoff backoff;
 } Slot;
+
+/* The other way to begin: with a worker that was launched `age` ago. */
+void slot_adopt(Slot *slot, Nanos age, Nanos now);
 
 SlotAction slot_step(Slot *slot, SlotEvent event, Nanos now);

@@ -2,42 +2,14 @@
  * that context's thread only. */
 #pragma once
 
+#include "supervisor/assignment.h"
 #include "supervisor/container.h"
 #include "supervisor/roster.h"
 
-typedef struct {
-    const char *topology_id;
-    int port;
-    bool active;
-    /* Changes when a rebalance has rewritten the code or the conf: fetch them again, and restart the worker.
-     */
-    int64_t revision;
-    /* What may change under a running worker, as a JSON object; may be NULL. Each member is optional:
-     *
-     *   "blobs"        {key: version}, for topology.blobstore.map and the dependency jars
-     *   "credentials"  {name: text}
-     *   "log_levels"   {logger: level}; "ROOT" is the root logger, and one that is absent has its own level
-     */
-    const char *directives;
-} Assignment;
-
-/* What a supervisor needs of its master, wherever that runs. */
-typedef struct {
-    /* Puts the topology's three blobs in `dir`. Called on other threads, and may block. It may make
-     * `resources` there too, in place of the jar's, and then need not give a jar. */
-    bool (*fetch)(void *master, const char *topology_id, const char *dir, GError **error);
-    /* Writes the blob with this key to `path`, a new file, and says which version that was. Called the same
-     * way. May be NULL if no assignment has blobs. */
-    bool (*fetch_blob)(void *master, const char *key, const char *path, int64_t *version, GError **error);
-    /* A NULL component stands for the worker itself. */
-    void (*report_error)(void *master, const char *topology_id, const char *component, const char *message,
-                         const char *host, int port);
-    void *master;
-} Upstream;
-
 typedef struct Supervisor Supervisor;
 
-/* First ends the workers that an earlier supervisor left behind. Borrows `settings`. The caller must be the
+/* Adopts the workers that an earlier supervisor left running: the first assignment decides whether they stay.
+ * Borrows `settings`. The caller must be the
  * only user of their local directory. */
 Supervisor *supervisor_open(const Settings *settings, const Upstream *upstream, GError **error);
 

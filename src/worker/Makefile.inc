@@ -3,8 +3,11 @@ AM_CPPFLAGS += -DPKGDATADIR='"$(pkgdatadir)"' -DSTORM_DIR='"$(STORM_DIR)"'
 libcore_a_SOURCES += \
 	src/host/jvm/launch.c src/host/jvm/launch.h \
 	src/host/jvm/locate.c src/host/jvm/locate.h \
+	src/worker/backlog.c src/worker/backlog.h \
 	src/worker/link.c src/worker/link.h \
 	src/worker/manifest.c src/worker/manifest.h \
+	src/worker/output.c src/worker/output.h \
+	src/worker/preflight.c src/worker/preflight.h \
 	src/worker/query.c src/worker/query.h \
 	src/worker/uplink.c src/worker/uplink.h \
 	src/worker/worker.c src/worker/worker.h

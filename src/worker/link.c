@@ -7,13 +7,13 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#define SOCKET_NAME "link.sock"
 #define MAX_BUFFERED (1 << 20)
-#define MAX_TEXT 16384
+#define LONGEST_LINE (64 << 20)
 
 static const char *const type_names[] = {
-    [MESSAGE_ACTIVATE] = "activate",   [MESSAGE_DEACTIVATE] = "deactivate", [MESSAGE_STOP] = "stop",
-    [MESSAGE_HEARTBEAT] = "heartbeat", [MESSAGE_ERROR] = "error",           [MESSAGE_FATAL] = "fatal",
+    [MESSAGE_ACTIVATE] = "activate",     [MESSAGE_DEACTIVATE] = "deactivate", [MESSAGE_STOP] = "stop",
+    [MESSAGE_HEARTBEAT] = "heartbeat",   [MESSAGE_ERROR] = "error",           [MESSAGE_FATAL] = "fatal",
+    [MESSAGE_DIRECTIVES] = "directives", [MESSAGE_CONFIRM] = "confirm",
 };
 
 struct Link {
@@ -33,12 +33,12 @@ static Link *link_new(int socket)
 
 int link_listen(const char *worker_dir, GError **error)
 {
-    return sockets_listen(worker_dir, SOCKET_NAME, error);
+    return sockets_listen(worker_dir, LINK_SOCKET, error);
 }
 
 Link *link_connect(const char *worker_dir, GError **error)
 {
-    return link_new(sockets_connect(worker_dir, SOCKET_NAME, error));
+    return link_new(sockets_connect(worker_dir, LINK_SOCKET, error));
 }
 
 Link *link_accept(int listener)
@@ -63,20 +63,29 @@ static void set_text(json_object *line, const char *key, const char *text)
 {
     if (text == NULL)
         return;
-    g_autofree char *valid = g_utf8_make_valid(text, (gssize)strnlen(text, MAX_TEXT));
+    g_autofree char *valid = g_utf8_make_valid(text, (gssize)strnlen(text, LINK_LONGEST_TEXT));
     conf_set_string(line, key, valid);
+}
+
+void message_encode(const Message *message, GString *lines)
+{
+    g_autoptr(json_object) line = json_object_new_object();
+    conf_set_int(line, "version", LINK_VERSION);
+    conf_set_string(line, "type", type_names[message->type]);
+    set_text(line, "component", message->component);
+    set_text(line, "text", message->text);
+    if (message->number != 0)
+        conf_set_int(line, "number", message->number);
+    if (message->directives != NULL)
+        json_object_object_add(line, "directives", json_object_get(message->directives));
+    g_string_append_printf(lines, "%s\n", conf_text(line));
 }
 
 void link_send(Link *link, const Message *message)
 {
-    if (link->outgoing->len < MAX_BUFFERED) {
-        g_autoptr(json_object) line = json_object_new_object();
-        conf_set_int(line, "version", LINK_VERSION);
-        conf_set_string(line, "type", type_names[message->type]);
-        set_text(line, "component", message->component);
-        set_text(line, "text", message->text);
-        g_string_append_printf(link->outgoing, "%s\n", conf_text(line));
-    }
+    bool is_expendable = message->type == MESSAGE_HEARTBEAT || message->type == MESSAGE_ERROR;
+    if (!is_expendable || link->outgoing->len < MAX_BUFFERED)
+        message_encode(message, link->outgoing);
     link_flush(link);
 }
 
@@ -89,19 +98,21 @@ bool link_flush(Link *link)
     return link->outgoing->len == 0;
 }
 
-static void deliver(const char *text, void (*handle)(void *receiver, const Message *message), void *receiver)
+void message_decode(const char *line, MessageHandler handle, void *receiver)
 {
-    g_autoptr(json_object) line = conf_parse(text, NULL);
-    if (conf_int(line, "version", 0) != LINK_VERSION)
+    g_autoptr(json_object) object = conf_parse(line, NULL);
+    if (conf_int(object, "version", 0) != LINK_VERSION)
         return;
-    for (size_t type = 0; type < G_N_ELEMENTS(type_names); type++)
-        if (g_str_equal(conf_string(line, "type", ""), type_names[type]))
-            handle(receiver, &(Message){.type = (MessageType)type,
-                                        .component = conf_string(line, "component", NULL),
-                                        .text = conf_string(line, "text", "")});
+    Message message = {.component = conf_string(object, "component", NULL),
+                       .text = conf_string(object, "text", ""),
+                       .number = json_object_get_int64(json_object_object_get(object, "number")),
+                       .directives = json_object_object_get(object, "directives")};
+    for (; message.type < G_N_ELEMENTS(type_names); message.type++)
+        if (g_str_equal(conf_string(object, "type", ""), type_names[message.type]))
+            handle(receiver, &message);
 }
 
-bool link_receive(Link *link, void (*handle)(void *receiver, const Message *message), void *receiver)
+bool link_receive(Link *link, MessageHandler handle, void *receiver)
 {
     /* More than a socket holds, so that one call drains a peer that has exited, but a flood ends the turn. */
     for (size_t total = 0; total < MAX_BUFFERED;) {
@@ -114,10 +125,10 @@ bool link_receive(Link *link, void (*handle)(void *receiver, const Message *mess
         GString *incoming = g_string_append_len(link->incoming, chunk, count);
         for (char *end; (end = memchr(incoming->str, '\n', incoming->len)) != NULL;) {
             *end = '\0';
-            deliver(incoming->str, handle, receiver);
+            message_decode(incoming->str, handle, receiver);
             g_string_erase(incoming, 0, end - incoming->str + 1);
         }
-        if (incoming->len > MAX_BUFFERED)
+        if (incoming->len > LONGEST_LINE)
             return false;
     }
     return true;

@@ -5,10 +5,11 @@
  * are skipped. No call blocks, and one thread at a time may use a link. */
 #pragma once
 
-#include <glib.h>
-#include <stdbool.h>
+#include "base/conf.h"
 
-#define LINK_VERSION 1
+#define LINK_VERSION 2
+#define LINK_SOCKET "link.sock"
+#define LINK_LONGEST_TEXT 16384
 
 /* The descriptor on which a worker inherits its listening socket. */
 #define LINK_LISTENER_FD 3
@@ -18,6 +19,8 @@ typedef enum {
     MESSAGE_ACTIVATE,
     MESSAGE_DEACTIVATE,
     MESSAGE_STOP,
+    MESSAGE_DIRECTIVES, /* a worker starts once it has the first */
+    MESSAGE_CONFIRM,    /* the errors up to `number` have been passed on */
     /* To the supervisor */
     MESSAGE_HEARTBEAT,
     MESSAGE_ERROR,
@@ -28,7 +31,19 @@ typedef struct {
     MessageType type;
     const char *component; /* of an error; may be NULL */
     const char *text;      /* of an error; cut short if it is very long */
+    int64_t number;        /* of an error, counted by its worker from 1 */
+    /* As in an Assignment, except that "blobs" has the versions that are in place, by local name. */
+    json_object *directives;
 } Message;
+
+/* The message is borrowed. */
+typedef void (*MessageHandler)(void *receiver, const Message *message);
+
+/* Appends its line. */
+void message_encode(const Message *message, GString *lines);
+
+/* Hands the message over, if the line is one. */
+void message_decode(const char *line, MessageHandler handle, void *receiver);
 
 typedef struct Link Link;
 
@@ -43,11 +58,12 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Link, link_free)
 
 int link_socket(const Link *link);
 
-/* What the socket will not take waits for the next call. Beyond 1 MiB of that, messages are dropped. */
+/* What the socket will not take waits for the next call. Beyond 1 MiB of that, heartbeats and errors are
+ * dropped. */
 void link_send(Link *link, const Message *message);
 
 /* Returns whether nothing is left waiting. */
 bool link_flush(Link *link);
 
 /* Hands over each message that has arrived. Returns false once the peer has gone. */
-bool link_receive(Link *link, void (*handle)(void *receiver, const Message *message), void *receiver);
+bool link_receive(Link *link, MessageHandler handle, void *receiver);

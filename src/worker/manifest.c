@@ -1,6 +1,8 @@
 #include "worker/manifest.h"
 
 #include "base/error.h"
+#include "worker/link.h"
+#include "worker/query.h"
 
 #define FILE_NAME "launch.json"
 #define TEXT(member) {#member, offsetof(Manifest, member)}
@@ -9,15 +11,18 @@ static const struct {
     const char *key;
     size_t offset;
 } texts[] = {
-    TEXT(topology_id), TEXT(worker_id), TEXT(node_id), TEXT(hostname),
-    TEXT(code_dir),    TEXT(local_dir), TEXT(log_dir), TEXT(artifacts_dir),
-    TEXT(conf_dir),    TEXT(conf_file), TEXT(options), TEXT(library_path),
+    TEXT(topology_id), TEXT(worker_id),    TEXT(node_id),       TEXT(hostname), TEXT(code_dir),
+    TEXT(local_dir),   TEXT(log_dir),      TEXT(artifacts_dir), TEXT(conf_dir), TEXT(conf_file),
+    TEXT(options),     TEXT(library_path), TEXT(log_file),
 };
 
 bool manifest_write(const char *worker_dir, const Manifest *manifest, GError **error)
 {
     g_autoptr(json_object) document = json_object_new_object();
     conf_set_int(document, "format", MANIFEST_FORMAT);
+    conf_set_int(document, "link_version", LINK_VERSION);
+    conf_set_int(document, "query_version", QUERY_VERSION);
+    conf_set_int(document, "revision", manifest->revision);
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
         conf_set_string(document, texts[i].key, G_STRUCT_MEMBER(const char *, manifest, texts[i].offset));
     conf_set_int(document, "port", manifest->port);
@@ -35,6 +40,10 @@ static bool unpack(json_object *document, Manifest *manifest, GError **error)
         return error_set(error, ERROR_INVALID,
                          "its format is %d, and this Bora reads %d: restart the daemon after an upgrade",
                          format, MANIFEST_FORMAT);
+    if (conf_int(document, "link_version", 0) != LINK_VERSION ||
+        conf_int(document, "query_version", 0) != QUERY_VERSION)
+        return error_set(error, ERROR_INVALID,
+                         "it is for another version of Bora: restart the daemon after an upgrade");
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++) {
         const char *text = conf_string(document, texts[i].key, NULL);
         if (text == NULL)
@@ -42,6 +51,7 @@ static bool unpack(json_object *document, Manifest *manifest, GError **error)
         G_STRUCT_MEMBER(const char *, manifest, texts[i].offset) = text;
     }
     manifest->port = conf_int(document, "port", 0);
+    manifest->revision = json_object_get_int64(json_object_object_get(document, "revision"));
     manifest->foreground = conf_bool(document, "foreground", false);
     manifest->settings = json_object_object_get(document, "settings");
     return true;

@@ -3,7 +3,8 @@
 
 #include "base/conf.h"
 
-#define MANIFEST_FORMAT 1
+/* A supervisor adopts only a worker with its own format, LINK_VERSION and QUERY_VERSION. */
+#define MANIFEST_FORMAT 2
 
 typedef struct {
     const char *topology_id;
@@ -18,7 +19,9 @@ typedef struct {
     const char *conf_file;    /* empty if the supervisor read none */
     const char *options;      /* the supervisor's -c options, as Storm's storm.options property has them */
     const char *library_path; /* where native libraries are looked for */
+    const char *log_file;
     int port;
+    int64_t revision;      /* the assignment's */
     bool foreground;       /* it writes to a console, and must not outlive its supervisor */
     json_object *settings; /* the supervisor's */
 } Manifest;

@@ -1,18 +1,24 @@
 #include "worker/runtime.h"
 
 #include "base/conf.h"
+#include "base/files.h"
 #include "base/log.h"
 #include "engine/engine.h"
 #include "host/jvm/jvm_host.h"
 #include "host/shell/shell_host.h"
 #include "worker/figures.h"
+#include "worker/preflight.h"
 #include "worker/taps.h"
 
-#include <sys/resource.h>
 #include <unistd.h>
 
 #define STANDARD_SERIALIZER "org.apache.storm.multilang.JsonSerializer"
 #define STANDARD_WAITS "org.apache.storm.policy."
+
+/* Of the time allowed for stopping: the least that the JVM's shutdown hooks get, and what is kept from them.
+ */
+#define HOOKS_RESERVE SECOND
+#define EXIT_RESERVE (200 * MILLISECOND)
 
 /* Nothing here is freed: threads stuck in user code may use it until the process ends. */
 struct Runtime {
@@ -62,7 +68,9 @@ static bool needs_jvm(const HostContext *context)
             waits_in_java(component, context->conf))
             return true;
     }
-    return context->topology->has_worker_hooks || shells_need_java(context->conf);
+    g_auto(GStrv) credential_plugins = conf_strings(context->conf, "topology.auto-credentials");
+    return context->topology->has_worker_hooks || credential_plugins[0] != NULL ||
+           shells_need_java(context->conf);
 }
 
 /* Decides where each component runs. */
@@ -85,6 +93,30 @@ static bool find_commands(Runtime *runtime, GError **error)
     return true;
 }
 
+static void fail(void *runtime, const Component *component, const char *message)
+{
+    const HostContext *context = ((Runtime *)runtime)->context;
+    g_autofree char *source = g_strdup_printf("%s:%u", component->id, component->first_task);
+    log_error(source, "%s", message);
+    context->report_error(context->worker, component->id, message);
+    context->abort_worker(context->worker, component->id, message);
+}
+
+static bool check_commands(Runtime *runtime, GError **error)
+{
+    const GPtrArray *components = runtime->context->topology->components;
+    for (unsigned i = 0; i < components->len; i++) {
+        g_autoptr(GError) fault = NULL;
+        if (runtime->commands[i].argv != NULL &&
+            !preflight_command(&runtime->commands[i], runtime->context->resources_dir, &fault)) {
+            fail(runtime, components->pdata[i], fault->message);
+            g_propagate_error(error, g_steal_pointer(&fault));
+            return false;
+        }
+    }
+    return true;
+}
+
 static bool start_lanes(Runtime *runtime, GError **error)
 {
     CustomGrouper custom = runtime->jvm != NULL ? jvm_host_custom_grouper(runtime->jvm) : (CustomGrouper){0};
@@ -100,35 +132,17 @@ static bool start_lanes(Runtime *runtime, GError **error)
     return true;
 }
 
-static void on_engine_failure(void *runtime, const Component *component, const char *message)
-{
-    const HostContext *context = ((Runtime *)runtime)->context;
-    log_error(component->id, "%s", message);
-    context->report_error(context->worker, component->id, message);
-    context->abort_worker(context->worker, component->id, message);
-}
-
 static void on_emit(void *runtime, const Sighting *sighting)
 {
     taps_observe(((Runtime *)runtime)->taps, sighting, clock_now());
 }
 
-/* Each lane takes a descriptor and each child four. */
-static void raise_descriptor_limit(void)
-{
-    struct rlimit limit;
-    if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
-        limit.rlim_cur = MAX(limit.rlim_cur, MIN(limit.rlim_max, 65536));
-        setrlimit(RLIMIT_NOFILE, &limit);
-    }
-}
-
 static bool start(Runtime *runtime, GError **error)
 {
     const HostContext *context = runtime->context;
-    EngineOptions options = {.on_failure = on_engine_failure, .context = runtime, .on_emit = on_emit};
+    EngineOptions options = {.on_failure = fail, .context = runtime, .on_emit = on_emit};
     options.seed = (uint64_t)g_random_int() << 32 | g_random_int();
-    raise_descriptor_limit();
+    files_raise_descriptor_limit(); /* each lane takes one, and each child four */
     runtime->engine = engine_new(context->topology, context->conf, options, error);
     if (runtime->engine == NULL)
         return false;
@@ -139,7 +153,7 @@ static bool start(Runtime *runtime, GError **error)
         if (runtime->jvm == NULL)
             return false;
     }
-    return find_commands(runtime, error) &&
+    return find_commands(runtime, error) && check_commands(runtime, error) &&
            (runtime->jvm == NULL || jvm_host_load(runtime->jvm, runtime->commands, error)) &&
            start_lanes(runtime, error);
 }
@@ -154,6 +168,16 @@ Runtime *runtime_start(const HostContext *context, GError **error)
 void runtime_set_active(Runtime *runtime, bool active)
 {
     engine_set_active(runtime->engine, active);
+}
+
+void runtime_direct(Runtime *runtime, json_object *directives)
+{
+    const HostContext *context = runtime->context;
+    g_autoptr(GError) error = NULL;
+    if (runtime->jvm != NULL && !jvm_host_direct(runtime->jvm, directives, &error)) {
+        log_error("worker", "%s", error->message);
+        context->report_error(context->worker, NULL, error->message);
+    }
 }
 
 void runtime_advance(Runtime *runtime, Nanos now)
@@ -176,14 +200,15 @@ json_object *runtime_answer(void *pointer, json_object *question, GError **error
     return NULL;
 }
 
-void runtime_exit(Runtime *runtime, int status, Nanos patience)
+void runtime_exit(Runtime *runtime, int status)
 {
-    Nanos deadline = clock_now() + patience;
+    Nanos end = clock_now() + runtime->context->stop_limit;
+    Nanos deadline = end - HOOKS_RESERVE;
     engine_stop(runtime->engine);
     if (runtime->jvm != NULL)
         jvm_host_base(runtime->jvm)->finish(jvm_host_base(runtime->jvm), deadline);
     runtime->shell->finish(runtime->shell, deadline);
     if (runtime->jvm != NULL)
-        jvm_host_exit(runtime->jvm, status);
+        jvm_host_exit(runtime->jvm, status, end - EXIT_RESERVE);
     _exit(status);
 }

@@ -13,6 +13,9 @@ Runtime *runtime_start(const HostContext *context, GError **error);
 
 void runtime_set_active(Runtime *runtime, bool active);
 
+/* Applies directives that have come since those of the context. */
+void runtime_direct(Runtime *runtime, json_object *directives);
+
 /* Call this every few seconds. */
 void runtime_advance(Runtime *runtime, Nanos now);
 
@@ -20,5 +23,5 @@ void runtime_advance(Runtime *runtime, Nanos now);
 json_object *runtime_answer(void *pointer, json_object *question, GError **error);
 
 /* Runs the components' cleanup and close, ends the children, lets the JVM run its shutdown hooks, and exits
- * the process. User code that blocks is given up on after about `patience`. */
-_Noreturn void runtime_exit(Runtime *runtime, int status, Nanos patience);
+ * the process. User code that blocks is given up on before the context's stop_limit is up. */
+_Noreturn void runtime_exit(Runtime *runtime, int status);

@@ -2,6 +2,7 @@
 
 #include "base/gist.h"
 #include "base/log.h"
+#include "worker/backlog.h"
 
 #include <poll.h>
 #include <pthread.h>
@@ -13,19 +14,21 @@ struct Uplink {
 
     pthread_mutex_t lock; /* for the rest */
     Link *link;           /* NULL without a supervisor; only the main thread replaces it */
-    Throttle limit;       /* copied for each component */
+    Backlog *backlog;
+    Throttle limit; /* copied for each component */
     GHashTable *throttles;
     char *withheld_component;
-    char *withheld_text; /* the latest error, if it was not sent */
+    char *withheld_text; /* the latest error, if it was over the limit */
 };
 
-Uplink *uplink_new(int listener)
+Uplink *uplink_new(const char *worker_dir, int listener)
 {
     Uplink *uplink = g_new(Uplink, 1);
     *uplink = (Uplink){
         .listener = listener,
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .link = link_accept(listener),
+        .backlog = backlog_new(worker_dir),
         .limit = {.burst = UINT_MAX, .period = SECOND},
         .throttles = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
     };
@@ -44,6 +47,7 @@ void uplink_free(Uplink *uplink)
 {
     withhold(uplink, NULL, NULL);
     g_clear_pointer(&uplink->link, link_free);
+    backlog_free(uplink->backlog);
     g_hash_table_unref(uplink->throttles);
     g_free(uplink);
 }
@@ -66,12 +70,19 @@ static Throttle *throttle_of(Uplink *uplink, const char *component)
     return throttle;
 }
 
+/* With the lock held. */
+static void tell(Uplink *uplink, MessageType type, const char *component, const char *text)
+{
+    const Message *message = backlog_add(uplink->backlog, type, component, text);
+    if (uplink->link != NULL)
+        link_send(uplink->link, message);
+}
+
 void uplink_report(Uplink *uplink, const char *component, const char *text)
 {
     pthread_mutex_lock(&uplink->lock);
-    if (uplink->link != NULL &&
-        throttle_admit(throttle_of(uplink, component != NULL ? component : ""), clock_now())) {
-        link_send(uplink->link, &(Message){.type = MESSAGE_ERROR, .component = component, .text = text});
+    if (throttle_admit(throttle_of(uplink, component != NULL ? component : ""), clock_now())) {
+        tell(uplink, MESSAGE_ERROR, component, text);
         withhold(uplink, NULL, NULL);
     } else {
         withhold(uplink, component, text);
@@ -83,8 +94,7 @@ void uplink_report_fatal(Uplink *uplink, const char *component, const char *caus
 {
     g_autofree char *line = gist_of(cause);
     pthread_mutex_lock(&uplink->lock);
-    if (uplink->link != NULL)
-        link_send(uplink->link, &(Message){.type = MESSAGE_FATAL, .component = component, .text = line});
+    tell(uplink, MESSAGE_FATAL, component, line);
     pthread_mutex_unlock(&uplink->lock);
 }
 
@@ -93,16 +103,30 @@ void uplink_heartbeat(Uplink *uplink)
     pthread_mutex_lock(&uplink->lock);
     if (uplink->link != NULL)
         link_send(uplink->link, &(Message){.type = MESSAGE_HEARTBEAT});
+    else
+        backlog_save(uplink->backlog);
     pthread_mutex_unlock(&uplink->lock);
 }
 
+typedef struct {
+    Uplink *uplink;
+    Orders *orders;
+} Hearing;
+
 static void obey(void *receiver, const Message *message)
 {
-    Orders *orders = receiver;
-    if (message->type == MESSAGE_ACTIVATE || message->type == MESSAGE_DEACTIVATE)
+    const Hearing *hearing = receiver;
+    Orders *orders = hearing->orders;
+    if (message->type == MESSAGE_ACTIVATE || message->type == MESSAGE_DEACTIVATE) {
         orders->active = message->type == MESSAGE_ACTIVATE;
-    else if (message->type == MESSAGE_STOP)
+    } else if (message->type == MESSAGE_STOP) {
         orders->stop = true;
+    } else if (message->type == MESSAGE_DIRECTIVES) {
+        json_object_put(orders->directives);
+        orders->directives = json_object_get(message->directives);
+    } else if (message->type == MESSAGE_CONFIRM) {
+        backlog_confirm(hearing->uplink->backlog, message->number);
+    }
 }
 
 static int round_up_to_ms(Nanos time)
@@ -126,33 +150,38 @@ void uplink_wait(Uplink *uplink, int wake, Nanos timeout, Orders *orders)
         return;
 
     pthread_mutex_lock(&uplink->lock);
-    if (watched[LINK].revents != 0 && !link_receive(uplink->link, obey, orders)) {
+    if (watched[LINK].revents != 0 && !link_receive(uplink->link, obey, &(Hearing){uplink, orders})) {
         log_warn("worker", "the supervisor has gone");
         g_clear_pointer(&uplink->link, link_free);
     }
     Link *successor = watched[LISTENER].revents != 0 ? link_accept(uplink->listener) : NULL;
     if (successor != NULL) {
+        log_info("worker", "adopted by a new supervisor");
         g_clear_pointer(&uplink->link, link_free);
         uplink->link = successor;
+        backlog_resend(uplink->backlog, successor);
+        link_send(successor, &(Message){.type = MESSAGE_HEARTBEAT});
     }
     orders->orphaned = uplink->link == NULL;
     pthread_mutex_unlock(&uplink->lock);
 }
 
+static void await_flush(Link *link)
+{
+    Nanos deadline = clock_now() + LAST_WORDS_PATIENCE;
+    struct pollfd writable = {.fd = link_socket(link), .events = POLLOUT};
+    while (!link_flush(link) && clock_now() < deadline && (writable.revents & POLLHUP) == 0)
+        poll(&writable, 1, round_up_to_ms(deadline - clock_now()));
+}
+
 void uplink_send_last_words(Uplink *uplink)
 {
-    if (uplink->link == NULL)
-        return;
     pthread_mutex_lock(&uplink->lock);
     if (uplink->withheld_text != NULL)
-        link_send(uplink->link, &(Message){.type = MESSAGE_ERROR,
-                                           .component = uplink->withheld_component,
-                                           .text = uplink->withheld_text});
+        tell(uplink, MESSAGE_ERROR, uplink->withheld_component, uplink->withheld_text);
     withhold(uplink, NULL, NULL);
-
-    Nanos deadline = clock_now() + LAST_WORDS_PATIENCE;
-    struct pollfd writable = {.fd = link_socket(uplink->link), .events = POLLOUT};
-    while (!link_flush(uplink->link) && clock_now() < deadline && (writable.revents & POLLHUP) == 0)
-        poll(&writable, 1, round_up_to_ms(deadline - clock_now()));
+    backlog_save(uplink->backlog);
+    if (uplink->link != NULL)
+        await_flush(uplink->link);
     pthread_mutex_unlock(&uplink->lock);
 }

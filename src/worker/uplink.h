@@ -1,4 +1,5 @@
-/* The worker's end of its link. It carries on without a supervisor, and follows the latest to connect.
+/* The worker's end of its link. It carries on without a supervisor, and follows the latest to connect,
+ * which gets the errors that no other has confirmed.
  *
  * Any thread may call uplink_report. The rest belongs to the worker's main thread. */
 #pragma once
@@ -9,7 +10,7 @@
 typedef struct Uplink Uplink;
 
 /* Borrows `listener`, and accepts the supervisor that is waiting on it. */
-Uplink *uplink_new(int listener);
+Uplink *uplink_new(const char *worker_dir, int listener);
 void uplink_free(Uplink *uplink);
 
 /* Lets each component report `burst` errors in each `period`. There is no limit until this is called. */
@@ -26,7 +27,8 @@ void uplink_heartbeat(Uplink *uplink);
 typedef struct {
     bool active;
     bool stop;
-    bool orphaned; /* no supervisor is connected */
+    bool orphaned;           /* no supervisor is connected */
+    json_object *directives; /* the latest, for the caller to take; NULL if none have come */
 } Orders;
 
 /* Waits until the supervisor speaks, `wake` is readable or the time is up, and updates `orders`. */

@@ -7,6 +7,7 @@
 #include "rpc/code.h"
 #include "store/blobs.h"
 #include "worker/manifest.h"
+#include "worker/output.h"
 #include "worker/query.h"
 #include "worker/runtime.h"
 #include "worker/uplink.h"
@@ -17,9 +18,10 @@
 #include <stdatomic.h>
 #include <sys/eventfd.h>
 #include <sys/socket.h>
+#include <wire_storm_types.h>
 
 #define SOURCE "worker"
-#define LEAST_CLEANUP_TIME (2 * SECOND)
+#define LEAST_STOP_LIMIT (3 * SECOND)
 
 /* It lives, with all that it points to, until the process exits. */
 typedef struct {
@@ -27,8 +29,11 @@ typedef struct {
     json_object *document;
     Manifest manifest;
     HostContext context;
+    GStrv dependencies; /* their paths */
     JvmLaunch *jvm;
+    LogFile *log; /* NULL in the foreground */
     Uplink *uplink;
+    Orders orders;
     atomic_flag has_cause;
     atomic_bool aborted;
 } Worker;
@@ -84,6 +89,7 @@ static const JvmLaunch *prepare_jvm(void *pointer, GError **error)
         .settings = manifest->settings,
         .worker_id = manifest->worker_id,
         .jar = jar,
+        .dependencies = worker->dependencies,
         .conf_dir = manifest->conf_dir,
         .program_dir = program_dir,
         .properties = properties,
@@ -109,11 +115,68 @@ static void abort_worker(void *pointer, const char *component, const char *cause
 
 /* ---- The main thread ---- */
 
+static bool open_log(Worker *worker, GError **error)
+{
+    if (worker->manifest.foreground)
+        return true;
+    worker->log = log_file_new(worker->manifest.log_file, log_limits_of(worker->manifest.settings));
+    log_redirect(worker->log);
+    int pipe = output_open(worker->dir, error);
+    return pipe >= 0 && output_follow(pipe, error);
+}
+
+static void report_log_trouble(const Worker *worker)
+{
+    g_autoptr(GError) trouble = worker->log != NULL ? log_file_take_trouble(worker->log) : NULL;
+    if (trouble != NULL)
+        uplink_report(worker->uplink, NULL, trouble->message);
+}
+
+/* NULL if none have come since the last call. The caller owns them, and applies all but the log's levels. */
+static json_object *take_directives(Worker *worker)
+{
+    if (worker->orders.directives != NULL)
+        log_set_levels(json_object_object_get(worker->orders.directives, "log_levels"));
+    return g_steal_pointer(&worker->orders.directives);
+}
+
+/* They come over the link, so that credentials are in no file. */
+static json_object *await_directives(Worker *worker)
+{
+    const Orders *orders = &worker->orders;
+    while (orders->directives == NULL && !orders->orphaned)
+        uplink_wait(worker->uplink, -1, SECOND, &worker->orders);
+    if (orders->directives != NULL)
+        return take_directives(worker);
+    log_info(SOURCE, "stopping, since the supervisor went before the launch was complete");
+    _exit(EXIT_FAILURE);
+}
+
+static Nanos stop_limit(json_object *settings)
+{
+    return MAX(conf_int(settings, "supervisor.worker.shutdown.sleep.secs", 0) * SECOND, LEAST_STOP_LIMIT);
+}
+
+static bool load_code(Worker *worker, GError **error)
+{
+    HostContext *context = &worker->context;
+    g_autoptr(WireTopology) wire = g_object_new(WIRE_TYPE_TOPOLOGY, NULL);
+    if (!code_read(context->code_file, wire, error))
+        return false;
+    worker->dependencies = code_dependencies(wire);
+    for (GStrv entry = worker->dependencies; *entry != NULL; entry++) {
+        g_autofree char *key = *entry;
+        *entry = g_build_filename(worker->manifest.code_dir, key, NULL);
+    }
+    context->topology = code_seal(wire, context->conf, error);
+    return context->topology != NULL;
+}
+
 static bool load(Worker *worker, GError **error)
 {
     const Manifest *manifest = &worker->manifest;
     worker->document = manifest_read(worker->dir, &worker->manifest, error);
-    if (worker->document == NULL)
+    if (worker->document == NULL || !open_log(worker, error))
         return false;
     log_info(SOURCE, "starting %s on slot %d, as pid %d", manifest->topology_id, manifest->port, getpid());
 
@@ -126,6 +189,8 @@ static bool load(Worker *worker, GError **error)
         .node_id = manifest->node_id,
         .hostname = manifest->hostname,
         .port = manifest->port,
+        .directives = await_directives(worker),
+        .stop_limit = stop_limit(manifest->settings),
         .jvm_launch = prepare_jvm,
         .report_error = report_error,
         .abort_worker = abort_worker,
@@ -142,8 +207,7 @@ static bool load(Worker *worker, GError **error)
     uplink_limit_errors(worker->uplink,
                         (unsigned)conf_int(context->conf, "topology.max.error.report.per.interval", 0),
                         conf_int(context->conf, "topology.error.throttle.interval.secs", 0) * SECOND);
-    context->topology = code_load(context->code_file, context->conf, error);
-    return context->topology != NULL;
+    return load_code(worker, error);
 }
 
 /* A short time-out must not get a healthy worker killed. */
@@ -154,38 +218,36 @@ static Nanos heartbeat_period(json_object *settings)
     return MIN(chosen, timeout / 3);
 }
 
-/* The last second before the supervisor's SIGKILL is left for the JVM's shutdown hooks. */
-static Nanos cleanup_time(json_object *settings)
-{
-    Nanos allowed = conf_int(settings, "supervisor.worker.shutdown.sleep.secs", 0) * SECOND;
-    return MAX(allowed - SECOND, LEAST_CLEANUP_TIME);
-}
-
 /* Heartbeats come from the thread that takes orders, so they stop if it is stuck in the runtime. */
 static int serve(Worker *worker, Runtime *runtime)
 {
     Nanos period = heartbeat_period(worker->manifest.settings);
     Nanos next_heartbeat = 0;
-    Orders orders = {0};
+    Orders *orders = &worker->orders;
     bool active = false;
-    while (!orders.stop && !signalled && !worker->aborted) {
-        if (orders.active != active) {
-            active = orders.active;
+    while (!orders->stop && !signalled && !worker->aborted) {
+        g_autoptr(json_object) directives = take_directives(worker);
+        if (directives != NULL)
+            runtime_direct(runtime, directives);
+        if (orders->active != active) {
+            active = orders->active;
             log_info(SOURCE, "%s", active ? "activating" : "deactivating");
             runtime_set_active(runtime, active);
         }
         Nanos now = clock_now();
         if (now >= next_heartbeat) {
+            report_log_trouble(worker);
             uplink_heartbeat(worker->uplink);
             runtime_advance(runtime, now);
             next_heartbeat = now + period;
         }
-        uplink_wait(worker->uplink, wake, next_heartbeat - now, &orders);
-        orders.stop |= orders.orphaned && worker->manifest.foreground;
+        orders->stop |= orders->orphaned && worker->manifest.foreground;
+        if (!orders->stop)
+            uplink_wait(worker->uplink, wake, next_heartbeat - now, orders);
     }
 
     if (!worker->aborted) {
-        log_info(SOURCE, "stopping, %s", orders.stop ? "as the supervisor asks" : "on a signal");
+        log_info(SOURCE, "stopping, %s", orders->stop ? "as the supervisor asks" : "on a signal");
         return EXIT_SUCCESS;
     }
     log_error(SOURCE, "stopping after a fatal error");
@@ -208,7 +270,8 @@ _Noreturn void worker_run(const char *dir)
         exit(EXIT_FAILURE);
     }
     signal(SIGPIPE, SIG_IGN);
-    Worker worker = {.dir = dir, .uplink = uplink_new(LINK_LISTENER_FD)};
+    signal(SIGXFSZ, SIG_IGN);
+    Worker worker = {.dir = dir, .uplink = uplink_new(dir, LINK_LISTENER_FD)};
     GError *error = NULL;
     wake = eventfd(0, EFD_CLOEXEC);
     bool ready = (wake >= 0 || error_from_errno(&error, "cannot create an eventfd")) && load(&worker, &error);
@@ -226,5 +289,5 @@ _Noreturn void worker_run(const char *dir)
         _exit(EXIT_FAILURE);
     }
     catch_signals();
-    runtime_exit(runtime, serve(&worker, runtime), cleanup_time(worker.manifest.settings));
+    runtime_exit(runtime, serve(&worker, runtime));
 }

@@ -17,7 +17,7 @@ static void set_up(void)
     int listener = link_listen(dir, NULL);
     supervisor = link_connect(dir, NULL);
     ck_assert_ptr_nonnull(supervisor);
-    worker = uplink_new(listener);
+    worker = uplink_new(dir, listener);
 }
 
 static void tear_down(void)
@@ -87,7 +87,8 @@ END_TEST
 
 START_TEST(a_worker_obeys_what_it_understands_and_follows_a_new_supervisor)
 {
-    const char *foreign = "{\"version\":2,\"type\":\"stop\"}\n{\"version\":1,\"type\":\"dance\"}\nnonsense\n";
+    const char *foreign =
+        "{\"version\":99,\"type\":\"stop\"}\n{\"version\":2,\"type\":\"dance\"}\nnonsense\n";
     ck_assert_int_gt(write(link_socket(supervisor), foreign, strlen(foreign)), 0);
     link_send(supervisor, &(Message){.type = MESSAGE_ACTIVATE});
     link_free(supervisor);
@@ -102,17 +103,17 @@ START_TEST(a_worker_obeys_what_it_understands_and_follows_a_new_supervisor)
         uplink_wait(worker, -1, 60 * SECOND, &orders);
     uplink_heartbeat(worker);
     g_autoptr(GString) notes = received();
-    ck_assert_str_eq(notes->str, "beat ");
+    ck_assert_str_eq(notes->str, "beat beat ");
 }
 END_TEST
 
 START_TEST(a_manifest_in_another_format_is_refused)
 {
-    scratch_write("launch.json", "{\"format\":2}");
+    scratch_write("launch.json", "{\"format\":99}");
     Manifest manifest;
     g_autoptr(GError) error = NULL;
     ck_assert_ptr_null(manifest_read(".", &manifest, &error));
-    ck_assert_contains(error->message, "its format is 2");
+    ck_assert_contains(error->message, "its format is 99");
 }
 END_TEST
 

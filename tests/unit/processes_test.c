@@ -56,7 +56,8 @@ START_TEST(leftovers_are_ended_and_another_daemons_workers_are_not)
     Family neighbour = start_family(theirs);
 
     unsigned n_found;
-    ck_assert(processes_end_leftovers(ours, 20 * MILLISECOND, &n_found, NULL));
+    g_auto(Spared) spared = spared_new();
+    ck_assert(processes_end_leftovers(ours, spared, 20 * MILLISECOND, &n_found, NULL));
     ck_assert_uint_ge(n_found, 1);
     ck_assert(has_ended(&leftover, 0));
     ck_assert(!has_ended(&neighbour, 0));

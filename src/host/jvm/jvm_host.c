@@ -1,5 +1,6 @@
 #include "host/jvm/jvm_host.h"
 
+#include "base/conf.h"
 #include "host/jvm/natives.h"
 #include "host/jvm/plan.h"
 
@@ -14,6 +15,7 @@ typedef enum {
     LOAD,
     START_LANE,
     CHOOSE_TASKS,
+    DIRECT,
     FINISH,
     EXIT,
     METHOD_COUNT,
@@ -70,6 +72,12 @@ static bool create_vm(JvmHost *host, const JvmLaunch *launch, GError **error)
                status);
 }
 
+static jbyteArray json_to_java(JNIEnv *env, json_object *object)
+{
+    const char *text = conf_text(object);
+    return natives_to_java(env, text, strlen(text));
+}
+
 static bool create_bridge(JvmHost *host, const HostContext *context, GError **error)
 {
     static const char *const signatures[METHOD_COUNT][2] = {
@@ -77,8 +85,9 @@ static bool create_bridge(JvmHost *host, const HostContext *context, GError **er
         [LOAD] = {"load", "([Z)V"},
         [START_LANE] = {"startLane", "(II)V"},
         [CHOOSE_TASKS] = {"chooseTasks", "(II[B)[I"},
+        [DIRECT] = {"direct", "([B)V"},
         [FINISH] = {"finish", "(J)V"},
-        [EXIT] = {"exit", "(I)V"},
+        [EXIT] = {"exit", "(IJ)V"},
     };
     const char *unusable =
         "cannot load Bora's Java bridge, which needs Java 17 or later and Storm's lib-worker jars";
@@ -86,7 +95,7 @@ static bool create_bridge(JvmHost *host, const HostContext *context, GError **er
     jclass class = natives_register(env, context, host->engine, host->flusher)
                        ? (*env)->FindClass(env, "bora/bridge/Bridge")
                        : NULL;
-    jmethodID constructor = class != NULL ? (*env)->GetMethodID(env, class, "<init>", "([B)V") : NULL;
+    jmethodID constructor = class != NULL ? (*env)->GetMethodID(env, class, "<init>", "([B[B)V") : NULL;
     if (constructor == NULL)
         return check(env, unusable, error);
     for (int i = 0; i < METHOD_COUNT; i++) {
@@ -97,11 +106,13 @@ static bool create_bridge(JvmHost *host, const HostContext *context, GError **er
 
     g_autofree char *plan = plan_text(context, host->engine);
     jbyteArray text = natives_to_java(env, plan, strlen(plan));
-    jobject bridge = text != NULL ? (*env)->NewObject(env, class, constructor, text) : NULL;
+    jbyteArray directives = text != NULL ? json_to_java(env, context->directives) : NULL;
+    jobject bridge = directives != NULL ? (*env)->NewObject(env, class, constructor, text, directives) : NULL;
     if (!check(env, "cannot load the topology in Java", error))
         return false;
     host->bridge = (*env)->NewGlobalRef(env, bridge);
     (*env)->DeleteLocalRef(env, text);
+    (*env)->DeleteLocalRef(env, directives);
     return true;
 }
 
@@ -164,6 +175,16 @@ static bool jvm_host_serve(Host *base, Lane *lane, GError **error)
                  error);
 }
 
+bool jvm_host_direct(JvmHost *host, json_object *directives, GError **error)
+{
+    JNIEnv *env = host->env;
+    jbyteArray text = json_to_java(env, directives);
+    if (text != NULL)
+        (*env)->CallVoidMethod(env, host->bridge, host->methods[DIRECT], text);
+    (*env)->DeleteLocalRef(env, text);
+    return check(env, "cannot apply new log levels, credentials or blob versions", error);
+}
+
 static void jvm_host_finish(Host *base, Nanos deadline)
 {
     JvmHost *host = (JvmHost *)base;
@@ -172,9 +193,11 @@ static void jvm_host_finish(Host *base, Nanos deadline)
     (*host->env)->ExceptionClear(host->env);
 }
 
-void jvm_host_exit(JvmHost *host, int status)
+void jvm_host_exit(JvmHost *host, int status, Nanos deadline)
 {
-    (*host->env)->CallVoidMethod(host->env, host->bridge, host->methods[EXIT], (jint)status);
+    (*host->env)
+        ->CallVoidMethod(host->env, host->bridge, host->methods[EXIT], (jint)status,
+                         (jlong)(deadline - clock_now()));
 }
 
 static bool choose_tasks(void *context, const Task *task, uint32_t route, const Value *values, Buffer *tasks,

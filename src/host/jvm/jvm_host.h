@@ -21,5 +21,7 @@ CustomGrouper jvm_host_custom_grouper(JvmHost *host);
 
 Host *jvm_host_base(JvmHost *host);
 
-/* Runs the JVM's shutdown hooks and exits. Returns only if that fails. */
-void jvm_host_exit(JvmHost *host, int status);
+bool jvm_host_direct(JvmHost *host, json_object *directives, GError **error);
+
+/* Runs the JVM's shutdown hooks, until `deadline` at most, and exits. Returns only if that fails. */
+void jvm_host_exit(JvmHost *host, int status, Nanos deadline);

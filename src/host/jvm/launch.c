@@ -22,6 +22,8 @@ static char *class_path(const LaunchRequest *request, const char *storm_home, GE
         return NULL;
     g_ptr_array_add(entries, g_strdup(request->conf_dir));
     g_ptr_array_add(entries, g_strdup(request->jar));
+    for (GStrv path = request->dependencies; path != NULL && *path != NULL; path++)
+        g_ptr_array_add(entries, g_strdup(*path));
     locate_add_setting(entries, request->context->conf, "topology.classpath");
     g_ptr_array_add(entries, NULL);
     return g_strjoinv(":", (GStrv)entries->pdata);

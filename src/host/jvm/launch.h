@@ -9,6 +9,7 @@ typedef struct {
     json_object *settings; /* the supervisor's, which alone decide worker.childopts and worker.gc.childopts */
     const char *worker_id;
     const char *jar;
+    GStrv dependencies; /* the paths of more jars; may be NULL */
     const char *conf_dir;
     const char *program_dir;       /* where the bora executable is */
     const char *const *properties; /* names and values in turn, then NULL; childopts cannot override them */

@@ -185,18 +185,37 @@ static jobject JNICALL pressures(JNIEnv *env, G_GNUC_UNUSED jclass class, jint i
     return (*env)->NewDirectByteBuffer(env, (void *)task->pressures, task->n_channels);
 }
 
-/* Faults */
-
-static void JNICALL report(JNIEnv *env, G_GNUC_UNUSED jclass class, jint id, jbyteArray message,
-                           jboolean is_error)
+static void JNICALL request_errand(G_GNUC_UNUSED JNIEnv *env, G_GNUC_UNUSED jclass class, jint id)
 {
-    const Component *component = id > 0 ? task_with_id(id)->component : NULL;
-    g_autofree char *source =
-        component != NULL ? g_strdup_printf("%s:%d", component->id, id) : g_strdup("worker");
+    task_request_errand(task_with_id(id));
+}
+
+/* Logs and faults */
+
+static char *log_source(jint id)
+{
+    return id > 0 ? g_strdup_printf("%s:%d", task_with_id(id)->component->id, id) : g_strdup("worker");
+}
+
+static void JNICALL log_text(JNIEnv *env, G_GNUC_UNUSED jclass class, jint id, jint level, jbyteArray message,
+                             jboolean is_chosen)
+{
+    g_assert(level >= LOG_TRACE && level <= LOG_ERROR);
+    g_autofree char *source = log_source(id);
     g_autofree char *text = natives_from_java(env, message);
-    log_write(is_error ? LOG_ERROR : LOG_WARN, source, "%s", text);
-    if (is_error)
-        worker.context->report_error(worker.context->worker, component != NULL ? component->id : NULL, text);
+    if (is_chosen)
+        log_put((LogLevel)level, source, text);
+    else
+        log_write((LogLevel)level, source, "%s", text);
+}
+
+static void JNICALL report(JNIEnv *env, G_GNUC_UNUSED jclass class, jint id, jbyteArray message)
+{
+    g_autofree char *source = log_source(id);
+    g_autofree char *text = natives_from_java(env, message);
+    log_error(source, "%s", text);
+    worker.context->report_error(worker.context->worker, id > 0 ? task_with_id(id)->component->id : NULL,
+                                 text);
 }
 
 static void JNICALL abort_worker(JNIEnv *env, G_GNUC_UNUSED jclass class, jint id, jbyteArray cause)
@@ -221,7 +240,9 @@ bool natives_register(JNIEnv *env, const HostContext *context, Engine *engine, F
         {"awaitRelief", "(I)V", (void *)await_relief},
         {"awaitOverdue", "()I", (void *)await_overdue},
         {"pressures", "(I)Ljava/nio/ByteBuffer;", (void *)pressures},
-        {"report", "(I[BZ)V", (void *)report},
+        {"requestErrand", "(I)V", (void *)request_errand},
+        {"log", "(II[BZ)V", (void *)log_text},
+        {"report", "(I[B)V", (void *)report},
         {"abortWorker", "(I[B)V", (void *)abort_worker},
     };
     worker.context = context;

@@ -89,6 +89,7 @@ char *plan_text(const HostContext *context, const Engine *engine)
     put_text(plan, "nodeId", context->node_id);
     put_text(plan, "hostname", context->hostname);
     put_number(plan, "port", context->port);
+    put_number(plan, "stopLimitMillis", MIN(context->stop_limit / MILLISECOND, INT_MAX));
     put_number(plan, "taskCount", context->topology->n_tasks);
     put_flag(plan, "hasAckers", context->topology->has_ackers);
     put_flag(plan, "loadAware", engine->load_aware);

@@ -24,7 +24,7 @@ final class BoltTask extends HostedTask {
     private final Outbox[] outboxes;
 
     BoltTask(Setting setting, IBolt bolt) {
-        super(setting);
+        super(setting, bolt);
         this.bolt = bolt;
         plan = setting.plan();
         tupleContext = setting.contexts().worker;

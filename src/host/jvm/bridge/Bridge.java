@@ -7,6 +7,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
+import org.apache.storm.ICredentialsListener;
 import org.apache.storm.generated.InvalidTopologyException;
 import org.apache.storm.hooks.IWorkerHook;
 import org.apache.storm.shade.net.minidev.json.parser.ParseException;
@@ -18,11 +19,10 @@ import org.apache.storm.task.IBolt;
  * chooseTasks from the worker's main thread.
  */
 final class Bridge {
-    private static final String LOG_CONFIGURATION = "log4j.configurationFile";
     private static final long PATIENCE_NANOS = TimeUnit.MILLISECONDS.toNanos(100);
-    private static final long SHUTDOWN_HOOKS_MILLIS = 1000;
-    private static final long FOREIGN_EXIT_SECONDS = 3;
 
+    private final Logs logs = new Logs();
+    private final Credentials credentials;
     private final Plan plan;
     private final UserCode code;
     private final Contexts contexts;
@@ -34,11 +34,10 @@ final class Bridge {
     private final List<Lane> lanes = new ArrayList<>();
     private final CountDownLatch finished = new CountDownLatch(1);
 
-    Bridge(byte[] planText) throws IOException, ParseException, InvalidTopologyException {
-        // Before any of Storm's classes asks for a logger.
-        if (System.getProperty(LOG_CONFIGURATION, System.getProperty("log4j2.configurationFile")) == null) {
-            System.setProperty(LOG_CONFIGURATION, "classpath:bora/bridge/log4j2.properties");
-        }
+    Bridge(byte[] planText, byte[] directivesText)
+            throws IOException, ParseException, InvalidTopologyException {
+        Directives directives = new Directives(directivesText);
+        logs.setLevels(directives.logLevels);
         Thread.setDefaultUncaughtExceptionHandler(new Faults());
         plan = new Plan(planText);
         code = new UserCode(plan.codeFile);
@@ -46,10 +45,23 @@ final class Bridge {
         routers = new Router[plan.componentOfTask.length];
         outboxes = new Outbox[routers.length];
         instances = new Object[routers.length];
+        contexts.blobVersions.putAll(directives.blobVersions);
+        credentials = new Credentials(plan.conf, directives.credentials);
         workerHooks = code.newWorkerHooks();
-        for (IWorkerHook hook : workerHooks) {
-            hook.start(plan.conf, contexts.worker);
-        }
+        credentials.runAsSubject(() -> workerHooks.forEach(hook -> hook.start(plan.conf, contexts.worker)));
+    }
+
+    void direct(byte[] text) {
+        Directives directives = new Directives(text);
+        logs.setLevels(directives.logLevels);
+        contexts.blobVersions.putAll(directives.blobVersions);
+        credentials.update(directives.credentials, () -> {
+            for (int task = 1; task < instances.length; task++) {
+                if (instances[task] instanceof ICredentialsListener) {
+                    Engine.requestErrand(task);
+                }
+            }
+        });
     }
 
     /** ShellCommands.find for a component, packed. */
@@ -100,12 +112,12 @@ final class Bridge {
         for (int i = 0; i < count; i++) {
             int id = firstTask + i;
             HostedTask.Setting setting =
-                    new HostedTask.Setting(id, plan, contexts, conf, executorData, outboxes);
+                    new HostedTask.Setting(id, plan, contexts, conf, executorData, outboxes, credentials);
             tasks[i] = code.topology.get_spouts().containsKey(component.id)
                     ? new SpoutTask(setting, (ISpout) instances[id])
                     : new BoltTask(setting, (IBolt) instances[id]);
         }
-        Lane lane = new Lane(component.id, tasks);
+        Lane lane = new Lane(component.id, tasks, credentials);
         lanes.add(lane);
         lane.start();
     }
@@ -115,6 +127,7 @@ final class Bridge {
         if (Thread.currentThread().getContextClassLoader() == null) {
             Thread.currentThread().setContextClassLoader(ClassLoader.getSystemClassLoader());
         }
+        Owner.set(task);
         return routers[task].chooseCustom(route, new PackedValues.Reader(values).nextTuple());
     }
 
@@ -130,8 +143,10 @@ final class Bridge {
             awaitLanes(System.nanoTime() + PATIENCE_NANOS);
             lanes.forEach(Lane::cleanUp);
             awaitLanes(deadline - 3 * PATIENCE_NANOS);
+            Owner.set(0);
             workerHooks.forEach(IWorkerHook::shutdown);
             contexts.close();
+            logs.finish();
         });
         TimeUnit.NANOSECONDS.timedJoin(closer, nanos);
         finished.countDown();
@@ -147,10 +162,10 @@ final class Bridge {
         }
     }
 
-    void exit(int status) {
+    void exit(int status, long nanos) {
         startDaemon("halt", () -> {
             try {
-                Thread.sleep(SHUTDOWN_HOOKS_MILLIS);
+                TimeUnit.NANOSECONDS.sleep(nanos);
             } catch (InterruptedException e) {
                 Thread.currentThread().interrupt();
             }
@@ -166,7 +181,7 @@ final class Bridge {
         }
         Faults.fatal(0, "the JVM is shutting down: Java code called System.exit");
         try {
-            finished.await(FOREIGN_EXIT_SECONDS, TimeUnit.SECONDS);
+            finished.await(plan.stopLimitMillis, TimeUnit.MILLISECONDS);
         } catch (InterruptedException e) {
             Thread.currentThread().interrupt();
         }

@@ -32,6 +32,8 @@ final class Contexts {
 
     /** What tuples, groupings and worker hooks see: the topology with its system components. */
     final WorkerUserContext worker;
+    /** Shared by all tasks, and changed under them. */
+    final Map<String, Long> blobVersions = new ConcurrentHashMap<>();
 
     private final Plan plan;
     private final StormTopology userTopology;
@@ -41,7 +43,6 @@ final class Contexts {
     private final List<Integer> workerTasks = new ArrayList<>(List.of((int) Constants.SYSTEM_TASK_ID));
     private final Map<String, Object> defaultResources;
     private final Map<String, Object> userResources = new HashMap<>();
-    private final Map<String, Long> blobVersions = new ConcurrentHashMap<>();
     private final StormMetricRegistry metrics = new StormMetricRegistry();
 
     Contexts(Plan plan, StormTopology userTopology) throws InvalidTopologyException {

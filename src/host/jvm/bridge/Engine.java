@@ -3,7 +3,8 @@ package bora.bridge;
 import java.nio.ByteBuffer;
 
 /**
- * The C engine, as natives.c offers it. The constants repeat work.h, flow.h, tracker.h, meter.h and batch.h.
+ * The C engine, as natives.c offers it. The constants repeat work.h, flow.h, tracker.h, meter.h, batch.h and
+ * log.h.
  */
 final class Engine {
     static final int MAX_BATCH = 1024;
@@ -19,6 +20,7 @@ final class Engine {
     static final int WORK_ACTIVATE = 6;
     static final int WORK_DEACTIVATE = 7;
     static final int WORK_STOP = 8;
+    static final int WORK_ERRAND = 9;
 
     /** Places in the array that {@link #next} fills. */
     static final int TASK = 0;
@@ -57,6 +59,12 @@ final class Engine {
     static final int PRESSURE_OVERDRAWN = 3;
     static final int PRESSURE_SWAMPED = 4;
 
+    static final int LOG_TRACE = 0;
+    static final int LOG_DEBUG = 1;
+    static final int LOG_INFO = 2;
+    static final int LOG_WARN = 3;
+    static final int LOG_ERROR = 4;
+
     private Engine() {}
 
     /** Reports on the lane's last work, sleeps until it has more, and returns its kind. */
@@ -92,8 +100,14 @@ final class Engine {
     /** A live view of the pressure of each of the task's channels. */
     static native ByteBuffer pressures(int task);
 
-    /** Logs UTF-8 text for a task, or for the worker if that is 0. An error also reaches the master. */
-    static native void report(int task, byte[] message, boolean isError);
+    /** Has the task's lane serve it one WORK_ERRAND. */
+    static native void requestErrand(int task);
+
+    /** Logs UTF-8 text for a task, or for the worker if that is 0. A chosen line is not held to a level. */
+    static native void log(int task, int level, byte[] message, boolean isChosen);
+
+    /** Logs an error, and sends it to the master. */
+    static native void report(int task, byte[] message);
 
     /** The cause is UTF-8 text, or null if there was no memory for it. */
     static native void abortWorker(int task, byte[] cause);

@@ -8,15 +8,12 @@ import org.apache.storm.utils.Utils;
 
 /** What happens when Java code throws. Any thread may call. A task of 0 blames no component. */
 final class Faults implements Thread.UncaughtExceptionHandler {
-    /** The task whose code started this thread, or one of its ancestors. */
-    static final InheritableThreadLocal<Integer> OWNER = new InheritableThreadLocal<>();
-
     static void warn(int task, String message) {
-        Engine.report(task, message.getBytes(StandardCharsets.UTF_8), false);
+        Engine.log(task, Engine.LOG_WARN, message.getBytes(StandardCharsets.UTF_8), false);
     }
 
     static void report(int task, Throwable error) {
-        Engine.report(task, trace(error), true);
+        Engine.report(task, trace(error));
     }
 
     /** Ends the worker, even when there is no memory left to say why. */
@@ -25,7 +22,7 @@ final class Faults implements Thread.UncaughtExceptionHandler {
         try {
             String advice = adviceOnMissingClass(error);
             cause = advice != null ? advice.getBytes(StandardCharsets.UTF_8) : trace(error);
-            Engine.report(task, advice != null ? withTrace(advice, error) : cause, true);
+            Engine.report(task, advice != null ? withTrace(advice, error) : cause);
         } finally {
             Engine.abortWorker(task, cause);
         }
@@ -33,7 +30,7 @@ final class Faults implements Thread.UncaughtExceptionHandler {
 
     static void fatal(int task, String message) {
         byte[] cause = message.getBytes(StandardCharsets.UTF_8);
-        Engine.report(task, cause, true);
+        Engine.report(task, cause);
         Engine.abortWorker(task, cause);
     }
 
@@ -55,19 +52,14 @@ final class Faults implements Thread.UncaughtExceptionHandler {
         return trace.toString().getBytes(StandardCharsets.UTF_8);
     }
 
-    static int currentOwner() {
-        Integer task = OWNER.get();
-        return task != null ? task : 0;
-    }
-
     /** As on Storm, a user's thread may end by being interrupted, but in no other way. */
     @Override
     public void uncaughtException(Thread thread, Throwable error) {
         if (Utils.exceptionCauseIsInstanceOf(InterruptedException.class, error)
                 || Utils.exceptionCauseIsInstanceOf(InterruptedIOException.class, error)) {
-            warn(currentOwner(), "thread " + thread.getName() + " ended on an interrupt: " + error);
+            warn(Owner.current(), "thread " + thread.getName() + " ended on an interrupt: " + error);
         } else {
-            fatal(currentOwner(), error);
+            fatal(Owner.current(), error);
         }
     }
 }

@@ -12,7 +12,7 @@ import org.apache.storm.task.TopologyContext;
 abstract class HostedTask {
     /** What a task is made from. An executor's tasks share their conf and executorData, as on Storm. */
     record Setting(int id, Plan plan, Contexts contexts, Map<String, Object> conf,
-            Map<String, Object> executorData, Outbox[] outboxes) {}
+            Map<String, Object> executorData, Outbox[] outboxes, Credentials credentials) {}
 
     final int id;
     final Outbox outbox;
@@ -23,8 +23,13 @@ abstract class HostedTask {
     final boolean hasAckers;
 
     private final AtomicBoolean opened = new AtomicBoolean();
+    private final Object component;
+    private final Credentials credentials;
+    private Map<String, String> credentialsTold;
 
-    HostedTask(Setting setting) {
+    HostedTask(Setting setting, Object component) {
+        this.component = component;
+        credentials = setting.credentials();
         id = setting.id();
         outbox = setting.outboxes()[id];
         conf = setting.conf();
@@ -47,7 +52,12 @@ abstract class HostedTask {
             return;
         }
         outbox.beginTurn();
-        work(kind, turn);
+        if (kind == Engine.WORK_ERRAND) {
+            credentialsTold = credentials.tell(component, credentialsTold);
+            outbox.postNotes();
+        } else {
+            work(kind, turn);
+        }
     }
 
     final void start() {
@@ -61,6 +71,7 @@ abstract class HostedTask {
                 }
             }
         }
+        credentialsTold = credentials.tell(component, null);
         open();
         opened.set(true);
     }

@@ -4,34 +4,46 @@ package bora.bridge;
 final class Lane extends Thread {
     private final HostedTask[] tasks;
     private final int firstTask;
+    private final Credentials credentials;
+    private final Turn turn = new Turn();
     private volatile boolean stopping;
     /** Guarded by {@code tasks}. */
     private boolean cleanupBegun;
 
-    Lane(String component, HostedTask[] tasks) {
+    Lane(String component, HostedTask[] tasks, Credentials credentials) {
         super(component + ":" + tasks[0].id + (tasks.length > 1 ? "-" + tasks[tasks.length - 1].id : ""));
         this.tasks = tasks;
+        this.credentials = credentials;
         firstTask = tasks[0].id;
     }
 
     @Override
     public void run() {
-        Faults.OWNER.set(firstTask);
-        Turn turn = new Turn();
+        Owner.set(firstTask);
+        credentials.runAsSubject(this::serveAll);
+    }
+
+    /** For the lane's own thread. 0 before the first turn and after the last. */
+    int servedTask() {
+        return turn.get(Engine.TASK);
+    }
+
+    private void serveAll() {
         try {
-            while (serve(turn)) {
+            while (serve()) {
                 // The turn is a method of its own so that it is compiled whole, not entered mid-loop.
             }
         } catch (Throwable error) {
             if (!stopping) {
-                Faults.fatal(turn.work[Engine.TASK] != 0 ? (int) turn.work[Engine.TASK] : firstTask, error);
+                Faults.fatal(Owner.current(), error);
             }
         }
+        turn.work[Engine.TASK] = 0;
         cleanUp();
     }
 
     /** Returns false once the engine has stopped. */
-    private boolean serve(Turn turn) {
+    private boolean serve() {
         int kind = Engine.next(firstTask, turn.used, turn.ranDry, turn.work);
         if (kind == Engine.WORK_STOP) {
             return false;
@@ -70,6 +82,7 @@ final class Lane extends Thread {
         }
         for (HostedTask task : tasks) {
             try {
+                Owner.set(task.id);
                 task.stop();
             } catch (Throwable error) {
                 Faults.report(task.id, error);

@@ -82,6 +82,7 @@ final class Plan {
     final String nodeId;
     final String hostname;
     final int port;
+    final int stopLimitMillis;
     final boolean hasAckers;
     final boolean loadAware;
     final Map<String, Object> conf;
@@ -98,6 +99,7 @@ final class Plan {
         nodeId = json.getAsString("nodeId");
         hostname = json.getAsString("hostname");
         port = number(json, "port");
+        stopLimitMillis = number(json, "stopLimitMillis");
         hasAckers = (Boolean) json.get("hasAckers");
         loadAware = (Boolean) json.get("loadAware");
         conf = new HashMap<>((JSONObject) json.get("conf"));

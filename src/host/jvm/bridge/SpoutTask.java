@@ -12,7 +12,7 @@ final class SpoutTask extends HostedTask {
     private SpoutWait wait;
 
     SpoutTask(Setting setting, ISpout spout) {
-        super(setting);
+        super(setting, spout);
         this.spout = spout;
     }
 

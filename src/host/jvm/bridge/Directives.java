@@ -1,0 +1,26 @@
+package bora.bridge;
+
+import java.nio.charset.StandardCharsets;
+import java.util.HashMap;
+import java.util.Map;
+import org.apache.storm.shade.net.minidev.json.JSONValue;
+
+/** What may change while the worker runs. Blobs go by their local names. */
+final class Directives {
+    final Map<String, String> credentials = new HashMap<>();
+    final Map<String, String> logLevels = new HashMap<>();
+    final Map<String, Long> blobVersions = new HashMap<>();
+
+    Directives(byte[] text) {
+        // Not parseWithException, whose message would quote the credentials.
+        Map<?, ?> json = (Map<?, ?>) JSONValue.parse(new String(text, StandardCharsets.UTF_8));
+        member(json, "credentials").forEach((name, value) -> credentials.put((String) name, (String) value));
+        member(json, "log_levels").forEach((name, value) -> logLevels.put((String) name, (String) value));
+        member(json, "blobs")
+                .forEach((name, value) -> blobVersions.put((String) name, ((Number) value).longValue()));
+    }
+
+    private static Map<?, ?> member(Map<?, ?> json, String key) {
+        return json.get(key) instanceof Map < ?, ? > map ? map : Map.of();
+    }
+}
