@@ -3,7 +3,8 @@
 AM_CPPFLAGS += -I$(top_srcdir)/tests -DVECTORS_DIR='"$(abs_top_srcdir)/tests/vectors"'
 LDADD = libtestmain.a $(CORE_LIBS) $(CHECK_LIBS)
 check_LIBRARIES = libtestmain.a
-libtestmain_a_SOURCES = tests/unit/main.c tests/unit/rig.c tests/unit/rig.h tests/unit/scratch.h tests/unit/suite.h
+libtestmain_a_SOURCES = tests/unit/main.c tests/unit/nimbus_rig.h \
+	tests/unit/rig.c tests/unit/rig.h tests/unit/scratch.h tests/unit/suite.h
 AM_TESTS_ENVIRONMENT = G_SLICE=always-malloc G_DEBUG=fatal-criticals; export G_SLICE G_DEBUG;
 TESTS = $(check_PROGRAMS)
 EXTRA_DIST += tests/vectors
@@ -14,6 +15,8 @@ check_PROGRAMS += tests/unit/topology_test
 check_PROGRAMS += tests/unit/launch_test
 check_PROGRAMS += tests/unit/link_test
 check_PROGRAMS += tests/unit/nimbus_test
+check_PROGRAMS += tests/unit/blobs_test
+check_PROGRAMS += tests/unit/changes_test
 check_PROGRAMS += tests/unit/processes_test
 check_PROGRAMS += tests/unit/resources_test
 check_PROGRAMS += tests/unit/schedule_test

@@ -11,27 +11,7 @@ import pytest
 from harness.bora import BoraCluster
 from harness.cluster import running
 from harness.system import free_ports
-
-STOP, BOOL, STRING, STRUCT, LIST = 0, 2, 11, 12, 15
-CALL, REPLY, EXCEPTION = 0x80010001, 0x80010002, 0x80010003
-
-
-def string(data):
-    return struct.pack("!i", len(data)) + data
-
-
-def field(kind, number):
-    return struct.pack("!bh", kind, number)
-
-
-def message(kind, method, body):
-    return struct.pack("!I", kind) + string(method) + struct.pack("!i", 7) + body
-
-
-def call(method, arguments):
-    """A framed call. A frame has the form of a string."""
-    return string(message(CALL, method, arguments))
-
+from nimbus import BOOL, CALL, EXCEPTION, LIST, REPLY, STOP, STRING, STRUCT, call, field, message, string
 
 QUESTION = call(b"isTopologyNameAllowed", field(STRING, 1) + string(b"unused") + bytes([STOP]))
 ANSWER = string(message(REPLY, b"isTopologyNameAllowed", field(BOOL, 0) + bytes([True, STOP])))

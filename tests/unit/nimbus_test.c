@@ -1,137 +1,7 @@
-/* The Nimbus service from request bytes to reply bytes, on a real master and store. Requests are spelt out
- * here, apart from the IDL. */
+/* Submitting, asking and killing, and requests that no client would send. */
 #include "base/random.h"
-#include "nimbus/service.h"
-#include "store/blobs.h"
-#include "store/sqlite.h"
-#include "unit/scratch.h"
+#include "unit/nimbus_rig.h"
 #include "unit/suite.h"
-
-#include <thrift/c_glib/protocol/thrift_protocol.h>
-
-static Settings *settings;
-static Store *store;
-static Service service;
-static char *jar;
-
-static void ignore_change(G_GNUC_UNUSED void *listener)
-{
-}
-
-static void open_master(void)
-{
-    store = sqlite_store_open("bora.db", NULL);
-    service = (Service){.master = master_open(settings, store, ignore_change, NULL, NULL),
-                        .roster = roster_new(),
-                        .conf = settings->conf,
-                        .node_id = "node",
-                        .hostname = "host"};
-    Inbox *inbox = master_inbox(service.master);
-    jar = inbox_begin(inbox, NULL, clock_now(), NULL);
-    ck_assert(inbox_finish(inbox, jar, NULL));
-}
-
-static void close_master(void)
-{
-    master_free(service.master);
-    roster_free(service.roster);
-    store_close(store);
-    g_free(jar);
-}
-
-static void set_up(void)
-{
-    scratch_enter();
-    scratch_write("test.yaml",
-                  "supervisor.slots.ports: [6700]\nstorm.local.hostname: far-away\nstorm.local.dir: .");
-    g_unsetenv("STORM_HOME");
-    settings = settings_load("test.yaml", NULL, NULL);
-    open_master();
-}
-
-static void tear_down(void)
-{
-    close_master();
-    settings_free(settings);
-    scratch_leave();
-}
-
-/* Thrift's binary protocol from words: 'text is a string, #n an i32, @t:n the header of field n of type t,
- * and a bare number one byte. A struct ends with 0. JAR stands for the uploaded jar. */
-static GByteArray *encode(const char *script)
-{
-    GByteArray *bytes = g_byte_array_new();
-    g_auto(GStrv) words = g_strsplit(script, " ", -1);
-    for (GStrv next = words; *next != NULL; next++) {
-        const char *word = *next;
-        const char *text = g_str_equal(word, "JAR") ? jar : word[0] == '\'' ? word + 1 : NULL;
-        if (text != NULL || word[0] == '#') {
-            uint32_t number =
-                GUINT32_TO_BE(text != NULL ? strlen(text) : (uint32_t)strtoll(word + 1, NULL, 0));
-            g_byte_array_append(bytes, (const uint8_t *)&number, sizeof number);
-            g_byte_array_append(bytes, (const uint8_t *)text, text != NULL ? strlen(text) : 0);
-        } else if (word[0] == '@') {
-            g_byte_array_append(bytes, (const uint8_t[]){atoi(word + 1), 0, atoi(strchr(word, ':') + 1)}, 3);
-        } else if (word[0] != '\0') {
-            g_byte_array_append(bytes, (const uint8_t[]){atoi(word)}, 1);
-        }
-    }
-    return bytes;
-}
-
-#define CALL(method) "#0x80010001 '" method " #7 "
-#define BY_NAME_CALL(method, name) CALL(method) "@11:1 '" name " 0"
-
-#define JAVA_OBJECT "@11:1 'Class @15:2 12 #2 @8:1 #5 0 @11:5 'bytes 0 0 "
-#define SPOUT                                                                                              \
-    "'s @12:1 @12:2 @11:1 'python3 @11:2 's.py 0 0 @12:2 @13:1 12 12 #0 @13:2 11 12 #1 'default @15:1 11 " \
-    "#1 'word @2:2 0 0 0 0 "
-#define BOLT(code, grouping)                                                       \
-    "'b @12:1 " code " 0 @12:2 @13:1 12 12 #1 @11:1 's @11:2 'default 0 " grouping \
-    " 0 @13:2 11 12 #0 @8:3 #2 "                                                   \
-    "@11:4 '{\"topology.kryo.register\":[\"A\"]} 0 0 "
-#define EXTRAS "@15:4 11 #1 'the-hook @11:7 '2.8.3 @13:9 11 14 #1 'b 11 #1 'the-shared-memory "
-#define TOPOLOGY(bolt) "@13:1 11 12 #1 " SPOUT "@13:2 11 12 #1 " bolt "@13:3 11 12 #0 " EXTRAS "0 "
-#define SOUND TOPOLOGY(BOLT("@12:3 " JAVA_OBJECT, "@15:1 11 #1 'word"))
-#define SUBMIT(name, conf, topology) \
-    CALL("submitTopology") "@11:1 '" name " @11:2 JAR @11:3 '" conf " @12:4 " topology "0"
-
-typedef enum {
-    RETURNED,
-    THREW_FIRST,  /* AlreadyAlive from a submission, and otherwise NotAlive */
-    THREW_SECOND, /* InvalidTopology */
-    FAILED,       /* an application exception */
-    HUNG_UP,
-} Outcome;
-
-static Outcome exchange(const GByteArray *request, const char *dialled, GByteArray *reply)
-{
-    if (!service_answer(&service,
-                        &(Request){.bytes = request->data, .size = request->len, .dialled = dialled}, reply))
-        return HUNG_UP;
-    if (reply->data[3] == T_EXCEPTION)
-        return FAILED;
-    const uint8_t *result = reply->data + 12 + reply->data[7];
-    return result[0] == T_STOP ? RETURNED : (Outcome)result[2];
-}
-
-static bool holds(const void *bytes, size_t size, const char *text)
-{
-    return memmem(bytes, size, text, strlen(text)) != NULL;
-}
-
-static void expect_at(const char *dialled, const char *script, Outcome outcome, const char *text)
-{
-    g_autoptr(GByteArray) request = encode(script);
-    g_autoptr(GByteArray) reply = g_byte_array_new();
-    ck_assert_int_eq(exchange(request, dialled, reply), outcome);
-    ck_assert_msg(outcome == HUNG_UP || holds(reply->data, reply->len, text), "the reply lacks '%s'", text);
-}
-
-static void expect(const char *script, Outcome outcome, const char *text)
-{
-    expect_at("127.0.0.1", script, outcome, text);
-}
 
 START_TEST(a_topology_is_stored_whole_with_what_nimbus_adds)
 {
@@ -315,6 +185,10 @@ START_TEST(mutated_requests_do_no_harm)
         SUBMIT("u", "{}", TOPOLOGY(BOLT("@11:1 'serialized", "@12:6 " JAVA_OBJECT))),
         CALL("getTopologyInfoByNameWithOpts") "@11:1 't @12:2 @8:1 #2 0 0",
         CALL("killTopologyWithOpts") "@11:1 'u @12:2 @8:1 #0 0 0",
+        CALL("rebalance") "@11:1 't @12:2 @8:1 #0 @13:3 11 8 #1 'b #1 @13:4 11 13 #1 'b 11 4 #1 'gpu "
+                          "#0x3ff00000 #0 @11:5 '{\"a\":1} 0 0",
+        CALL("beginCreateBlob") "@11:1 'key @12:2 @15:1 12 #1 @8:1 #2 @11:2 'ada @8:3 #7 0 0 0",
+        CALL("uploadNewCredentials") "@11:1 't @12:2 @13:1 11 11 #1 'name 'secret 0 0",
         CALL("uploadChunk") "@11:1 JAR @11:2 'chunk @13:9 11 15 #1 'unknown 10 #1 #0 #0 0",
     };
     Random random = {(uint64_t)_i};
@@ -327,7 +201,7 @@ START_TEST(mutated_requests_do_no_harm)
         outcomes[exchange(request, "127.0.0.1", reply)]++;
     }
     for (size_t i = 0; i < G_N_ELEMENTS(outcomes); i++)
-        ck_assert_msg(outcomes[i] > 0, "no mutation led to outcome %zu", i);
+        ck_assert_msg(outcomes[i] > 0 || i == THREW_THIRD, "no mutation led to outcome %zu", i);
     expect(SUBMIT("afterwards", "{}", SOUND), RETURNED, "");
 }
 END_TEST

@@ -1,0 +1,174 @@
+/* The master's blob store. */
+#include "nimbus/acl.h"
+#include "nimbus/master_blobs.h"
+#include "unit/nimbus_rig.h"
+#include "unit/suite.h"
+
+#define CREATE(key) CALL("beginCreateBlob") "@11:1 '" key " @12:2 @15:1 12 #0 0 0"
+#define MAPPING(map) "{\"topology.blobstore.map\":" map "}"
+#define DEPENDENT "@15:5 11 #1 'dep-jar @15:6 11 #1 'dep-artifact " SOUND
+#define KILL(name) CALL("killTopologyWithOpts") "@11:1 '" name " @12:2 @8:1 #0 0 0"
+
+static char *begin(const char *key, const char *acl, const char *text)
+{
+    char *session = master_begin_blob(service.master, key, acl, NULL);
+    ck_assert(
+        inbox_append(master_blob_inbox(service.master), session, text, strlen(text), clock_now(), NULL));
+    return session;
+}
+
+static void put(const char *key, const char *acl, const char *text)
+{
+    g_autofree char *session = begin(key, acl, text);
+    ck_assert(master_finish_blob(service.master, session, NULL));
+}
+
+static bool exists(const char *key)
+{
+    g_autoptr(BlobRecord) blob = master_find_blob(service.master, key, NULL);
+    return blob != NULL;
+}
+
+/* Checks that the supervisor is told of the version that it then gets, and returns it. */
+static int64_t expect_delivery(const char *key, const char *text)
+{
+    int64_t version;
+    g_autofree char *contents = NULL;
+    ck_assert(master_export_blob(service.master, key, "copy", &version, NULL));
+    ck_assert(g_file_get_contents("copy", &contents, NULL, NULL));
+    ck_assert_str_eq(contents, text);
+    files_remove("copy");
+
+    g_autoptr(GPtrArray) placements = master_placements(service.master);
+    g_autofree char *entry = g_strdup_printf("\"%s\":%" G_GINT64_FORMAT, key, version);
+    ck_assert_contains(((const Placement *)placements->pdata[0])->directives, entry);
+    return version;
+}
+
+START_TEST(a_blob_in_use_can_be_updated_but_not_deleted)
+{
+    put("k", ACL_OPEN, "one");
+    expect(SUBMIT("t", MAPPING("{\"k\":{\"uncompress\":\"false\"}}"), SOUND), RETURNED, "");
+    expect(CALL("getTopologyConf") "@11:1 ID 0", RETURNED, "\"uncompress\":false");
+    int64_t first = expect_delivery("k", "one");
+    put("k", NULL, "two");
+    restart_master();
+    ck_assert_int_gt(expect_delivery("k", "two"), first);
+    expect(BY_NAME_CALL("deleteBlob", "k"), THREW_THIRD, "used by the topology t");
+
+    put("next", ACL_OPEN, "");
+    expect(CALL("rebalance") "@11:1 't @12:2 @11:5 '" MAPPING("{\"next\":{}}") " 0 0", RETURNED, "");
+    expect(BY_NAME_CALL("deleteBlob", "next"), THREW_THIRD, "used by the topology t");
+    expect(KILL("t"), RETURNED, "");
+    expect(BY_NAME_CALL("deleteBlob", "k"), RETURNED, "");
+    expect(BY_NAME_CALL("deleteBlob", "k"), THREW_SECOND, "no blob 'k'");
+    ck_assert_uint_eq(scratch_count("nimbus/blobstore"), 1);
+}
+END_TEST
+
+START_TEST(dependency_jars_go_with_their_last_topology)
+{
+    put("dep-jar", ACL_OPEN, "jar");
+    expect(SUBMIT("t", "{}", DEPENDENT), THREW_SECOND, "no blob 'dep-artifact'");
+    put("dep-artifact", ACL_OPEN, "artifact");
+    expect(SUBMIT("t", "{}", DEPENDENT), RETURNED, "");
+    expect(SUBMIT("u", "{}", DEPENDENT), RETURNED, "");
+    expect(KILL("t"), RETURNED, "");
+    expect_delivery("dep-jar", "jar");
+    expect(KILL("u"), RETURNED, "");
+    ck_assert(!exists("dep-jar") && exists("dep-artifact"));
+}
+END_TEST
+
+START_TEST(overlapping_sessions_never_mix)
+{
+    g_autofree char *loser = begin("k", ACL_OPEN, "lost");
+    ck_assert(!exists("k"));
+    put("k", ACL_OPEN, "one");
+    ck_assert(!master_finish_blob(service.master, loser, NULL));
+
+    int64_t version, size;
+    g_autofree char *download = master_begin_download(service.master, "k", &version, &size, NULL);
+    g_autofree char *late = begin("k", NULL, "late");
+    expect(BY_NAME_CALL("deleteBlob", "k"), RETURNED, "");
+    ck_assert(!master_finish_blob(service.master, late, NULL) && !exists("k"));
+    g_autoptr(GByteArray) chunk = outbox_read(master_outbox(service.master), download, clock_now(), NULL);
+    ck_assert(size == 3 && chunk->len == 3 && holds(chunk->data, chunk->len, "one"));
+    ck_assert_uint_eq(scratch_count("nimbus/blob-inbox"), 0);
+}
+END_TEST
+
+START_TEST(sessions_are_bounded_and_expire)
+{
+    put("k", ACL_OPEN, "text");
+    Inbox *inbox = master_blob_inbox(service.master);
+    g_autofree char *huge = begin("k", NULL, "");
+    ck_assert(!inbox_append(inbox, huge, "", INBOX_MAX_BLOB_BYTES + 1, 0, NULL));
+    g_autofree char *idle = begin("k", NULL, "");
+    inbox_expire(inbox, clock_now() + 600 * SECOND);
+    ck_assert(!master_finish_blob(service.master, idle, NULL));
+    expect(BY_NAME_CALL("cancelBlobUpload", "test.yaml"), RETURNED, "");
+    ck_assert(g_file_test("test.yaml", G_FILE_TEST_EXISTS));
+
+    Outbox *outbox = master_outbox(service.master);
+    int64_t size;
+    g_autofree char *stalest = outbox_begin(outbox, "test.yaml", 0, &size, NULL);
+    g_autofree char *next = outbox_begin(outbox, "test.yaml", 1, &size, NULL);
+    for (int i = 1; i < OUTBOX_MAX_DOWNLOADS; i++)
+        g_free(outbox_begin(outbox, "test.yaml", 2, &size, NULL));
+    ck_assert_ptr_null(outbox_read(outbox, stalest, 3, NULL));
+    ck_assert_int_eq(outbox_expire(outbox, 600 * SECOND + 1), 600 * SECOND + 2);
+    ck_assert_ptr_null(outbox_read(outbox, next, 3, NULL));
+}
+END_TEST
+
+START_TEST(a_listing_goes_on_after_the_last_key_given)
+{
+    put("größe 1.bin", ACL_OPEN, "");
+    put("apple", ACL_OPEN, "");
+    g_autoptr(GByteArray) request = encode(BY_NAME_CALL("listBlobs", "apricot"));
+    g_autoptr(GByteArray) reply = g_byte_array_new();
+    ck_assert_int_eq(exchange(request, "::1", reply), RETURNED);
+    ck_assert(holds(reply->data, reply->len, "größe 1.bin") && !holds(reply->data, reply->len, "apple"));
+}
+END_TEST
+
+static const struct {
+    const char *script;
+    Outcome outcome;
+    const char *text;
+} refusals[] = {
+    {CREATE("k"), THREW_SECOND, "exists already"},
+    {CREATE(""), FAILED, "not a valid blob key"},
+    {CREATE(".."), FAILED, "not a valid blob key"},
+    {CREATE("../outside"), FAILED, "not a valid blob key"},
+    {CREATE("two\nlines"), FAILED, "not a valid blob key"},
+    {CREATE("t-1-0-stormjar.jar"), FAILED, "kept for topologies"},
+    {BY_NAME_CALL("beginUpdateBlob", "other"), THREW_SECOND, "no blob 'other'"},
+    {BY_NAME_CALL("beginBlobDownload", "../../test.yaml"), THREW_SECOND, "no blob"},
+    {BY_NAME_CALL("downloadBlobChunk", "test.yaml"), FAILED, "no download is in progress"},
+    {CALL("uploadBlobChunk") "@11:1 JAR @11:2 'x 0", FAILED, "no upload is in progress"},
+    {SUBMIT("t", MAPPING("{\"k\":1}"), SOUND), THREW_SECOND, "needs a map of options"},
+    {SUBMIT("t", MAPPING("{\"k\":{\"localname\":\"../x\"}}"), SOUND), THREW_SECOND, "plain file name"},
+    {SUBMIT("t", MAPPING("{\"k\":{},\"j\":{\"localname\":\"k\"}}"), SOUND), THREW_SECOND, "two blobs"},
+    {SUBMIT("t", MAPPING("{\"k\":{\"uncompress\":1}}"), SOUND), THREW_SECOND, "true or false"},
+};
+
+START_TEST(a_bad_request_is_refused_and_stores_nothing)
+{
+    put("k", ACL_OPEN, "");
+    expect(refusals[_i].script, refusals[_i].outcome, refusals[_i].text);
+    ck_assert_uint_eq(scratch_count("nimbus/blob-inbox") + scratch_count("nimbus/blobs"), 0);
+}
+END_TEST
+
+void add_tests(TCase *tests)
+{
+    tcase_add_checked_fixture(tests, set_up, tear_down);
+    tcase_add_test(tests, a_blob_in_use_can_be_updated_but_not_deleted);
+    tcase_add_test(tests, dependency_jars_go_with_their_last_topology);
+    tcase_add_test(tests, overlapping_sessions_never_mix);
+    tcase_add_test(tests, sessions_are_bounded_and_expire);
+    tcase_add_test(tests, a_listing_goes_on_after_the_last_key_given);
+    tcase_add_loop_test(tests, a_bad_request_is_refused_and_stores_nothing, 0, G_N_ELEMENTS(refusals));
+}
