@@ -11,6 +11,9 @@ EXTRA_DIST += tests/vectors
 
 check_PROGRAMS =
 check_PROGRAMS += tests/unit/base_test
+check_PROGRAMS += tests/unit/cli_test
+check_PROGRAMS += tests/unit/client_test
+check_PROGRAMS += tests/unit/extras_test
 check_PROGRAMS += tests/unit/topology_test
 check_PROGRAMS += tests/unit/launch_test
 check_PROGRAMS += tests/unit/link_test

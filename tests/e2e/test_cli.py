@@ -180,7 +180,9 @@ def test_status_counts(cluster, finite):
         assert f"worker: pid {finite.records('start')[0]['worker']} on " in result.stdout
 
     glance = cluster.bora("status", check=False).stdout
-    assert re.match(rf"{cluster.name} at localhost:{cluster.port}: up .*, 1 supervisor, \d of 4 slots", glance)
+    assert re.match(
+        rf"{cluster.name} at localhost:{cluster.port}: up .*, 1 supervisor, \d of 4 slots", glance
+    )
     assert re.search(rf"^{finite.name} +ACTIVE .* {2 * COUNT} +{COUNT} +0 ", glance, re.M)
     assert finite.id in [topology["id"] for topology in ask(cluster, "status", check=False)["topologies"]]
 
@@ -222,9 +224,14 @@ def test_rebalance(cluster, finite):
 
 
 def test_kill_stops_at_a_failure_unless_told_otherwise(cluster, submit):
-    with submit(cluster, "first", {}, "--inactive") as first, submit(cluster, "next", {}, "--inactive") as last:
+    with (
+        submit(cluster, "first", {}, "--inactive") as first,
+        submit(cluster, "next", {}, "--inactive") as last,
+    ):
         assert first.row()["status"] == "INACTIVE"
-        assert cluster.bora("kill", "-w", "600", first.name, "x", last.name, check=False).returncode == NOT_FOUND
+        assert (
+            cluster.bora("kill", "-w", "600", first.name, "x", last.name, check=False).returncode == NOT_FOUND
+        )
         assert [first.row()["status"], last.row()["status"]] == ["KILLED", "INACTIVE"]
         assert "is being killed" in fails(cluster, REFUSED, "submit", first.directory / "topology.yaml")
         assert cluster.bora("kill", "-i", "-w", "0", "x", last.name, check=False).returncode == NOT_FOUND
@@ -314,7 +321,9 @@ def test_config_says_where_local_settings_come_from(bora):
 def test_output_that_cannot_be_written(bora):
     def run(output):
         command = bora.bora_command("config")
-        result = subprocess.run(command, env=bora.environment, stdout=output, stderr=subprocess.PIPE, check=False)
+        result = subprocess.run(
+            command, env=bora.environment, stdout=output, stderr=subprocess.PIPE, check=False
+        )
         return result.returncode, result.stderr
 
     reader, writer = os.pipe()
@@ -346,7 +355,9 @@ def test_progress_shows_only_on_a_terminal(bora, tmp_path):
 
 
 def test_submit_runs_a_main_class(bora, jar, tmp_path):
-    receipt = ask(bora, "submit", jar, "e2e.Submit", "by-main", "ShellOnly", "-c", f"e2e.directory={tmp_path}")
+    receipt = ask(
+        bora, "submit", jar, "e2e.Submit", "by-main", "ShellOnly", "-c", f"e2e.directory={tmp_path}"
+    )
     topology = Deployment(bora, receipt["name"], tmp_path)
     try:
         assert receipt["id"].startswith("by-main-")
@@ -373,7 +384,9 @@ def test_a_workers_crash_loop_takes_one_line(bora, submit):
         for life in (1, 2):
             os.kill(topology.await_records(life, "start", "source")[-1]["worker"], signal.SIGKILL)
         status = topology.await_status("a crash loop", lambda status: status["health"] == "crash loop")
-        assert re.fullmatch(r"the worker failed 2 times in a row, last \d+s ago: .*(KILL|signal 9).*", status["remark"])
+        assert re.fullmatch(
+            r"the worker failed 2 times in a row, last \d+s ago: .*(KILL|signal 9).*", status["remark"]
+        )
 
 
 @pytest.fixture(scope="module")
@@ -384,7 +397,9 @@ def endless(bora, submit):
 
 
 def test_tap_prints_named_values(bora, endless):
-    lines = bora.bora("tap", endless.name, "source", "--stream", "default", "--count", "3").stdout.splitlines()
+    lines = bora.bora(
+        "tap", endless.name, "source", "--stream", "default", "--count", "3"
+    ).stdout.splitlines()
     assert len(lines) == 3
     values = re.escape(f'text="red\\u001b[31m\\u009b" big={10**30}')
     assert re.fullmatch(rf"[-\d]+ [:.\d]+ source:4 default -> \[2\] n=\d+ {values}", lines[0])
@@ -404,14 +419,18 @@ def test_tap_admits_gaps_and_asks_which_topology(bora, endless, submit):
         result = bora.bora("tap", "--json", topology.name, "source", "-s", "default", "-n", "1000")
     assert "too fast" in result.stderr
     tuples = [json.loads(line) for line in result.stdout.splitlines()]
-    jumps = [b["after_gap"] for a, b in itertools.pairwise(tuples) if b["values"]["n"] != a["values"]["n"] + 1]
+    jumps = [
+        b["after_gap"] for a, b in itertools.pairwise(tuples) if b["values"]["n"] != a["values"]["n"] + 1
+    ]
     assert jumps
     assert all(jumps)
 
 
 def test_a_follower_ends_when_its_reader_leaves(bora, endless):
     command = bora.bora_command("logs", "-f", "-n", "1", endless.name)
-    with subprocess.Popen(command, env=bora.environment, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as logs:
+    with subprocess.Popen(
+        command, env=bora.environment, stdout=subprocess.PIPE, stderr=subprocess.PIPE
+    ) as logs:
         assert logs.stdout.readline()
         logs.stdout.close()
         assert (logs.wait(timeout=60), logs.stderr.read()) == (0, b"")
@@ -452,7 +471,12 @@ def test_logs_follow_rotation_and_a_restart_of_the_master(new_bora, tmp_path):
     with running(cluster):
         cluster.bora("submit", "--name", "occupant", "--inactive", flux := write_flux(tmp_path))
         topology = Deployment(cluster, "waiting", tmp_path)
-        slot = cluster.log_dir / "workers-artifacts" / cluster.bora("submit", "--name", "waiting", flux).stdout.strip() / "1"
+        slot = (
+            cluster.log_dir
+            / "workers-artifacts"
+            / cluster.bora("submit", "--name", "waiting", flux).stdout.strip()
+            / "1"
+        )
         assert ask(cluster, "status", "waiting", check=False)["health"] == "waiting"
 
         def append(name, start, end):

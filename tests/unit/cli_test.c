@@ -1,0 +1,194 @@
+/* What the commands decide and print, apart from any master. */
+#include "cli/health.h"
+#include "cli/log_text.h"
+#include "cli/output.h"
+#include "cli/secrets.h"
+#include "cli/tally.h"
+#include "cli/tuple_text.h"
+#include "unit/scratch.h"
+#include "unit/suite.h"
+
+#define AT "2031-01-31 12:00:00.000 "
+
+/* JSON with single quotes, which json-c takes. */
+static json_object *parse(const char *text)
+{
+    json_object *object = json_tokener_parse(text);
+    ck_assert_ptr_nonnull(object);
+    return object;
+}
+
+START_TEST(control_codes_never_get_through)
+{
+    static const char hostile[] = "a\x1b[2J\r\x7f\xc2\x9b\x9b\0é\tb\n";
+    g_autoptr(GString) text = g_string_new(NULL);
+    output_append_lines(text, hostile, sizeof hostile - 1);
+    ck_assert_str_eq(text->str, "a\\x1b[2J\\x0d\\x7f\\x9b\uFFFD\uFFFDé\tb\n");
+
+    g_autoptr(json_object) value = json_object_new_string("\x1b\x7f\xc2\x9b\né");
+    output_append_json(g_string_truncate(text, 0), value);
+    ck_assert_str_eq(text->str, "\"\\u001b\\u007f\\u009b\\né\"\n");
+}
+END_TEST
+
+static const struct {
+    int64_t secs;
+    const char *text;
+} durations[] = {{-1, "0s"}, {59, "59s"}, {60, "1m 0s"}, {3725, "1h 2m"}, {200000, "2d 7h"}};
+
+START_TEST(durations_have_two_units)
+{
+    g_autofree char *text = output_duration(durations[_i].secs);
+    ck_assert_str_eq(text, durations[_i].text);
+}
+END_TEST
+
+static const struct {
+    const char *worker;
+    Health health;
+    const char *remark;
+} verdicts[] = {
+    {NULL, HEALTH_WAITING, "no slot is free: kill a topology, or add to supervisor.slots.ports"},
+    {"{}", HEALTH_STARTING, NULL},
+    {"{'pid': 7, 'uptime_secs': 29}", HEALTH_STARTING, NULL},
+    {"{'pid': 7, 'uptime_secs': 30}", HEALTH_UNRESPONSIVE,
+     "the worker, pid 7, is not answering: see `bora logs`"},
+    {"{'figures': {'components': [{'id': 'a', 'restarts': 0}]}}", HEALTH_HEALTHY, NULL},
+    {"{'figures': {'components': 'nonsense'}}", HEALTH_HEALTHY, NULL},
+    {"{'figures': {}, 'failures': 1, 'failures_in_a_row': 1, 'failure': 'oops', 'failed_secs_ago': 61}",
+     HEALTH_HEALTHY, "the worker failed once, last 1m 1s ago: oops"},
+    {"{'figures': {}, 'failures': 5, 'failures_in_a_row': 2, 'failure': 'oops', 'failed_component': 'a'}",
+     HEALTH_CRASH_LOOP, "the worker failed 2 times in a row, last 0s ago in a: oops"},
+    {"{'figures': {'components': [{'id': 'a', 'restarts': 1, 'failure': 'old', 'looping': false}]}}",
+     HEALTH_HEALTHY, "a child of a failed once: old"},
+    {"{'figures': {'components': [{'id': 'a', 'restarts': 1, 'failure': 'old', 'looping': false},"
+     "{'id': 'b', 'restarts': 3, 'failure': 'new', 'looping': true}]}}",
+     HEALTH_CRASH_LOOP, "a child of b failed 3 times: new"},
+};
+
+START_TEST(health_has_one_cause)
+{
+    g_autoptr(json_object) worker = verdicts[_i].worker != NULL ? parse(verdicts[_i].worker) : NULL;
+    g_autofree char *remark = NULL;
+    ck_assert_int_eq(health_judge(worker, &remark), verdicts[_i].health);
+    ck_assert_pstr_eq(remark, verdicts[_i].remark);
+}
+END_TEST
+
+START_TEST(rates_are_since_the_earlier_answer)
+{
+    g_autoptr(json_object) earlier = parse(
+        "{'uptime_ns': 9000000000, 'components': [{'executed': 1000, 'busy_ns': 7, 'latency_samples': 1}]}");
+    g_autoptr(json_object) later =
+        parse("{'uptime_ns': 9500000000, 'components': [{'id': 'b', 'executors': 2, 'executed': 2500,"
+              "'busy_ns': 250000007, 'latency_samples': 3, 'latency_ns': 3000000}]}");
+    g_autoptr(json_object) components = tally_components(later, earlier);
+    ck_assert_contains(conf_text(components), "\"per_second\":3000.000,\"latency_ms\":1.500,\"busy\":0.250");
+    g_autofree char *text = tally_text(later, earlier);
+    ck_assert_contains(text, "3,000  1.50 ms   25%\n");
+}
+END_TEST
+
+static const struct {
+    const char *key, *value, *shown;
+} maskings[] = {
+    {"db.password", "1234", "'********'"},
+    {"db.password", "''", "''"},
+    {"topology.environment", "{'HOME': '/', 'API_TOKEN': 'x'}", "{'HOME': '/', 'API_TOKEN': '********'}"},
+    {"worker.childopts", "['-Da=1 -Dkeystore.password=x=y -Db=2']",
+     "['-Da=1 -Dkeystore.password=******** -Db=2']"},
+    {"worker.childopts", "'-Durl=jdbc:x://h?user=a&password=b&c=d'",
+     "'-Durl=jdbc:x://h?user=a&password=********&c=d'"},
+    {"login", "'required secret=\"a b\";'", "'required secret=********;'"},
+    {"broker", "'amqp://me:p@ss@host:1/x http://host:80/a@b'",
+     "'amqp://me:********@host:1/x http://host:80/a@b'"},
+};
+
+START_TEST(secrets_are_masked_wherever_they_are)
+{
+    g_autoptr(json_object) value = parse(maskings[_i].value);
+    g_autoptr(json_object) expected = parse(maskings[_i].shown);
+    g_autoptr(json_object) shown = secrets_masked(maskings[_i].key, value);
+    ck_assert_str_eq(conf_text(shown), conf_text(expected));
+}
+END_TEST
+
+START_TEST(tapped_values_keep_their_text)
+{
+    g_autoptr(json_object) tuple = parse("{'component': 'a', 'task': 2, 'stream': 's\\n', 'targets': [3, 4],"
+                                         "'fields': ['x', 'y', 'z']}");
+    conf_set_string(tuple, "values", "[\"NaN,\\\"]\",{\"k\":[1,NaN]},123456789012345678901234567890,null]");
+    g_autoptr(GString) text = g_string_new(NULL);
+    tuple_text_append(text, tuple);
+    ck_assert_contains(text->str, " a:2 s\\x0a -> [3,4] x=\"NaN,\\\"]\" y={\"k\":[1,\"NaN\"]} "
+                                  "z=123456789012345678901234567890 3=null\n");
+    tuple_text_append_json(g_string_truncate(text, 0), tuple, true);
+    ck_assert_contains(text->str, "\"z\":123456789012345678901234567890,\"3\":null},\"after_gap\":true}\n");
+}
+END_TEST
+
+static const char sample_log[] = AT "[INFO] a.b:1: one\n    more\n" //
+    AT "[WARN] axb:2: a.b:1: two\n    other\n"
+                                    "stray\n" //
+    AT "[INFO] worker: x:3: three\n"          //
+    AT "[INFO] a.b:12: four";
+
+static char *render(const char *component, bool as_json, size_t step)
+{
+    g_autoptr(LogText) log = log_text_new(component, as_json);
+    GString *out = g_string_new(NULL);
+    for (size_t at = 0; at < strlen(sample_log); at += step)
+        log_text_feed(log, sample_log + at, MIN(step, strlen(sample_log) - at), out);
+    log_text_flush(log, false, out);
+    ck_assert_ptr_null(strstr(out->str, "four"));
+    log_text_flush(log, true, out);
+    return g_string_free(out, false);
+}
+
+START_TEST(a_log_may_be_cut_anywhere)
+{
+    g_autofree char *all = render(NULL, false, (size_t)_i);
+    g_autofree char *ended = g_strconcat(sample_log, "\n", NULL);
+    ck_assert_str_eq(all, ended);
+    g_autofree char *some = render("a.b", false, (size_t)_i);
+    ck_assert_str_eq(some, AT "[INFO] a.b:1: one\n    more\n" AT "[INFO] a.b:12: four\n");
+}
+END_TEST
+
+START_TEST(entries_become_objects)
+{
+    g_autofree char *text = render(NULL, true, 1000);
+    ck_assert_contains(text, "{\"time\":\"2031-01-31 12:00:00.000\",\"level\":\"WARN\",\"component\":\"axb\","
+                             "\"task\":2,\"text\":\"a.b:1: two\\nother\"}\n");
+    ck_assert_contains(text,
+                       "{\"time\":null,\"level\":null,\"component\":null,\"task\":null,\"text\":\"stray\"}");
+    ck_assert_contains(text, "\"component\":\"worker\",\"task\":null,\"text\":\"x:3: three\"}");
+}
+END_TEST
+
+START_TEST(counting_back_goes_by_entries)
+{
+    g_autoptr(LogText) all = log_text_new(NULL, false);
+    int wanted = 4;
+    size_t start = log_text_count_back(all, sample_log, strlen(sample_log), &wanted);
+    ck_assert(wanted == 0 && g_str_has_prefix(sample_log + start, AT "[WARN]"));
+
+    g_autoptr(LogText) some = log_text_new("a.b", false);
+    wanted = 5;
+    ck_assert_uint_eq(log_text_count_back(some, sample_log, strlen(sample_log), &wanted), 0);
+    ck_assert_int_eq(wanted, 3);
+}
+END_TEST
+
+void add_tests(TCase *tests)
+{
+    tcase_add_test(tests, control_codes_never_get_through);
+    tcase_add_loop_test(tests, durations_have_two_units, 0, G_N_ELEMENTS(durations));
+    tcase_add_loop_test(tests, health_has_one_cause, 0, G_N_ELEMENTS(verdicts));
+    tcase_add_test(tests, rates_are_since_the_earlier_answer);
+    tcase_add_loop_test(tests, secrets_are_masked_wherever_they_are, 0, G_N_ELEMENTS(maskings));
+    tcase_add_test(tests, tapped_values_keep_their_text);
+    tcase_add_loop_test(tests, a_log_may_be_cut_anywhere, 1, 6);
+    tcase_add_test(tests, entries_become_objects);
+    tcase_add_test(tests, counting_back_goes_by_entries);
+}

@@ -1,0 +1,178 @@
+#include "rpc/client.h"
+#include "rpc/listen.h"
+#include "rpc/protocol.h"
+#include "rpc/server.h"
+#include "unit/scratch.h"
+#include "unit/suite.h"
+
+#include <stdatomic.h>
+#include <wire_storm_types.h>
+
+/* ---- Replies to a method "m" that returns a string ---- */
+
+#define REPLY "\x80\1\0\2\0\0\0\1m\0\0\0\0"
+#define EXCEPTION "\x80\1\0\3\0\0\0\1m\0\0\0\0"
+#define MESSAGE "\x0b\0\1\0\0\0\3why"
+#define BYTES(text) text, sizeof(text) - 1
+
+static const struct {
+    const char *bytes;
+    size_t size;
+    CallError code;
+    const char *message;
+} failures[] = {
+    {BYTES(REPLY "\x0c\0\1" MESSAGE "\0\0"), CALL_NOT_FOUND, "why"},
+    {BYTES(REPLY "\x0c\0\x09" MESSAGE "\0\0"), CALL_REFUSED, "refused: why"},
+    {BYTES(EXCEPTION MESSAGE "\x08\0\2\0\0\0\6\0"), CALL_REFUSED, "refused: why"},
+    {BYTES(EXCEPTION "\x08\0\2\0\0\0\1\0"), CALL_UNKNOWN_METHOD, "does not serve m"},
+    {BYTES(REPLY "\0"), CALL_UNREACHABLE, "malformed"},
+    {BYTES(REPLY "\x08\0\0\0\0\0\0\0"), CALL_UNREACHABLE, "malformed"},
+    {BYTES(REPLY "\x0b\0\0\x7f\0\0\0"), CALL_UNREACHABLE, "beyond its end"},
+    {BYTES("\x80\1\0\2\0\0\0\1x\0\0\0\0\0"), CALL_UNREACHABLE, "does not answer that call"},
+};
+
+START_TEST(only_a_result_is_success)
+{
+    g_autofree char *text = NULL;
+    g_autoptr(GError) error = NULL;
+    const Call call = {"m", .result.text = &text, .throws_not_alive = true};
+    ck_assert(!call_read(&call, failures[_i].bytes, failures[_i].size, &error));
+    ck_assert(g_error_matches(error, CALL_ERROR, failures[_i].code));
+    ck_assert_contains(error->message, failures[_i].message);
+}
+END_TEST
+
+/* ---- Two masters, which answer every other call with their name ---- */
+
+typedef struct {
+    const char *name;
+    int port;
+    atomic_int leader_port;
+    atomic_int n_calls;
+    GArray *listeners;
+    Server *server;
+} Peer;
+
+static Peer follower = {.name = "follower"}, leader = {.name = "leader"};
+
+static bool answer(void *pointer, const Request *request, GByteArray *reply)
+{
+    Peer *peer = pointer;
+    g_autoptr(ThriftProtocol) protocol = protocol_new(request->bytes, request->size, reply);
+    g_autofree char *method = NULL;
+    thrift_protocol_read_message_begin(protocol, &method, &(ThriftMessageType){0}, &(gint32){0}, NULL);
+    thrift_protocol_write_message_begin(protocol, method, T_REPLY, 0, NULL);
+    if (g_str_equal(method, "getLeader")) {
+        g_autoptr(GObject) summary =
+            g_object_new(WIRE_TYPE_NIMBUS_SUMMARY, "host", "127.0.0.1", "port", (int)peer->leader_port, NULL);
+        thrift_protocol_write_field_begin(protocol, "", T_STRUCT, 0, NULL);
+        thrift_struct_write(THRIFT_STRUCT(summary), protocol, NULL);
+    } else {
+        peer->n_calls++;
+        thrift_protocol_write_field_begin(protocol, "", T_STRING, 0, NULL);
+        thrift_protocol_write_string(protocol, peer->name, NULL);
+    }
+    thrift_protocol_write_field_stop(protocol, NULL);
+    return !g_str_equal(method, "hangUp");
+}
+
+static void start_peer(Peer *peer)
+{
+    peer->listeners = listen_on("127.0.0.1", 0, NULL);
+    g_free(listen_local_address(g_array_index(peer->listeners, int, 0), &peer->port));
+    peer->leader_port = leader.port;
+    const ServerOptions options = {
+        .max_frame_size = 100, .max_connections = 4, .answer = answer, .service = peer};
+    peer->server = server_start(peer->listeners, &options, NULL);
+}
+
+static void stop_peer(Peer *peer)
+{
+    g_clear_pointer(&peer->server, server_stop);
+    g_clear_pointer(&peer->listeners, g_array_unref);
+}
+
+static void start(void)
+{
+    start_peer(&leader);
+    start_peer(&follower);
+}
+
+static void stop(void)
+{
+    stop_peer(&follower);
+    stop_peer(&leader);
+}
+
+static Client *client_of_follower(const char *address)
+{
+    g_autoptr(json_object) conf = json_object_new_object();
+    conf_set_string(conf, "nimbus.seeds", "127.0.0.1");
+    conf_set_int(conf, "nimbus.thrift.port", follower.port);
+    return client_new(conf, address, NULL);
+}
+
+static void assert_answered_by(Client *client, const char *name)
+{
+    g_autofree char *text = NULL;
+    ck_assert(client_call(client, &(Call){"who", .result.text = &text}, NULL));
+    ck_assert_str_eq(text, name);
+}
+
+static void assert_fails(Client *client, Call call, CallError code, const char *message)
+{
+    g_autoptr(GError) error = NULL;
+    ck_assert(!client_call(client, &call, &error));
+    ck_assert(g_error_matches(error, CALL_ERROR, code));
+    ck_assert_contains(error->message, message);
+}
+
+START_TEST(a_seed_leads_to_the_leader_but_an_address_is_kept_to)
+{
+    g_autoptr(Client) seeded = client_of_follower(NULL);
+    assert_answered_by(seeded, "leader");
+    g_autoptr(Client) directed = client_of_follower("127.0.0.1");
+    assert_answered_by(directed, "follower");
+}
+END_TEST
+
+START_TEST(a_dead_leader_is_named_with_its_informant)
+{
+    stop_peer(&leader);
+    g_autoptr(Client) client = client_of_follower(NULL);
+    g_autofree char *message =
+        g_strdup_printf("127.0.0.1:%d (the leader, according to 127.0.0.1:%d: Connection refused)",
+                        leader.port, follower.port);
+    assert_fails(client, (Call){.method = "who"}, CALL_UNREACHABLE, message);
+}
+END_TEST
+
+START_TEST(a_lost_call_is_not_repeated_and_the_next_finds_the_new_leader)
+{
+    g_autoptr(Client) client = client_of_follower(NULL);
+    assert_fails(client, (Call){.method = "hangUp"}, CALL_UNREACHABLE, "hung up");
+    ck_assert_int_eq(leader.n_calls, 1);
+    follower.leader_port = follower.port;
+    assert_answered_by(client, "follower");
+}
+END_TEST
+
+START_TEST(an_oversized_request_is_not_sent)
+{
+    g_autoptr(Client) client = client_of_follower(NULL);
+    g_autofree char *text = g_strnfill(100, 'x');
+    client_set_limit(client, 100);
+    assert_fails(client, (Call){"who", .arguments = {{.text = text}}}, CALL_REFUSED, "max_buffer_size");
+    assert_answered_by(client, "leader");
+}
+END_TEST
+
+void add_tests(TCase *tests)
+{
+    tcase_add_checked_fixture(tests, start, stop);
+    tcase_add_loop_test(tests, only_a_result_is_success, 0, G_N_ELEMENTS(failures));
+    tcase_add_test(tests, a_seed_leads_to_the_leader_but_an_address_is_kept_to);
+    tcase_add_test(tests, a_dead_leader_is_named_with_its_informant);
+    tcase_add_test(tests, a_lost_call_is_not_repeated_and_the_next_finds_the_new_leader);
+    tcase_add_test(tests, an_oversized_request_is_not_sent);
+}
