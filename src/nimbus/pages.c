@@ -50,7 +50,7 @@ static WireWorkerSummary *new_worker(const Service *service, const TopologyRecor
         WIRE_TYPE_WORKER_SUMMARY, "supervisor_id", service->node_id, "host", service->hostname, "port",
         record->port, "topology_id", record->id, "topology_name", record->name, "owner", record->owner,
         "n_executors", record->n_executors, "uptime_secs", fields_uptime_secs(worker), NULL);
-    g_autoptr(json_object) demand = conf_parse(record->demand, NULL);
+    g_autoptr(json_object) demand = record_field_read(record->demand);
     fields_set_resources(summary, demand, demand);
     GHashTable *tasks = SENT(summary, tasks_by_component);
     for (unsigned i = 0; graph != NULL && i < graph->components->len; i++) {

@@ -80,7 +80,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Usage, usage_free)
 
 static void usage_add(Usage *usage, const TopologyRecord *record)
 {
-    g_autoptr(json_object) demand = conf_parse(record->demand, NULL);
+    g_autoptr(json_object) demand = record_field_read(record->demand);
     usage->n_topologies++;
     demand_add(usage->requested, demand, 1);
     if (record->port == 0)

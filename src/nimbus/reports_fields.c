@@ -66,7 +66,7 @@ void fields_describe(void *report, const TopologyRecord *record, const WorkerRep
     g_autofree char *trouble = survey_trouble(record, worker);
     if (trouble != NULL)
         g_object_set(report, "schedule_status", trouble, NULL);
-    g_autoptr(json_object) demand = conf_parse(record->demand, NULL);
+    g_autoptr(json_object) demand = record_field_read(record->demand);
     fields_set_resources(report, demand, record->port != 0 ? demand : NULL);
 }
 
@@ -79,7 +79,7 @@ void fields_describe_size(void *report, const TopologyRecord *record, GHashTable
                  n_workers * record->n_tasks, NULL);
     if (record->topology_version != NULL)
         g_object_set(report, "topology_version", record->topology_version, NULL);
-    g_autoptr(json_object) demand = conf_parse(record->demand, NULL);
+    g_autoptr(json_object) demand = record_field_read(record->demand);
     fields_put_generic_amounts(requested_generic, demand);
     fields_put_generic_amounts(assigned_generic, n_workers > 0 ? demand : NULL);
 }

@@ -75,6 +75,31 @@ START_TEST(errors_are_served_newest_first)
 }
 END_TEST
 
+static void expect_of_t(const char *method, const char *arguments, Outcome outcome, const char *text)
+{
+    g_autoptr(TopologyRecord) record = master_find(service.master, BY_NAME, "t", NULL);
+    g_autofree char *script = g_strdup_printf(CALL("%s") "@11:1 '%s %s 0", method, record->id, arguments);
+    expect(script, outcome, text);
+}
+
+START_TEST(pages_take_what_storms_ui_sends)
+{
+    expect(SUBMIT("t", "{\"topology.submitter.user\":\"alice\"}", SOUND), RETURNED, "");
+    expect(SUBMIT("waiting", "{\"topology.submitter.user\":\"bob\"}", SOUND), RETURNED, "");
+    expect_of_t("getTopologyPageInfo", "", RETURNED, ":all-time");
+    expect_of_t("getTopologyPageInfo", "@11:2 '5", FAILED, "there is no window '5'");
+    expect_of_t("getComponentPageInfo", "@11:2 '%62 @11:3 '600 @2:4 1", RETURNED, "onheap.memory.mb");
+    expect_of_t("getComponentPageInfo", "@11:2 '%", THREW_FIRST, "has no component '%'");
+    expect(BY_NAME_CALL("getTopologyPageInfo", "gone"), THREW_FIRST, "gone is not alive");
+
+    expect(CALL("getSupervisorPageInfo") "@11:2 'host @2:3 1 0", RETURNED, "__acker");
+    expect(BY_NAME_CALL("getSupervisorPageInfo", "node"), RETURNED, "alice");
+    expect(BY_NAME_CALL("getSupervisorPageInfo", "other"), THREW_FIRST, "the only one is node, on host");
+    expect(CALL("getOwnerResourceSummaries") "0", RETURNED, "bob");
+    expect(BY_NAME_CALL("getOwnerResourceSummaries", "carol"), RETURNED, "carol");
+}
+END_TEST
+
 START_TEST(the_leader_is_a_host_that_the_client_can_reach)
 {
     expect_at("127.0.0.1", CALL("getLeader") "0", RETURNED, "localhost");
@@ -212,6 +237,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_topology_is_stored_whole_with_what_nimbus_adds);
     tcase_add_test(tests, a_topology_lives_from_submission_to_the_end_of_its_kill);
     tcase_add_test(tests, errors_are_served_newest_first);
+    tcase_add_test(tests, pages_take_what_storms_ui_sends);
     tcase_add_test(tests, the_leader_is_a_host_that_the_client_can_reach);
     tcase_add_test(tests, uploads_are_bounded_and_expire);
     tcase_add_loop_test(tests, a_bad_request_is_refused_and_stores_nothing, 0, G_N_ELEMENTS(refusals));
