@@ -8,7 +8,9 @@
 
 typedef struct LogText LogText;
 
-/* With a `component`, which is borrowed, only that one's entries count. */
+#define LOG_TEXT_LONGEST_COMPONENT 1000
+
+/* With a `component`, of at most that many bytes, only that one's entries count. */
 LogText *log_text_new(const char *component, bool as_json);
 void log_text_free(LogText *log);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(LogText, log_text_free)

@@ -10,7 +10,7 @@
 
 #define POLL_PERIOD (200 * MILLISECOND)
 #define ENTRIES_BEFORE_FOLLOWING 10
-#define LONGEST_HEADING 4096
+#define LONGEST_HEADING (LOG_TEXT_LONGEST_COMPONENT + 100)
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(WireLogListing, g_object_unref)
 
@@ -165,11 +165,19 @@ static void follow(Reader *reader, bool may_grow, GError **error)
         output_note("%s has been killed", reader->id);
 }
 
+static bool check_component(const char *id, GError **error)
+{
+    return id == NULL || (strlen(id) <= LOG_TEXT_LONGEST_COMPONENT && g_utf8_validate(id, -1, NULL)) ||
+           error_set(error, ERROR_INVALID, "--component: expected at most %d bytes of UTF-8",
+                     LOG_TEXT_LONGEST_COMPONENT);
+}
+
 static void show_logs(const Remote *remote, void *pointer, GError **error)
 {
     const Options *options = pointer;
     int count = options->follow ? ENTRIES_BEFORE_FOLLOWING : -1;
-    if (!remote_read_number("--lines", options->count, 0, &count, error))
+    if (!remote_read_number("--lines", options->count, 0, &count, error) ||
+        !check_component(options->component, error))
         return;
     g_autoptr(WireLogListing) listing = list_logs(remote, remote->operands[0], error);
     if (listing == NULL)

@@ -2,6 +2,7 @@
 #include "cli/output.h"
 #include "cli/remote.h"
 #include "cli/upload.h"
+#include "nimbus/inbox.h"
 #include "nimbus/submission.h"
 #include "package/package.h"
 
@@ -46,10 +47,13 @@ static bool check_name(const Remote *remote, const char *name, GError **error)
                                               : "exists already: `bora kill` it");
 }
 
-static bool learn_limit(const Remote *remote, Uploader *uploader, GError **error)
+static bool learn_limits(const Remote *remote, Uploader *uploader, GError **error)
 {
     g_autoptr(json_object) conf = remote_conf(remote, NULL, error);
     uploader->max_request_size = (size_t)conf_int(conf, "nimbus.thrift.max_buffer_size", INT_MAX);
+    bool is_bora = conf_string(conf, "bora.bind.address", NULL) != NULL;
+    uploader->max_jar_size = is_bora ? INBOX_MAX_JAR_BYTES : SIZE_MAX;
+    uploader->max_blob_size = is_bora ? INBOX_MAX_BLOB_BYTES : SIZE_MAX;
     client_set_limit(remote->client, uploader->max_request_size);
     return conf != NULL;
 }
@@ -92,7 +96,7 @@ static bool send_package(const Remote *remote, Package *package, GPtrArray *keys
                                                          {.text = conf_text(package->conf)},
                                                          {.object = package->code},
                                                          {.object = options}}};
-    if (!check_name(remote, package->name, error) || !learn_limit(remote, &uploader, error) ||
+    if (!check_name(remote, package->name, error) || !learn_limits(remote, &uploader, error) ||
         !client_check_size(remote->client, &call, error))
         return false;
 
@@ -115,9 +119,13 @@ static bool send_package(const Remote *remote, Package *package, GPtrArray *keys
 static char *load_and_send(const Remote *remote, PackageRequest *request, GError **error)
 {
     request->words = remote->operands;
-    g_autoptr(Package) package = package_load(request, remote->settings, error);
-    if (package == NULL)
+    if (!package_request_check(request, error))
         return NULL;
+    g_autoptr(Package) package = package_load(request, remote->settings, error);
+    if (package == NULL) {
+        (*error)->code = ERROR_SYSTEM; /* a faulty topology is no wrong command line, as in `bora check` */
+        return NULL;
+    }
     g_autoptr(GPtrArray) keys = g_ptr_array_new_with_free_func(g_free);
     if (send_package(remote, package, keys, error))
         return g_strdup(package->name);

@@ -2,7 +2,6 @@
 
 #include "cli/table.h"
 
-#include <errno.h>
 #include <stdio.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
@@ -38,6 +37,17 @@ static void draw_progress(const char *path, uint64_t sent, uint64_t size)
 }
 
 /* ---- Sending ---- */
+
+/* The master would only refuse it once that much had been sent. */
+static bool check_size(const char *path, size_t limit, GError **error)
+{
+    struct stat facts;
+    if (stat(path, &facts) != 0)
+        return error_from_errno(error, "cannot read %s", path);
+    return (size_t)facts.st_size <= limit ||
+           call_fail(error, CALL_REFUSED, "%s is over the master's limit of %zu MiB: make it smaller", path,
+                     limit >> 20);
+}
 
 static bool send_chunks(const Uploader *uploader, const char *method, const char *session, const char *path,
                         GError **error)
@@ -78,7 +88,8 @@ static bool call_with(const Uploader *uploader, const char *method, const char *
 char *upload_jar(const Uploader *uploader, const char *path, GError **error)
 {
     g_autofree char *location = NULL;
-    bool ok = client_call(uploader->client, &(Call){"beginFileUpload", .result.text = &location}, error) &&
+    bool ok = check_size(path, uploader->max_jar_size, error) &&
+              client_call(uploader->client, &(Call){"beginFileUpload", .result.text = &location}, error) &&
               send_chunks(uploader, "uploadChunk", location, path, error) &&
               call_with(uploader, "finishFileUpload", location, error);
     return ok ? g_steal_pointer(&location) : NULL;
@@ -111,7 +122,7 @@ char *upload_dependency(const Uploader *uploader, const char *path, GError **err
     g_autofree char *session = NULL;
     g_autoptr(GObject) settings = new_blob_settings();
     const Call begin = {"beginCreateBlob", {{.text = key}, {.object = settings}}, .result.text = &session};
-    if (!client_call(uploader->client, &begin, error))
+    if (!check_size(path, uploader->max_blob_size, error) || !client_call(uploader->client, &begin, error))
         return NULL;
     if (!send_chunks(uploader, "uploadBlobChunk", session, path, error)) {
         call_with(uploader, "cancelBlobUpload", session, NULL);

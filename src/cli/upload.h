@@ -7,8 +7,8 @@
 
 typedef struct {
     Client *client;
-    size_t max_request_size;
-    const volatile sig_atomic_t *interrupted; /* an upload gives up once this is set */
+    size_t max_request_size, max_jar_size, max_blob_size; /* the master's limits */
+    const volatile sig_atomic_t *interrupted;             /* an upload gives up once this is set */
 } Uploader;
 
 /* Returns where the master put the jar, for the caller to free. */

@@ -269,6 +269,8 @@ def test_help_has_an_example(bora, command):
         (["rebalance", "a", "-r", '{"split": 3}'], "--resources: expected"),
         (["rebalance", "a", "-t", "[]"], "expected a JSON object"),
         (["logs", "a", "-n", "many"], "--lines"),
+        (["logs", "a", "--component", "x" * 1001], "--component"),
+        (["submit", "app.jar"], "main class"),
         (["list", "--nimbus", "localhost:http2x"], "HOST[:PORT]"),
         (["config", "--master", "--topology", "a"], "either"),
     ],
@@ -352,6 +354,18 @@ def test_progress_shows_only_on_a_terminal(bora, tmp_path):
     assert (percents[0], percents[-1]) == (0, 100)
     assert len(set(percents)) > 2
     assert unwatched.stderr == f"bora: submitted unwatched to localhost:{bora.port}\n"
+
+
+def test_a_refused_submission_leaves_no_blobs(bora, tmp_path):
+    small, huge = tmp_path / "small.jar", tmp_path / "huge.jar"
+    zipfile.ZipFile(small, "w").close()
+    with huge.open("wb") as sparse:
+        sparse.seek(1 << 32)
+        zipfile.ZipFile(sparse, "w").close()
+    flux = write_flux(tmp_path)
+    assert "over the master's limit" in fails(bora, REFUSED, "submit", "--jars", f"{small},{huge}", flux)
+    assert "dep-small" not in bora.storm("blobstore", "list").stdout
+    assert "absent.yaml" in fails(bora, 1, "submit", tmp_path / "absent.yaml")
 
 
 def test_submit_runs_a_main_class(bora, jar, tmp_path):
@@ -505,3 +519,22 @@ def test_logs_follow_rotation_and_a_restart_of_the_master(new_bora, tmp_path):
             cluster.start()
             topology.wait_for("the rest", lambda: lines[-1] in logs.lines())
             assert logs.lines() == lines[990:]
+
+
+def test_logs_follow_the_workers_own_rotation(new_bora, submit):
+    cluster = new_bora()
+    cluster.settings |= {"bora.worker.log.max.size.mb": 1, "bora.worker.log.backups": 1000}
+    with (
+        running(cluster),
+        submit(cluster, "loud", {"topology.debug": True, "e2e.burst": 100}, "--inactive") as topology,
+        following(topology, "logs", "-f", "-n", "1000", topology.name) as logs,
+    ):
+        topology.wait_for("the first lines", logs.lines)
+        cluster.bora("activate", topology.name)
+        topology.wait_for("two rotations", lambda: list(cluster.log_dir.glob("*/*/*/worker.log.2")))
+        topology.kill()
+        assert logs.process.wait(timeout=60) == 0
+        files = sorted(
+            cluster.log_dir.glob("*/*/*/worker.log*"), key=lambda f: (len(f.name), f.name), reverse=True
+        )
+        assert logs.lines() == "".join(map(read_text, files)).splitlines()
