@@ -10,6 +10,9 @@ import zipfile
 import pytest
 
 from harness.bora import BoraCluster
+from harness.cluster import running
+from harness.stock import StockCluster
+from harness.system import free_ports
 
 CLASSES = {
     "list": "ListTopologies",
@@ -77,6 +80,19 @@ class Commands:
         return (self.directory / "download").read_bytes()
 
 
+@pytest.fixture(
+    scope="module", params=[pytest.param("stock", marks=[pytest.mark.stock, pytest.mark.slow]), "bora"]
+)
+def cluster(request, tmp_path_factory):
+    """Storm's supervisor can die of a topology that is killed as it starts, so this Storm has no slot for those."""
+    if request.param == "bora":
+        yield request.getfixturevalue("bora")
+        return
+    settings = {"supervisor.slots.ports": free_ports(1), "nimbus.monitor.freq.secs": 1}
+    with running(StockCluster(tmp_path_factory.mktemp("stock"), settings)) as stock:
+        yield stock
+
+
 @pytest.fixture(scope="module")
 def storm(cluster, jar, tmp_path_factory):
     with subprocess.Popen(
@@ -90,7 +106,7 @@ def storm(cluster, jar, tmp_path_factory):
         yield Commands(cluster, process, tmp_path_factory.mktemp("commands"))
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="module", autouse=True)
 def name(storm):
     """Of a topology that each test leaves inactive."""
     storm("e2e.SubmitInactive", "shared", storm.conf())
