@@ -160,8 +160,9 @@ def test_storm_monitor_follows_a_stream(cluster, counted):
     assert (first[1:4], first[5], second[5]) == (["shell-spout", "1", "odd"], "36", "0")
 
 
-def test_without_ackers_nothing_is_acked_or_failed(cluster, deploy, jar):
-    with deploy(cluster, "Counted", EXACT | {"topology.acker.executors": 0}) as topology:
+def test_without_ackers_nothing_is_acked_or_failed(bora, deploy, jar):
+    """Storm cannot run this: it acks inside the emit, which hangs a multilang spout that waits for task ids."""
+    with deploy(bora, "Counted", {"topology.acker.executors": 0}) as topology:
         topology.await_records(40, "received")
         spout = {"emitted": 36, "transferred": 60}
         bolt = {"emitted": 20, "transferred": 20, "executed": 60}

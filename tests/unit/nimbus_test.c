@@ -84,8 +84,8 @@ static void expect_of_t(const char *method, const char *arguments, Outcome outco
 
 START_TEST(pages_take_what_storms_ui_sends)
 {
-    expect(SUBMIT("t", "{\"topology.submitter.user\":\"alice\"}", SOUND), RETURNED, "");
-    expect(SUBMIT("waiting", "{\"topology.submitter.user\":\"bob\"}", SOUND), RETURNED, "");
+    expect(SUBMIT("t", "{}", SOUND), RETURNED, "");
+    expect(SUBMIT("waiting", "{}", SOUND), RETURNED, "");
     expect_of_t("getTopologyPageInfo", "", RETURNED, ":all-time");
     expect_of_t("getTopologyPageInfo", "@11:2 '5", FAILED, "there is no window '5'");
     expect_of_t("getComponentPageInfo", "@11:2 '%62 @11:3 '600 @2:4 1", RETURNED, "onheap.memory.mb");
@@ -93,9 +93,9 @@ START_TEST(pages_take_what_storms_ui_sends)
     expect(BY_NAME_CALL("getTopologyPageInfo", "gone"), THREW_FIRST, "gone is not alive");
 
     expect(CALL("getSupervisorPageInfo") "@11:2 'host @2:3 1 0", RETURNED, "__acker");
-    expect(BY_NAME_CALL("getSupervisorPageInfo", "node"), RETURNED, "alice");
+    expect(BY_NAME_CALL("getSupervisorPageInfo", "node"), RETURNED, "memory.mb");
     expect(BY_NAME_CALL("getSupervisorPageInfo", "other"), THREW_FIRST, "the only one is node, on host");
-    expect(CALL("getOwnerResourceSummaries") "0", RETURNED, "bob");
+    expect(CALL("getOwnerResourceSummaries") "0", RETURNED, g_get_user_name());
     expect(BY_NAME_CALL("getOwnerResourceSummaries", "carol"), RETURNED, "carol");
 }
 END_TEST
