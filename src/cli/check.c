@@ -58,8 +58,6 @@ static void ask_master(Findings *findings, const Settings *settings)
 
 static void examine(Findings *findings, const PackageRequest *request, const Settings *settings)
 {
-    for (unsigned i = 0; i < settings->warnings->len; i++)
-        problems_warn(findings->problems, "", "%s", (const char *)settings->warnings->pdata[i]);
     GError *error = NULL;
     findings->package = package_read(request, settings, findings->problems, &error);
     if (findings->package != NULL)

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "base/log.h"
 #include "nimbus/submission.h"
 #include "store/blobs.h"
 #include "supervisor/supervisor.h"
@@ -147,10 +148,14 @@ static bool prepare(Foreground *foreground, const Settings *settings, GError **e
     Package *package = foreground->package;
     if (!submission_check_name(package->name, error))
         return false;
-    foreground->submission =
-        submission_prepare(settings->conf, conf_text(package->conf), package->code, error);
+    /* Loading warned of the package's own settings, which leaves its components'. */
+    g_autoptr(json_object) known = conf_copy(settings->conf);
+    conf_overlay(known, package->conf);
+    foreground->submission = submission_prepare_over(known, settings->conf, "{}", package->code, error);
     if (foreground->submission == NULL)
         return false;
+    for (unsigned i = 0; i < foreground->submission->warnings->len; i++)
+        log_warn(package->name, "%s", (const char *)foreground->submission->warnings->pdata[i]);
     json_object *conf = foreground->submission->conf;
     json_object *blobs = json_object_object_get(conf, "topology.blobstore.map");
     if (json_object_is_type(blobs, json_type_object) && json_object_object_length(blobs) > 0)

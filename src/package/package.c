@@ -84,6 +84,8 @@ Package *package_read(const PackageRequest *request, const Settings *settings, P
 {
     if (!package_request_check(request, error))
         return NULL;
+    for (unsigned i = 0; i < settings->warnings->len; i++)
+        problems_warn(problems, "", "%s", (const char *)settings->warnings->pdata[i]);
     g_autoptr(Package) package = g_new(Package, 1);
     *package = (Package){
         .conf = json_object_new_object(),

@@ -139,6 +139,13 @@ def test_what_is_ignored_is_warned_of_once(on_bora, warning):
     assert on_bora.cluster.daemon_log().count(warning) == 1
 
 
+def test_bora_run_warns_once_of_options_and_components(bora, jar, tmp_path):
+    options = ["--for", "1ms", "-c", f"e2e.directory={tmp_path}", "-c", "topology.wokers=2"]
+    log = bora.bora("run", *options, jar, "e2e.Submit", "alone", "Settings").stderr
+    assert log.count("did you mean 'topology.workers'?") == 1
+    assert log.count("did you mean 'topology.tick.tuple.freq.secs'?") == 1
+
+
 @pytest.mark.parametrize(
     ("scenario", "conf", "reason"),
     [
