@@ -64,7 +64,7 @@ def read_table() -> list[Group]:
         if macro in ("HONOURED", "KEY"):
             groups[-1].settings.append(Setting(*arguments))
         else:
-            groups.append(Group(macro, *arguments))
+            groups.append(Group(macro, arguments[0]))
     return groups
 
 
