@@ -28,6 +28,12 @@ class BoraCluster(Cluster):
         self._launch(DAEMON, [BORA, "up", *self.arguments])
         return launched
 
+    def crash(self) -> None:
+        """Kills the daemon with SIGKILL, and leaves its workers running."""
+        daemon = self._daemons.pop(DAEMON)
+        daemon.kill()
+        daemon.wait()
+
     def stop(self) -> None:
         """Raises an error unless SIGTERM alone ends the daemon, its workers and their children."""
         processes = self.worker_processes()

@@ -1,5 +1,6 @@
 #include "unit/scratch.h"
 #include "unit/suite.h"
+#include "worker/backlog.h"
 #include "worker/manifest.h"
 #include "worker/uplink.h"
 
@@ -107,6 +108,39 @@ START_TEST(a_worker_obeys_what_it_understands_and_follows_a_new_supervisor)
 }
 END_TEST
 
+/* The worker notices that its supervisor has gone. */
+static void lose_supervisor(void)
+{
+    g_clear_pointer(&supervisor, link_free);
+    for (Orders orders = {0}; !orders.orphaned;)
+        uplink_wait(worker, -1, 60 * SECOND, &orders);
+}
+
+START_TEST(unconfirmed_errors_are_saved_and_go_to_the_next_supervisor)
+{
+    uplink_report(worker, "a", "confirmed");
+    uplink_report(worker, "a", "unread");
+    link_send(supervisor, &(Message){.type = MESSAGE_CONFIRM, .number = 1});
+    lose_supervisor();
+    for (char digit[] = "/"; digit[0] <= '9'; digit[0]++)
+        uplink_report(worker, "b", digit);
+    uplink_heartbeat(worker);
+    g_autoptr(GString) saved = g_string_new(NULL);
+    backlog_read(dir, note, saved);
+    ck_assert_str_eq(saved->str, "a:unread b:0 b:1 b:2 b:3 b:4 b:5 b:6 b:7 b:8 b:9 ");
+
+    supervisor = link_connect(dir, NULL);
+    uplink_wait(worker, -1, 60 * SECOND, &(Orders){0});
+    g_autoptr(GString) notes = received();
+    ck_assert_str_eq(notes->str, g_string_append(saved, "beat ")->str);
+
+    link_send(supervisor, &(Message){.type = MESSAGE_CONFIRM, .number = 13});
+    uplink_wait(worker, -1, 60 * SECOND, &(Orders){0});
+    backlog_read(dir, note, g_string_truncate(saved, 0));
+    ck_assert_str_eq(saved->str, "");
+}
+END_TEST
+
 START_TEST(a_manifest_in_another_format_is_refused)
 {
     scratch_write("launch.json", "{\"format\":99}");
@@ -123,5 +157,6 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, errors_are_limited_by_component_but_the_last_words_get_through);
     tcase_add_test(tests, reporting_never_blocks_and_lines_stay_whole);
     tcase_add_test(tests, a_worker_obeys_what_it_understands_and_follows_a_new_supervisor);
+    tcase_add_test(tests, unconfirmed_errors_are_saved_and_go_to_the_next_supervisor);
     tcase_add_test(tests, a_manifest_in_another_format_is_refused);
 }

@@ -68,9 +68,31 @@ START_TEST(leftovers_are_ended_and_another_daemons_workers_are_not)
 }
 END_TEST
 
+START_TEST(a_worker_is_known_by_its_mark_and_spared_until_it_dies)
+{
+    g_autofree char *ours = g_get_current_dir();
+    g_autofree char *dir = g_build_filename(ours, "w", NULL);
+    Family family = start_family(ours);
+    int pidfd = processes_open_worker(family.pid, dir);
+    ck_assert_int_ge(pidfd, 0);
+    ck_assert_int_eq(processes_open_worker(family.pid, ours), -1);
+    ck_assert_int_eq(processes_open_worker(getpid(), dir), -1);
+
+    g_auto(Spared) spared = spared_new();
+    g_auto(Spared) nobody = spared_new();
+    spared_add(spared, dir, family.pid);
+    ck_assert_uint_eq(processes_kill_strays(ours, spared), 0);
+    ck_assert_uint_eq(processes_kill_strays(ours, nobody), 2);
+    ck_assert_int_eq(poll(&(struct pollfd){.fd = pidfd, .events = POLLIN}, 1, -1), 1);
+    ck_assert(has_ended(&family, -1));
+    waitpid(family.pid, NULL, 0);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     tcase_add_checked_fixture(tests, scratch_enter, scratch_leave);
     tcase_add_test(tests, a_dead_workers_children_are_killed);
+    tcase_add_test(tests, a_worker_is_known_by_its_mark_and_spared_until_it_dies);
     tcase_add_test(tests, leftovers_are_ended_and_another_daemons_workers_are_not);
 }

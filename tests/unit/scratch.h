@@ -37,3 +37,10 @@ static inline unsigned scratch_count(const char *dir)
     g_auto(GStrv) names = files_list(dir);
     return g_strv_length(names);
 }
+
+static inline void scratch_assert_holds(const char *path, const char *expected)
+{
+    g_autofree char *text = NULL;
+    ck_assert_msg(g_file_get_contents(path, &text, NULL, NULL), "cannot read %s", path);
+    ck_assert_str_eq(text, expected);
+}

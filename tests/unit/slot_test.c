@@ -40,6 +40,31 @@ START_TEST(a_silent_worker_is_killed_and_replaced_only_once_it_is_gone)
 }
 END_TEST
 
+START_TEST(a_restart_on_request_is_no_death)
+{
+    Slot slot = launched_at_zero();
+    EXPECT(&slot, SLOT_RESTART, 1, SLOT_ASK_TO_STOP);
+    EXPECT(&slot, SLOT_EXITED, 2, SLOT_LAUNCH);
+    EXPECT(&slot, SLOT_EXITED, 3, SLOT_LAUNCH);
+    EXPECT(&slot, SLOT_RESTART, 4, SLOT_ASK_TO_STOP);
+    EXPECT(&slot, SLOT_UNASSIGNED, 5, SLOT_NOTHING);
+    EXPECT(&slot, SLOT_EXITED, 6, SLOT_REMOVE);
+}
+END_TEST
+
+START_TEST(an_adopted_worker_keeps_its_time_to_start_and_gets_time_to_answer)
+{
+    Slot young = fresh, old = fresh;
+    slot_adopt(&young, 20 * SECOND, 0);
+    EXPECT(&young, SLOT_DEADLINE, 99999, SLOT_NOTHING);
+    EXPECT(&young, SLOT_DEADLINE, 100000, SLOT_KILL);
+    slot_adopt(&old, 3600 * SECOND, 0);
+    EXPECT(&old, SLOT_DEADLINE, 29999, SLOT_NOTHING);
+    EXPECT(&old, SLOT_DEADLINE, 30000, SLOT_KILL);
+    EXPECT(&old, SLOT_EXITED, 30001, SLOT_LAUNCH);
+}
+END_TEST
+
 START_TEST(an_unassigned_worker_is_asked_before_it_is_killed)
 {
     Slot slot = launched_at_zero();
@@ -78,7 +103,7 @@ START_TEST(whatever_happens_one_thing_runs_at_a_time_and_the_slot_is_freed)
                 [SLOT_NOTHING] = !idle || slot.deadline != NEVER,
                 [SLOT_FETCH] = idle && !unassigned,
                 [SLOT_LAUNCH] = idle && !unassigned && has_code,
-                [SLOT_ASK_TO_STOP] = alive && unassigned,
+                [SLOT_ASK_TO_STOP] = alive && (unassigned || event == SLOT_RESTART),
                 [SLOT_KILL] = alive,
                 [SLOT_REMOVE] = idle && unassigned,
             };
@@ -96,6 +121,8 @@ void add_tests(TCase *tests)
 {
     tcase_add_test(tests, a_dead_worker_restarts_at_once_and_a_crash_loop_slows);
     tcase_add_test(tests, a_silent_worker_is_killed_and_replaced_only_once_it_is_gone);
+    tcase_add_test(tests, a_restart_on_request_is_no_death);
+    tcase_add_test(tests, an_adopted_worker_keeps_its_time_to_start_and_gets_time_to_answer);
     tcase_add_test(tests, an_unassigned_worker_is_asked_before_it_is_killed);
     tcase_add_test(tests, whatever_happens_one_thing_runs_at_a_time_and_the_slot_is_freed);
 }
