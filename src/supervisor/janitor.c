@@ -20,12 +20,20 @@ typedef struct {
     GStrv assigned;
 } Sweep;
 
+/* These settings may have a fraction. */
+static int64_t bytes_of(json_object *settings, const char *key)
+{
+    json_object *megabytes = json_object_object_get(settings, key);
+    return megabytes != NULL ? (int64_t)(MIN(json_object_get_double(megabytes), INT_MAX) * (1 << 20))
+                             : INT64_MAX;
+}
+
 Retention retention_of(json_object *settings)
 {
     return (Retention){
         .age_s = (int64_t)conf_int(settings, "logviewer.cleanup.age.mins", INT_MAX) * 60,
-        .slot_bytes = (int64_t)conf_int(settings, "logviewer.max.per.worker.logs.size.mb", INT_MAX) << 20,
-        .total_bytes = (int64_t)conf_int(settings, "logviewer.max.sum.worker.logs.size.mb", INT_MAX) << 20,
+        .slot_bytes = bytes_of(settings, "logviewer.max.per.worker.logs.size.mb"),
+        .total_bytes = bytes_of(settings, "logviewer.max.sum.worker.logs.size.mb"),
     };
 }
 

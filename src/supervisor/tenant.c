@@ -13,7 +13,6 @@
 #include <errno.h>
 
 #define SOURCE "supervisor"
-#define BLOB_RETRY_S 30
 
 struct Tenant {
     const Premises *premises;
@@ -160,7 +159,9 @@ static void on_blobs_updated(void *pointer, G_GNUC_UNUSED json_object *conf, con
     }
     if (error != NULL) {
         g_free(complain(tenant, "cannot update a blob, so its last version stays", error->message));
-        tenant->blob_retry = g_timeout_add_seconds(BLOB_RETRY_S, on_blob_retry, tenant);
+        Nanos pause = seconds_of(tenant->premises->node.settings->conf,
+                                 "supervisor.localizer.update.blob.interval.secs");
+        tenant->blob_retry = g_timeout_add_seconds((guint)(pause / SECOND), on_blob_retry, tenant);
     }
     send_directives(tenant);
     g_autofree char *stamp = localizer_stamp(tenant->code_dir, tenant->conf);

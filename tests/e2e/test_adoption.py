@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 
 import pytest
 
@@ -13,12 +14,14 @@ from harness.system import is_running, kill_and_wait, read_text
 def bora(new_bora):
     cluster = new_bora()
     cluster.settings |= {"bora.worker.log.max.size.mb": 1, "bora.worker.log.backups": 2}
+    cluster.settings["supervisor.worker.shutdown.sleep.secs"] = 60
     with running(cluster):
         yield cluster
 
 
 def family(topology, life=1):
     """The pids of a worker, its child, and what that left in a session of its own."""
+    topology.await_records(life, "credentials")
     child = topology.await_records(life, "start", "child")[life - 1]
     return child["worker"], child["pid"], topology.await_records(life, "stray")[life - 1]["stray"]
 
@@ -71,7 +74,6 @@ def test_workers_that_cannot_be_adopted_are_replaced(bora, deploy):
 
         # It is of another version.
         pids = family(topology, 2)
-        topology.await_records(2, "credentials")
         bora.crash()
         [manifest] = bora.local_dir.glob("workers/*/launch.json")
         manifest.write_text(json.dumps(json.loads(read_text(manifest)) | {"link_version": 99}))
@@ -92,7 +94,7 @@ def test_workers_that_cannot_be_adopted_are_replaced(bora, deploy):
         pids = family(topology, 4)
         bora.crash()
         bora.start()
-        assert f"pid {pids[0]}" in bora.daemon_log()
+        assert re.search(rf"adopted a worker .* pid {pids[0]}\n", bora.daemon_log())
         kill_and_wait(pids[0])
         await_end(topology, pids)
         family(topology, 5)

@@ -120,6 +120,7 @@ def test_a_blob_is_updated_under_the_running_worker(bora, topology):
 
 def await_clean_restart(topology, before):
     topology.wait_for("another worker", lambda: latest_turn(topology)["pid"] != before)
+    topology.wait_for("it to prepare", lambda: topology.records("credentials")[-1]["pid"] != before)
     assert not is_running(before)
     assert [call["name"] for call in topology.records("call") if call["pid"] == before] == ["cleanup", "hook"]
 

@@ -2,6 +2,8 @@
 
 import contextlib
 import json
+import os
+import signal
 import subprocess
 from pathlib import Path
 
@@ -14,12 +16,15 @@ from harness.system import read_text
 FULL = "No space left on device: free some space on that disk"
 
 
+def worker_status(topology):
+    return json.loads(topology.cluster.bora("status", topology.name, "--json", check=False).stdout)["worker"]
+
+
 def await_failure(topology):
     """Returns the component that the status blames, and the cause."""
 
     def failed_worker():
-        status = topology.cluster.bora("status", topology.name, "--json", check=False)
-        worker = json.loads(status.stdout)["worker"]
+        worker = worker_status(topology)
         return worker if worker and worker["failure"] else None
 
     worker = topology.wait_for("a failure in the status", failed_worker)
@@ -58,6 +63,17 @@ def test_what_a_jvm_says_as_it_exits_is_logged(bora, deploy):
     with deploy(bora, "Restarts", {"topology.worker.childopts": "-Xmx1k"}) as topology:
         topology.await_log_line("[WARN] worker: output: Too small maximum heap")
         assert "exited with status 1" in await_failure(topology)[1]
+
+
+@pytest.mark.slow
+def test_a_silent_worker_is_blamed_and_a_healthy_life_ends_the_series(new_bora, deploy):
+    bora = new_bora()
+    bora.settings["supervisor.worker.timeout.secs"] = 10
+    with running(bora), deploy(bora, "ShellOnly") as topology:
+        os.kill(topology.await_records(1, "start")[0]["worker"], signal.SIGSTOP)
+        assert_explained(topology, None, "it sent no heartbeat for 10 s")
+        topology.wait_for("the series to end", lambda: worker_status(topology)["failures_in_a_row"] == 0)
+        assert worker_status(topology)["failures"] == 1
 
 
 class CrampedCluster(BoraCluster):

@@ -119,6 +119,8 @@ static GStrv list_options(const LaunchRequest *request, const char *storm_home, 
     GPtrArray *options = g_ptr_array_new();
     g_ptr_array_add(options, g_strdup_printf("-Dsun.java.command=bora-worker %s", context->topology_id));
     g_ptr_array_add(options, g_strdup_printf("-Dworker.port=%d", context->port));
+    /* The worker's own directory goes with it. */
+    g_ptr_array_add(options, g_strdup("-XX:ErrorFile=artifacts/hs_err_pid%p.log"));
     add_property(options, "worker.id", request->worker_id);
     add_property(options, "storm.id", context->topology_id);
     add_property(options, "storm.home", storm_home);
