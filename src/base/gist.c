@@ -4,6 +4,7 @@
 #include <stdbool.h>
 
 #define LONGEST_GIST 300
+#define KEPT_END 100
 #define CAUSED_BY "Caused by: "
 
 static bool names_a_fault(const char *line)
@@ -32,5 +33,10 @@ char *gist_of(const char *text)
     g_autofree char *valid = g_utf8_make_valid(text, -1);
     g_auto(GStrv) lines = g_strsplit(valid, "\n", -1);
     const char *line = choose_line(lines, strstr(valid, "\n\tat ") != NULL);
-    return g_strstrip(g_utf8_substring(line, 0, MIN(g_utf8_strlen(line, -1), LONGEST_GIST)));
+    long length = g_utf8_strlen(line, -1);
+    if (length <= LONGEST_GIST)
+        return g_strstrip(g_strdup(line));
+    /* The end is where a remedy stands. */
+    g_autofree char *start = g_utf8_substring(line, 0, LONGEST_GIST - KEPT_END - (long)strlen("..."));
+    return g_strstrip(g_strconcat(start, "...", g_utf8_offset_to_pointer(line, length - KEPT_END), NULL));
 }

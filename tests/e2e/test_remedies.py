@@ -35,9 +35,9 @@ def await_failure(topology):
 def assert_explained(topology, component, *phrases):
     blamed, cause = await_failure(topology)
     assert blamed == component
-    assert all(phrase in cause for phrase in phrases), cause
-    assert cause in topology.await_error(component or "__system")
-    assert cause in topology.log() + topology.cluster.daemon_log()
+    error = topology.await_error(component or "__system")
+    for text in (cause, error, topology.log() + topology.cluster.daemon_log()):
+        assert all(phrase in text for phrase in phrases), text
 
 
 @pytest.mark.parametrize(

@@ -1,3 +1,4 @@
+#include "base/gist.h"
 #include "base/log.h"
 #include "supervisor/janitor.h"
 #include "unit/scratch.h"
@@ -105,6 +106,16 @@ START_TEST(a_dead_workers_last_output_is_logged)
 }
 END_TEST
 
+START_TEST(a_long_cause_keeps_its_remedy)
+{
+    g_autofree char *path = g_strnfill(1000, 'p');
+    g_autofree char *message = g_strconcat("cannot write ", path, ": free some space", NULL);
+    g_autofree char *gist = gist_of(message);
+    ck_assert_uint_eq(strlen(gist), 300);
+    ck_assert(g_str_has_prefix(gist, "cannot write") && g_str_has_suffix(gist, "free some space"));
+}
+END_TEST
+
 /* Of 10 bytes. */
 static void leave(const char *path, time_t modified)
 {
@@ -161,6 +172,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, what_cannot_be_written_is_dropped_whole_and_reported_once);
     tcase_add_test(tests, levels_go_by_component_then_root_and_text_stays_text);
     tcase_add_test(tests, a_dead_workers_last_output_is_logged);
+    tcase_add_test(tests, a_long_cause_keeps_its_remedy);
     tcase_add_test(tests, only_dead_workers_old_logs_are_removed);
     tcase_add_test(tests, the_oldest_files_make_room_but_not_those_in_use);
 }
