@@ -15,6 +15,7 @@ check_PROGRAMS += tests/unit/cli_test
 check_PROGRAMS += tests/unit/client_test
 check_PROGRAMS += tests/unit/extras_test
 check_PROGRAMS += tests/unit/topology_test
+check_PROGRAMS += tests/unit/flux_test
 check_PROGRAMS += tests/unit/launch_test
 check_PROGRAMS += tests/unit/link_test
 check_PROGRAMS += tests/unit/localizer_test
