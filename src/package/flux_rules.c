@@ -22,20 +22,23 @@ static char *suggest_id(json_object *definition, const char *list, const char *m
     return suggest_phrase(misspelt, (const char *const *)ids);
 }
 
-static bool check_reference(const Checker *checker, const char *id, const char *place)
+/* In a reflist, Flux passes null for a component that does not exist, and Storm's own samples count on that.
+ */
+static bool check_reference(const Checker *checker, const char *id, const char *place, bool is_in_list)
 {
     json_object *target = flux_find(checker->definition, "components", id);
     for (size_t i = 0; i < checker->n_built; i++)
         if (flux_item(checker->definition, "components", i) == target)
             return !flux_is_broken(target);
+    const char *key = is_in_list ? "reflist (which will hold null)" : "ref";
     g_autofree char *suggestion = suggest_id(checker->definition, "components", id);
     if (target != NULL)
-        problems_error(checker->problems, place, "ref: '%s' is not built until %s: define it earlier", id,
-                       flux_place(target, NULL));
+        problems_add(checker->problems, !is_in_list, place,
+                     "%s: '%s' is not built until %s: define it earlier", key, id, flux_place(target, NULL));
     else
-        problems_error(checker->problems, place, "ref: expected an id from 'components', found '%s'%s", id,
-                       suggestion);
-    return false;
+        problems_add(checker->problems, !is_in_list, place,
+                     "%s: expected an id from 'components', found '%s'%s", key, id, suggestion);
+    return is_in_list;
 }
 
 static bool check_arguments(const Checker *checker, json_object *call, const char *key)
@@ -44,7 +47,8 @@ static bool check_arguments(const Checker *checker, json_object *call, const cha
     FLUX_EACH (argument, call, key) {
         g_auto(GStrv) ids = flux_references(argument);
         for (GStrv id = ids; id != NULL && *id != NULL; id++)
-            is_sound &= check_reference(checker, *id, flux_place(call, key));
+            is_sound &= check_reference(checker, *id, flux_place(call, key),
+                                        json_object_object_get(argument, "reflist") != NULL);
     }
     return is_sound;
 }
@@ -55,7 +59,7 @@ static bool check_property(const Checker *checker, json_object *property)
     if (flux_is_broken(property))
         return false;
     if ((id != NULL) != (json_object_object_get(property, "value") != NULL))
-        return id == NULL || check_reference(checker, id, flux_place(property, "ref"));
+        return id == NULL || check_reference(checker, id, flux_place(property, "ref"), false);
     problems_error(checker->problems, flux_place(property, NULL),
                    "property '%s' needs either 'value' or 'ref'", conf_string(property, "name", ""));
     return false;

@@ -84,7 +84,7 @@ static const Shape stream_shape = {
     "a stream",
     NULL,
     {
-        OPTIONAL("name", KIND_TEXT),
+        OPTIONAL("name", KIND_VALUE), /* a label that nothing reads */
         REQUIRED("from", KIND_TEXT),
         REQUIRED("to", KIND_TEXT),
         {"grouping", KIND_SHAPE, true, &grouping_shape},

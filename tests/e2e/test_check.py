@@ -72,8 +72,8 @@ def test_what_a_main_class_submits_reaches_the_master(bora, jar):
     steps = ["submit=one", "submit=chosen", "exit=0"]
     bora.bora("submit", "--name", "chosen", jar, MAIN, *steps, "-c", "e2e.overridden=2")
     try:
-        conf = json.loads(bora.bora("config", "--json", "chosen").stdout)
-        assert (conf["e2e.own"], conf["e2e.overridden"]) == (1, 2)
+        conf = json.loads(bora.bora("config", "--json", "--topology", "chosen").stdout)
+        assert (conf["e2e.own"]["value"], conf["e2e.overridden"]["value"]) == (1, 2)
         assert "INACTIVE" in bora.bora("status", "chosen").stdout
     finally:
         bora.bora("kill", "chosen", "-w", "0")

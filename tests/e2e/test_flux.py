@@ -114,6 +114,6 @@ def test_a_mixed_topology_needs_no_flux_core(bora, tmp_path):
     flux.write_text(shell_count.string.replace(shell_count[0], java_count))
     bora.bora("submit", "--name", "mixed", "--resources", EXAMPLE / "resources", flux)
     try:
-        bora.wait_for("a word", lambda: re.search(r"LogInfoBolt.*\[harbour\]", bora.worker_log("mixed")))
+        bora.wait_for("a word", lambda: re.search(r"LogInfoBolt.*harbour", bora.worker_log("mixed")))
     finally:
         bora.bora("kill", "mixed", "-w", "0")

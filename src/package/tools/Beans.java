@@ -218,7 +218,7 @@ final class Beans {
             } else if (reference.map().size() == 1 && reference.has("reflist")) {
                 List<Object> list = new ArrayList<>();
                 for (Object id : reference.values("reflist")) {
-                    list.add(component((String) id));
+                    list.add(components.containsKey(id) ? component((String) id) : null);
                 }
                 values.add(list);
             } else {

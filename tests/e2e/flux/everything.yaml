@@ -65,7 +65,7 @@ bolts:
       - {name: take, args: [5000000000]}
       - {name: take, args: [0.12345678901234566]}
       - {name: take, args: [{z: 1, a: [2], ref: no}]}
-      - {name: takeAll, args: [{reflist: [made, coerced]}]}
+      - {name: takeAll, args: [{reflist: [made, undefined, coerced]}]}
     parallelism: 3
     onHeapMemoryLoad: 64
   - id: windowed
@@ -85,7 +85,7 @@ bolts:
 streams:
   - {from: script, to: recorder, grouping: {type: FIELDS, args: [on, word]}}
   - {from: script, to: recorder, grouping: {type: ALL, streamId: errors}}
-  - {from: 007, to: recorder, grouping: {type: GLOBAL}}
+  - {name: "", from: 007, to: recorder, grouping: {type: GLOBAL}}
   - {from: recorder, to: windowed, grouping: {type: LOCAL_OR_SHUFFLE}}
   - {from: program, to: windowed, grouping: {type: DIRECT}}
   - {from: program, to: replaced, grouping: {type: NONE}}
