@@ -5,6 +5,8 @@
 #include "nimbus/master_state.h"
 #include "store/blobs.h"
 
+#include <stdio.h>
+
 /* ---- Keys ---- */
 
 /* Which of a topology's three files the key would name, or NULL. */
@@ -202,7 +204,7 @@ bool master_finish_blob(Master *master, const char *session, GError **error)
     return shelved;
 }
 
-/* ---- Downloading. The file is opened or linked under the lock, before an update can remove it. ---- */
+/* ---- Downloading. The file is opened under the lock, before an update can remove it. ---- */
 
 Outbox *master_outbox(Master *master)
 {
@@ -220,15 +222,32 @@ char *master_begin_download(Master *master, const char *key, int64_t *version, i
     return outbox_begin(master->outbox, path, clock_now(), size, error);
 }
 
+static bool write_download(Outbox *outbox, const char *session, FILE *file, const char *path, GError **error)
+{
+    for (;;) {
+        g_autoptr(GByteArray) chunk = outbox_read(outbox, session, clock_now(), error);
+        if (chunk == NULL)
+            return false;
+        if (chunk->len == 0)
+            return true;
+        if (fwrite(chunk->data, chunk->len, 1, file) != 1)
+            return error_from_errno(error, "cannot write %s", path);
+    }
+}
+
+/* A copy and not a link, or a worker that wrote to its file would change the stored blob. */
 bool master_export_blob(Master *master, const char *key, const char *path, int64_t *version, GError **error)
 {
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&master->lock);
-    g_autofree char *source = NULL;
-    g_autoptr(BlobRecord) blob = locate(master, key, &source, error);
-    if (blob == NULL)
-        return false;
-    *version = blob->version;
-    return files_share(source, path, error);
+    FILE *file = fopen(path, "wxe");
+    if (file == NULL)
+        return error_from_errno(error, "cannot create %s", path);
+    g_autofree char *session = master_begin_download(master, key, version, &(int64_t){0}, error);
+    bool written = session != NULL && write_download(master->outbox, session, file, path, error);
+    if (fclose(file) != 0 && written)
+        written = error_from_errno(error, "cannot write %s", path);
+    if (!written)
+        files_remove(path);
+    return written;
 }
 
 /* ---- The rest ---- */

@@ -24,7 +24,7 @@ bool master_finish_blob(Master *master, const char *session, GError **error);
 Outbox *master_outbox(Master *master);
 char *master_begin_download(Master *master, const char *key, int64_t *version, int64_t *size, GError **error);
 
-/* Puts the blob at `path`, a new file that must not be written to. */
+/* Copies the blob to `path`, a new file. */
 bool master_export_blob(Master *master, const char *key, const char *path, int64_t *version, GError **error);
 
 /* ---- The rest. The caller owns each answer. ---- */

@@ -84,7 +84,7 @@ class Commands:
     scope="module", params=[pytest.param("stock", marks=[pytest.mark.stock, pytest.mark.slow]), "bora"]
 )
 def cluster(request, tmp_path_factory):
-    """Storm's supervisor can die of a topology that is killed as it starts, so this Storm has no slot for those."""
+    """Storm's supervisor can die under short-lived topologies, so this Storm has no slot for those."""
     if request.param == "bora":
         yield request.getfixturevalue("bora")
         return

@@ -37,6 +37,7 @@ static int64_t expect_delivery(const char *key, const char *text)
     ck_assert(master_export_blob(service.master, key, "copy", &version, NULL));
     ck_assert(g_file_get_contents("copy", &contents, NULL, NULL));
     ck_assert_str_eq(contents, text);
+    ck_assert_int_eq(truncate("copy", 0), 0); /* which must not reach the store */
     files_remove("copy");
 
     g_autoptr(GPtrArray) placements = master_placements(service.master);
@@ -51,6 +52,7 @@ START_TEST(a_blob_in_use_can_be_updated_but_not_deleted)
     expect(SUBMIT("t", MAPPING("{\"k\":{\"uncompress\":\"false\"}}"), SOUND), RETURNED, "");
     expect(CALL("getTopologyConf") "@11:1 ID 0", RETURNED, "\"uncompress\":false");
     int64_t first = expect_delivery("k", "one");
+    ck_assert_int_eq(expect_delivery("k", "one"), first);
     put("k", NULL, "two");
     restart_master();
     ck_assert_int_gt(expect_delivery("k", "two"), first);

@@ -10,6 +10,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+/* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name,bugprone-macro-parentheses) */
 #define REAL(function) ((__typeof__(&(function)))dlsym(RTLD_NEXT, #function))
 
 static _Thread_local bool serves_client;
@@ -70,3 +71,4 @@ INTERPOSE(int, rename, (const char *from, const char *to), (from, to), step("nam
 INTERPOSE(int, remove, (const char *path), (path), step("remove", path))
 INTERPOSE(int, unlink, (const char *path), (path), step("remove", path))
 /* clang-format on */
+/* NOLINTEND(readability-inconsistent-declaration-parameter-name,bugprone-macro-parentheses) */
