@@ -25,7 +25,7 @@ json_object *flux_item(json_object *map, const char *key, size_t index);
 /* Declares `item`, and runs the next statement for each in the list. */
 #define FLUX_EACH(item, map, key)                                                      \
     for (size_t item##_index = 0; item##_index < flux_count(map, key); item##_index++) \
-        for (json_object *item = flux_item(map, key, item##_index); (item) != NULL; (item) = NULL)
+        for (json_object * (item) = flux_item(map, key, item##_index); (item) != NULL; (item) = NULL)
 
 /* The member of the list with this id, or NULL. */
 json_object *flux_find(json_object *map, const char *key, const char *id);

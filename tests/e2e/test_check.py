@@ -1,6 +1,7 @@
 """`bora check`, and through it the running of a jar's main class."""
 
 import json
+import re
 import subprocess
 from pathlib import Path
 
@@ -74,7 +75,8 @@ def test_what_a_main_class_submits_reaches_the_master(bora, jar):
     try:
         conf = json.loads(bora.bora("config", "--json", "--topology", "chosen").stdout)
         assert (conf["e2e.own"]["value"], conf["e2e.overridden"]["value"]) == (1, 2)
-        assert "INACTIVE" in bora.bora("status", "chosen").stdout
+        assert re.search(r"chosen +INACTIVE", bora.bora("list").stdout)
+        assert any(b"e2e-token" in file.read_bytes() for file in bora.local_dir.rglob("*.db*"))
     finally:
         bora.bora("kill", "chosen", "-w", "0")
 

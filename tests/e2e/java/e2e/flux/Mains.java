@@ -4,6 +4,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Map;
 import org.apache.storm.StormSubmitter;
+import org.apache.storm.generated.Credentials;
 import org.apache.storm.generated.NotAliveException;
 import org.apache.storm.generated.SubmitOptions;
 import org.apache.storm.generated.TopologyInitialStatus;
@@ -38,8 +39,10 @@ public final class Mains {
         TopologyBuilder builder = new TopologyBuilder();
         builder.setSpout("words", new TestWordSpout());
         builder.setBolt("sink", tuple -> {}).shuffleGrouping("words");
-        StormSubmitter.submitTopology(name, Map.of("e2e.own", 1, "e2e.overridden", 1),
-                builder.createTopology(), new SubmitOptions(TopologyInitialStatus.INACTIVE));
+        SubmitOptions options = new SubmitOptions(TopologyInitialStatus.INACTIVE);
+        options.set_creds(new Credentials(Map.of("token", "e2e-token")));
+        StormSubmitter.submitTopology(
+                name, Map.of("e2e.own", 1, "e2e.overridden", 1), builder.createTopology(), options);
     }
 
     private static void killIfAlive(String name) throws Exception {
