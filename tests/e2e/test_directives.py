@@ -14,7 +14,10 @@ from harness.system import is_running, read_text
 ENTRY = re.compile(r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d\.\d{3} \[[A-Z]+\] (worker|[a-z]+:\d+): ")
 CONF = {
     "topology.auto-credentials": ["e2e.scenarios.Operated$Plugin"],
-    "topology.blobstore.map": {"model": {"localname": "unpacked", "uncompress": True, "workerRestart": True}, "words": {}},
+    "topology.blobstore.map": {
+        "model": {"localname": "unpacked", "uncompress": True, "workerRestart": True},
+        "words": {},
+    },
     "topology.worker.childopts": "-De2e.hook.millis=1500",
 }
 
@@ -93,11 +96,19 @@ def test_log_levels_are_set_and_reset(bora, topology):
 def test_credentials_come_before_prepare_and_on_each_change(bora, jar, topology):
     bora.storm("jar", jar, "e2e.scenarios.Operated", topology.name)
     first, second = topology.await_records(2, "credentials")
-    assert (first["when"], first["credentials"], first["subject"]) == ("before prepare", {"token": "first-secret"}, ["first-secret"])
+    assert (first["when"], first["credentials"], first["subject"]) == (
+        "before prepare",
+        {"token": "first-secret"},
+        ["first-secret"],
+    )
     assert (second["credentials"]["token"], second["subject"]) == ("second-secret", ["second-secret"])
     assert first["thread"] == second["thread"] == f"watcher:{first['task']}"
 
-    files = [*bora.log_dir.rglob("*"), *worker_dir(topology).iterdir(), *bora.local_dir.glob("supervisor/**/*")]
+    files = [
+        *bora.log_dir.rglob("*"),
+        *worker_dir(topology).iterdir(),
+        *bora.local_dir.glob("supervisor/**/*"),
+    ]
     files += [Path(f"/proc/{first['pid']}/{name}") for name in ("cmdline", "environ")]
     assert [file for file in files if file.is_file() and b"-secret" in file.read_bytes()] == []
 

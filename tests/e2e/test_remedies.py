@@ -1,4 +1,4 @@
-"""What stops a topology gets one message with a remedy: in the log, in `storm get-errors` and in the status."""
+"""What stops a topology gets one message with a remedy: in the log, `storm get-errors` and the status."""
 
 import contextlib
 import json
