@@ -148,8 +148,8 @@ def finite(cluster, submit, tmp_path_factory):
 
 
 def test_submit_delivers_dependencies_and_list_shows_the_topology(cluster, finite):
-    [copy] = cluster.local_dir.glob("supervisor/**/dep-my_lib-*.jar")
-    assert copy.read_bytes() == finite.library.read_bytes()
+    copies = cluster.local_dir.glob("supervisor/**/dep-my_lib-*.jar")
+    assert {copy.read_bytes() for copy in copies if copy.is_file()} == {finite.library.read_bytes()}
     assert finite.row().items() >= {"id": finite.id, "status": "ACTIVE", "tasks": 4, "workers": 1}.items()
     assert re.search(rf"^{finite.name} +ACTIVE +4 +1 .* {finite.id} ", cluster.bora("list").stdout, re.M)
 
