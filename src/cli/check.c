@@ -11,7 +11,7 @@
 typedef struct {
     Problems *problems;
     Package *package;       /* NULL if none could be made */
-    Submission *submission; /* NULL if there are errors */
+    Submission *submission; /* NULL if the master would refuse it, or was not asked */
 } Findings;
 
 static void findings_clear(Findings *findings)
@@ -100,7 +100,7 @@ static void print_text(const Findings *findings)
         g_autofree char *text = problem_text(problems->list->pdata[i]);
         puts(text);
     }
-    if (problems->n_errors > 0) {
+    if (problems->n_errors > 0 || findings->submission == NULL) {
         print_count(problems->n_errors, "error", ", ");
     } else {
         const Topology *graph = findings->submission->graph;
