@@ -223,9 +223,9 @@ def test_a_blob_is_created_read_updated_and_deleted(storm):
 def test_a_blob_keeps_its_acl_and_has_one_copy(storm):
     storm.put_blob("create", "guarded", b"x", "-a", "u:ada:rw-")
     assert storm.blobs()["guarded"][1] == "u:ada:rw-, o::rwa"
-    storm("blobstore", "set-acl", "-s", "u:bob:r--,o::---", "guarded")
+    storm("blobstore", "set-acl", "-s", "u:ops:r--,o::---", "guarded")
     storm.put_blob("update", "guarded", b"y")
-    assert storm.blobs()["guarded"][1] == "u:bob:r--, o::rwa"
+    assert storm.blobs()["guarded"][1] == "u:ops:r--, o::rwa"
     assert "AuthorizationException" in storm.refusal("blobstore", "set-acl", "-s", "u:a:r,u:a:w", "guarded")
 
     assert "factor 1" in storm("blobstore", "replication", "--read", "guarded")
