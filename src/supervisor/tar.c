@@ -1,8 +1,12 @@
+/* libarchive parses the archive, and two of its other jobs are done here. Its gzip filter checks no CRC, and
+ * its disk writer changes the umask and the current directory, which all threads share. */
 #include "supervisor/tar.h"
 
 #include "base/error.h"
 #include "base/files.h"
 
+#include <archive.h>
+#include <archive_entry.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -10,21 +14,15 @@
 #include <zlib.h>
 
 #define BLOCK 512
-#define LONGEST_EXTENSION 65536
+#define MOST_PADDING (1 << 20)
 #define DAMAGED "the archive is damaged or cut short: make it again"
 
 typedef struct {
-    char name[100], mode[8], owner[16], size[12], modified[12], checksum[8];
-    char type;
-    char link[100], magic[8], unused[80], prefix[155], padding[12];
-} Header;
-G_STATIC_ASSERT(sizeof(Header) == BLOCK);
-
-typedef struct {
     gzFile source;
+    struct archive *archive;
+    struct archive_entry *entry; /* the latest; the archive owns it */
     int root;
-    ResourceLimits limits, left;
-    char *name, *link; /* of the next entry, if an extension has given them */
+    char record[20 * BLOCK];
 } Reader;
 
 /* A name in a directory that was reached without following a link. */
@@ -43,88 +41,63 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Place, place_clear)
 
 /* ---- Reading ---- */
 
-/* One that is too large for octal is over every limit. */
-static uint64_t number_in(const char *field, size_t size)
+static la_ssize_t read_record(G_GNUC_UNUSED struct archive *archive, void *pointer, const void **bytes)
 {
-    g_autofree char *digits = g_strndup(field, size);
-    return (unsigned char)field[0] >= 0x80 ? UINT64_MAX : g_ascii_strtoull(digits, NULL, 8);
+    Reader *reader = pointer;
+    *bytes = reader->record;
+    return gzread(reader->source, reader->record, sizeof reader->record);
 }
 
-static bool is_intact(const Header *header)
+/* The reader is to be cleared whatever the outcome. */
+static bool reader_open(Reader *reader, const char *path, GError **error)
 {
-    Header blanked = *header;
-    memset(blanked.checksum, ' ', sizeof blanked.checksum);
-    uint64_t sum = 0;
-    for (size_t i = 0; i < BLOCK; i++)
-        sum += ((const unsigned char *)&blanked)[i];
-    return sum == number_in(header->checksum, sizeof header->checksum);
+    *reader = (Reader){.source = gzopen(path, "rbe"), .archive = archive_read_new(), .root = -1};
+    if (reader->source == NULL || reader->archive == NULL)
+        return error_from_errno(error, "cannot open %s", path);
+    archive_read_support_format_tar(reader->archive);
+    return archive_read_open(reader->archive, reader, NULL, read_record, NULL) == ARCHIVE_OK ||
+           error_set(error, ERROR_INVALID, DAMAGED);
 }
 
-static bool is_end(const Header *header)
+static void reader_clear(Reader *reader)
 {
-    return memcmp(header, &(Header){0}, BLOCK) == 0;
+    archive_read_free(reader->archive);
+    gzclose(reader->source);
+    if (reader->root >= 0)
+        close(reader->root);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Reader, reader_clear)
+
+/* A warning is of a name that the locale cannot spell, whose bytes are then kept. */
+static int next_entry(Reader *reader)
+{
+    int outcome = archive_read_next_header(reader->archive, &reader->entry);
+    return outcome == ARCHIVE_WARN ? ARCHIVE_OK : outcome;
 }
 
-static bool take(gzFile source, void *bytes, size_t size, GError **error)
+static uint64_t header_size(const Reader *reader)
 {
-    return gzread(source, bytes, (unsigned)size) == (int)size || error_set(error, ERROR_INVALID, DAMAGED);
+    return (uint64_t)(archive_filter_bytes(reader->archive, 0) -
+                      archive_read_header_position(reader->archive));
 }
 
-static uint64_t padded(uint64_t size)
+/* After the last entry: whether there was an end mark, and gzip's CRC agrees. */
+static bool ends_well(Reader *reader)
 {
-    return (size + BLOCK - 1) / BLOCK * BLOCK;
+    int count, code;
+    for (size_t padding = 0; padding < MOST_PADDING; padding += (size_t)count) {
+        count = gzread(reader->source, reader->record, sizeof reader->record);
+        if (count <= 0)
+            break;
+    }
+    gzerror(reader->source, &code);
+    return code == Z_OK && header_size(reader) > 0;
 }
 
 bool tar_recognize(const char *path)
 {
-    Header header;
-    gzFile source = gzopen(path, "rbe");
-    bool is_tar = source != NULL && take(source, &header, BLOCK, NULL) && is_intact(&header);
-    gzclose(source);
-    return is_tar;
-}
-
-static void replace(char **text, char *replacement)
-{
-    g_free(*text);
-    *text = replacement;
-}
-
-/* Each is "LENGTH key=value\n". */
-static void read_pax_records(Reader *reader, char *records, size_t size)
-{
-    for (size_t at = 0, length; at < size; at += length) {
-        char *key;
-        length = g_ascii_strtoull(records + at, &key, 10);
-        if (length == 0 || length > size - at)
-            return;
-        records[at + length - 1] = '\0';
-        if (g_str_has_prefix(key, " path="))
-            replace(&reader->name, g_strdup(key + strlen(" path=")));
-        else if (g_str_has_prefix(key, " linkpath="))
-            replace(&reader->link, g_strdup(key + strlen(" linkpath=")));
-    }
-}
-
-static bool read_extension(Reader *reader, char type, uint64_t size, GError **error)
-{
-    if (size > LONGEST_EXTENSION)
-        return error_set(error, ERROR_INVALID, DAMAGED);
-    g_autofree char *text = g_malloc0(padded(size) + 1);
-    if (!take(reader->source, text, padded(size), error))
-        return false;
-    if (type == 'x')
-        read_pax_records(reader, text, size);
-    else
-        replace(type == 'L' ? &reader->name : &reader->link, g_steal_pointer(&text));
-    return true;
-}
-
-static char *name_in(const Header *header)
-{
-    bool has_prefix = memcmp(header->magic, "ustar", sizeof "ustar") == 0 && header->prefix[0] != '\0';
-    return g_strdup_printf("%.*s%s%.*s", has_prefix ? (int)sizeof header->prefix : 0, header->prefix,
-                           has_prefix ? "/" : "", (int)sizeof header->name, header->name);
+    g_auto(Reader) reader;
+    return reader_open(&reader, path, NULL) && next_entry(&reader) != ARCHIVE_EOF;
 }
 
 /* ---- Writing ---- */
@@ -157,116 +130,101 @@ static bool find_place(const Reader *reader, const char *path, Place *place, GEr
             continue;
         if (!descend(place, path, error))
             return false;
-        replace(&place->name, g_strdup(*step));
+        g_free(place->name);
+        place->name = g_strdup(*step);
     }
     return true;
 }
 
-/* Takes an entry's contents, and writes them to `target` unless that is -1. */
-static bool copy_contents(const Reader *reader, uint64_t size, int target, GError **error)
+static bool copy_contents(const Reader *reader, const char *name, int target, GError **error)
 {
     char chunk[128 * BLOCK];
-    for (size_t count; size > 0; size -= count) {
-        count = MIN(size, sizeof chunk);
-        if (!take(reader->source, chunk, padded(count), error))
-            return false;
-        for (size_t done = 0; target >= 0 && done < count;) {
-            ssize_t written = write(target, chunk + done, count - done);
+    for (uint64_t left = (uint64_t)archive_entry_size(reader->entry); left > 0;) {
+        la_ssize_t count = archive_read_data(reader->archive, chunk, MIN(left, sizeof chunk));
+        if (count < 0)
+            return error_set(error, ERROR_INVALID, DAMAGED);
+        if (count == 0) /* a sparse file ends in a hole */
+            return ftruncate(target, archive_entry_size(reader->entry)) == 0 ||
+                   error_from_errno(error, "cannot unpack '%s'", name);
+        left -= (uint64_t)count;
+        for (ssize_t done = 0, written; done < count; done += written) {
+            written = write(target, chunk + done, (size_t)(count - done));
             if (written < 0)
-                return error_from_errno(error, "cannot unpack '%s'", reader->name);
-            done += (size_t)written;
+                return error_from_errno(error, "cannot unpack '%s'", name);
         }
     }
     return true;
 }
 
-static bool make_file(const Reader *reader, const Header *header, const Place *place, GError **error)
+static bool make_file(const Reader *reader, const char *name, const Place *place, GError **error)
 {
-    mode_t mode = (number_in(header->mode, sizeof header->mode) & 0755) | 0600;
+    mode_t mode = (archive_entry_perm(reader->entry) & 0755) | 0600;
     int target = openat(place->dir, place->name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
     if (target < 0)
-        return error_from_errno(error, "cannot unpack '%s'", reader->name);
-    bool copied = copy_contents(reader, number_in(header->size, sizeof header->size), target, error);
+        return error_from_errno(error, "cannot unpack '%s'", name);
+    bool copied = copy_contents(reader, name, target, error);
     close(target);
     return copied;
 }
 
-static bool make_hard_link(const Reader *reader, const Place *place, GError **error)
+static bool make_hard_link(const Reader *reader, const char *name, const Place *place, GError **error)
 {
+    const char *link = archive_entry_hardlink(reader->entry);
     g_auto(Place) original = {.dir = -1};
-    return find_place(reader, reader->link, &original, error) &&
+    return find_place(reader, link, &original, error) &&
            (linkat(original.dir, original.name, place->dir, place->name, 0) == 0 ||
-            error_from_errno(error, "cannot link '%s' to '%s'", reader->name, reader->link));
+            error_from_errno(error, "cannot link '%s' to '%s'", name, link));
 }
 
-static bool make_entry(const Reader *reader, const Header *header, GError **error)
+static bool make_entry(const Reader *reader, const char *name, GError **error)
 {
+    mode_t type = archive_entry_filetype(reader->entry);
+    bool is_hard_link = archive_entry_hardlink(reader->entry) != NULL;
+    const char *link = archive_entry_symlink(reader->entry);
+    if (!is_hard_link && link == NULL && type != AE_IFDIR && type != AE_IFREG)
+        return true;
+
     g_auto(Place) place = {.dir = -1};
-    if (!find_place(reader, reader->name, &place, error))
+    if (!find_place(reader, name, &place, error))
         return false;
-    if (header->type == '5' || g_str_has_suffix(reader->name, "/"))
-        return descend(&place, reader->name, error);
+    if (type == AE_IFDIR)
+        return descend(&place, name, error);
     unlinkat(place.dir, place.name, 0); /* the last entry of a name counts */
-    if (header->type == '1')
-        return make_hard_link(reader, &place, error);
-    if (header->type == '2')
-        return symlinkat(reader->link, place.dir, place.name) == 0 ||
-               error_from_errno(error, "cannot unpack '%s'", reader->name);
-    return make_file(reader, header, &place, error);
+    if (is_hard_link)
+        return make_hard_link(reader, name, &place, error);
+    if (link != NULL)
+        return symlinkat(link, place.dir, place.name) == 0 ||
+               error_from_errno(error, "cannot unpack '%s'", name);
+    return make_file(reader, name, &place, error);
 }
 
-static bool unpack_entry(Reader *reader, const Header *header, GError **error)
+/* What has no path that the system takes could be made, but neither read nor removed. */
+static bool check_length(const char *dir, const char *name, GError **error)
 {
-    uint64_t size = number_in(header->size, sizeof header->size);
-    bool is_extension = header->type == 'x' || header->type == 'L' || header->type == 'K';
-    if (!is_intact(header))
-        return error_set(error, ERROR_INVALID, DAMAGED);
-    if (!resources_spend(&reader->left, reader->limits, is_extension ? 0 : 1,
-                         is_extension ? size + BLOCK : size, error))
-        return false;
-    if (is_extension)
-        return read_extension(reader, header->type, size, error);
-
-    if (reader->name == NULL)
-        reader->name = name_in(header);
-    if (reader->link == NULL)
-        reader->link = g_strndup(header->link, sizeof header->link);
-    if (header->type == 'S')
-        return error_set(error, ERROR_INVALID, "the archive's entry '%s' is sparse: make it without --sparse",
-                         reader->name);
-    bool is_wanted = header->type == '\0' || strchr("01257", header->type) != NULL;
-    bool done = is_wanted ? make_entry(reader, header, error) : copy_contents(reader, size, -1, error);
-    replace(&reader->name, NULL);
-    replace(&reader->link, NULL);
-    return done;
-}
-
-static bool unpack_all(Reader *reader, GError **error)
-{
-    for (Header header; take(reader->source, &header, BLOCK, error);) {
-        if (is_end(&header))
-            return true;
-        if (!unpack_entry(reader, &header, error))
-            return false;
-    }
-    return false;
+    return name == NULL || strlen(dir) + 1 + strlen(name) < PATH_MAX ||
+           error_set(error, ERROR_INVALID, "the archive's entry '%.100s...' has too long a path: shorten it",
+                     name);
 }
 
 bool tar_unpack(const char *path, const char *dir, ResourceLimits limits, GError **error)
 {
-    if (!files_make_dir(dir, error))
+    g_auto(Reader) reader;
+    if (!reader_open(&reader, path, error) || !files_make_dir(dir, error))
         return false;
-    Reader reader = {.source = gzopen(path, "rbe"),
-                     .root = open(dir, O_PATH | O_DIRECTORY | O_CLOEXEC),
-                     .limits = limits,
-                     .left = limits};
-    bool unpacked = reader.source != NULL && reader.root >= 0
-                        ? unpack_all(&reader, error)
-                        : error_from_errno(error, "cannot open %s", path);
-    gzclose(reader.source);
-    if (reader.root >= 0)
-        close(reader.root);
-    g_free(reader.name);
-    g_free(reader.link);
-    return unpacked;
+    reader.root = open(dir, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    if (reader.root < 0)
+        return error_from_errno(error, "cannot open %s", dir);
+
+    ResourceLimits left = limits;
+    int outcome;
+    for (const char *name; (outcome = next_entry(&reader)) == ARCHIVE_OK &&
+                           (name = archive_entry_pathname(reader.entry)) != NULL;) {
+        /* Extended headers count, or they could be endless. */
+        uint64_t size = (uint64_t)archive_entry_size(reader.entry) + header_size(&reader) - BLOCK;
+        if (!resources_spend(&left, limits, 1, size, error) || !check_length(dir, name, error) ||
+            !check_length(dir, archive_entry_hardlink(reader.entry), error) ||
+            !make_entry(&reader, name, error))
+            return false;
+    }
+    return (outcome == ARCHIVE_EOF && ends_well(&reader)) || error_set(error, ERROR_INVALID, DAMAGED);
 }

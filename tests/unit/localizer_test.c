@@ -51,6 +51,7 @@ static const char *const packers[] = {
     "tar -C in --format=gnu -cf b .",
     "tar -C in --format=pax -czf b .",
     "tar -C in --format=ustar -czf b .",
+    "tar -C in --format=pax --sparse -cf b .",
     "cd in && python3 -m zipfile -c ../b *",
 };
 
@@ -61,12 +62,15 @@ START_TEST(each_kind_of_archive_is_unpacked)
     g_autofree char *unpacked = g_strdup_printf("code/b/%s/%s", name, name);
     scratch_write(original, "deep");
     shell("cd in; echo '#!/bin/sh' > run; chmod +x run; ln -s run soft; ln run hard; : > empty");
+    shell("cd in; echo accent > caf\xc3\xa9; truncate -s 1M holes");
     shell(packers[_i]);
     ck_assert(sync_to("{\"uncompress\":true}", 1, NULL));
     scratch_assert_holds(unpacked, "deep");
     scratch_assert_holds("code/b/soft", "#!/bin/sh\n");
     scratch_assert_holds("code/b/hard", "#!/bin/sh\n");
     scratch_assert_holds("code/b/empty", "");
+    scratch_assert_holds("code/b/caf\xc3\xa9", "accent\n");
+    shell("cmp in/holes code/b/holes");
     ck_assert(g_file_test("code/b/run", G_FILE_TEST_IS_EXECUTABLE));
 }
 END_TEST
@@ -77,6 +81,9 @@ static const struct {
     {"tar -P --transform 's|^|../../../../../outside/|' -cf b f", "leads out of its folder"},
     {"ln -s \"$PWD/outside\" l; tar --transform 's|^f|l/f|' -cf b l f", "leads through a link"},
     {"tar -cf whole f; head -c 600 whole > b", "cut short"},
+    {"tar -cf whole f; head -c 1024 whole > b", "cut short"},
+    {"seq 20000 > f; tar -czf whole f; (head -c -8 whole; printf 'bad CRC.') > b", "damaged"},
+    {"tar --transform \"s|^|$(printf 'd/%.0s' $(seq 2100))|\" -cf b f", "too long a path"},
     {"truncate -s 5G huge; tar -cf - huge | head -c 1024 > b", "over the limit"},
     {"printf 'PK\\3\\4' > b", "not a usable zip"},
 };
