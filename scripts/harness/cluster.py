@@ -142,13 +142,15 @@ class Cluster(ABC):
         """Like `system.wait_for`, but gives up at once if a daemon has died."""
 
         def probe_while_alive() -> T | None:
-            for name, daemon in self._daemons.items():
+            for name, daemon in list(self._daemons.items()):
                 if daemon.poll() is not None:
-                    log = self.daemon_log()[-4000:]
-                    raise HarnessError(f"{name} exited with status {daemon.returncode}:\n{log}")
+                    self._on_daemon_exit(name, daemon.returncode)
             return probe()
 
         return wait_for(f"{what} on {self.name}", probe_while_alive, timeout)
+
+    def _on_daemon_exit(self, name: str, status: int) -> None:
+        raise HarnessError(f"{name} exited with status {status}:\n{self.daemon_log()[-4000:]}")
 
     def _write_settings(self) -> None:
         self.conf_dir.mkdir(parents=True, exist_ok=True)

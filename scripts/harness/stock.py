@@ -14,6 +14,7 @@ LOOPBACK_UP = 'PATH="$PATH:/usr/sbin:/sbin" ip link set lo up'
 class StockCluster(Cluster):
     name = "Storm"
     seconds_to_serve: float  # from the launch of ZooKeeper until Nimbus opens its port
+    _restarts_left = 5
 
     def start(self) -> None:
         zookeeper_port, supervisor_port = free_ports(2)
@@ -40,6 +41,13 @@ class StockCluster(Cluster):
     def stop(self) -> None:
         self._kill_everything()
         self._command_prefix = []
+
+    def _on_daemon_exit(self, name: str, status: int) -> None:
+        """Storm's supervisor halts if a topology is killed during its download, and expects a restart."""
+        if name != "supervisor" or not self._restarts_left:
+            super()._on_daemon_exit(name, status)
+        self._restarts_left -= 1
+        self._launch(name, [STORM, name])
 
     def _wait_for_log(self, daemon: str, phrase: str) -> None:
         log = self.log_dir / f"{daemon}.log"
