@@ -10,6 +10,13 @@
 s/ThriftApplicationException \*xception/WireFailure *xception/
 s/THRIFT_TYPE_APPLICATION_EXCEPTION/WIRE_TYPE_FAILURE/
 
+# Two threads that are the first to use a type both register it, and the loser goes on without one.
+/^  static GType type = 0;/,/^}/ {
+  s/if \(type == 0\)/if (g_once_init_enter (\&type))/
+  s/type = (g_type_register_static)/g_once_init_leave (\&type, \1/
+  s/(&type_info, 0\));/\1);/
+}
+
 # Writing a map or set takes quadratic time.
 s/thrift_hash_table_get_keys/prepend_key/
 
