@@ -4,6 +4,7 @@ libcore_a_SOURCES += \
 	src/nimbus/blobs_service.c \
 	src/nimbus/control_service.c \
 	src/nimbus/demand.c src/nimbus/demand.h \
+	src/nimbus/downloads.c src/nimbus/downloads.h \
 	src/nimbus/extras_logs.c src/nimbus/extras_logs.h \
 	src/nimbus/extras_service.c \
 	src/nimbus/handler.h \
@@ -12,7 +13,6 @@ libcore_a_SOURCES += \
 	src/nimbus/log_levels.c src/nimbus/log_levels.h \
 	src/nimbus/master.c src/nimbus/master.h src/nimbus/master_changes.c src/nimbus/master_state.h \
 	src/nimbus/master_blobs.c src/nimbus/master_blobs.h \
-	src/nimbus/outbox.c src/nimbus/outbox.h \
 	src/nimbus/pages.c src/nimbus/pages.h \
 	src/nimbus/rebalance.c src/nimbus/rebalance.h \
 	src/nimbus/reports.c src/nimbus/reports.h \

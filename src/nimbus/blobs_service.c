@@ -85,7 +85,7 @@ static gboolean begin_blob_download(WireBlobsIf *call, WireBlobDownload **result
 static gboolean download_blob_chunk(WireBlobsIf *call, GByteArray **result, const char *session,
                                     GError **error)
 {
-    *result = outbox_read(master_outbox(handler_master(call)), session, clock_now(), error);
+    *result = downloads_read(master_downloads(handler_master(call)), session, clock_now(), error);
     return *result != NULL || handler_refuse(error);
 }
 

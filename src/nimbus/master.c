@@ -192,7 +192,7 @@ static bool open_transfers(Master *master, GError **error)
                              conf_int(conf, "nimbus.inbox.jar.expiration.secs", 0) * SECOND};
     const InboxRules blobs = {"blob", INBOX_MAX_BLOB_BYTES,
                               conf_int(conf, "nimbus.blobstore.expiration.secs", 0) * SECOND};
-    master->outbox = outbox_new(blobs.lifetime);
+    master->downloads = downloads_new(blobs.lifetime);
     master->inbox = open_inbox(master->settings, "inbox", &jars, error);
     if (master->inbox != NULL)
         master->blob_inbox = open_inbox(master->settings, "blob-inbox", &blobs, error);
@@ -231,7 +231,7 @@ void master_free(Master *master)
     g_clear_pointer(&master->shelf, shelf_free);
     g_clear_pointer(&master->inbox, inbox_free);
     g_clear_pointer(&master->blob_inbox, inbox_free);
-    g_clear_pointer(&master->outbox, outbox_free);
+    g_clear_pointer(&master->downloads, downloads_free);
     g_mutex_clear(&master->lock);
     g_array_unref(master->ports);
     g_free(master->blobs_dir);
@@ -248,7 +248,7 @@ static Nanos expire_transfers(Master *master)
     Nanos now = clock_now();
     Nanos jars = inbox_expire(master->inbox, now);
     Nanos blobs = inbox_expire(master->blob_inbox, now);
-    Nanos downloads = outbox_expire(master->outbox, now);
+    Nanos downloads = downloads_expire(master->downloads, now);
     return MIN(jars, MIN(blobs, downloads)) - now;
 }
 

@@ -5,7 +5,9 @@
 #include "nimbus/master_state.h"
 #include "store/blobs.h"
 
-#include <stdio.h>
+#include <fcntl.h>
+#include <sys/sendfile.h>
+#include <unistd.h>
 
 /* ---- Keys ---- */
 
@@ -206,48 +208,57 @@ bool master_finish_blob(Master *master, const char *session, GError **error)
 
 /* ---- Downloading. The file is opened under the lock, before an update can remove it. ---- */
 
-Outbox *master_outbox(Master *master)
+Downloads *master_downloads(Master *master)
 {
-    return master->outbox;
+    return master->downloads;
 }
 
-char *master_begin_download(Master *master, const char *key, int64_t *version, int64_t *size, GError **error)
+/* Returns a descriptor, or -1. */
+static int open_blob(Master *master, const char *key, int64_t *version, GError **error)
 {
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&master->lock);
     g_autofree char *path = NULL;
     g_autoptr(BlobRecord) blob = locate(master, key, &path, error);
     if (blob == NULL)
-        return NULL;
+        return -1;
     *version = blob->version;
-    return outbox_begin(master->outbox, path, clock_now(), size, error);
+    int file = open(path, O_RDONLY | O_CLOEXEC);
+    if (file < 0)
+        error_from_errno(error, "cannot open %s", path);
+    return file;
 }
 
-static bool write_download(Outbox *outbox, const char *session, FILE *file, const char *path, GError **error)
+char *master_begin_download(Master *master, const char *key, int64_t *version, int64_t *size, GError **error)
 {
-    for (;;) {
-        g_autoptr(GByteArray) chunk = outbox_read(outbox, session, clock_now(), error);
-        if (chunk == NULL)
-            return false;
-        if (chunk->len == 0)
-            return true;
-        if (fwrite(chunk->data, chunk->len, 1, file) != 1)
-            return error_from_errno(error, "cannot write %s", path);
-    }
+    int file = open_blob(master, key, version, error);
+    return file >= 0 ? downloads_begin(master->downloads, file, clock_now(), size) : NULL;
+}
+
+static bool copy_to(int source, const char *path, GError **error)
+{
+    int copy = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    if (copy < 0)
+        return error_from_errno(error, "cannot create %s", path);
+    ssize_t count;
+    while ((count = sendfile(copy, source, NULL, INT_MAX)) > 0)
+        continue;
+    bool written = count == 0 || error_from_errno(error, "cannot write %s", path);
+    if (close(copy) != 0 && written)
+        written = error_from_errno(error, "cannot write %s", path);
+    if (!written)
+        files_remove(path);
+    return written;
 }
 
 /* A copy and not a link, or a worker that wrote to its file would change the stored blob. */
 bool master_export_blob(Master *master, const char *key, const char *path, int64_t *version, GError **error)
 {
-    FILE *file = fopen(path, "wxe");
-    if (file == NULL)
-        return error_from_errno(error, "cannot create %s", path);
-    g_autofree char *session = master_begin_download(master, key, version, &(int64_t){0}, error);
-    bool written = session != NULL && write_download(master->outbox, session, file, path, error);
-    if (fclose(file) != 0 && written)
-        written = error_from_errno(error, "cannot write %s", path);
-    if (!written)
-        files_remove(path);
-    return written;
+    int source = open_blob(master, key, version, error);
+    if (source < 0)
+        return false;
+    bool copied = copy_to(source, path, error);
+    close(source);
+    return copied;
 }
 
 /* ---- The rest ---- */

@@ -5,8 +5,8 @@
  * ERROR_INVALID for another refusal, and otherwise the disk's. */
 #pragma once
 
+#include "nimbus/downloads.h"
 #include "nimbus/master.h"
-#include "nimbus/outbox.h"
 
 #define BLOB_MAX_KEY_BYTES 250
 
@@ -19,9 +19,9 @@ Inbox *master_blob_inbox(Master *master);
 char *master_begin_blob(Master *master, const char *key, const char *acl, GError **error);
 bool master_finish_blob(Master *master, const char *session, GError **error);
 
-/* ---- Downloading. The session is one of this outbox, which gives the chunks. ---- */
+/* ---- Downloading. The session is one of these, which give the chunks. ---- */
 
-Outbox *master_outbox(Master *master);
+Downloads *master_downloads(Master *master);
 char *master_begin_download(Master *master, const char *key, int64_t *version, int64_t *size, GError **error);
 
 /* Copies the blob to `path`, a new file. */

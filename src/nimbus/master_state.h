@@ -12,7 +12,7 @@ struct Master {
     GArray *ports; /* int */
     Inbox *inbox;
     Inbox *blob_inbox;
-    Outbox *outbox;
+    Downloads *downloads;
     void (*changed)(void *listener);
     void *listener;
 

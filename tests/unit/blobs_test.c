@@ -4,6 +4,10 @@
 #include "unit/nimbus_rig.h"
 #include "unit/suite.h"
 
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/resource.h>
+
 #define CREATE(key) CALL("beginCreateBlob") "@11:1 '" key " @12:2 @15:1 12 #0 0 0"
 #define MAPPING(map) "{\"topology.blobstore.map\":" map "}"
 #define DEPENDENT "@15:5 11 #1 'dep-jar @15:6 11 #1 'dep-artifact " SOUND
@@ -94,7 +98,8 @@ START_TEST(overlapping_sessions_never_mix)
     g_autofree char *late = begin("k", NULL, "late");
     expect(BY_NAME_CALL("deleteBlob", "k"), RETURNED, "");
     ck_assert(!master_finish_blob(service.master, late, NULL) && !exists("k"));
-    g_autoptr(GByteArray) chunk = outbox_read(master_outbox(service.master), download, clock_now(), NULL);
+    g_autoptr(GByteArray) chunk =
+        downloads_read(master_downloads(service.master), download, clock_now(), NULL);
     ck_assert(size == 3 && chunk->len == 3 && holds(chunk->data, chunk->len, "one"));
     ck_assert_uint_eq(scratch_count("nimbus/blob-inbox"), 0);
 }
@@ -112,15 +117,32 @@ START_TEST(sessions_are_bounded_and_expire)
     expect(BY_NAME_CALL("cancelBlobUpload", "test.yaml"), RETURNED, "");
     ck_assert(g_file_test("test.yaml", G_FILE_TEST_EXISTS));
 
-    Outbox *outbox = master_outbox(service.master);
+    Downloads *downloads = master_downloads(service.master);
     int64_t size;
-    g_autofree char *stalest = outbox_begin(outbox, "test.yaml", 0, &size, NULL);
-    g_autofree char *next = outbox_begin(outbox, "test.yaml", 1, &size, NULL);
-    for (int i = 1; i < OUTBOX_MAX_DOWNLOADS; i++)
-        g_free(outbox_begin(outbox, "test.yaml", 2, &size, NULL));
-    ck_assert_ptr_null(outbox_read(outbox, stalest, 3, NULL));
-    ck_assert_int_eq(outbox_expire(outbox, 600 * SECOND + 1), 600 * SECOND + 2);
-    ck_assert_ptr_null(outbox_read(outbox, next, 3, NULL));
+    g_autofree char *stalest = downloads_begin(downloads, open("test.yaml", O_RDONLY), 0, &size);
+    g_autofree char *next = downloads_begin(downloads, open("test.yaml", O_RDONLY), 1, &size);
+    for (int i = 1; i < DOWNLOADS_MAX; i++)
+        g_free(downloads_begin(downloads, open("test.yaml", O_RDONLY), 2, &size));
+    ck_assert_ptr_null(downloads_read(downloads, stalest, 3, NULL));
+    ck_assert_int_eq(downloads_expire(downloads, 600 * SECOND + 1), 600 * SECOND + 2);
+    ck_assert_ptr_null(downloads_read(downloads, next, 3, NULL));
+}
+END_TEST
+
+/* An open descriptor would keep the blob's space taken after its deletion. */
+START_TEST(a_failed_delivery_leaves_nothing_behind)
+{
+    g_autofree char *contents = g_strnfill(200000, 'x');
+    put("k", ACL_OPEN, contents);
+    unsigned n_descriptors = scratch_count("/proc/self/fd");
+    struct rlimit usual;
+    getrlimit(RLIMIT_FSIZE, &usual);
+    signal(SIGXFSZ, SIG_IGN);
+    setrlimit(RLIMIT_FSIZE, &(struct rlimit){100000, usual.rlim_max});
+    bool delivered = master_export_blob(service.master, "k", "copy", &(int64_t){0}, NULL);
+    setrlimit(RLIMIT_FSIZE, &usual);
+    ck_assert(!delivered && !g_file_test("copy", G_FILE_TEST_EXISTS));
+    ck_assert_uint_eq(scratch_count("/proc/self/fd"), n_descriptors);
 }
 END_TEST
 
@@ -171,6 +193,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, dependency_jars_go_with_their_last_topology);
     tcase_add_test(tests, overlapping_sessions_never_mix);
     tcase_add_test(tests, sessions_are_bounded_and_expire);
+    tcase_add_test(tests, a_failed_delivery_leaves_nothing_behind);
     tcase_add_test(tests, a_listing_goes_on_after_the_last_key_given);
     tcase_add_loop_test(tests, a_bad_request_is_refused_and_stores_nothing, 0, G_N_ELEMENTS(refusals));
 }
