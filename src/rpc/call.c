@@ -112,6 +112,7 @@ static bool read_reply(const Call *call, ThriftProtocol *protocol, GError **erro
 bool call_read(const Call *call, const void *reply, size_t size, GError **error)
 {
     g_autoptr(ThriftProtocol) protocol = protocol_new(reply, size, NULL);
+    protocol_repair_text(protocol); /* a component's error may hold anything */
     g_autoptr(GError) cause = NULL;
     if (read_reply(call, protocol, &cause))
         return true;

@@ -56,6 +56,7 @@ typedef struct {
     ThriftBinaryProtocol parent;
     const uint8_t *cursor;
     size_t remaining;
+    bool repairs_text;
     unsigned depth;
     Level levels[MAX_DEPTH + 1]; /* the first stands for the whole input, which is a struct */
 } Protocol;
@@ -107,9 +108,9 @@ static bool take_text(Protocol *self, char **text, GError **error)
     guint32 size;
     if (!take_size(self, &size, error))
         return false;
-    if (!g_utf8_validate_len((const char *)self->cursor, size, NULL))
+    if (!self->repairs_text && !g_utf8_validate_len((const char *)self->cursor, size, NULL))
         return error_set(error, ERROR_INVALID, "a string holds a NUL or is not UTF-8");
-    *text = g_strndup((const char *)self->cursor, size);
+    *text = g_utf8_make_valid((const char *)self->cursor, size);
     self->cursor += size;
     self->remaining -= size;
     return true;
@@ -316,4 +317,9 @@ ThriftProtocol *protocol_new(const void *input, size_t size, GByteArray *output)
     self->cursor = input;
     self->remaining = size;
     return THRIFT_PROTOCOL(self);
+}
+
+void protocol_repair_text(ThriftProtocol *protocol)
+{
+    ((Protocol *)protocol)->repairs_text = true;
 }

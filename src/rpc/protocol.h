@@ -16,3 +16,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(ThriftProtocol, g_object_unref)
 
 /* Reads from `input` and appends to `output`. Both are borrowed, and one that is not used may be NULL. */
 ThriftProtocol *protocol_new(const void *input, size_t size, GByteArray *output);
+
+/* From now on, a NUL or an invalid byte in a string is read as U+FFFD instead of being refused. */
+void protocol_repair_text(ThriftProtocol *protocol);

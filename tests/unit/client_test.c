@@ -42,6 +42,15 @@ START_TEST(only_a_result_is_success)
 }
 END_TEST
 
+START_TEST(a_nul_or_a_stray_byte_in_a_reply_is_replaced)
+{
+    g_autofree char *text = NULL;
+    ck_assert(
+        call_read(&(Call){"m", .result.text = &text}, BYTES(REPLY "\x0b\0\0\0\0\0\5x\0y\xffz\0"), NULL));
+    ck_assert_str_eq(text, "x\uFFFDy\uFFFDz");
+}
+END_TEST
+
 /* ---- Two masters, which answer every other call with their name ---- */
 
 typedef struct {
@@ -171,6 +180,7 @@ void add_tests(TCase *tests)
 {
     tcase_add_checked_fixture(tests, start, stop);
     tcase_add_loop_test(tests, only_a_result_is_success, 0, G_N_ELEMENTS(failures));
+    tcase_add_test(tests, a_nul_or_a_stray_byte_in_a_reply_is_replaced);
     tcase_add_test(tests, a_seed_leads_to_the_leader_but_an_address_is_kept_to);
     tcase_add_test(tests, a_dead_leader_is_named_with_its_informant);
     tcase_add_test(tests, a_lost_call_is_not_repeated_and_the_next_finds_the_new_leader);
