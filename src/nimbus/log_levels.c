@@ -43,6 +43,8 @@ static bool add_change(json_object *changes, const char *logger, const WireLogLe
                          level);
     json_object *entry = json_object_new_object();
     conf_set_string(entry, "level", level);
+    if (wire->reset_level != NULL)
+        conf_set_string(entry, "reset_level", wire->reset_level);
     if (wire->timeout_secs > 0) {
         conf_set_int(entry, "timeout_secs", wire->timeout_secs);
         conf_set_int(entry, "expiry_ms", now_ms + (int64_t)wire->timeout_secs * 1000);
@@ -85,6 +87,8 @@ void log_levels_report(const char *stored, int64_t now_ms, WireLogConfig *config
                                           conf_int(entry.val, "timeout_secs", 0), NULL);
         wire->timeout_epoch_ms = expiry_ms(entry.val);
         wire->__isset_timeout_epoch_ms = wire->timeout_secs > 0;
+        wire->reset_level = g_strdup(conf_string(entry.val, "reset_level", NULL));
+        wire->__isset_reset_level = wire->reset_level != NULL;
         g_hash_table_insert(config->loggers, g_strdup(entry.key), wire);
     }
     config->__isset_loggers = true;

@@ -1,7 +1,8 @@
 /* The log levels that clients have set for a topology. It does no I/O and reads no clock.
  *
- * `stored` is a TopologyRecord's field: {logger: {"level", "timeout_secs", "expiry_ms"}}. An expired entry
- * counts as absent, so expiry needs no write. The caller owns each object returned. */
+ * `stored` is a TopologyRecord's field: {logger: {"level", "timeout_secs", "expiry_ms", "reset_level"}}. An
+ * expired entry counts as absent, so expiry needs no write. As in Storm, "reset_level" is only for clients to
+ * read back: a logger returns to the level that it had. The caller owns each object returned. */
 #pragma once
 
 #include "base/conf.h"

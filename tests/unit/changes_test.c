@@ -129,6 +129,9 @@ START_TEST(log_levels_last_until_they_expire_or_are_removed)
     await_deadline();
     expect_placement(true, 0, "{\"log_levels\":{\"a.b\":\"DEBUG\"}}");
     expect(CALL("getLogConfig") "@11:1 ID 0", RETURNED, "DEBUG");
+    expect(CALL("setLogConfig") "@11:1 ID @12:2 @13:2 11 12 #1 'a.b @8:1 #2 @11:2 'OFF @11:5 'FATAL 0 0 0",
+           RETURNED, "");
+    expect(CALL("getLogConfig") "@11:1 ID 0", RETURNED, "FATAL");
     expect(CALL("setLogConfig") "@11:1 ID @12:2 @13:2 11 12 #1 'a.b @8:1 #3 0 0 0", RETURNED, "");
     expect_placement(true, 0, NULL);
 }
