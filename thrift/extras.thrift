@@ -38,8 +38,11 @@ service Extras {
   // How the workers are doing, as a JSON object by topology id. An empty `id` asks for all. A topology that has no
   // slot is left out. Members that do not apply at the moment are absent:
   //
-  //   {"host", "port", "pid", "uptime_secs", "failures", "failures_in_a_row", "failure", "failed_component",
-  //    "failed_secs_ago", "figures": the worker's answer to "components", as in src/worker/query.h}
+  //   {"host", "port", "pid", "uptime_secs", "failures", "failures_in_a_row", "looping": whether those make a crash
+  //    loop, "failure", "failed_component", "failed_secs_ago", "figures": the worker's answer to "components", as in
+  //    src/worker/query.h}
+  //
+  // The workers are asked together, so the call takes about a second at most, however many of them hang.
   string boraWorkers(1: required i32 version, 2: required string id) throws (1: storm.NotAlive not_alive)
 
   // The "tap" of src/worker/query.h, in JSON both ways. While no worker answers, the result is {"away": true}.

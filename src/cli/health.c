@@ -56,8 +56,7 @@ Health health_judge(json_object *worker, char **remark)
         return HEALTH_WAITING;
     }
     json_object *figures = json_object_object_get(worker, "figures");
-    *remark = conf_int(worker, "failures_in_a_row", 0) > 1 ? blame_worker(worker, true)
-                                                           : blame_child(figures, true);
+    *remark = conf_bool(worker, "looping", false) ? blame_worker(worker, true) : blame_child(figures, true);
     if (*remark != NULL)
         return HEALTH_CRASH_LOOP;
     if (figures == NULL && conf_int(worker, "uptime_secs", 0) >= STARTING_SECS) {

@@ -2,6 +2,8 @@
 #include "base/error.h"
 #include "nimbus/extras_logs.h"
 #include "nimbus/handler.h"
+#include "nimbus/reports_fields.h"
+#include "worker/query.h"
 
 #include <wire_extras.h>
 
@@ -15,44 +17,60 @@ static bool check_version(int version, GError **error)
 
 /* ---- Workers ---- */
 
-static int64_t secs_since(int64_t then_ms)
-{
-    return MAX((g_get_real_time() / 1000 - then_ms) / 1000, 0);
-}
-
 static void describe_failures(json_object *worker, const WorkerReport *report)
 {
     conf_set_int(worker, "failures", report->failures);
     conf_set_int(worker, "failures_in_a_row", report->failures_in_a_row);
+    json_object_object_add(worker, "looping", json_object_new_boolean(worker_report_is_looping(report)));
     if (report->failure == NULL)
         return;
     g_autofree char *failure = g_utf8_make_valid(report->failure, -1);
     conf_set_string(worker, "failure", failure);
-    conf_set_int(worker, "failed_secs_ago", secs_since(report->failed_ms));
+    conf_set_int(worker, "failed_secs_ago", fields_secs_since(report->failed_ms));
     if (report->failed_component != NULL)
         conf_set_string(worker, "failed_component", report->failed_component);
 }
 
-static void add_worker(json_object *workers, const Service *service, const TopologyRecord *record)
-{
-    if (record->port == 0)
-        return;
-    g_autoptr(json_object) question = json_object_new_object();
-    conf_set_string(question, "ask", "components");
-    g_autoptr(WorkerReport) report = roster_find(service->roster, record->id);
+/* A worker's entry in the answer, and the question that will complete it. */
+typedef struct {
+    json_object *worker;
+    Query query;
+} Inquiry;
 
+static Inquiry begin_inquiry(const Service *service, const TopologyRecord *record)
+{
+    g_autoptr(WorkerReport) report = roster_find(service->roster, record->id);
     json_object *worker = json_object_new_object();
-    json_object_object_add(workers, record->id, worker);
     conf_set_string(worker, "host", service->hostname);
     conf_set_int(worker, "port", record->port);
     describe_failures(worker, report);
     if (report->pid == 0)
-        return;
+        return (Inquiry){worker, {.socket = -1}};
     conf_set_int(worker, "pid", report->pid);
-    conf_set_int(worker, "uptime_secs", secs_since(report->started_ms));
-    json_object *figures = roster_ask(service->roster, record->id, question, NULL);
-    if (figures != NULL)
-        json_object_object_add(worker, "figures", figures);
+    conf_set_int(worker, "uptime_secs", fields_uptime_secs(report));
+    g_autoptr(json_object) question = json_object_new_object();
+    conf_set_string(question, "ask", "components");
+    return (Inquiry){worker, query_send(report->dir, question)};
+}
+
+/* All are asked before any is waited for. */
+static char *describe_workers(const Service *service, TopologyRecord *const *records, unsigned count)
+{
+    g_autoptr(json_object) workers = json_object_new_object();
+    g_autofree Inquiry *inquiries = g_new(Inquiry, count);
+    unsigned n_inquiries = 0;
+    for (unsigned i = 0; i < count; i++) {
+        if (records[i]->port == 0)
+            continue;
+        inquiries[n_inquiries] = begin_inquiry(service, records[i]);
+        json_object_object_add(workers, records[i]->id, inquiries[n_inquiries++].worker);
+    }
+    for (unsigned i = 0; i < n_inquiries; i++) {
+        json_object *figures = query_receive(inquiries[i].query, NULL);
+        if (figures != NULL)
+            json_object_object_add(inquiries[i].worker, "figures", figures);
+    }
+    return g_strdup(conf_text(workers));
 }
 
 static gboolean bora_workers(WireExtrasIf *call, char **result, gint32 version, const char *id,
@@ -60,18 +78,15 @@ static gboolean bora_workers(WireExtrasIf *call, char **result, gint32 version, 
 {
     if (!check_version(version, error))
         return handler_refuse(error);
-    g_autoptr(json_object) workers = json_object_new_object();
-    if (*id != '\0') {
-        g_autoptr(TopologyRecord) record = master_find(handler_master(call), BY_ID, id, error);
-        if (record == NULL)
-            return handler_refuse_topology(not_alive, error);
-        add_worker(workers, handler_service(call), record);
-    } else {
+    if (*id == '\0') {
         g_autoptr(GPtrArray) records = master_topologies(handler_master(call));
-        for (unsigned i = 0; i < records->len; i++)
-            add_worker(workers, handler_service(call), records->pdata[i]);
+        *result = describe_workers(handler_service(call), (TopologyRecord **)records->pdata, records->len);
+        return true;
     }
-    *result = g_strdup(conf_text(workers));
+    g_autoptr(TopologyRecord) record = master_find(handler_master(call), BY_ID, id, error);
+    if (record == NULL)
+        return handler_refuse_topology(not_alive, error);
+    *result = describe_workers(handler_service(call), &record, 1);
     return true;
 }
 

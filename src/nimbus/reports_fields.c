@@ -41,7 +41,7 @@ void fields_set_resources(void *report, json_object *requested, json_object *ass
                  demand_amount(assigned, DEMAND_CPU), NULL);
 }
 
-static int secs_since(int64_t then_ms)
+int fields_secs_since(int64_t then_ms)
 {
     return (int)CLAMP((g_get_real_time() / 1000 - then_ms) / 1000, 0, INT_MAX);
 }
@@ -60,7 +60,8 @@ const char *fields_status(const TopologyRecord *record)
 void fields_describe(void *report, const TopologyRecord *record, const WorkerReport *worker)
 {
     g_object_set(report, "id", record->id, "name", record->name, "status", fields_status(record), "owner",
-                 record->owner, "uptime_secs", secs_since(record->submitted_ms), "replication", 1, NULL);
+                 record->owner, "uptime_secs", fields_secs_since(record->submitted_ms), "replication", 1,
+                 NULL);
     if (record->storm_version != NULL)
         g_object_set(report, "storm_version", record->storm_version, NULL);
     g_autofree char *trouble = survey_trouble(record, worker);
@@ -86,7 +87,7 @@ void fields_describe_size(void *report, const TopologyRecord *record, GHashTable
 
 int fields_uptime_secs(const WorkerReport *worker)
 {
-    return worker->pid != 0 ? secs_since(worker->started_ms) : 0;
+    return worker->pid != 0 ? fields_secs_since(worker->started_ms) : 0;
 }
 
 void fields_describe_executor(WireExecutorSummary *summary, const Service *service, const Survey *survey,

@@ -27,6 +27,7 @@ void fields_describe(void *report, const TopologyRecord *record, const WorkerRep
 void fields_describe_size(void *report, const TopologyRecord *record, GHashTable *requested_generic,
                           GHashTable *assigned_generic);
 
+int fields_secs_since(int64_t then_ms);
 const char *fields_status(const TopologyRecord *record);
 
 /* 0 between workers. */

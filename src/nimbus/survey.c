@@ -1,6 +1,6 @@
 #include "nimbus/survey.h"
 
-#define FAILURES_IN_A_LOOP 2
+#include <wire_storm_types.h>
 
 static json_object *ask(const Service *service, const char *id, const char *subject)
 {
@@ -12,8 +12,9 @@ static json_object *ask(const Service *service, const char *id, const char *subj
 static bool consult_master(Survey *survey, Master *master, GError **error)
 {
     const char *id = survey->record->id;
-    survey->conf = master_conf(master, id, error);
-    survey->graph = survey->conf != NULL ? master_graph(master, id, error) : NULL;
+    g_autoptr(WireTopology) wire = g_object_new(WIRE_TYPE_TOPOLOGY, NULL);
+    survey->conf = master_code(master, id, wire, error);
+    survey->graph = survey->conf != NULL ? code_seal(wire, survey->conf, error) : NULL;
     survey->errors = survey->graph != NULL ? master_errors(master, id, error) : NULL;
     return survey->errors != NULL;
 }
@@ -52,7 +53,7 @@ char *survey_trouble(const TopologyRecord *record, const WorkerReport *worker)
 {
     if (record->port == 0)
         return g_strdup("Waiting for a free slot");
-    if (worker->failures_in_a_row >= FAILURES_IN_A_LOOP)
+    if (worker_report_is_looping(worker))
         return describe_loop(worker->failed_component, worker->failure);
     return NULL;
 }

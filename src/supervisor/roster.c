@@ -3,6 +3,8 @@
 #include "base/error.h"
 #include "worker/query.h"
 
+#define FAILURES_IN_A_LOOP 2
+
 struct Roster {
     GMutex lock;
     GHashTable *reports; /* by topology id */
@@ -14,6 +16,11 @@ void worker_report_free(WorkerReport *report)
     g_free(report->failed_component);
     g_free(report->failure);
     g_free(report);
+}
+
+bool worker_report_is_looping(const WorkerReport *report)
+{
+    return report->failures_in_a_row >= FAILURES_IN_A_LOOP;
 }
 
 Roster *roster_new(void)

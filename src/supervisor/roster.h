@@ -3,6 +3,7 @@
 
 #include <glib.h>
 #include <json.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <sys/types.h>
 
@@ -13,7 +14,7 @@ typedef struct {
     int64_t started_ms;
 
     unsigned failures;          /* deaths, and attempts to fetch or launch that failed */
-    unsigned failures_in_a_row; /* with no healthy life between them; two or more make a crash loop */
+    unsigned failures_in_a_row; /* with no healthy life between them */
     int64_t failed_ms;          /* these three are of the latest */
     char *failed_component;     /* NULL if none is to blame */
     char *failure;              /* one line */
@@ -21,6 +22,8 @@ typedef struct {
 
 void worker_report_free(WorkerReport *report);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(WorkerReport, worker_report_free)
+
+bool worker_report_is_looping(const WorkerReport *report);
 
 typedef struct Roster Roster;
 

@@ -54,15 +54,22 @@ static json_object *receive_line(int socket, Nanos deadline)
     return conf_int(object, "version", 0) == QUERY_VERSION ? g_steal_pointer(&object) : NULL;
 }
 
-json_object *query_ask(const char *worker_dir, json_object *question, GError **error)
+Query query_send(const char *worker_dir, json_object *question)
 {
-    Nanos deadline = clock_now() + PATIENCE;
-    int socket = sockets_connect(worker_dir, SOCKET_NAME, NULL);
+    Query query = {sockets_connect(worker_dir, SOCKET_NAME, NULL), clock_now() + PATIENCE};
     g_autoptr(json_object) versioned = conf_copy(question);
-    g_autoptr(json_object) answer =
-        socket >= 0 && send_line(socket, versioned, deadline) ? receive_line(socket, deadline) : NULL;
-    if (socket >= 0)
-        close(socket);
+    if (query.socket >= 0 && !send_line(query.socket, versioned, query.deadline)) {
+        close(query.socket);
+        query.socket = -1;
+    }
+    return query;
+}
+
+json_object *query_receive(Query query, GError **error)
+{
+    g_autoptr(json_object) answer = query.socket >= 0 ? receive_line(query.socket, query.deadline) : NULL;
+    if (query.socket >= 0)
+        close(query.socket);
 
     const char *refusal = conf_string(answer, "refusal", NULL);
     if (answer == NULL)
@@ -72,6 +79,11 @@ json_object *query_ask(const char *worker_dir, json_object *question, GError **e
     else
         return g_steal_pointer(&answer);
     return NULL;
+}
+
+json_object *query_ask(const char *worker_dir, json_object *question, GError **error)
+{
+    return query_receive(query_send(worker_dir, question), error);
 }
 
 static void attend(const Desk *desk, int socket)

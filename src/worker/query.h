@@ -32,6 +32,7 @@
  *       "fields": [name], "values": the list as JSON text}]} */
 #pragma once
 
+#include "base/clock.h"
 #include "base/conf.h"
 
 #define QUERY_VERSION 1
@@ -40,6 +41,17 @@
  * the question, and ERROR_NOT_FOUND if it is not answering, as when it is starting. The caller owns the
  * answer. */
 json_object *query_ask(const char *worker_dir, json_object *question, GError **error);
+
+/* The same in two halves, so that many workers can be asked within the one second. Receiving ends the query.
+ */
+
+typedef struct {
+    int socket; /* -1 if the question could not be sent */
+    Nanos deadline;
+} Query;
+
+Query query_send(const char *worker_dir, json_object *question);
+json_object *query_receive(Query query, GError **error);
 
 /* Answers on a thread of its own, for as long as the process lives. `answer` returns an object for the caller
  * to own. */

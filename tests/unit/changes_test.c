@@ -1,7 +1,9 @@
 /* Rebalances, log levels and credentials, and what a supervisor is told of them. */
 #include "unit/nimbus_rig.h"
 #include "unit/suite.h"
+#include "worker/query.h"
 
+#include <pthread.h>
 #include <sys/stat.h>
 
 #define REBALANCE(options) CALL("rebalance") "@11:1 't @12:2 " options " 0 0"
@@ -172,6 +174,61 @@ START_TEST(tools_that_bora_lacks_say_so)
 }
 END_TEST
 
+static json_object *answer_together(void *barrier, G_GNUC_UNUSED json_object *question,
+                                    G_GNUC_UNUSED GError **error)
+{
+    pthread_barrier_wait(barrier);
+    return json_object_new_object();
+}
+
+/* Neither answers until the other has been asked. */
+START_TEST(no_worker_is_waited_for_before_all_are_asked)
+{
+    json_object_array_add(json_object_object_get(settings->conf, "supervisor.slots.ports"),
+                          json_object_new_int(6701));
+    restart_master();
+    submit();
+    expect(SUBMIT("u", "{}", SOUND), RETURNED, "");
+    static pthread_barrier_t barrier;
+    pthread_barrier_init(&barrier, NULL, 2);
+    g_autoptr(GPtrArray) records = master_topologies(service.master);
+    for (unsigned i = 0; i < records->len; i++) {
+        const char *id = ((const TopologyRecord *)records->pdata[i])->id;
+        ck_assert(files_make_dir(id, NULL) && query_serve(id, answer_together, &barrier, NULL));
+        roster_worker_ended(service.roster, id, NULL, "died");
+        roster_worker_ended(service.roster, id, NULL, "died again");
+        roster_worker_started(service.roster, id, id, getpid(), 0);
+    }
+    expect(CALL("boraWorkers") "@8:1 #1 @11:2 ' 0", RETURNED, "}},\"u-2-"); /* the first ends with figures */
+    expect(CALL("boraWorkers") "@8:1 #1 @11:2 ' 0", RETURNED, "\"looping\":true");
+}
+END_TEST
+
+/* Each run is a new process, in which the types of these calls are still unregistered. */
+static void *ask_first(void *barrier)
+{
+    static const char *const scripts[] = {CALL("getClusterInfo") "0", CALL("getSupervisorPageInfo") "0",
+                                          CALL("getTopologyHistory") "0", BY_NAME_CALL("listBlobs", "")};
+    for (size_t i = 0; i < G_N_ELEMENTS(scripts); i++) {
+        pthread_barrier_wait(barrier);
+        expect(scripts[i], RETURNED, "");
+    }
+    return NULL;
+}
+
+START_TEST(the_first_clients_may_come_at_once)
+{
+    g_log_set_always_fatal(G_LOG_LEVEL_CRITICAL | G_LOG_LEVEL_WARNING);
+    GThread *clients[4];
+    pthread_barrier_t barrier;
+    pthread_barrier_init(&barrier, NULL, G_N_ELEMENTS(clients));
+    for (size_t i = 0; i < G_N_ELEMENTS(clients); i++)
+        clients[i] = g_thread_new("client", ask_first, &barrier);
+    for (size_t i = 0; i < G_N_ELEMENTS(clients); i++)
+        g_thread_join(clients[i]);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     tcase_add_checked_fixture(tests, set_up, tear_down);
@@ -182,4 +239,6 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, log_levels_last_until_they_expire_or_are_removed);
     tcase_add_test(tests, credentials_add_up_and_stay_private);
     tcase_add_test(tests, tools_that_bora_lacks_say_so);
+    tcase_add_test(tests, no_worker_is_waited_for_before_all_are_asked);
+    tcase_add_loop_test(tests, the_first_clients_may_come_at_once, 0, 10);
 }

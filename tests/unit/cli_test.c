@@ -57,7 +57,8 @@ static const struct {
     {"{'figures': {'components': 'nonsense'}}", HEALTH_HEALTHY, NULL},
     {"{'figures': {}, 'failures': 1, 'failures_in_a_row': 1, 'failure': 'oops', 'failed_secs_ago': 61}",
      HEALTH_HEALTHY, "the worker failed once, last 1m 1s ago: oops"},
-    {"{'figures': {}, 'failures': 5, 'failures_in_a_row': 2, 'failure': 'oops', 'failed_component': 'a'}",
+    {"{'figures': {}, 'failures': 5, 'failures_in_a_row': 2, 'looping': true,"
+     "'failure': 'oops', 'failed_component': 'a'}",
      HEALTH_CRASH_LOOP, "the worker failed 2 times in a row, last 0s ago in a: oops"},
     {"{'figures': {'components': [{'id': 'a', 'restarts': 1, 'failure': 'old', 'looping': false}]}}",
      HEALTH_HEALTHY, "a child of a failed once: old"},
