@@ -271,12 +271,11 @@ static bool set_up(SqliteStore *self, GError **error)
     g_autoptr(sqlite3_stmt) query = prepare(store, "PRAGMA user_version", "");
     if (!run(store, query, &format, error))
         return false;
-    const char *age = format > SQLITE_STORE_FORMAT ? "newer" : "older";
     if (format != 0 && format != SQLITE_STORE_FORMAT)
         return error_set(error, ERROR_INVALID,
                          "%s is in format %" G_GINT64_FORMAT
-                         ", %s than this Bora's %d: run the %s Bora, or choose another storm.local.dir",
-                         self->path, format, age, SQLITE_STORE_FORMAT, age);
+                         ", newer than this Bora's %d: run the newer Bora, or choose another storm.local.dir",
+                         self->path, format, SQLITE_STORE_FORMAT);
 
     sqlite3_db_config(self->db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, NULL);
     return execute(self,

@@ -3,7 +3,7 @@
 
 #include "store/store.h"
 
-#define SQLITE_STORE_FORMAT 2
+#define SQLITE_STORE_FORMAT 1
 
-/* Creates the file if need be, for its owner alone. One in another format is refused and left as it is. */
+/* Creates the file if need be, for its owner alone. One in a newer format is refused and left as it is. */
 Store *sqlite_store_open(const char *path, GError **error);
