@@ -119,17 +119,21 @@ static bool carry_out(Master *master, const Decision *decision, GError **error)
     g_assert_not_reached();
 }
 
+/* A move counts on the decisions before it. The others go on after a failure: on a full disk, a removal is
+ * what makes room for them. */
 bool state_schedule(Master *master)
 {
     g_autoptr(GArray) decisions = schedule_decide(master->topologies, master->ports, wall_clock_ms());
+    bool all_done = true;
     for (unsigned i = 0; i < decisions->len; i++) {
+        const Decision *decision = &g_array_index(decisions, Decision, i);
         g_autoptr(GError) error = NULL;
-        if (!carry_out(master, &g_array_index(decisions, Decision, i), &error)) {
+        if ((all_done || decision->kind != DECISION_MOVE) && !carry_out(master, decision, &error)) {
             log_error(SOURCE, "scheduling will be tried again: %s", error->message);
-            return false;
+            all_done = false;
         }
     }
-    return true;
+    return all_done;
 }
 
 void state_warn_if_waiting(const Master *master, const TopologyRecord *topology)

@@ -1,6 +1,7 @@
 #include "store/sqlite.h"
 
 #include "base/error.h"
+#include "store/reserve.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -15,6 +16,7 @@ typedef struct {
     Store operations;
     sqlite3 *db;
     char *path;
+    char *reserve; /* its path */
 } SqliteStore;
 
 /* clang-format off */
@@ -49,12 +51,19 @@ static const char schema[] =
     "COMMIT;";
 /* clang-format on */
 
+static bool is_full(const SqliteStore *self)
+{
+    int code = sqlite3_errcode(self->db);
+    int cause = sqlite3_system_errno(self->db); /* only these two codes renew it */
+    return code == SQLITE_FULL ||
+           ((code == SQLITE_IOERR || code == SQLITE_CANTOPEN) && (cause == ENOSPC || cause == EDQUOT));
+}
+
 static bool fail(const Store *store, GError **error)
 {
     const SqliteStore *self = (const SqliteStore *)store;
-    bool is_full = sqlite3_errcode(self->db) == SQLITE_FULL || sqlite3_system_errno(self->db) == ENOSPC;
     return error_set(error, ERROR_SYSTEM, "cannot use %s: %s%s", self->path, sqlite3_errmsg(self->db),
-                     is_full ? ERROR_FULL_DISK_REMEDY : "");
+                     is_full(self) ? ERROR_FULL_DISK_REMEDY : "");
 }
 
 /* Binds one argument for each letter of `types`: t for text, which may be NULL, i for int, l for int64_t.
@@ -88,6 +97,28 @@ static bool run(Store *store, sqlite3_stmt *statement, int64_t *result, GError *
     return step == SQLITE_DONE || fail(store, error);
 }
 
+/* For a write that gets only what the reserve leaves. */
+static bool run_above_reserve(Store *store, sqlite3_stmt *statement, int64_t *result, GError **error)
+{
+    reserve_fill(((SqliteStore *)store)->reserve);
+    return run(store, statement, result, error);
+}
+
+/* For one that leads to free space. What it leaves of the reserve is taken back before a log gets it. */
+static bool run_with_reserve(Store *store, sqlite3_stmt *statement, GError **error)
+{
+    const SqliteStore *self = (const SqliteStore *)store;
+    if (run(store, statement, NULL, NULL))
+        return true;
+    if (!is_full(self))
+        return fail(store, error);
+    reserve_release(self->reserve);
+    sqlite3_reset(statement);
+    bool done = run(store, statement, NULL, error);
+    reserve_fill(self->reserve);
+    return done;
+}
+
 static GPtrArray *collect(Store *store, sqlite3_stmt *statement, void *(*read_row)(sqlite3_stmt *row),
                           GDestroyNotify free_row, GError **error)
 {
@@ -107,7 +138,7 @@ static bool next_number(Store *store, int64_t *number, GError **error)
 {
     g_autoptr(sqlite3_stmt) update =
         prepare(store, "UPDATE counters SET submissions = submissions + 1 RETURNING submissions", "");
-    return run(store, update, number, error);
+    return run_above_reserve(store, update, number, error);
 }
 
 #define FIXED_COLUMNS "id, name, owner, storm_version, topology_version, n_tasks, submitted_ms"
@@ -165,13 +196,14 @@ static bool put_topology(Store *store, const TopologyRecord *record, GError **er
         (int)record->status, record->remove_ms, record->port, record->revision, record->blob_uses,
         record->credentials, record->log_levels, next->due_ms, (int)next->status, next->revision,
         next->n_executors, next->blob_uses, record->demand, next->demand);
-    return run(store, upsert, NULL, error);
+    return record->status == STATUS_KILLED ? run_with_reserve(store, upsert, error)
+                                           : run_above_reserve(store, upsert, NULL, error);
 }
 
 static bool remove_topology(Store *store, const char *id, GError **error)
 {
     g_autoptr(sqlite3_stmt) removal = prepare(store, "DELETE FROM topologies WHERE id = ?", "t", id);
-    return run(store, removal, NULL, error);
+    return run_with_reserve(store, removal, error);
 }
 
 static void *read_id(sqlite3_stmt *row)
@@ -202,13 +234,13 @@ static bool put_blob(Store *store, const BlobRecord *record, GError **error)
 {
     g_autoptr(sqlite3_stmt) upsert = prepare(store, "REPLACE INTO blobs (key, version, acl) VALUES (?, ?, ?)",
                                              "tlt", record->key, record->version, record->acl);
-    return run(store, upsert, NULL, error);
+    return run_above_reserve(store, upsert, NULL, error);
 }
 
 static bool remove_blob(Store *store, const char *key, GError **error)
 {
     g_autoptr(sqlite3_stmt) removal = prepare(store, "DELETE FROM blobs WHERE key = ?", "t", key);
-    return run(store, removal, NULL, error);
+    return run_with_reserve(store, removal, error);
 }
 
 static void *read_error(sqlite3_stmt *row)
@@ -238,7 +270,7 @@ static bool add_error(Store *store, const char *id, const ErrorRecord *record, G
         store,
         "INSERT INTO errors (topology, component, message, host, port, time_ms) VALUES (?, ?, ?, ?, ?, ?)",
         "ttttil", id, record->component, record->message, record->host, record->port, record->time_ms);
-    return run(store, insertion, NULL, error);
+    return run_above_reserve(store, insertion, NULL, error);
 }
 
 static void close_store(Store *store)
@@ -246,6 +278,7 @@ static void close_store(Store *store)
     SqliteStore *self = (SqliteStore *)store;
     sqlite3_close(self->db);
     g_free(self->path);
+    g_free(self->reserve);
     g_free(self);
 }
 
@@ -289,6 +322,7 @@ Store *sqlite_store_open(const char *path, GError **error)
 {
     SqliteStore *self = g_new0(SqliteStore, 1);
     self->path = g_strdup(path);
+    self->reserve = g_strconcat(path, "-reserve", NULL);
     self->operations = (Store){
         .next_number = next_number,
         .topologies = topologies,
@@ -303,5 +337,10 @@ Store *sqlite_store_open(const char *path, GError **error)
         .close = close_store,
     };
     g_autoptr(Store) store = &self->operations;
-    return set_up(self, error) ? g_steal_pointer(&store) : NULL;
+    /* Opening takes space too, and nothing can be killed without it. */
+    reserve_release(self->reserve);
+    bool is_open = set_up(self, error);
+    if (is_open || g_file_test(self->reserve, G_FILE_TEST_EXISTS))
+        reserve_fill(self->reserve);
+    return is_open ? g_steal_pointer(&store) : NULL;
 }

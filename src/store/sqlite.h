@@ -5,5 +5,6 @@
 
 #define SQLITE_STORE_FORMAT 1
 
-/* Creates the file if need be, for its owner alone. One in a newer format is refused and left as it is. */
+/* Creates the file if need be, for its owner alone. One in a newer format is refused and left as it is.
+ * PATH-reserve holds the space in which topologies are killed and blobs removed when the disk is full. */
 Store *sqlite_store_open(const char *path, GError **error);

@@ -148,7 +148,7 @@ def test_a_full_disk_refuses_changes_and_loses_nothing(tmp_path):
         "--mount",
         "sh",
         "-c",
-        'mount -t tmpfs -o size=1m small "$0" && exec "$@"',
+        'mount -t tmpfs -o size=2m small "$0" && exec "$@"',
     ]
     (tmp_path / "local").mkdir()
     prefix = [*mount, tmp_path / "local"]
@@ -171,10 +171,17 @@ def test_a_full_disk_refuses_changes_and_loses_nothing(tmp_path):
         assert master.state() == AFTER["submit"]
 
         fill(ballast, 0)
-        for change in ("update a blob", "rebalance", "kill"):
+        for change in ("update a blob", "rebalance"):
             with pytest.raises(RefusalError, match="free some space"):
                 CHANGES[change](master.nimbus)
             assert master.state() == AFTER["submit"]
-        ballast.unlink()
         CHANGES["kill"](master.nimbus)
         assert "old" not in master.state()
+        for removal in (("killTopologyWithOpts", "new", (0,)), ("deleteBlob", "data")):
+            fill(ballast, 0)
+            master.nimbus(*removal)
+        assert master.nimbus("listBlobs", "")[1] == []
+
+        ballast.unlink()
+        master.store_the_old()
+        assert master.state() == BEFORE

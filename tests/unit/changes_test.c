@@ -1,4 +1,5 @@
 /* Rebalances, log levels and credentials, and what a supervisor is told of them. */
+#include "base/error.h"
 #include "unit/nimbus_rig.h"
 #include "unit/suite.h"
 #include "worker/query.h"
@@ -119,6 +120,28 @@ START_TEST(the_earliest_kill_wins_over_a_rebalance_and_other_kills)
 }
 END_TEST
 
+static bool (*put_topology)(Store *store, const TopologyRecord *record, GError **error);
+
+/* As on a full disk, but for beginning a rebalance. */
+static bool put_little(Store *self, const TopologyRecord *topology, GError **error)
+{
+    return topology->status == STATUS_ACTIVE ? error_set(error, ERROR_SYSTEM, "full")
+                                             : put_topology(self, topology, error);
+}
+
+START_TEST(a_rebalance_that_cannot_end_holds_up_no_kill)
+{
+    submit();
+    expect(SUBMIT("u", "{}", SOUND), RETURNED, "");
+    put_topology = store->put_topology;
+    store->put_topology = put_little;
+    expect(REBALANCE(WAIT(0)), RETURNED, "");
+    expect(CALL("killTopologyWithOpts") "@11:1 'u @12:2 " WAIT(0) "0 0", RETURNED, "");
+    expect(BY_NAME_CALL("getTopologySummaryByName", "u"), THREW_FIRST, "not alive");
+    expect_placement(false, 0, NULL);
+}
+END_TEST
+
 START_TEST(log_levels_last_until_they_expire_or_are_removed)
 {
     submit();
@@ -236,6 +259,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_rebalance_that_changes_nothing_keeps_the_worker);
     tcase_add_loop_test(tests, a_bad_rebalance_changes_nothing, 0, G_N_ELEMENTS(bad_rebalances));
     tcase_add_test(tests, the_earliest_kill_wins_over_a_rebalance_and_other_kills);
+    tcase_add_test(tests, a_rebalance_that_cannot_end_holds_up_no_kill);
     tcase_add_test(tests, log_levels_last_until_they_expire_or_are_removed);
     tcase_add_test(tests, credentials_add_up_and_stay_private);
     tcase_add_test(tests, tools_that_bora_lacks_say_so);
