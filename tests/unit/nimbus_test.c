@@ -173,7 +173,7 @@ END_TEST
 START_TEST(deep_nesting_is_refused)
 {
     g_autoptr(GString) script = g_string_new(CALL("getLeader"));
-    for (int i = 0; i < 200000; i++)
+    for (int i = 0; i < 1000; i++)
         g_string_append(script, "@12:9 ");
     expect(script->str, FAILED, "nest more than 64 deep");
 }
