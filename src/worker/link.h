@@ -7,7 +7,7 @@
 
 #include "base/conf.h"
 
-#define LINK_VERSION 2
+#define LINK_VERSION 1
 #define LINK_SOCKET "link.sock"
 #define LINK_LONGEST_TEXT 16384
 

@@ -4,7 +4,7 @@
 #include "base/conf.h"
 
 /* A supervisor adopts only a worker with its own format, LINK_VERSION and QUERY_VERSION. */
-#define MANIFEST_FORMAT 2
+#define MANIFEST_FORMAT 1
 
 typedef struct {
     const char *topology_id;

@@ -89,7 +89,7 @@ END_TEST
 START_TEST(a_worker_obeys_what_it_understands_and_follows_a_new_supervisor)
 {
     const char *foreign =
-        "{\"version\":99,\"type\":\"stop\"}\n{\"version\":2,\"type\":\"dance\"}\nnonsense\n";
+        "{\"version\":99,\"type\":\"stop\"}\n{\"version\":1,\"type\":\"dance\"}\nnonsense\n";
     ck_assert_int_gt(write(link_socket(supervisor), foreign, strlen(foreign)), 0);
     link_send(supervisor, &(Message){.type = MESSAGE_ACTIVATE});
     link_free(supervisor);
