@@ -33,7 +33,7 @@ struct Tenant {
     guint blob_retry;
 
     Container *container; /* these two are NULL between workers */
-    Watch *watch;
+    Watch *watch;  /* and this until the first assignment, without which no successor could be launched */
     char *cause;   /* of the failure under way, in one line; NULL until it is known */
     char *culprit; /* the component to blame for it, if any */
 };
@@ -240,13 +240,18 @@ static void on_exited(void *pointer, const char *how)
     step(tenant, SLOT_EXITED);
 }
 
-static void take_container(Tenant *tenant, Container *container, const char *verb)
+static void watch_worker(Tenant *tenant)
 {
     static const WatchEvents events = {on_heartbeat, report, blame, on_exited};
+    if (tenant->container != NULL && tenant->watch == NULL)
+        tenant->watch = watch_new(tenant->container, &events, tenant);
+}
+
+static void take_container(Tenant *tenant, Container *container, const char *verb)
+{
     log_info(SOURCE, "%s: %s a worker on slot %d, pid %d", tenant->topology_id, verb, tenant->port,
              container->pid);
     tenant->container = container;
-    tenant->watch = watch_new(container, &events, tenant);
     roster_worker_started(tenant->premises->roster, tenant->topology_id, container->dir, container->pid,
                           container->started_ms);
 }
@@ -262,6 +267,7 @@ static bool launch(Tenant *tenant)
         return false;
     }
     take_container(tenant, container, "launched");
+    watch_worker(tenant);
     send_activity(tenant);
     send_directives(tenant);
     return true;
@@ -349,6 +355,7 @@ void tenant_follow(Tenant *tenant, const Assignment *assignment)
 {
     if (tenant->slot.unassigned)
         return;
+    watch_worker(tenant);
     if (assignment == NULL || assignment->port != tenant->port || assignment->revision != tenant->revision) {
         step(tenant, SLOT_UNASSIGNED);
         return;

@@ -1,8 +1,10 @@
 """What a daemon does with the workers of one that was killed."""
 
+import contextlib
 import json
 import os
 import re
+import subprocess
 
 import pytest
 
@@ -28,6 +30,19 @@ def family(topology, life=1):
 
 def await_end(topology, pids):
     topology.wait_for(f"{pids} to end", lambda: not any(map(is_running, pids)))
+
+
+@contextlib.contextmanager
+def stubborn_leftover(bora):
+    with subprocess.Popen(
+        ["sh", "-c", "trap '' TERM; echo ready; read line"],
+        env={"BORA_WORKER_DIR": str(bora.local_dir / "workers" / "gone")},
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        start_new_session=True,
+    ) as process:
+        process.stdout.readline()
+        yield
 
 
 def calls(topology):
@@ -97,4 +112,13 @@ def test_workers_that_cannot_be_adopted_are_replaced(bora, deploy):
         assert re.search(rf"adopted a worker .* pid {pids[0]}\n", bora.daemon_log())
         kill_and_wait(pids[0])
         await_end(topology, pids)
-        family(topology, 5)
+
+        # It dies before the daemon has its first assignment, which a stubborn leftover holds up.
+        pids = family(topology, 5)
+        bora.crash()
+        with stubborn_leftover(bora):
+            bora.launch()
+            topology.wait_for("the adoption", lambda: "adopted a worker" in bora.daemon_log())
+            kill_and_wait(pids[0])
+        await_end(topology, pids)
+        family(topology, 6)
