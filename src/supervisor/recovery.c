@@ -71,7 +71,7 @@ static void settle(const Premises *premises, const char *dir, GPtrArray *bereave
 static void end_leftovers(const Node *node, GHashTable *tenants)
 {
     g_auto(Spared) spared = recovery_spared(tenants);
-    Nanos grace = conf_int(node->settings->conf, "supervisor.worker.shutdown.sleep.secs", 0) * SECOND;
+    Nanos grace = manifest_stop_limit(node->settings->conf);
     unsigned n_found;
     g_autoptr(GError) error = NULL;
     if (!processes_end_leftovers(node->workers_dir, spared, grace, &n_found, &error))

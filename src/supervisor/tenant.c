@@ -384,7 +384,7 @@ Tenant *tenant_new(const Premises *premises, const Assignment *assignment)
         .code_dir = g_build_filename(premises->dist_dir, assignment->topology_id, NULL),
         .slot.start_limit = seconds_of(settings, "supervisor.worker.start.timeout.secs"),
         .slot.silence_limit = seconds_of(settings, "supervisor.worker.timeout.secs"),
-        .slot.stop_limit = seconds_of(settings, "supervisor.worker.shutdown.sleep.secs"),
+        .slot.stop_limit = manifest_stop_limit(settings),
     };
     return tenant;
 }
@@ -403,8 +403,7 @@ Tenant *tenant_adopt(const Premises *premises, const Manifest *manifest, Contain
     Slot *slot = &tenant->slot;
     slot->silence_limit =
         MAX(slot->silence_limit, seconds_of(manifest->settings, "supervisor.worker.timeout.secs"));
-    slot->stop_limit =
-        MAX(slot->stop_limit, seconds_of(manifest->settings, "supervisor.worker.shutdown.sleep.secs"));
+    slot->stop_limit = MAX(slot->stop_limit, manifest_stop_limit(manifest->settings));
     slot_adopt(slot, MAX(g_get_real_time() / 1000 - container->started_ms, 0) * MILLISECOND, clock_now());
     take_container(tenant, container, "adopted");
     return tenant;

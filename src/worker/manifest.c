@@ -5,6 +5,7 @@
 #include "worker/query.h"
 
 #define FILE_NAME "launch.json"
+#define LEAST_STOP_LIMIT (3 * SECOND)
 #define TEXT(member) {#member, offsetof(Manifest, member)}
 
 static const struct {
@@ -68,4 +69,9 @@ json_object *manifest_read(const char *worker_dir, Manifest *manifest, GError **
         return g_steal_pointer(&document);
     g_prefix_error(error, "cannot use %s: ", path);
     return NULL;
+}
+
+Nanos manifest_stop_limit(json_object *settings)
+{
+    return MAX(conf_int(settings, "supervisor.worker.shutdown.sleep.secs", 0) * SECOND, LEAST_STOP_LIMIT);
 }

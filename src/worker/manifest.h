@@ -1,6 +1,7 @@
 /* launch.json, in a worker's directory: all that the supervisor tells a worker before it starts. */
 #pragma once
 
+#include "base/clock.h"
 #include "base/conf.h"
 
 /* A supervisor adopts only a worker with its own format, LINK_VERSION and QUERY_VERSION. */
@@ -30,3 +31,6 @@ bool manifest_write(const char *worker_dir, const Manifest *manifest, GError **e
 
 /* Returns the document that `manifest` points into, for the caller to own. */
 json_object *manifest_read(const char *worker_dir, Manifest *manifest, GError **error);
+
+/* From the order to stop until the kill, which both ends must agree on. It always leaves time to clean up. */
+Nanos manifest_stop_limit(json_object *settings);

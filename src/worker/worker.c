@@ -21,7 +21,6 @@
 #include <wire_storm_types.h>
 
 #define SOURCE "worker"
-#define LEAST_STOP_LIMIT (3 * SECOND)
 
 /* It lives, with all that it points to, until the process exits. */
 typedef struct {
@@ -152,11 +151,6 @@ static json_object *await_directives(Worker *worker)
     _exit(EXIT_FAILURE);
 }
 
-static Nanos stop_limit(json_object *settings)
-{
-    return MAX(conf_int(settings, "supervisor.worker.shutdown.sleep.secs", 0) * SECOND, LEAST_STOP_LIMIT);
-}
-
 static bool load_code(Worker *worker, GError **error)
 {
     HostContext *context = &worker->context;
@@ -190,7 +184,7 @@ static bool load(Worker *worker, GError **error)
         .hostname = manifest->hostname,
         .port = manifest->port,
         .directives = await_directives(worker),
-        .stop_limit = stop_limit(manifest->settings),
+        .stop_limit = manifest_stop_limit(manifest->settings),
         .jvm_launch = prepare_jvm,
         .report_error = report_error,
         .abort_worker = abort_worker,

@@ -151,6 +151,16 @@ START_TEST(a_manifest_in_another_format_is_refused)
 }
 END_TEST
 
+START_TEST(a_short_stop_limit_still_leaves_time_to_clean_up)
+{
+    g_autoptr(json_object) settings = json_object_new_object();
+    for (int seconds = 0; seconds <= 4; seconds++) {
+        conf_set_int(settings, "supervisor.worker.shutdown.sleep.secs", seconds);
+        ck_assert_int_eq(manifest_stop_limit(settings), MAX(seconds, 3) * SECOND);
+    }
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     tcase_add_checked_fixture(tests, set_up, tear_down);
@@ -159,4 +169,5 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_worker_obeys_what_it_understands_and_follows_a_new_supervisor);
     tcase_add_test(tests, unconfirmed_errors_are_saved_and_go_to_the_next_supervisor);
     tcase_add_test(tests, a_manifest_in_another_format_is_refused);
+    tcase_add_test(tests, a_short_stop_limit_still_leaves_time_to_clean_up);
 }
