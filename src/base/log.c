@@ -23,16 +23,23 @@ static void append_timestamp(GString *line)
 }
 
 /* Some terminals obey these, and some readers end a line at them. */
-static bool is_wide_control(const char *text)
+static bool is_wide_control(gunichar character)
 {
-    gunichar character = (unsigned char)*text >= 0xc2 ? g_utf8_get_char_validated(text, -1) : 0;
     return (character >= 0x80 && character < 0xa0) || character == 0x2028 || character == 0x2029;
 }
 
-/* Returns the character's last byte. */
-static const char *append_code_point(GString *line, const char *text)
+/* For what is not ASCII. Returns the last byte that it has dealt with. */
+static const char *append_wide(GString *line, const char *text)
 {
-    g_string_append_printf(line, "\\u%04x", g_utf8_get_char(text));
+    gunichar character = g_utf8_get_char_validated(text, -1);
+    if (!g_unichar_validate(character)) {
+        g_string_append_printf(line, "\\x%02x", (unsigned char)*text);
+        return text;
+    }
+    if (is_wide_control(character))
+        g_string_append_printf(line, "\\u%04x", character);
+    else
+        g_string_append_unichar(line, character);
     return g_utf8_next_char(text) - 1;
 }
 
@@ -43,8 +50,8 @@ static void append_escaped(GString *line, const char *text)
             g_string_append(line, text[1] != '\0' ? "\n    " : "");
         else if (g_ascii_iscntrl(*text) && *text != '\t')
             g_string_append_printf(line, "\\x%02x", (unsigned)*text);
-        else if (is_wide_control(text))
-            text = append_code_point(line, text);
+        else if ((unsigned char)*text >= 0x80)
+            text = append_wide(line, text);
         else
             g_string_append_c(line, *text);
     }

@@ -63,11 +63,14 @@ static bool reopen(LogFile *file, struct stat *status)
 {
     if (file->descriptor >= 0)
         close(file->descriptor);
+    g_autofree char *dir = g_path_get_dirname(file->path);
+    g_mkdir_with_parents(dir, 0755);
     file->descriptor = open(file->path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0644);
     return file->descriptor >= 0 && fstat(file->descriptor, status) == 0;
 }
 
-/* The size is asked for each time, since someone who needs the space may empty the file or remove it. */
+/* The size is asked for each time, since someone who needs the space may empty the file, or remove it or its
+ * directory. */
 static bool make_room(LogFile *file, size_t size, struct stat *status)
 {
     bool is_open = file->descriptor >= 0 && fstat(file->descriptor, status) == 0 && status->st_nlink > 0;

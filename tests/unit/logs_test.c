@@ -55,6 +55,24 @@ START_TEST(a_full_file_is_renamed_and_the_oldest_goes)
 }
 END_TEST
 
+START_TEST(a_removed_directory_is_made_again)
+{
+    scratch_write("logs/slot/log", "");
+    g_autoptr(LogFile) file = log_file_new("logs/slot/log", ROOMY);
+    append(file, "a\n");
+    files_remove("logs");
+    append(file, "b\n");
+    scratch_assert_holds("logs/slot/log", "b\n");
+}
+END_TEST
+
+START_TEST(bytes_that_are_not_utf8_are_escaped)
+{
+    g_autoptr(GString) line = log_format(LOG_INFO, "a:1", "é \x9b \xe2\x82... \xc3");
+    ck_assert_contains(line->str, "a:1: é \\x9b \\xe2\\x82... \\xc3\n");
+}
+END_TEST
+
 START_TEST(what_cannot_be_written_is_dropped_whole_and_reported_once)
 {
     g_autoptr(LogFile) file = log_file_new("log", ROOMY);
@@ -169,6 +187,8 @@ void add_tests(TCase *tests)
 {
     tcase_add_checked_fixture(tests, scratch_enter, scratch_leave);
     tcase_add_test(tests, a_full_file_is_renamed_and_the_oldest_goes);
+    tcase_add_test(tests, a_removed_directory_is_made_again);
+    tcase_add_test(tests, bytes_that_are_not_utf8_are_escaped);
     tcase_add_test(tests, what_cannot_be_written_is_dropped_whole_and_reported_once);
     tcase_add_test(tests, levels_go_by_component_then_root_and_text_stays_text);
     tcase_add_test(tests, a_dead_workers_last_output_is_logged);
