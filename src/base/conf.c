@@ -121,6 +121,11 @@ int conf_int(json_object *conf, const char *key, int fallback)
     return (int)CLAMP(integer, INT_MIN, INT_MAX);
 }
 
+int64_t conf_count(json_object *conf, const char *key)
+{
+    return json_object_get_int64(json_object_object_get(conf, key));
+}
+
 bool conf_bool(json_object *conf, const char *key, bool fallback)
 {
     json_object *value = json_object_object_get(conf, key);

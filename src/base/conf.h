@@ -40,6 +40,9 @@ int conf_int(json_object *conf, const char *key, int fallback);
 bool conf_bool(json_object *conf, const char *key, bool fallback);
 const char *conf_string(json_object *conf, const char *key, const char *fallback);
 
+/* For counts and times, which outgrow an int. It is 0 where the key is missing. */
+int64_t conf_count(json_object *conf, const char *key);
+
 /* A setting that may be one string or a list of them, as a list that the caller owns. */
 GStrv conf_strings(json_object *conf, const char *key);
 

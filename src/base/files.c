@@ -141,3 +141,13 @@ GString *files_read_gzip(const char *path, GError **error)
     }
     return g_steal_pointer(&data);
 }
+
+char *files_make_temporary_dir(const char *prefix, GError **error)
+{
+    g_autofree char *parent = g_canonicalize_filename(g_get_tmp_dir(), NULL);
+    g_autofree char *path = g_strdup_printf("%s/%sXXXXXX", parent, prefix);
+    if (g_mkdtemp(path) != NULL)
+        return g_steal_pointer(&path);
+    error_from_errno(error, "cannot make a directory in %s (set TMPDIR to another)", parent);
+    return NULL;
+}

@@ -30,3 +30,7 @@ bool files_write_gzip(const char *path, const void *data, size_t size, GError **
 
 /* The file's unpacked bytes, with a NUL after them. */
 GString *files_read_gzip(const char *path, GError **error);
+
+/* A new private directory under $TMPDIR, whose name starts with `prefix`. The caller frees its absolute path.
+ */
+char *files_make_temporary_dir(const char *prefix, GError **error);

@@ -249,3 +249,14 @@ bool settings_review(json_object *given, const Review *review, GError **error)
     warn_of_missing(given, review);
     return true;
 }
+
+bool settings_review_component(const char *id, json_object *own, json_object *seen, GPtrArray *warnings,
+                               GError **error)
+{
+    json_object_object_del(own, "topology.max.spout.pending"); /* sealing checks it, and allows 0 here */
+    g_autofree char *origin = g_strdup_printf("component '%s'", id);
+    if (!settings_review(own, &(Review){.base = seen, .origin = origin, .warnings = warnings}, error))
+        return false;
+    conf_overlay(seen, own);
+    return true;
+}

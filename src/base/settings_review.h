@@ -19,5 +19,10 @@ typedef struct {
  * unknown `bora.*` key, and a request for authentication or encryption. The error is ERROR_INVALID. */
 bool settings_review(json_object *given, const Review *review, GError **error);
 
+/* The same for a component's own settings, which it may change. `seen` starts as the topology's, and gains
+ * these, so that one which many components share is warned of once. */
+bool settings_review_component(const char *id, json_object *own, json_object *seen, GPtrArray *warnings,
+                               GError **error);
+
 /* Whether the key's name says that its value should not be shown. Users' own keys count too. */
 bool settings_is_secret(const char *key);

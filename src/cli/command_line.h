@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/settings.h"
+#include "package/package.h"
 
 typedef struct {
     const char *name;
@@ -9,14 +10,17 @@ typedef struct {
     const char *summary;
     const char *details;         /* the end of its help; may be NULL */
     const GOptionEntry *entries; /* may be NULL */
-    GOptionGroup *group;         /* more options; taken, and may be NULL */
-    /* What follows a jar is for its main class, but for -c and --config. */
-    bool takes_jar;
+    /* To be filled in and checked, if the operands name a topology. It borrows them. What follows a main
+     * class is then for that class, but for -c and --config. */
+    PackageRequest *topology;
 } CommandSpec;
 
 /* Parses the options, --config and -c among them, and loads the settings. --help exits. The caller owns the
  * settings and *operands. On failure, says why on standard error and returns NULL: exit with EXIT_USAGE. */
 Settings *command_line_read(const CommandSpec *spec, int argc, char **argv, GStrv *operands);
+
+/* A copy of `entries`, which may be NULL, for more to be appended. It always ends with an empty entry. */
+GArray *command_line_entries(const GOptionEntry *entries);
 
 /* Says what is wrong with the command line, and where its help is. Returns EXIT_USAGE. */
 int command_line_refuse(const char *format, ...) G_GNUC_PRINTF(1, 2);

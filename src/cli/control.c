@@ -1,4 +1,5 @@
 /* `bora kill`, `activate`, `deactivate` and `rebalance`, with the options that Storm's have. */
+#include "base/settings_review.h"
 #include "cli/output.h"
 #include "cli/remote.h"
 
@@ -175,6 +176,16 @@ static bool set_resources(WireRebalanceOptions *wire, const char *text, GError *
     return true;
 }
 
+/* The master judges them, but only logs its warnings. */
+static void warn_of_overrides(json_object *overrides)
+{
+    g_autoptr(json_object) given = conf_copy(overrides);
+    g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
+    settings_review(given, &(Review){.warnings = warnings}, NULL);
+    for (unsigned i = 0; i < warnings->len; i++)
+        output_note("warning: %s", (const char *)warnings->pdata[i]);
+}
+
 /* As in Storm, -c overrides settings too. Those that only say how to reach the master are left out. */
 static bool set_conf(WireRebalanceOptions *wire, const char *text, const Settings *settings, GError **error)
 {
@@ -187,6 +198,7 @@ static bool set_conf(WireRebalanceOptions *wire, const char *text, const Setting
             !g_str_has_prefix(entry.key, "nimbus.") && !g_str_has_prefix(entry.key, "storm.thrift."))
             json_object_object_add(overrides, entry.key, conf_copy(entry.val));
     }
+    warn_of_overrides(overrides);
     if (json_object_object_length(overrides) > 0)
         g_object_set(wire, "conf_overrides", conf_text(overrides), NULL);
     return true;

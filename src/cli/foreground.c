@@ -2,7 +2,6 @@
 
 #include "base/error.h"
 #include "base/files.h"
-#include "base/log.h"
 #include "nimbus/submission.h"
 #include "store/blobs.h"
 #include "supervisor/supervisor.h"
@@ -66,10 +65,9 @@ static void point_at(char **setting, const char *dir, const char *name)
 static bool make_dir(Foreground *foreground, Settings *settings, GError **error)
 {
     remove_abandoned_dirs();
-    foreground->dir = g_dir_make_tmp(DIR_PREFIX "XXXXXX", NULL);
+    foreground->dir = files_make_temporary_dir(DIR_PREFIX, error);
     if (foreground->dir == NULL)
-        return error_from_errno(error, "cannot make a directory in %s (set TMPDIR to another)",
-                                g_get_tmp_dir());
+        return false;
     foreground->lock = lock_dir(foreground->dir);
     point_at(&settings->local_dir, foreground->dir, NULL);
     point_at(&settings->log_dir, foreground->dir, "logs");
@@ -148,14 +146,11 @@ static bool prepare(Foreground *foreground, const Settings *settings, GError **e
     Package *package = foreground->package;
     if (!submission_check_name(package->name, error))
         return false;
-    /* Loading warned of the package's own settings, which leaves its components'. */
-    g_autoptr(json_object) known = conf_copy(settings->conf);
-    conf_overlay(known, package->conf);
-    foreground->submission = submission_prepare_over(known, settings->conf, "{}", package->code, error);
+    /* Loading has given the warnings that this finds. */
+    foreground->submission =
+        submission_prepare(settings->conf, conf_text(package->conf), package->code, error);
     if (foreground->submission == NULL)
         return false;
-    for (unsigned i = 0; i < foreground->submission->warnings->len; i++)
-        log_warn(package->name, "%s", (const char *)foreground->submission->warnings->pdata[i]);
     json_object *conf = foreground->submission->conf;
     json_object *blobs = json_object_object_get(conf, "topology.blobstore.map");
     if (json_object_is_type(blobs, json_type_object) && json_object_object_length(blobs) > 0)

@@ -1,10 +1,14 @@
 #include "config.h"
 
+#include "base/suggest.h"
 #include "cli/commands.h"
+#include "cli/output.h"
 #include "worker/worker.h"
 
+#include <fcntl.h>
 #include <glib.h>
 #include <stdio.h>
+#include <unistd.h>
 
 static const struct {
     const char *name;
@@ -52,12 +56,43 @@ static void print_usage(FILE *out)
           out);
 }
 
+static char *advise(const char *word)
+{
+    static const char *const storms[][2] = {{"jar", "submit"},        {"local", "run"},
+                                            {"nimbus", "up"},         {"supervisor", "up"},
+                                            {"get-errors", "errors"}, {"monitor", "status"}};
+    if (word[0] == '-')
+        return g_strdup("; options go after the command");
+    for (size_t i = 0; i < G_N_ELEMENTS(storms); i++)
+        if (g_str_equal(word, storms[i][0]))
+            return g_strdup_printf("; did you mean '%s'?", storms[i][1]);
+    const char *names[G_N_ELEMENTS(commands) + 1] = {0};
+    for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
+        names[i] = commands[i].name;
+    char *phrase = suggest_phrase(word, names);
+    if (phrase[0] != '\0')
+        return phrase;
+    g_free(phrase);
+    return g_strdup(": see `bora --help`");
+}
+
+/* Otherwise the first files to be opened would take their numbers, and be printed to. */
+static void open_standard_streams(void)
+{
+    for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)
+        if (fcntl(stream, F_GETFD) < 0 && open("/dev/null", O_RDWR) < 0)
+            exit(EXIT_FAILURE);
+}
+
 int main(int argc, char **argv)
 {
+    open_standard_streams();
     const char *command = argc > 1 ? argv[1] : "";
     for (size_t i = 0; i < G_N_ELEMENTS(commands); i++) {
         if (g_str_equal(command, commands[i].name))
             return commands[i].run(argc - 1, argv + 1);
+        if (g_str_equal(command, "help") && argc > 2 && g_str_equal(argv[2], commands[i].name))
+            return commands[i].run(2, (char *[]){argv[2], "--help", NULL});
     }
     /* Only a supervisor runs this one. */
     if (g_str_equal(command, "worker") && argc == 3 && argv[2][0] != '-')
@@ -71,9 +106,11 @@ int main(int argc, char **argv)
         print_usage(stdout);
         return EXIT_SUCCESS;
     }
-    if (argc > 1 && !g_str_equal(command, "worker"))
-        fprintf(stderr, "bora: '%s' is not a command: see `bora --help`\n", command);
-    else
+    if (argc == 1 || g_str_equal(command, "worker")) {
         print_usage(stderr);
+        return EXIT_USAGE;
+    }
+    g_autofree char *advice = advise(command);
+    output_note("'%s' is not a command%s", command, advice);
     return EXIT_USAGE;
 }

@@ -41,6 +41,14 @@ void output_set_text(json_object *object, const char *key, const char *text)
     json_object_object_add(object, key, text != NULL ? json_object_new_string(text) : NULL);
 }
 
+json_object *output_pick(json_object *object, const char *const *keys)
+{
+    json_object *picked = json_object_new_object();
+    for (; *keys != NULL; keys++)
+        json_object_object_add(picked, *keys, conf_copy(json_object_object_get(object, *keys)));
+    return picked;
+}
+
 char *output_duration(int64_t secs)
 {
     static const struct {

@@ -15,6 +15,9 @@ void output_append_json(GString *safe, json_object *value);
 /* Sets a member to the text, or to null if that is NULL. */
 void output_set_text(json_object *object, const char *key, const char *text);
 
+/* A copy of just these members, with null for a missing one, so that what --json prints has one shape. */
+json_object *output_pick(json_object *object, const char *const *keys);
+
 /* Such as "45s", "3m 20s" or "2d 4h". The caller frees it. */
 char *output_duration(int64_t secs);
 

@@ -18,10 +18,7 @@ static int exit_status(const GError *error)
 static Settings *read_command_line(const RemoteSpec *spec, int argc, char **argv, Remote *remote,
                                    char **address)
 {
-    g_autoptr(GArray) entries = g_array_new(true, true, sizeof(GOptionEntry));
-    for (const GOptionEntry *entry = spec->command.entries; entry != NULL && entry->long_name != NULL;
-         entry++)
-        g_array_append_vals(entries, entry, 1);
+    g_autoptr(GArray) entries = command_line_entries(spec->command.entries);
     const GOptionEntry shared[] = {
         {"nimbus", 0, 0, G_OPTION_ARG_FILENAME, address, "Call this master, instead of nimbus.seeds' leader",
          "HOST[:PORT]"},
@@ -73,8 +70,10 @@ bool remote_call_by_name(const Remote *remote, Call call, GError **error)
     if (!g_error_matches(*error, CALL_ERROR, CALL_NOT_FOUND))
         return false;
     g_clear_error(error);
-    return call_fail(error, CALL_NOT_FOUND, "there is no topology '%s' at %s: see `bora list`",
-                     call.arguments[0].text, client_address(remote->client));
+    bool is_id = g_regex_match_simple("-\\d+-\\d{10}$", call.arguments[0].text, G_REGEX_RAW, 0);
+    return call_fail(error, CALL_NOT_FOUND, "there is no topology '%s' at %s: %ssee `bora list`",
+                     call.arguments[0].text, client_address(remote->client),
+                     is_id ? "give its name, not its id; " : "");
 }
 
 bool remote_call_extra(const Remote *remote, Call call, GError **error)

@@ -4,12 +4,9 @@
 #include "base/clock.h"
 #include "cli/command_line.h"
 #include "cli/foreground.h"
+#include "cli/output.h"
 #include "cli/screen.h"
-#include "cli/table.h"
 #include "cli/tally.h"
-
-#include <glib-unix.h>
-#include <stdio.h>
 
 #define LOOK_EVERY_MS 100
 #define SHOW_EVERY SECOND
@@ -31,22 +28,17 @@ typedef struct {
     json_object *latest; /* the worker's figures; NULL until it has given some */
     json_object *shown;
     Nanos show_at;
-    Nanos end_at;   /* NEVER until the worker is up */
+    Nanos end_at;   /* NEVER until the worker is up, or has failed to come up */
     Nanos drain_by; /* NEVER until the spouts are stopped */
     char *failure;  /* the first */
 } Run;
-
-static int64_t count_of(json_object *object, const char *key)
-{
-    return json_object_get_int64(json_object_object_get(object, key));
-}
 
 static int64_t total_of(json_object *figures, const char *key)
 {
     json_object *components = json_object_object_get(figures, "components");
     int64_t total = 0;
     for (size_t i = 0; components != NULL && i < json_object_array_length(components); i++)
-        total += count_of(json_object_array_get_idx(components, i), key);
+        total += conf_count(json_object_array_get_idx(components, i), key);
     return total;
 }
 
@@ -64,7 +56,7 @@ static char *find_failure(const Run *run)
     json_object *components = json_object_object_get(run->latest, "components");
     for (size_t i = 0; components != NULL && i < json_object_array_length(components); i++) {
         json_object *component = json_object_array_get_idx(components, i);
-        if (count_of(component, "restarts") > 0)
+        if (conf_count(component, "restarts") > 0)
             return describe_failure(conf_string(component, "id", NULL),
                                     conf_string(component, "failure", ""));
     }
@@ -80,12 +72,12 @@ static bool look(Run *run, Nanos now)
         json_object_put(run->latest);
         run->latest = figures;
     }
-    if (figures != NULL && before == NULL) {
-        run->end_at = run->options.length != NEVER ? now + run->options.length : NEVER;
+    if (figures != NULL && before == NULL)
         run->show_at = now;
-    }
     if (run->failure == NULL)
         run->failure = find_failure(run);
+    if (run->end_at == NEVER && run->options.length != NEVER && (figures != NULL || run->failure != NULL))
+        run->end_at = now + run->options.length;
     return figures == NULL || (total_of(figures, "pending") + total_of(figures, "queued") == 0 &&
                                total_of(figures, "emitted") == total_of(before, "emitted"));
 }
@@ -94,9 +86,9 @@ static bool look(Run *run, Nanos now)
 static bool show(Run *run, Nanos now)
 {
     if (run->screen == NULL || now < run->show_at)
-        return true;
+        return output_linger(0);
     run->show_at = now + SHOW_EVERY;
-    bool same_worker = count_of(run->shown, "uptime_ns") < count_of(run->latest, "uptime_ns");
+    bool same_worker = conf_count(run->shown, "uptime_ns") < conf_count(run->latest, "uptime_ns");
     g_autofree char *table = tally_text(run->latest, same_worker ? run->shown : NULL);
     json_object_put(run->shown);
     run->shown = json_object_get(run->latest);
@@ -141,20 +133,18 @@ static void watch(Run *run)
 static void print_totals(const Run *run)
 {
     if (run->options.json) {
-        g_autoptr(json_object) totals =
-            run->latest != NULL ? conf_copy(run->latest) : json_object_new_object();
-        json_object_object_add(totals, "failure",
-                               run->failure != NULL ? json_object_new_string(run->failure) : NULL);
-        puts(conf_text(totals));
+        g_autoptr(json_object) components = tally_components(run->latest, NULL);
+        g_autoptr(json_object) totals = json_object_new_object();
+        conf_set_int(totals, "uptime_secs", conf_count(run->latest, "uptime_ns") / SECOND);
+        json_object_object_add(totals, "components", tally_json(components));
+        output_set_text(totals, "failure", run->failure);
+        output_json(totals);
     } else if (run->latest != NULL) {
         g_autofree char *table = tally_text(run->latest, NULL);
-        fputs(table, stdout);
+        output_write(table);
     }
-    fflush(stdout);
-    if (run->failure != NULL) {
-        g_autofree char *line = table_printable(run->failure);
-        fprintf(stderr, "bora: %s\n", line);
-    }
+    if (run->failure != NULL)
+        output_note("%s", run->failure);
 }
 
 static int run_package(const RunOptions *options, Settings *settings, Package *package)
@@ -202,38 +192,32 @@ int command_run(int argc, char **argv)
     RunOptions options = {.length = NEVER};
     g_autofree char *length = NULL;
     const GOptionEntry entries[] = {
-        {"for", 0, 0, G_OPTION_ARG_STRING, &length, "Stop after this long, as in 500ms, 10s, 5m or 1h",
+        {"for", 0, 0, G_OPTION_ARG_FILENAME, &length, "Stop after this long, as in 500ms, 10s, 5m or 1h",
          "TIME"},
         {"keep-going", 'k', 0, G_OPTION_ARG_NONE, &options.keep_going,
          "Restart what fails, as a cluster does", NULL},
         {"json", 0, 0, G_OPTION_ARG_NONE, &options.json, "Print only the totals at the end, as JSON", NULL},
         {0},
     };
-    PackageRequest request = {0};
+    g_auto(PackageRequest) request = {0};
     const CommandSpec spec = {
         .name = "run",
         .operands = "FILE.yaml | FILE.jar MAIN [ARGUMENT]...",
         .summary = "Runs one topology in the foreground, with no daemon, until Ctrl-C.",
-        .details = "Its log goes to standard error. The exit status is 1 if a component failed.\n\n"
+        .details = "What follows a main class is for that class, so put options first.\n"
+                   "The log goes to standard error. The exit status is 1 if a component failed.\n\n"
                    "Example: bora run --for 10s wordcount.jar org.example.WordCount",
         .entries = entries,
-        .group = package_options(&request),
-        .takes_jar = true,
+        .topology = &request,
     };
     g_auto(GStrv) operands = NULL;
     g_autoptr(Settings) settings = command_line_read(&spec, argc, argv, &operands);
     if (settings == NULL)
         return EXIT_USAGE;
-    request.words = operands;
-    g_autoptr(GError) error = NULL;
-    if (!package_request_check(&request, &error))
-        return command_line_refuse("%s", error->message);
     if (length != NULL && !read_duration(length, &options.length))
         return command_line_refuse("--for takes a time such as 500ms, 10s, 5m or 1h, not '%s'", length);
-    if (request.inactive)
-        return command_line_refuse("nothing could activate an inactive topology");
 
+    g_autoptr(GError) error = NULL;
     g_autoptr(Package) package = package_load(&request, settings, &error);
-    package_request_clear(&request);
     return package != NULL ? run_package(&options, settings, package) : command_fail(EXIT_FAILURE, error);
 }

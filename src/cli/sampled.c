@@ -9,7 +9,7 @@ static bool is_system(const char *id)
 
 static void add(json_object *component, const char *key, int64_t amount)
 {
-    conf_set_int(component, key, json_object_get_int64(json_object_object_get(component, key)) + amount);
+    conf_set_int(component, key, conf_count(component, key) + amount);
 }
 
 /* `windows` count by stream: by its name, or if `of_inputs` by a WireStreamId. */

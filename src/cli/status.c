@@ -7,15 +7,6 @@
 
 #include <math.h>
 
-/* A copy of just these members, with null for a missing one, so that what --json prints has one shape. */
-static json_object *pick(json_object *object, const char *const *keys)
-{
-    json_object *picked = json_object_new_object();
-    for (; *keys != NULL; keys++)
-        json_object_object_add(picked, *keys, conf_copy(json_object_object_get(object, *keys)));
-    return picked;
-}
-
 static json_object *describe(const Finding *finding, json_object *components, bool exact)
 {
     static const char *const worker_keys[] = {"host",
@@ -28,18 +19,11 @@ static json_object *describe(const Finding *finding, json_object *components, bo
                                               "failed_component",
                                               "failed_secs_ago",
                                               NULL};
-    static const char *const component_keys[] = {
-        "id",          "spout", "tasks",    "executors", "executed", "emitted",
-        "transferred", "acked", "failed",   "pending",   "queued",   "per_second",
-        "latency_ms",  "busy",  "restarts", "failure",   NULL};
     json_object *topology = finding_json(finding);
     json_object_object_add(topology, "exact", json_object_new_boolean(exact));
     json_object_object_add(topology, "worker",
-                           finding->worker != NULL ? pick(finding->worker, worker_keys) : NULL);
-    json_object *list = json_object_new_array();
-    for (size_t i = 0; i < json_object_array_length(components); i++)
-        json_object_array_add(list, pick(json_object_array_get_idx(components, i), component_keys));
-    json_object_object_add(topology, "components", list);
+                           finding->worker != NULL ? output_pick(finding->worker, worker_keys) : NULL);
+    json_object_object_add(topology, "components", tally_json(components));
     return topology;
 }
 

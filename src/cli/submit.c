@@ -116,11 +116,8 @@ static bool send_package(const Remote *remote, Package *package, GPtrArray *keys
 }
 
 /* Returns the topology's name, for the caller to free. */
-static char *load_and_send(const Remote *remote, PackageRequest *request, GError **error)
+static char *load_and_send(const Remote *remote, const PackageRequest *request, GError **error)
 {
-    request->words = remote->operands;
-    if (!package_request_check(request, error))
-        return NULL;
     g_autoptr(Package) package = package_load(request, remote->settings, error);
     if (package == NULL) {
         (*error)->code = ERROR_SYSTEM; /* a faulty topology is no wrong command line, as in `bora check` */
@@ -156,24 +153,27 @@ static void submit(const Remote *remote, void *request, GError **error)
 
 int command_submit(int argc, char **argv)
 {
-    PackageRequest request = {0};
+    g_auto(PackageRequest) request = {0};
+    const GOptionEntry entries[] = {
+        {"inactive", 0, 0, G_OPTION_ARG_NONE, &request.inactive, "Start with the spouts paused", NULL},
+        {0},
+    };
     const RemoteSpec spec = {
         .command = {.name = "submit",
                     .operands = "FILE.yaml | FILE.jar MAIN [ARGUMENT]...",
                     .summary =
                         "Submits a Flux file's topology, or the one that a main class builds, and prints its "
-                        "id.\nWhat follows a jar is for its main class, so put options first.",
+                        "id.\nWhat follows a main class is for that class, so put options first.",
                     .details = "Examples:\n  bora submit wordcount.yaml -c topology.max.spout.pending=500\n"
                                "  bora submit --jars lib/a.jar,lib/b.jar app.jar com.example.Main prod\n",
-                    .group = package_options(&request),
-                    .takes_jar = true},
+                    .entries = entries,
+                    .topology = &request},
         .min_operands = 1,
         .max_operands = UINT_MAX,
         .json_help = "Print a JSON object",
         .run = submit,
     };
     int status = remote_run(&spec, &request, argc, argv);
-    package_request_clear(&request);
     /* So that a shell sees why it ended. */
     if (interrupted != 0 && status != EXIT_SUCCESS)
         raise(interrupted);

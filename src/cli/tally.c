@@ -1,17 +1,12 @@
 #include "cli/tally.h"
 
 #include "base/clock.h"
+#include "cli/output.h"
 #include "cli/table.h"
-
-/* 0 if the object is NULL. */
-static int64_t count_of(json_object *object, const char *key)
-{
-    return json_object_get_int64(json_object_object_get(object, key));
-}
 
 static double gain_in(json_object *later, json_object *earlier, const char *key)
 {
-    return (double)(count_of(later, key) - count_of(earlier, key));
+    return (double)(conf_count(later, key) - conf_count(earlier, key));
 }
 
 static void set_figure(json_object *component, const char *key, double figure)
@@ -28,7 +23,7 @@ static void add_rates(json_object *component, json_object *before, double span)
     double samples = gain_in(component, before, "latency_samples");
     if (samples > 0)
         set_figure(component, "latency_ms", gain_in(component, before, "latency_ns") / samples / MILLISECOND);
-    double capacity = span * (double)MAX(count_of(component, "executors"), 1);
+    double capacity = span * (double)MAX(conf_count(component, "executors"), 1);
     set_figure(component, "busy", MIN(gain_in(component, before, "busy_ns") / capacity, 1));
 }
 
@@ -47,6 +42,18 @@ json_object *tally_components(json_object *answer, json_object *earlier)
     return components;
 }
 
+json_object *tally_json(json_object *components)
+{
+    static const char *const keys[] = {"id",      "spout",       "tasks",      "executors", "executed",
+                                       "emitted", "transferred", "acked",      "failed",    "pending",
+                                       "queued",  "per_second",  "latency_ms", "busy",      "restarts",
+                                       "failure", NULL};
+    json_object *list = json_object_new_array();
+    for (size_t i = 0; i < json_object_array_length(components); i++)
+        json_object_array_add(list, output_pick(json_object_array_get_idx(components, i), keys));
+    return list;
+}
+
 static double figure_of(json_object *component, const char *key)
 {
     return json_object_get_double(json_object_object_get(component, key));
@@ -56,15 +63,15 @@ static void add_line(Table *table, json_object *component)
 {
     bool is_spout = conf_bool(component, "spout", false);
     table_add(table, "%s", conf_string(component, "id", ""));
-    table_add_count(table, count_of(component, "tasks"));
+    table_add_count(table, conf_count(component, "tasks"));
     if (is_spout)
         table_add(table, "-");
     else
-        table_add_count(table, count_of(component, "executed"));
-    table_add_count(table, count_of(component, "emitted"));
-    table_add_count(table, count_of(component, "acked"));
-    table_add_count(table, count_of(component, "failed"));
-    table_add_count(table, count_of(component, is_spout ? "pending" : "queued"));
+        table_add_count(table, conf_count(component, "executed"));
+    table_add_count(table, conf_count(component, "emitted"));
+    table_add_count(table, conf_count(component, "acked"));
+    table_add_count(table, conf_count(component, "failed"));
+    table_add_count(table, conf_count(component, is_spout ? "pending" : "queued"));
     table_add_count(table, (int64_t)(figure_of(component, "per_second") + 0.5));
     if (json_object_object_get(component, "latency_ms") != NULL)
         table_add(table, "%.2f ms", figure_of(component, "latency_ms"));

@@ -52,7 +52,7 @@ static json_object *name_values(json_object *tuple)
 
 void tuple_text_append(GString *lines, json_object *tuple)
 {
-    int64_t time_ms = json_object_get_int64(json_object_object_get(tuple, "time_ms"));
+    int64_t time_ms = conf_count(tuple, "time_ms");
     g_autofree char *time = output_time(time_ms / 1000);
     g_autoptr(GString) line = g_string_new(NULL);
     g_string_printf(line, "%s.%03d %s:%d %s -> %s", time, (int)(time_ms % 1000),

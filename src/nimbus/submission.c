@@ -34,25 +34,15 @@ static json_object *read_conf(const char *json, const Review *review, GError **e
     return g_steal_pointer(&conf);
 }
 
-/* `seen` gains the component's settings, so that one which many components share is warned of once. */
-static bool review_component(const Component *component, json_object *seen, GPtrArray *warnings,
-                             GError **error)
-{
-    g_autoptr(json_object) own = component_own_conf(component, NULL);
-    json_object_object_del(own, "topology.max.spout.pending"); /* sealing checked it, and allows 0 here */
-    g_autofree char *origin = g_strdup_printf("component '%s'", component->id);
-    if (!settings_review(own, &(Review){.base = seen, .origin = origin, .warnings = warnings}, error))
-        return false;
-    conf_overlay(seen, own);
-    return true;
-}
-
 static bool review_components(Submission *submission, GError **error)
 {
     g_autoptr(json_object) seen = conf_copy(submission->conf);
-    for (unsigned i = 0; i < submission->graph->components->len; i++)
-        if (!review_component(submission->graph->components->pdata[i], seen, submission->warnings, error))
+    for (unsigned i = 0; i < submission->graph->components->len; i++) {
+        const Component *component = submission->graph->components->pdata[i];
+        g_autoptr(json_object) own = component_own_conf(component, NULL);
+        if (!settings_review_component(component->id, own, seen, submission->warnings, error))
             return false;
+    }
     return true;
 }
 

@@ -22,6 +22,10 @@ static json_object *read_options(const Settings *settings)
 /* Returns its absolute path. */
 static char *open_jar(const char *jar, const Loading *loading)
 {
+    char *path = g_canonicalize_filename(jar, NULL);
+    if (strchr(path, ':') != NULL)
+        problems_error(loading->problems, jar,
+                       "Java cannot load a jar with a colon in its path: rename or move %s", path);
     GError *error = NULL;
     g_autoptr(GHashTable) entries = archive_list(jar, &error);
     if (entries == NULL) {
@@ -31,7 +35,7 @@ static char *open_jar(const char *jar, const Loading *loading)
         for (char **name = names; *name != NULL; name++)
             g_hash_table_add(loading->entries, g_strdup(*name));
     }
-    return g_canonicalize_filename(jar, NULL);
+    return path;
 }
 
 static void find_files(Package *package, const Loading *loading, const char *jar)
@@ -53,6 +57,16 @@ static void find_files(Package *package, const Loading *loading, const char *jar
         problems_error(loading->problems, "--resources", "%s is not a folder", request->resources);
 }
 
+/* Frees `warnings`, and `error` if there is one. */
+static void take_review(Problems *problems, const char *place, GPtrArray *warnings, GError *error)
+{
+    if (error != NULL)
+        problems_take(problems, place, error);
+    for (unsigned i = 0; i < warnings->len; i++)
+        problems_warn(problems, place, "%s", (const char *)warnings->pdata[i]);
+    g_ptr_array_unref(warnings);
+}
+
 /* One key at a time, so that each fault is found. */
 static void review_conf(Package *package, const Loading *loading)
 {
@@ -67,16 +81,31 @@ static void review_conf(Package *package, const Loading *loading)
             package->definition != NULL ? flux_place(package->definition, key) : package->source;
         g_autoptr(json_object) one = json_object_new_object();
         json_object_object_add(one, entry.key, json_object_get(entry.val));
-        g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
+        GPtrArray *warnings = g_ptr_array_new_with_free_func(g_free);
         GError *error = NULL;
         if (settings_review(one, &(Review){.base = loading->settings->conf, .warnings = warnings}, &error))
             conf_overlay(package->conf, one);
-        else
-            problems_take(loading->problems, place, error);
-        for (unsigned i = 0; i < warnings->len; i++)
-            problems_warn(loading->problems, place, "%s", (const char *)warnings->pdata[i]);
+        take_review(loading->problems, place, warnings, error);
     }
     conf_overlay(package->conf, loading->options);
+}
+
+static void review_components(const Package *package, const Loading *loading)
+{
+    g_autoptr(json_object) seen = conf_copy(loading->settings->conf);
+    conf_overlay(seen, package->conf);
+    g_autoptr(GArray) vertices = wiring_vertices(package);
+    for (unsigned i = 0; i < vertices->len; i++) {
+        const Vertex *vertex = &g_array_index(vertices, Vertex, i);
+        const char *text = vertex->wire->wiring->json_conf;
+        g_autoptr(json_object) own = text != NULL ? conf_parse(text, NULL) : NULL;
+        if (own == NULL) /* sealing refuses one that is malformed */
+            continue;
+        GPtrArray *warnings = g_ptr_array_new_with_free_func(g_free);
+        GError *error = NULL;
+        settings_review_component(vertex->id, own, seen, warnings, &error);
+        take_review(loading->problems, vertex->place, warnings, error);
+    }
 }
 
 Package *package_read(const PackageRequest *request, const Settings *settings, Problems *problems,
@@ -108,6 +137,7 @@ Package *package_read(const PackageRequest *request, const Settings *settings, P
     }
     package->active = package->active && !request->inactive;
     review_conf(package, &loading);
+    review_components(package, &loading);
     wiring_check(package, problems);
     return g_steal_pointer(&package);
 }
@@ -134,7 +164,8 @@ const char *package_jar(Package *package, GError **error)
 {
     if (package->jar != NULL && package->resources_dir == NULL)
         return package->jar;
-    if (package->scratch_dir == NULL && (package->scratch_dir = g_dir_make_tmp("bora-XXXXXX", error)) == NULL)
+    if (package->scratch_dir == NULL &&
+        (package->scratch_dir = files_make_temporary_dir("bora-", error)) == NULL)
         return NULL;
     g_autofree char *path = g_build_filename(package->scratch_dir, "topology.jar", NULL);
     if (!archive_write(path, package->jar, package->resources_dir, error)) {

@@ -9,7 +9,7 @@
 typedef struct {
     GStrv words; /* `FILE.yaml`, or `FILE.jar MAIN [ARGUMENT]...`; borrowed */
 
-    /* The rest is filled in by package_options, and may be NULL. */
+    /* The rest is filled in by options, and may be NULL. */
     char *name; /* replaces the topology's own */
     char *jar;  /* a Flux file's classes and resources */
     char *resources;
@@ -19,9 +19,11 @@ typedef struct {
     gboolean inactive;
 } PackageRequest;
 
-/* The options that `bora submit`, `run` and `check` share. They write to `request`, which starts zeroed. */
-GOptionGroup *package_options(PackageRequest *request);
+/* Appends a GOptionEntry for each option that `bora submit`, `run` and `check` share. They write to
+ * `request`, which starts zeroed. */
+void package_add_options(PackageRequest *request, GArray *entries);
 void package_request_clear(PackageRequest *request);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(PackageRequest, package_request_clear)
 
 /* Whether the words and options go together. A failure is a wrong command line. Loading checks this too. */
 bool package_request_check(const PackageRequest *request, GError **error);

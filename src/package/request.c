@@ -3,9 +3,9 @@
 
 #include "base/error.h"
 
-GOptionGroup *package_options(PackageRequest *request)
+void package_add_options(PackageRequest *request, GArray *entries)
 {
-    const GOptionEntry entries[] = {
+    const GOptionEntry shared[] = {
         {"name", 0, 0, G_OPTION_ARG_FILENAME, &request->name, "Call the topology NAME", "NAME"},
         {"jar", 0, 0, G_OPTION_ARG_FILENAME, &request->jar, "Take a Flux file's classes and scripts from JAR",
          "JAR"},
@@ -16,12 +16,8 @@ GOptionGroup *package_options(PackageRequest *request)
          "Replace a Flux file's ${NAME} from a properties file", "FILE"},
         {"env-filter", 0, 0, G_OPTION_ARG_NONE, &request->env_filter,
          "Replace a Flux file's ${ENV-NAME} from the environment", NULL},
-        {"inactive", 0, 0, G_OPTION_ARG_NONE, &request->inactive, "Start with the spouts paused", NULL},
-        {0},
     };
-    GOptionGroup *group = g_option_group_new("topology", "Topology options:", "Show them", NULL, NULL);
-    g_option_group_add_entries(group, entries);
-    return group;
+    g_array_append_vals(entries, shared, G_N_ELEMENTS(shared));
 }
 
 void package_request_clear(PackageRequest *request)
@@ -48,6 +44,9 @@ bool package_request_check(const PackageRequest *request, GError **error)
                          request->words[1]);
     if (request->words[1] == NULL)
         return error_set(error, ERROR_INVALID, "expected the name of a main class after %s", file);
+    if (g_str_has_suffix(request->words[1], ".yaml") || g_str_has_suffix(request->words[1], ".yml"))
+        return error_set(error, ERROR_INVALID, "for a Flux file with its classes in a jar, write --jar %s %s",
+                         file, request->words[1]);
     return (request->jar == NULL && request->filter == NULL && !request->env_filter) ||
            error_set(error, ERROR_INVALID, "--jar, --filter and --env-filter are for Flux files, not for %s",
                      file);

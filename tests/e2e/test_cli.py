@@ -338,6 +338,27 @@ def test_output_that_cannot_be_written(bora):
 # ---- On Bora's master ----
 
 
+def test_misspelt_settings_are_told_to_whoever_gave_them(bora, tmp_path):
+    flux = write_flux(tmp_path)
+    definition = json.loads(flux.read_text())
+    definition["bolts"][0]["configMethods"] = [{"name": "addComponentConfig", "args": ["topology.debgu", 1]}]
+    flux.write_text(json.dumps(definition))
+    checked = bora.bora("check", flux)
+    submitted = bora.bora("submit", "--inactive", "--name", "misspelt", flux)
+    rebalanced = bora.bora("rebalance", "misspelt", "-t", '{"topology.debgu": 1}')
+    assert "give its name, not its id" in fails(bora, NOT_FOUND, "kill", submitted.stdout.strip())
+    bora.bora("kill", "-w", "0", "misspelt")
+    for said in (checked.stdout, submitted.stderr, rebalanced.stderr):
+        assert said.count("topology.debgu is not a setting; did you mean 'topology.debug'?") == 1
+
+
+def test_a_wrong_command_gets_advice(bora):
+    assert "did you mean 'status'?" in fails(bora, USAGE, "stauts")
+    assert "did you mean 'submit'?" in fails(bora, USAGE, "jar")
+    assert "options go after the command" in fails(bora, USAGE, "--json", "list")
+    assert "bora tap [OPTION...]" in bora.bora("help", "tap").stdout
+
+
 def test_progress_shows_only_on_a_terminal(bora, tmp_path):
     flux = write_flux(tmp_path)
     (tmp_path / "resources" / "noise").write_bytes(os.urandom(1_000_000))

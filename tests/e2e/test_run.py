@@ -154,6 +154,34 @@ def test_it_stops_by_itself_when_its_time_is_up(start):
     assert json.loads(run.output())["failure"] is None
 
 
+def test_its_time_also_runs_out_if_the_worker_never_starts(start):
+    run = start("--for", "200ms", "--keep-going", "--json", flux=FLUX.replace(sys.executable, "no-python"))
+    assert run.finish() == 1
+    totals = json.loads(run.output())
+    assert totals["components"] == []
+    assert "'no-python' is not on the PATH" in totals["failure"]
+
+
+def test_tmpdir_may_be_relative(start, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    run = start("--for", "1ms", TMPDIR="0/tmp")
+    assert run.finish() == 0, run.log()
+
+
+def test_it_ends_with_its_reader(start):
+    near, far = os.pipe()
+    run = start("--json", terminal=far)
+    os.close(far)
+    run.await_outcomes(COUNT, "numbers")
+    os.close(near)
+    assert run.finish() == 0
+
+
+def test_totals_that_cannot_be_written_are_a_failure(start):
+    with Path("/dev/full").open("wb") as full:
+        assert start("--for", "1ms", "--json", terminal=full).finish() == 1
+
+
 def test_a_failing_child_ends_the_run_with_its_cause(start):
     run = start("-c", "e2e.poison=3")
     assert run.finish() == 1
@@ -210,8 +238,9 @@ def test_a_java_exception_ends_the_run_with_its_cause(start):
         ([], None, 2, "expected FILE.yaml, or FILE.jar"),
         (["--for", "soon"], FLUX, 2, "--for takes a time such as 500ms, 10s, 5m or 1h, not 'soon'"),
         ([], FLUX.replace("args: [n]", "args: [m]"), 1, "'m'"),
+        (["--jar", "a:b.jar"], FLUX, 1, "Java cannot load a jar with a colon in its path"),
     ],
-    ids=["nothing", "time", "field"],
+    ids=["nothing", "time", "field", "colon"],
 )
 def test_bad_input_is_refused(start, arguments, flux, status, message):
     run = start(*arguments, flux=flux)

@@ -1,4 +1,5 @@
 /* What the commands decide and print, apart from any master. */
+#include "cli/command_line.h"
 #include "cli/health.h"
 #include "cli/log_text.h"
 #include "cli/output.h"
@@ -85,6 +86,9 @@ START_TEST(rates_are_since_the_earlier_answer)
               "'busy_ns': 250000007, 'latency_samples': 3, 'latency_ns': 3000000}]}");
     g_autoptr(json_object) components = tally_components(later, earlier);
     ck_assert_contains(conf_text(components), "\"per_second\":3000.000,\"latency_ms\":1.500,\"busy\":0.250");
+    g_autoptr(json_object) shown = tally_json(components);
+    ck_assert_contains(conf_text(shown), "\"busy\":0.250,\"restarts\":null,\"failure\":null}]");
+    ck_assert_ptr_null(strstr(conf_text(shown), "_ns"));
     g_autofree char *text = tally_text(later, earlier);
     ck_assert_contains(text, "3,000  1.50 ms   25%\n");
 }
@@ -181,8 +185,41 @@ START_TEST(counting_back_goes_by_entries)
 }
 END_TEST
 
+static const struct {
+    const char *line;
+    const char *operands; /* NULL if it is refused */
+    const char *name;
+} command_lines[] = {
+    {"run app.jar Main -x --name n", "app.jar Main -x --name n", NULL},
+    {"run app.jar --name n Main -x", "app.jar Main -x", "n"},
+    {"run --jars=lib.jar app.jar Main -x", "app.jar Main -x", NULL},
+    {"run --jars lib.jar -c k=v.jar app.jar Main -c k=v a -- -c", "app.jar Main a -c", NULL},
+    {"run --name n.jar app.yaml --env-filter", "app.yaml", "n.jar"},
+    {"run app.yaml --jar app.jar --name n", "app.yaml", "n"},
+    {"run app.jar --name n", NULL, "n"},
+    {"run app.jar app.yaml", NULL, NULL},
+    {"run --name", NULL, NULL},
+};
+
+START_TEST(only_what_follows_a_main_class_is_for_it)
+{
+    g_autofree char *here = g_get_current_dir();
+    g_setenv("STORM_CONF_DIR", here, true);
+    g_auto(GStrv) argv = g_strsplit(command_lines[_i].line, " ", -1);
+    g_auto(PackageRequest) request = {0};
+    g_auto(GStrv) operands = NULL;
+    const CommandSpec spec = {.name = "run", .operands = "FILE", .topology = &request};
+    g_autoptr(Settings) settings = command_line_read(&spec, (int)g_strv_length(argv), argv, &operands);
+    g_autofree char *joined = settings != NULL ? g_strjoinv(" ", request.words) : NULL;
+    ck_assert_pstr_eq(joined, command_lines[_i].operands);
+    ck_assert_pstr_eq(request.name, command_lines[_i].name);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
+    tcase_add_checked_fixture(tests, scratch_enter, scratch_leave);
+    tcase_add_loop_test(tests, only_what_follows_a_main_class_is_for_it, 0, G_N_ELEMENTS(command_lines));
     tcase_add_test(tests, control_codes_never_get_through);
     tcase_add_loop_test(tests, durations_have_two_units, 0, G_N_ELEMENTS(durations));
     tcase_add_loop_test(tests, health_has_one_cause, 0, G_N_ELEMENTS(verdicts));

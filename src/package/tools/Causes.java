@@ -22,7 +22,7 @@ final class Causes {
         if (root instanceof ClassNotFoundException) {
             return "the class " + root.getMessage()
                     + " is not in the topology's jar: check the name, or add its "
-                    + "jar with --jar or --jars";
+                    + "jar with --jars";
         }
         if (root instanceof NotSerializableException) {
             return "it holds a " + root.getMessage()
