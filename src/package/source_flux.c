@@ -62,13 +62,19 @@ static char *find_resources(const Package *package)
                                                                                       : NULL;
 }
 
-/* Where scripts/fetch-storm puts it. It supplies Flux's own classes, such as LogInfoBolt. */
+/* It supplies Flux's own classes, such as LogInfoBolt. Apache's download lacks it, so $STORM_HOME may too,
+ * which leaves the home that scripts/setup fetched. */
 static char *find_flux_core(void)
 {
     g_autofree char *program_dir = locate_program_dir();
     g_autofree char *storm_home = locate_storm_home(program_dir);
-    g_autofree char *jar = g_build_filename(storm_home, "flux", "flux-core.jar", NULL);
-    return g_file_test(jar, G_FILE_TEST_EXISTS) ? g_canonicalize_filename(jar, NULL) : NULL;
+    const char *const homes[] = {storm_home, STORM_DIR};
+    for (size_t i = 0; i < G_N_ELEMENTS(homes); i++) {
+        g_autofree char *jar = g_build_filename(homes[i], "flux", "flux-core.jar", NULL);
+        if (g_file_test(jar, G_FILE_TEST_EXISTS))
+            return g_canonicalize_filename(jar, NULL);
+    }
+    return NULL;
 }
 
 static void add_dependency(Package *package, const char *jar)

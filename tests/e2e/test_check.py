@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from harness.paths import BORA, ROOT
+from harness.paths import BORA, ROOT, STORM
 from harness.system import is_running, read_text, wait_for
 
 FAULTY = Path(__file__).parent / "flux" / "faulty.yaml"
@@ -38,6 +38,16 @@ def check(environment):
 def test_a_sound_shell_topology_needs_no_java(check):
     result = check(EXAMPLE, JAVA_HOME="/nowhere")
     assert (result.returncode, result.stdout) == (0, "words is valid: 3 components, 4 tasks, 0 warnings\n")
+
+
+def test_fluxs_own_classes_are_found_if_storms_home_lacks_them(check, tmp_path):
+    (tmp_path / "lib-worker").symlink_to(STORM.parents[1] / "lib-worker")
+    (flux := tmp_path / "logged.yaml").write_text(
+        "spouts: [{id: words, className: org.apache.storm.testing.TestWordSpout}]\n"
+        "bolts: [{id: log, className: org.apache.storm.flux.wrappers.bolts.LogInfoBolt}]\n"
+        "streams: [{from: words, to: log, grouping: {type: SHUFFLE}}]\n"
+    )
+    assert "logged is valid" in check(flux, STORM_HOME=str(tmp_path)).stdout
 
 
 def test_every_problem_is_reported_once_on_its_line(check, jar):

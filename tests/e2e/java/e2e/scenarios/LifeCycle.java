@@ -8,6 +8,8 @@ import e2e.kit.Source;
 import e2e.kit.Streams;
 import java.util.Map;
 import org.apache.storm.hooks.BaseWorkerHook;
+import org.apache.storm.task.OutputCollector;
+import org.apache.storm.task.TopologyContext;
 import org.apache.storm.task.WorkerUserContext;
 import org.apache.storm.utils.Utils;
 
@@ -60,6 +62,12 @@ public final class LifeCycle implements Scenario {
 
     private static final class Bolt extends Sink {
         private static final long serialVersionUID = 1L;
+
+        @Override
+        public void prepare(Map<String, Object> conf, TopologyContext context, OutputCollector collector) {
+            super.prepare(conf, context, collector);
+            journal.write("start");
+        }
 
         @Override
         public void cleanup() {
