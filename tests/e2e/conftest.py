@@ -91,7 +91,7 @@ def cluster(request):
 def deploy(jar, tmp_path_factory):
     """`with deploy(cluster, "Scenario", conf) as topology` runs a class of e2e.scenarios."""
 
-    def submit(cluster, scenario, conf=None):
-        return deployed(cluster, jar, tmp_path_factory.mktemp(scenario), scenario, conf or {})
+    def submit(cluster, scenario, conf=None, options=()):
+        return deployed(cluster, jar, tmp_path_factory.mktemp(scenario), scenario, conf or {}, options)
 
     return submit

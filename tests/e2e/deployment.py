@@ -79,10 +79,10 @@ def _numbers_then_text(message_id):
 
 
 @contextlib.contextmanager
-def deployed(cluster, jar, directory, scenario, conf):
+def deployed(cluster, jar, directory, scenario, conf, options=()):
     name = directory.name
     conf = {**DEFAULT_CONF, "e2e.directory": str(directory), **conf}
-    cluster.submit(jar, "e2e.Submit", name, scenario, conf=conf)
+    cluster.submit(jar, "e2e.Submit", name, scenario, *options, conf=conf)
     try:
         yield Deployment(cluster, name, directory)
     finally:

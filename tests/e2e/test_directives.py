@@ -45,8 +45,7 @@ def topology(bora, deploy):
     library = bora.directory / "library.jar"
     with zipfile.ZipFile(library, "w") as archive:
         archive.writestr("library.txt", "")
-    bora.environment["STORM_JAR_JVM_OPTS"] += f" -Dstorm.dependency.jars={library}"
-    with deploy(bora, "Operated", CONF) as topology:
+    with deploy(bora, "Operated", CONF, ["--jars", library]) as topology:
         topology.raise_flag("more")
         topology.await_outcomes(10, "source")
         yield topology
