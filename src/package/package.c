@@ -57,14 +57,10 @@ static void find_files(Package *package, const Loading *loading, const char *jar
         problems_error(loading->problems, "--resources", "%s is not a folder", request->resources);
 }
 
-/* Frees `warnings`, and `error` if there is one. */
-static void take_review(Problems *problems, const char *place, GPtrArray *warnings, GError *error)
+static void add_warnings(Problems *problems, const char *place, const GPtrArray *warnings)
 {
-    if (error != NULL)
-        problems_take(problems, place, error);
     for (unsigned i = 0; i < warnings->len; i++)
         problems_warn(problems, place, "%s", (const char *)warnings->pdata[i]);
-    g_ptr_array_unref(warnings);
 }
 
 /* One key at a time, so that each fault is found. */
@@ -81,16 +77,19 @@ static void review_conf(Package *package, const Loading *loading)
             package->definition != NULL ? flux_place(package->definition, key) : package->source;
         g_autoptr(json_object) one = json_object_new_object();
         json_object_object_add(one, entry.key, json_object_get(entry.val));
-        GPtrArray *warnings = g_ptr_array_new_with_free_func(g_free);
+        g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
         GError *error = NULL;
         if (settings_review(one, &(Review){.base = loading->settings->conf, .warnings = warnings}, &error))
             conf_overlay(package->conf, one);
-        take_review(loading->problems, place, warnings, error);
+        else
+            problems_take(loading->problems, place, error);
+        add_warnings(loading->problems, place, warnings);
     }
     conf_overlay(package->conf, loading->options);
 }
 
-static void review_components(const Package *package, const Loading *loading)
+/* A master would only log these warnings. The errors are left to it. */
+static void warn_of_components(const Package *package, const Loading *loading)
 {
     g_autoptr(json_object) seen = conf_copy(loading->settings->conf);
     conf_overlay(seen, package->conf);
@@ -99,12 +98,11 @@ static void review_components(const Package *package, const Loading *loading)
         const Vertex *vertex = &g_array_index(vertices, Vertex, i);
         const char *text = vertex->wire->wiring->json_conf;
         g_autoptr(json_object) own = text != NULL ? conf_parse(text, NULL) : NULL;
-        if (own == NULL) /* sealing refuses one that is malformed */
+        if (own == NULL)
             continue;
-        GPtrArray *warnings = g_ptr_array_new_with_free_func(g_free);
-        GError *error = NULL;
-        settings_review_component(vertex->id, own, seen, warnings, &error);
-        take_review(loading->problems, vertex->place, warnings, error);
+        g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
+        settings_review_component(vertex->id, own, seen, warnings, NULL);
+        add_warnings(loading->problems, vertex->place, warnings);
     }
 }
 
@@ -113,8 +111,7 @@ Package *package_read(const PackageRequest *request, const Settings *settings, P
 {
     if (!package_request_check(request, error))
         return NULL;
-    for (unsigned i = 0; i < settings->warnings->len; i++)
-        problems_warn(problems, "", "%s", (const char *)settings->warnings->pdata[i]);
+    add_warnings(problems, "", settings->warnings);
     g_autoptr(Package) package = g_new(Package, 1);
     *package = (Package){
         .conf = json_object_new_object(),
@@ -137,7 +134,7 @@ Package *package_read(const PackageRequest *request, const Settings *settings, P
     }
     package->active = package->active && !request->inactive;
     review_conf(package, &loading);
-    review_components(package, &loading);
+    warn_of_components(package, &loading);
     wiring_check(package, problems);
     return g_steal_pointer(&package);
 }

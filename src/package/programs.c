@@ -99,6 +99,12 @@ static void check_installed(const Subject *subject, const char *program)
     g_autofree char *path = g_find_program_in_path(program);
     if (path != NULL)
         return;
+    if (!g_path_is_absolute(program) && strchr(program, ' ') != NULL) {
+        problems_error(subject->programs->problems, subject->place,
+                       "'%s' has \"%s\" as its program: give each word apart, as in [python3, split.py]",
+                       subject->component, program);
+        return;
+    }
     bool is_resource = g_strv_contains((const char *const *)subject->programs->names, program);
     problems_error(subject->programs->problems, subject->place,
                    "'%s' needs the program %s, which is not %s: %s%s", subject->component, program,

@@ -50,6 +50,20 @@ def test_fluxs_own_classes_are_found_if_storms_home_lacks_them(check, tmp_path):
     assert "logged is valid" in check(flux, STORM_HOME=str(tmp_path)).stdout
 
 
+@pytest.mark.parametrize(
+    ("right", "wrong", "message"),
+    [
+        ("[python3, split.py]", "python3 split.py", "give each word apart"),
+        ("parallelism: 2", "configMethods: {name: addComponentConfig, args: [topology.tasks, x]}", "tasks"),
+        ("parallelism: 2", "configMethods: {name: addComponentConfig, args: [bora.foo, 1]}", "bora.foo"),
+    ],
+)
+def test_a_slip_in_the_example_is_one_error(check, tmp_path, right, wrong, message):
+    (flux := tmp_path / "slip.yaml").write_text(EXAMPLE.read_text().replace(right, wrong))
+    problem, summary = check(flux, "--resources", EXAMPLE.parent / "resources").stdout.splitlines()
+    assert (message in problem, summary) == (True, "1 error, 0 warnings")
+
+
 def test_every_problem_is_reported_once_on_its_line(check, jar):
     lines = enumerate(FAULTY.read_text().splitlines(), 1)
     expected = {f"{FAULTY}:{number}": line.split("  # ")[1] for number, line in lines if "  # " in line}
