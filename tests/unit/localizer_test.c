@@ -48,10 +48,8 @@ START_TEST(a_blob_is_fetched_once_a_version_and_the_last_two_stay)
 END_TEST
 
 static const char *const packers[] = {
-    "tar -C in --format=gnu -cf b .",
-    "tar -C in --format=pax -czf b .",
-    "tar -C in --format=ustar -czf b .",
-    "tar -C in --format=pax --sparse -cf b .",
+    "tar -C in --format=gnu -cf b .",        "tar -C in --format=pax -czf b .",
+    "tar -C in --format=ustar -czf b .",     "tar -C in --format=pax --sparse -cf b .",
     "cd in && python3 -m zipfile -c ../b *",
 };
 
