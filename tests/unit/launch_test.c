@@ -69,6 +69,9 @@ START_TEST(childopts_come_in_storms_order_and_the_jvms_words)
     expect("{\"worker.childopts\":\"-Da\",\"worker.gc.childopts\":\"-Dgc\"}",
            "{\"worker.childopts\":\"-Dignored\",\"topology.worker.gc.childopts\":\"-Down\"}",
            "|-Da|-Down|-Djava.io.tmpdir");
+    expect("{}", "{}", "Options|-Xlog:gc*:file=\"artifacts/gc.log\"|");
+    expect("{}", "{\"topology.worker.childopts\":\"-Xloggc:own\"}",
+           "|-XX:+PrintGCDetails|-Xloggc:artifacts/gc.log|");
 }
 END_TEST
 

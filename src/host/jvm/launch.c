@@ -78,6 +78,26 @@ static void add_childopts(GPtrArray *words, json_object *conf, const char *key, 
             g_ptr_array_add(words, strchr(*word, '%') != NULL ? substitute(*word, request) : g_strdup(*word));
 }
 
+/* Storm's default options log collections in Java 8's words, which draw two warnings at every start. With a
+ * second file they are left alone, since only the old words make the last one win. */
+static void modernize_gc_log(GPtrArray *words)
+{
+    const char *old_flag = "-Xloggc:";
+    unsigned n_files = 0, file = 0, details;
+    for (unsigned i = 0; i < words->len; i++) {
+        if (g_str_has_prefix(words->pdata[i], old_flag)) {
+            file = i;
+            n_files++;
+        }
+    }
+    if (n_files != 1 ||
+        !g_ptr_array_find_with_equal_func(words, "-XX:+PrintGCDetails", g_str_equal, &details))
+        return;
+    g_autofree char *old = words->pdata[file];
+    words->pdata[file] = g_strdup_printf("-Xlog:gc*:file=\"%s\"", old + strlen(old_flag));
+    g_ptr_array_remove_index(words, details);
+}
+
 /* Turns the `java` launcher's words into the JVM's own options. */
 static void add_translated(GPtrArray *options, const GPtrArray *words)
 {
@@ -135,6 +155,7 @@ static GStrv list_options(const LaunchRequest *request, const char *storm_home, 
         add_childopts(words, context->conf, "topology.worker.gc.childopts", request);
     else
         add_childopts(words, request->settings, "worker.gc.childopts", request);
+    modernize_gc_log(words);
     add_translated(options, words);
 
     for (const char *const *property = request->properties; *property != NULL; property += 2)
