@@ -51,16 +51,17 @@ static void mark_waiting(Outbox *outbox, Nanos now)
         task_output_waits(outbox->task, now);
 }
 
-void outbox_post_notes(Outbox *outbox)
+void outbox_post_notes(Outbox *outbox, Nanos now)
 {
-    task_post_notes(outbox->task, BUFFER_ITEMS(&outbox->notes, Note), BUFFER_COUNT(&outbox->notes, Note));
+    task_post_notes(outbox->task, BUFFER_ITEMS(&outbox->notes, Note), BUFFER_COUNT(&outbox->notes, Note),
+                    now);
     outbox->notes.length = 0;
 }
 
 static void publish(Outbox *outbox, uint32_t channel, bool aged, Nanos now)
 {
     if (outbox->task->component->is_spout)
-        outbox_post_notes(outbox);
+        outbox_post_notes(outbox, now);
     channel_publish(&outbox->task->channels[channel], g_steal_pointer(&outbox->open[channel]), aged, now);
 }
 
@@ -70,7 +71,7 @@ void outbox_flush(Outbox *outbox, bool aged, Nanos now)
         if (outbox->open[channel] != NULL)
             publish(outbox, channel, aged, now);
     }
-    outbox_post_notes(outbox);
+    outbox_post_notes(outbox, now);
     task_output_sent(outbox->task);
 }
 
@@ -147,7 +148,7 @@ static void add_note(Outbox *outbox, Note note, Nanos now)
         return;
     }
     if (count == FLOW_MAX_BATCH)
-        outbox_post_notes(outbox);
+        outbox_post_notes(outbox, now);
     *BUFFER_PUSH(&outbox->notes, Note) = note;
 }
 

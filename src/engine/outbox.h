@@ -56,5 +56,5 @@ uint32_t outbox_target(const Outbox *outbox, uint32_t index);
 /* Acks an input, fails it, or resets its time-out. */
 void outbox_note(Outbox *outbox, NoteKind kind, const Lineage *input, Nanos now);
 
-void outbox_post_notes(Outbox *outbox);
+void outbox_post_notes(Outbox *outbox, Nanos now);
 void outbox_flush(Outbox *outbox, bool aged, Nanos now);

@@ -93,7 +93,7 @@ void task_return_batch(Task *task, Batch *batch)
         batch_free(batch);
 }
 
-void task_post_notes(Task *task, const Note *notes, size_t count)
+void task_post_notes(Task *task, const Note *notes, size_t count, Nanos now)
 {
     const Engine *engine = task->engine;
     for (size_t start = 0, end = 0; start < count; start = end) {
@@ -105,6 +105,7 @@ void task_post_notes(Task *task, const Note *notes, size_t count)
         if (spout == NULL || !spout->component->is_spout)
             continue;
         pthread_mutex_lock(&spout->lock);
+        *BUFFER_PUSH(&spout->mailbox, Note) = (Note){.kind = NOTE_POSTMARK, .edges = (uint64_t)now};
         buffer_append(&spout->mailbox, notes + start, (end - start) * sizeof *notes);
         pthread_mutex_unlock(&spout->lock);
         lane_wake(spout->lane);

@@ -5,7 +5,7 @@ typedef struct {
     uint64_t sum;
     uint32_t message;
     uint32_t stream;
-    Nanos born; /* the entry's own time moves with each reset */
+    Nanos born; /* by postmark */
 } Tree;
 
 void tracker_init(Tracker *tracker, Nanos timeout, Meter *meters)
@@ -20,10 +20,10 @@ void tracker_clear(Tracker *tracker)
     ledger_clear(&tracker->trees);
 }
 
-static void end_tree(Tracker *tracker, Tree *tree, OutcomeKind kind, Nanos now, Buffer *outcomes)
+static void end_tree(Tracker *tracker, Tree *tree, OutcomeKind kind, Buffer *outcomes)
 {
     if (tracker->meters != NULL && kind == OUTCOME_ACKED)
-        meter_acked(&tracker->meters[tree->stream], now - tree->born);
+        meter_acked(&tracker->meters[tree->stream], MAX(tracker->postmark - tree->born, 0));
     else if (tracker->meters != NULL)
         meter_add(&tracker->meters[tree->stream], COUNT_FAILED, 1);
     *BUFFER_PUSH(outcomes, Outcome) = (Outcome){.message = tree->message, .kind = kind};
@@ -41,28 +41,34 @@ static void apply(Tracker *tracker, const Note *note, Nanos now, Buffer *outcome
         tree->sum = note->edges;
         tree->message = note->message;
         tree->stream = note->stream;
-        tree->born = now;
+        tree->born = tracker->postmark;
         break;
     case NOTE_ACK:
         tree->sum ^= note->edges;
         break;
     case NOTE_FAIL:
-        end_tree(tracker, tree, OUTCOME_FAILED, now, outcomes);
+        end_tree(tracker, tree, OUTCOME_FAILED, outcomes);
         return;
     case NOTE_RESET_TIMEOUT:
         ledger_renew(&tracker->trees, &tree->entry, now);
         return;
+    case NOTE_POSTMARK:
+        g_assert_not_reached();
     }
     if (tree->sum == 0)
-        end_tree(tracker, tree, OUTCOME_ACKED, now, outcomes);
+        end_tree(tracker, tree, OUTCOME_ACKED, outcomes);
 }
 
 void tracker_advance(Tracker *tracker, const Note *notes, size_t count, Nanos now, Buffer *outcomes)
 {
-    for (size_t i = 0; i < count; i++)
-        apply(tracker, &notes[i], now, outcomes);
+    for (size_t i = 0; i < count; i++) {
+        if (notes[i].kind == NOTE_POSTMARK)
+            tracker->postmark = (Nanos)notes[i].edges;
+        else
+            apply(tracker, &notes[i], now, outcomes);
+    }
     while (tracker_deadline(tracker) <= now)
-        end_tree(tracker, ledger_oldest(&tracker->trees), OUTCOME_TIMED_OUT, now, outcomes);
+        end_tree(tracker, ledger_oldest(&tracker->trees), OUTCOME_TIMED_OUT, outcomes);
 }
 
 Nanos tracker_deadline(const Tracker *tracker)

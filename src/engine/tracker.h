@@ -27,6 +27,9 @@ typedef enum {
     NOTE_ACK,
     NOTE_FAIL,
     NOTE_RESET_TIMEOUT,
+    /* Its `edges` is when the notes after it were posted. Latency goes by that, because a spout that sleeps
+     * reads a birth and its acks together. */
+    NOTE_POSTMARK,
 } NoteKind;
 
 /* Java writes notes as three longs. */
@@ -55,6 +58,7 @@ typedef struct {
 typedef struct {
     Ledger trees;
     Nanos timeout; /* or NEVER */
+    Nanos postmark;
     Meter *meters; /* by stream, for the outcomes; borrowed, and may be NULL */
 } Tracker;
 

@@ -94,7 +94,7 @@ static void step(Actor *actor)
     if (self->work.task == NULL || !turn_goes_on(self)) {
         if (self->work.task != NULL) {
             if (self->work.task->component->is_spout)
-                outbox_post_notes(&current_task(self)->outbox);
+                outbox_post_notes(&current_task(self)->outbox, model->now);
             work_done(&self->work, self->used, self->ran_dry, model->now);
         }
         self->used = 0;

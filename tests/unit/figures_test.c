@@ -104,7 +104,6 @@ START_TEST(counts_are_exact_at_every_step)
     expect_component("/1/busy_ns", "6000000");
     expect_component("/1/queued", "0");
     expect_component("/0/acked", "3");
-    expect_component("/0/latency_ns", "18000000");
     expect_component("/0/pending", "0");
 
     emit(2);
@@ -114,6 +113,19 @@ START_TEST(counts_are_exact_at_every_step)
     expect(figures_of_streams(figures, now), "/windows/:all-time/rows/1/source", "\"a\"");
     expect(figures_of_streams(figures, now), "/windows/:all-time/rows/1/executed", "5");
     expect(figures_of_streams(figures, now), "/windows/:all-time/rows/2/executed", "3");
+}
+END_TEST
+
+START_TEST(latency_does_not_depend_on_when_the_spout_looks)
+{
+    start(NULL);
+    emit(1);
+    execute_all(rig_task(&rig, "b", 0), NOTE_ACK);
+    execute_all(rig_task(&rig, "b", 1), NOTE_ACK);
+    now += SECOND;
+    let_spout_look();
+    expect_component("/0/latency_ns", "2000000");
+    expect_component("/0/latency_samples", "1");
 }
 END_TEST
 
@@ -229,6 +241,7 @@ void add_tests(TCase *tests)
 {
     tcase_add_checked_fixture(tests, NULL, tear_down);
     tcase_add_test(tests, counts_are_exact_at_every_step);
+    tcase_add_test(tests, latency_does_not_depend_on_when_the_spout_looks);
     tcase_add_test(tests, a_window_forgets_what_is_older_than_it);
     tcase_add_test(tests, a_crash_loop_shows_until_the_child_has_lived_a_while);
     tcase_add_test(tests, a_task_is_observed_only_while_a_tap_has_room);

@@ -71,7 +71,7 @@ static uint32_t poll_spout(Hosted *self, const Work *work)
         Emission emission = next_emission(self);
         g_assert_true(outbox_emit_root(&self->outbox, &emission, self->born++, clock_now(), NULL));
     }
-    outbox_post_notes(&self->outbox);
+    outbox_post_notes(&self->outbox, clock_now());
     pthread_mutex_unlock(&self->lock);
     return count;
 }

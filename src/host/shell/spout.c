@@ -65,7 +65,7 @@ static void begin_turn(Spout *spout, const char *command, const char *id, Nanos 
 
 static void end_turn(Spout *spout, Nanos now)
 {
-    outbox_post_notes(&spout->dialogue.outbox);
+    outbox_post_notes(&spout->dialogue.outbox, now);
     if (spout->polling)
         work_done(&spout->poll, spout->emitted ? 1 : 0, !spout->emitted, now);
     spout->in_turn = spout->polling = false;
