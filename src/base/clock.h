@@ -1,4 +1,4 @@
-/* Monotonic time. Code that decides takes the time as an argument; only the code around it reads the clock.
+/* Time. Code that decides takes the time as an argument; only the code around it reads the clock.
  */
 #pragma once
 
@@ -18,6 +18,14 @@ static inline Nanos clock_now(void)
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
     return now.tv_sec * SECOND + now.tv_nsec;
+}
+
+/* Milliseconds since the epoch, for times that are stored or shown. */
+static inline int64_t wall_clock_ms(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    return (now.tv_sec * SECOND + now.tv_nsec) / MILLISECOND;
 }
 
 static inline struct timespec clock_timespec(Nanos time)

@@ -151,6 +151,11 @@ GStrv conf_strings(json_object *conf, const char *key)
     return g_strv_builder_end(strings);
 }
 
+void conf_set_bool(json_object *conf, const char *key, bool value)
+{
+    json_object_object_add(conf, key, json_object_new_boolean(value));
+}
+
 void conf_set_int(json_object *conf, const char *key, int64_t value)
 {
     json_object_object_add(conf, key, json_object_new_int64(value));

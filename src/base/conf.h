@@ -46,5 +46,6 @@ int64_t conf_count(json_object *conf, const char *key);
 /* A setting that may be one string or a list of them, as a list that the caller owns. */
 GStrv conf_strings(json_object *conf, const char *key);
 
+void conf_set_bool(json_object *conf, const char *key, bool value);
 void conf_set_int(json_object *conf, const char *key, int64_t value);
 void conf_set_string(json_object *conf, const char *key, const char *value);

@@ -35,7 +35,7 @@ static void add_executor(json_object *component, const WireExecutorSummary *exec
         return;
     const WireRoleStats *role = executor->stats->role;
     bool is_spout = role->__isset_spout;
-    json_object_object_add(component, "spout", json_object_new_boolean(is_spout));
+    conf_set_bool(component, "spout", is_spout);
     add_streams(component, "executed", role->bolt->executed, true);
     add_streams(component, "emitted", executor->stats->emitted, false);
     add_streams(component, "transferred", executor->stats->transferred, false);

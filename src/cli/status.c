@@ -20,7 +20,7 @@ static json_object *describe(const Finding *finding, json_object *components, bo
                                               "failed_secs_ago",
                                               NULL};
     json_object *topology = finding_json(finding);
-    json_object_object_add(topology, "exact", json_object_new_boolean(exact));
+    conf_set_bool(topology, "exact", exact);
     json_object_object_add(topology, "worker",
                            finding->worker != NULL ? output_pick(finding->worker, worker_keys) : NULL);
     json_object_object_add(topology, "components", tally_json(components));

@@ -135,7 +135,7 @@ static json_object *new_question(const char *component, const Options *options)
     if (options->stream != NULL)
         conf_set_string(question, "stream", options->stream);
     if (options->inputs)
-        json_object_object_add(question, "inputs", json_object_new_boolean(true));
+        conf_set_bool(question, "inputs", true);
     return question;
 }
 

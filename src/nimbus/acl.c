@@ -10,7 +10,7 @@
 static void add_grant(json_object *list, bool is_user, const char *name, int access)
 {
     json_object *grant = json_object_new_object();
-    json_object_object_add(grant, "user", json_object_new_boolean(is_user));
+    conf_set_bool(grant, "user", is_user);
     if (name != NULL)
         conf_set_string(grant, "name", name);
     conf_set_int(grant, "access", access);

@@ -21,7 +21,7 @@ static void describe_failures(json_object *worker, const WorkerReport *report)
 {
     conf_set_int(worker, "failures", report->failures);
     conf_set_int(worker, "failures_in_a_row", report->failures_in_a_row);
-    json_object_object_add(worker, "looping", json_object_new_boolean(worker_report_is_looping(report)));
+    conf_set_bool(worker, "looping", worker_report_is_looping(report));
     if (report->failure == NULL)
         return;
     g_autofree char *failure = g_utf8_make_valid(report->failure, -1);

@@ -41,7 +41,7 @@ static gboolean get_topology_history(WireInspectionIf *call, WireHistory **resul
 static gboolean set_log_config(WireInspectionIf *call, const char *id, const WireLogConfig *config,
                                GError **error)
 {
-    g_autoptr(json_object) changes = log_levels_read_changes(config, g_get_real_time() / 1000, error);
+    g_autoptr(json_object) changes = log_levels_read_changes(config, wall_clock_ms(), error);
     return (changes != NULL && master_change_log_levels(handler_master(call), id, changes, error)) ||
            handler_refuse(error);
 }
@@ -51,7 +51,7 @@ static gboolean get_log_config(WireInspectionIf *call, WireLogConfig **result, c
     g_autoptr(TopologyRecord) record = master_find(handler_master(call), BY_ID, id, error);
     if (record == NULL)
         return handler_refuse(error);
-    log_levels_report(record->log_levels, g_get_real_time() / 1000, *result);
+    log_levels_report(record->log_levels, wall_clock_ms(), *result);
     return true;
 }
 

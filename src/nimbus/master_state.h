@@ -22,11 +22,6 @@ struct Master {
     GPtrArray *topologies; /* TopologyRecord, oldest first */
 };
 
-static inline int64_t wall_clock_ms(void)
-{
-    return g_get_real_time() / 1000;
-}
-
 /* ---- Topologies ---- */
 
 TopologyRecord *state_find(const Master *master, Lookup lookup, const char *key, GError **error);

@@ -43,7 +43,7 @@ void fields_set_resources(void *report, json_object *requested, json_object *ass
 
 int fields_secs_since(int64_t then_ms)
 {
-    return (int)CLAMP((g_get_real_time() / 1000 - then_ms) / 1000, 0, INT_MAX);
+    return (int)CLAMP((wall_clock_ms() - then_ms) / 1000, 0, INT_MAX);
 }
 
 const char *fields_status(const TopologyRecord *record)

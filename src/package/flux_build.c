@@ -66,7 +66,7 @@ static void add_component(GHashTable *components, json_object *vertex, bool is_s
     g_autoptr(FluxShell) shell = flux_shell_read(vertex, is_spout, problems);
     if (shell != NULL) {
         describe_shell(component, shell);
-        json_object_object_add(vertex, "shell", json_object_new_boolean(true));
+        conf_set_bool(vertex, "shell", true);
     } else {
         component->code->serialized_java = g_byte_array_new();
         component->code->__isset_serialized_java = true;

@@ -376,7 +376,7 @@ static json_object *read_shape(const Node *node, const Shape *shape)
         }
     }
     if (*node->n_faults > n_faults_before)
-        json_object_object_add(map, "broken", json_object_new_boolean(true));
+        conf_set_bool(map, "broken", true);
     return map;
 }
 

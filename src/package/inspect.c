@@ -53,7 +53,7 @@ static json_object *load_classes(const Package *package, const Settings *setting
     json_object_object_add(request, "places", places);
     json_object_object_add(request, "definition", json_object_get(package->definition));
     if (conf_bool(package->conf, SKIP_MISSING_KRYO, conf_bool(settings->conf, SKIP_MISSING_KRYO, false)))
-        json_object_object_add(request, "skipsMissingKryo", json_object_new_boolean(true));
+        conf_set_bool(request, "skipsMissingKryo", true);
 
     bool is_needed = package->code->worker_hooks->len > 0;
     for (unsigned i = 0; i < vertices->len; i++) {

@@ -227,7 +227,7 @@ Container *container_launch(const Node *node, const Cargo *cargo, GError **error
                                     cargo->port),
         .log_limits = log_limits_of(node->settings->conf),
         .stamp = localizer_stamp(cargo->code_dir, cargo->conf),
-        .started_ms = g_get_real_time() / 1000,
+        .started_ms = wall_clock_ms(),
         .pidfd = -1,
         .output = -1,
     };

@@ -1,5 +1,6 @@
 #include "supervisor/roster.h"
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "worker/query.h"
 
@@ -96,7 +97,7 @@ void roster_worker_ended(Roster *roster, const char *topology_id, const char *co
         return;
     report->failures++;
     report->failures_in_a_row++;
-    report->failed_ms = g_get_real_time() / 1000;
+    report->failed_ms = wall_clock_ms();
     replace(&report->failed_component, component);
     replace(&report->failure, failure);
 }

@@ -404,7 +404,7 @@ Tenant *tenant_adopt(const Premises *premises, const Manifest *manifest, Contain
     slot->silence_limit =
         MAX(slot->silence_limit, seconds_of(manifest->settings, "supervisor.worker.timeout.secs"));
     slot->stop_limit = MAX(slot->stop_limit, manifest_stop_limit(manifest->settings));
-    slot_adopt(slot, MAX(g_get_real_time() / 1000 - container->started_ms, 0) * MILLISECOND, clock_now());
+    slot_adopt(slot, MAX(wall_clock_ms() - container->started_ms, 0) * MILLISECOND, clock_now());
     take_container(tenant, container, "adopted");
     return tenant;
 }

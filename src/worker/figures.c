@@ -199,7 +199,7 @@ static json_object *describe_component(const Engine *engine, const Component *co
 
     json_object *object = describe_counts(totals.counts);
     conf_set_string(object, "id", component->id);
-    json_object_object_add(object, "spout", json_object_new_boolean(component->is_spout));
+    conf_set_bool(object, "spout", component->is_spout);
     conf_set_int(object, "tasks", component->n_tasks);
     conf_set_int(object, "executors", component->n_executors);
     conf_set_int(object, "pending", (int64_t)totals.pending);
@@ -207,8 +207,7 @@ static json_object *describe_component(const Engine *engine, const Component *co
     conf_set_int(object, "restarts", totals.restarts.count);
     if (totals.restarts.count > 0) {
         conf_set_string(object, "failure", totals.restarts.cause);
-        json_object_object_add(object, "looping",
-                               json_object_new_boolean(now < totals.restarts.looping_until));
+        conf_set_bool(object, "looping", now < totals.restarts.looping_until);
     }
     g_free(totals.restarts.cause);
     return object;

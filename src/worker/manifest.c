@@ -27,7 +27,7 @@ bool manifest_write(const char *worker_dir, const Manifest *manifest, GError **e
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
         conf_set_string(document, texts[i].key, G_STRUCT_MEMBER(const char *, manifest, texts[i].offset));
     conf_set_int(document, "port", manifest->port);
-    json_object_object_add(document, "foreground", json_object_new_boolean(manifest->foreground));
+    conf_set_bool(document, "foreground", manifest->foreground);
     json_object_object_add(document, "settings", conf_copy(manifest->settings));
 
     g_autofree char *path = g_build_filename(worker_dir, FILE_NAME, NULL);

@@ -131,7 +131,7 @@ static void offer(Tap *tap, const Sighting *sighting)
     for (GStrv field = sighting->stream->fields; *field != NULL; field++)
         json_object_array_add(fields, json_object_new_string(*field));
     json_object *tuple = json_object_new_object();
-    conf_set_int(tuple, "time_ms", g_get_real_time() / 1000);
+    conf_set_int(tuple, "time_ms", wall_clock_ms());
     conf_set_string(tuple, "component", sighting->task->component->id);
     conf_set_int(tuple, "task", sighting->task->id);
     conf_set_string(tuple, "stream", sighting->stream->id);
@@ -226,7 +226,7 @@ json_object *taps_answer(Taps *taps, json_object *question, Nanos now, GError **
     if (tap != NULL) {
         answer = json_object_new_object();
         conf_set_int(answer, "tap", tap->id);
-        json_object_object_add(answer, "overflowed", json_object_new_boolean(tap->overflowed));
+        conf_set_bool(answer, "overflowed", tap->overflowed);
         json_object_object_add(answer, "tuples", tap->tuples);
         tap->tuples = json_object_new_array();
         tap->bytes = 0;

@@ -1,19 +1,6 @@
 #include "host/jvm/plan.h"
 
-static void put_text(json_object *object, const char *key, const char *text)
-{
-    json_object_object_add(object, key, json_object_new_string(text));
-}
-
-static void put_number(json_object *object, const char *key, int64_t number)
-{
-    json_object_object_add(object, key, json_object_new_int64(number));
-}
-
-static void put_flag(json_object *object, const char *key, bool flag)
-{
-    json_object_object_add(object, key, json_object_new_boolean(flag));
-}
+#include "base/conf.h"
 
 static json_object *put_list(json_object *object, const char *key)
 {
@@ -43,10 +30,10 @@ static void describe_route(json_object *object, const Route *route)
         [GROUPING_CUSTOM_SERIALIZED] = "CUSTOM",
     };
     const Subscription *subscription = route->subscription;
-    put_number(object, "stream", subscription->stream->index);
-    put_number(object, "subscriber", subscription->subscriber->index);
-    put_text(object, "grouping", groupings[subscription->grouping]);
-    put_number(object, "firstChannel", route->first_channel);
+    conf_set_int(object, "stream", subscription->stream->index);
+    conf_set_int(object, "subscriber", subscription->subscriber->index);
+    conf_set_string(object, "grouping", groupings[subscription->grouping]);
+    conf_set_int(object, "firstChannel", route->first_channel);
     json_object *keys = put_list(object, "keys");
     for (uint32_t i = 0; i < subscription->n_keys; i++)
         json_object_array_add(keys, json_object_new_int64(subscription->key_places[i]));
@@ -55,12 +42,12 @@ static void describe_route(json_object *object, const Route *route)
 /* `task` is any of the component's, or NULL if none runs: they all have the same routes. */
 static void describe_component(json_object *object, const Component *component, const Task *task)
 {
-    put_text(object, "id", component->id);
-    put_flag(object, "runs", task != NULL);
-    put_number(object, "firstTask", component->first_task);
-    put_number(object, "taskCount", component->n_tasks);
-    put_number(object, "channelCount", task != NULL ? task->n_channels : 0);
-    put_number(object, "tickSeconds", task != NULL ? task->tick_period / SECOND : 0);
+    conf_set_string(object, "id", component->id);
+    conf_set_bool(object, "runs", task != NULL);
+    conf_set_int(object, "firstTask", component->first_task);
+    conf_set_int(object, "taskCount", component->n_tasks);
+    conf_set_int(object, "channelCount", task != NULL ? task->n_channels : 0);
+    conf_set_int(object, "tickSeconds", task != NULL ? task->tick_period / SECOND : 0);
     json_object_object_add(object, "overrides", json_object_get(component->overrides));
 
     json_object *streams = put_list(object, "streams");
@@ -82,17 +69,17 @@ static void describe_component(json_object *object, const Component *component, 
 char *plan_text(const HostContext *context, const Engine *engine)
 {
     json_object *plan = json_object_new_object();
-    put_text(plan, "topologyId", context->topology_id);
-    put_text(plan, "codeFile", context->code_file);
-    put_text(plan, "resourcesDir", context->resources_dir);
-    put_text(plan, "pidDir", context->pid_dir);
-    put_text(plan, "nodeId", context->node_id);
-    put_text(plan, "hostname", context->hostname);
-    put_number(plan, "port", context->port);
-    put_number(plan, "stopLimitMillis", MIN(context->stop_limit / MILLISECOND, INT_MAX));
-    put_number(plan, "taskCount", context->topology->n_tasks);
-    put_flag(plan, "hasAckers", context->topology->has_ackers);
-    put_flag(plan, "loadAware", engine->load_aware);
+    conf_set_string(plan, "topologyId", context->topology_id);
+    conf_set_string(plan, "codeFile", context->code_file);
+    conf_set_string(plan, "resourcesDir", context->resources_dir);
+    conf_set_string(plan, "pidDir", context->pid_dir);
+    conf_set_string(plan, "nodeId", context->node_id);
+    conf_set_string(plan, "hostname", context->hostname);
+    conf_set_int(plan, "port", context->port);
+    conf_set_int(plan, "stopLimitMillis", MIN(context->stop_limit / MILLISECOND, INT_MAX));
+    conf_set_int(plan, "taskCount", context->topology->n_tasks);
+    conf_set_bool(plan, "hasAckers", context->topology->has_ackers);
+    conf_set_bool(plan, "loadAware", engine->load_aware);
     json_object_object_add(plan, "conf", json_object_get(context->conf));
 
     json_object *components = put_list(plan, "components");
