@@ -47,7 +47,9 @@ struct Task {
     Engine *engine;
     const Component *component;
     uint32_t id;
-    uint64_t seed; /* for the edges and roots that it makes */
+    bool is_remote;  /* it stands in for a task of another worker, and has no lane */
+    bool reads_kryo; /* its host says so */
+    uint64_t seed;   /* for the edges and roots that it makes */
     Lane *lane;
     Cycle *cycle;      /* NULL outside one */
     Flusher *flusher;  /* NULL if its host flushes in time unaided */

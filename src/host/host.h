@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/clock.h"
-#include "topology/topology.h"
+#include "topology/layout.h"
 
 typedef struct Lane Lane;
 
@@ -23,8 +23,10 @@ typedef struct {
     const char *node_id;
     const char *hostname;
     int port;
-    json_object *directives; /* the first (see worker/link.h) */
-    Nanos stop_limit;        /* from the order to stop until the worker is killed */
+    const Layout *layout;     /* the first; it has no sites if this worker runs every task */
+    const char *bind_address; /* where to listen for the topology's other workers */
+    json_object *directives;  /* the first (see worker/link.h) */
+    Nanos stop_limit;         /* from the order to stop until the worker is killed */
 
     /* Called at most once, before any lane starts. The worker owns the result. */
     const JvmLaunch *(*jvm_launch)(void *worker, GError **error);

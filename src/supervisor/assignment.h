@@ -12,6 +12,9 @@ typedef struct {
     /* Changes when a rebalance has rewritten the code or the conf: fetch them again, and restart the worker.
      */
     int64_t revision;
+    /* The topology's Layout as text, in which this node and port have a site. The worker restarts if its own
+     * executors change, and is only told of other changes. NULL has it run every task. */
+    const char *layout;
     /* What may change under a running worker, as a JSON object; may be NULL. Each member is optional:
      *
      *   "blobs"        {key: version}, for topology.blobstore.map and the dependency jars

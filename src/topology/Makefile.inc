@@ -1,6 +1,7 @@
 libcore_a_SOURCES += \
 	src/topology/command.c src/topology/command.h \
 	src/topology/cycles.c \
+	src/topology/layout.c src/topology/layout.h \
 	src/topology/overrides.c src/topology/fixed_keys.def \
 	src/topology/seal.c src/topology/seal.h \
 	src/topology/system.c \

@@ -30,6 +30,7 @@ void batch_reset(Batch *batch)
     empty_or_release(&batch->rows);
     empty_or_release(&batch->anchors);
     empty_or_release(&batch->values);
+    batch->is_kryo = false;
 }
 
 void batch_add(Batch *batch, uint32_t stream, const Value *values, const Anchor *anchors, uint32_t n_anchors)

@@ -29,8 +29,10 @@ typedef struct Batch {
     uint64_t sequence;  /* counts the batches of its channel from 0 */
     Buffer rows;
     Buffer anchors;
-    /* Packed lists. Empty between two Java tasks: they keep the objects, under channel and sequence. */
+    /* Packed lists. Empty between two Java tasks of one worker: they keep the objects, under channel and
+     * sequence. */
     Buffer values;
+    bool is_kryo; /* between Java tasks of two workers: only Java can read the values */
 } Batch;
 
 Batch *batch_new(void);

@@ -32,7 +32,8 @@ typedef struct {
     const char *component; /* of an error; may be NULL */
     const char *text;      /* of an error; cut short if it is very long */
     int64_t number;        /* of an error, counted by its worker from 1 */
-    /* As in an Assignment, except that "blobs" has the versions that are in place, by local name. */
+    /* As in an Assignment, except that "blobs" has the versions that are in place, by local name, and that
+     * "layout" has its layout. */
     json_object *directives;
 } Message;
 

@@ -1,0 +1,181 @@
+#include "topology/layout.h"
+
+#include "base/conf.h"
+#include "base/error.h"
+
+static void site_free(void *pointer)
+{
+    Site *site = pointer;
+    g_free(site->node);
+    g_free(site->host);
+    g_array_unref(site->executors);
+    g_free(site);
+}
+
+Layout *layout_new(void)
+{
+    Layout *layout = g_new(Layout, 1);
+    layout->sites = g_ptr_array_new_with_free_func(site_free);
+    return layout;
+}
+
+void layout_free(Layout *layout)
+{
+    g_ptr_array_unref(layout->sites);
+    g_free(layout);
+}
+
+Site *layout_add(Layout *layout, const char *node, const char *host, int port, int64_t since_secs)
+{
+    Site *site = g_new(Site, 1);
+    *site = (Site){g_strdup(node), g_strdup(host), port, since_secs,
+                   g_array_new(false, false, sizeof(TaskRange))};
+    g_ptr_array_add(layout->sites, site);
+    return site;
+}
+
+static int compare_ranges(const void *one, const void *other)
+{
+    return (int)((const TaskRange *)one)->first - (int)((const TaskRange *)other)->first;
+}
+
+static int compare_sites(const void *one, const void *other)
+{
+    return compare_ranges((*(Site *const *)one)->executors->data, (*(Site *const *)other)->executors->data);
+}
+
+void layout_sort(Layout *layout)
+{
+    for (unsigned i = layout->sites->len; i-- > 0;) {
+        Site *site = layout->sites->pdata[i];
+        if (site->executors->len == 0)
+            g_ptr_array_remove_index_fast(layout->sites, i);
+        else
+            g_array_sort(site->executors, compare_ranges);
+    }
+    g_ptr_array_sort(layout->sites, compare_sites);
+}
+
+Site *layout_find(const Layout *layout, const char *node, int port)
+{
+    for (unsigned i = 0; i < layout->sites->len; i++) {
+        Site *site = layout->sites->pdata[i];
+        if (site->port == port && g_str_equal(site->node, node))
+            return site;
+    }
+    return NULL;
+}
+
+bool site_has_same_executors(const Site *one, const Site *other)
+{
+    return one->executors->len == other->executors->len &&
+           memcmp(one->executors->data, other->executors->data, one->executors->len * sizeof(TaskRange)) == 0;
+}
+
+/* ---- Writing ---- */
+
+static json_object *site_to_json(const Site *site)
+{
+    json_object *object = json_object_new_object();
+    conf_set_string(object, "node", site->node);
+    conf_set_string(object, "host", site->host);
+    conf_set_int(object, "port", site->port);
+    conf_set_int(object, "since", site->since_secs);
+    json_object *executors = json_object_new_array_ext((int)site->executors->len + 1);
+    for (unsigned i = 0; i < site->executors->len; i++) {
+        TaskRange range = g_array_index(site->executors, TaskRange, i);
+        json_object *ends = json_object_new_array_ext(2);
+        json_object_array_add(ends, json_object_new_int64(range.first));
+        json_object_array_add(ends, json_object_new_int64(range.first + range.count - 1));
+        json_object_array_add(executors, ends);
+    }
+    json_object_object_add(object, "executors", executors);
+    return object;
+}
+
+json_object *layout_to_json(const Layout *layout)
+{
+    json_object *workers = json_object_new_array();
+    for (unsigned i = 0; i < layout->sites->len; i++)
+        json_object_array_add(workers, site_to_json(layout->sites->pdata[i]));
+    json_object *document = json_object_new_object();
+    json_object_object_add(document, "workers", workers);
+    return document;
+}
+
+char *layout_to_text(const Layout *layout)
+{
+    g_autoptr(json_object) document = layout_to_json(layout);
+    return g_strdup(conf_text(document));
+}
+
+/* ---- Reading ---- */
+
+static size_t length_of(json_object *list)
+{
+    return json_object_is_type(list, json_type_array) ? json_object_array_length(list) : 0;
+}
+
+static bool read_executor(json_object *ends, Site *site, GError **error)
+{
+    int64_t first = 0;
+    int64_t last = 0;
+    if (length_of(ends) != 2 || !conf_as_integer(json_object_array_get_idx(ends, 0), &first) ||
+        !conf_as_integer(json_object_array_get_idx(ends, 1), &last) || first < 1 || last < first ||
+        last > TOPOLOGY_MAX_TASKS)
+        return error_set(error, ERROR_INVALID, "the assignment has an executor that is no range of tasks");
+    g_array_append_vals(site->executors, &(TaskRange){(uint32_t)first, (uint32_t)(last - first + 1)}, 1);
+    return true;
+}
+
+static bool read_site(json_object *object, Layout *layout, GError **error)
+{
+    const char *node = conf_string(object, "node", NULL);
+    const char *host = conf_string(object, "host", NULL);
+    int port = conf_int(object, "port", 0);
+    if (node == NULL || host == NULL || port < 1 || port > UINT16_MAX)
+        return error_set(error, ERROR_INVALID, "the assignment has a worker without a node, host or port");
+    Site *site = layout_add(layout, node, host, port, conf_count(object, "since"));
+    json_object *executors = json_object_object_get(object, "executors");
+    for (size_t i = 0; i < length_of(executors); i++) {
+        if (!read_executor(json_object_array_get_idx(executors, i), site, error))
+            return false;
+    }
+    return true;
+}
+
+static bool check_tasks_stand_once(const Layout *layout, GError **error)
+{
+    g_autoptr(GArray) all = g_array_new(false, false, sizeof(TaskRange));
+    for (unsigned i = 0; i < layout->sites->len; i++) {
+        const GArray *executors = ((const Site *)layout->sites->pdata[i])->executors;
+        g_array_append_vals(all, executors->data, executors->len);
+    }
+    g_array_sort(all, compare_ranges);
+    for (unsigned i = 1; i < all->len; i++) {
+        const TaskRange *range = &g_array_index(all, TaskRange, i);
+        if (range->first < range[-1].first + range[-1].count)
+            return error_set(error, ERROR_INVALID, "the assignment has task %u twice", range->first);
+    }
+    return true;
+}
+
+Layout *layout_from_json(json_object *document, GError **error)
+{
+    g_autoptr(Layout) layout = layout_new();
+    json_object *workers = json_object_object_get(document, "workers");
+    for (size_t i = 0; i < length_of(workers); i++) {
+        if (!read_site(json_object_array_get_idx(workers, i), layout, error))
+            return NULL;
+    }
+    layout_sort(layout);
+    return check_tasks_stand_once(layout, error) ? g_steal_pointer(&layout) : NULL;
+}
+
+Layout *layout_from_text(const char *text, GError **error)
+{
+    if (text == NULL)
+        return layout_new();
+    g_autoptr(json_object) document = conf_parse(text, error);
+    return document != NULL ? layout_from_json(document, error) : NULL;
+}
