@@ -23,6 +23,7 @@ include src/topology/Makefile.inc
 include src/tuple/Makefile.inc
 include src/engine/Makefile.inc
 include src/host/Makefile.inc
+include src/policy/Makefile.inc
 include thrift/Makefile.inc
 include src/rpc/Makefile.inc
 include src/store/Makefile.inc

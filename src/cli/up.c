@@ -75,7 +75,8 @@ static gboolean on_changed(int changed, G_GNUC_UNUSED GIOCondition condition, vo
     g_clear_handle_id(&daemon->timer, g_source_remove);
     daemon->timer = g_timeout_add((guint)MIN(wait / MILLISECOND, INT_MAX), on_timer, daemon);
 
-    g_autoptr(GPtrArray) placements = master_placements(daemon->master);
+    g_autoptr(GPtrArray) placements =
+        master_placements(daemon->master, supervisor_node(daemon->supervisor)->id);
     g_autofree Assignment *assignments = g_new(Assignment, placements->len);
     for (unsigned i = 0; i < placements->len; i++) {
         const Placement *placement = placements->pdata[i];

@@ -357,7 +357,7 @@ static void placement_free(void *pointer)
     g_free(placement);
 }
 
-GPtrArray *master_placements(Master *master)
+GPtrArray *master_placements(Master *master, G_GNUC_UNUSED const char *node_id)
 {
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&master->lock);
     int64_t now_ms = wall_clock_ms();

@@ -8,6 +8,7 @@
 #include "base/settings.h"
 #include "nimbus/inbox.h"
 #include "nimbus/rebalance.h"
+#include "policy/liveness.h"
 #include "store/store.h"
 
 typedef struct Master Master;
@@ -78,19 +79,37 @@ Topology *master_graph(Master *master, const char *id, GError **error);
 /* Reads the topology's code into `wire`, a new struct, and returns the conf that belongs with it. */
 json_object *master_code(Master *master, const char *id, WireTopology *wire, GError **error);
 
+/* ---- Nodes. The master places nothing, and takes nothing away, until it has been told of them. ---- */
+
+/* All that are registered: NodeRecords, which are copied. One that is left out is lost at once, unless a
+ * grace is running. */
+void master_set_nodes(Master *master, const GPtrArray *nodes);
+
+/* NodeRecord, by id. The caller owns the result. */
+GPtrArray *master_nodes(Master *master);
+
+/* For a new leader, and one that is back in touch with ZooKeeper, before master_set_nodes: for this long,
+ * absent nodes keep their workers. From the first call on, the master also expects master_hear of each node.
+ */
+void master_grant_grace(Master *master, Nanos grace);
+
+/* A node's heartbeat, which may be empty. It costs the same whatever the size of the cluster. */
+void master_hear(Master *master, const char *node_id, const Beat *beats, size_t n_beats);
+
 /* ---- For a supervisor ---- */
 
-/* What one topology's worker is to do. */
+/* What one worker is to do. */
 typedef struct {
     char *topology_id;
     int port;
     bool active;
     int revision;
-    char *directives; /* as an Assignment has them */
+    char *layout; /* these two as an Assignment has them */
+    char *directives;
 } Placement;
 
-/* A Placement for each topology that has a slot. */
-GPtrArray *master_placements(Master *master);
+/* A Placement for each of the node's slots that is taken. */
+GPtrArray *master_placements(Master *master, const char *node_id);
 
 /* Puts the topology's three blobs in `dir`. */
 bool master_export(Master *master, const char *id, const char *dir, GError **error);

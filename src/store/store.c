@@ -8,6 +8,10 @@ TopologyRecord *topology_record_copy(const TopologyRecord *record)
     copy->owner = g_strdup(record->owner);
     copy->storm_version = g_strdup(record->storm_version);
     copy->topology_version = g_strdup(record->topology_version);
+    copy->shape = g_strdup(record->shape);
+    copy->layout = g_strdup(record->layout);
+    copy->shortfall = g_strdup(record->shortfall);
+    copy->rebalance.shape = g_strdup(record->rebalance.shape);
     copy->demand = g_strdup(record->demand);
     copy->rebalance.demand = g_strdup(record->rebalance.demand);
     copy->rebalance.blob_uses = g_strdup(record->rebalance.blob_uses);
@@ -24,6 +28,10 @@ void topology_record_free(TopologyRecord *record)
     g_free(record->owner);
     g_free(record->storm_version);
     g_free(record->topology_version);
+    g_free(record->shape);
+    g_free(record->layout);
+    g_free(record->shortfall);
+    g_free(record->rebalance.shape);
     g_free(record->demand);
     g_free(record->rebalance.demand);
     g_free(record->rebalance.blob_uses);
@@ -43,6 +51,27 @@ void record_field_write(char **field, json_object *object)
 {
     g_free(*field);
     *field = object != NULL && json_object_object_length(object) > 0 ? g_strdup(conf_text(object)) : NULL;
+}
+
+NodeRecord *node_record_copy(const NodeRecord *record)
+{
+    NodeRecord *copy = g_memdup2(record, sizeof *record);
+    copy->id = g_strdup(record->id);
+    copy->host = g_strdup(record->host);
+    copy->ports = g_array_copy(record->ports);
+    copy->capacity = g_strdup(record->capacity);
+    copy->version = g_strdup(record->version);
+    return copy;
+}
+
+void node_record_free(NodeRecord *record)
+{
+    g_free(record->id);
+    g_free(record->host);
+    g_clear_pointer(&record->ports, g_array_unref);
+    g_free(record->capacity);
+    g_free(record->version);
+    g_free(record);
 }
 
 BlobRecord *blob_record_copy(const BlobRecord *record)

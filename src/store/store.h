@@ -20,7 +20,9 @@ typedef struct {
     int64_t due_ms;
     TopologyStatus status; /* the one that it had before */
     int revision;
+    int n_workers;
     int n_executors;
+    char *shape;
     char *demand;
     char *blob_uses;
 } PendingRebalance;
@@ -34,7 +36,9 @@ typedef struct {
     char *topology_version; /* may be NULL */
     int n_tasks;
     int n_executors;
-    char *demand; /* demand_of_topology as JSON text, so that a listing needs no graph */
+    int n_workers; /* that it asks for */
+    char *shape;   /* policy/shape.h, as text */
+    char *demand;  /* demand_of_topology as JSON text, so that a listing needs no graph */
     int64_t submitted_ms;
 
     TopologyStatus status;
@@ -43,11 +47,26 @@ typedef struct {
     int revision;               /* of its code and conf: how many rebalances have rewritten them */
     PendingRebalance rebalance; /* for STATUS_REBALANCING, and for a kill that overtook one */
 
+    char *layout;        /* topology/layout.h, as text; NULL while it has no worker */
+    int64_t placed_secs; /* the latest since_secs that any of its layouts has had */
+    char *shortfall;     /* why it lacks executors or workers, and the remedy; else NULL. It is not stored */
+
     /* JSON objects, each NULL where it would be empty. */
     char *blob_uses;   /* {key: whether the blob goes with its last topology} */
     char *credentials; /* {name: secret} */
     char *log_levels;  /* see nimbus/log_levels.h */
 } TopologyRecord;
+
+/* A supervisor, as it registers itself. */
+typedef struct {
+    char *id;
+    char *host;
+    int server_port; /* 0 if it is in the master's process */
+    GArray *ports;   /* int: its slots */
+    char *capacity;  /* demand_capacity as JSON text; NULL offers nothing */
+    char *version;   /* may be NULL */
+    int64_t started_ms;
+} NodeRecord;
 
 /* A blob that a user stored. */
 typedef struct {
@@ -71,6 +90,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(TopologyRecord, topology_record_free)
 /* Between a JSON field of a record and its object. The caller owns the object that is read. */
 json_object *record_field_read(const char *field);
 void record_field_write(char **field, json_object *object);
+
+NodeRecord *node_record_copy(const NodeRecord *record);
+void node_record_free(NodeRecord *record);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(NodeRecord, node_record_free)
 
 BlobRecord *blob_record_copy(const BlobRecord *record);
 void blob_record_free(BlobRecord *record);

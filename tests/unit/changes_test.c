@@ -34,7 +34,7 @@ static void await_deadline(void)
 
 static void expect_placement(bool active, int revision, const char *directives)
 {
-    g_autoptr(GPtrArray) placements = master_placements(service.master);
+    g_autoptr(GPtrArray) placements = master_placements(service.master, service.node_id);
     const Placement *placement = placements->pdata[0];
     ck_assert_int_eq(placement->active, active);
     ck_assert_int_eq(placement->revision, revision);

@@ -1,0 +1,3 @@
+libcore_a_SOURCES += \
+	src/policy/liveness.h \
+	src/policy/shape.c src/policy/shape.h

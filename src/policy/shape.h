@@ -1,0 +1,40 @@
+/* All that placement needs to know of a topology: its executors, and what each asks for.
+ *
+ * As JSON: {"components": [{"id", "tasks", "executors", "system", "demand", "reserves"}]}, in task order. */
+#pragma once
+
+#include "topology/layout.h"
+
+/* One component. Amounts are JSON objects from Storm's resource names to numbers, for one executor. */
+typedef struct {
+    char *id;
+    bool is_system;
+    TaskRange tasks;
+    uint32_t n_executors;
+    json_object *demand;   /* what is reported, defaults included */
+    json_object *reserves; /* what is set aside on its node; NULL if nothing is */
+} Part;
+
+typedef struct {
+    GArray *parts; /* Part, in task order */
+    uint32_t n_tasks;
+} Shape;
+
+Shape *shape_new(void);
+void shape_free(Shape *shape);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Shape, shape_free)
+
+/* Copies the part, and numbers its tasks after those before it. */
+void shape_add(Shape *shape, const Part *part);
+
+/* The tasks of the part's executor number `executor`, counted from 0. */
+TaskRange part_executor(const Part *part, uint32_t executor);
+
+/* The index of the part that has exactly this executor, whose number goes to *number; or -1. */
+int shape_find(const Shape *shape, TaskRange executor, uint32_t *number);
+
+/* The caller owns these results. The first is the sum of the demands of the site's executors. */
+json_object *shape_site_demand(const Shape *shape, const Site *site);
+char *shape_to_text(const Shape *shape);
+/* The error is ERROR_INVALID. NULL reads as a shape with no parts. */
+Shape *shape_from_text(const char *text, GError **error);
