@@ -54,7 +54,7 @@ static void on_last_word(void *pointer, const Message *message)
                                         premises->node.hostname, estate->manifest->port);
     } else if (message->type == MESSAGE_FATAL) {
         log_warn(SOURCE, "%s: its worker failed while no supervisor ran: %s", id, message->text);
-        roster_worker_ended(premises->roster, id, message->component, message->text);
+        roster_worker_ended(premises->roster, id, estate->manifest->port, message->component, message->text);
         g_ptr_array_add(estate->bereaved, g_strdup(id));
     }
 }

@@ -68,8 +68,11 @@ static void on_tenant_finished(void *pointer, Tenant *tenant)
 static void forget_bereaved(Supervisor *supervisor)
 {
     for (unsigned i = 0; i < supervisor->bereaved->len; i++)
-        if (!g_hash_table_contains(supervisor->assignments, supervisor->bereaved->pdata[i]))
-            roster_remove(supervisor->premises.roster, supervisor->bereaved->pdata[i]);
+        if (!g_hash_table_contains(supervisor->assignments, supervisor->bereaved->pdata[i])) {
+            g_autoptr(WorkerReport) report =
+                roster_find(supervisor->premises.roster, supervisor->bereaved->pdata[i]);
+            roster_remove(supervisor->premises.roster, report->port);
+        }
     g_ptr_array_set_size(supervisor->bereaved, 0);
 }
 

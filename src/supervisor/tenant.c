@@ -90,7 +90,7 @@ static bool was_asked_to_stop(const Tenant *tenant)
 /* A worker has ended, or an attempt at one. */
 static void record_end(Tenant *tenant)
 {
-    roster_worker_ended(tenant->premises->roster, tenant->topology_id, tenant->culprit,
+    roster_worker_ended(tenant->premises->roster, tenant->topology_id, tenant->port, tenant->culprit,
                         was_asked_to_stop(tenant) ? NULL : tenant->cause);
     g_clear_pointer(&tenant->cause, g_free);
     g_clear_pointer(&tenant->culprit, g_free);
@@ -144,7 +144,7 @@ static void finish_if_idle(Tenant *tenant)
 {
     if (tenant->slot.state != SLOT_FINISHED || tenant->is_updating_blobs)
         return;
-    roster_remove(tenant->premises->roster, tenant->topology_id);
+    roster_remove(tenant->premises->roster, tenant->port);
     files_remove(tenant->code_dir);
     tenant->premises->on_finished(tenant->premises->owner, tenant);
 }
@@ -209,8 +209,8 @@ static void on_heartbeat(void *pointer)
 {
     Tenant *tenant = pointer;
     step(tenant, SLOT_HEARTBEAT);
-    if (clock_now() - tenant->slot.launched >= BACKOFF_HEALTHY_LIFE)
-        roster_worker_settled(tenant->premises->roster, tenant->topology_id);
+    roster_worker_beat(tenant->premises->roster, tenant->topology_id, tenant->port,
+                       clock_now() - tenant->slot.launched >= BACKOFF_HEALTHY_LIFE);
 }
 
 static void explain_exit(Tenant *tenant, const char *how)
@@ -252,8 +252,8 @@ static void take_container(Tenant *tenant, Container *container, const char *ver
     log_info(SOURCE, "%s: %s a worker on slot %d, pid %d", tenant->topology_id, verb, tenant->port,
              container->pid);
     tenant->container = container;
-    roster_worker_started(tenant->premises->roster, tenant->topology_id, container->dir, container->pid,
-                          container->started_ms);
+    roster_worker_started(tenant->premises->roster, tenant->topology_id, tenant->port, container->dir,
+                          container->pid, container->started_ms);
 }
 
 static bool launch(Tenant *tenant)

@@ -242,12 +242,12 @@ static char *listed_status(void)
 
 START_TEST(a_crash_loop_is_listed_with_its_cause)
 {
-    roster_worker_ended(service.roster, "t-1", NULL, "killed");
+    roster_worker_ended(service.roster, "t-1", 6700, NULL, "killed");
     ck_assert_ptr_null(listed_status());
-    roster_worker_ended(service.roster, "t-1", "bolt", "no such table");
+    roster_worker_ended(service.roster, "t-1", 6700, "bolt", "no such table");
     g_autofree char *status = listed_status();
     ck_assert_str_eq(status, "Crash loop in bolt: no such table");
-    roster_worker_settled(service.roster, "t-1");
+    roster_worker_beat(service.roster, "t-1", 6700, true);
     ck_assert_ptr_null(listed_status());
 }
 END_TEST
@@ -263,7 +263,7 @@ START_TEST(the_page_shows_a_childs_crash_loop_too)
 {
     scratch_enter();
     ck_assert(query_serve(".", answer_with_a_loop, NULL, NULL));
-    roster_worker_started(service.roster, "t-1", ".", getpid(), 0);
+    roster_worker_started(service.roster, "t-1", 6700, ".", getpid(), 0);
     WireTopologyPage *page = topology_page(false);
     ck_assert_str_eq(page->schedule_status, "Crash loop in bolt: ImportError");
     g_object_unref(page);
