@@ -25,9 +25,13 @@ s/thrift_hash_table_get_keys/prepend_key/
   s/GHashTable \* (val[0-9]+) = NULL;/g_autoptr (GHashTable) \1 = new_string_set ();/
   s/g_hash_table_insert \(\(GHashTable \*\) (val[0-9]+), \(gpointer\) (_elem[0-9]+), .*/g_hash_table_add (\1, \2);/
 
+  # A number of a list or a set leaks if it is malformed.
+  s/if \(\(ret = thrift_protocol_read_i64 \(protocol, &\*(_elem[0-9]+), error\)\) < 0\)/if ((ret = thrift_protocol_read_i64 (protocol, \1, error)) < 0 \&\& (g_free (\1), TRUE))/
+
   # A map's key and value leak if the value is malformed.
   s/g(int32|int64|double)\* val[0-9]+ = g_new /g_autofree &/
   s/GHashTable \* (val[0-9]+ = g_hash_table_new_full)/g_autoptr (GHashTable) \1/
+  s/GArray \* (key[0-9]+ = g_array_new)/g_autoptr (GArray) \1/
   s/gchar \* (key[0-9]+) = NULL;/g_autofree &/
   s/(Wire[A-Za-z]+ \* key[0-9]+) = NULL;/\1 __attribute__ ((cleanup (release_object))) = NULL;/
   s/g_object_unref \((key[0-9]+)\);/g_clear_object (\&\1);/

@@ -6,6 +6,7 @@ libcore_a_SOURCES += \
 	src/base/error.c src/base/error.h \
 	src/base/files.c src/base/files.h \
 	src/base/gist.c src/base/gist.h \
+	src/base/gzip.c src/base/gzip.h \
 	src/base/log.c src/base/log.h \
 	src/base/log_file.c src/base/log_file.h \
 	src/base/random.h \

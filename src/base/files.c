@@ -1,6 +1,7 @@
 #include "base/files.h"
 
 #include "base/error.h"
+#include "base/gzip.h"
 #include "base/log.h"
 
 #include <errno.h>
@@ -9,8 +10,6 @@
 #include <stdio.h>
 #include <sys/resource.h>
 #include <unistd.h>
-
-#define ZLIB_CONST
 #include <zlib.h>
 
 bool files_make_dir(const char *path, GError **error)
@@ -106,21 +105,8 @@ void files_raise_descriptor_limit(void)
 
 bool files_write_gzip(const char *path, const void *data, size_t size, GError **error)
 {
-    enum {
-        GZIP_WINDOW = MAX_WBITS + 16,
-        MEMORY_LEVEL = 8
-    };
-    z_stream stream = {.next_in = data, .avail_in = (uInt)size};
-    if (deflateInit2(&stream, Z_BEST_SPEED, Z_DEFLATED, GZIP_WINDOW, MEMORY_LEVEL, Z_DEFAULT_STRATEGY) !=
-        Z_OK)
-        return error_set(error, ERROR_SYSTEM, "cannot compress %s: out of memory", path);
-    stream.avail_out = (uInt)deflateBound(&stream, size);
-    g_autofree char *packed = g_malloc(stream.avail_out);
-    stream.next_out = (Bytef *)packed;
-    int outcome = deflate(&stream, Z_FINISH);
-    g_assert(outcome == Z_STREAM_END);
-    deflateEnd(&stream);
-    return replace(path, packed, stream.total_out, 0600, error);
+    g_autoptr(GBytes) packed = gzip_pack(data, size);
+    return replace(path, g_bytes_get_data(packed, NULL), g_bytes_get_size(packed), 0600, error);
 }
 
 GString *files_read_gzip(const char *path, GError **error)

@@ -4,3 +4,4 @@ libcore_a_SOURCES += \
 	src/store/shelf.c src/store/shelf.h \
 	src/store/sqlite.c src/store/sqlite.h \
 	src/store/store.c src/store/store.h
+libcore_a_SOURCES += src/store/znodes.c src/store/znodes.h src/store/znodes_assignment.c
