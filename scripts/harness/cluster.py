@@ -20,7 +20,7 @@ SLOTS = 4
 
 
 class Cluster(ABC):
-    """A one-machine cluster that keeps everything under `directory` and is driven by Storm's own clients."""
+    """A cluster that keeps everything under `directory` and is driven by Storm's own clients."""
 
     name: str
 
@@ -142,21 +142,22 @@ class Cluster(ABC):
         """Like `system.wait_for`, but gives up at once if a daemon has died."""
 
         def probe_while_alive() -> T | None:
-            for name, daemon in list(self._daemons.items()):
-                if daemon.poll() is not None:
-                    self._on_daemon_exit(name, daemon.returncode)
+            self._check_daemons()
             return probe()
 
         return wait_for(f"{what} on {self.name}", probe_while_alive, timeout)
+
+    def _check_daemons(self) -> None:
+        for name, daemon in list(self._daemons.items()):
+            if daemon.poll() is not None:
+                self._on_daemon_exit(name, daemon.returncode)
 
     def _on_daemon_exit(self, name: str, status: int) -> None:
         raise HarnessError(f"{name} exited with status {status}:\n{self.daemon_log()[-4000:]}")
 
     def _write_settings(self) -> None:
-        self.conf_dir.mkdir(parents=True, exist_ok=True)
+        write_settings(self.conf_dir, self.settings)
         self.log_dir.mkdir(exist_ok=True)
-        lines = [f"{key}: {json.dumps(value, ensure_ascii=False)}\n" for key, value in self.settings.items()]
-        (self.conf_dir / "storm.yaml").write_text("".join(lines), encoding="utf-8")
 
     def _launch(self, name: str, command: Sequence[str | Path]) -> Path:
         """Starts a daemon in a process group of its own, and returns the file that takes its output."""
@@ -182,6 +183,12 @@ class Cluster(ABC):
             daemon.wait()
         for pid in workers:
             kill_and_wait(pid)
+
+
+def write_settings(conf_dir: Path, settings: Settings) -> None:
+    conf_dir.mkdir(parents=True, exist_ok=True)
+    lines = [f"{key}: {json.dumps(value, ensure_ascii=False)}\n" for key, value in settings.items()]
+    (conf_dir / "storm.yaml").write_text("".join(lines), encoding="utf-8")
 
 
 @contextlib.contextmanager

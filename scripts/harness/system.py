@@ -69,6 +69,11 @@ def works_in(pid: int, directory: Path) -> bool:
         return False
 
 
+def processes_in(directory: Path) -> list[int]:
+    pids = (int(entry.name) for entry in Path("/proc").iterdir() if entry.name.isdigit())
+    return [pid for pid in pids if works_in(pid, directory)]
+
+
 def kill_and_wait(pid: int) -> None:
     with contextlib.suppress(ProcessLookupError):
         os.kill(pid, signal.SIGKILL)

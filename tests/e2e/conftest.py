@@ -14,6 +14,7 @@ from deployment import RESOURCES, VECTORS, deployed
 from harness.bora import BoraCluster
 from harness.cluster import running
 from harness.jars import build_jar
+from harness.multi import MultiCluster
 from harness.paths import STORM_JS, STORM_PY
 from harness.stock import StockCluster
 from harness.system import unwind_on_termination
@@ -30,6 +31,10 @@ STOCK_SETTINGS = {
     "supervisor.monitor.frequency.secs": 1,
     "supervisor.worker.shutdown.sleep.secs": 1,
     "topology.worker.logwriter.childopts": f"-Xmx32m {QUICK_JVM}",
+}
+STOCK_DAEMON_SETTINGS = {
+    "nimbus.childopts": f"-Xmx512m {QUICK_JVM}",
+    "supervisor.childopts": f"-Xmx256m {QUICK_JVM}",
 }
 ENVIRONMENT = {
     "STORM_JAR_JVM_OPTS": QUICK_JVM,
@@ -80,6 +85,19 @@ def stock(tmp_path_factory):
     directory = tmp_path_factory.mktemp("stock")
     with running(StockCluster(directory, SETTINGS | STOCK_SETTINGS, ENVIRONMENT)) as cluster:
         yield cluster
+
+
+@pytest.fixture(scope="session")
+def new_multi(tmp_path_factory):
+    """Makes a cluster of several hosts that is not started yet, with a `harness.multi.Plan` for each host."""
+
+    def make(*plans, settings=None, loopback=False):
+        has_stock = any("storm" in (plan.nimbus, plan.supervisor) for plan in plans)
+        common = SETTINGS | (STOCK_SETTINGS | STOCK_DAEMON_SETTINGS if has_stock else {})
+        directory = tmp_path_factory.mktemp("multi")
+        return MultiCluster(directory, plans, common | (settings or {}), ENVIRONMENT, loopback)
+
+    return make
 
 
 @pytest.fixture(scope="module", params=[pytest.param("stock", marks=pytest.mark.stock), "bora"])

@@ -52,6 +52,12 @@ class Deployment:
         """What a sink has received, in order."""
         return [record["values"] for record in self.records("received", component)]
 
+    def tasks_of(self, worker):
+        """The components of the tasks that have written to the journal from a worker, by task."""
+        return {
+            r["task"]: r["component"] for r in self.journal() if r.get("pid") == worker.pid and "task" in r
+        }
+
     def raise_flag(self, flag):
         (self.directory / flag).touch()
 

@@ -1,7 +1,8 @@
 """Nimbus's Thrift by hand, for tests that cannot wait for a JVM or that send what no client would."""
 
-import socket
 import struct
+
+from harness.network import Place
 
 STOP, BOOL, DOUBLE, I32, I64, STRING, STRUCT, MAP, LIST = 0, 2, 4, 8, 10, 11, 12, 13, 15
 CALL, REPLY, EXCEPTION = 0x80010001, 0x80010002, 0x80010003
@@ -68,13 +69,20 @@ def decode(kind, stream):
 
 
 class Nimbus:
-    """`nimbus("activate", "name")` calls a method."""
+    """`nimbus("activate", "name")` calls a method. `origin` is the place to call from."""
 
-    def __init__(self, port):
+    def __init__(self, port, address="127.0.0.1", origin=None):
         self.port = port
+        self.address = address
+        self.origin = origin or Place()
+
+    @classmethod
+    def on(cls, cluster, host):
+        """The master on one of a `MultiCluster`'s hosts."""
+        return cls(cluster.port, host.address, cluster.network.hub)
 
     def __call__(self, method, *arguments):
-        with socket.create_connection(("127.0.0.1", self.port), timeout=30) as connection:
+        with self.origin.connect(self.address, self.port) as connection:
             connection.sendall(call(method.encode(), encode(arguments)[1]))
             with connection.makefile("rb") as reply:
                 if len(reply.read(4)) < 4:
