@@ -10,10 +10,13 @@
 #define ERROR_FULL_DISK_REMEDY ": free some space on that disk, and try again"
 
 typedef enum {
-    ERROR_INVALID,   /* bad input: a setting, a topology, a frame */
-    ERROR_NOT_FOUND, /* the named thing does not exist */
-    ERROR_EXISTS,    /* the name is taken */
-    ERROR_SYSTEM,    /* the operating system or a library refused */
+    ERROR_INVALID,     /* bad input: a setting, a topology, a frame */
+    ERROR_NOT_FOUND,   /* the named thing does not exist */
+    ERROR_EXISTS,      /* the name is taken */
+    ERROR_SYSTEM,      /* the operating system or a library refused */
+    ERROR_CONFLICT,    /* someone else changed it first */
+    ERROR_UNAVAILABLE, /* a service cannot be reached, and nothing was changed */
+    ERROR_IN_DOUBT,    /* contact was lost during a change, which may have been made */
 } ErrorCode;
 
 GQuark error_domain(void);

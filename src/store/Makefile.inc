@@ -3,5 +3,6 @@ libcore_a_SOURCES += \
 	src/store/reserve.c src/store/reserve.h \
 	src/store/shelf.c src/store/shelf.h \
 	src/store/sqlite.c src/store/sqlite.h \
-	src/store/store.c src/store/store.h
+	src/store/store.c src/store/store.h \
+	src/store/zoo.c src/store/zoo.h src/store/zoo_calls.c src/store/zoo_state.h src/store/zoo_watch.c
 libcore_a_SOURCES += src/store/znodes.c src/store/znodes.h src/store/znodes_assignment.c
