@@ -29,6 +29,7 @@ include src/rpc/Makefile.inc
 include src/store/Makefile.inc
 include src/worker/Makefile.inc
 include src/supervisor/Makefile.inc
+include src/member/Makefile.inc
 include src/nimbus/Makefile.inc
 include src/package/Makefile.inc
 include src/cli/Makefile.inc

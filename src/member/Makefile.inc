@@ -1,0 +1,1 @@
+libcore_a_SOURCES += src/member/follower.c src/member/follower.h
