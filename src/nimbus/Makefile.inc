@@ -5,6 +5,7 @@ libcore_a_SOURCES += \
 	src/nimbus/control_service.c \
 	src/nimbus/demand.c src/nimbus/demand.h \
 	src/nimbus/downloads.c src/nimbus/downloads.h \
+	src/nimbus/election.c src/nimbus/election.h \
 	src/nimbus/extras_logs.c src/nimbus/extras_logs.h \
 	src/nimbus/extras_service.c \
 	src/nimbus/handler.h \

@@ -1,5 +1,6 @@
 libcore_a_SOURCES += \
 	src/store/blobs.c src/store/blobs.h \
+	src/store/fence.c src/store/fence.h \
 	src/store/reserve.c src/store/reserve.h \
 	src/store/shelf.c src/store/shelf.h \
 	src/store/sqlite.c src/store/sqlite.h \
