@@ -1,4 +1,5 @@
 libcore_a_SOURCES += \
+	src/engine/border.c src/engine/border.h \
 	src/engine/channel.c src/engine/channel.h \
 	src/engine/engine.c src/engine/engine.h \
 	src/engine/flow.c src/engine/flow.h \

@@ -15,7 +15,9 @@ void channel_init(Task *source, uint32_t index, Task *destination, Allowance all
         .is_feedback = source->cycle != NULL && source->cycle == destination->cycle,
         .pace = 1,
         .batch_limit = 1,
+        .is_away = destination->is_remote,
     };
+    atomic_init(&source->pressures[index], destination->is_remote ? PRESSURE_AWAY : PRESSURE_OPEN);
 }
 
 /* Cycles */
@@ -76,18 +78,27 @@ static bool recount(atomic_uint *count, Pressure threshold, Pressure before, Pre
     return before >= threshold && after < threshold && atomic_fetch_sub(count, 1) == 1;
 }
 
+/* A destination that is away has no credit, so replays wait for it. A shuffle keeps its credit, lest the one
+ * batch that was on its way there stop the tuples that can go elsewhere. */
+static Allowance present_allowance(const Channel *channel)
+{
+    return channel->is_away && channel->is_sole_way ? (Allowance){0, channel->allowance.overdraft}
+                                                    : channel->allowance;
+}
+
 /* Under the destination's lock. Returns true if the sender may go on where it could not. */
 static bool update_pressure(Channel *channel)
 {
     Task *source = channel->source;
-    Pressure before = atomic_load(&source->pressures[channel->index]);
-    Pressure after =
-        flow_pressure(before, channel->queued, channel->allowance, atomic_load(&channel->destination->turn));
+    Pressure before = channel->pressure;
+    Pressure after = flow_pressure(before, channel->queued, present_allowance(channel),
+                                   atomic_load(&channel->destination->turn));
     if (channel->is_feedback)
         after = MIN(after, PRESSURE_FULL);
-    if (after == before)
-        return false;
-    atomic_store(&source->pressures[channel->index], after);
+    Pressure shown = channel->is_away ? PRESSURE_AWAY : after;
+    if (atomic_load_explicit(&source->pressures[channel->index], memory_order_relaxed) != shown)
+        atomic_store(&source->pressures[channel->index], shown);
+    channel->pressure = after;
     bool may_take_input = recount(&source->overdrawn, PRESSURE_OVERDRAWN, before, after);
     bool may_emit = recount(&source->swamped, PRESSURE_SWAMPED, before, after);
     return may_take_input || may_emit;
@@ -102,8 +113,7 @@ Pressure channel_publish(Channel *channel, Batch *batch, bool aged, Nanos now)
 {
     Task *destination = channel->destination;
     uint32_t count = batch_count(batch);
-    uint64_t cost = (uint64_t)count + flow_bulk(batch);
-    batch->next = NULL;
+    uint64_t cost = flow_cost(batch);
     batch->source = channel->source->id;
     batch->channel = channel->index;
     batch->sequence = channel->batches_sent++;
@@ -111,14 +121,16 @@ Pressure channel_publish(Channel *channel, Batch *batch, bool aged, Nanos now)
         cycle_charge(channel->source, cost);
 
     pthread_mutex_lock(&destination->lock);
-    BatchQueue *queue = queue_of(channel);
-    *(queue->head == NULL ? &queue->head : &queue->tail->next) = batch;
-    queue->tail = batch;
+    if (!destination->is_remote)
+        batch_queue_push(queue_of(channel), batch);
     uint64_t queued = channel->queued += cost;
     bool relieved = update_pressure(channel);
-    Pressure pressure = atomic_load(&channel->source->pressures[channel->index]);
+    Pressure pressure = channel->pressure;
     pthread_mutex_unlock(&destination->lock);
-    lane_wake(destination->lane);
+    if (destination->is_remote)
+        border_send_batch(destination->engine->border, batch);
+    else
+        lane_wake(destination->lane);
     /* The thresholds move with the consumer's speed, so even a publish can bring relief. */
     if (relieved)
         task_wake_all(channel->source);
@@ -128,6 +140,15 @@ Pressure channel_publish(Channel *channel, Batch *batch, bool aged, Nanos now)
                                             channel->allowance, atomic_load(&destination->turn));
     channel->last_publish = now;
     return pressure;
+}
+
+/* With no lock held. */
+static void pass_on_refund(const Channel *channel, uint64_t units, bool relieved)
+{
+    if (relieved)
+        task_wake_all(channel->source);
+    if (channel->is_feedback)
+        cycle_refund(channel->source->engine, channel->source->cycle, units);
 }
 
 void channel_consume(Engine *engine, const Batch *batch, uint32_t count)
@@ -142,9 +163,7 @@ void channel_consume(Engine *engine, const Batch *batch, uint32_t count)
     queue->consumed += count;
     g_assert(queue->consumed <= batch_count(batch));
     if (queue->consumed == batch_count(batch)) {
-        finished = queue->head;
-        queue->head = finished->next;
-        queue->consumed = 0;
+        finished = batch_queue_pop(queue);
         channel->batches_consumed++;
         refund += flow_bulk(finished);
     }
@@ -154,8 +173,27 @@ void channel_consume(Engine *engine, const Batch *batch, uint32_t count)
 
     if (finished != NULL)
         task_return_batch(channel->source, finished);
-    if (relieved)
-        task_wake_all(channel->source);
-    if (channel->is_feedback)
-        cycle_refund(engine, channel->source->cycle, refund);
+    pass_on_refund(channel, refund, relieved);
+    if (channel->source->is_remote && refund > 0)
+        border_send_credit(engine->border, (Credit){channel->source->id, channel->index, (uint32_t)refund,
+                                                    atomic_load(&channel->destination->turn)});
+}
+
+void channel_refund(Channel *channel, uint64_t units)
+{
+    pthread_mutex_lock(&channel->destination->lock);
+    g_assert(units <= channel->queued);
+    channel->queued -= units;
+    bool relieved = update_pressure(channel);
+    pthread_mutex_unlock(&channel->destination->lock);
+    pass_on_refund(channel, units, relieved);
+}
+
+void channel_set_away(Channel *channel, bool is_away)
+{
+    pthread_mutex_lock(&channel->destination->lock);
+    channel->is_away = is_away;
+    bool relieved = update_pressure(channel);
+    pthread_mutex_unlock(&channel->destination->lock);
+    pass_on_refund(channel, 0, relieved);
 }

@@ -13,6 +13,7 @@ struct Channel {
     uint32_t index; /* among its source's channels */
     Allowance allowance;
     bool is_feedback; /* both ends are in one cycle */
+    bool is_sole_way; /* some of its tuples could take no other channel */
 
     /* The sender's, under its outbox's lock. */
     uint32_t pace;
@@ -23,6 +24,12 @@ struct Channel {
     /* Guarded by the destination's lock. */
     uint64_t queued; /* in the allowance's units */
     uint64_t batches_consumed;
+    Pressure pressure;
+    bool is_away; /* its destination is in a worker to which there is no link */
+
+    /* Of a channel that crosses the border, for the thread that serves that. */
+    uint64_t abroad; /* the units that have crossed on the present link, and whose credit has not come back */
+    uint64_t stale;  /* those that came in on earlier links: their senders have written them off */
 };
 
 void channel_init(Task *source, uint32_t index, Task *destination, Allowance allowance);
@@ -33,6 +40,10 @@ Pressure channel_publish(Channel *channel, Batch *batch, bool aged, Nanos now);
 
 /* The destination's lane is done with the next `count` tuples of `batch`, which heads its queue. */
 void channel_consume(Engine *engine, const Batch *batch, uint32_t count);
+
+/* For a channel to another worker. Any thread may call these two. */
+void channel_refund(Channel *channel, uint64_t units);
+void channel_set_away(Channel *channel, bool is_away);
 
 /* Whether the cycle has room for tuples from outside it. */
 bool cycle_admits(const Engine *engine, Cycle *cycle);

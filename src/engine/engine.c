@@ -43,21 +43,84 @@ static void add_tasks(Engine *engine, const Component *component, json_object *c
         task->tick_period = component_setting(component, conf, "topology.tick.tuple.freq.secs") * SECOND;
         task->spout.limit_is_implied = max_pending <= 0;
         task->spout.max_pending = max_pending > 0 ? (uint32_t)max_pending : IMPLIED_MAX_PENDING;
-        if (component->cycle != 0) {
+        task->is_remote = true;
+        if (component->cycle != 0)
             task->cycle = &engine->cycles[component->cycle - 1];
-            g_ptr_array_add(task->cycle->tasks, task);
-        }
     }
 }
 
-static bool add_lanes(Engine *engine, const Component *component, GError **error)
+static bool add_lane(Engine *engine, TaskRange range, GError **error)
 {
-    for (uint32_t executor = 0; executor < component->n_executors; executor++) {
-        TaskRange range = component_executor(component, executor);
-        Lane *lane = lane_new(&engine->tasks[range.first], range.count, error);
-        if (lane == NULL)
+    const Component *component = topology_component_of_task(engine->topology, range.first);
+    if (component == NULL || range.first + range.count > component->first_task + component->n_tasks)
+        return error_set(error, ERROR_INVALID,
+                         "the assignment has tasks %u to %u in one executor, but the topology has no such "
+                         "component: rebalance it, or submit it again",
+                         range.first, range.first + range.count - 1);
+    if (component->code == CODE_SYSTEM)
+        return true;
+    Lane *lane = lane_new(&engine->tasks[range.first], range.count, error);
+    if (lane == NULL)
+        return false;
+    g_ptr_array_add(engine->lanes, lane);
+    for (Task **task = lane->tasks; task < lane->tasks + lane->n_tasks; task++) {
+        (*task)->is_remote = false;
+        if ((*task)->cycle != NULL)
+            g_ptr_array_add((*task)->cycle->tasks, *task);
+    }
+    return true;
+}
+
+static GArray *all_executors(const Topology *topology)
+{
+    GArray *executors = g_array_new(false, false, sizeof(TaskRange));
+    for (unsigned i = 0; i < topology->components->len; i++) {
+        const Component *component = topology->components->pdata[i];
+        for (uint32_t executor = 0; executor < component->n_executors; executor++) {
+            TaskRange range = component_executor(component, executor);
+            g_array_append_val(executors, range);
+        }
+    }
+    return executors;
+}
+
+static bool add_lanes(Engine *engine, const GArray *chosen, GError **error)
+{
+    g_autoptr(GArray) all = chosen == NULL ? all_executors(engine->topology) : NULL;
+    const GArray *executors = chosen != NULL ? chosen : all;
+    for (unsigned i = 0; i < executors->len; i++) {
+        if (!add_lane(engine, g_array_index(executors, TaskRange, i), error))
             return false;
-        g_ptr_array_add(engine->lanes, lane);
+    }
+    return true;
+}
+
+uint32_t engine_count_local(const Engine *engine, const Component *component)
+{
+    uint32_t count = 0;
+    for (uint32_t i = 0; component->code != CODE_SYSTEM && i < component->n_tasks; i++)
+        count += !engine->tasks[component->first_task + i]->is_remote;
+    return count;
+}
+
+/* Returns how many are local. */
+static uint32_t order_places(Engine *engine, const Component *component)
+{
+    uint32_t n_local = engine_count_local(engine, component);
+    uint32_t *next_local = engine->places + component->first_task;
+    uint32_t *next_remote = next_local + n_local;
+    for (uint32_t place = 0; component->code != CODE_SYSTEM && place < component->n_tasks; place++)
+        *(engine->tasks[component->first_task + place]->is_remote ? next_remote++ : next_local++) = place;
+    return n_local;
+}
+
+static bool add_border(Engine *engine, GError **error)
+{
+    for (uint32_t id = 1; id <= engine->topology->n_tasks; id++) {
+        if (engine->tasks[id] != NULL && engine->tasks[id]->is_remote) {
+            engine->border = border_new(error);
+            return engine->border != NULL;
+        }
     }
     return true;
 }
@@ -77,7 +140,7 @@ static uint32_t count_senders(const Component *component)
 
 /* Gives the task a route for each subscription to its streams. All the routes to one subscriber share its
  * channels, which keeps order across streams. */
-static void add_routes(Task *task, Random *random)
+static void add_routes(Task *task, const uint32_t *n_local, Random *random)
 {
     const GPtrArray *streams = task->component->streams;
     GArray *routes = g_array_new(false, false, sizeof(Route));
@@ -96,7 +159,8 @@ static void add_routes(Task *task, Random *random)
             }
             if (route.first_channel == task->n_channels)
                 task->n_channels += subscriber->n_tasks;
-            route.cursor = random_below(random, subscriber->n_tasks);
+            route_make_rings(&route, task->engine->places + subscriber->first_task,
+                             n_local[subscriber->index], task->engine->load_aware, random);
             g_array_append_val(routes, route);
         }
         task->stream_routes[i + 1] = routes->len;
@@ -114,9 +178,13 @@ static void add_channels(Task *task, const uint32_t *senders)
         const Component *subscriber = route->subscription->subscriber;
         Allowance allowance =
             flow_allowance(engine->inbox_capacity, senders[subscriber->index], task->n_channels);
-        for (uint32_t i = 0; i < subscriber->n_tasks; i++)
-            channel_init(task, route->first_channel + i, engine->tasks[subscriber->first_task + i],
-                         allowance);
+        for (uint32_t i = 0; i < subscriber->n_tasks; i++) {
+            Channel *channel = &task->channels[route->first_channel + i];
+            if (channel->source == NULL)
+                channel_init(task, route->first_channel + i, engine->tasks[subscriber->first_task + i],
+                             allowance);
+            channel->is_sole_way |= !route_can_swerve(route, engine->load_aware);
+        }
     }
 }
 
@@ -124,8 +192,11 @@ static void connect_tasks(Engine *engine)
 {
     const GPtrArray *components = engine->topology->components;
     g_autofree uint32_t *senders = g_new(uint32_t, components->len);
-    for (unsigned i = 0; i < components->len; i++)
+    g_autofree uint32_t *n_local = g_new(uint32_t, components->len);
+    for (unsigned i = 0; i < components->len; i++) {
         senders[i] = count_senders(components->pdata[i]);
+        n_local[i] = order_places(engine, components->pdata[i]);
+    }
 
     Random random = {engine->options.seed};
     for (uint32_t id = 1; id <= engine->topology->n_tasks; id++) {
@@ -133,7 +204,7 @@ static void connect_tasks(Engine *engine)
         if (task == NULL)
             continue;
         task->seed = random_next(&random);
-        add_routes(task, &random);
+        add_routes(task, n_local, &random);
         add_channels(task, senders);
     }
 }
@@ -144,6 +215,7 @@ Engine *engine_new(const Topology *topology, json_object *conf, EngineOptions op
     engine->topology = topology;
     engine->options = options;
     engine->tasks = g_new0(Task *, topology->n_tasks + 1);
+    engine->places = g_new0(uint32_t, topology->n_tasks + 1);
     engine->lanes = g_ptr_array_new_with_free_func((GDestroyNotify)lane_free);
     engine->cycles = g_new0(Cycle, topology->n_cycles);
     for (uint32_t i = 0; i < topology->n_cycles; i++)
@@ -152,13 +224,12 @@ Engine *engine_new(const Topology *topology, json_object *conf, EngineOptions op
 
     for (unsigned i = 0; i < topology->components->len; i++) {
         const Component *component = topology->components->pdata[i];
-        if (component->code == CODE_SYSTEM)
-            continue;
-        add_tasks(engine, component, conf);
-        if (!add_lanes(engine, component, error)) {
-            engine_free(engine);
-            return NULL;
-        }
+        if (component->code != CODE_SYSTEM)
+            add_tasks(engine, component, conf);
+    }
+    if (!add_lanes(engine, options.executors, error) || !add_border(engine, error)) {
+        engine_free(engine);
+        return NULL;
     }
     connect_tasks(engine);
     return engine;
@@ -171,6 +242,8 @@ void engine_free(Engine *engine)
     for (uint32_t i = 0; i < engine->topology->n_cycles; i++)
         g_ptr_array_unref(engine->cycles[i].tasks);
     g_ptr_array_unref(engine->lanes);
+    g_clear_pointer(&engine->border, border_free);
+    g_free(engine->places);
     g_free(engine->cycles);
     g_free(engine->tasks);
     g_free(engine);
@@ -188,6 +261,12 @@ void engine_set_active(Engine *engine, bool active)
 {
     atomic_store(&engine->active, active);
     wake_all_tasks(engine);
+}
+
+void engine_set_superseded(Engine *engine, bool superseded)
+{
+    if (atomic_exchange(&engine->superseded, superseded) != superseded)
+        wake_all_tasks(engine);
 }
 
 void engine_stop(Engine *engine)

@@ -1,9 +1,11 @@
 /* The engine of one worker: its tasks, the channels between them, and the lanes that serve them.
  *
  * It starts no thread, reads no clock of its own accord, and knows nothing of the code that it schedules.
- * Hosts pull work from lanes (lane.h, work.h) and hand back batches and notes (channel.h, task.h). */
+ * Hosts pull work from lanes (lane.h, work.h) and hand back batches and notes (channel.h, task.h). A task of
+ * another worker has a stand-in here, and what is sent to it waits at the border (border.h). */
 #pragma once
 
+#include "engine/border.h"
 #include "engine/lane.h"
 
 /* Components that feed each other. Their channels gate no sender, for that could deadlock. Their joint
@@ -11,7 +13,7 @@
 struct Cycle {
     _Atomic uint64_t backlog;
     atomic_bool overflowed;
-    GPtrArray *tasks;
+    GPtrArray *tasks; /* those of this worker */
 };
 
 /* An emit of a task that is `observed`. All is borrowed. */
@@ -25,6 +27,7 @@ typedef struct {
 
 typedef struct {
     uint64_t seed;
+    const GArray *executors; /* TaskRange: those of this worker, borrowed by engine_new. NULL for all */
     /* The worker cannot go on. Called from whichever thread found out. */
     void (*on_failure)(void *context, const Component *component, const char *message);
     void *context;
@@ -35,7 +38,9 @@ typedef struct {
 struct Engine {
     const Topology *topology;
     EngineOptions options;
-    Task **tasks; /* by id; NULL for those that do not run here, such as ackers */
+    Task **tasks;     /* by id; NULL for those that run nowhere, such as ackers */
+    uint32_t *places; /* at each component's task ids, the places of its tasks, this worker's first */
+    Border *border;   /* NULL if every task is local */
     GPtrArray *lanes;
     Cycle *cycles;
 
@@ -46,6 +51,7 @@ struct Engine {
     bool load_aware;
 
     atomic_bool active;
+    atomic_bool superseded;
     atomic_bool stopping;
 };
 
@@ -59,3 +65,17 @@ void engine_free(Engine *engine);
  * polling. A stop drains nothing. */
 void engine_set_active(Engine *engine, bool active);
 void engine_stop(Engine *engine);
+
+/* While another worker runs this one's tasks, its spouts get no call at all: they could undo their
+ * successors' work, as by committing an old offset. */
+void engine_set_superseded(Engine *engine, bool superseded);
+
+/* NULL if the root is no spout's: user code can ack a tuple that it made up, or stored in another run. */
+static inline Task *engine_spout_of(const Engine *engine, uint64_t root)
+{
+    Task *task = root_task(root) <= engine->topology->n_tasks ? engine->tasks[root_task(root)] : NULL;
+    return task != NULL && task->component->is_spout ? task : NULL;
+}
+
+/* How many of the component's tasks are in this worker. */
+uint32_t engine_count_local(const Engine *engine, const Component *component);

@@ -19,6 +19,7 @@ typedef enum {
     PRESSURE_FULL,      /* its credit is nearly spent: a shuffle's last choice */
     PRESSURE_OVERDRAWN, /* beyond its credit: the sender gets no more input */
     PRESSURE_SWAMPED,   /* beyond the overdraft too: the sender must stop emitting */
+    PRESSURE_AWAY,      /* only as a shuffle sees it: the link to its consumer is down */
 } Pressure;
 
 /* A batch costs a unit for each tuple, or for each 512 bytes of packed values and anchors if that is more. */
@@ -32,6 +33,11 @@ Allowance flow_allowance(uint32_t capacity, uint32_t fan_in, uint32_t fan_out);
 
 /* What a batch costs beyond one unit for each tuple. */
 uint32_t flow_bulk(const Batch *batch);
+
+static inline uint64_t flow_cost(const Batch *batch)
+{
+    return (uint64_t)batch_count(batch) + flow_bulk(batch);
+}
 
 /* `turn` is how many tuples the consumer takes in FLOW_LATENCY. */
 Pressure flow_pressure(Pressure before, uint64_t queued, Allowance allowance, uint32_t turn);

@@ -101,6 +101,11 @@ void *ledger_oldest(const Ledger *ledger)
     return ledger->count > 0 ? entry_at(ledger, entry_at(ledger, 0)->newer) : NULL;
 }
 
+void *ledger_newer(const Ledger *ledger, const LedgerEntry *entry)
+{
+    return entry->newer != 0 ? entry_at(ledger, entry->newer) : NULL;
+}
+
 void ledger_renew(Ledger *ledger, LedgerEntry *entry, Nanos now)
 {
     entry->since = now;

@@ -36,6 +36,7 @@ void *ledger_add(Ledger *ledger, uint64_t key, Nanos now);
 /* These return NULL if there is none. */
 void *ledger_find(const Ledger *ledger, uint64_t key);
 void *ledger_oldest(const Ledger *ledger);
+void *ledger_newer(const Ledger *ledger, const LedgerEntry *entry);
 
 /* Makes the entry the youngest. */
 void ledger_renew(Ledger *ledger, LedgerEntry *entry, Nanos now);

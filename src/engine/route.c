@@ -4,25 +4,56 @@
 #include "engine/engine.h"
 #include "tuple/hash.h"
 
-/* Round robin among the channels under the least pressure. When all are full it stays with the one that last
- * had room, since that consumer is the likeliest to be quick. */
-static uint32_t shuffle(const Task *task, Route *route)
+void route_make_rings(Route *route, const uint32_t *places, uint32_t n_local, bool load_aware, Random *random)
 {
     uint32_t count = route->subscription->subscriber->n_tasks;
-    uint32_t place = route->cursor;
-    Pressure least = PRESSURE_FULL;
-    for (uint32_t tried = 0; tried < count && least != PRESSURE_OPEN; tried++) {
-        place = place + 1 == count ? 0 : place + 1;
-        Pressure pressure =
-            task->engine->load_aware
-                ? atomic_load_explicit(&task->pressures[route->first_channel + place], memory_order_relaxed)
-                : PRESSURE_OPEN;
+    bool stays_local = route->subscription->grouping == GROUPING_LOCAL_OR_SHUFFLE;
+    uint32_t n_near = n_local > 0 && (stays_local || load_aware) ? n_local : count;
+    route->near = (Ring){places, n_near, random_below(random, n_near)};
+    if (!stays_local && n_near < count)
+        route->far = (Ring){places + n_near, count - n_near, random_below(random, count - n_near)};
+}
+
+bool route_can_swerve(const Route *route, bool load_aware)
+{
+    Grouping grouping = route->subscription->grouping;
+    return load_aware && route->near.count + route->far.count > 1 &&
+           (grouping == GROUPING_SHUFFLE || grouping == GROUPING_LOCAL_OR_SHUFFLE ||
+            grouping == GROUPING_NONE);
+}
+
+static Pressure pressure_at(const Task *task, const Route *route, const Ring *ring, uint32_t index)
+{
+    return task->engine->load_aware
+               ? atomic_load_explicit(&task->pressures[route->first_channel + ring->places[index]],
+                                      memory_order_relaxed)
+               : PRESSURE_OPEN;
+}
+
+/* Round robin among the channels under the least pressure. When all are full it stays with the one that last
+ * had room, since that consumer is the likeliest to be quick, unless it is away. */
+static Pressure turn_ring(const Task *task, const Route *route, Ring *ring)
+{
+    uint32_t index = ring->cursor;
+    Pressure least = pressure_at(task, route, ring, index) == PRESSURE_AWAY ? PRESSURE_AWAY : PRESSURE_FULL;
+    for (uint32_t tried = 0; tried < ring->count && least != PRESSURE_OPEN; tried++) {
+        index = index + 1 == ring->count ? 0 : index + 1;
+        Pressure pressure = pressure_at(task, route, ring, index);
         if (pressure < least) {
             least = pressure;
-            route->cursor = place;
+            ring->cursor = index;
         }
     }
-    return route->cursor;
+    return least;
+}
+
+static uint32_t shuffle(const Task *task, Route *route)
+{
+    Pressure nearby = turn_ring(task, route, &route->near);
+    bool goes_far =
+        nearby != PRESSURE_OPEN && route->far.count > 0 && turn_ring(task, route, &route->far) < nearby;
+    const Ring *ring = goes_far ? &route->far : &route->near;
+    return ring->places[ring->cursor];
 }
 
 static void choose(const Route *route, uint32_t place, Buffer *channels)

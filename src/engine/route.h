@@ -1,17 +1,33 @@
 /* Groupings: which of a task's channels a tuple takes. Route.java does the same for Java's tuples. */
 #pragma once
 
+#include "base/random.h"
 #include "topology/topology.h"
 #include "tuple/value.h"
 
 typedef struct Task Task;
 
+/* Some of a subscriber's tasks, that a shuffle goes round. */
+typedef struct {
+    const uint32_t *places; /* among the subscriber's tasks; the engine owns them */
+    uint32_t count;
+    uint32_t cursor; /* the last choice among them */
+} Ring;
+
 /* One subscription, as one sending task sees it. */
 typedef struct {
     const Subscription *subscription;
     uint32_t first_channel; /* to the subscriber's first task; the others follow */
-    uint32_t cursor;        /* a shuffle's last choice */
+    Ring near;              /* a shuffle's first choices; never empty */
+    Ring far;               /* those in other workers, for when they are under less pressure */
 } Route;
+
+/* `places` has each of the subscriber's tasks, and first the `n_local` of this worker. */
+void route_make_rings(Route *route, const uint32_t *places, uint32_t n_local, bool load_aware,
+                      Random *random);
+
+/* Whether its tuples go elsewhere while one of its destinations is away. */
+bool route_can_swerve(const Route *route, bool load_aware);
 
 /* Runs a custom grouping, which is Java code. It appends the chosen task ids to `tasks` as uint32_t; all are
  * the subscriber's. */

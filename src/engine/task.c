@@ -23,20 +23,11 @@ Task *task_new(Engine *engine, const Component *component, uint32_t id)
     return task;
 }
 
-static void free_batches(Batch *batch)
-{
-    while (batch != NULL) {
-        Batch *next = batch->next;
-        batch_free(batch);
-        batch = next;
-    }
-}
-
 void task_free(Task *task)
 {
-    free_batches(task->inbox.head);
-    free_batches(task->feedback.head);
-    free_batches(task->spares);
+    batch_free_all(task->inbox.head);
+    batch_free_all(task->feedback.head);
+    batch_free_all(task->spares);
     buffer_clear(&task->mailbox);
     buffer_clear(&task->spout.notes);
     buffer_clear(&task->spout.outcomes);
@@ -54,6 +45,8 @@ void task_free(Task *task)
 
 void task_wake_all(Task *task)
 {
+    if (task->is_remote)
+        return;
     pthread_mutex_lock(&task->lock);
     pthread_cond_broadcast(&task->relieved);
     pthread_mutex_unlock(&task->lock);
@@ -93,22 +86,31 @@ void task_return_batch(Task *task, Batch *batch)
         batch_free(batch);
 }
 
+static void fill_mailbox(Task *spout, const Note *notes, size_t count, Nanos now)
+{
+    pthread_mutex_lock(&spout->lock);
+    *BUFFER_PUSH(&spout->mailbox, Note) = (Note){.kind = NOTE_POSTMARK, .edges = (uint64_t)now};
+    buffer_append(&spout->mailbox, notes, count * sizeof *notes);
+    pthread_mutex_unlock(&spout->lock);
+
+    /* Visits end no tree, so they can wait for the notes that do. */
+    const Note *end = notes + count;
+    while (notes < end && notes->kind == NOTE_VISIT)
+        notes++;
+    if (notes < end)
+        lane_wake(spout->lane);
+}
+
 void task_post_notes(Task *task, const Note *notes, size_t count, Nanos now)
 {
     const Engine *engine = task->engine;
-    for (size_t start = 0, end = 0; start < count; start = end) {
-        uint32_t id = root_task(notes[start].root);
-        while (end < count && root_task(notes[end].root) == id)
-            end++;
-        /* User code can ack a tuple that it made up, or that it stored in another run. */
-        Task *spout = id <= engine->topology->n_tasks ? engine->tasks[id] : NULL;
-        if (spout == NULL || !spout->component->is_spout)
-            continue;
-        pthread_mutex_lock(&spout->lock);
-        *BUFFER_PUSH(&spout->mailbox, Note) = (Note){.kind = NOTE_POSTMARK, .edges = (uint64_t)now};
-        buffer_append(&spout->mailbox, notes + start, (end - start) * sizeof *notes);
-        pthread_mutex_unlock(&spout->lock);
-        lane_wake(spout->lane);
+    for (size_t start = 0, length; start < count; start += length) {
+        length = notes_for_one_spout(notes + start, count - start);
+        Task *spout = engine_spout_of(engine, notes[start].root);
+        if (spout != NULL && spout->is_remote)
+            border_send_notes(engine->border, notes + start, length);
+        else if (spout != NULL)
+            fill_mailbox(spout, notes + start, length, now);
     }
 }
 

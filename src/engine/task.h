@@ -22,6 +22,23 @@ typedef struct {
     uint32_t consumed; /* of the head's tuples */
 } BatchQueue;
 
+static inline void batch_queue_push(BatchQueue *queue, Batch *batch)
+{
+    batch->next = NULL;
+    *(queue->head == NULL ? &queue->head : &queue->tail->next) = batch;
+    queue->tail = batch;
+}
+
+/* NULL if it is empty. */
+static inline Batch *batch_queue_pop(BatchQueue *queue)
+{
+    Batch *batch = queue->head;
+    if (batch != NULL)
+        queue->head = batch->next;
+    queue->consumed = 0;
+    return batch;
+}
+
 typedef struct {
     uint32_t max_pending;
     bool limit_is_implied; /* the user set none; cleared once that has been logged */

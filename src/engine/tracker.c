@@ -6,6 +6,7 @@ typedef struct {
     uint32_t message;
     uint32_t stream;
     Nanos born; /* by postmark */
+    uint64_t visited;
 } Tree;
 
 void tracker_init(Tracker *tracker, Nanos timeout, Meter *meters)
@@ -42,6 +43,7 @@ static void apply(Tracker *tracker, const Note *note, Nanos now, Buffer *outcome
         tree->message = note->message;
         tree->stream = note->stream;
         tree->born = tracker->postmark;
+        tree->visited = 0;
         break;
     case NOTE_ACK:
         tree->sum ^= note->edges;
@@ -52,11 +54,24 @@ static void apply(Tracker *tracker, const Note *note, Nanos now, Buffer *outcome
     case NOTE_RESET_TIMEOUT:
         ledger_renew(&tracker->trees, &tree->entry, now);
         return;
+    case NOTE_VISIT:
+        tree->visited |= note->edges;
+        return;
     case NOTE_POSTMARK:
+    case NOTE_LOSS:
         g_assert_not_reached();
     }
     if (tree->sum == 0)
         end_tree(tracker, tree, OUTCOME_ACKED, outcomes);
+}
+
+static void fail_visitors(Tracker *tracker, uint64_t workers, Buffer *outcomes)
+{
+    for (Tree *tree = ledger_oldest(&tracker->trees), *next; tree != NULL; tree = next) {
+        next = ledger_newer(&tracker->trees, &tree->entry);
+        if (tree->visited != 0 && (tree->visited & workers) == workers)
+            end_tree(tracker, tree, OUTCOME_FAILED, outcomes);
+    }
 }
 
 void tracker_advance(Tracker *tracker, const Note *notes, size_t count, Nanos now, Buffer *outcomes)
@@ -64,6 +79,8 @@ void tracker_advance(Tracker *tracker, const Note *notes, size_t count, Nanos no
     for (size_t i = 0; i < count; i++) {
         if (notes[i].kind == NOTE_POSTMARK)
             tracker->postmark = (Nanos)notes[i].edges;
+        else if (notes[i].kind == NOTE_LOSS)
+            fail_visitors(tracker, notes[i].edges, outcomes);
         else
             apply(tracker, &notes[i], now, outcomes);
     }

@@ -30,6 +30,11 @@ typedef enum {
     /* Its `edges` is when the notes after it were posted. Latency goes by that, because a spout that sleeps
      * reads a birth and its acks together. */
     NOTE_POSTMARK,
+    /* A tuple of the tree has left for another worker. Its `edges` has the bits of both workers. */
+    NOTE_VISIT,
+    /* A link was lost. Every tree fails that has visited all the workers in its `edges`, or any if that is 0.
+     * Only the task of its root counts. */
+    NOTE_LOSS,
 } NoteKind;
 
 /* Java writes notes as three longs. */
@@ -42,6 +47,15 @@ typedef struct {
 } Note;
 
 _Static_assert(sizeof(Note) == 3 * sizeof(uint64_t), "Java writes a note as three longs");
+
+/* How many of the notes, which are at least one, go to the same spout as the first. */
+static inline size_t notes_for_one_spout(const Note *notes, size_t count)
+{
+    size_t length = 1;
+    while (length < count && root_task(notes[length].root) == root_task(notes[0].root))
+        length++;
+    return length;
+}
 
 typedef enum {
     OUTCOME_ACKED,

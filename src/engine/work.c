@@ -133,6 +133,8 @@ static bool next_poll(Task *task, Nanos now, Work *work, Nanos *deadline)
 static bool next_for_spout(Task *task, Nanos now, Work *work, Nanos *deadline)
 {
     SpoutState *spout = &task->spout;
+    if (atomic_load(&task->engine->superseded))
+        return false;
     if (spout->active != atomic_load(&task->engine->active)) {
         spout->active = !spout->active;
         spout->last_emit = now;

@@ -17,6 +17,15 @@ void batch_free(Batch *batch)
     g_free(batch);
 }
 
+void batch_free_all(Batch *batch)
+{
+    while (batch != NULL) {
+        Batch *next = batch->next;
+        batch_free(batch);
+        batch = next;
+    }
+}
+
 /* Credit counts what batches hold, not what they could hold, so the two must stay close. */
 static void empty_or_release(Buffer *buffer)
 {

@@ -38,6 +38,9 @@ typedef struct Batch {
 Batch *batch_new(void);
 void batch_free(Batch *batch);
 
+/* It and those that follow it. */
+void batch_free_all(Batch *batch);
+
 /* Empties it for reuse, keeping the memory that its last use needed. */
 void batch_reset(Batch *batch);
 

@@ -55,7 +55,7 @@ Figures *figures_new(Engine *engine, Nanos now)
     *figures =
         (Figures){.engine = engine, .started = now, .gauges = g_array_new(false, false, sizeof(Gauge))};
     for (uint32_t id = 1; id <= engine->topology->n_tasks; id++) {
-        if (engine->tasks[id] != NULL)
+        if (engine->tasks[id] != NULL && !engine->tasks[id]->is_remote)
             add_gauges(figures->gauges, engine->tasks[id]);
     }
     figures->zeros =
@@ -162,6 +162,8 @@ json_object *figures_of_streams(Figures *figures, Nanos now)
 /* Components */
 
 typedef struct {
+    uint32_t tasks;
+    uint32_t executors;
     Reading counts;
     uint64_t pending;
     uint64_t queued;
@@ -170,6 +172,8 @@ typedef struct {
 
 static void add_task(Totals *totals, Task *task)
 {
+    totals->tasks++;
+    totals->executors += task == task->lane->tasks[0];
     uint32_t rest = meter_of_rest(task->component);
     for (uint32_t i = 0; i < rest; i++) {
         for (Count count = 0; count < COUNT_KINDS; count++)
@@ -194,14 +198,17 @@ static void add_task(Totals *totals, Task *task)
 static json_object *describe_component(const Engine *engine, const Component *component, Nanos now)
 {
     Totals totals = {0};
-    for (uint32_t i = 0; i < component->n_tasks; i++)
-        add_task(&totals, engine->tasks[component->first_task + i]);
+    for (uint32_t i = 0; i < component->n_tasks; i++) {
+        Task *task = engine->tasks[component->first_task + i];
+        if (!task->is_remote)
+            add_task(&totals, task);
+    }
 
     json_object *object = describe_counts(totals.counts);
     conf_set_string(object, "id", component->id);
     conf_set_bool(object, "spout", component->is_spout);
-    conf_set_int(object, "tasks", component->n_tasks);
-    conf_set_int(object, "executors", component->n_executors);
+    conf_set_int(object, "tasks", totals.tasks);
+    conf_set_int(object, "executors", totals.executors);
     conf_set_int(object, "pending", (int64_t)totals.pending);
     conf_set_int(object, "queued", (int64_t)totals.queued);
     conf_set_int(object, "restarts", totals.restarts.count);
@@ -219,7 +226,7 @@ json_object *figures_of_components(Figures *figures, Nanos now)
     json_object *list = json_object_new_array();
     for (unsigned i = 0; i < components->len; i++) {
         const Component *component = components->pdata[i];
-        if (component->code != CODE_SYSTEM)
+        if (engine_count_local(figures->engine, component) > 0)
             json_object_array_add(list, describe_component(figures->engine, component, now));
     }
     return new_answer(figures, now, "components", list);

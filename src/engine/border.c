@@ -1,0 +1,61 @@
+#include "engine/border.h"
+
+void exports_clear(Exports *exports)
+{
+    batch_free_all(g_steal_pointer(&exports->batches.head));
+    buffer_clear(&exports->notes);
+    buffer_clear(&exports->credits);
+}
+
+Border *border_new(GError **error)
+{
+    Border *border = g_new0(Border, 1);
+    pthread_mutex_init(&border->lock, NULL);
+    if (!waker_init(&border->waker, error))
+        g_clear_pointer(&border, border_free);
+    return border;
+}
+
+void border_free(Border *border)
+{
+    exports_clear(&border->waiting);
+    waker_clear(&border->waker);
+    pthread_mutex_destroy(&border->lock);
+    g_free(border);
+}
+
+static void unlock_and_wake(Border *border)
+{
+    pthread_mutex_unlock(&border->lock);
+    waker_wake(&border->waker);
+}
+
+void border_send_batch(Border *border, Batch *batch)
+{
+    pthread_mutex_lock(&border->lock);
+    batch_queue_push(&border->waiting.batches, batch);
+    unlock_and_wake(border);
+}
+
+void border_send_notes(Border *border, const Note *notes, size_t count)
+{
+    pthread_mutex_lock(&border->lock);
+    buffer_append(&border->waiting.notes, notes, count * sizeof *notes);
+    unlock_and_wake(border);
+}
+
+void border_send_credit(Border *border, Credit credit)
+{
+    pthread_mutex_lock(&border->lock);
+    *BUFFER_PUSH(&border->waiting.credits, Credit) = credit;
+    unlock_and_wake(border);
+}
+
+void border_take(Border *border, Exports *empty)
+{
+    pthread_mutex_lock(&border->lock);
+    Exports taken = border->waiting;
+    border->waiting = *empty;
+    pthread_mutex_unlock(&border->lock);
+    *empty = taken;
+}
