@@ -24,6 +24,7 @@ include src/tuple/Makefile.inc
 include src/engine/Makefile.inc
 include src/host/Makefile.inc
 include src/policy/Makefile.inc
+include src/net/Makefile.inc
 include thrift/Makefile.inc
 include src/rpc/Makefile.inc
 include src/store/Makefile.inc

@@ -70,6 +70,9 @@ void engine_stop(Engine *engine);
  * successors' work, as by committing an old offset. */
 void engine_set_superseded(Engine *engine, bool superseded);
 
+/* Any thread. Sends each note to the tracker of its root. This is all that acks know of their way there. */
+void engine_post_notes(const Engine *engine, const Note *notes, size_t count, Nanos now);
+
 /* NULL if the root is no spout's: user code can ack a tuple that it made up, or stored in another run. */
 static inline Task *engine_spout_of(const Engine *engine, uint64_t root)
 {

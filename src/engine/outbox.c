@@ -53,8 +53,8 @@ static void mark_waiting(Outbox *outbox, Nanos now)
 
 void outbox_post_notes(Outbox *outbox, Nanos now)
 {
-    task_post_notes(outbox->task, BUFFER_ITEMS(&outbox->notes, Note), BUFFER_COUNT(&outbox->notes, Note),
-                    now);
+    engine_post_notes(outbox->task->engine, BUFFER_ITEMS(&outbox->notes, Note),
+                      BUFFER_COUNT(&outbox->notes, Note), now);
     outbox->notes.length = 0;
 }
 

@@ -101,9 +101,8 @@ static void fill_mailbox(Task *spout, const Note *notes, size_t count, Nanos now
         lane_wake(spout->lane);
 }
 
-void task_post_notes(Task *task, const Note *notes, size_t count, Nanos now)
+void engine_post_notes(const Engine *engine, const Note *notes, size_t count, Nanos now)
 {
-    const Engine *engine = task->engine;
     for (size_t start = 0, length; start < count; start += length) {
         length = notes_for_one_spout(notes + start, count - start);
         Task *spout = engine_spout_of(engine, notes[start].root);

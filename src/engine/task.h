@@ -121,9 +121,6 @@ void task_request_errand(Task *task);
 Batch *task_take_batch(Task *task);
 void task_return_batch(Task *task, Batch *batch);
 
-/* Sends each note to the tracker of its root. This is all that acks know of their way there. */
-void task_post_notes(Task *task, const Note *notes, size_t count, Nanos now);
-
 /* A host says when it starts to hold back output, and when it holds none again. One lock or thread of its
  * own must order the two. */
 void task_output_waits(Task *task, Nanos now);

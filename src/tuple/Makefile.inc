@@ -1,5 +1,6 @@
 libcore_a_SOURCES += \
 	src/tuple/batch.c src/tuple/batch.h \
+	src/tuple/check.c src/tuple/check.h \
 	src/tuple/hash.c src/tuple/hash.h \
 	src/tuple/json_read.c src/tuple/json_read.h \
 	src/tuple/json_write.c src/tuple/json_write.h \

@@ -9,8 +9,8 @@
  *   big integer, decimal      u32 size, the number as JSON spells it
  *   list, map                 u32 size of what follows, u32 count, the items (for a map: key, value, ...)
  *
- * The types are Java's, because a fields grouping hashes by Java type. A tuple is a list. Packed values never
- * leave the process, so readers trust them. */
+ * The types are Java's, because a fields grouping hashes by Java type. A tuple is a list. Readers trust
+ * packed values, so those from another process go through check.h. */
 #pragma once
 
 #include "base/buffer.h"

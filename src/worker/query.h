@@ -3,7 +3,8 @@
  *
  * Times are in nanoseconds. Counts are exact, and start with the worker.
  *
- * {"ask": "components"} is answered with the totals of each of the user's components, in task order:
+ * {"ask": "components"} is answered with the totals of the user's components that have tasks here, in task
+ * order, and the links to the other workers:
  *
  *   {"uptime_ns", "components": [{"id", "spout": bool, "tasks", "executors",
  *       "executed", "emitted", "transferred", "acked", "failed",
@@ -13,7 +14,8 @@
  *       "latency_ns", "latency_samples",   the sum and number of complete or process latencies
  *       "restarts",   of its multilang children. If there were any, the next two are present too:
  *       "failure",    one line on why a child last died
- *       "looping"}]}  whether one is dying young, over and over
+ *       "looping"}],  whether one is dying young, over and over
+ *    "links": [{"host", "port", "up": bool, "losses", "trouble": why it is down}]}
  *
  * {"ask": "streams"} is answered with a row for each task and stream that has counted anything, in each of
  * Storm's windows: "600", "10800", "86400" and ":all-time". A row with a "source" is a bolt's input; its

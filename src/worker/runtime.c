@@ -6,6 +6,7 @@
 #include "engine/engine.h"
 #include "host/jvm/jvm_host.h"
 #include "host/shell/shell_host.h"
+#include "net/exchange.h"
 #include "worker/figures.h"
 #include "worker/preflight.h"
 #include "worker/taps.h"
@@ -24,11 +25,12 @@
 struct Runtime {
     const HostContext *context;
     Engine *engine;
+    Exchange *exchange; /* NULL if this worker has all of the users' tasks, or none */
     Figures *figures;
     Taps *taps;
     ShellCommand *commands; /* by component; argv is NULL for one that the JVM hosts */
-    Host *shell;
-    JvmHost *jvm; /* NULL if nothing needs one */
+    Host *shell;            /* NULL in a worker with no lanes */
+    JvmHost *jvm;           /* NULL if nothing needs one */
 };
 
 static bool has_custom_grouping(const Component *component)
@@ -137,17 +139,63 @@ static void on_emit(void *runtime, const Sighting *sighting)
     taps_observe(((Runtime *)runtime)->taps, sighting, clock_now());
 }
 
+static void report_link(void *runtime, const char *message)
+{
+    const HostContext *context = ((Runtime *)runtime)->context;
+    context->report_error(context->worker, NULL, message);
+}
+
+static Layout *read_layout(json_object *directives, GError **error)
+{
+    return layout_from_json(json_object_object_get(directives, "layout"), error);
+}
+
+static const Site *own_site(const HostContext *context, const Layout *layout)
+{
+    return layout_find(layout, context->node_id, context->port);
+}
+
+/* Last, so that a worker that cannot start takes no tuples to fail. */
+static bool start_links(Runtime *runtime, GError **error)
+{
+    const HostContext *context = runtime->context;
+    if (runtime->engine->border == NULL || runtime->engine->lanes->len == 0)
+        return true;
+    const ExchangeOptions options = {
+        .topology_id = context->topology_id,
+        .node_id = context->node_id,
+        .port = context->port,
+        .bind_address = context->bind_address,
+        .timeout = conf_int(context->conf, "bora.link.timeout.millis", 0) * MILLISECOND,
+        .complain = report_link,
+        .context = runtime,
+    };
+    runtime->exchange =
+        exchange_start(runtime->engine, read_layout(context->directives, NULL), &options, error);
+    return runtime->exchange != NULL;
+}
+
 static bool start(Runtime *runtime, GError **error)
 {
     const HostContext *context = runtime->context;
     EngineOptions options = {.on_failure = fail, .context = runtime, .on_emit = on_emit};
     options.seed = (uint64_t)g_random_int() << 32 | g_random_int();
+    if (context->layout->sites->len > 0) {
+        const Site *site = own_site(context, context->layout);
+        if (site == NULL)
+            return error_set(error, ERROR_INVALID, "the assignment has nothing for this worker's slot");
+        options.executors = site->executors;
+    }
     files_raise_descriptor_limit(); /* each lane takes one, and each child four */
     runtime->engine = engine_new(context->topology, context->conf, options, error);
     if (runtime->engine == NULL)
         return false;
     runtime->figures = figures_new(runtime->engine, clock_now());
     runtime->taps = taps_new(runtime->engine, context->conf);
+    if (runtime->engine->lanes->len == 0) {
+        log_info("worker", "idle, since only system tasks are assigned here and Bora needs none of them");
+        return true;
+    }
     if (needs_jvm(context)) {
         runtime->jvm = jvm_host_new(context, runtime->engine, error);
         if (runtime->jvm == NULL)
@@ -155,7 +203,7 @@ static bool start(Runtime *runtime, GError **error)
     }
     return find_commands(runtime, error) && check_commands(runtime, error) &&
            (runtime->jvm == NULL || jvm_host_load(runtime->jvm, runtime->commands, error)) &&
-           start_lanes(runtime, error);
+           start_lanes(runtime, error) && start_links(runtime, error);
 }
 
 Runtime *runtime_start(const HostContext *context, GError **error)
@@ -170,11 +218,25 @@ void runtime_set_active(Runtime *runtime, bool active)
     engine_set_active(runtime->engine, active);
 }
 
+/* One that gives this worker other executors is for its successor. */
+static bool follow_layout(Runtime *runtime, json_object *directives, GError **error)
+{
+    const HostContext *context = runtime->context;
+    g_autoptr(Layout) layout = read_layout(directives, error);
+    if (layout == NULL)
+        return false;
+    const Site *site = own_site(context, layout);
+    if (site != NULL && site_has_same_executors(site, own_site(context, context->layout)))
+        exchange_follow(runtime->exchange, g_steal_pointer(&layout));
+    return true;
+}
+
 void runtime_direct(Runtime *runtime, json_object *directives)
 {
     const HostContext *context = runtime->context;
     g_autoptr(GError) error = NULL;
-    if (runtime->jvm != NULL && !jvm_host_direct(runtime->jvm, directives, &error)) {
+    if ((runtime->exchange != NULL && !follow_layout(runtime, directives, &error)) ||
+        (runtime->jvm != NULL && !jvm_host_direct(runtime->jvm, directives, &error))) {
         log_error("worker", "%s", error->message);
         context->report_error(context->worker, NULL, error->message);
     }
@@ -185,12 +247,21 @@ void runtime_advance(Runtime *runtime, Nanos now)
     figures_advance(runtime->figures, now);
 }
 
+static json_object *describe_components(const Runtime *runtime)
+{
+    json_object *answer = figures_of_components(runtime->figures, clock_now());
+    json_object_object_add(answer, "links",
+                           runtime->exchange != NULL ? exchange_describe(runtime->exchange)
+                                                     : json_object_new_array());
+    return answer;
+}
+
 json_object *runtime_answer(void *pointer, json_object *question, GError **error)
 {
     const Runtime *runtime = pointer;
     const char *ask = conf_string(question, "ask", "");
     if (g_str_equal(ask, "components"))
-        return figures_of_components(runtime->figures, clock_now());
+        return describe_components(runtime);
     if (g_str_equal(ask, "streams"))
         return figures_of_streams(runtime->figures, clock_now());
     if (g_str_equal(ask, "tap"))
@@ -207,7 +278,8 @@ void runtime_exit(Runtime *runtime, int status)
     engine_stop(runtime->engine);
     if (runtime->jvm != NULL)
         jvm_host_base(runtime->jvm)->finish(jvm_host_base(runtime->jvm), deadline);
-    runtime->shell->finish(runtime->shell, deadline);
+    if (runtime->shell != NULL)
+        runtime->shell->finish(runtime->shell, deadline);
     if (runtime->jvm != NULL)
         jvm_host_exit(runtime->jvm, status, end - EXIT_RESERVE);
     _exit(status);

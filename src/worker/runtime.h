@@ -6,8 +6,8 @@
 
 typedef struct Runtime Runtime;
 
-/* Starts every task of the topology, inactive: no user code is opened until the first activation. A JVM, if
- * one starts, takes over SIGTERM, SIGINT and SIGHUP, so install handlers afterwards. SIGPIPE must be
+/* Starts this worker's tasks and links, inactive: no user code is opened until the first activation. A JVM,
+ * if one starts, takes over SIGTERM, SIGINT and SIGHUP, so install handlers afterwards. SIGPIPE must be
  * ignored. `context` is borrowed. */
 Runtime *runtime_start(const HostContext *context, GError **error);
 

@@ -183,6 +183,7 @@ static bool load(Worker *worker, GError **error)
         .node_id = manifest->node_id,
         .hostname = manifest->hostname,
         .port = manifest->port,
+        .bind_address = conf_string(manifest->settings, "bora.bind.address", "localhost"),
         .directives = await_directives(worker),
         .stop_limit = manifest_stop_limit(manifest->settings),
         .jvm_launch = prepare_jvm,
@@ -190,6 +191,9 @@ static bool load(Worker *worker, GError **error)
         .abort_worker = abort_worker,
         .worker = worker,
     };
+    context->layout = layout_from_json(json_object_object_get(context->directives, "layout"), error);
+    if (context->layout == NULL)
+        return false;
     g_autofree char *conf_file = g_build_filename(manifest->code_dir, BLOB_CONF, NULL);
     g_autoptr(json_object) stored = blobs_read_conf(conf_file, error);
     if (stored == NULL)

@@ -1,4 +1,4 @@
-/* The process that runs one topology for a supervisor. */
+/* The process that runs a topology, or a share of one, for a supervisor. */
 #pragma once
 
 /* `dir` is the worker's directory, as the supervisor laid it out. Exits with 0 when told to stop. */

@@ -1,0 +1,266 @@
+#include "net/cargo.h"
+
+#include "engine/channel.h"
+#include "tuple/check.h"
+
+typedef enum {
+    RECORD_PACKED_BATCH,
+    RECORD_KRYO_BATCH,
+    RECORD_NOTES,
+    RECORD_CREDITS,
+    RECORD_RECALL,
+} RecordKind;
+
+typedef struct {
+    uint32_t kind;
+    uint32_t size; /* of what follows */
+} Record;
+
+typedef struct {
+    uint32_t source;
+    uint32_t channel;
+    uint32_t n_rows;
+    uint32_t n_anchors;
+} BatchLabel;
+
+static Channel *channel_of(const Engine *engine, uint32_t source, uint32_t index)
+{
+    return &engine->tasks[source]->channels[index];
+}
+
+/* ---- Loading ---- */
+
+static void begin_record(Buffer *frame, RecordKind kind, size_t size)
+{
+    buffer_append(frame, &(Record){kind, (uint32_t)size}, sizeof(Record));
+}
+
+static void load_record(Buffer *frame, RecordKind kind, const void *bytes, size_t size)
+{
+    begin_record(frame, kind, size);
+    buffer_append(frame, bytes, size);
+}
+
+void cargo_load_batch(Buffer *frame, Engine *engine, Batch *batch)
+{
+    const BatchLabel label = {batch->source, batch->channel, batch_count(batch),
+                              (uint32_t)BUFFER_COUNT(&batch->anchors, Anchor)};
+    begin_record(frame, batch->is_kryo ? RECORD_KRYO_BATCH : RECORD_PACKED_BATCH,
+                 sizeof label + batch->rows.length + batch->anchors.length + batch->values.length);
+    buffer_append(frame, &label, sizeof label);
+    buffer_append(frame, batch->rows.data, batch->rows.length);
+    buffer_append(frame, batch->anchors.data, batch->anchors.length);
+    buffer_append(frame, batch->values.data, batch->values.length);
+
+    Channel *channel = channel_of(engine, batch->source, batch->channel);
+    channel->abroad += flow_cost(batch);
+    task_return_batch(channel->source, batch);
+}
+
+void cargo_load_notes(Buffer *frame, const Note *notes, size_t count)
+{
+    load_record(frame, RECORD_NOTES, notes, count * sizeof *notes);
+}
+
+void cargo_load_credits(Buffer *frame, const Credit *credits, size_t count)
+{
+    load_record(frame, RECORD_CREDITS, credits, count * sizeof *credits);
+}
+
+void cargo_load_recall(Buffer *frame, uint64_t workers)
+{
+    load_record(frame, RECORD_RECALL, &workers, sizeof workers);
+}
+
+Credit cargo_settle(Engine *engine, Credit consumed)
+{
+    Channel *channel = channel_of(engine, consumed.source, consumed.channel);
+    uint32_t stale = (uint32_t)MIN(consumed.units, channel->stale);
+    channel->stale -= stale;
+    consumed.units -= stale;
+    g_assert(consumed.units <= channel->abroad);
+    channel->abroad -= consumed.units;
+    return consumed;
+}
+
+/* ---- Unloading ---- */
+
+typedef struct {
+    const uint8_t *next;
+    size_t left;
+} Reader;
+
+/* NULL if there are not so many. */
+static const uint8_t *read_bytes(Reader *reader, uint64_t size)
+{
+    if (size > reader->left)
+        return NULL;
+    reader->left -= size;
+    reader->next += size;
+    return reader->next - size;
+}
+
+static bool read_struct(Reader *reader, void *out, size_t size)
+{
+    const uint8_t *bytes = read_bytes(reader, size);
+    if (bytes != NULL)
+        memcpy(out, bytes, size);
+    return bytes != NULL;
+}
+
+static bool read_buffer(Reader *reader, Buffer *out, uint64_t size)
+{
+    const uint8_t *bytes = read_bytes(reader, size);
+    if (bytes != NULL)
+        buffer_append(out, bytes, size);
+    return bytes != NULL;
+}
+
+/* NULL unless there is such a channel, from the worker `from` to the worker `to`. */
+static Channel *find_channel(const Unloading *unloading, uint32_t source, uint32_t index, uint32_t from,
+                             uint32_t to)
+{
+    if (atlas_rank(unloading->atlas, source) != from || index >= unloading->engine->tasks[source]->n_channels)
+        return NULL;
+    Channel *channel = channel_of(unloading->engine, source, index);
+    return atlas_rank(unloading->atlas, channel->destination->id) == to ? channel : NULL;
+}
+
+static bool takes_stream(const Channel *channel, uint32_t stream)
+{
+    const GPtrArray *inputs = channel->destination->component->inputs;
+    for (unsigned i = 0; i < inputs->len; i++) {
+        const Subscription *input = inputs->pdata[i];
+        if (input->source == channel->source->component && input->stream->index == stream)
+            return true;
+    }
+    return false;
+}
+
+static bool suits_channel(const Batch *batch, const Channel *channel)
+{
+    const Row *rows = batch_row(batch, 0);
+    for (uint32_t i = 0; i < batch_count(batch); i++) {
+        if ((i == 0 || rows[i].stream != rows[i - 1].stream) && !takes_stream(channel, rows[i].stream))
+            return false;
+    }
+    return !batch->is_kryo || channel->destination->reads_kryo;
+}
+
+static bool unload_batch(const Unloading *unloading, Reader body, bool is_kryo)
+{
+    BatchLabel label;
+    Channel *channel =
+        read_struct(&body, &label, sizeof label)
+            ? find_channel(unloading, label.source, label.channel, unloading->rank, unloading->atlas->self)
+            : NULL;
+    if (channel == NULL)
+        return false;
+    Batch *batch = task_take_batch(channel->source);
+    batch->is_kryo = is_kryo;
+    if (!read_buffer(&body, &batch->rows, (uint64_t)label.n_rows * sizeof(Row)) ||
+        !read_buffer(&body, &batch->anchors, (uint64_t)label.n_anchors * sizeof(Anchor)) ||
+        !read_buffer(&body, &batch->values, body.left) || !batch_is_sound(batch) ||
+        !suits_channel(batch, channel)) {
+        task_return_batch(channel->source, batch);
+        return false;
+    }
+    channel->abroad += flow_cost(batch);
+    channel_publish(channel, batch, false, unloading->now);
+    return true;
+}
+
+static bool unload_notes(const Unloading *unloading, Reader body)
+{
+    Buffer *aligned = unloading->scratch;
+    aligned->length = 0;
+    buffer_append(aligned, body.next, body.left);
+    const Note *notes = BUFFER_ITEMS(aligned, Note);
+    size_t count = BUFFER_COUNT(aligned, Note);
+    if (body.left % sizeof(Note) != 0)
+        return false;
+    for (size_t i = 0; i < count; i++) {
+        if (notes[i].kind == NOTE_BIRTH || notes[i].kind == NOTE_POSTMARK || notes[i].kind > NOTE_LOSS ||
+            atlas_rank(unloading->atlas, root_task(notes[i].root)) != unloading->atlas->self)
+            return false;
+    }
+    engine_post_notes(unloading->engine, notes, count, unloading->now);
+    return true;
+}
+
+static bool unload_credits(const Unloading *unloading, Reader body)
+{
+    for (Credit credit; read_struct(&body, &credit, sizeof credit);) {
+        Channel *channel =
+            find_channel(unloading, credit.source, credit.channel, unloading->atlas->self, unloading->rank);
+        if (channel == NULL || credit.units > channel->abroad)
+            return false;
+        channel->abroad -= credit.units;
+        atomic_store(&channel->destination->turn, CLAMP(credit.turn, 1, FLOW_MAX_BATCH));
+        channel_refund(channel, credit.units);
+    }
+    return body.left == 0;
+}
+
+static bool unload_record(Unloading *unloading, RecordKind kind, Reader body)
+{
+    uint64_t workers;
+    switch (kind) {
+    case RECORD_PACKED_BATCH:
+    case RECORD_KRYO_BATCH:
+        return unload_batch(unloading, body, kind == RECORD_KRYO_BATCH);
+    case RECORD_NOTES:
+        return unload_notes(unloading, body);
+    case RECORD_CREDITS:
+        return unload_credits(unloading, body);
+    case RECORD_RECALL:
+        if (!read_struct(&body, &workers, sizeof workers))
+            return false;
+        unloading->recalled |= workers;
+        return true;
+    }
+    return false;
+}
+
+bool cargo_unload(Unloading *unloading, const uint8_t *body, size_t size, GError **error)
+{
+    for (Reader reader = {body, size}; reader.left > 0;) {
+        Record record;
+        const uint8_t *content =
+            read_struct(&reader, &record, sizeof record) ? read_bytes(&reader, record.size) : NULL;
+        if (content == NULL)
+            return error_set(error, ERROR_INVALID, "it sent a frame that is cut short");
+        if (!unload_record(unloading, record.kind, (Reader){content, record.size}))
+            return error_set(error, ERROR_INVALID, "it sent a malformed record of kind %u", record.kind);
+    }
+    return true;
+}
+
+/* ---- Links ---- */
+
+static void set_linked(Channel *channel, bool is_linked)
+{
+    uint64_t written_off = channel->abroad;
+    channel->abroad = 0;
+    if (channel->source->is_remote) {
+        channel->stale += written_off;
+        return;
+    }
+    channel_set_away(channel, !is_linked);
+    channel_refund(channel, written_off);
+}
+
+void cargo_set_linked(Engine *engine, const Atlas *atlas, uint32_t rank, bool is_linked)
+{
+    for (uint32_t id = 1; id <= atlas->n_tasks; id++) {
+        uint32_t from = atlas_rank(atlas, id);
+        if (from != rank && from != atlas->self)
+            continue;
+        Task *source = engine->tasks[id];
+        for (Channel *channel = source->channels; channel < source->channels + source->n_channels;
+             channel++) {
+            if (atlas_rank(atlas, channel->destination->id) == (from == rank ? atlas->self : rank))
+                set_linked(channel, is_linked);
+        }
+    }
+}

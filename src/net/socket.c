@@ -1,0 +1,110 @@
+#include "net/socket.h"
+
+#include "net/address.h"
+
+#include <errno.h>
+#include <zmq.h>
+
+/* ZeroMQ adds up to as much again, at random. */
+#define REDIAL_MS 50
+#define CONNECT_TIMEOUT_MS 1000
+/* Java's arrays end here, so no worker sends more. */
+#define LARGEST_FRAME ((int64_t)INT32_MAX)
+
+static void set_option(void *socket, int option, int value)
+{
+    zmq_setsockopt(socket, option, &value, sizeof value);
+}
+
+static void *open_socket(void *zmq, int type, const char *endpoint, GError **error)
+{
+    void *socket = zmq_socket(zmq, type);
+    if (socket == NULL) {
+        error_from_errno(error, "cannot open a socket (raise `ulimit -n`)");
+        return NULL;
+    }
+    set_option(socket, ZMQ_LINGER, 0);
+    set_option(socket, ZMQ_SNDHWM, 0);
+    set_option(socket, ZMQ_RCVHWM, 0);
+    set_option(socket, ZMQ_IPV6, strpbrk(endpoint, "[*") != NULL);
+    zmq_setsockopt(socket, ZMQ_MAXMSGSIZE, &(int64_t){LARGEST_FRAME}, sizeof(int64_t));
+    return socket;
+}
+
+void *socket_listen(void *zmq, const char *address, int port, GError **error)
+{
+    g_autofree char *endpoint = g_str_equal(address, "::") ? g_strdup_printf("tcp://*:%d", port)
+                                                           : address_resolve(address, port, error);
+    void *socket = endpoint != NULL ? open_socket(zmq, ZMQ_ROUTER, endpoint, error) : NULL;
+    if (socket == NULL)
+        return NULL;
+    /* Nothing else would close the connections of a machine that has vanished. */
+    set_option(socket, ZMQ_TCP_KEEPALIVE, 1);
+    set_option(socket, ZMQ_TCP_KEEPALIVE_IDLE, 60);
+    set_option(socket, ZMQ_BACKLOG, 4096);
+    if (zmq_bind(socket, endpoint) == 0)
+        return socket;
+    error_set(error, ERROR_SYSTEM, "cannot listen for the topology's other workers on port %d of %s: %s: %s",
+              port, address, zmq_strerror(errno),
+              errno == EADDRINUSE ? "stop the program that uses it, or change supervisor.slots.ports"
+                                  : "check bora.bind.address and supervisor.slots.ports");
+    zmq_close(socket);
+    return NULL;
+}
+
+static bool open_monitor(Dialled *dialled, void *zmq, GError **error)
+{
+    static atomic_uint count;
+    g_autofree char *endpoint = g_strdup_printf("inproc://monitor-%u", atomic_fetch_add(&count, 1));
+    if (zmq_socket_monitor(dialled->socket, endpoint,
+                           ZMQ_EVENT_HANDSHAKE_SUCCEEDED | ZMQ_EVENT_DISCONNECTED) != 0)
+        return error_from_errno(error, "cannot watch a socket (raise `ulimit -n`)");
+    dialled->monitor = open_socket(zmq, ZMQ_PAIR, endpoint, error);
+    return dialled->monitor != NULL &&
+           (zmq_connect(dialled->monitor, endpoint) == 0 || error_from_errno(error, "cannot watch a socket"));
+}
+
+bool dialled_open(Dialled *dialled, void *zmq, const char *endpoint, bool queues, Nanos timeout,
+                  GError **error)
+{
+    dialled->socket = open_socket(zmq, ZMQ_DEALER, endpoint, error);
+    if (dialled->socket == NULL)
+        return false;
+    set_option(dialled->socket, ZMQ_IMMEDIATE, !queues);
+    set_option(dialled->socket, ZMQ_RECONNECT_IVL, REDIAL_MS);
+    set_option(dialled->socket, ZMQ_CONNECT_TIMEOUT, CONNECT_TIMEOUT_MS);
+    /* For a firewall that forgets one connection and not the other. The pulse decides in every other case. */
+    set_option(dialled->socket, ZMQ_TCP_MAXRT, (int)MIN(2 * timeout / MILLISECOND, INT_MAX));
+    if (open_monitor(dialled, zmq, error) &&
+        (zmq_connect(dialled->socket, endpoint) == 0 || error_from_errno(error, "cannot dial %s", endpoint)))
+        return true;
+    dialled_close(dialled);
+    return false;
+}
+
+void dialled_close(Dialled *dialled)
+{
+    /* An event with nobody to take it would block ZeroMQ's own thread. */
+    if (dialled->socket != NULL)
+        zmq_socket_monitor(dialled->socket, NULL, 0);
+    g_clear_pointer(&dialled->socket, zmq_close);
+    g_clear_pointer(&dialled->monitor, zmq_close);
+}
+
+/* An event is its number and a value, and then the endpoint in a second part. */
+DialEvent dialled_take_event(const Dialled *dialled)
+{
+    uint16_t event;
+    if (dialled->monitor == NULL || zmq_recv(dialled->monitor, &event, sizeof event, ZMQ_DONTWAIT) < 0)
+        return DIAL_NO_EVENT;
+    zmq_recv(dialled->monitor, &(char){0}, 1, ZMQ_DONTWAIT);
+    return event == ZMQ_EVENT_DISCONNECTED ? DIAL_DISCONNECTED : DIAL_CONNECTED;
+}
+
+int socket_descriptor(void *socket)
+{
+    int descriptor = -1;
+    if (socket != NULL)
+        zmq_getsockopt(socket, ZMQ_FD, &descriptor, &(size_t){sizeof descriptor});
+    return descriptor;
+}
