@@ -6,8 +6,8 @@ libcore_a_SOURCES += \
 	src/nimbus/demand.c src/nimbus/demand.h \
 	src/nimbus/downloads.c src/nimbus/downloads.h \
 	src/nimbus/election.c src/nimbus/election.h \
-	src/nimbus/extras_logs.c src/nimbus/extras_logs.h \
 	src/nimbus/extras_service.c \
+	src/nimbus/fleet.c src/nimbus/fleet.h \
 	src/nimbus/handler.h \
 	src/nimbus/inbox.c src/nimbus/inbox.h \
 	src/nimbus/inspection_service.c \
@@ -22,6 +22,5 @@ libcore_a_SOURCES += \
 	src/nimbus/reports_service.c \
 	src/nimbus/schedule.c src/nimbus/schedule.h \
 	src/nimbus/service.c src/nimbus/service.h \
-	src/nimbus/statistics.c src/nimbus/statistics.h \
 	src/nimbus/submission.c src/nimbus/submission.h \
 	src/nimbus/survey.c src/nimbus/survey.h

@@ -1,6 +1,6 @@
 /* The methods of thrift/extras.thrift. */
 #include "base/error.h"
-#include "nimbus/extras_logs.h"
+#include "supervisor/desk_logs.h"
 #include "nimbus/handler.h"
 #include "nimbus/reports_fields.h"
 #include "worker/query.h"
@@ -115,7 +115,7 @@ static char *find_logs(const Service *service, const char *topology, bool *may_g
     g_autoptr(TopologyRecord) record = master_find(service->master, BY_ID, topology, NULL);
     if (record == NULL)
         record = master_find(service->master, BY_NAME, topology, NULL);
-    char *id = record != NULL ? g_strdup(record->id) : extras_logs_find(service->artifacts_dir, topology);
+    char *id = record != NULL ? g_strdup(record->id) : desk_logs_find(service->artifacts_dir, topology);
     g_autoptr(WorkerReport) report = roster_find(service->roster, id != NULL ? id : "");
     *may_grow = record != NULL || report->pid != 0;
     return id;
@@ -135,7 +135,7 @@ static gboolean bora_list_logs(WireExtrasIf *call, WireLogListing **result, gint
     }
     (*result)->topology_id = id;
     (*result)->may_grow = may_grow;
-    g_autoptr(GPtrArray) files = extras_logs_list(handler_service(call)->artifacts_dir, id);
+    g_autoptr(GPtrArray) files = desk_logs_list(handler_service(call)->artifacts_dir, id);
     for (unsigned i = 0; i < files->len; i++) {
         const FoundLog *file = files->pdata[i];
         g_ptr_array_add((*result)->files,
@@ -149,7 +149,7 @@ static gboolean bora_read_log(WireExtrasIf *call, WireLogPiece **result, gint32 
 {
     (*result)->bytes = g_byte_array_set_size(g_byte_array_new(), CLAMP(range->size, 0, WIRE_LOG_PIECE_SIZE));
     return (check_version(version, error) &&
-            extras_logs_read(handler_service(call)->artifacts_dir, range->topology_id, range->key,
+            desk_logs_read(handler_service(call)->artifacts_dir, range->topology_id, range->key,
                              range->offset, (*result)->bytes, error)) ||
            handler_refuse(error);
 }

@@ -139,7 +139,7 @@ static void add_streams(WireComponentPage *page, const Statistics *statistics, c
         const StreamCounts *stream = &g_array_index(streams, StreamCounts, i);
         WireTotals *totals = new_totals(component, &stream->counts);
         if (stream->source != NULL)
-            g_hash_table_insert(page->inputs, fields_new_stream_id(stream), totals);
+            g_hash_table_insert(page->inputs, executor_stats_new_stream_id(stream), totals);
         else
             g_hash_table_insert(page->outputs, g_strdup(stream->stream), totals);
     }

@@ -2,16 +2,6 @@
 
 #include "nimbus/demand.h"
 
-void fields_put_count(GHashTable *map, void *key, int64_t count)
-{
-    g_hash_table_insert(map, key, g_memdup2(&count, sizeof count));
-}
-
-void fields_put_number(GHashTable *map, void *key, double number)
-{
-    g_hash_table_insert(map, key, g_memdup2(&number, sizeof number));
-}
-
 void fields_put_amounts(GHashTable *map, json_object *amounts)
 {
     if (amounts == NULL)
@@ -100,11 +90,6 @@ void fields_describe_executor(WireExecutorSummary *summary, const Service *servi
     summary->host = g_strdup(service->hostname);
     summary->port = survey->record->port;
     summary->uptime_secs = fields_uptime_secs(survey->worker);
-}
-
-WireStreamId *fields_new_stream_id(const StreamCounts *input)
-{
-    return g_object_new(WIRE_TYPE_STREAM_ID, "component", input->source, "stream", input->stream, NULL);
 }
 
 WireReportedError *fields_new_error(const ErrorRecord *error)

@@ -1,17 +1,9 @@
-/* What several of the reports have in common. An optional field travels only if it is set as a property, or
- * reached through SENT. */
+/* What several of the reports have in common. */
 #pragma once
 
 #include "nimbus/survey.h"
-
-#include <wire_storm_types.h>
-
-/* An optional map, list or struct, which from now on is sent. The generated code has made an empty one. */
-#define SENT(report, field) ((report)->__isset_##field = true, (report)->field)
-
-/* These take the key. */
-void fields_put_count(GHashTable *map, void *key, int64_t count);
-void fields_put_number(GHashTable *map, void *key, double number);
+#include "rpc/fields.h"
+#include "supervisor/executor_stats.h"
 
 /* Amounts of resources, as in demand.h. */
 void fields_put_amounts(GHashTable *map, json_object *amounts);
@@ -37,5 +29,4 @@ int fields_uptime_secs(const WorkerReport *worker);
 void fields_describe_executor(WireExecutorSummary *summary, const Service *service, const Survey *survey,
                               Scope executor);
 
-WireStreamId *fields_new_stream_id(const StreamCounts *input);
 WireReportedError *fields_new_error(const ErrorRecord *error);

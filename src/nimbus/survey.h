@@ -2,7 +2,7 @@
 #pragma once
 
 #include "nimbus/service.h"
-#include "nimbus/statistics.h"
+#include "supervisor/statistics.h"
 
 typedef struct {
     TopologyRecord *record;

@@ -3,6 +3,9 @@ libcore_a_SOURCES += \
 	src/supervisor/assignment.h \
 	src/supervisor/container.c src/supervisor/container.h \
 	src/supervisor/depot.c src/supervisor/depot.h \
+	src/supervisor/desk.c src/supervisor/desk.h src/supervisor/desk_service.c \
+	src/supervisor/desk_logs.c src/supervisor/desk_logs.h \
+	src/supervisor/executor_stats.c src/supervisor/executor_stats.h \
 	src/supervisor/janitor.c src/supervisor/janitor.h \
 	src/supervisor/localizer.c src/supervisor/localizer.h \
 	src/supervisor/processes.c src/supervisor/processes.h \
@@ -10,6 +13,7 @@ libcore_a_SOURCES += \
 	src/supervisor/resources.c src/supervisor/resources.h \
 	src/supervisor/roster.c src/supervisor/roster.h \
 	src/supervisor/slot.c src/supervisor/slot.h \
+	src/supervisor/statistics.c src/supervisor/statistics.h \
 	src/supervisor/supervisor.c src/supervisor/supervisor.h \
 	src/supervisor/tar.c src/supervisor/tar.h \
 	src/supervisor/tenant.c src/supervisor/tenant.h \

@@ -1,5 +1,5 @@
 /* Reading workers' logs through the service. */
-#include "nimbus/extras_logs.h"
+#include "supervisor/desk_logs.h"
 #include "nimbus/service.h"
 #include "rpc/call.h"
 #include "unit/scratch.h"
@@ -15,7 +15,7 @@
 
 static char *key_of(unsigned index)
 {
-    g_autoptr(GPtrArray) files = extras_logs_list(ROOT, ID);
+    g_autoptr(GPtrArray) files = desk_logs_list(ROOT, ID);
     return g_strdup(((const FoundLog *)files->pdata[index])->key);
 }
 
@@ -54,7 +54,7 @@ START_TEST(a_name_means_its_latest_run)
                                            {"..", NULL},
                                            {"", NULL}};
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
-        g_autofree char *id = extras_logs_find(ROOT, cases[i][0]);
+        g_autofree char *id = desk_logs_find(ROOT, cases[i][0]);
         ck_assert_pstr_eq(id, cases[i][1]);
     }
 }
@@ -70,7 +70,7 @@ START_TEST(only_logs_are_listed_oldest_first)
     scratch_write(SLOT "worker.pid", "1");
     ck_assert_int_eq(symlink("worker.pid", SLOT "worker.log.1"), 0);
 
-    g_autoptr(GPtrArray) files = extras_logs_list(ROOT, ID);
+    g_autoptr(GPtrArray) files = desk_logs_list(ROOT, ID);
     ck_assert_uint_eq(files->len, G_N_ELEMENTS(paths));
     for (unsigned i = 0; i < files->len; i++)
         ck_assert_str_eq(((const FoundLog *)files->pdata[i])->path, paths[i]);

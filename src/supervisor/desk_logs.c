@@ -1,4 +1,4 @@
-#include "nimbus/extras_logs.h"
+#include "supervisor/desk_logs.h"
 
 #include "base/error.h"
 #include "base/files.h"
@@ -13,8 +13,6 @@
 
 typedef struct {
     FoundLog file;
-    int64_t slot;
-    int64_t slot_written; /* when any log of its slot last was, in nanoseconds */
     int64_t generation;   /* 0 for the current file */
 } Entry;
 
@@ -39,14 +37,13 @@ static bool is_id_of(const char *id, const char *name, int64_t *count, int64_t *
     return g_strv_length(numbers) == 2 && read_number(numbers[0], count) && read_number(numbers[1], seconds);
 }
 
-char *extras_logs_find(const char *root, const char *topology)
+const char *desk_logs_choose(const char *const *ids, const char *topology)
 {
-    g_auto(GStrv) ids = files_list(root);
-    if (g_strv_contains((const char *const *)ids, topology))
-        return g_strdup(topology);
     const char *latest = NULL;
     int64_t latest_count = -1, latest_seconds = -1;
-    for (GStrv id = ids; *id != NULL; id++) {
+    for (const char *const *id = ids; *id != NULL; id++) {
+        if (g_str_equal(*id, topology))
+            return *id;
         int64_t count, seconds;
         if (is_id_of(*id, topology, &count, &seconds) &&
             (seconds > latest_seconds || (seconds == latest_seconds && count > latest_count))) {
@@ -55,7 +52,13 @@ char *extras_logs_find(const char *root, const char *topology)
             latest_seconds = seconds;
         }
     }
-    return g_strdup(latest);
+    return latest;
+}
+
+char *desk_logs_find(const char *root, const char *topology)
+{
+    g_auto(GStrv) ids = files_list(root);
+    return g_strdup(desk_logs_choose((const char *const *)ids, topology));
 }
 
 /* The key of a regular file, or NULL. An inode alone will not do: a new log may get that of the one that was
@@ -78,10 +81,8 @@ static bool is_log(const char *name, int64_t *generation)
            (g_str_has_prefix(name, LOG_NAME ".") && read_number(name + strlen(LOG_NAME "."), generation));
 }
 
-static void scan_slot(const char *dir, int64_t slot, GPtrArray *entries)
+static void scan_slot(const char *dir, int slot, GPtrArray *entries)
 {
-    unsigned first = entries->len;
-    int64_t written = 0;
     g_auto(GStrv) names = files_list(dir);
     for (GStrv name = names; *name != NULL; name++) {
         g_autofree char *path = g_build_filename(dir, *name, NULL);
@@ -91,21 +92,16 @@ static void scan_slot(const char *dir, int64_t slot, GPtrArray *entries)
         if (key == NULL)
             continue;
         Entry *entry = g_new(Entry, 1);
-        *entry = (Entry){{g_steal_pointer(&path), key, (int64_t)facts.stx_size}, slot, 0, generation};
+        *entry = (Entry){{g_steal_pointer(&path), key, (int64_t)facts.stx_size, slot}, generation};
         g_ptr_array_add(entries, entry);
-        written = MAX(written, facts.stx_mtime.tv_sec * 1000000000 + facts.stx_mtime.tv_nsec);
     }
-    for (unsigned i = first; i < entries->len; i++)
-        ((Entry *)entries->pdata[i])->slot_written = written;
 }
 
 static int oldest_first(const void *left, const void *right)
 {
     const Entry *a = *(const Entry *const *)left, *b = *(const Entry *const *)right;
-    if (a->slot_written != b->slot_written)
-        return a->slot_written < b->slot_written ? -1 : 1;
-    if (a->slot != b->slot)
-        return a->slot < b->slot ? -1 : 1;
+    if (a->file.port != b->file.port)
+        return a->file.port < b->file.port ? -1 : 1;
     return (a->generation < b->generation) - (a->generation > b->generation);
 }
 
@@ -120,8 +116,8 @@ static GPtrArray *scan(const char *root, const char *id)
     for (GStrv name = slots; *name != NULL; name++) {
         g_autofree char *dir = g_build_filename(home, *name, NULL);
         int64_t slot;
-        if (read_number(*name, &slot))
-            scan_slot(dir, slot, entries);
+        if (read_number(*name, &slot) && slot <= UINT16_MAX)
+            scan_slot(dir, (int)slot, entries);
     }
     g_ptr_array_sort(entries, oldest_first);
     return entries;
@@ -136,7 +132,7 @@ static bool are_same_files(const GPtrArray *a, const GPtrArray *b)
 }
 
 /* A scan during a rotation may miss a file or meet it twice, so it takes two that agree. */
-GPtrArray *extras_logs_list(const char *root, const char *id)
+GPtrArray *desk_logs_list(const char *root, const char *id)
 {
     GPtrArray *files = scan(root, id);
     for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
@@ -151,7 +147,7 @@ GPtrArray *extras_logs_list(const char *root, const char *id)
 /* -1 with ENOENT if the file has gone, or with EAGAIN if it was renamed meanwhile. */
 static int open_log(const char *root, const char *id, const char *key)
 {
-    g_autoptr(GPtrArray) files = extras_logs_list(root, id);
+    g_autoptr(GPtrArray) files = desk_logs_list(root, id);
     for (unsigned i = 0; i < files->len; i++) {
         const FoundLog *file = files->pdata[i];
         if (!g_str_equal(file->key, key))
@@ -171,7 +167,7 @@ static int open_log(const char *root, const char *id, const char *key)
     return -1;
 }
 
-bool extras_logs_read(const char *root, const char *id, const char *key, int64_t offset, GByteArray *bytes,
+bool desk_logs_read(const char *root, const char *id, const char *key, int64_t offset, GByteArray *bytes,
                       GError **error)
 {
     int descriptor = open_log(root, id, key);

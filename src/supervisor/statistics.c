@@ -1,4 +1,4 @@
-#include "nimbus/statistics.h"
+#include "supervisor/statistics.h"
 
 #include "base/clock.h"
 #include "base/conf.h"

@@ -1,0 +1,217 @@
+#include "nimbus/fleet.h"
+
+#include "rpc/call.h"
+
+#include <gio/gio.h>
+
+#define MOST_AT_ONCE 256 /* connections of one fleet_ask */
+#define HEADER_SIZE 4
+#define MAX_REPLY_SIZE (64U << 20)
+
+struct Fleet {
+    char *local_node;
+    Desk local_desk;
+};
+
+/* The remote errands of one fleet_ask. */
+typedef struct {
+    GQueue waiting; /* Errand */
+    unsigned n_under_way;
+    GSocketClient *dialler;
+    GCancellable *deadline;
+    Nanos patience;
+} Round;
+
+/* One errand under way. Each step starts the next, and the last calls end_trip. */
+typedef struct {
+    Round *round;
+    Errand *errand;
+    GIOStream *connection;
+    GByteArray *frame; /* the request, then the reply's header, then the reply */
+} Trip;
+
+Fleet *fleet_new(const char *local_node, const Desk *local_desk)
+{
+    Fleet *fleet = g_new0(Fleet, 1);
+    fleet->local_node = g_strdup(local_node);
+    if (local_desk != NULL)
+        fleet->local_desk = *local_desk;
+    return fleet;
+}
+
+void fleet_free(Fleet *fleet)
+{
+    g_free(fleet->local_node);
+    g_free(fleet);
+}
+
+void errand_clear(Errand *errand)
+{
+    g_clear_pointer(&errand->answer, json_object_put);
+    g_clear_pointer(&errand->trouble, g_free);
+}
+
+/* ---- One trip ---- */
+
+static char *explain(const Trip *trip, const GError *error)
+{
+    if (g_error_matches(error, G_IO_ERROR, G_IO_ERROR_CANCELLED))
+        return g_strdup_printf("did not answer within %.1f s", (double)trip->round->patience / SECOND);
+    if (g_error_matches(error, CALL_ERROR, CALL_UNKNOWN_METHOD))
+        return g_strdup("is not Bora's");
+    if (g_error_matches(error, CALL_ERROR, CALL_REFUSED))
+        return g_strdup_printf("refused: %s", error->message);
+    /* GIO's messages repeat the host before the reason. */
+    const char *reason = error->domain != CALL_ERROR ? g_strrstr(error->message, ": ") : NULL;
+    return g_strdup_printf("cannot be reached: %s", reason != NULL ? reason + 2 : error->message);
+}
+
+/* Takes the error, which is NULL if the errand has its answer. */
+static void end_trip(Trip *trip, GError *error)
+{
+    Errand *errand = trip->errand;
+    if (error != NULL) {
+        g_autofree char *cause = explain(trip, error);
+        errand->trouble = g_strdup_printf("the supervisor at %s:%d %s", errand->host, errand->port, cause);
+        g_error_free(error);
+    }
+    trip->round->n_under_way--;
+    g_clear_object(&trip->connection);
+    g_byte_array_unref(trip->frame);
+    g_free(trip);
+}
+
+static void receive(Trip *trip, guint size, GAsyncReadyCallback then)
+{
+    g_byte_array_set_size(trip->frame, size);
+    g_input_stream_read_all_async(g_io_stream_get_input_stream(trip->connection), trip->frame->data, size,
+                                  G_PRIORITY_DEFAULT, trip->round->deadline, then, trip);
+}
+
+static bool finish_receiving(const Trip *trip, GObject *stream, GAsyncResult *result, GError **error)
+{
+    gsize size = 0;
+    return g_input_stream_read_all_finish(G_INPUT_STREAM(stream), result, &size, error) &&
+           (size == trip->frame->len || call_fail(error, CALL_UNREACHABLE, "it hung up"));
+}
+
+static void on_reply(GObject *stream, GAsyncResult *result, void *pointer)
+{
+    Trip *trip = pointer;
+    GError *error = NULL;
+    g_autofree char *text = NULL;
+    if (finish_receiving(trip, stream, result, &error) &&
+        call_read(&(Call){"boraAsk", .result.text = &text}, trip->frame->data, trip->frame->len, &error))
+        trip->errand->answer = conf_parse(text, &error);
+    end_trip(trip, error);
+}
+
+static void on_header(GObject *stream, GAsyncResult *result, void *pointer)
+{
+    Trip *trip = pointer;
+    GError *error = NULL;
+    if (finish_receiving(trip, stream, result, &error)) {
+        guint32 header;
+        memcpy(&header, trip->frame->data, HEADER_SIZE);
+        guint size = GUINT32_FROM_BE(header);
+        if (size > 0 && size <= MAX_REPLY_SIZE) {
+            receive(trip, size, on_reply);
+            return;
+        }
+        call_fail(&error, CALL_UNREACHABLE, "what listens there does not speak framed Thrift");
+    }
+    end_trip(trip, error);
+}
+
+static void on_sent(GObject *stream, GAsyncResult *result, void *trip)
+{
+    GError *error = NULL;
+    if (g_output_stream_write_all_finish(G_OUTPUT_STREAM(stream), result, NULL, &error))
+        receive(trip, HEADER_SIZE, on_header);
+    else
+        end_trip(trip, error);
+}
+
+static void on_connected(GObject *dialler, GAsyncResult *result, void *pointer)
+{
+    Trip *trip = pointer;
+    GError *error = NULL;
+    trip->connection = G_IO_STREAM(g_socket_client_connect_finish(G_SOCKET_CLIENT(dialler), result, &error));
+    if (trip->connection == NULL)
+        end_trip(trip, error);
+    else
+        g_output_stream_write_all_async(g_io_stream_get_output_stream(trip->connection), trip->frame->data,
+                                        trip->frame->len, G_PRIORITY_DEFAULT, trip->round->deadline, on_sent, trip);
+}
+
+static void begin_trip(Round *round, Errand *errand)
+{
+    Trip *trip = g_new(Trip, 1);
+    *trip = (Trip){round, errand, .frame = g_byte_array_set_size(g_byte_array_new(), HEADER_SIZE)};
+    round->n_under_way++;
+
+    GError *error = NULL;
+    const Call call = {"boraAsk",
+                       .arguments = {{.integer = &(int32_t){DESK_VERSION}}, {.text = conf_text(errand->question)}}};
+    if (g_cancellable_set_error_if_cancelled(round->deadline, &error) || !call_write(&call, trip->frame, &error)) {
+        end_trip(trip, error);
+        return;
+    }
+    memcpy(trip->frame->data, &(guint32){GUINT32_TO_BE(trip->frame->len - HEADER_SIZE)}, HEADER_SIZE);
+    g_autoptr(GSocketConnectable) address = g_network_address_new(errand->host, (guint16)errand->port);
+    g_socket_client_connect_async(round->dialler, address, round->deadline, on_connected, trip);
+}
+
+/* ---- A round ---- */
+
+static gboolean on_deadline(void *deadline)
+{
+    g_cancellable_cancel(deadline);
+    return G_SOURCE_REMOVE;
+}
+
+static void run_round(Round *round)
+{
+    g_autoptr(GMainContext) context = g_main_context_new();
+    g_main_context_push_thread_default(context);
+    g_autoptr(GSocketClient) dialler = round->dialler = g_socket_client_new();
+    g_socket_client_set_enable_proxy(dialler, false);
+    g_autoptr(GCancellable) deadline = round->deadline = g_cancellable_new();
+    g_autoptr(GSource) timer = g_timeout_source_new((guint)(round->patience / MILLISECOND));
+    g_source_set_callback(timer, on_deadline, deadline, NULL);
+    g_source_attach(timer, context);
+
+    while (round->waiting.length > 0 || round->n_under_way > 0) {
+        if (round->waiting.length > 0 && round->n_under_way < MOST_AT_ONCE)
+            begin_trip(round, g_queue_pop_head(&round->waiting));
+        else
+            g_main_context_iteration(context, true);
+    }
+    /* Attempts at a host's other addresses end here, and would otherwise keep the context alive. */
+    g_source_destroy(timer);
+    g_cancellable_cancel(deadline);
+    while (g_main_context_iteration(context, false))
+        continue;
+    g_main_context_pop_thread_default(context);
+}
+
+static void ask_locally(const Fleet *fleet, Errand *errand)
+{
+    g_autoptr(GError) error = NULL;
+    errand->answer = desk_answer(&fleet->local_desk, errand->question, &error);
+    if (errand->answer == NULL)
+        errand->trouble = g_strdup(error->message);
+}
+
+void fleet_ask(const Fleet *fleet, Errand *errands, size_t count, Nanos patience)
+{
+    Round round = {.patience = patience};
+    for (size_t i = 0; i < count; i++) {
+        if (g_strcmp0(errands[i].node, fleet->local_node) == 0)
+            ask_locally(fleet, &errands[i]);
+        else
+            g_queue_push_tail(&round.waiting, &errands[i]);
+    }
+    if (round.waiting.length > 0)
+        run_round(&round);
+}

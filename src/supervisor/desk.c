@@ -1,0 +1,139 @@
+#include "supervisor/desk.h"
+
+#include "base/error.h"
+#include "supervisor/desk_logs.h"
+#include "worker/query.h"
+
+static int64_t secs_since(int64_t then_ms)
+{
+    return MAX((wall_clock_ms() - then_ms) / 1000, 0);
+}
+
+/* ---- Workers ---- */
+
+static json_object *describe_worker(const WorkerReport *report)
+{
+    json_object *worker = json_object_new_object();
+    conf_set_string(worker, "topology", report->topology_id);
+    conf_set_int(worker, "port", report->port);
+    if (report->pid != 0) {
+        conf_set_int(worker, "pid", report->pid);
+        conf_set_int(worker, "uptime_secs", secs_since(report->started_ms));
+    }
+    conf_set_int(worker, "failures", report->failures);
+    conf_set_int(worker, "failures_in_a_row", report->failures_in_a_row);
+    conf_set_bool(worker, "looping", worker_report_is_looping(report));
+    if (report->failure != NULL) {
+        g_autofree char *failure = g_utf8_make_valid(report->failure, -1);
+        conf_set_string(worker, "failure", failure);
+        conf_set_int(worker, "failed_secs_ago", secs_since(report->failed_ms));
+    }
+    if (report->failed_component != NULL)
+        conf_set_string(worker, "failed_component", report->failed_component);
+    return worker;
+}
+
+static Query send_query(const WorkerReport *report, json_object *question)
+{
+    json_object *query = json_object_object_get(question, "query");
+    if (report->dir == NULL || !json_object_is_type(query, json_type_object))
+        return (Query){.socket = -1};
+    g_autoptr(json_object) own = conf_copy(query);
+    g_autofree char *port = g_strdup_printf("%d", report->port);
+    int tap = conf_int(json_object_object_get(question, "taps"), port, 0);
+    if (tap != 0)
+        conf_set_int(own, "tap", tap);
+    return query_send(report->dir, own);
+}
+
+static void receive_figures(json_object *worker, Query query)
+{
+    g_autoptr(GError) error = NULL;
+    json_object *figures = query_receive(query, &error);
+    if (figures != NULL)
+        json_object_object_add(worker, "figures", figures);
+    else if (g_error_matches(error, BORA_ERROR, ERROR_INVALID))
+        conf_set_string(worker, "refusal", error->message);
+}
+
+/* All are asked before any is waited for. */
+static void answer_workers(const Desk *desk, json_object *question, json_object *answer)
+{
+    const char *id = conf_string(question, "topology", NULL);
+    g_autoptr(GPtrArray) reports = roster_all(desk->roster);
+    g_autoptr(GArray) queries = g_array_new(false, false, sizeof(Query));
+    json_object *workers = json_object_new_array();
+    for (unsigned i = 0; i < reports->len; i++) {
+        const WorkerReport *report = reports->pdata[i];
+        if (id != NULL && !g_str_equal(id, report->topology_id))
+            continue;
+        json_object_array_add(workers, describe_worker(report));
+        Query query = send_query(report, question);
+        g_array_append_val(queries, query);
+    }
+    for (unsigned i = 0; i < queries->len; i++)
+        receive_figures(json_object_array_get_idx(workers, i), g_array_index(queries, Query, i));
+    json_object_object_add(answer, "workers", workers);
+}
+
+/* ---- Logs ---- */
+
+static bool is_running(const Desk *desk, const char *id)
+{
+    g_autoptr(GPtrArray) reports = roster_all(desk->roster);
+    for (unsigned i = 0; i < reports->len; i++) {
+        const WorkerReport *report = reports->pdata[i];
+        if (report->pid != 0 && g_str_equal(id, report->topology_id))
+            return true;
+    }
+    return false;
+}
+
+static void answer_logs(const Desk *desk, json_object *question, json_object *answer)
+{
+    g_autofree char *id = desk_logs_find(desk->artifacts_dir, conf_string(question, "topology", ""));
+    if (id == NULL)
+        return;
+    conf_set_string(answer, "topology", id);
+    /* Known before the sizes are, so that those of a log that cannot grow are final. */
+    conf_set_bool(answer, "running", is_running(desk, id));
+    json_object *list = json_object_new_array();
+    g_autoptr(GPtrArray) files = desk_logs_list(desk->artifacts_dir, id);
+    for (unsigned i = 0; i < files->len; i++) {
+        const FoundLog *file = files->pdata[i];
+        json_object *entry = json_object_new_object();
+        conf_set_int(entry, "port", file->port);
+        conf_set_string(entry, "key", file->key);
+        conf_set_int(entry, "size", file->size);
+        json_object_array_add(list, entry);
+    }
+    json_object_object_add(answer, "files", list);
+}
+
+static bool answer_log(const Desk *desk, json_object *question, json_object *answer, GError **error)
+{
+    int size = conf_int(question, "size", 0);
+    g_autoptr(GByteArray) bytes = g_byte_array_set_size(g_byte_array_new(), CLAMP(size, 0, DESK_LARGEST_PIECE));
+    if (!desk_logs_read(desk->artifacts_dir, conf_string(question, "topology", ""),
+                        conf_string(question, "key", ""), conf_count(question, "offset"), bytes, error))
+        return false;
+    g_autofree char *text = g_base64_encode(bytes->data, bytes->len);
+    conf_set_string(answer, "bytes", text);
+    return true;
+}
+
+json_object *desk_answer(const Desk *desk, json_object *question, GError **error)
+{
+    const char *subject = conf_string(question, "ask", "");
+    g_autoptr(json_object) answer = json_object_new_object();
+    bool ok = true;
+    if (g_str_equal(subject, "workers"))
+        answer_workers(desk, question, answer);
+    else if (g_str_equal(subject, "logs"))
+        answer_logs(desk, question, answer);
+    else if (g_str_equal(subject, "log"))
+        ok = answer_log(desk, question, answer, error);
+    else
+        ok = error_set(error, ERROR_INVALID, "there is no question '%s': ask for workers, logs or log", subject);
+    return ok ? g_steal_pointer(&answer) : NULL;
+}

@@ -1,0 +1,40 @@
+/* Answers a master's questions about this node's workers. Any thread may call. A question takes about a second at
+ * most, however many workers hang. Members that do not apply at the moment are absent.
+ *
+ * {"ask": "workers", "topology", "query", "taps": {port: tap}} is answered with an entry for each slot of the
+ * topology with that id, or without one for every slot. The optional "query" is put to each worker, as
+ * worker/query.h describes, with the worker's own "tap" if there is one. "figures" is its answer, and
+ * "refusal" its objection.
+ *
+ *   {"workers": [{"topology", "port", "pid", "uptime_secs", "figures", "refusal",
+ *       "failures", "failures_in_a_row",
+ *       "looping",    whether those make a crash loop
+ *       "failure", "failed_component", "failed_secs_ago"}]}
+ *
+ * {"ask": "logs", "topology"} takes an id, or a name for the latest of that name that has left logs here. The
+ * answer is empty if there is none. Each slot's files are oldest first.
+ *
+ *   {"topology": the id, "running": whether it has a worker here, "files": [{"port", "key", "size"}]}
+ *
+ * {"ask": "log", "topology": an id, "key", "offset", "size"} is answered with {"bytes": base64}: no more than
+ * DESK_LARGEST_PIECE, and none if the file has gone. */
+#pragma once
+
+#include "base/conf.h"
+#include "rpc/dispatch.h"
+#include "supervisor/roster.h"
+
+#define DESK_VERSION 1
+#define DESK_LARGEST_PIECE 262144
+
+/* Both borrowed. */
+typedef struct {
+    Roster *roster;
+    const char *artifacts_dir; /* the root of the workers' logs */
+} Desk;
+
+/* The caller owns the answer. The error is ERROR_INVALID for a wrong question, and otherwise the disk's. */
+json_object *desk_answer(const Desk *desk, json_object *question, GError **error);
+
+/* thrift/desk.thrift. The context given to dispatch_call must be a Desk, or a struct that starts with one. */
+extern const ServicePart desk_service;
