@@ -7,6 +7,7 @@ WIRE_FILES += wire/wire_control.c wire/wire_control_types.c
 WIRE_FILES += wire/wire_desk.c wire/wire_desk_types.c
 WIRE_FILES += wire/wire_extras.c wire/wire_extras_types.c
 WIRE_FILES += wire/wire_inspection.c wire/wire_inspection_types.c
+WIRE_FILES += wire/wire_masters.c wire/wire_masters_types.c
 WIRE_FILES += wire/wire_reports.c wire/wire_reports_types.c
 WIRE_IDL = $(patsubst wire/wire_%_types.c,thrift/%.thrift,$(filter %_types.c,$(WIRE_FILES)))
 

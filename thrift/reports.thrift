@@ -5,8 +5,6 @@ include "storm.thrift"
 namespace c_glib Wire
 
 service Reports {
-  storm.NimbusSummary getLeader()
-  string getNimbusConf()
   storm.ClusterSummary getClusterInfo()
   list<storm.OwnerSummary> getOwnerResourceSummaries(1: string owner)
 

@@ -1,8 +1,8 @@
 /* The methods of thrift/extras.thrift. */
 #include "base/error.h"
-#include "supervisor/desk_logs.h"
 #include "nimbus/handler.h"
 #include "nimbus/reports_fields.h"
+#include "supervisor/desk_logs.h"
 #include "worker/query.h"
 
 #include <wire_extras.h>
@@ -150,7 +150,7 @@ static gboolean bora_read_log(WireExtrasIf *call, WireLogPiece **result, gint32 
     (*result)->bytes = g_byte_array_set_size(g_byte_array_new(), CLAMP(range->size, 0, WIRE_LOG_PIECE_SIZE));
     return (check_version(version, error) &&
             desk_logs_read(handler_service(call)->artifacts_dir, range->topology_id, range->key,
-                             range->offset, (*result)->bytes, error)) ||
+                           range->offset, (*result)->bytes, error)) ||
            handler_refuse(error);
 }
 

@@ -141,7 +141,8 @@ static void on_connected(GObject *dialler, GAsyncResult *result, void *pointer)
         end_trip(trip, error);
     else
         g_output_stream_write_all_async(g_io_stream_get_output_stream(trip->connection), trip->frame->data,
-                                        trip->frame->len, G_PRIORITY_DEFAULT, trip->round->deadline, on_sent, trip);
+                                        trip->frame->len, G_PRIORITY_DEFAULT, trip->round->deadline, on_sent,
+                                        trip);
 }
 
 static void begin_trip(Round *round, Errand *errand)
@@ -151,9 +152,10 @@ static void begin_trip(Round *round, Errand *errand)
     round->n_under_way++;
 
     GError *error = NULL;
-    const Call call = {"boraAsk",
-                       .arguments = {{.integer = &(int32_t){DESK_VERSION}}, {.text = conf_text(errand->question)}}};
-    if (g_cancellable_set_error_if_cancelled(round->deadline, &error) || !call_write(&call, trip->frame, &error)) {
+    const Call call = {"boraAsk", .arguments = {{.integer = &(int32_t){DESK_VERSION}},
+                                                {.text = conf_text(errand->question)}}};
+    if (g_cancellable_set_error_if_cancelled(round->deadline, &error) ||
+        !call_write(&call, trip->frame, &error)) {
         end_trip(trip, error);
         return;
     }

@@ -1,20 +1,20 @@
 /* How a master asks its nodes about their workers. Any thread may call.
  *
- * The nodes are asked together, on the caller's own thread and under one deadline, so dead or cut-off ones cost
- * that wait once, however many they are. */
+ * The nodes are asked together, on the caller's own thread and under one deadline, so dead or cut-off ones
+ * cost that wait once, however many they are. */
 #pragma once
 
 #include "base/clock.h"
 #include "supervisor/desk.h"
 
-/* The second that a desk gives its workers, and time for the network. It is shorter than a tap's lease, so that
- * one silent node does not close the taps on the others. */
+/* The second that a desk gives its workers, and time for the network. It is shorter than a tap's lease, so
+ * that one silent node does not close the taps on the others. */
 #define FLEET_PATIENCE (1500 * MILLISECOND)
 
 typedef struct Fleet Fleet;
 
-/* The node with this id shares the process, and its desk is asked directly. Both are copied. They are NULL for a
- * master that runs alone. */
+/* The node with this id shares the process, and its desk is asked directly. Both are copied. They are NULL
+ * for a master that runs alone. */
 Fleet *fleet_new(const char *local_node, const Desk *local_desk);
 void fleet_free(Fleet *fleet);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Fleet, fleet_free)

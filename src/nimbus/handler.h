@@ -13,6 +13,7 @@ extern const ServicePart blobs_service;
 extern const ServicePart control_service;
 extern const ServicePart extras_service;
 extern const ServicePart inspection_service;
+extern const ServicePart masters_service;
 extern const ServicePart reports_service;
 
 const Service *handler_service(void *call);

@@ -1,34 +1,12 @@
 #include "nimbus/reports.h"
 
 #include "nimbus/demand.h"
+#include "nimbus/masters.h"
 #include "nimbus/reports_fields.h"
-
-/* Clients choose their behaviour by the master's version, so this is the Storm release that Bora matches. */
-#define STORM_VERSION "2.8.3"
 
 static int uptime_secs(const Service *service)
 {
     return (int)((clock_now() - service->started) / SECOND);
-}
-
-/* A Java client hangs up and dials whatever host this names, so it must be one that the client can reach.
- * The address that it has just reached is such a one, unless a proxy or NAT stands in between. */
-static const char *leader_host(const Service *service, const char *dialled)
-{
-    if (g_str_equal(dialled, "127.0.0.1"))
-        return "localhost";
-    if (g_str_has_prefix(dialled, "127.") || g_str_equal(dialled, "::1"))
-        return dialled;
-    return conf_string(service->conf, "storm.local.hostname", dialled);
-}
-
-void reports_leader(WireNimbusSummary *summary, const Service *service, const char *dialled)
-{
-    summary->host = g_strdup(leader_host(service, dialled));
-    summary->port = conf_int(service->conf, "nimbus.thrift.port", 0);
-    summary->uptime_secs = uptime_secs(service);
-    summary->is_leader = true;
-    summary->version = g_strdup(STORM_VERSION);
 }
 
 void reports_topology(WireTopologySummary *summary, const Service *service, const TopologyRecord *record)
@@ -118,10 +96,7 @@ WireSupervisorSummary *reports_new_supervisor(const Service *service, const GPtr
 
 void reports_cluster(WireClusterSummary *summary, const Service *service, const char *dialled)
 {
-    WireNimbusSummary *leader = g_object_new(WIRE_TYPE_NIMBUS_SUMMARY, NULL);
-    reports_leader(leader, service, dialled);
-    g_ptr_array_add(summary->masters, leader);
-
+    masters_list(summary->masters, service, dialled);
     g_autoptr(GPtrArray) records = master_topologies(service->master);
     add_topologies(summary->topologies, service, records);
     g_ptr_array_add(summary->supervisors, reports_new_supervisor(service, records));

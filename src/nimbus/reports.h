@@ -8,7 +8,6 @@
 
 /* Summaries read no file and ask no worker, so they stay cheap among hundreds of topologies. */
 
-void reports_leader(WireNimbusSummary *summary, const Service *service, const char *dialled);
 void reports_cluster(WireClusterSummary *summary, const Service *service, const char *dialled);
 void reports_topology(WireTopologySummary *summary, const Service *service, const TopologyRecord *record);
 void reports_topologies(GPtrArray *summaries, const Service *service);

@@ -8,19 +8,6 @@
 
 /* ---- The cluster ---- */
 
-static gboolean get_leader(WireReportsIf *call, WireNimbusSummary **result, G_GNUC_UNUSED GError **error)
-{
-    reports_leader(*result, handler_service(call), handler_dialled(call));
-    return true;
-}
-
-static gboolean get_nimbus_conf(WireReportsIf *call, char **result, G_GNUC_UNUSED GError **error)
-{
-    g_autoptr(json_object) private_copy = conf_copy(handler_service(call)->conf);
-    *result = g_strdup(conf_text(private_copy));
-    return true;
-}
-
 static gboolean get_cluster_info(WireReportsIf *call, WireClusterSummary **result,
                                  G_GNUC_UNUSED GError **error)
 {
@@ -183,8 +170,6 @@ static gboolean get_supervisor_page_info(WireReportsIf *call, WireSupervisorPage
 static void install(void *handler_class, G_GNUC_UNUSED void *data)
 {
     WireReportsHandlerClass *class = handler_class;
-    class->get_leader = get_leader;
-    class->get_nimbus_conf = get_nimbus_conf;
     class->get_cluster_info = get_cluster_info;
     class->get_topology_summaries = get_topology_summaries;
     class->get_topology_summary = get_topology_summary;

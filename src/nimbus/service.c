@@ -1,16 +1,18 @@
 #include "base/error.h"
 #include "nimbus/handler.h"
+#include "nimbus/masters.h"
+#include "rpc/call.h"
 
 #include <thrift/c_glib/thrift_application_exception.h>
 
 typedef struct {
     const Service *service;
     const char *dialled;
-} Call;
+} Visit;
 
 const Service *handler_service(void *call)
 {
-    return ((const Call *)dispatch_context(call))->service;
+    return ((const Visit *)dispatch_context(call))->service;
 }
 
 Master *handler_master(void *call)
@@ -20,7 +22,7 @@ Master *handler_master(void *call)
 
 const char *handler_dialled(void *call)
 {
-    return ((const Call *)dispatch_context(call))->dialled;
+    return ((const Visit *)dispatch_context(call))->dialled;
 }
 
 bool handler_refuse(GError **error)
@@ -44,10 +46,38 @@ bool handler_refuse_topology(WireNotAlive **not_alive, GError **error)
     return false;
 }
 
+static bool refuse_as_standby(const Service *service, const Request *request, GByteArray *reply)
+{
+    g_autoptr(GObject) summary = g_object_new(WIRE_TYPE_NIMBUS_SUMMARY, NULL);
+    WireNimbusSummary *leader = WIRE_NIMBUS_SUMMARY(summary);
+    g_autoptr(GError) absence = NULL;
+    g_autofree char *message =
+        masters_leader(leader, service, request->dialled, &absence)
+            ? g_strdup_printf(CALL_STANDBY_PREFIX "call the leader, at %s:%d", leader->host, leader->port)
+            : g_strdup(absence->message);
+    return dispatch_refuse(request, message, reply);
+}
+
+bool service_answer_with(const Service *service, const ServicePart *const *more, const Request *request,
+                         GByteArray *reply)
+{
+    static const ServicePart *const leaders_own[] = {
+        &control_service, &blobs_service, &inspection_service, &reports_service, &extras_service,
+    };
+    g_autoptr(GPtrArray) parts = g_ptr_array_new();
+    for (; more != NULL && *more != NULL; more++)
+        g_ptr_array_add(parts, (void *)*more);
+    g_ptr_array_add(parts, (void *)&masters_service);
+    g_ptr_array_add(parts, NULL);
+    if (service->master == NULL && !dispatch_knows((const ServicePart *const *)parts->pdata, request))
+        return refuse_as_standby(service, request, reply);
+    for (size_t i = 0; i < G_N_ELEMENTS(leaders_own); i++)
+        g_ptr_array_insert(parts, (int)parts->len - 1, (void *)leaders_own[i]);
+    return dispatch_call((const ServicePart *const *)parts->pdata,
+                         &(Visit){.service = service, .dialled = request->dialled}, request, reply);
+}
+
 bool service_answer(void *service, const Request *request, GByteArray *reply)
 {
-    static const ServicePart *const parts[] = {
-        &control_service, &blobs_service, &inspection_service, &reports_service, &extras_service, NULL,
-    };
-    return dispatch_call(parts, &(Call){.service = service, .dialled = request->dialled}, request, reply);
+    return service_answer_with(service, NULL, request, reply);
 }

@@ -1,13 +1,27 @@
 /* Storm's Nimbus service, answered from a master. */
 #pragma once
 
+#include "nimbus/fleet.h"
 #include "nimbus/master.h"
-#include "rpc/server.h"
-#include "supervisor/roster.h"
 
-/* All borrowed, and unchanging while the server runs. */
+/* One of a cluster's masters. */
 typedef struct {
-    Master *master;
+    char *host;
+    int port;
+    int uptime_secs;
+    bool is_leader;
+    bool is_self;
+} MasterSeat;
+
+/* All borrowed, and unchanging during a call. */
+typedef struct {
+    Master *master; /* NULL in a standby, which only says who leads and what its settings are */
+    Fleet *fleet;
+
+    /* MasterSeat, for the caller to own; none leads during an election. NULL for a master that is alone. */
+    GPtrArray *(*masters)(void *election);
+    void *election;
+
     Roster *roster;
     const char *artifacts_dir; /* the root of the workers' logs */
     json_object *conf;         /* the daemon's settings */
@@ -18,3 +32,7 @@ typedef struct {
 
 /* The `answer` of a Server whose `service` is a Service. */
 bool service_answer(void *service, const Request *request, GByteArray *reply);
+
+/* The same with more parts, ending with NULL, which a standby answers too. */
+bool service_answer_with(const Service *service, const ServicePart *const *more, const Request *request,
+                         GByteArray *reply);

@@ -19,6 +19,9 @@ typedef enum {
     CALL_UNKNOWN_METHOD,
 } CallError;
 
+/* Starts the refusal of one of Bora's masters that does not lead, and so has done nothing. */
+#define CALL_STANDBY_PREFIX "this master is not the leader: "
+
 GQuark call_error_domain(void);
 
 /* As error_set, in this domain. */

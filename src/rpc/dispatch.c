@@ -53,13 +53,40 @@ void *dispatch_context(void *handler)
     return g_object_get_data(handler, CONTEXT_KEY);
 }
 
+/* NULL if the message is not a call. */
+static char *read_method(ThriftProtocol *protocol, gint32 *sequence)
+{
+    g_autofree char *method = NULL;
+    ThriftMessageType type;
+    bool is_call =
+        thrift_protocol_read_message_begin(protocol, &method, &type, sequence, NULL) >= 0 && type == T_CALL;
+    return is_call ? g_steal_pointer(&method) : NULL;
+}
+
+bool dispatch_knows(const ServicePart *const *parts, const Request *request)
+{
+    g_autoptr(ThriftProtocol) protocol = protocol_new(request->bytes, request->size, NULL);
+    g_autofree char *method = read_method(protocol, &(gint32){0});
+    g_autoptr(ThriftDispatchProcessor) processor = method != NULL ? new_processor(parts, method, NULL) : NULL;
+    return processor != NULL;
+}
+
+bool dispatch_refuse(const Request *request, const char *message, GByteArray *reply)
+{
+    g_autoptr(ThriftProtocol) protocol = protocol_new(request->bytes, request->size, reply);
+    gint32 sequence;
+    g_autofree char *method = read_method(protocol, &sequence);
+    if (method != NULL)
+        write_failure(protocol, method, sequence, THRIFT_APPLICATION_EXCEPTION_ERROR_INTERNAL_ERROR, message);
+    return method != NULL;
+}
+
 bool dispatch_call(const ServicePart *const *parts, void *context, const Request *request, GByteArray *reply)
 {
     g_autoptr(ThriftProtocol) protocol = protocol_new(request->bytes, request->size, reply);
-    g_autofree char *method = NULL;
-    ThriftMessageType type;
     gint32 sequence;
-    if (thrift_protocol_read_message_begin(protocol, &method, &type, &sequence, NULL) < 0 || type != T_CALL)
+    g_autofree char *method = read_method(protocol, &sequence);
+    if (method == NULL)
         return false;
 
     g_autoptr(ThriftDispatchProcessor) processor = new_processor(parts, method, context);

@@ -22,5 +22,11 @@ typedef struct {
  * application exception. Returns false if the request is not a call at all. Any thread may call. */
 bool dispatch_call(const ServicePart *const *parts, void *context, const Request *request, GByteArray *reply);
 
+/* Whether one of the parts has the request's method. */
+bool dispatch_knows(const ServicePart *const *parts, const Request *request);
+
+/* As dispatch_call, but answers any method with an application exception. */
+bool dispatch_refuse(const Request *request, const char *message, GByteArray *reply);
+
 /* The `context` of the call that a method's first argument stands for. */
 void *dispatch_context(void *handler);

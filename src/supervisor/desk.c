@@ -60,13 +60,11 @@ static void receive_figures(json_object *worker, Query query)
 static void answer_workers(const Desk *desk, json_object *question, json_object *answer)
 {
     const char *id = conf_string(question, "topology", NULL);
-    g_autoptr(GPtrArray) reports = roster_all(desk->roster);
+    g_autoptr(GPtrArray) reports = roster_list(desk->roster, id);
     g_autoptr(GArray) queries = g_array_new(false, false, sizeof(Query));
     json_object *workers = json_object_new_array();
     for (unsigned i = 0; i < reports->len; i++) {
         const WorkerReport *report = reports->pdata[i];
-        if (id != NULL && !g_str_equal(id, report->topology_id))
-            continue;
         json_object_array_add(workers, describe_worker(report));
         Query query = send_query(report, question);
         g_array_append_val(queries, query);
@@ -80,10 +78,9 @@ static void answer_workers(const Desk *desk, json_object *question, json_object 
 
 static bool is_running(const Desk *desk, const char *id)
 {
-    g_autoptr(GPtrArray) reports = roster_all(desk->roster);
+    g_autoptr(GPtrArray) reports = roster_list(desk->roster, id);
     for (unsigned i = 0; i < reports->len; i++) {
-        const WorkerReport *report = reports->pdata[i];
-        if (report->pid != 0 && g_str_equal(id, report->topology_id))
+        if (((const WorkerReport *)reports->pdata[i])->pid != 0)
             return true;
     }
     return false;
@@ -113,7 +110,8 @@ static void answer_logs(const Desk *desk, json_object *question, json_object *an
 static bool answer_log(const Desk *desk, json_object *question, json_object *answer, GError **error)
 {
     int size = conf_int(question, "size", 0);
-    g_autoptr(GByteArray) bytes = g_byte_array_set_size(g_byte_array_new(), CLAMP(size, 0, DESK_LARGEST_PIECE));
+    g_autoptr(GByteArray) bytes =
+        g_byte_array_set_size(g_byte_array_new(), CLAMP(size, 0, DESK_LARGEST_PIECE));
     if (!desk_logs_read(desk->artifacts_dir, conf_string(question, "topology", ""),
                         conf_string(question, "key", ""), conf_count(question, "offset"), bytes, error))
         return false;
@@ -134,6 +132,7 @@ json_object *desk_answer(const Desk *desk, json_object *question, GError **error
     else if (g_str_equal(subject, "log"))
         ok = answer_log(desk, question, answer, error);
     else
-        ok = error_set(error, ERROR_INVALID, "there is no question '%s': ask for workers, logs or log", subject);
+        ok = error_set(error, ERROR_INVALID, "there is no question '%s': ask for workers, logs or log",
+                       subject);
     return ok ? g_steal_pointer(&answer) : NULL;
 }

@@ -1,5 +1,5 @@
-/* Answers a master's questions about this node's workers. Any thread may call. A question takes about a second at
- * most, however many workers hang. Members that do not apply at the moment are absent.
+/* Answers a master's questions about this node's workers. Any thread may call. A question takes about a
+ * second at most, however many workers hang. Members that do not apply at the moment are absent.
  *
  * {"ask": "workers", "topology", "query", "taps": {port: tap}} is answered with an entry for each slot of the
  * topology with that id, or without one for every slot. The optional "query" is put to each worker, as

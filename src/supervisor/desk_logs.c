@@ -13,7 +13,7 @@
 
 typedef struct {
     FoundLog file;
-    int64_t generation;   /* 0 for the current file */
+    int64_t generation; /* 0 for the current file */
 } Entry;
 
 static void entry_free(Entry *entry)
@@ -168,7 +168,7 @@ static int open_log(const char *root, const char *id, const char *key)
 }
 
 bool desk_logs_read(const char *root, const char *id, const char *key, int64_t offset, GByteArray *bytes,
-                      GError **error)
+                    GError **error)
 {
     int descriptor = open_log(root, id, key);
     for (int attempt = 0; descriptor < 0 && errno == EAGAIN && attempt < ATTEMPTS; attempt++)

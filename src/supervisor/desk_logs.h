@@ -25,4 +25,4 @@ GPtrArray *desk_logs_list(const char *root, const char *id);
 
 /* Reads up to `bytes->len`, and cuts `bytes` to what there was: nothing if the file has gone. */
 bool desk_logs_read(const char *root, const char *id, const char *key, int64_t offset, GByteArray *bytes,
-                      GError **error);
+                    GError **error);

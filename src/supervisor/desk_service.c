@@ -7,16 +7,17 @@
 
 static bool check_version(int version, GError **error)
 {
-    return version == DESK_VERSION ||
-           error_set(error, ERROR_INVALID,
-                     "it takes version %d of a master's questions, not %d: run one release of Bora on every machine",
-                     DESK_VERSION, version);
+    return version == DESK_VERSION || error_set(error, ERROR_INVALID,
+                                                "it takes version %d of a master's questions, not %d: run "
+                                                "one release of Bora on every machine",
+                                                DESK_VERSION, version);
 }
 
 static gboolean bora_ask(WireDeskIf *call, char **result, gint32 version, const char *text, GError **error)
 {
     g_autoptr(json_object) question = check_version(version, error) ? conf_parse(text, error) : NULL;
-    g_autoptr(json_object) answer = question != NULL ? desk_answer(dispatch_context(call), question, error) : NULL;
+    g_autoptr(json_object) answer =
+        question != NULL ? desk_answer(dispatch_context(call), question, error) : NULL;
     if (answer == NULL) {
         (*error)->code = THRIFT_APPLICATION_EXCEPTION_ERROR_INTERNAL_ERROR;
         return false;

@@ -1,5 +1,5 @@
-/* An executor's statistics as Storm's ExecutorStats, which both a master's reports and a worker's heartbeat in
- * ZooKeeper carry. */
+/* An executor's statistics as Storm's ExecutorStats, which both a master's reports and a worker's heartbeat
+ * in ZooKeeper carry. */
 #pragma once
 
 #include "supervisor/statistics.h"

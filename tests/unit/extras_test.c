@@ -1,7 +1,7 @@
 /* Reading workers' logs through the service. */
-#include "supervisor/desk_logs.h"
 #include "nimbus/service.h"
 #include "rpc/call.h"
+#include "supervisor/desk_logs.h"
 #include "unit/scratch.h"
 #include "unit/suite.h"
 
