@@ -1,5 +1,7 @@
 // Bora's own method on a supervisor's port. A stock supervisor answers it with "unknown method".
 
+include "storm.thrift"
+
 namespace c_glib Wire
 
 service Desk {
