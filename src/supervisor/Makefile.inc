@@ -1,13 +1,17 @@
 libcore_a_SOURCES += \
 	src/supervisor/artifacts.c src/supervisor/artifacts.h \
 	src/supervisor/assignment.h \
+	src/supervisor/brief.c src/supervisor/brief.h \
 	src/supervisor/container.c src/supervisor/container.h \
 	src/supervisor/depot.c src/supervisor/depot.h \
 	src/supervisor/desk.c src/supervisor/desk.h src/supervisor/desk_service.c \
 	src/supervisor/desk_logs.c src/supervisor/desk_logs.h \
 	src/supervisor/executor_stats.c src/supervisor/executor_stats.h \
+	src/supervisor/fetch.c src/supervisor/fetch.h \
+	src/supervisor/inquest.c src/supervisor/inquest.h \
 	src/supervisor/janitor.c src/supervisor/janitor.h \
 	src/supervisor/localizer.c src/supervisor/localizer.h \
+	src/supervisor/premises.h \
 	src/supervisor/processes.c src/supervisor/processes.h \
 	src/supervisor/recovery.c src/supervisor/recovery.h \
 	src/supervisor/resources.c src/supervisor/resources.h \

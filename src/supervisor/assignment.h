@@ -10,7 +10,7 @@ typedef struct {
     int port;
     bool active;
     /* Changes when a rebalance has rewritten the code or the conf: fetch them again, and restart the worker.
-     */
+     * A topology's assignments all have the same. */
     int64_t revision;
     /* The topology's Layout as text, in which this node and port have a site. The worker restarts if its own
      * executors change, and is only told of other changes. NULL has it run every task. */
@@ -27,7 +27,8 @@ typedef struct {
 /* What a supervisor needs of its master, wherever that runs. */
 typedef struct {
     /* Puts the topology's three blobs in `dir`. Called on other threads, and may block. It may make
-     * `resources` there too, in place of the jar's, and then need not give a jar. */
+     * `resources` there too, in place of the jar's, and then need not give a jar. If it can block for long,
+     * it should heed g_cancellable_get_current(). */
     bool (*fetch)(void *master, const char *topology_id, const char *dir, GError **error);
     /* Writes the blob with this key to `path`, a new file, and says which version that was. Called the same
      * way. May be NULL if no assignment has blobs. */

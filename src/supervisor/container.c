@@ -194,6 +194,7 @@ static bool write_manifest(const Container *container, const Node *node, const C
         .log_file = container->log_file,
         .port = cargo->port,
         .revision = cargo->revision,
+        .executors = cargo->executors,
         .foreground = node->console >= 0,
         .settings = settings->conf,
     };

@@ -24,7 +24,8 @@ typedef struct {
     int port;
     int64_t revision;
     const char *code_dir;
-    json_object *conf; /* the topology's */
+    json_object *conf;      /* the topology's */
+    json_object *executors; /* as in a Manifest */
 } Cargo;
 
 typedef struct {

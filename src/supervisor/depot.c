@@ -1,57 +1,139 @@
 #include "supervisor/depot.h"
 
-#include "base/files.h"
-#include "store/blobs.h"
-#include "supervisor/localizer.h"
-#include "supervisor/resources.h"
-
-#include <gio/gio.h>
-
-static json_object *fetch_code(const Fetch *fetch, GError **error)
+Depot *depot_new(const Premises *premises, const char *topology_id, int64_t revision)
 {
-    const Upstream *upstream = fetch->upstream;
-    g_autofree char *jar = g_build_filename(fetch->code_dir, BLOB_JAR, NULL);
-    g_autofree char *conf = g_build_filename(fetch->code_dir, BLOB_CONF, NULL);
-    g_autofree char *resources = g_build_filename(fetch->code_dir, "resources", NULL);
-    files_remove(fetch->code_dir);
-    if (!files_make_dir(fetch->code_dir, error) ||
-        !upstream->fetch(upstream->master, fetch->topology_id, fetch->code_dir, error) ||
-        (!g_file_test(resources, G_FILE_TEST_EXISTS) &&
-         !resources_unpack(jar, resources, RESOURCE_LIMITS, error)))
-        return NULL;
-    return blobs_read_conf(conf, error);
+    Depot *depot = g_new(Depot, 1);
+    *depot = (Depot){.topology_id = g_strdup(topology_id),
+                     .revision = revision,
+                     .dir = g_build_filename(premises->dist_dir, topology_id, NULL),
+                     .premises = premises,
+                     .customers = g_ptr_array_new()};
+    return depot;
 }
 
-static void run(GTask *task, G_GNUC_UNUSED void *source, void *pointer,
-                G_GNUC_UNUSED GCancellable *cancellable)
+Depot *depot_adopt(const Premises *premises, const char *topology_id, int64_t revision)
 {
-    const Fetch *fetch = pointer;
-    GError *error = NULL;
-    json_object *fresh = fetch->conf == NULL ? fetch_code(fetch, &error) : NULL;
-    if (error == NULL && localizer_sync(fetch->code_dir, fresh != NULL ? fresh : fetch->conf, fetch->blobs,
-                                        fetch->upstream, &error)) {
-        g_task_return_pointer(task, fresh, NULL);
+    Depot *depot = depot_new(premises, topology_id, revision);
+    if (!stock_open(&depot->stock, depot->dir, premises->node.settings->conf, NULL))
+        g_clear_pointer(&depot, depot_free);
+    return depot;
+}
+
+void depot_join(Depot *depot, Customer *customer)
+{
+    g_ptr_array_add(depot->customers, customer);
+}
+
+void depot_leave(Depot *depot, Customer *customer)
+{
+    g_ptr_array_remove(depot->customers, customer);
+}
+
+/* ---- Fetching ---- */
+
+static void on_done(void *pointer, Stock stock, const GError *error);
+
+static void start_fetch(Depot *depot)
+{
+    json_object_put(depot->last_sought);
+    depot->last_sought = conf_copy(depot->wanted);
+    g_clear_handle_id(&depot->blob_retry, g_source_remove);
+    depot->fetch = fetch_start(&(FetchOrder){.upstream = depot->premises->upstream,
+                                             .topology_id = depot->topology_id,
+                                             .code_dir = depot->dir,
+                                             .settings = depot->premises->node.settings->conf,
+                                             .conf = depot->stock.conf,
+                                             .blobs = depot->wanted,
+                                             .done = on_done,
+                                             .caller = depot});
+}
+
+static void follow_blobs(Depot *depot)
+{
+    if (depot->stock.conf != NULL && depot->fetch == NULL &&
+        !json_object_equal(depot->last_sought, depot->wanted))
+        start_fetch(depot);
+}
+
+static gboolean on_blob_retry(void *pointer)
+{
+    Depot *depot = pointer;
+    depot->blob_retry = 0;
+    start_fetch(depot);
+    return G_SOURCE_REMOVE;
+}
+
+static void announce_stock(Depot *depot, const GError *error)
+{
+    for (unsigned i = 0; i < depot->customers->len; i++) {
+        const Customer *customer = depot->customers->pdata[i];
+        customer->fetched(customer->owner, error);
+    }
+}
+
+static void announce_blobs(Depot *depot, const GError *error)
+{
+    json_object *settings = depot->premises->node.settings->conf;
+    int pause_secs = conf_int(settings, "supervisor.localizer.update.blob.interval.secs", 0);
+    if (error != NULL)
+        depot->blob_retry = g_timeout_add_seconds((guint)pause_secs, on_blob_retry, depot);
+    for (unsigned i = 0; i < depot->customers->len; i++) {
+        const Customer *customer = depot->customers->pdata[i];
+        customer->blobs_updated(customer->owner, i == 0 ? error : NULL);
+    }
+}
+
+static void on_done(void *pointer, Stock stock, const GError *error)
+{
+    Depot *depot = pointer;
+    bool was_empty = depot->stock.conf == NULL;
+    depot->fetch = NULL;
+    if (was_empty)
+        depot->stock = stock;
+    if (depot->is_closing) {
+        depot->premises->on_depot_idle(depot->premises->owner);
         return;
     }
-    /* On a full disk, half a topology is space that others need. */
-    if (fetch->conf == NULL)
-        files_remove(fetch->code_dir);
-    json_object_put(fresh);
-    g_task_return_error(task, error);
+    if (was_empty)
+        announce_stock(depot, error);
+    else
+        announce_blobs(depot, error);
+    follow_blobs(depot);
 }
 
-static void on_done(G_GNUC_UNUSED GObject *source, GAsyncResult *result, void *pointer)
+void depot_fetch(Depot *depot)
 {
-    const Fetch *fetch = pointer;
-    g_autoptr(GError) error = NULL;
-    json_object *conf = g_task_propagate_pointer(G_TASK(result), &error);
-    fetch->done(fetch->caller, conf, error);
+    if (depot->fetch == NULL)
+        start_fetch(depot);
 }
 
-void depot_fetch(const Fetch *fetch)
+void depot_want_blobs(Depot *depot, json_object *versions)
 {
-    Fetch *copy = g_memdup2(fetch, sizeof *fetch);
-    g_autoptr(GTask) task = g_task_new(NULL, NULL, on_done, copy);
-    g_task_set_task_data(task, copy, g_free);
-    g_task_run_in_thread(task, run);
+    json_object_put(depot->wanted);
+    depot->wanted = conf_copy(versions);
+    follow_blobs(depot);
+}
+
+/* ---- Closing ---- */
+
+bool depot_close(Depot *depot)
+{
+    depot->is_closing = true;
+    g_clear_handle_id(&depot->blob_retry, g_source_remove);
+    if (depot->fetch != NULL)
+        fetch_cancel(depot->fetch);
+    return depot->fetch == NULL;
+}
+
+void depot_free(Depot *depot)
+{
+    g_clear_handle_id(&depot->blob_retry, g_source_remove);
+    g_clear_pointer(&depot->fetch, fetch_abandon);
+    stock_close(&depot->stock);
+    g_ptr_array_unref(depot->customers);
+    json_object_put(depot->wanted);
+    json_object_put(depot->last_sought);
+    g_free(depot->topology_id);
+    g_free(depot->dir);
+    g_free(depot);
 }

@@ -17,6 +17,8 @@ static SlotAction rest(Slot *slot, Nanos now, Nanos delay)
 {
     if (slot->unassigned)
         return enter(slot, SLOT_FINISHED, NEVER, SLOT_REMOVE);
+    if (slot->lacks_orders)
+        return enter(slot, SLOT_WAITING, NEVER, SLOT_NOTHING);
     if (delay > 0)
         return enter(slot, SLOT_WAITING, now + delay, SLOT_NOTHING);
     if (!slot->has_code)
@@ -29,6 +31,14 @@ static SlotAction stop(Slot *slot, Nanos now)
 {
     return expects_heartbeats(slot) ? enter(slot, SLOT_STOPPING, now + slot->stop_limit, SLOT_ASK_TO_STOP)
                                     : SLOT_NOTHING;
+}
+
+/* The back-off spaces launches, so a worker's life counts towards it: one that is killed now and then is
+ * replaced at once. */
+static SlotAction mourn(Slot *slot, Nanos now)
+{
+    Nanos life = now - slot->launched;
+    return rest(slot, now, backoff_after_death(&slot->backoff, life) - life);
 }
 
 void slot_adopt(Slot *slot, Nanos age, Nanos now)
@@ -59,15 +69,16 @@ SlotAction slot_step(Slot *slot, SlotEvent event, Nanos now)
                                         : SLOT_NOTHING;
     case SLOT_EXITED:
         if (!slot->restarting)
-            return rest(slot, now, backoff_after_death(&slot->backoff, now - slot->launched));
+            return mourn(slot, now);
         slot->restarting = false;
         return rest(slot, now, 0);
     case SLOT_RESTART:
         slot->restarting |= expects_heartbeats(slot);
-        return stop(slot, now);
+        return slot->state == SLOT_WAITING ? rest(slot, now, 0) : stop(slot, now);
     case SLOT_UNASSIGNED:
         slot->unassigned = true;
-        return slot->state == SLOT_WAITING ? rest(slot, now, 0) : stop(slot, now);
+        return slot->state == SLOT_WAITING || slot->state == SLOT_FETCHING ? rest(slot, now, 0)
+                                                                           : stop(slot, now);
     }
     return SLOT_NOTHING;
 }

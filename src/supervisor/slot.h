@@ -1,5 +1,5 @@
 /* Decides how to keep one assignment's worker running: events and the time in, an action out. It does no I/O
- * and reads no clock. It never asks for a launch or a removal while a worker or a fetch is under way. */
+ * and reads no clock. It never asks for a launch or a removal while there is a worker. */
 #pragma once
 
 #include "base/backoff.h"
@@ -22,7 +22,7 @@ typedef enum {
     SLOT_FETCH_FAILED,
     SLOT_HEARTBEAT,
     SLOT_EXITED,  /* or could not be launched */
-    SLOT_RESTART, /* which is no failure */
+    SLOT_RESTART, /* which is no failure, and cuts a wait short */
     SLOT_UNASSIGNED,
 } SlotEvent;
 
@@ -44,6 +44,7 @@ typedef struct {
     SlotState state;
     Nanos deadline; /* NEVER if there is none */
     bool has_code;
+    bool lacks_orders; /* nothing starts until the owner clears this, and steps with SLOT_RESTART */
     bool unassigned;
     bool restarting; /* until the worker has gone */
     Nanos launched;

@@ -7,13 +7,15 @@
 #include "supervisor/recovery.h"
 
 #define STRAY_SEARCH_DELAY_MS 250
+#define DETACH_PATIENCE_MS 1000
 #define DEFAULT_CLEANUP_INTERVAL_S 60
 
 struct Supervisor {
     Premises premises;
-    GHashTable *assignments; /* by topology id, each owning its texts */
-    GHashTable *tenants;     /* by topology id */
-    GPtrArray *bereaved;     /* the ids that recovery put in the roster, until the first assignment */
+    GHashTable *assignments; /* by port, each owning its texts */
+    GHashTable *tenants;     /* by port */
+    GHashTable *depots;      /* by topology id */
+    bool is_detaching;
     guint stray_search;
     guint log_cleanup;
 };
@@ -24,6 +26,7 @@ static Assignment *assignment_copy(const Assignment *assignment)
 {
     Assignment *copy = g_memdup2(assignment, sizeof *assignment);
     copy->topology_id = g_strdup(assignment->topology_id);
+    copy->layout = g_strdup(assignment->layout);
     copy->directives = g_strdup(assignment->directives);
     return copy;
 }
@@ -32,64 +35,107 @@ static void assignment_free(void *pointer)
 {
     Assignment *assignment = pointer;
     g_free((char *)assignment->topology_id);
+    g_free((char *)assignment->layout);
     g_free((char *)assignment->directives);
     g_free(assignment);
 }
 
-/* A newcomer waits until its slot's last worker, and its topology's, have gone. */
+static bool is_wanted(const Supervisor *supervisor, const Depot *depot)
+{
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, supervisor->assignments);
+    for (void *value; g_hash_table_iter_next(&each, NULL, &value);) {
+        const Assignment *assignment = value;
+        if (assignment->revision == depot->revision &&
+            g_str_equal(assignment->topology_id, depot->topology_id))
+            return !depot->is_closing;
+    }
+    return false;
+}
+
+/* Code stays for a worker that is only changing its slot. */
+static void clear_depots(Supervisor *supervisor)
+{
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, supervisor->depots);
+    for (void *value; g_hash_table_iter_next(&each, NULL, &value);) {
+        Depot *depot = value;
+        if (depot->customers->len > 0 || is_wanted(supervisor, depot) || !depot_close(depot))
+            continue;
+        files_remove(depot->dir);
+        g_hash_table_iter_remove(&each);
+    }
+}
+
+/* NULL while the topology's directory has another revision, or is being given up. */
+static Depot *depot_for(Supervisor *supervisor, const Assignment *assignment)
+{
+    Depot *depot = g_hash_table_lookup(supervisor->depots, assignment->topology_id);
+    if (depot != NULL)
+        return depot->revision == assignment->revision && !depot->is_closing ? depot : NULL;
+    depot = depot_new(&supervisor->premises, assignment->topology_id, assignment->revision);
+    g_hash_table_insert(supervisor->depots, depot->topology_id, depot);
+    return depot;
+}
+
+/* A newcomer waits until its slot's last worker has gone, and those of its topology's last revision. */
 static void admit_tenants(Supervisor *supervisor)
 {
-    g_autoptr(GHashTable) ports = g_hash_table_new(NULL, NULL);
     GHashTableIter each;
-    g_hash_table_iter_init(&each, supervisor->tenants);
-    for (void *tenant; g_hash_table_iter_next(&each, NULL, &tenant);)
-        g_hash_table_add(ports, GINT_TO_POINTER(tenant_port(tenant)));
-
     g_hash_table_iter_init(&each, supervisor->assignments);
-    for (void *id, *value; g_hash_table_iter_next(&each, &id, &value);) {
-        const Assignment *assignment = value;
-        if (g_hash_table_contains(supervisor->tenants, id) ||
-            !g_hash_table_add(ports, GINT_TO_POINTER(assignment->port)))
+    for (void *port, *assignment; g_hash_table_iter_next(&each, &port, &assignment);) {
+        Depot *depot =
+            g_hash_table_contains(supervisor->tenants, port) ? NULL : depot_for(supervisor, assignment);
+        if (depot == NULL)
             continue;
-        Tenant *tenant = tenant_new(&supervisor->premises, assignment);
-        g_hash_table_insert(supervisor->tenants, (char *)tenant_topology_id(tenant), tenant);
+        Tenant *tenant = tenant_new(&supervisor->premises, depot, GPOINTER_TO_INT(port));
+        g_hash_table_insert(supervisor->tenants, port, tenant);
         tenant_follow(tenant, assignment);
     }
+}
+
+static void reconcile(void *pointer)
+{
+    Supervisor *supervisor = pointer;
+    if (supervisor->is_detaching)
+        return;
+    clear_depots(supervisor);
+    admit_tenants(supervisor);
 }
 
 static void on_tenant_finished(void *pointer, Tenant *tenant)
 {
     Supervisor *supervisor = pointer;
-    g_hash_table_remove(supervisor->tenants, tenant_topology_id(tenant));
-    tenant_free(tenant);
-    admit_tenants(supervisor);
+    g_hash_table_remove(supervisor->tenants, GINT_TO_POINTER(tenant_port(tenant)));
+    reconcile(supervisor);
 }
 
-static void forget_bereaved(Supervisor *supervisor)
+/* Recovery lists workers that died with no supervisor, in case they are still assigned. */
+static void forget_the_dead(Supervisor *supervisor)
 {
-    for (unsigned i = 0; i < supervisor->bereaved->len; i++)
-        if (!g_hash_table_contains(supervisor->assignments, supervisor->bereaved->pdata[i])) {
-            g_autoptr(WorkerReport) report =
-                roster_find(supervisor->premises.roster, supervisor->bereaved->pdata[i]);
-            roster_remove(supervisor->premises.roster, report->port);
-        }
-    g_ptr_array_set_size(supervisor->bereaved, 0);
+    g_autoptr(GPtrArray) reports = roster_list(supervisor->premises.roster, NULL);
+    for (unsigned i = 0; i < reports->len; i++) {
+        int port = ((const WorkerReport *)reports->pdata[i])->port;
+        if (!g_hash_table_contains(supervisor->tenants, GINT_TO_POINTER(port)))
+            roster_remove(supervisor->premises.roster, port);
+    }
 }
 
 void supervisor_assign(Supervisor *supervisor, const Assignment *assignments, size_t count)
 {
+    if (supervisor->is_detaching)
+        return;
     g_hash_table_remove_all(supervisor->assignments);
-    for (size_t i = 0; i < count; i++) {
-        Assignment *copy = assignment_copy(&assignments[i]);
-        g_hash_table_replace(supervisor->assignments, (char *)copy->topology_id, copy);
-    }
-    forget_bereaved(supervisor);
+    for (size_t i = 0; i < count; i++)
+        g_hash_table_insert(supervisor->assignments, GINT_TO_POINTER(assignments[i].port),
+                            assignment_copy(&assignments[i]));
     /* A list, since a tenant may leave the table and others join it. */
     g_autoptr(GList) tenants = g_hash_table_get_values(supervisor->tenants);
     for (const GList *node = tenants; node != NULL; node = node->next)
         tenant_follow(node->data,
-                      g_hash_table_lookup(supervisor->assignments, tenant_topology_id(node->data)));
-    admit_tenants(supervisor);
+                      g_hash_table_lookup(supervisor->assignments, GINT_TO_POINTER(tenant_port(node->data))));
+    reconcile(supervisor);
+    forget_the_dead(supervisor);
 }
 
 /* ---- Housekeeping ---- */
@@ -119,7 +165,7 @@ static gboolean clean_logs(void *pointer)
     const Supervisor *supervisor = pointer;
     const Settings *settings = supervisor->premises.node.settings;
     g_autofree const char **assigned =
-        (const char **)g_hash_table_get_keys_as_array(supervisor->assignments, NULL);
+        (const char **)g_hash_table_get_keys_as_array(supervisor->depots, NULL);
     janitor_start_sweep(settings->artifacts_dir, retention_of(settings->conf), assigned);
     return G_SOURCE_CONTINUE;
 }
@@ -163,16 +209,17 @@ Supervisor *supervisor_open(const Settings *settings, const Upstream *upstream, 
         .dist_dir = g_build_filename(settings->local_dir, "supervisor", "stormdist", NULL),
         .on_worker_ended = on_worker_ended,
         .on_finished = on_tenant_finished,
+        .on_depot_idle = reconcile,
         .owner = supervisor,
     };
-    supervisor->assignments = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, assignment_free);
-    supervisor->tenants = g_hash_table_new(g_str_hash, g_str_equal);
-    supervisor->bereaved = g_ptr_array_new_with_free_func(g_free);
+    supervisor->assignments = g_hash_table_new_full(NULL, NULL, NULL, assignment_free);
+    supervisor->tenants = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)tenant_free);
+    supervisor->depots = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)depot_free);
     if (!prepare_premises(&supervisor->premises, error))
         return NULL;
 
     files_raise_descriptor_limit(); /* each worker takes three */
-    recovery_run(&supervisor->premises, supervisor->tenants, supervisor->bereaved);
+    recovery_run(&supervisor->premises, supervisor->tenants, supervisor->depots);
     int interval = conf_int(settings->conf, "logviewer.cleanup.interval.secs", DEFAULT_CLEANUP_INTERVAL_S);
     supervisor->log_cleanup = g_timeout_add_seconds((guint)MAX(interval, 1), clean_logs, supervisor);
     return g_steal_pointer(&supervisor);
@@ -194,21 +241,21 @@ Roster *supervisor_roster(Supervisor *supervisor)
     return supervisor->premises.roster;
 }
 
-void supervisor_close(Supervisor *supervisor)
+static void finish_stray_search(Supervisor *supervisor)
 {
-    g_clear_handle_id(&supervisor->log_cleanup, g_source_remove);
-    supervisor_assign(supervisor, NULL, 0);
-    while (g_hash_table_size(supervisor->tenants) > 0)
-        g_main_context_iteration(NULL, true);
-    if (supervisor->stray_search != 0) {
-        g_source_remove(supervisor->stray_search);
-        kill_strays(supervisor);
-    }
+    if (supervisor->stray_search == 0)
+        return;
+    g_source_remove(supervisor->stray_search);
+    kill_strays(supervisor);
+}
 
+static void supervisor_free(Supervisor *supervisor)
+{
     Premises *premises = &supervisor->premises;
+    g_clear_handle_id(&supervisor->log_cleanup, g_source_remove);
     g_hash_table_unref(supervisor->tenants);
+    g_hash_table_unref(supervisor->depots);
     g_hash_table_unref(supervisor->assignments);
-    g_ptr_array_unref(supervisor->bereaved);
     roster_free(premises->roster);
     g_free(premises->dist_dir);
     g_free(premises->node.id);
@@ -216,4 +263,44 @@ void supervisor_close(Supervisor *supervisor)
     g_free(premises->node.program);
     g_free(premises->node.workers_dir);
     g_free(supervisor);
+}
+
+void supervisor_close(Supervisor *supervisor)
+{
+    supervisor_assign(supervisor, NULL, 0);
+    while (g_hash_table_size(supervisor->depots) > 0)
+        g_main_context_iteration(NULL, true);
+    finish_stray_search(supervisor);
+    supervisor_free(supervisor);
+}
+
+/* Returns whether all are idle. */
+static bool close_depots(Supervisor *supervisor)
+{
+    bool all = true;
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, supervisor->depots);
+    for (void *depot; g_hash_table_iter_next(&each, NULL, &depot);)
+        all &= depot_close(depot);
+    return all;
+}
+
+static gboolean on_out_of_patience(void *timer)
+{
+    *(guint *)timer = 0;
+    return G_SOURCE_REMOVE;
+}
+
+bool supervisor_detach(Supervisor *supervisor)
+{
+    finish_stray_search(supervisor);
+    supervisor->is_detaching = true;
+    g_hash_table_remove_all(supervisor->tenants);
+    guint timer = g_timeout_add(DETACH_PATIENCE_MS, on_out_of_patience, &timer);
+    while (!close_depots(supervisor) && timer != 0)
+        g_main_context_iteration(NULL, true);
+    g_clear_handle_id(&timer, g_source_remove);
+    bool is_idle = close_depots(supervisor);
+    supervisor_free(supervisor);
+    return is_idle;
 }

@@ -1,41 +1,32 @@
 #include "supervisor/tenant.h"
 
-#include "base/error.h"
-#include "base/files.h"
-#include "base/gist.h"
 #include "base/log.h"
-#include "store/blobs.h"
-#include "supervisor/depot.h"
+#include "supervisor/brief.h"
+#include "supervisor/inquest.h"
 #include "supervisor/localizer.h"
-#include "supervisor/slot.h"
 #include "supervisor/watch.h"
-
-#include <errno.h>
 
 #define SOURCE "supervisor"
 
 struct Tenant {
     const Premises *premises;
-    char *topology_id;
+    Depot *depot;
+    Customer customer;
+    const char *topology_id; /* the depot's */
     int port;
-    int64_t revision;
-    char *code_dir;
     Slot slot;
     guint timer;
-    json_object *conf; /* the topology's; NULL until it is fetched */
+    Inquest inquest;
 
     bool active;
-    char *directives_text; /* NULL before the first assignment */
-    json_object *directives;
+    Brief brief;           /* it has no directives while the slot lacks orders */
+    bool is_assigned;      /* by a master, to this supervisor */
+    char *directives_text; /* these two are of the latest assignment */
+    char *layout_text;
 
-    json_object *blobs; /* the versions that were last fetched, or that are being */
-    bool is_updating_blobs;
-    guint blob_retry;
-
-    Container *container; /* these two are NULL between workers */
-    Watch *watch;  /* and this until the first assignment, without which no successor could be launched */
-    char *cause;   /* of the failure under way, in one line; NULL until it is known */
-    char *culprit; /* the component to blame for it, if any */
+    Container *container; /* these three are NULL between workers */
+    Watch *watch;
+    json_object *share; /* the one that the worker was launched with */
 };
 
 static void step(Tenant *tenant, SlotEvent event);
@@ -45,165 +36,78 @@ static Nanos seconds_of(json_object *conf, const char *key)
     return conf_int(conf, key, 0) * SECOND;
 }
 
-/* ---- Saying what went wrong ---- */
-
-static void report(void *pointer, const char *component, const char *message)
-{
-    const Tenant *tenant = pointer;
-    const Premises *premises = tenant->premises;
-    premises->upstream.report_error(premises->upstream.master, tenant->topology_id, component, message,
-                                    premises->node.hostname, tenant->port);
-}
-
-/* The first cause counts: what follows is its consequence. */
-static void blame(void *pointer, const char *component, const char *cause)
-{
-    Tenant *tenant = pointer;
-    if (tenant->cause != NULL)
-        return;
-    tenant->cause = gist_of(cause);
-    tenant->culprit = g_strdup(component);
-}
-
-/* Returns the message, for the caller to free. */
-static char *complain(Tenant *tenant, const char *what, const char *why)
-{
-    /* GLib's own errors name no remedy. */
-    char *message = g_strdup_printf("%s: %s%s", what, why,
-                                    g_str_has_suffix(why, g_strerror(ENOSPC)) ? ERROR_FULL_DISK_REMEDY : "");
-    log_error(SOURCE, "%s: %s", tenant->topology_id, message);
-    report(tenant, NULL, message);
-    return message;
-}
-
-static void fail(Tenant *tenant, const char *what, const char *why)
-{
-    g_autofree char *message = complain(tenant, what, why);
-    blame(tenant, NULL, message);
-}
-
 static bool was_asked_to_stop(const Tenant *tenant)
 {
     return tenant->slot.unassigned || tenant->slot.restarting;
 }
 
-/* A worker has ended, or an attempt at one. */
-static void record_end(Tenant *tenant)
-{
-    roster_worker_ended(tenant->premises->roster, tenant->topology_id, tenant->port, tenant->culprit,
-                        was_asked_to_stop(tenant) ? NULL : tenant->cause);
-    g_clear_pointer(&tenant->cause, g_free);
-    g_clear_pointer(&tenant->culprit, g_free);
-}
-
 /* ---- Telling the worker ---- */
+
+/* One that is on its way out must not see its successor's layout. */
+static bool takes_orders(const Tenant *tenant)
+{
+    return tenant->watch != NULL && !tenant->slot.lacks_orders && !was_asked_to_stop(tenant) &&
+           json_object_equal(tenant->share, tenant->brief.share);
+}
 
 static void send_activity(const Tenant *tenant)
 {
-    if (tenant->watch != NULL)
+    if (takes_orders(tenant))
         watch_send(tenant->watch, &(Message){.type = tenant->active ? MESSAGE_ACTIVATE : MESSAGE_DEACTIVATE});
 }
 
 static void send_directives(const Tenant *tenant)
 {
-    if (tenant->watch == NULL)
+    if (!takes_orders(tenant))
         return;
-    g_autoptr(json_object) directives = conf_copy(tenant->directives);
-    json_object_object_add(directives, "blobs", localizer_versions(tenant->code_dir, tenant->conf));
+    const Depot *depot = tenant->depot;
+    g_autoptr(json_object) directives = conf_copy(tenant->brief.directives);
+    json_object_object_add(directives, "blobs", localizer_versions(depot->dir, depot->stock.conf));
     watch_send(tenant->watch, &(Message){.type = MESSAGE_DIRECTIVES, .directives = directives});
 }
 
-/* ---- Fetching ---- */
-
-static void start_fetch(Tenant *tenant, void (*done)(void *tenant, json_object *conf, const GError *error))
+static void restart(Tenant *tenant, const char *why)
 {
-    json_object_put(tenant->blobs);
-    tenant->blobs = conf_copy(json_object_object_get(tenant->directives, "blobs"));
-    depot_fetch(&(Fetch){.upstream = &tenant->premises->upstream,
-                         .topology_id = tenant->topology_id,
-                         .code_dir = tenant->code_dir,
-                         .conf = tenant->conf,
-                         .blobs = tenant->blobs,
-                         .done = done,
-                         .caller = tenant});
+    if (tenant->container != NULL && !was_asked_to_stop(tenant))
+        log_info(SOURCE, "%s: restarting the worker on slot %d, since %s", tenant->topology_id, tenant->port,
+                 why);
+    step(tenant, SLOT_RESTART);
 }
 
-static void follow_blobs(Tenant *tenant);
-
-static gboolean on_blob_retry(void *pointer)
-{
-    Tenant *tenant = pointer;
-    tenant->blob_retry = 0;
-    g_clear_pointer(&tenant->blobs, json_object_put);
-    follow_blobs(tenant);
-    return G_SOURCE_REMOVE;
-}
-
-/* The code directory is in use while blobs are being updated. */
-static void finish_if_idle(Tenant *tenant)
-{
-    if (tenant->slot.state != SLOT_FINISHED || tenant->is_updating_blobs)
-        return;
-    roster_remove(tenant->premises->roster, tenant->port);
-    files_remove(tenant->code_dir);
-    tenant->premises->on_finished(tenant->premises->owner, tenant);
-}
-
-static void on_blobs_updated(void *pointer, G_GNUC_UNUSED json_object *conf, const GError *error)
-{
-    Tenant *tenant = pointer;
-    tenant->is_updating_blobs = false;
-    if (tenant->slot.unassigned) {
-        finish_if_idle(tenant);
-        return;
-    }
-    if (error != NULL) {
-        g_free(complain(tenant, "cannot update a blob, so its last version stays", error->message));
-        Nanos pause = seconds_of(tenant->premises->node.settings->conf,
-                                 "supervisor.localizer.update.blob.interval.secs");
-        tenant->blob_retry = g_timeout_add_seconds((guint)(pause / SECOND), on_blob_retry, tenant);
-    }
-    send_directives(tenant);
-    g_autofree char *stamp = localizer_stamp(tenant->code_dir, tenant->conf);
-    if (tenant->container != NULL && !g_str_equal(stamp, tenant->container->stamp)) {
-        log_info(SOURCE, "%s: restarting the worker, since a blob with workerRestart has changed",
-                 tenant->topology_id);
-        step(tenant, SLOT_RESTART);
-    }
-    follow_blobs(tenant);
-}
-
-static void follow_blobs(Tenant *tenant)
-{
-    if (tenant->conf == NULL || tenant->is_updating_blobs || tenant->slot.unassigned ||
-        json_object_equal(tenant->blobs, json_object_object_get(tenant->directives, "blobs")))
-        return;
-    g_clear_handle_id(&tenant->blob_retry, g_source_remove);
-    tenant->is_updating_blobs = true;
-    start_fetch(tenant, on_blobs_updated);
-}
+/* ---- Hearing from the depot ---- */
 
 /* A topology may only lengthen its worker's time-out. */
-static void take_conf(Tenant *tenant, json_object *conf)
+static void heed_conf(Tenant *tenant)
 {
-    tenant->conf = conf;
-    tenant->slot.silence_limit =
-        MAX(tenant->slot.silence_limit, seconds_of(conf, "topology.worker.timeout.secs"));
+    tenant->slot.silence_limit = MAX(tenant->slot.silence_limit,
+                                     seconds_of(tenant->depot->stock.conf, "topology.worker.timeout.secs"));
 }
 
-static void on_fetched(void *pointer, json_object *conf, const GError *error)
+/* Another tenant may have asked for this fetch, while this one waited to try again. */
+static void on_fetched(void *pointer, const GError *error)
 {
     Tenant *tenant = pointer;
-    if (error != NULL && !tenant->slot.unassigned) {
-        fail(tenant, "cannot unpack the topology", error->message);
-        record_end(tenant);
+    if (error == NULL) {
+        heed_conf(tenant);
+        step(tenant, SLOT_FETCHED);
+    } else if (tenant->slot.state == SLOT_FETCHING) {
+        inquest_attempt_failed(&tenant->inquest, "cannot fetch or unpack the topology", error->message);
+        step(tenant, SLOT_FETCH_FAILED);
     }
-    take_conf(tenant, conf);
-    follow_blobs(tenant);
-    step(tenant, error == NULL ? SLOT_FETCHED : SLOT_FETCH_FAILED);
 }
 
-/* ---- A worker's life ---- */
+static void on_blobs_updated(void *pointer, const GError *error)
+{
+    Tenant *tenant = pointer;
+    if (error != NULL)
+        inquest_complain(&tenant->inquest, "cannot update a blob, so its last version stays", error->message);
+    send_directives(tenant);
+    g_autofree char *stamp = localizer_stamp(tenant->depot->dir, tenant->depot->stock.conf);
+    if (tenant->container != NULL && !g_str_equal(stamp, tenant->container->stamp))
+        restart(tenant, "a blob with workerRestart has changed");
+}
+
+/* ---- Hearing from the worker ---- */
 
 static void on_heartbeat(void *pointer)
 {
@@ -213,84 +117,95 @@ static void on_heartbeat(void *pointer)
                        clock_now() - tenant->slot.launched >= BACKOFF_HEALTHY_LIFE);
 }
 
-static void explain_exit(Tenant *tenant, const char *how)
+static void on_error(void *tenant, const char *component, const char *text)
 {
-    g_autofree char *message = g_strdup_printf("the worker, pid %d, %s", tenant->container->pid, how);
-    if (was_asked_to_stop(tenant)) {
-        log_info(SOURCE, "%s: %s", tenant->topology_id, message);
+    inquest_report(&((Tenant *)tenant)->inquest, component, text);
+}
+
+static void on_fatal(void *tenant, const char *component, const char *cause)
+{
+    inquest_blame(&((Tenant *)tenant)->inquest, component, cause);
+}
+
+static void on_orders(void *pointer, bool active, json_object *directives)
+{
+    Tenant *tenant = pointer;
+    if (!tenant->slot.lacks_orders)
         return;
-    }
-    if (tenant->premises->node.console < 0)
-        log_warn(SOURCE, "%s: %s, and will be restarted; its log is %s", tenant->topology_id, message,
-                 tenant->container->log_file);
-    /* This must not hide what the worker said itself. */
-    if (tenant->cause == NULL)
-        report(tenant, NULL, message);
-    blame(tenant, NULL, message);
+    tenant->active = active;
+    tenant->brief.directives = conf_copy(directives);
+    tenant->slot.lacks_orders = false;
+}
+
+static char *describe_work(const Tenant *tenant)
+{
+    const Topology *graph = tenant->depot->stock.graph;
+    return graph != NULL ? share_describe(tenant->share, graph) : NULL;
 }
 
 static void on_exited(void *pointer, const char *how)
 {
     Tenant *tenant = pointer;
-    explain_exit(tenant, how);
-    record_end(tenant);
+    g_autofree char *components = describe_work(tenant);
+    inquest_exited(&tenant->inquest, tenant->container, components, how, was_asked_to_stop(tenant));
+    if (tenant->slot.lacks_orders && !tenant->slot.unassigned)
+        log_warn(SOURCE, "%s: slot %d waits for a master, since its worker never handed back its orders",
+                 tenant->topology_id, tenant->port);
     g_clear_pointer(&tenant->watch, watch_free);
     g_clear_pointer(&tenant->container, container_free);
+    g_clear_pointer(&tenant->share, json_object_put);
     tenant->premises->on_worker_ended(tenant->premises->owner);
     step(tenant, SLOT_EXITED);
 }
 
-static void watch_worker(Tenant *tenant)
+/* ---- Doing what the slot decides ---- */
+
+static void enrol(const Tenant *tenant)
 {
-    static const WatchEvents events = {on_heartbeat, report, blame, on_exited};
-    if (tenant->container != NULL && tenant->watch == NULL)
-        tenant->watch = watch_new(tenant->container, &events, tenant);
+    g_autoptr(GArray) executors = share_executors(tenant->brief.share);
+    roster_worker_assigned(tenant->premises->roster, tenant->topology_id, tenant->port, executors);
 }
 
 static void take_container(Tenant *tenant, Container *container, const char *verb)
 {
+    static const WatchEvents events = {on_heartbeat, on_error, on_fatal, on_orders, on_exited};
     log_info(SOURCE, "%s: %s a worker on slot %d, pid %d", tenant->topology_id, verb, tenant->port,
              container->pid);
     tenant->container = container;
+    tenant->watch = watch_new(container, &events, tenant);
+    tenant->share = json_object_get(tenant->brief.share);
+    enrol(tenant);
     roster_worker_started(tenant->premises->roster, tenant->topology_id, tenant->port, container->dir,
                           container->pid, container->started_ms);
 }
 
-static bool launch(Tenant *tenant)
+static void launch(Tenant *tenant)
 {
+    const Depot *depot = tenant->depot;
+    const Cargo cargo = {.topology_id = tenant->topology_id,
+                         .port = tenant->port,
+                         .revision = depot->revision,
+                         .code_dir = depot->dir,
+                         .conf = depot->stock.conf,
+                         .executors = tenant->brief.share};
     g_autoptr(GError) error = NULL;
-    const Cargo cargo = {tenant->topology_id, tenant->port, tenant->revision, tenant->code_dir, tenant->conf};
     Container *container = container_launch(&tenant->premises->node, &cargo, &error);
     if (container == NULL) {
-        fail(tenant, "cannot launch a worker", error->message);
-        record_end(tenant);
-        return false;
+        inquest_attempt_failed(&tenant->inquest, "cannot launch a worker", error->message);
+        step(tenant, SLOT_EXITED);
+        return;
     }
     take_container(tenant, container, "launched");
-    watch_worker(tenant);
     send_activity(tenant);
     send_directives(tenant);
-    return true;
 }
 
 static void kill_worker(Tenant *tenant, SlotState overdue_in)
 {
-    const Slot *slot = &tenant->slot;
-    g_autofree char *what = g_strdup_printf("killing the worker, pid %d", tenant->container->pid);
-    g_autofree char *why =
-        overdue_in == SLOT_STARTING
-            ? g_strdup_printf("it did not start within %d s (supervisor.worker.start.timeout.secs)",
-                              (int)(slot->start_limit / SECOND))
-        : overdue_in == SLOT_RUNNING
-            ? g_strdup_printf("it sent no heartbeat for %d s (supervisor.worker.timeout.secs)",
-                              (int)(slot->silence_limit / SECOND))
-            : g_strdup_printf("it did not stop within %d s (supervisor.worker.shutdown.sleep.secs)",
-                              (int)(slot->stop_limit / SECOND));
-    fail(tenant, what, why);
+    g_autofree char *components = describe_work(tenant);
     container_kill(tenant->container);
+    inquest_overdue(&tenant->inquest, tenant->container, components, &tenant->slot, overdue_in);
 }
-
-/* ---- Driving the slot ---- */
 
 static gboolean on_deadline(void *pointer)
 {
@@ -300,27 +215,30 @@ static gboolean on_deadline(void *pointer)
     return G_SOURCE_REMOVE;
 }
 
-/* May free the tenant, though never while it has a worker. */
+static void set_timer(Tenant *tenant, Nanos now)
+{
+    g_clear_handle_id(&tenant->timer, g_source_remove);
+    if (tenant->slot.deadline != NEVER)
+        tenant->timer = g_timeout_add(
+            (guint)CLAMP((tenant->slot.deadline - now) / MILLISECOND + 1, 0, INT_MAX), on_deadline, tenant);
+}
+
+/* May free the tenant, though only once it is unassigned, and never while it has a worker. */
 static void step(Tenant *tenant, SlotEvent event)
 {
     Nanos now = clock_now();
     SlotState before = tenant->slot.state;
     SlotAction action = slot_step(&tenant->slot, event, now);
-
-    g_clear_handle_id(&tenant->timer, g_source_remove);
-    if (tenant->slot.deadline != NEVER)
-        tenant->timer = g_timeout_add(
-            (guint)CLAMP((tenant->slot.deadline - now) / MILLISECOND + 1, 0, INT_MAX), on_deadline, tenant);
+    set_timer(tenant, now);
 
     switch (action) {
     case SLOT_NOTHING:
         break;
     case SLOT_FETCH:
-        start_fetch(tenant, on_fetched);
+        depot_fetch(tenant->depot);
         break;
     case SLOT_LAUNCH:
-        if (!launch(tenant))
-            step(tenant, SLOT_EXITED);
+        launch(tenant);
         break;
     case SLOT_ASK_TO_STOP:
         watch_send(tenant->watch, &(Message){.type = MESSAGE_STOP});
@@ -329,101 +247,121 @@ static void step(Tenant *tenant, SlotEvent event)
         kill_worker(tenant, before);
         break;
     case SLOT_REMOVE:
-        finish_if_idle(tenant);
+        roster_remove(tenant->premises->roster, tenant->port);
+        tenant->premises->on_finished(tenant->premises->owner, tenant);
         break;
     }
 }
 
-static void follow_directives(Tenant *tenant, const char *text)
+/* ---- Following the master ---- */
+
+/* Returns whether it differs from what was remembered. */
+static bool remember(char **remembered, const char *text)
 {
-    if (g_strcmp0(tenant->directives_text, text) == 0)
+    if (g_strcmp0(*remembered, text) == 0)
+        return false;
+    g_free(*remembered);
+    *remembered = g_strdup(text);
+    return true;
+}
+
+/* What cannot be understood leaves the last orders standing. */
+static void take_brief(Tenant *tenant, const Assignment *assignment)
+{
+    g_auto(Brief) brief = {0};
+    g_autoptr(GError) error = NULL;
+    if (!brief_read(&brief, assignment, tenant->premises->node.id, &error)) {
+        inquest_complain(&tenant->inquest, "cannot follow the master's assignment", error->message);
         return;
-    g_free(tenant->directives_text);
-    tenant->directives_text = g_strdup(text);
-    json_object_put(tenant->directives);
-    tenant->directives = conf_parse(text, NULL);
-    if (tenant->directives == NULL) {
-        /* The parser's message might quote credentials. */
-        log_error(SOURCE, "%s: the master's directives are not a JSON object", tenant->topology_id);
-        tenant->directives = json_object_new_object();
     }
-    send_directives(tenant);
-    follow_blobs(tenant);
+    bool has_new_share = !json_object_equal(brief.share, tenant->brief.share);
+    bool was_held_up = tenant->slot.lacks_orders && tenant->container == NULL;
+    brief_clear(&tenant->brief);
+    tenant->brief = (Brief){g_steal_pointer(&brief.directives), g_steal_pointer(&brief.share)};
+    tenant->slot.lacks_orders = false;
+
+    depot_want_blobs(tenant->depot, json_object_object_get(tenant->brief.directives, "blobs"));
+    if (tenant->container == NULL)
+        enrol(tenant);
+    if (has_new_share || was_held_up)
+        restart(tenant, "its executors have changed");
+    else
+        send_directives(tenant);
 }
 
 void tenant_follow(Tenant *tenant, const Assignment *assignment)
 {
     if (tenant->slot.unassigned)
         return;
-    watch_worker(tenant);
-    if (assignment == NULL || assignment->port != tenant->port || assignment->revision != tenant->revision) {
+    if (assignment == NULL || !g_str_equal(assignment->topology_id, tenant->topology_id) ||
+        assignment->revision != tenant->depot->revision) {
         step(tenant, SLOT_UNASSIGNED);
         return;
     }
-    bool is_first = tenant->directives_text == NULL;
-    if (is_first || tenant->active != assignment->active) {
-        tenant->active = assignment->active;
+    bool is_first = !tenant->is_assigned;
+    bool has_new_activity = tenant->active != assignment->active;
+    bool has_new_directives = remember(&tenant->directives_text, assignment->directives);
+    bool has_new_layout = remember(&tenant->layout_text, assignment->layout);
+    tenant->is_assigned = true;
+    tenant->active = assignment->active;
+    if (is_first || has_new_directives || has_new_layout)
+        take_brief(tenant, assignment);
+    if (is_first || has_new_activity)
         send_activity(tenant);
-    }
-    follow_directives(tenant, assignment->directives != NULL ? assignment->directives : "{}");
-    if (is_first)
-        step(tenant, SLOT_DEADLINE);
 }
 
 /* ---- Coming and going ---- */
 
-Tenant *tenant_new(const Premises *premises, const Assignment *assignment)
+Tenant *tenant_new(const Premises *premises, Depot *depot, int port)
 {
     json_object *settings = premises->node.settings->conf;
     Tenant *tenant = g_new(Tenant, 1);
     *tenant = (Tenant){
         .premises = premises,
-        .topology_id = g_strdup(assignment->topology_id),
-        .port = assignment->port,
-        .revision = assignment->revision,
-        .code_dir = g_build_filename(premises->dist_dir, assignment->topology_id, NULL),
+        .depot = depot,
+        .customer = {on_fetched, on_blobs_updated, tenant},
+        .topology_id = depot->topology_id,
+        .port = port,
         .slot.start_limit = seconds_of(settings, "supervisor.worker.start.timeout.secs"),
         .slot.silence_limit = seconds_of(settings, "supervisor.worker.timeout.secs"),
         .slot.stop_limit = manifest_stop_limit(settings),
+        .slot.has_code = depot->stock.conf != NULL,
+        .slot.lacks_orders = true,
+        .inquest = {.premises = premises, .topology_id = depot->topology_id, .port = port},
     };
+    heed_conf(tenant);
+    depot_join(depot, &tenant->customer);
     return tenant;
 }
 
-Tenant *tenant_adopt(const Premises *premises, const Manifest *manifest, Container *container)
+Tenant *tenant_adopt(const Premises *premises, Depot *depot, const Manifest *manifest, Container *container)
 {
-    g_autofree char *conf_file = g_build_filename(premises->dist_dir, manifest->topology_id, BLOB_CONF, NULL);
-    json_object *conf = blobs_read_conf(conf_file, NULL);
-    if (conf == NULL)
-        return NULL;
-    Tenant *tenant = tenant_new(premises, &(Assignment){.topology_id = manifest->topology_id,
-                                                        .port = manifest->port,
-                                                        .revision = manifest->revision});
-    take_conf(tenant, conf);
+    Tenant *tenant = tenant_new(premises, depot, manifest->port);
+    tenant->brief.share = conf_copy(manifest->executors);
     /* The worker goes by the settings that it was launched with. */
     Slot *slot = &tenant->slot;
     slot->silence_limit =
         MAX(slot->silence_limit, seconds_of(manifest->settings, "supervisor.worker.timeout.secs"));
     slot->stop_limit = MAX(slot->stop_limit, manifest_stop_limit(manifest->settings));
-    slot_adopt(slot, MAX(wall_clock_ms() - container->started_ms, 0) * MILLISECOND, clock_now());
+    Nanos now = clock_now();
+    slot_adopt(slot, MAX(wall_clock_ms() - container->started_ms, 0) * MILLISECOND, now);
+    set_timer(tenant, now);
     take_container(tenant, container, "adopted");
     return tenant;
 }
 
 void tenant_free(Tenant *tenant)
 {
-    g_clear_handle_id(&tenant->blob_retry, g_source_remove);
-    json_object_put(tenant->conf);
-    json_object_put(tenant->directives);
-    json_object_put(tenant->blobs);
+    g_clear_handle_id(&tenant->timer, g_source_remove);
+    g_clear_pointer(&tenant->watch, watch_free);
+    g_clear_pointer(&tenant->container, container_release);
+    depot_leave(tenant->depot, &tenant->customer);
+    inquest_clear(&tenant->inquest);
+    brief_clear(&tenant->brief);
+    json_object_put(tenant->share);
     g_free(tenant->directives_text);
-    g_free(tenant->topology_id);
-    g_free(tenant->code_dir);
+    g_free(tenant->layout_text);
     g_free(tenant);
-}
-
-const char *tenant_topology_id(const Tenant *tenant)
-{
-    return tenant->topology_id;
 }
 
 int tenant_port(const Tenant *tenant)

@@ -1,41 +1,24 @@
-/* A topology on a slot at one revision, from the first fetch until its last worker has gone. It does what
- * Slot decides, on the main context. */
+/* A topology on a slot at one revision, until its last worker there has gone. It does what Slot decides, on
+ * the main context. */
 #pragma once
 
-#include "supervisor/assignment.h"
-#include "supervisor/container.h"
-#include "supervisor/roster.h"
+#include "supervisor/depot.h"
 
-typedef struct Tenant Tenant;
+/* It does nothing until it is given an assignment to follow. The depot must outlast it. */
+Tenant *tenant_new(const Premises *premises, Depot *depot, int port);
 
-/* What a supervisor's tenants share. It outlasts them. */
-typedef struct {
-    Node node;
-    Upstream upstream;
-    Roster *roster;
-    char *dist_dir; /* holds each topology's code directory */
+/* Takes over an earlier supervisor's worker. Until there is an assignment, the orders that the worker hands
+ * back stand: a successor is launched with them. */
+Tenant *tenant_adopt(const Premises *premises, Depot *depot, const Manifest *manifest, Container *container);
 
-    void (*on_worker_ended)(void *owner);
-    /* Nothing is left of the tenant but its memory: this frees it. */
-    void (*on_finished)(void *owner, Tenant *tenant);
-    void *owner;
-} Premises;
-
-/* It does nothing until it is given an assignment to follow. */
-Tenant *tenant_new(const Premises *premises, const Assignment *assignment);
-
-/* Takes over an earlier supervisor's worker, which carries on as it is until there is an assignment. NULL if
- * the topology's code has gone, and the container is then still the caller's. */
-Tenant *tenant_adopt(const Premises *premises, const Manifest *manifest, Container *container);
-
+/* A worker that it still has is left running. */
 void tenant_free(Tenant *tenant);
 
-const char *tenant_topology_id(const Tenant *tenant);
 int tenant_port(const Tenant *tenant);
 
 /* NULL between workers. */
 const Container *tenant_container(const Tenant *tenant);
 
-/* `assignment` is the topology's. If that is NULL, or has another slot or revision, the tenant winds up, and
+/* `assignment` is the slot's. If that is NULL, or has another topology or revision, the tenant winds up, and
  * may finish before this returns. */
 void tenant_follow(Tenant *tenant, const Assignment *assignment);

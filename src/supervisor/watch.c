@@ -10,6 +10,8 @@ struct Watch {
     const WatchEvents *events;
     void *owner;
     int64_t last_number; /* of the errors passed on */
+    bool was_active;     /* as an adopted worker says, before its directives */
+    guint waiter;
     guint reader;
     guint writer; /* only while something waits to be sent */
 };
@@ -19,6 +21,10 @@ static void on_message(void *pointer, const Message *message)
     Watch *watch = pointer;
     if (message->type == MESSAGE_HEARTBEAT)
         watch->events->heartbeat(watch->owner);
+    else if (message->type == MESSAGE_ACTIVATE)
+        watch->was_active = true;
+    else if (message->type == MESSAGE_DIRECTIVES)
+        watch->events->orders(watch->owner, watch->was_active, message->directives);
     if (message->number <= watch->last_number)
         return;
     watch->last_number = message->number;
@@ -60,6 +66,7 @@ void watch_send(Watch *watch, const Message *message)
 
 static void conclude(Watch *watch, const char *how)
 {
+    watch->waiter = 0;
     link_receive(watch->container->link, on_message, watch);
     backlog_read(watch->container->dir, on_message, watch);
     watch->events->exited(watch->owner, how);
@@ -86,9 +93,9 @@ Watch *watch_new(const Container *container, const WatchEvents *events, void *ow
     Watch *watch = g_new(Watch, 1);
     *watch = (Watch){.container = container, .events = events, .owner = owner};
     if (container->pidfd >= 0)
-        g_unix_fd_add(container->pidfd, G_IO_IN, on_adoptee_exited, watch);
+        watch->waiter = g_unix_fd_add(container->pidfd, G_IO_IN, on_adoptee_exited, watch);
     else
-        g_child_watch_add(container->pid, on_child_exited, watch);
+        watch->waiter = g_child_watch_add(container->pid, on_child_exited, watch);
     /* Above timers: after the daemon has been held up, waiting heartbeats count before time-outs do. */
     watch->reader =
         g_unix_fd_add_full(G_PRIORITY_HIGH, link_socket(container->link), G_IO_IN, on_readable, watch, NULL);
@@ -97,6 +104,7 @@ Watch *watch_new(const Container *container, const WatchEvents *events, void *ow
 
 void watch_free(Watch *watch)
 {
+    g_clear_handle_id(&watch->waiter, g_source_remove);
     g_clear_handle_id(&watch->reader, g_source_remove);
     g_clear_handle_id(&watch->writer, g_source_remove);
     g_free(watch);

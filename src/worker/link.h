@@ -15,7 +15,7 @@
 #define LINK_LISTENER_FD 3
 
 typedef enum {
-    /* To the worker */
+    /* To the worker. It hands its activity and then its directives back to a supervisor that adopts it. */
     MESSAGE_ACTIVATE,
     MESSAGE_DEACTIVATE,
     MESSAGE_STOP,

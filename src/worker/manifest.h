@@ -22,9 +22,10 @@ typedef struct {
     const char *library_path; /* where native libraries are looked for */
     const char *log_file;
     int port;
-    int64_t revision;      /* the assignment's */
-    bool foreground;       /* it writes to a console, and must not outlive its supervisor */
-    json_object *settings; /* the supervisor's */
+    int64_t revision;       /* the assignment's */
+    json_object *executors; /* its own, as [[first task, last task], ...]; NULL if it has no layout */
+    bool foreground;        /* it writes to a console, and must not outlive its supervisor */
+    json_object *settings;  /* the supervisor's */
 } Manifest;
 
 bool manifest_write(const char *worker_dir, const Manifest *manifest, GError **error);

@@ -11,6 +11,7 @@
 
 struct Uplink {
     int listener;
+    json_object *directives; /* the main thread's copy of the latest */
 
     pthread_mutex_t lock; /* for the rest */
     Link *link;           /* NULL without a supervisor; only the main thread replaces it */
@@ -47,6 +48,7 @@ void uplink_free(Uplink *uplink)
 {
     withhold(uplink, NULL, NULL);
     g_clear_pointer(&uplink->link, link_free);
+    json_object_put(uplink->directives);
     backlog_free(uplink->backlog);
     g_hash_table_unref(uplink->throttles);
     g_free(uplink);
@@ -124,9 +126,20 @@ static void obey(void *receiver, const Message *message)
     } else if (message->type == MESSAGE_DIRECTIVES) {
         json_object_put(orders->directives);
         orders->directives = json_object_get(message->directives);
+        json_object_put(hearing->uplink->directives);
+        hearing->uplink->directives = conf_copy(message->directives);
     } else if (message->type == MESSAGE_CONFIRM) {
         backlog_confirm(hearing->uplink->backlog, message->number);
     }
+}
+
+/* With these a supervisor that has no master can replace this worker, though credentials are in no file. */
+static void hand_back_orders(const Uplink *uplink, const Orders *orders)
+{
+    if (uplink->directives == NULL)
+        return;
+    link_send(uplink->link, &(Message){.type = orders->active ? MESSAGE_ACTIVATE : MESSAGE_DEACTIVATE});
+    link_send(uplink->link, &(Message){.type = MESSAGE_DIRECTIVES, .directives = uplink->directives});
 }
 
 static int round_up_to_ms(Nanos time)
@@ -159,6 +172,7 @@ void uplink_wait(Uplink *uplink, int wake, Nanos timeout, Orders *orders)
         log_info("worker", "adopted by a new supervisor");
         g_clear_pointer(&uplink->link, link_free);
         uplink->link = successor;
+        hand_back_orders(uplink, orders);
         backlog_resend(uplink->backlog, successor);
         link_send(successor, &(Message){.type = MESSAGE_HEARTBEAT});
     }

@@ -20,10 +20,39 @@ START_TEST(a_dead_worker_restarts_at_once_and_a_crash_loop_slows)
 {
     Slot slot = launched_at_zero();
     EXPECT(&slot, SLOT_EXITED, 1000, SLOT_LAUNCH);
-    EXPECT(&slot, SLOT_EXITED, 2000, SLOT_NOTHING);
-    EXPECT(&slot, SLOT_DEADLINE, 2099, SLOT_NOTHING);
-    EXPECT(&slot, SLOT_DEADLINE, 2100, SLOT_LAUNCH);
-    EXPECT(&slot, SLOT_EXITED, 62100, SLOT_LAUNCH);
+    EXPECT(&slot, SLOT_EXITED, 1010, SLOT_NOTHING);
+    EXPECT(&slot, SLOT_DEADLINE, 1099, SLOT_NOTHING);
+    EXPECT(&slot, SLOT_DEADLINE, 1100, SLOT_LAUNCH);
+    EXPECT(&slot, SLOT_EXITED, 1110, SLOT_NOTHING);
+    EXPECT(&slot, SLOT_DEADLINE, 1299, SLOT_NOTHING);
+    EXPECT(&slot, SLOT_DEADLINE, 1300, SLOT_LAUNCH);
+    EXPECT(&slot, SLOT_EXITED, 61300, SLOT_LAUNCH);
+}
+END_TEST
+
+START_TEST(a_worker_that_is_killed_every_few_seconds_waits_only_in_the_end)
+{
+    Slot slot = launched_at_zero();
+    for (int kills = 1; kills <= 7; kills++)
+        EXPECT(&slot, SLOT_EXITED, kills * 4000, SLOT_LAUNCH);
+    EXPECT(&slot, SLOT_EXITED, 32000, SLOT_NOTHING);
+    EXPECT(&slot, SLOT_RESTART, 32001, SLOT_LAUNCH);
+}
+END_TEST
+
+START_TEST(nothing_starts_without_orders_and_no_fetch_holds_the_slot)
+{
+    Slot slot = fresh;
+    slot.lacks_orders = true;
+    slot_adopt(&slot, SECOND, 0);
+    EXPECT(&slot, SLOT_EXITED, 1, SLOT_NOTHING);
+    ck_assert_int_eq(slot.deadline, NEVER);
+    slot.lacks_orders = false;
+    EXPECT(&slot, SLOT_RESTART, 2, SLOT_LAUNCH);
+
+    slot = fresh;
+    EXPECT(&slot, SLOT_DEADLINE, 0, SLOT_FETCH);
+    EXPECT(&slot, SLOT_UNASSIGNED, 1, SLOT_REMOVE);
 }
 END_TEST
 
@@ -105,7 +134,7 @@ START_TEST(whatever_happens_one_thing_runs_at_a_time_and_the_slot_is_freed)
                 [SLOT_LAUNCH] = idle && !unassigned && has_code,
                 [SLOT_ASK_TO_STOP] = alive && (unassigned || event == SLOT_RESTART),
                 [SLOT_KILL] = alive,
-                [SLOT_REMOVE] = idle && unassigned,
+                [SLOT_REMOVE] = !alive && unassigned,
             };
             if (!allowed[action])
                 ck_abort_msg("seed %lu: action %d after event %d", seed, action, event);
@@ -120,6 +149,8 @@ END_TEST
 void add_tests(TCase *tests)
 {
     tcase_add_test(tests, a_dead_worker_restarts_at_once_and_a_crash_loop_slows);
+    tcase_add_test(tests, a_worker_that_is_killed_every_few_seconds_waits_only_in_the_end);
+    tcase_add_test(tests, nothing_starts_without_orders_and_no_fetch_holds_the_slot);
     tcase_add_test(tests, a_silent_worker_is_killed_and_replaced_only_once_it_is_gone);
     tcase_add_test(tests, a_restart_on_request_is_no_death);
     tcase_add_test(tests, an_adopted_worker_keeps_its_time_to_start_and_gets_time_to_answer);
