@@ -1,5 +1,4 @@
 libcore_a_SOURCES += \
-	src/host/host.h \
 	src/host/jvm/jvm_host.c src/host/jvm/jvm_host.h \
 	src/host/jvm/natives.c src/host/jvm/natives.h \
 	src/host/jvm/plan.c src/host/jvm/plan.h \
@@ -26,11 +25,15 @@ bridge_sources = \
 	src/host/jvm/bridge/Contexts.java \
 	src/host/jvm/bridge/Credentials.java \
 	src/host/jvm/bridge/Directives.java \
+	src/host/jvm/bridge/Encoder.java \
 	src/host/jvm/bridge/Engine.java \
 	src/host/jvm/bridge/Faults.java \
 	src/host/jvm/bridge/HostedTask.java \
+	src/host/jvm/bridge/KryoValues.java \
 	src/host/jvm/bridge/Lane.java \
+	src/host/jvm/bridge/Layout.java \
 	src/host/jvm/bridge/Lineage.java \
+	src/host/jvm/bridge/Loads.java \
 	src/host/jvm/bridge/Logs.java \
 	src/host/jvm/bridge/MessageIds.java \
 	src/host/jvm/bridge/Meters.java \

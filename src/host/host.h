@@ -40,6 +40,9 @@ typedef struct {
     void *worker;
 } HostContext;
 
+/* The TaskRange of each of this worker's executors, system ones included, in order. The caller owns it. */
+GArray *host_executors(const HostContext *context);
+
 /* A multilang component's program. */
 typedef struct {
     GStrv argv;

@@ -1,6 +1,7 @@
 AM_CPPFLAGS += -DPKGDATADIR='"$(pkgdatadir)"' -DSTORM_DIR='"$(STORM_DIR)"'
 
 libcore_a_SOURCES += \
+	src/host/host.c src/host/host.h \
 	src/host/jvm/launch.c src/host/jvm/launch.h \
 	src/host/jvm/locate.c src/host/jvm/locate.h \
 	src/worker/backlog.c src/worker/backlog.h \

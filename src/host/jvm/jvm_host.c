@@ -153,8 +153,10 @@ bool jvm_host_load(JvmHost *host, const ShellCommand *commands, GError **error)
     const Topology *topology = host->engine->topology;
     for (uint32_t id = 1; id <= topology->n_tasks; id++) {
         Task *task = host->engine->tasks[id];
-        if (task != NULL && commands[task->component->index].argv == NULL)
+        if (task != NULL && !task->is_remote && commands[task->component->index].argv == NULL) {
+            task->reads_kryo = true;
             flusher_watch(host->flusher, task);
+        }
     }
 
     jbooleanArray hosted = (*env)->NewBooleanArray(env, (jsize)topology->components->len);
@@ -182,7 +184,7 @@ bool jvm_host_direct(JvmHost *host, json_object *directives, GError **error)
     if (text != NULL)
         (*env)->CallVoidMethod(env, host->bridge, host->methods[DIRECT], text);
     (*env)->DeleteLocalRef(env, text);
-    return check(env, "cannot apply new log levels, credentials or blob versions", error);
+    return check(env, "cannot apply new log levels, credentials, blob versions or layout", error);
 }
 
 static void jvm_host_finish(Host *base, Nanos deadline)

@@ -13,7 +13,8 @@ JvmHost *jvm_host_new(const HostContext *context, Engine *engine, GError **error
 /* Fills in `command` if the component is a ShellBolt or ShellSpout with no Java behaviour of its own. */
 bool jvm_host_find_command(JvmHost *host, const Component *component, ShellCommand *command, GError **error);
 
-/* Creates the custom groupings, and the tasks of each component that has no command in `commands`. */
+/* Creates this worker's custom groupings, and its tasks of each component that has no command in `commands`.
+ */
 bool jvm_host_load(JvmHost *host, const ShellCommand *commands, GError **error);
 
 /* For the tuples of other hosts. Any thread may call what it returns. */

@@ -45,11 +45,12 @@ static int heap_mb(const HostContext *context)
     if (chosen != DEFAULT_HEAP_MB)
         return chosen;
     double requested = 0;
-    for (unsigned i = 0; i < context->topology->components->len; i++) {
-        const Component *component = context->topology->components->pdata[i];
-        g_autoptr(json_object) own = component_own_conf(component, NULL);
-        requested +=
-            component->n_executors * number_or(own, ONHEAP_KEY, number_or(context->conf, ONHEAP_KEY, 0));
+    g_autoptr(GArray) executors = host_executors(context);
+    for (unsigned i = 0; i < executors->len; i++) {
+        uint32_t task = g_array_index(executors, TaskRange, i).first;
+        g_autoptr(json_object) own =
+            component_own_conf(topology_component_of_task(context->topology, task), NULL);
+        requested += number_or(own, ONHEAP_KEY, number_or(context->conf, ONHEAP_KEY, 0));
     }
     return (int)fmin(fmax(ceil(requested), DEFAULT_HEAP_MB), INT_MAX);
 }

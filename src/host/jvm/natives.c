@@ -15,6 +15,7 @@ typedef struct {
     jlong channel;
     jlong first;
     jlong batch_count;
+    jlong is_kryo;
 } WorkHeader;
 
 /* Written once, before any native is called. */
@@ -67,6 +68,7 @@ static jint JNICALL next(JNIEnv *env, G_GNUC_UNUSED jclass class, jint first_tas
         header.channel = work->batch->channel;
         header.first = work->first;
         header.batch_count = batch_count(work->batch);
+        header.is_kryo = work->batch->is_kryo;
         (*env)->SetLongArrayRegion(env, out, LONGS_IN(WorkHeader), (jsize)work->count * LONGS_IN(Row),
                                    (const jlong *)batch_row(work->batch, work->first));
     } else if (work->kind == WORK_OUTCOMES) {
@@ -77,13 +79,14 @@ static jint JNICALL next(JNIEnv *env, G_GNUC_UNUSED jclass class, jint first_tas
     return (jint)work->kind;
 }
 
-static jbyteArray JNICALL packed_values(JNIEnv *env, G_GNUC_UNUSED jclass class)
+static jbyteArray JNICALL current_values(JNIEnv *env, G_GNUC_UNUSED jclass class)
 {
     g_assert(current.kind == WORK_TUPLES);
-    const Value *first = batch_values(current.batch, batch_row(current.batch, current.first));
-    const Value *last =
-        batch_values(current.batch, batch_row(current.batch, current.first + current.count - 1));
-    return natives_to_java(env, first, (size_t)(value_next(last) - first));
+    const Batch *batch = current.batch;
+    const Row *first = batch_row(batch, current.first);
+    uint32_t next = current.first + current.count;
+    size_t end = next < batch_count(batch) ? batch_row(batch, next)->offset : batch->values.length;
+    return natives_to_java(env, batch_values(batch, first), end - first->offset);
 }
 
 static jlongArray JNICALL anchors(JNIEnv *env, G_GNUC_UNUSED jclass class, jint index)
@@ -107,11 +110,12 @@ static void copy_longs(JNIEnv *env, jlongArray array, jsize count, Buffer *out)
 
 static jint JNICALL publish(JNIEnv *env, G_GNUC_UNUSED jclass class, jint id, jint index, jlongArray rows,
                             jint count, jlongArray anchor_longs, jint n_anchor_longs, jbyteArray values,
-                            jint n_bytes, jboolean aged)
+                            jint n_bytes, jboolean is_kryo, jboolean aged)
 {
     Task *task = task_with_id(id);
     g_assert((uint32_t)index < task->n_channels && count > 0);
     Batch *batch = task_take_batch(task);
+    batch->is_kryo = is_kryo;
     copy_longs(env, rows, count * LONGS_IN(Row), &batch->rows);
     copy_longs(env, anchor_longs, n_anchor_longs, &batch->anchors);
     if (n_bytes > 0)
@@ -230,9 +234,9 @@ bool natives_register(JNIEnv *env, const HostContext *context, Engine *engine, F
 {
     static const JNINativeMethod methods[] = {
         {"next", "(IIZ[J)I", (void *)next},
-        {"packedValues", "()[B", (void *)packed_values},
+        {"values", "()[B", (void *)current_values},
         {"anchors", "(I)[J", (void *)anchors},
-        {"publish", "(II[JI[JI[BIZ)I", (void *)publish},
+        {"publish", "(II[JI[JI[BIZZ)I", (void *)publish},
         {"postNotes", "(I[JI)V", (void *)post_notes},
         {"outputWaits", "(I)Z", (void *)output_waits},
         {"outputSent", "(I[J)V", (void *)output_sent},

@@ -66,6 +66,20 @@ static void describe_component(json_object *object, const Component *component, 
         describe_route(add_object(routes), &task->routes[i]);
 }
 
+/* System tasks do not run, but contexts list them with the worker that the layout gives them to. */
+static void describe_share(json_object *plan, const HostContext *context)
+{
+    json_object_object_add(
+        plan, "layout", context->layout != NULL ? layout_to_json(context->layout) : json_object_new_object());
+    json_object *tasks = put_list(plan, "localTasks");
+    g_autoptr(GArray) executors = host_executors(context);
+    for (unsigned i = 0; i < executors->len; i++) {
+        TaskRange range = g_array_index(executors, TaskRange, i);
+        for (uint32_t id = range.first; id < range.first + range.count; id++)
+            json_object_array_add(tasks, json_object_new_int64(id));
+    }
+}
+
 char *plan_text(const HostContext *context, const Engine *engine)
 {
     json_object *plan = json_object_new_object();
@@ -81,6 +95,7 @@ char *plan_text(const HostContext *context, const Engine *engine)
     conf_set_bool(plan, "hasAckers", context->topology->has_ackers);
     conf_set_bool(plan, "loadAware", engine->load_aware);
     json_object_object_add(plan, "conf", json_object_get(context->conf));
+    describe_share(plan, context);
 
     json_object *components = put_list(plan, "components");
     for (unsigned i = 0; i < context->topology->components->len; i++) {

@@ -2,6 +2,7 @@ package bora.bridge;
 
 import java.util.Collection;
 import java.util.List;
+import java.util.concurrent.TimeUnit;
 import org.apache.storm.Constants;
 import org.apache.storm.hooks.info.BoltAckInfo;
 import org.apache.storm.hooks.info.BoltExecuteInfo;
@@ -17,11 +18,14 @@ import org.apache.storm.tuple.Values;
 final class BoltTask extends HostedTask {
     /** Storm's latency for a tuple that was not sampled. */
     private static final Long UNSAMPLED = -1L;
+    private static final long REJECTION_REPORT_NANOS = TimeUnit.SECONDS.toNanos(10);
 
     private final IBolt bolt;
     private final Plan plan;
     private final GeneralTopologyContext tupleContext;
     private final Outbox[] outboxes;
+    private long rejections;
+    private long rejectionReportedAt;
 
     BoltTask(Setting setting, IBolt bolt) {
         super(setting, bolt);
@@ -58,32 +62,77 @@ final class BoltTask extends HostedTask {
     }
 
     private void executeTuples(Turn turn) {
-        int source = turn.get(Engine.SOURCE);
+        Outbox sender = outboxes[turn.get(Engine.SOURCE)];
+        if (sender != null) {
+            executeObjects(turn, sender.channel(turn.get(Engine.CHANNEL)));
+        } else if (turn.get(Engine.IS_KRYO) != 0) {
+            executeKryo(turn);
+        } else {
+            executePacked(turn);
+        }
+    }
+
+    private void executeObjects(Turn turn, Channel channel) {
         int first = turn.get(Engine.FIRST);
-        int count = turn.get(Engine.COUNT);
-        Plan.Component sender = plan.componentOfTask[source];
-        Channel channel =
-                outboxes[source] != null ? outboxes[source].channel(turn.get(Engine.CHANNEL)) : null;
-        Object[] objects = channel != null ? channel.oldestSent() : null;
-        PackedValues.Reader packed = channel == null ? new PackedValues.Reader(Engine.packedValues()) : null;
-
-        long[] work = turn.work;
-        int used = 0;
+        Object[] objects = channel.oldestSent();
         do {
-            int row = Engine.ITEMS + used * Engine.ROW_LONGS;
-            List<Object> values = objects != null ? asValues(objects[first + used]) : packed.nextTuple();
-            MessageId lineage = Lineage.ofRow(work[row], work[row + 1], used);
-            TupleImpl tuple = new TupleImpl(
-                    tupleContext, values, sender.id, source, sender.streams[(int) work[row + 2]], lineage);
-            if (used == 0) {
-                Meters.sample(tuple);
-            }
-            execute(tuple);
-        } while (++used < count && !outbox.turnIsOver());
-
-        turn.used = used;
-        if (channel != null && first + used == turn.get(Engine.BATCH_COUNT)) {
+            execute(nextTuple(turn, asValues(objects[first + turn.used])));
+        } while (advance(turn));
+        if (first + turn.used == turn.get(Engine.BATCH_COUNT)) {
             channel.dropOldestSent();
+        }
+    }
+
+    private void executePacked(Turn turn) {
+        PackedValues.Reader packed = new PackedValues.Reader(Engine.values());
+        do {
+            execute(nextTuple(turn, packed.nextTuple()));
+        } while (advance(turn));
+    }
+
+    private void executeKryo(Turn turn) {
+        byte[] bytes = Engine.values();
+        do {
+            int end = turn.used + 1 < turn.get(Engine.COUNT) ? turn.offset(turn.used + 1) : bytes.length;
+            try {
+                execute(nextTuple(turn, turn.kryo.read(bytes, turn.offset(turn.used), end)));
+            } catch (KryoValues.Failure failure) {
+                reject(nextTuple(turn, List.of()), failure);
+            }
+        } while (advance(turn));
+    }
+
+    private TupleImpl nextTuple(Turn turn, List<Object> values) {
+        int source = turn.get(Engine.SOURCE);
+        Plan.Component sender = plan.componentOfTask[source];
+        long[] work = turn.work;
+        int row = Engine.ITEMS + turn.used * Engine.ROW_LONGS;
+        MessageId lineage = Lineage.ofRow(work[row], work[row + 1], turn.used);
+        TupleImpl tuple = new TupleImpl(
+                tupleContext, values, sender.id, source, sender.streams[(int) work[row + 2]], lineage);
+        if (turn.used == 0) {
+            Meters.sample(tuple);
+        }
+        return tuple;
+    }
+
+    /** Returns whether the turn goes on. */
+    private boolean advance(Turn turn) {
+        return ++turn.used < turn.get(Engine.COUNT) && !outbox.turnIsOver();
+    }
+
+    /** One unreadable tuple is no reason to end the worker, as Storm does, and lose all the others. */
+    private void reject(Tuple tuple, KryoValues.Failure failure) {
+        outbox.note(Engine.NOTE_FAIL, tuple);
+        rejections++;
+        if (rejections == 1 || System.nanoTime() - rejectionReportedAt >= REJECTION_REPORT_NANOS) {
+            rejectionReportedAt = System.nanoTime();
+            Faults.report(id,
+                    "a tuple that \"" + tuple.getSourceComponent() + "\" emitted on stream \""
+                            + tuple.getSourceStreamId()
+                            + "\" in another worker cannot be read, and was failed (" + rejections
+                            + " so far): " + failure.getMessage(),
+                    failure.getCause());
         }
     }
 

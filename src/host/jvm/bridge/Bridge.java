@@ -27,7 +27,7 @@ final class Bridge {
     private final UserCode code;
     private final Contexts contexts;
     private final List<IWorkerHook> workerHooks;
-    /** By task id: each task's groupings, and each hosted task's way out. */
+    /** By task id: each local task's groupings, and each hosted task's way out. */
     private final Router[] routers;
     private final Outbox[] outboxes;
     private final Object[] instances;
@@ -40,6 +40,9 @@ final class Bridge {
         logs.setLevels(directives.logLevels);
         Thread.setDefaultUncaughtExceptionHandler(new Faults());
         plan = new Plan(planText);
+        if (plan.isSpread()) {
+            startDaemon("kryo-warm-up", KryoValues::warmUp);
+        }
         code = new UserCode(plan.codeFile);
         contexts = new Contexts(plan, code.topology);
         routers = new Router[plan.componentOfTask.length];
@@ -55,6 +58,9 @@ final class Bridge {
         Directives directives = new Directives(text);
         logs.setLevels(directives.logLevels);
         contexts.blobVersions.putAll(directives.blobVersions);
+        if (!directives.layout.isEmpty()) {
+            contexts.follow(directives.layout);
+        }
         credentials.update(directives.credentials, () -> {
             for (int task = 1; task < instances.length; task++) {
                 if (instances[task] instanceof ICredentialsListener) {
@@ -64,11 +70,13 @@ final class Bridge {
         });
     }
 
-    /** ShellCommands.find for a component, packed. */
+    /** ShellCommands.find for a component, packed. Another worker's is not made unless it may have one. */
     byte[] shellCommand(int index) {
         Plan.Component component = plan.components.get(index);
         try {
-            List<Object> command = component.runs ? ShellCommands.find(code.preview(component.id)) : null;
+            boolean looks = component.runs
+                    && (!plan.localTasks(component).isEmpty() || code.mayBeShellBolt(component.id));
+            List<Object> command = looks ? ShellCommands.find(code.preview(component.id)) : null;
             return command != null ? PackedValues.toBytes(command) : null;
         } catch (ReflectiveOperationException | RuntimeException | LinkageError e) {
             throw blame(component, e);
@@ -77,11 +85,13 @@ final class Bridge {
 
     /** {@code hosted} says, by index, which components run in Java. */
     void load(boolean[] hosted) {
+        Loads loads = new Loads();
         for (int index = 0; index < hosted.length; index++) {
             Plan.Component component = plan.components.get(index);
             try {
-                for (int task : component.runs ? component.tasks() : List.<Integer>of()) {
+                for (int task : component.runs ? plan.localTasks(component) : List.<Integer>of()) {
                     routers[task] = new Router(plan, task, code, contexts.worker);
+                    loads.watch(routers[task]);
                     if (hosted[index]) {
                         outboxes[task] = new Outbox(plan, task, routers[task], hosted);
                         instances[task] = code.newComponent(component.id);
@@ -91,6 +101,9 @@ final class Bridge {
                 throw blame(component, e);
             }
         }
+        if (plan.loadAware && !loads.isEmpty()) {
+            startDaemon("loads", loads);
+        }
         startDaemon("flusher", () -> {
             while (true) {
                 outboxes[Engine.awaitOverdue()].flushOverdue();
@@ -99,8 +112,9 @@ final class Bridge {
         Runtime.getRuntime().addShutdownHook(new Thread(this::onJvmShutdown, "shutdown"));
     }
 
-    private static RuntimeException blame(Plan.Component component, Throwable cause) {
-        Faults.fatal(component.firstTask, cause);
+    private RuntimeException blame(Plan.Component component, Throwable cause) {
+        List<Integer> tasks = plan.localTasks(component);
+        Faults.fatal(tasks.isEmpty() ? component.firstTask : tasks.get(0), cause);
         return new IllegalStateException("\"" + component.id + "\" failed with " + cause);
     }
 
@@ -117,7 +131,7 @@ final class Bridge {
                     ? new SpoutTask(setting, (ISpout) instances[id])
                     : new BoltTask(setting, (IBolt) instances[id]);
         }
-        Lane lane = new Lane(component.id, tasks, credentials);
+        Lane lane = new Lane(component.id, tasks, credentials, new Turn(plan.conf));
         lanes.add(lane);
         lane.start();
     }

@@ -10,20 +10,24 @@ import java.util.concurrent.ConcurrentLinkedQueue;
 /**
  * The batch that a task is filling for one destination, under its outbox's lock.
  *
- * <p>Rows are copied into the engine. Values bound for Java stay here, by reference, in one fresh array per
- * batch: the engine delivers a channel's batches in order, so the oldest array is always the one being
- * executed.
+ * <p>Rows are copied into the engine. Values bound for Java in this worker stay here, by reference, in one
+ * fresh array per batch: the engine delivers a channel's batches in order, so the oldest array is always the
+ * one being executed.
  */
 final class Channel {
+    /** How values travel: to Java in this worker, to Java in another, and to any other host. */
+    enum Form { OBJECTS, KRYO, PACKED }
+
     private static final int FIRST_CAPACITY = 4;
     private static final long[] NO_LONGS = {};
 
     final int index;
     /** What emit returns when this is the only target. */
     final List<Integer> target;
-    /** Null if the destination runs in Java. */
-    final PackedValues.Writer packed;
+    final Form form;
 
+    /** Null for OBJECTS. */
+    private final PackedValues.Writer bytes;
     private final Queue<Object[]> sent = new ConcurrentLinkedQueue<>();
     private int limit = 1;
     private int count;
@@ -33,23 +37,24 @@ final class Channel {
     private long[] anchors = NO_LONGS;
     private int anchorLongs;
 
-    Channel(int index, int destination, boolean runsInJava) {
+    Channel(int index, int destination, Form form) {
         this.index = index;
+        this.form = form;
         target = Collections.singletonList(destination);
-        packed = runsInJava ? null : new PackedValues.Writer();
+        bytes = form == Form.OBJECTS ? null : new PackedValues.Writer();
     }
 
-    /** {@code bytes} holds the same values packed, if this channel needs them so. */
-    void add(int stream, List<Object> values, PackedValues.Writer bytes, long root, long edge) {
+    /** {@code encoder} holds the same values in this channel's form, unless that is OBJECTS. */
+    void add(int stream, List<Object> values, Encoder encoder, long root, long edge) {
         int row = count * Engine.ROW_LONGS;
         if (row == rows.length) {
             rows = Arrays.copyOf(rows, Math.max(FIRST_CAPACITY, count * 2) * Engine.ROW_LONGS);
         }
         rows[row] = root;
         rows[row + 1] = edge;
-        if (packed != null) {
-            rows[row + 2] = (long) packed.size() << 32 | stream;
-            packed.append(bytes);
+        if (bytes != null) {
+            rows[row + 2] = (long) bytes.size() << 32 | stream;
+            encoder.appendTo(bytes, form);
         } else {
             rows[row + 2] = stream;
             if (objects == null || count == objects.length) {
@@ -66,13 +71,13 @@ final class Channel {
     }
 
     /** For a tuple in any number of trees. See Row in batch.h. */
-    void add(int stream, List<Object> values, PackedValues.Writer bytes, Map<Long, Long> edges) {
+    void add(int stream, List<Object> values, Encoder encoder, Map<Long, Long> edges) {
         if (edges.size() == 1) {
             Map.Entry<Long, Long> only = edges.entrySet().iterator().next();
-            add(stream, values, bytes, only.getKey(), only.getValue());
+            add(stream, values, encoder, only.getKey(), only.getValue());
             return;
         }
-        add(stream, values, bytes, 0, edges.isEmpty() ? 0 : (long) (anchorLongs / 2) << 32 | edges.size());
+        add(stream, values, encoder, 0, edges.isEmpty() ? 0 : (long) (anchorLongs / 2) << 32 | edges.size());
         if (anchors.length < anchorLongs + 2 * edges.size()) {
             anchors = Arrays.copyOf(anchors, 2 * (anchorLongs + edges.size()));
         }
@@ -88,20 +93,20 @@ final class Channel {
 
     boolean isFull() {
         return count >= limit
-                || anchorLongs * Long.BYTES + (packed != null ? packed.size() : 0) >= Engine.MAX_BATCH_BYTES;
+                || anchorLongs * Long.BYTES + (bytes != null ? bytes.size() : 0) >= Engine.MAX_BATCH_BYTES;
     }
 
     /** Returns the channel's pressure. */
     int publish(int task, boolean aged) {
         int answer;
-        if (packed != null) {
-            answer = Engine.publish(
-                    task, index, rows, count, anchors, anchorLongs, packed.bytes(), packed.size(), aged);
-            packed.clear();
+        if (bytes != null) {
+            answer = Engine.publish(task, index, rows, count, anchors, anchorLongs, bytes.bytes(),
+                    bytes.size(), form == Form.KRYO, aged);
+            bytes.clear();
         } else {
             sent.add(objects);
             objects = null;
-            answer = Engine.publish(task, index, rows, count, anchors, anchorLongs, null, 0, aged);
+            answer = Engine.publish(task, index, rows, count, anchors, anchorLongs, null, 0, false, aged);
         }
         lastCount = count;
         count = 0;

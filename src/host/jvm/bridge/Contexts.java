@@ -3,10 +3,8 @@ package bora.bridge;
 import com.codahale.metrics.SharedMetricRegistries;
 import java.util.ArrayList;
 import java.util.HashMap;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Executors;
 import java.util.concurrent.atomic.AtomicBoolean;
@@ -43,14 +41,14 @@ final class Contexts {
     private final List<Integer> workerTasks = new ArrayList<>(List.of((int) Constants.SYSTEM_TASK_ID));
     private final Map<String, Object> defaultResources;
     private final Map<String, Object> userResources = new HashMap<>();
+    private final AtomicReference<Map<Integer, NodeInfo>> taskToSlot = new AtomicReference<>();
+    private final AtomicReference<Map<String, String>> nodeToHost = new AtomicReference<>();
     private final StormMetricRegistry metrics = new StormMetricRegistry();
 
     Contexts(Plan plan, StormTopology userTopology) throws InvalidTopologyException {
         this.plan = plan;
         this.userTopology = userTopology;
         StormTopology systemTopology = StormCommon.systemTopology(plan.conf, userTopology);
-        NodeInfo slot = new NodeInfo(plan.nodeId, new HashSet<>(Set.of((long) plan.port)));
-        Map<Integer, NodeInfo> taskToSlot = new HashMap<>();
         for (Plan.Component component : plan.components) {
             componentToStreamToFields.put(component.id, streamFields(systemTopology, component.id));
             if (component.taskCount > 0) {
@@ -58,10 +56,10 @@ final class Contexts {
             }
             for (int task : component.tasks()) {
                 taskToComponent.put(task, component.id);
-                taskToSlot.put(task, slot);
-                workerTasks.add(task);
             }
+            workerTasks.addAll(plan.localTasks(component));
         }
+        follow(plan.layout);
 
         int poolSize = ObjectReader.getInt(plan.conf.get(Config.TOPOLOGY_WORKER_SHARED_THREAD_POOL_SIZE));
         defaultResources =
@@ -70,8 +68,14 @@ final class Contexts {
         SharedMetricRegistries.add(METRIC_REGISTRY_NAME, metrics.getRegistry());
         worker = new WorkerUserContext(systemTopology, plan.conf, taskToComponent, componentToTasks,
                 componentToStreamToFields, plan.topologyId, plan.resourcesDir, plan.pidDir, plan.port,
-                workerTasks, defaultResources, userResources, new AtomicReference<>(taskToSlot), plan.nodeId,
-                new AtomicReference<>(Map.of(plan.nodeId, plan.hostname)));
+                workerTasks, defaultResources, userResources, taskToSlot, plan.nodeId, nodeToHost);
+    }
+
+    /** Hosts come first, so that whoever finds a new node among the slots can look it up. */
+    void follow(Map<?, ?> json) {
+        Layout layout = new Layout(json, plan);
+        nodeToHost.set(layout.nodeToHost);
+        taskToSlot.set(layout.taskToSlot);
     }
 
     private static Map<String, Fields> streamFields(StormTopology topology, String component) {

@@ -10,6 +10,8 @@ final class Directives {
     final Map<String, String> credentials = new HashMap<>();
     final Map<String, String> logLevels = new HashMap<>();
     final Map<String, Long> blobVersions = new HashMap<>();
+    /** Empty if they say nothing of it. */
+    final Map<?, ?> layout;
 
     Directives(byte[] text) {
         // Not parseWithException, whose message would quote the credentials.
@@ -18,6 +20,7 @@ final class Directives {
         member(json, "log_levels").forEach((name, value) -> logLevels.put((String) name, (String) value));
         member(json, "blobs")
                 .forEach((name, value) -> blobVersions.put((String) name, ((Number) value).longValue()));
+        layout = member(json, "layout");
     }
 
     private static Map<?, ?> member(Map<?, ?> json, String key) {

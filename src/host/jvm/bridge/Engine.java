@@ -9,6 +9,8 @@ import java.nio.ByteBuffer;
 final class Engine {
     static final int MAX_BATCH = 1024;
     static final int MAX_BATCH_BYTES = 64 * 1024;
+    /** A buffer that one large tuple has stretched beyond this is not reused. */
+    static final int KEPT_BYTES = 4 * MAX_BATCH_BYTES;
     static final int ROOT_COUNTER_BITS = 48;
 
     static final int WORK_START = 0;
@@ -31,7 +33,8 @@ final class Engine {
     static final int CHANNEL = 5;
     static final int FIRST = 6;
     static final int BATCH_COUNT = 7;
-    static final int ITEMS = 8;
+    static final int IS_KRYO = 8;
+    static final int ITEMS = 9;
 
     /**
      * A row is root, edge, and stream below offset. A note is root, edges, and kind below stream and
@@ -55,6 +58,7 @@ final class Engine {
     static final int COUNT_KINDS = 8;
 
     static final int PRESSURE_OPEN = 0;
+    static final int PRESSURE_BUSY = 1;
     static final int PRESSURE_FULL = 2;
     static final int PRESSURE_OVERDRAWN = 3;
     static final int PRESSURE_SWAMPED = 4;
@@ -70,15 +74,15 @@ final class Engine {
     /** Reports on the lane's last work, sleeps until it has more, and returns its kind. */
     static native int next(int firstTask, int used, boolean ranDry, long[] work);
 
-    /** The values of this thread's current tuples, if they came from another host. */
-    static native byte[] packedValues();
+    /** The values of this thread's current tuples, unless they came from Java in this worker. */
+    static native byte[] values();
 
     /** The roots and edges of one of this thread's current tuples. */
     static native long[] anchors(int index);
 
     /** Copies a batch into a channel. Returns its next batch limit, above a byte that holds its pressure. */
     static native int publish(int task, int channel, long[] rows, int count, long[] anchors, int anchorLongs,
-            byte[] values, int valueBytes, boolean aged);
+            byte[] values, int valueBytes, boolean isKryo, boolean aged);
 
     static native void postNotes(int task, long[] notes, int count);
 

@@ -16,6 +16,10 @@ final class Faults implements Thread.UncaughtExceptionHandler {
         Engine.report(task, trace(error));
     }
 
+    static void report(int task, String heading, Throwable cause) {
+        Engine.report(task, withTrace(heading, cause));
+    }
+
     /** Ends the worker, even when there is no memory left to say why. */
     static void fatal(int task, Throwable error) {
         byte[] cause = null;

@@ -5,15 +5,16 @@ final class Lane extends Thread {
     private final HostedTask[] tasks;
     private final int firstTask;
     private final Credentials credentials;
-    private final Turn turn = new Turn();
+    private final Turn turn;
     private volatile boolean stopping;
     /** Guarded by {@code tasks}. */
     private boolean cleanupBegun;
 
-    Lane(String component, HostedTask[] tasks, Credentials credentials) {
+    Lane(String component, HostedTask[] tasks, Credentials credentials, Turn turn) {
         super(component + ":" + tasks[0].id + (tasks.length > 1 ? "-" + tasks[tasks.length - 1].id : ""));
         this.tasks = tasks;
         this.credentials = credentials;
+        this.turn = turn;
         firstTask = tasks[0].id;
     }
 

@@ -9,8 +9,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.SplittableRandom;
 import java.util.concurrent.ThreadLocalRandom;
-import org.apache.storm.Config;
-import org.apache.storm.serialization.KryoValuesSerializer;
 import org.apache.storm.tuple.MessageId;
 import org.apache.storm.tuple.Tuple;
 import org.apache.storm.tuple.TupleImpl;
@@ -28,11 +26,8 @@ final class Outbox {
     private final OutboxLock lock = new OutboxLock();
     private final SplittableRandom edges = new SplittableRandom(ThreadLocalRandom.current().nextLong());
     private final MessageIds messageIds = new MessageIds();
-    /** The latest tuple, if some destination takes it packed. */
-    private final PackedValues.Writer packed = new PackedValues.Writer();
-    /** Null unless the topology asks to find out early what Kryo cannot write. */
-    private final KryoValuesSerializer trial;
-    private final boolean serializes;
+    private final Encoder encoder;
+    private final boolean encodes;
     private final Meters meters;
 
     private long[] notes = new long[16 * Engine.NOTE_LONGS];
@@ -57,18 +52,18 @@ final class Outbox {
         this.router = router;
         Plan.Component component = plan.componentOfTask[task];
         channels = new Channel[component.channelCount];
-        boolean anyPacked = false;
         for (Plan.RouteSpec route : component.routes) {
             Plan.Component subscriber = plan.components.get(route.subscriber);
-            anyPacked |= !hosted[route.subscriber];
             for (int i = 0; i < subscriber.taskCount; i++) {
                 int index = route.firstChannel + i;
-                channels[index] = new Channel(index, subscriber.firstTask + i, hosted[route.subscriber]);
+                int destination = subscriber.firstTask + i;
+                Channel.Form inJava = plan.isLocal[destination] ? Channel.Form.OBJECTS : Channel.Form.KRYO;
+                channels[index] = new Channel(
+                        index, destination, hosted[route.subscriber] ? inJava : Channel.Form.PACKED);
             }
         }
-        boolean tries = Boolean.TRUE.equals(plan.conf.get(Config.TOPOLOGY_TESTING_ALWAYS_TRY_SERIALIZE));
-        trial = tries ? new KryoValuesSerializer(plan.conf) : null;
-        serializes = anyPacked || tries;
+        encoder = new Encoder(plan, component.id);
+        encodes = encoder.isNeededFor(channels);
         meters = new Meters(component);
     }
 
@@ -136,7 +131,7 @@ final class Outbox {
         try {
             int targets = route(stream, directTask, values);
             for (int i = 0; i < targets; i++) {
-                channels[router.chosen(i)].add(stream.index, values, packed, anchorChild(anchors));
+                channels[router.chosen(i)].add(stream.index, values, encoder, anchorChild(anchors));
             }
             return publishFull(targets);
         } finally {
@@ -168,8 +163,8 @@ final class Outbox {
     /** Does all that can throw, before anything is changed. Returns how many channels get the tuple. */
     private int route(Router.Stream stream, Integer directTask, List<Object> values) {
         int targets = router.route(stream, directTask, values);
-        if (serializes && targets > 0) {
-            serialize(targets, values);
+        if (encodes && targets > 0) {
+            encode(stream, targets, values);
         }
         emits++;
         markWaiting();
@@ -180,17 +175,15 @@ final class Outbox {
         return targets;
     }
 
-    private void serialize(int targets, List<Object> values) {
-        if (trial != null) {
-            trial.serialize(values);
-        }
+    private void encode(Router.Stream stream, int targets, List<Object> values) {
+        boolean asPacked = false;
+        boolean asKryo = false;
         for (int i = 0; i < targets; i++) {
-            if (channels[router.chosen(i)].packed != null) {
-                packed.clear();
-                packed.write(values);
-                break;
-            }
+            Channel.Form form = channels[router.chosen(i)].form;
+            asPacked |= form == Channel.Form.PACKED;
+            asKryo |= form == Channel.Form.KRYO;
         }
+        encoder.encode(stream.id, values, asPacked, asKryo);
     }
 
     /** For a tuple in one tree, or in none if the root is 0. Returns the XOR of its new edges. */
@@ -198,7 +191,7 @@ final class Outbox {
         long sum = 0;
         for (int i = 0; i < targets; i++) {
             long edge = root != 0 ? edges.nextLong() : 0;
-            channels[router.chosen(i)].add(stream.index, values, packed, root, edge);
+            channels[router.chosen(i)].add(stream.index, values, encoder, root, edge);
             sum ^= edge;
         }
         return sum;

@@ -51,7 +51,6 @@ final class PackedValues {
     }
 
     static final class Writer {
-        private static final int KEPT_BYTES = 4 * Engine.MAX_BATCH_BYTES;
         /** The type, and the most that any value has before its content. */
         private static final int HEADER_BYTES = 9;
 
@@ -71,14 +70,14 @@ final class PackedValues {
         }
 
         void clear() {
-            if (out.capacity() > KEPT_BYTES) {
+            if (out.capacity() > Engine.KEPT_BYTES) {
                 out = allocate(0);
             }
             out.clear();
         }
 
-        void append(Writer other) {
-            reserve(other.size()).put(other.bytes(), 0, other.size());
+        void append(byte[] bytes, int size) {
+            reserve(size).put(bytes, 0, size);
         }
 
         private ByteBuffer reserve(int bytes) {

@@ -89,6 +89,10 @@ final class Plan {
     final List<Component> components = new ArrayList<>();
     /** Indexed by task id, from 1. */
     final Component[] componentOfTask;
+    /** Likewise: whether the task is this worker's. */
+    final boolean[] isLocal;
+    /** The first. Later ones are among the directives. */
+    final Map<?, ?> layout;
 
     Plan(byte[] text) throws ParseException {
         JSONObject json = (JSONObject) JSONValue.parseWithException(new String(text, StandardCharsets.UTF_8));
@@ -111,6 +115,31 @@ final class Plan {
                 componentOfTask[task] = component;
             }
         }
+        isLocal = new boolean[componentOfTask.length];
+        for (Object task : (List<?>) json.get("localTasks")) {
+            isLocal[(Integer) task] = true;
+        }
+        layout = (JSONObject) json.get("layout");
+    }
+
+    List<Integer> localTasks(Component component) {
+        List<Integer> tasks = new ArrayList<>();
+        for (int task : component.tasks()) {
+            if (isLocal[task]) {
+                tasks.add(task);
+            }
+        }
+        return tasks;
+    }
+
+    /** Whether other workers run some of the user's code. */
+    boolean isSpread() {
+        for (int task = 1; task < isLocal.length; task++) {
+            if (!isLocal[task] && componentOfTask[task].runs) {
+                return true;
+            }
+        }
+        return false;
     }
 
     /** A fresh copy of the settings, as the component's code sees them. */

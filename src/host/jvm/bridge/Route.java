@@ -2,17 +2,21 @@ package bora.bridge;
 
 import java.nio.ByteBuffer;
 import java.util.Arrays;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.ThreadLocalRandom;
 import org.apache.storm.grouping.CustomStreamGrouping;
+import org.apache.storm.grouping.LoadAwareCustomStreamGrouping;
+import org.apache.storm.grouping.LoadMapping;
 
 /** One subscription, as one sending task sees it. Its choices are route.c's. */
 final class Route {
     final Plan.Grouping grouping;
     final Plan.Component subscriber;
     final int firstChannel;
+    final int sender;
 
-    private final int sender;
     private final int[] keys;
     private final CustomStreamGrouping custom;
     /** Null where a shuffle ignores load. */
@@ -77,6 +81,26 @@ final class Route {
             places[i] = tasks.get(i) - subscriber.firstTask;
         }
         return places;
+    }
+
+    boolean wantsLoads() {
+        return custom instanceof LoadAwareCustomStreamGrouping;
+    }
+
+    /** Any thread may call. A load runs from 0 to 1, and is that of this sender's own channel. */
+    void refreshLoad() {
+        Map<Integer, Double> loads = new HashMap<>();
+        for (int place = 0; place < subscriber.taskCount; place++) {
+            loads.put(subscriber.firstTask + place, switch (pressures.get(firstChannel + place)) {
+                case Engine.PRESSURE_OPEN -> 0.0;
+                case Engine.PRESSURE_BUSY -> 0.5;
+                case Engine.PRESSURE_FULL -> 0.875;
+                default -> 1.0;
+            });
+        }
+        LoadMapping mapping = new LoadMapping();
+        mapping.setLocal(loads);
+        ((LoadAwareCustomStreamGrouping) custom).refreshLoad(mapping);
     }
 
     boolean reaches(int task) {

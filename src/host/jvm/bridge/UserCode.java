@@ -1,6 +1,9 @@
 package bora.bridge;
 
+import java.io.ByteArrayInputStream;
+import java.io.DataInputStream;
 import java.io.IOException;
+import java.io.ObjectStreamConstants;
 import java.lang.reflect.InvocationTargetException;
 import java.nio.ByteBuffer;
 import java.nio.file.Files;
@@ -42,6 +45,30 @@ public final class UserCode {
         Object instance = newComponent(component);
         previewed.put(component, instance);
         return instance;
+    }
+
+    /** Tells by the name of its class, and so runs none of a component's code. */
+    boolean mayBeShellBolt(String component) {
+        if (!topology.get_bolts().containsKey(component)) {
+            return false;
+        }
+        ComponentObject code = topology.get_bolts().get(component).get_bolt_object();
+        try {
+            String name = code.is_set_java_object() ? code.get_java_object().get_full_class_name()
+                                                    : serializedClass(code.get_serialized_java());
+            return ShellBolt.class.isAssignableFrom(Class.forName(name, false, getClass().getClassLoader()));
+        } catch (IOException | ClassNotFoundException | LinkageError e) {
+            return false; // the workers that run it will report this
+        }
+    }
+
+    private static String serializedClass(byte[] serialized) throws IOException {
+        DataInputStream in = new DataInputStream(new ByteArrayInputStream(serialized));
+        in.readInt(); // the stream's magic number and version
+        if (in.read() != ObjectStreamConstants.TC_OBJECT || in.read() != ObjectStreamConstants.TC_CLASSDESC) {
+            throw new IOException("not an object of a named class");
+        }
+        return in.readUTF();
     }
 
     /** An ISpout or an IBolt, whichever the component is. */

@@ -45,6 +45,11 @@ public final class Journal {
         return new File(directory, flag).exists();
     }
 
+    /** Returns whether it was raised. */
+    public boolean lower(String flag) {
+        return new File(directory, flag).delete();
+    }
+
     public void await(String flag) {
         while (!isRaised(flag)) {
             Utils.sleep(20);

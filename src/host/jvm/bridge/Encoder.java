@@ -1,0 +1,55 @@
+package bora.bridge;
+
+import java.util.List;
+import org.apache.storm.Config;
+
+/**
+ * Turns the tuple being emitted into the bytes that its channels need, once for each form. They wait here
+ * until all are made, so an emit that throws leaves nothing in any batch. Its outbox's lock guards it.
+ */
+final class Encoder {
+    private final String component;
+    /** The topology asks to find out early what Kryo cannot write. */
+    private final boolean alwaysTries;
+    private final PackedValues.Writer packed = new PackedValues.Writer();
+    private final KryoValues.Writer kryo;
+
+    Encoder(Plan plan, String component) {
+        this.component = component;
+        alwaysTries = Boolean.TRUE.equals(plan.conf.get(Config.TOPOLOGY_TESTING_ALWAYS_TRY_SERIALIZE));
+        kryo = new KryoValues.Writer(plan.conf);
+    }
+
+    /** If not, a task with these channels need never call encode. */
+    boolean isNeededFor(Channel[] channels) {
+        boolean needed = alwaysTries;
+        for (Channel channel : channels) {
+            needed |= channel.form != Channel.Form.OBJECTS;
+        }
+        return needed;
+    }
+
+    void encode(String stream, List<Object> values, boolean asPacked, boolean asKryo) {
+        if (asKryo || alwaysTries) {
+            try {
+                kryo.write(values);
+            } catch (KryoValues.Failure failure) {
+                throw new IllegalArgumentException("a tuple that \"" + component + "\" emitted on stream \""
+                                + stream + "\" cannot go to another worker: " + failure.getMessage(),
+                        failure.getCause());
+            }
+        }
+        if (asPacked) {
+            packed.clear();
+            packed.write(values);
+        }
+    }
+
+    void appendTo(PackedValues.Writer batch, Channel.Form form) {
+        if (form == Channel.Form.KRYO) {
+            batch.append(kryo.bytes(), kryo.size());
+        } else {
+            batch.append(packed.bytes(), packed.size());
+        }
+    }
+}
