@@ -16,6 +16,13 @@ static json_object *add_object(json_object *list)
     return object;
 }
 
+static void put_numbers(json_object *object, const char *key, const uint32_t *numbers, uint32_t count)
+{
+    json_object *list = put_list(object, key);
+    for (uint32_t i = 0; i < count; i++)
+        json_object_array_add(list, json_object_new_int64(numbers[i]));
+}
+
 static void describe_route(json_object *object, const Route *route)
 {
     static const char *const groupings[] = {
@@ -34,9 +41,9 @@ static void describe_route(json_object *object, const Route *route)
     conf_set_int(object, "subscriber", subscription->subscriber->index);
     conf_set_string(object, "grouping", groupings[subscription->grouping]);
     conf_set_int(object, "firstChannel", route->first_channel);
-    json_object *keys = put_list(object, "keys");
-    for (uint32_t i = 0; i < subscription->n_keys; i++)
-        json_object_array_add(keys, json_object_new_int64(subscription->key_places[i]));
+    put_numbers(object, "keys", subscription->key_places, subscription->n_keys);
+    put_numbers(object, "near", route->near.places, route->near.count);
+    put_numbers(object, "far", route->far.places, route->far.count);
 }
 
 /* `task` is any of the component's, or NULL if none runs: they all have the same routes. */

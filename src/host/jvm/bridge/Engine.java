@@ -62,6 +62,7 @@ final class Engine {
     static final int PRESSURE_FULL = 2;
     static final int PRESSURE_OVERDRAWN = 3;
     static final int PRESSURE_SWAMPED = 4;
+    static final int PRESSURE_AWAY = 5;
 
     static final int LOG_TRACE = 0;
     static final int LOG_DEBUG = 1;

@@ -93,7 +93,7 @@ final class KryoValues {
             if (unregistered != null) {
                 return "the class " + unregistered + " is not registered with Kryo. "
                         + (unregistered.startsWith("java.util.") ? "Emit an ArrayList, HashMap or HashSet "
-                                                                   + "for a collection, or register it"
+                                                + "for a collection, or register it"
                                                                  : "Register it")
                         + " with Config.registerSerialization (topology.kryo.register), or set "
                         + "topology.fall.back.on.java.serialization";

@@ -20,17 +20,18 @@ final class Plan {
         final Grouping grouping;
         final int firstChannel;
         final int[] keys;
+        /** A shuffle's rings. See route.h. */
+        final int[] near;
+        final int[] far;
 
         RouteSpec(JSONObject json) {
             stream = number(json, "stream");
             subscriber = number(json, "subscriber");
             grouping = Grouping.valueOf(json.getAsString("grouping"));
             firstChannel = number(json, "firstChannel");
-            List<?> places = (List<?>) json.get("keys");
-            keys = new int[places.size()];
-            for (int i = 0; i < keys.length; i++) {
-                keys[i] = (Integer) places.get(i);
-            }
+            keys = numbers(json, "keys");
+            near = numbers(json, "near");
+            far = numbers(json, "far");
         }
     }
 
@@ -116,8 +117,8 @@ final class Plan {
             }
         }
         isLocal = new boolean[componentOfTask.length];
-        for (Object task : (List<?>) json.get("localTasks")) {
-            isLocal[(Integer) task] = true;
+        for (int task : numbers(json, "localTasks")) {
+            isLocal[task] = true;
         }
         layout = (JSONObject) json.get("layout");
     }
@@ -155,6 +156,15 @@ final class Plan {
             names[i] = names[i].intern();
         }
         return names;
+    }
+
+    private static int[] numbers(JSONObject json, String key) {
+        List<?> list = (List<?>) json.get(key);
+        int[] numbers = new int[list.size()];
+        for (int i = 0; i < numbers.length; i++) {
+            numbers[i] = (Integer) list.get(i);
+        }
+        return numbers;
     }
 
     private static int number(JSONObject json, String key) {

@@ -12,6 +12,17 @@ import org.apache.storm.grouping.LoadMapping;
 
 /** One subscription, as one sending task sees it. Its choices are route.c's. */
 final class Route {
+    /** Places among the subscriber's tasks, that a shuffle goes round. */
+    private static final class Ring {
+        final int[] places;
+        int cursor;
+
+        Ring(int[] places) {
+            this.places = places;
+            cursor = ThreadLocalRandom.current().nextInt(places.length);
+        }
+    }
+
     final Plan.Grouping grouping;
     final Plan.Component subscriber;
     final int firstChannel;
@@ -21,7 +32,9 @@ final class Route {
     private final CustomStreamGrouping custom;
     /** Null where a shuffle ignores load. */
     private final ByteBuffer pressures;
-    private int cursor;
+    private final Ring near;
+    /** Null if it would be empty. */
+    private final Ring far;
 
     Route(Plan.RouteSpec spec, Plan.Component subscriber, int sender, CustomStreamGrouping custom,
             ByteBuffer pressures) {
@@ -32,26 +45,39 @@ final class Route {
         this.sender = sender;
         this.custom = custom;
         this.pressures = pressures;
-        cursor = ThreadLocalRandom.current().nextInt(subscriber.taskCount);
+        near = new Ring(spec.near);
+        far = spec.far.length > 0 ? new Ring(spec.far) : null;
     }
 
     /** These three return places among the subscriber's tasks. */
     int shuffle() {
-        int count = subscriber.taskCount;
-        if (count == 1) {
+        if (subscriber.taskCount == 1) {
             return 0;
         }
-        int place = cursor;
-        int least = Engine.PRESSURE_FULL;
-        for (int tried = 0; tried < count && least != Engine.PRESSURE_OPEN; tried++) {
-            place = place + 1 == count ? 0 : place + 1;
-            int pressure = pressures != null ? pressures.get(firstChannel + place) : Engine.PRESSURE_OPEN;
+        int nearby = turn(near);
+        Ring ring = nearby != Engine.PRESSURE_OPEN && far != null && turn(far) < nearby ? far : near;
+        return ring.places[ring.cursor];
+    }
+
+    /** Moves the cursor to the next of the least pressed, and returns their pressure. */
+    private int turn(Ring ring) {
+        int[] places = ring.places;
+        int index = ring.cursor;
+        int least = pressureAt(places[index]) == Engine.PRESSURE_AWAY ? Engine.PRESSURE_AWAY
+                                                                      : Engine.PRESSURE_FULL;
+        for (int tried = 0; tried < places.length && least != Engine.PRESSURE_OPEN; tried++) {
+            index = index + 1 == places.length ? 0 : index + 1;
+            int pressure = pressureAt(places[index]);
             if (pressure < least) {
                 least = pressure;
-                cursor = place;
+                ring.cursor = index;
             }
         }
-        return cursor;
+        return least;
+    }
+
+    private int pressureAt(int place) {
+        return pressures != null ? pressures.get(firstChannel + place) : Engine.PRESSURE_OPEN;
     }
 
     /** Arrays.deepHashCode of the keys, without the array. */
@@ -91,7 +117,7 @@ final class Route {
     void refreshLoad() {
         Map<Integer, Double> loads = new HashMap<>();
         for (int place = 0; place < subscriber.taskCount; place++) {
-            loads.put(subscriber.firstTask + place, switch (pressures.get(firstChannel + place)) {
+            loads.put(subscriber.firstTask + place, switch (pressureAt(place)) {
                 case Engine.PRESSURE_OPEN -> 0.0;
                 case Engine.PRESSURE_BUSY -> 0.5;
                 case Engine.PRESSURE_FULL -> 0.875;
