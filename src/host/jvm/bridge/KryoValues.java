@@ -86,6 +86,9 @@ final class KryoValues {
                 kryo = null;
                 throw new Failure(explain(values, e), e);
             }
+            if (out.position() == 0) {
+                out.writeByte(0); // a user's topology.tuple.serializer may write nothing, but no row is empty
+            }
         }
 
         private String explain(List<Object> values, Throwable error) {
