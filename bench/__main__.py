@@ -9,14 +9,17 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from bench import cluster as cluster_suite
 from bench import engine, operations
 from bench.workload import STORM_TUNINGS, Bench, Metric, Workload
-from harness.bora import BoraCluster
 from harness.cluster import Cluster, Settings, running
-from harness.stock import StockCluster
 from harness.system import HarnessError, unwind_on_termination
 
-SUITES: Mapping[str, Sequence[Workload]] = {"engine": engine.WORKLOADS, "operations": operations.WORKLOADS}
+SUITES: Mapping[str, Sequence[Workload]] = {
+    "engine": engine.WORKLOADS,
+    "operations": operations.WORKLOADS,
+    "cluster": cluster_suite.WORKLOADS,
+}
 ROW = "{:<36}{:>14}{:>14}{:>8}{:>12}  {}"
 
 
@@ -82,11 +85,12 @@ def compare(bench: Bench, workload: Workload, only: str | None, rounds: int | No
         for number in range(rounds or workload.rounds):
             folder = f"{workload.name}-{number}"
             if only != "bora" and storm.tunings:
+                settings = workload.storm_cluster_settings
                 storm.run_round(
-                    bench, StockCluster(bench.scratch / f"storm-{folder}", workload.storm_cluster_settings)
+                    bench, workload.new_cluster("storm", bench.scratch / f"storm-{folder}", settings)
                 )
             if only != "storm":
-                bora.run_round(bench, BoraCluster(bench.scratch / f"bora-{folder}"))
+                bora.run_round(bench, workload.new_cluster("bora", bench.scratch / f"bora-{folder}", {}))
     except HarnessError as error:
         print(f"FAILED: {error}", file=sys.stderr)
         broken = True

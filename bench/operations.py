@@ -9,7 +9,8 @@ import struct
 import subprocess
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 
 from bench.engine import ACKED, PROMPT_SCHEDULING, check_chain, expect
@@ -23,18 +24,26 @@ from harness.system import HarnessError, cpu_seconds, read_text, resident_bytes,
 CHILD = SOURCES / "child.py"
 SAMPLES = 5
 FEW, MANY = 30, 300
-THRIFT_CALL, THRIFT_REPLY = 0x80010001, 0x80010002
+THRIFT_CALL, THRIFT_REPLY, THRIFT_STRING = b"\x80\1\0\1", b"\x80\1\0\2", 11
 
 
-def answers(port: int) -> bool:
-    """Whether a master replies to `getLeader`."""
-    call = struct.pack(">Ii9sib", THRIFT_CALL, 9, b"getLeader", 1, 0)
+def sized(data: bytes) -> bytes:
+    return struct.pack(">i", len(data)) + data
+
+
+def replies(connect: Callable[[], socket.socket], method: str, *arguments: str) -> bytes:
+    """Calls a master, and returns its encoded result. Empty if it gives none."""
+    heading = sized(method.encode()) + struct.pack(">i", 1)
+    fields = [
+        struct.pack(">bh", THRIFT_STRING, n) + sized(text.encode()) for n, text in enumerate(arguments, 1)
+    ]
     try:
-        with socket.create_connection(("127.0.0.1", port)) as connection:
-            connection.sendall(struct.pack(">i", len(call)) + call)
-            return connection.recv(8, socket.MSG_WAITALL)[4:] == struct.pack(">I", THRIFT_REPLY)
+        with connect() as connection, connection.makefile("rb") as stream:
+            connection.sendall(sized(b"".join([THRIFT_CALL, heading, *fields, b"\0"])))
+            frame = stream.read(int.from_bytes(stream.read(4), "big"))
     except ConnectionError:
-        return False
+        return b""
+    return frame.removeprefix(THRIFT_REPLY + heading) if frame.startswith(THRIFT_REPLY) else b""
 
 
 def seconds_to_answer(directory: Path) -> float:
@@ -42,7 +51,8 @@ def seconds_to_answer(directory: Path) -> float:
     cluster = BoraCluster(directory)
     try:
         started = cluster.launch()
-        wait_for("an answer", lambda: answers(cluster.port), poll_seconds=0.001)
+        connect = partial(socket.create_connection, ("127.0.0.1", cluster.port))
+        wait_for("an answer", lambda: replies(connect, "getLeader"), poll_seconds=0.001)
         return time.monotonic() - started
     finally:
         cluster.stop()

@@ -9,21 +9,26 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from harness.bora import BoraCluster
 from harness.cluster import Cluster, Settings
 from harness.jars import build_jar
+from harness.multi import Runtime
+from harness.stock import StockCluster
 from harness.system import HarnessError, is_running, read_text
 
 SOURCES = Path(__file__).parent
 Report = Mapping[str, Any]
 
+BATCHING: Settings = {
+    "topology.producer.batch.size": 1000,
+    "topology.transfer.batch.size": 400,
+    "topology.stats.sample.rate": 0.0005,
+    "topology.disable.loadaware.messaging": True,
+}
 STORM_TUNINGS: Mapping[str, Settings] = {
     "defaults": {},
-    "batching": {
-        "topology.producer.batch.size": 1000,
-        "topology.transfer.batch.size": 400,
-        "topology.stats.sample.rate": 0.0005,
-        "topology.disable.loadaware.messaging": True,
-    },
+    "batching": BATCHING,
+    "batching, one acker": {**BATCHING, "topology.acker.executors": 1},
 }
 
 
@@ -76,24 +81,42 @@ class Bench:
     @contextlib.contextmanager
     def finished(self, cluster: Cluster, shape: Sequence[str | Path], conf: Settings) -> Iterator[Report]:
         """The same, but the drained topology lives until the block ends."""
+        name = self.submit(cluster, shape, conf)
+        report = self.await_report(cluster, name)
+        yield report
+        cluster.kill(name)
+        cluster.wait_for("the worker to end", lambda: not is_running(report["pid"]))
+
+    def submit(self, cluster: Cluster, shape: Sequence[str | Path], conf: Settings) -> str:
+        """Returns the topology's name."""
         name = f"bench{next(self.serial_numbers)}"
-        report_path = self.scratch / f"{name}.json"
         meter = {
-            "bench.report": str(report_path),
+            "bench.report": str(self.scratch / name),
             "bench.warmup.millis": round(self.warmup_seconds * 1000),
             "bench.window.millis": round(self.window_seconds * 1000),
             "bench.deliveries.per.root": 1,
         }
         cluster.submit(self.jar, "bench.Submit", name, *shape, conf={**meter, **conf})
+        return name
+
+    def await_report(self, cluster: Cluster, name: str, extra_seconds: float = 0) -> Report:
+        seconds = self.warmup_seconds + self.window_seconds + extra_seconds
+        report: Report = json.loads(self._await_file(cluster, name, "the report", name, seconds))
+        return report
+
+    def await_pid(self, cluster: Cluster, name: str, component: str) -> int:
+        """Of the worker in which one of the chain's components starts."""
+        return int(self._await_file(cluster, name, f"{component} to start", f"{name}.{component}", 0))
+
+    def _await_file(self, cluster: Cluster, name: str, what: str, file: str, seconds: float) -> str:
         try:
-            timeout = self.warmup_seconds + self.window_seconds + 90
-            text = cluster.wait_for("the report", lambda: read_text(report_path), timeout)
+            return cluster.wait_for(what, lambda: read_text(self.scratch / file), seconds + 90)
         except HarnessError as error:
             raise HarnessError(f"{error}\n{cluster.worker_log(name)[-4000:]}") from error
-        report: Report = json.loads(text)
-        yield report
-        cluster.kill(name)
-        cluster.wait_for("the worker to end", lambda: not is_running(report["pid"]))
+
+
+def one_machine(runtime: Runtime, directory: Path, settings: Settings) -> Cluster:
+    return (BoraCluster if runtime == "bora" else StockCluster)(directory, settings)
 
 
 Measure = Callable[[Bench, Cluster, Settings], Sequence[float]]
@@ -107,5 +130,6 @@ class Workload:
     metrics: Sequence[Metric]
     measure: Measure
     storm_cluster_settings: Settings = field(default_factory=dict)
-    storm_tunings: Sequence[str] = tuple(STORM_TUNINGS)  # with none, it runs on Bora alone
+    storm_tunings: Sequence[str] = ("defaults", "batching")  # with none, it runs on Bora alone
     rounds: int = 1
+    new_cluster: Callable[[Runtime, Path, Settings], Cluster] = one_machine

@@ -126,13 +126,14 @@ class MultiCluster(Cluster):
         settings: Settings | None = None,
         environment: Mapping[str, str] | None = None,
         loopback: bool = False,
+        tick_millis: int = 100,
     ) -> None:
         super().__init__(directory, settings, environment)
         runtimes = {runtime for plan in plans for runtime in (plan.nimbus, plan.supervisor) if runtime}
         self.name = " and ".join(sorted(runtime.title() for runtime in runtimes))
         self.plans = plans
         self.hosts: list[Host] = []
-        self.tick_millis = 100  # ZooKeeper's
+        self.tick_millis = tick_millis  # ZooKeeper's
         self._loopback = loopback
         self._cleanup = contextlib.ExitStack()
 

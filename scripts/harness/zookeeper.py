@@ -1,6 +1,7 @@
 """A private ZooKeeper server: Debian's."""
 
 import os
+import re
 from pathlib import Path
 
 from harness.daemon import Daemon
@@ -65,6 +66,10 @@ class ZooKeeper(Daemon):
         """The names of the ephemeral znodes under `parent`, such as /storm/supervisors."""
         paths = (line.strip().rpartition("/") for line in self._ask("dump").splitlines())
         return sorted(name for folder, _, name in paths if folder == parent)
+
+    def sessions(self) -> set[str]:
+        """The ids of the sessions that own ephemeral znodes."""
+        return set(re.findall(r"^(0x[0-9a-f]+):$", self._ask("dump"), re.MULTILINE))
 
     def _ask(self, word: str) -> str:
         """Empty if there is no answer. A server that is starting may accept a connection and forget it."""

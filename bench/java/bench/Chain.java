@@ -101,6 +101,7 @@ final class Chain {
         @Override
         public void prepare(Map<String, Object> conf, TopologyContext context, OutputCollector collector) {
             this.collector = collector;
+            Whereabouts.announce(conf, context);
         }
 
         @Override
@@ -146,6 +147,7 @@ final class Chain {
         @Override
         public void prepare(Map<String, Object> conf, TopologyContext context, OutputCollector collector) {
             this.collector = collector;
+            Whereabouts.announce(conf, context);
             received = Meter.newSink();
             long submittedAt = ((Number) conf.get(Meter.SUBMITTED_AT)).longValue();
             Meter.onReport(report -> {

@@ -14,8 +14,8 @@ import java.util.function.Consumer;
 import org.apache.storm.shade.net.minidev.json.JSONValue;
 
 /**
- * Times a run from inside its one worker: warm up, measure, stop the spout, drain, write a report. It only
- * reports; the driver judges whether the totals are right.
+ * Times a run from inside the worker of its spout and sinks: warm up, measure, stop the spout, drain, write a
+ * report. It only reports; the driver judges whether the totals are right.
  */
 final class Meter extends Thread {
     static final String REPORT_PATH = "bench.report";
@@ -71,7 +71,7 @@ final class Meter extends Thread {
             report.put("failed", FAILED.get());
             report.put("received", received());
             DETAILS.forEach(detail -> detail.accept(report));
-            write(report);
+            write(conf, report);
         } catch (InterruptedException shutdown) {
             interrupt();
         }
@@ -122,7 +122,7 @@ final class Meter extends Thread {
         return ((Number) conf.get(key)).longValue();
     }
 
-    private void write(Map<String, Object> report) {
+    static void write(Map<String, Object> conf, Map<String, Object> report) {
         Path path = Path.of((String) conf.get(REPORT_PATH));
         try {
             Path draft = Files.writeString(Path.of(path + ".draft"), JSONValue.toJSONString(report));

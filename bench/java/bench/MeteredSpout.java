@@ -27,6 +27,7 @@ abstract class MeteredSpout extends BaseRichSpout {
     @Override
     public void open(Map<String, Object> conf, TopologyContext context, SpoutOutputCollector collector) {
         this.collector = collector;
+        Whereabouts.announce(conf, context);
         new Meter(conf, acked).start();
     }
 

@@ -30,6 +30,9 @@ public final class Submit {
                 return Chain.of(new Chain.Numbers(true), new Chain.ShellRelay(arguments));
             case "paced-chain":
                 return Chain.of(new Chain.PacedNumbers(Integer.parseInt(arguments[0])), new Chain.Relay());
+            case "outages":
+                return Chain.of(new Outages(Integer.parseInt(arguments[0]), Long.parseLong(arguments[1])),
+                        new Chain.Relay());
             case "shell-pair":
                 return ShellPair.of(arguments[0], arguments[1], arguments[2]);
             case "words":
