@@ -33,7 +33,7 @@ def two_hosts(masters: int, runtime: Runtime, directory: Path, settings: Setting
 
 
 def check_placement(pids: Mapping[str, int]) -> str:
-    """Both hops must cross between workers, so that neither runtime is spared any work. Describes the placement."""
+    """Describes it. Both hops must cross between workers, so that neither runtime is spared any work."""
     workers = dict.fromkeys(pids[component] for component in CHAIN)
     text = " | ".join(" + ".join(name for name in CHAIN if pids[name] == worker) for worker in workers)
     if pids["relay"] in (pids["numbers"], pids["sink"]):
