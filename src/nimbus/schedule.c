@@ -1,58 +1,306 @@
 #include "nimbus/schedule.h"
 
-static int64_t due_ms(const TopologyRecord *topology)
+#include "policy/placement.h"
+
+#define LONGEST_WAIT_MS (24 * 3600 * 1000)
+
+/* A record's texts, read once for as long as they stay the same. */
+typedef struct {
+    char *layout_text;
+    Layout *layout;
+    char *shape_text;
+    Shape *shape;
+} Reading;
+
+struct Schedule {
+    GPtrArray *nodes; /* NodeRecord, by id */
+    GHashTable *capacities; /* node id -> json_object; NULL until the nodes are known */
+    Nanos grace_ends;
+    Liveness *liveness;
+    GHashTable *readings; /* topology id -> Reading */
+};
+
+/* ---- What it remembers ---- */
+
+static void reading_free(void *pointer)
 {
-    return topology->status == STATUS_KILLED        ? topology->remove_ms
-           : topology->status == STATUS_REBALANCING ? topology->rebalance.due_ms
-                                                    : INT64_MAX;
+    Reading *reading = pointer;
+    g_free(reading->layout_text);
+    g_free(reading->shape_text);
+    g_clear_pointer(&reading->layout, layout_free);
+    g_clear_pointer(&reading->shape, shape_free);
+    g_free(reading);
 }
 
-/* Takes the first free port at or after *next, or returns 0. */
-static int take_port(const GArray *ports, GHashTable *free_ports, unsigned *next)
+static Shape *read_shape(const char *text)
 {
-    while (*next < ports->len) {
-        int port = g_array_index(ports, int, (*next)++);
-        if (g_hash_table_remove(free_ports, GINT_TO_POINTER(port)))
-            return port;
+    Shape *shape = shape_from_text(text, NULL);
+    return shape != NULL ? shape : shape_new();
+}
+
+static const Reading *read_record(Schedule *schedule, const TopologyRecord *topology)
+{
+    Reading *reading = g_hash_table_lookup(schedule->readings, topology->id);
+    if (reading != NULL && g_strcmp0(reading->layout_text, topology->layout) == 0 &&
+        g_strcmp0(reading->shape_text, topology->shape) == 0)
+        return reading;
+    Layout *layout = layout_from_text(topology->layout, NULL);
+    reading = g_new(Reading, 1);
+    *reading = (Reading){g_strdup(topology->layout), layout != NULL ? layout : layout_new(),
+                         g_strdup(topology->shape), read_shape(topology->shape)};
+    g_hash_table_insert(schedule->readings, g_strdup(topology->id), reading);
+    return reading;
+}
+
+const Layout *schedule_layout(Schedule *schedule, const TopologyRecord *topology)
+{
+    return read_record(schedule, topology)->layout;
+}
+
+Schedule *schedule_new(Patience patience)
+{
+    Schedule *schedule = g_new(Schedule, 1);
+    *schedule = (Schedule){
+        .nodes = g_ptr_array_new_with_free_func((GDestroyNotify)node_record_free),
+        .liveness = liveness_new(patience),
+        .readings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, reading_free),
+    };
+    return schedule;
+}
+
+void schedule_free(Schedule *schedule)
+{
+    g_clear_pointer(&schedule->capacities, g_hash_table_unref);
+    g_ptr_array_unref(schedule->nodes);
+    liveness_free(schedule->liveness);
+    g_hash_table_unref(schedule->readings);
+    g_free(schedule);
+}
+
+static int compare_nodes(const void *one, const void *other)
+{
+    return strcmp((*(NodeRecord *const *)one)->id, (*(NodeRecord *const *)other)->id);
+}
+
+static void put_json(void *object)
+{
+    json_object_put(object);
+}
+
+void schedule_set_nodes(Schedule *schedule, const GPtrArray *nodes)
+{
+    g_clear_pointer(&schedule->capacities, g_hash_table_unref);
+    schedule->capacities = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, put_json);
+    g_ptr_array_set_size(schedule->nodes, 0);
+    for (unsigned i = 0; i < nodes->len; i++) {
+        NodeRecord *node = node_record_copy(nodes->pdata[i]);
+        g_ptr_array_add(schedule->nodes, node);
+        g_hash_table_insert(schedule->capacities, node->id, record_field_read(node->capacity));
     }
-    return 0;
+    g_ptr_array_sort(schedule->nodes, compare_nodes);
 }
 
-GArray *schedule_decide(const GPtrArray *topologies, const GArray *ports, int64_t now_ms)
+const GPtrArray *schedule_nodes(const Schedule *schedule)
 {
-    g_autoptr(GHashTable) free_ports = g_hash_table_new(NULL, NULL);
-    for (unsigned i = 0; i < ports->len; i++)
-        g_hash_table_add(free_ports, GINT_TO_POINTER(g_array_index(ports, int, i)));
+    return schedule->nodes;
+}
 
-    GArray *decisions = g_array_new(false, false, sizeof(Decision));
-    g_autoptr(GPtrArray) waiting = g_ptr_array_new();
+void schedule_grant_grace(Schedule *schedule, Nanos grace, Nanos now)
+{
+    schedule->grace_ends = MAX(schedule->grace_ends, now + grace);
+    liveness_excuse(schedule->liveness, now + grace);
+}
+
+bool schedule_hear(Schedule *schedule, const char *node_id, const Beat *beats, size_t n_beats, Nanos now)
+{
+    return liveness_hear(schedule->liveness, node_id, beats, n_beats, now);
+}
+
+/* ---- One round: the questions ---- */
+
+typedef struct {
+    Schedule *schedule;
+    Nanos now;
+    int64_t wall_ms;
+    Nanos wait;
+    GArray *jobs;
+    GPtrArray *topologies; /* of the jobs */
+    GArray *decisions;
+} Round;
+
+static void job_clear(void *pointer)
+{
+    Job *job = pointer;
+    if (job->next_shape != NULL)
+        shape_free((Shape *)job->next_shape);
+    g_free((bool *)job->silent);
+    g_clear_pointer(&job->placed, layout_free);
+    g_free(job->shortfall);
+}
+
+static bool is_due(Round *round, int64_t due_ms)
+{
+    if (due_ms > round->wall_ms)
+        round->wait = MIN(round->wait, MIN(due_ms - round->wall_ms, LONGEST_WAIT_MS) * MILLISECOND);
+    return due_ms <= round->wall_ms;
+}
+
+/* The id of a node that the layout counts on, and that may yet register; or NULL. */
+static const char *find_awaited(const Round *round, const Layout *layout)
+{
+    const Schedule *schedule = round->schedule;
+    for (unsigned i = 0; round->now < schedule->grace_ends && i < layout->sites->len; i++) {
+        const Site *site = layout->sites->pdata[i];
+        if (!g_hash_table_contains(schedule->capacities, site->node))
+            return site->node;
+    }
+    return NULL;
+}
+
+static bool *find_silent(const Round *round, const TopologyRecord *topology, const Reading *reading)
+{
+    const GPtrArray *sites = reading->layout->sites;
+    bool *silent = g_new(bool, sites->len);
+    for (unsigned i = 0; i < sites->len; i++) {
+        const Watched worker = {topology->id, topology->revision, reading->shape->timeout_secs * SECOND, sites->pdata[i]};
+        silent[i] = liveness_is_silent(round->schedule->liveness, &worker, round->now);
+    }
+    return silent;
+}
+
+static void add_job(Round *round, TopologyRecord *topology)
+{
+    const Reading *reading = read_record(round->schedule, topology);
+    Job job = {.shape = reading->shape,
+               .n_workers = topology->n_workers,
+               .layout = reading->layout,
+               .silent = find_silent(round, topology, reading),
+               .stamp_secs = MAX(round->wall_ms / 1000, topology->placed_secs + 1)};
+    if (reading->shape->n_tasks == 0 || find_awaited(round, reading->layout) != NULL) {
+        job.kind = JOB_HOLD;
+    } else if (topology->status == STATUS_KILLED) {
+        job.kind = JOB_WIND_DOWN;
+    } else if (topology->status == STATUS_REBALANCING && is_due(round, topology->rebalance.due_ms)) {
+        job.kind = JOB_REBALANCE;
+        job.next_shape = read_shape(topology->rebalance.shape);
+        job.n_workers = topology->rebalance.n_workers;
+    }
+    g_array_append_val(round->jobs, job);
+    g_ptr_array_add(round->topologies, topology);
+}
+
+static Machine *list_machines(const Round *round)
+{
+    const Schedule *schedule = round->schedule;
+    Machine *machines = g_new(Machine, schedule->nodes->len);
+    for (unsigned i = 0; i < schedule->nodes->len; i++) {
+        const NodeRecord *node = schedule->nodes->pdata[i];
+        machines[i] = (Machine){node->id, node->host, node->ports, g_hash_table_lookup(schedule->capacities, node->id),
+                                liveness_of_node(schedule->liveness, node->id, round->now)};
+    }
+    return machines;
+}
+
+/* ---- One round: the decisions ---- */
+
+static void decision_clear(void *decision)
+{
+    g_clear_pointer(&((Decision *)decision)->wanted, topology_record_free);
+}
+
+static void replace_text(char **field, char *text)
+{
+    g_free(*field);
+    *field = text;
+}
+
+static void end_rebalance(TopologyRecord *topology)
+{
+    const PendingRebalance *next = &topology->rebalance;
+    topology->status = next->status;
+    topology->revision = next->revision;
+    topology->n_workers = next->n_workers;
+    topology->n_executors = next->n_executors;
+    replace_text(&topology->shape, next->shape);
+    replace_text(&topology->demand, next->demand);
+    replace_text(&topology->blob_uses, next->blob_uses);
+    topology->rebalance = (PendingRebalance){0};
+}
+
+static char *explain_hold(const Round *round, const Job *job)
+{
+    const char *awaited = find_awaited(round, job->layout);
+    return awaited != NULL ? g_strdup_printf("Waiting a little for supervisor %s to register again", awaited)
+                           : g_strdup("Its stored components cannot be read: kill it, and submit it again");
+}
+
+static void conclude(Round *round, const Job *job, TopologyRecord *topology)
+{
+    g_autofree char *shortfall = job->kind == JOB_HOLD ? explain_hold(round, job) : g_strdup(job->shortfall);
+    g_autofree char *layout = job->placed != NULL && job->placed->sites->len > 0 ? layout_to_text(job->placed) : NULL;
+    bool moves = job->placed != NULL && g_strcmp0(layout, topology->layout) != 0;
+    if (!moves && job->kind != JOB_REBALANCE && g_strcmp0(shortfall, topology->shortfall) == 0)
+        return;
+
+    Decision decision = {moves ? DECISION_PLACE : DECISION_EXPLAIN, topology, topology_record_copy(topology)};
+    replace_text(&decision.wanted->shortfall, g_steal_pointer(&shortfall));
+    if (moves) {
+        replace_text(&decision.wanted->layout, g_steal_pointer(&layout));
+        decision.wanted->placed_secs = job->stamp_secs;
+    }
+    if (job->kind == JOB_REBALANCE) {
+        decision.kind = DECISION_END_REBALANCE;
+        end_rebalance(decision.wanted);
+    }
+    /* The next round starts the new workers' clocks, and hands out the slots that they left. */
+    if (decision.kind != DECISION_EXPLAIN)
+        round->wait = 0;
+    g_array_append_val(round->decisions, decision);
+}
+
+static void conclude_all(Round *round, bool of_rebalances)
+{
+    for (unsigned i = 0; i < round->jobs->len; i++) {
+        const Job *job = &g_array_index(round->jobs, Job, i);
+        if ((job->kind == JOB_REBALANCE) == of_rebalances)
+            conclude(round, job, round->topologies->pdata[i]);
+    }
+}
+
+static void place(Round *round)
+{
+    Schedule *schedule = round->schedule;
+    g_autofree Machine *machines = list_machines(round);
+    Nanos deadline = liveness_end_round(schedule->liveness);
+    if (round->now < schedule->grace_ends)
+        deadline = MIN(deadline, schedule->grace_ends);
+    if (deadline != NEVER)
+        round->wait = MIN(round->wait, deadline - round->now);
+    placement_decide(machines, schedule->nodes->len, (Job *)round->jobs->data, round->jobs->len);
+    conclude_all(round, true);
+    conclude_all(round, false);
+}
+
+GArray *schedule_decide(Schedule *schedule, const GPtrArray *topologies, Nanos now, int64_t wall_ms, Nanos *wait)
+{
+    g_autoptr(GArray) jobs = g_array_new(false, false, sizeof(Job));
+    g_autoptr(GPtrArray) living = g_ptr_array_new();
+    Round round = {schedule, now, wall_ms, NEVER, jobs, living, g_array_new(false, false, sizeof(Decision))};
+    g_array_set_clear_func(jobs, job_clear);
+    g_array_set_clear_func(round.decisions, decision_clear);
+
+    bool knows_nodes = schedule->capacities != NULL;
     for (unsigned i = 0; i < topologies->len; i++) {
         TopologyRecord *topology = topologies->pdata[i];
-        bool is_due = due_ms(topology) <= now_ms;
-        if (is_due && topology->status == STATUS_REBALANCING)
-            g_array_append_vals(decisions, &(Decision){.kind = DECISION_END_REBALANCE, .topology = topology},
-                                1);
-        if (is_due && topology->status == STATUS_KILLED)
-            g_array_append_vals(decisions, &(Decision){.kind = DECISION_REMOVE, .topology = topology}, 1);
-        else if (!g_hash_table_remove(free_ports, GINT_TO_POINTER(topology->port)))
-            g_ptr_array_add(waiting, topology);
+        if (topology->status == STATUS_KILLED && is_due(&round, topology->remove_ms)) {
+            g_array_append_vals(round.decisions, &(Decision){DECISION_REMOVE, topology, NULL}, 1);
+            g_hash_table_remove(schedule->readings, topology->id);
+        } else if (knows_nodes) {
+            add_job(&round, topology);
+        }
     }
-
-    unsigned next = 0;
-    for (unsigned i = 0; i < waiting->len; i++) {
-        TopologyRecord *topology = waiting->pdata[i];
-        int port = topology->status != STATUS_KILLED ? take_port(ports, free_ports, &next) : 0;
-        if (port != topology->port)
-            g_array_append_vals(decisions,
-                                &(Decision){.kind = DECISION_MOVE, .topology = topology, .port = port}, 1);
-    }
-    return decisions;
-}
-
-int64_t schedule_deadline_ms(const GPtrArray *topologies)
-{
-    int64_t deadline = INT64_MAX;
-    for (unsigned i = 0; i < topologies->len; i++)
-        deadline = MIN(deadline, due_ms(topologies->pdata[i]));
-    return deadline;
+    if (knows_nodes)
+        place(&round);
+    *wait = round.wait;
+    return round.decisions;
 }

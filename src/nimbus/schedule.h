@@ -1,25 +1,39 @@
-/* Decides which topology has which slot, and when a kill or a rebalance ends. It does no I/O and reads no
- * clock.
- *
- * A topology keeps its slot for as long as the slot exists. Free slots go to those that have waited longest.
- */
+/* The master's decisions: when a kill or a rebalance ends, which nodes count, and so what policy/placement.h is
+ * asked. It does no I/O and reads no clock. It remembers nodes and heartbeats; the topologies are the caller's. */
 #pragma once
 
+#include "policy/liveness.h"
 #include "store/store.h"
+
+typedef struct Schedule Schedule;
+
+Schedule *schedule_new(Patience patience);
+void schedule_free(Schedule *schedule);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Schedule, schedule_free)
+
+/* These three are as nimbus/master.h describes them. The last says whether to decide again. */
+void schedule_set_nodes(Schedule *schedule, const GPtrArray *nodes);
+void schedule_grant_grace(Schedule *schedule, Nanos grace, Nanos now);
+bool schedule_hear(Schedule *schedule, const char *node_id, const Beat *beats, size_t n_beats, Nanos now);
+
+/* NodeRecord, by id; borrowed until they are set again. */
+const GPtrArray *schedule_nodes(const Schedule *schedule);
+
+/* The record's layout, borrowed until the next call with the schedule. One that cannot be read has no sites. */
+const Layout *schedule_layout(Schedule *schedule, const TopologyRecord *topology);
 
 typedef struct {
     enum {
         DECISION_REMOVE,
         DECISION_END_REBALANCE,
-        DECISION_MOVE, /* to `port`; 0 takes away a slot that no longer exists */
+        DECISION_PLACE,
+        DECISION_EXPLAIN, /* only the shortfall changes, so nothing is to be stored */
     } kind;
     TopologyRecord *topology;
-    int port;
+    TopologyRecord *wanted; /* what it becomes, owned by the decision; NULL for a removal */
 } Decision;
 
-/* `topologies` are TopologyRecords, oldest first, and `ports` ints. Returns Decisions to carry out in order:
- * a later one may need the slot that an earlier one frees. */
-GArray *schedule_decide(const GPtrArray *topologies, const GArray *ports, int64_t now_ms);
-
-/* When time alone next calls for a decision; INT64_MAX if it never will. */
-int64_t schedule_deadline_ms(const GPtrArray *topologies);
+/* `topologies` are TopologyRecords, oldest first. Returns Decisions to carry out in order. Any but a removal
+ * may need what an earlier one frees, so it must be dropped if one has failed. *wait is the time until the next
+ * call is due, or NEVER. */
+GArray *schedule_decide(Schedule *schedule, const GPtrArray *topologies, Nanos now, int64_t wall_ms, Nanos *wait);

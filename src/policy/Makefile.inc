@@ -1,3 +1,8 @@
-libcore_a_SOURCES += \
-	src/policy/liveness.h \
-	src/policy/shape.c src/policy/shape.h
+libcore_a_SOURCES += $(policy_files)
+policy_files = \
+	src/policy/draft.c src/policy/draft.h \
+	src/policy/liveness.c src/policy/liveness.h \
+	src/policy/placement.c src/policy/placement.h \
+	src/policy/pool.c src/policy/pool.h \
+	src/policy/shape.c src/policy/shape.h \
+	src/policy/spread.c src/policy/spread.h

@@ -104,6 +104,7 @@ char *shape_to_text(const Shape *shape)
     }
     g_autoptr(json_object) document = json_object_new_object();
     json_object_object_add(document, "components", components);
+    conf_set_int(document, "timeout", shape->timeout_secs);
     return g_strdup(conf_text(document));
 }
 
@@ -131,6 +132,7 @@ Shape *shape_from_text(const char *text, GError **error)
         return NULL;
     g_autoptr(json_object) components = conf_as_list(json_object_object_get(document, "components"));
     g_autoptr(Shape) shape = shape_new();
+    shape->timeout_secs = conf_int(document, "timeout", 0);
     for (size_t i = 0; i < json_object_array_length(components); i++) {
         if (!read_part(json_object_array_get_idx(components, i), shape, error))
             return NULL;

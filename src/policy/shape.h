@@ -1,6 +1,6 @@
 /* All that placement needs to know of a topology: its executors, and what each asks for.
  *
- * As JSON: {"components": [{"id", "tasks", "executors", "system", "demand", "reserves"}]}, in task order. */
+ * As JSON: {"components": [{"id", "tasks", "executors", "system", "demand", "reserves"}], "timeout"} */
 #pragma once
 
 #include "topology/layout.h"
@@ -18,6 +18,7 @@ typedef struct {
 typedef struct {
     GArray *parts; /* Part, in task order */
     uint32_t n_tasks;
+    int timeout_secs; /* topology.worker.timeout.secs, or 0 */
 } Shape;
 
 Shape *shape_new(void);

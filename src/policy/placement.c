@@ -1,0 +1,287 @@
+/* What happens to whole workers, and to each job in turn. spread.c deals with single executors. */
+#include "policy/placement.h"
+
+#include "policy/spread.h"
+
+/* ---- Whole workers ---- */
+
+/* The executors of one worker, which stay together if they can. */
+typedef struct {
+    GPtrArray *pieces;
+    Amounts need;
+    Crew *crew; /* NULL if the worker is lost */
+} Cargo;
+
+static void cargo_free(Cargo *cargo)
+{
+    g_ptr_array_unref(cargo->pieces);
+    g_free(cargo->need);
+    g_free(cargo);
+}
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Cargo, cargo_free)
+
+static Cargo *cargo_new(const Draft *draft, Crew *crew)
+{
+    Cargo *cargo = g_new(Cargo, 1);
+    *cargo = (Cargo){g_ptr_array_new(), pool_amounts(draft->pool, NULL), crew};
+    return cargo;
+}
+
+static void cargo_add(const Draft *draft, Cargo *cargo, Piece *piece)
+{
+    g_ptr_array_add(cargo->pieces, piece);
+    pool_add(draft->pool, cargo->need, piece->lot->need, 1);
+}
+
+static Cargo *cargo_of_crew(const Draft *draft, Crew *crew)
+{
+    Cargo *cargo = cargo_new(draft, crew);
+    for (const GList *link = crew->pieces.head; link != NULL; link = link->next)
+        cargo_add(draft, cargo, link->data);
+    return cargo;
+}
+
+static Cargo *cargo_of_lost(const Draft *draft, const Site *site)
+{
+    Cargo *cargo = cargo_new(draft, NULL);
+    for (unsigned i = 0; i < site->executors->len; i++) {
+        Piece *piece = draft_piece(draft, g_array_index(site->executors, TaskRange, i));
+        if (piece != NULL)
+            cargo_add(draft, cargo, piece);
+    }
+    return cargo;
+}
+
+static void hand_over(Draft *draft, const Cargo *cargo, Crew *taker)
+{
+    for (unsigned i = 0; i < cargo->pieces->len; i++)
+        draft_move(draft, cargo->pieces->pdata[i], taker);
+    if (cargo->crew != NULL)
+        draft_close(draft, cargo->crew);
+}
+
+static Berth *find_refuge(const Draft *draft, const Cargo *cargo)
+{
+    if (cargo->crew == NULL)
+        return draft->n_crews < draft->n_wanted ? pool_find(draft->pool, &(Search){.need = cargo->need}) : NULL;
+    Search search = {.need = cargo->need, .except = cargo->crew->berth, .only_sound = true};
+    Berth *sound = pool_find(draft->pool, &search);
+    search.only_sound = false;
+    return sound != NULL ? sound : pool_find(draft->pool, &search);
+}
+
+/* The workers that are lost or silent. The caller frees each Cargo. */
+static GPtrArray *list_strays(const Draft *draft)
+{
+    GPtrArray *strays = g_ptr_array_new();
+    for (unsigned i = 0; i < draft->lost->len; i++)
+        g_ptr_array_add(strays, cargo_of_lost(draft, draft->lost->pdata[i]));
+    for (unsigned i = 0; i < draft->crews->len; i++) {
+        Crew *crew = draft->crews->pdata[i];
+        if (crew != NULL && crew->is_silent)
+            g_ptr_array_add(strays, cargo_of_crew(draft, crew));
+    }
+    return strays;
+}
+
+/* Gives each a free slot, and returns those for which there was none. A worker that is silent on a machine
+ * that is not may be crashing, and must not take another down with it: it is left where it is. */
+static GPtrArray *move_strays(Draft *draft)
+{
+    g_autoptr(GPtrArray) strays = list_strays(draft);
+    GPtrArray *left = g_ptr_array_new_with_free_func((GDestroyNotify)cargo_free);
+    for (unsigned i = 0; i < strays->len; i++) {
+        g_autoptr(Cargo) cargo = strays->pdata[i];
+        Berth *refuge = cargo->pieces->len > 0 ? find_refuge(draft, cargo) : NULL;
+        if (refuge != NULL)
+            hand_over(draft, cargo, draft_open(draft, refuge));
+        else if (cargo->crew == NULL || cargo->crew->berth->machine->health == HEALTH_SILENT)
+            g_ptr_array_add(left, g_steal_pointer(&cargo));
+    }
+    return left;
+}
+
+/* A worker that restarts anyway is filled to twice an even share before another is disturbed. */
+static void merge_strays(Draft *draft, const GPtrArray *strays)
+{
+    unsigned n_takers = draft->n_crews;
+    for (unsigned i = 0; i < strays->len; i++)
+        n_takers -= ((const Cargo *)strays->pdata[i])->crew != NULL;
+    if (strays->len == 0 || n_takers == 0)
+        return;
+    draft_set_brim(draft, 2 * draft->load / n_takers - draft->load / (n_takers + strays->len) + 1);
+    for (unsigned i = 0; i < strays->len; i++) {
+        const Cargo *cargo = strays->pdata[i];
+        Crew *taker = draft_find_taker(draft, cargo->need);
+        if (taker != NULL)
+            hand_over(draft, cargo, taker);
+    }
+}
+
+/* ---- Rebalancing them ---- */
+
+static int compare_loads(const void *one, const void *other)
+{
+    return (int)(*(const Crew *const *)other)->load - (int)(*(const Crew *const *)one)->load;
+}
+
+/* Heaviest first. */
+static GPtrArray *list_crews(const Draft *draft)
+{
+    GPtrArray *crews = g_ptr_array_new();
+    for (unsigned i = 0; i < draft->crews->len; i++) {
+        if (draft->crews->pdata[i] != NULL)
+            g_ptr_array_add(crews, draft->crews->pdata[i]);
+    }
+    g_ptr_array_sort(crews, compare_loads);
+    return crews;
+}
+
+/* The lightest go, from the machines that have the most. */
+static void close_surplus(Draft *draft)
+{
+    while (draft->n_crews > draft->n_wanted) {
+        g_autoptr(GPtrArray) crews = list_crews(draft);
+        unsigned most = 0;
+        for (unsigned i = 0; i < crews->len; i++)
+            most = MAX(most, ((const Crew *)crews->pdata[i])->berth->n_own);
+        for (unsigned i = crews->len; i-- > 0 && draft->n_crews > draft->n_wanted;) {
+            Crew *crew = crews->pdata[i];
+            if (crew->berth->n_own == most)
+                draft_close(draft, crew);
+        }
+    }
+}
+
+static void spread_over_machines(Draft *draft)
+{
+    g_autoptr(GPtrArray) crews = list_crews(draft);
+    for (bool moved = true; moved;) {
+        moved = false;
+        for (unsigned i = crews->len; i-- > 0;) {
+            Crew *crew = crews->pdata[i];
+            if (crew->berth->n_own < 2)
+                continue;
+            g_autoptr(Cargo) cargo = cargo_of_crew(draft, crew);
+            Berth *berth = pool_find(draft->pool, &(Search){.need = cargo->need});
+            if (berth == NULL || berth->n_own + 2 > crew->berth->n_own)
+                continue;
+            crews->pdata[i] = draft_open(draft, berth);
+            hand_over(draft, cargo, crews->pdata[i]);
+            moved = true;
+        }
+    }
+}
+
+/* ---- One job ---- */
+
+/* Returns the part that found no room, or NULL. */
+static const Part *attempt(Draft *draft, SpreadStyle style)
+{
+    bool rebalances = draft->job->kind == JOB_REBALANCE;
+    draft_take_up(draft);
+    if (rebalances)
+        close_surplus(draft);
+    if (style == SPREAD_EVENLY) {
+        g_autoptr(GPtrArray) strays = move_strays(draft);
+        if (!rebalances)
+            merge_strays(draft, strays);
+    }
+    const Part *stuck = spread_executors(draft, style, rebalances);
+    if (rebalances && stuck == NULL)
+        spread_over_machines(draft);
+    draft_lay_down(draft);
+    return stuck;
+}
+
+static void start_again(Draft *draft, const Shape *shape)
+{
+    draft_discard(draft);
+    draft_init(draft, draft->pool, draft->job, shape);
+}
+
+static const Part *place(Draft *draft)
+{
+    const Part *stuck = attempt(draft, SPREAD_EVENLY);
+    if (stuck != NULL && stuck->reserves != NULL) {
+        start_again(draft, draft->shape);
+        stuck = attempt(draft, SPREAD_TIGHTLY);
+    }
+    if (stuck != NULL) {
+        start_again(draft, draft->shape);
+        draft_take_up(draft);
+        draft_lay_down(draft);
+    }
+    return stuck;
+}
+
+/* ---- Explaining ---- */
+
+static char *explain_reserves(const Draft *draft, const Part *part)
+{
+    GString *text = g_string_new(NULL);
+    g_string_printf(text, "Waiting for resources: each executor of '%s' reserves", part->id);
+    const char *separator = " ";
+    json_object_iter entry;
+    json_object_object_foreachC (part->reserves, entry) {
+        g_string_append_printf(text, "%s%.10g of %s", separator, json_object_get_double(entry.val), entry.key);
+        separator = " and ";
+    }
+    g_string_append_printf(text,
+                           ", and there is no room for all of them in %u worker%s. Ask for less or for more workers, "
+                           "add a supervisor, or raise supervisor.memory.capacity.mb, supervisor.cpu.capacity or "
+                           "supervisor.resources.map",
+                           draft->n_wanted, draft->n_wanted == 1 ? "" : "s");
+    return g_string_free(text, false);
+}
+
+static char *explain(const Draft *draft, const Part *stuck)
+{
+    const Pool *pool = draft->pool;
+    if (stuck == NULL && draft->n_crews >= draft->n_wanted)
+        return NULL;
+    if (stuck == NULL)
+        return g_strdup_printf("Running on %u of %u workers: %s", draft->n_crews, draft->n_wanted,
+                               pool->n_free > 0 ? "rebalance it to take free slots that have room for it"
+                                                : "add a supervisor or more supervisor.slots.ports, then rebalance it");
+    if (pool->n_slots == 0)
+        return g_strdup("Waiting for a supervisor: none that has slots is registered and heard from");
+    if (stuck->reserves != NULL && (pool->n_free > 0 || draft->n_crews > 0))
+        return explain_reserves(draft, stuck);
+    return g_strdup_printf("Waiting for a free slot, since all %u are taken: kill a topology, or add a supervisor "
+                           "or more supervisor.slots.ports",
+                           pool->n_slots);
+}
+
+/* ---- All jobs ---- */
+
+/* Every job claims what it has before any takes more. Rebalances go first, since they may give up slots. */
+void placement_decide(const Machine *machines, size_t n_machines, Job *jobs, size_t n_jobs)
+{
+    Pool pool;
+    pool_init(&pool, machines, n_machines, jobs, n_jobs);
+    g_autofree Draft *drafts = g_new(Draft, n_jobs);
+    g_autofree const Part **stuck = g_new0(const Part *, n_jobs);
+    for (size_t i = 0; i < n_jobs; i++)
+        draft_init(&drafts[i], &pool, &jobs[i], jobs[i].shape);
+
+    for (size_t i = 0; i < n_jobs; i++) {
+        if (jobs[i].kind == JOB_REBALANCE) {
+            start_again(&drafts[i], jobs[i].next_shape);
+            stuck[i] = place(&drafts[i]);
+        }
+    }
+    for (size_t i = 0; i < n_jobs; i++) {
+        const Draft *draft = &drafts[i];
+        if (jobs[i].kind == JOB_TEND && (draft->differs || draft->has_silent || draft->n_placed < draft->n_pieces))
+            stuck[i] = place(&drafts[i]);
+    }
+
+    for (size_t i = 0; i < n_jobs; i++) {
+        Job *job = &jobs[i];
+        job->placed = job->kind != JOB_HOLD && drafts[i].differs ? draft_to_layout(&drafts[i]) : NULL;
+        job->shortfall = job->kind == JOB_TEND || job->kind == JOB_REBALANCE ? explain(&drafts[i], stuck[i]) : NULL;
+        draft_clear(&drafts[i]);
+    }
+    pool_clear(&pool);
+}

@@ -1,0 +1,50 @@
+/* Decides which slots a topology's workers have, and which executors each runs. It does no I/O and reads no
+ * clock, and the same question always gets the same answer.
+ *
+ * - A topology gets the workers that it asks for, but no more than there are free slots, or executors of the
+ *   user's. Workers spread over machines, and each component's executors over workers.
+ * - What executors reserve never exceeds a machine's capacity. A topology that does not fit whole gets nothing
+ *   new, and keeps what it has. The oldest is served first, and none is evicted for another.
+ * - Moving an executor loses what it has in memory, so only a rebalance moves one that is running.
+ * - A lost worker moves whole to a free slot. Without one, it joins another worker.
+ *
+ * The time taken is about linear in machines and executors. Where reservations leave few machines with room,
+ * finding a worker its machine may take a look at each. */
+#pragma once
+
+#include "policy/liveness.h"
+#include "policy/shape.h"
+
+typedef struct {
+    const char *id;
+    const char *host;
+    const GArray *ports;   /* int */
+    json_object *capacity; /* amounts, by the names that Part.reserves uses */
+    Health health;         /* a silent one gets nothing, and gives up what others can take */
+} Machine;
+
+typedef enum {
+    JOB_TEND,      /* find places for the executors that need one */
+    JOB_REBALANCE, /* change to `next_shape` and `n_workers`, and even out */
+    JOB_WIND_DOWN, /* give up what is lost, and take nothing */
+    JOB_HOLD,      /* change nothing */
+} JobKind;
+
+/* One topology. What goes in is borrowed. */
+typedef struct {
+    JobKind kind;
+    const Shape *shape;
+    const Shape *next_shape;
+    int n_workers;
+    const Layout *layout; /* sorted */
+    const bool *silent;   /* for each site: whether to move it to another machine; may be NULL */
+    int64_t stamp_secs;   /* the since_secs of a site that gains executors */
+
+    /* What comes out, for the caller to own. */
+    Layout *placed;  /* NULL if `layout` stands */
+    char *shortfall; /* why it lacks executors or workers, and the remedy; else NULL */
+} Job;
+
+/* `jobs` are oldest first. Carry out the rebalances, and then the others, each in order: a job may take what
+ * one before it gave up. */
+void placement_decide(const Machine *machines, size_t n_machines, Job *jobs, size_t n_jobs);
