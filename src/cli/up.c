@@ -7,6 +7,7 @@
 #include "base/log.h"
 #include "cli/command_line.h"
 #include "cli/daemon.h"
+#include "nimbus/demand.h"
 #include "nimbus/master_blobs.h"
 #include "nimbus/service.h"
 #include "store/sqlite.h"
@@ -75,13 +76,24 @@ static gboolean on_changed(int changed, G_GNUC_UNUSED GIOCondition condition, vo
                                       .port = placement->port,
                                       .active = placement->active,
                                       .revision = placement->revision,
-                                      .directives = placement->directives};
+                                      .layout = placement->layout,
+.directives = placement->directives};
     }
     supervisor_assign(machine->supervisor, assignments, placements->len);
     return G_SOURCE_CONTINUE;
 }
 
 /* ---- Starting and stopping ---- */
+
+static void register_node(Machine *machine)
+{
+    json_object *conf = machine->settings->conf;
+    const Node *node = supervisor_node(machine->supervisor);
+    g_autoptr(NodeRecord) record = demand_node(conf, node->id, node->hostname);
+    g_autoptr(GPtrArray) nodes = g_ptr_array_new();
+    g_ptr_array_add(nodes, record);
+    master_set_nodes(machine->master, nodes);
+}
 
 static bool start(Machine *machine, GError **error)
 {
@@ -105,6 +117,7 @@ static bool start(Machine *machine, GError **error)
                                           error);
     if (machine->supervisor == NULL)
         return false;
+    register_node(machine);
 
     const Node *node = supervisor_node(machine->supervisor);
     machine->service = (Service){.master = machine->master,

@@ -13,6 +13,7 @@ libcore_a_SOURCES += \
 	src/nimbus/inspection_service.c \
 	src/nimbus/log_levels.c src/nimbus/log_levels.h \
 	src/nimbus/master.c src/nimbus/master.h src/nimbus/master_changes.c src/nimbus/master_state.h \
+	src/nimbus/master_nodes.c \
 	src/nimbus/master_blobs.c src/nimbus/master_blobs.h \
 	src/nimbus/masters.c src/nimbus/masters.h \
 	src/nimbus/pages.c src/nimbus/pages.h \

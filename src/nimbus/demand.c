@@ -1,9 +1,15 @@
 #include "nimbus/demand.h"
 
+#include "base/clock.h"
+#include "base/settings_table.h"
+#include "policy/shape.h"
+
 #include <math.h>
 
 /* Far beyond any machine, and small enough that every sum stays finite. */
 #define MAX_AMOUNT 1e18
+
+#define REQUESTS_MAP "topology.component.resources.map"
 
 /* A resource with a setting of its own. The setting's key also names it in a map of resources. */
 typedef struct {
@@ -55,8 +61,8 @@ json_object *demand_of_executor(const Component *component, json_object *conf)
 {
     json_object *amounts = json_object_new_object();
     g_autoptr(json_object) own = component_own_conf(component, NULL);
-    overlay(amounts, conf, requests, "topology.component.resources.map");
-    overlay(amounts, own, requests, "topology.component.resources.map");
+    overlay(amounts, conf, requests, REQUESTS_MAP);
+    overlay(amounts, own, requests, REQUESTS_MAP);
     return amounts;
 }
 
@@ -71,11 +77,78 @@ json_object *demand_of_topology(const Topology *topology, json_object *conf)
     return sum;
 }
 
+static json_object *reserves_of_executor(const Component *component, json_object *conf)
+{
+    g_autoptr(json_object) chosen = json_object_new_object();
+    overlay(chosen, conf, requests, REQUESTS_MAP);
+    for (const Alias *alias = requests; alias->key != NULL; alias++) {
+        if (demand_amount(chosen, alias->name) == g_ascii_strtod(settings_table_find(alias->key)->default_json, NULL))
+            put(chosen, alias->name, 0);
+    }
+    g_autoptr(json_object) own = component_own_conf(component, NULL);
+    overlay(chosen, own, requests, REQUESTS_MAP);
+
+    json_object *reserves = json_object_new_object();
+    json_object_object_foreach(chosen, name, amount)
+    {
+        const char *offer = g_str_equal(name, DEMAND_ON_HEAP) || g_str_equal(name, DEMAND_OFF_HEAP) ? DEMAND_MEMORY : name;
+        if (json_object_get_double(amount) > 0)
+            put(reserves, offer, demand_amount(reserves, offer) + json_object_get_double(amount));
+    }
+    return reserves;
+}
+
+/* System components do not run, so they reserve nothing. */
+char *demand_shape(const Topology *topology, json_object *conf)
+{
+    g_autoptr(Shape) shape = shape_new();
+    shape->timeout_secs = conf_int(conf, "topology.worker.timeout.secs", 0);
+    for (unsigned i = 0; i < topology->components->len; i++) {
+        const Component *component = topology->components->pdata[i];
+        bool is_system = component->code == CODE_SYSTEM;
+        g_autoptr(json_object) demand = demand_of_executor(component, conf);
+        g_autoptr(json_object) reserves = is_system ? NULL : reserves_of_executor(component, conf);
+        shape_add(shape, &(Part){.id = component->id,
+                                 .is_system = is_system,
+                                 .tasks.count = component->n_tasks,
+                                 .n_executors = component->n_executors,
+                                 .demand = demand,
+                                 .reserves = reserves});
+    }
+    return shape_to_text(shape);
+}
+
+void demand_describe(TopologyRecord *record, const Topology *topology, json_object *conf)
+{
+    g_autoptr(json_object) demand = demand_of_topology(topology, conf);
+    record->n_tasks = (int)topology->n_tasks;
+    record->n_executors = (int)topology->n_executors;
+    record->n_workers = conf_int(conf, "topology.workers", 1);
+    record_field_write(&record->demand, demand);
+    g_free(record->shape);
+    record->shape = demand_shape(topology, conf);
+}
+
 json_object *demand_capacity(json_object *settings)
 {
     json_object *amounts = json_object_new_object();
     overlay(amounts, settings, offers, "supervisor.resources.map");
     return amounts;
+}
+
+NodeRecord *demand_node(json_object *settings, const char *id, const char *host)
+{
+    NodeRecord node = {.id = g_strdup(id),
+                       .host = g_strdup(host),
+                       .ports = g_array_new(false, false, sizeof(int)),
+                       .version = g_strdup(PACKAGE_VERSION),
+                       .started_ms = wall_clock_ms()};
+    json_object *ports = json_object_object_get(settings, "supervisor.slots.ports");
+    for (size_t i = 0; i < json_object_array_length(ports); i++)
+        g_array_append_vals(node.ports, &(int){json_object_get_int(json_object_array_get_idx(ports, i))}, 1);
+    g_autoptr(json_object) capacity = demand_capacity(settings);
+    record_field_write(&node.capacity, capacity);
+    return g_memdup2(&node, sizeof node);
 }
 
 void demand_add(json_object *sum, json_object *amounts, double times)

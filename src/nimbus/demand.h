@@ -1,10 +1,13 @@
 /* The memory, CPU and other resources that topologies ask for and that a machine offers. Each set of amounts
- * is a JSON object from Storm's resource names to numbers, which the caller owns. They are reported, not
- * enforced.
- */
+ * is a JSON object from Storm's resource names to numbers, which the caller owns.
+ *
+ * All are reported, but only an amount that someone chose is reserved on a node: one that a component sets, or
+ * one of the topology's that is not Storm's default. Storm's default scheduler counts nothing, so topologies and
+ * machines are commonly left at defaults that would not fit together. */
 #pragma once
 
 #include "base/conf.h"
+#include "store/store.h"
 #include "topology/topology.h"
 
 #define DEMAND_ON_HEAP "onheap.memory.mb"
@@ -16,8 +19,17 @@
 json_object *demand_of_executor(const Component *component, json_object *conf);
 json_object *demand_of_topology(const Topology *topology, json_object *conf);
 
+/* The topology's policy/shape.h, as text. */
+char *demand_shape(const Topology *topology, json_object *conf);
+
+/* Replaces the record's n_tasks, n_executors, n_workers, shape and demand. */
+void demand_describe(TopologyRecord *record, const Topology *topology, json_object *conf);
+
 /* What a supervisor with these settings offers. */
 json_object *demand_capacity(json_object *settings);
+
+/* That supervisor, starting now, with no server_port. The caller owns the result. */
+NodeRecord *demand_node(json_object *settings, const char *id, const char *host);
 
 /* `amounts` may be NULL in these two. */
 void demand_add(json_object *sum, json_object *amounts, double times);

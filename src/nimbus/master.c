@@ -1,16 +1,14 @@
-/* The master's life, its schedule, and the questions that it answers. */
+/* The master's life, and the questions that it answers. */
 #include "nimbus/master_state.h"
 
 #include "base/error.h"
 #include "base/files.h"
 #include "base/log.h"
+#include "nimbus/demand.h"
 #include "nimbus/log_levels.h"
-#include "nimbus/schedule.h"
 #include "store/blobs.h"
 
 #include <wire_storm_types.h>
-
-#define RETRY_AFTER_STORE_FAILURE (5 * SECOND)
 
 /* ---- With the lock held ---- */
 
@@ -61,99 +59,28 @@ json_object *state_read(const Master *master, const TopologyRecord *topology, Wi
     return wire == NULL || code_read(code, wire, error) ? blobs_read_conf(conf, error) : NULL;
 }
 
-static bool move(Master *master, TopologyRecord *topology, int port, GError **error)
-{
-    g_autoptr(TopologyRecord) moved = topology_record_copy(topology);
-    moved->port = port;
-    if (!state_update(master, topology, moved, error))
-        return false;
-    if (port != 0)
-        log_info(SOURCE, "assigned %s to slot %d", topology->id, port);
-    return true;
-}
-
-static bool end_rebalance(Master *master, TopologyRecord *topology, GError **error)
-{
-    int earlier_revision = topology->revision;
-    g_autoptr(TopologyRecord) next = topology_record_copy(topology);
-    next->status = next->rebalance.status;
-    next->revision = next->rebalance.revision;
-    next->n_executors = next->rebalance.n_executors;
-    g_free(next->demand);
-    next->demand = next->rebalance.demand;
-    g_free(next->blob_uses);
-    next->blob_uses = next->rebalance.blob_uses;
-    next->rebalance = (PendingRebalance){0};
-    if (!state_update(master, topology, next, error))
-        return false;
-    if (topology->revision != earlier_revision)
-        state_remove_files(master, topology, earlier_revision);
-    log_info(SOURCE, "rebalanced %s: %d tasks in %d executors", topology->id, topology->n_tasks,
-             topology->n_executors);
-    return true;
-}
-
-/* Its dependencies go first: after a crash in between, nothing else would know of them. */
-static bool remove_topology(Master *master, TopologyRecord *topology, GError **error)
-{
-    if (!state_remove_dependencies(master, topology, error) ||
-        !master->store->remove_topology(master->store, topology->id, error))
-        return false;
-    log_info(SOURCE, "removed %s", topology->id);
-    state_remove_files(master, topology, topology->revision);
-    state_remove_files(master, topology, topology->rebalance.revision);
-    g_ptr_array_remove(master->topologies, topology);
-    return true;
-}
-
-static bool carry_out(Master *master, const Decision *decision, GError **error)
-{
-    switch (decision->kind) {
-    case DECISION_MOVE:
-        return move(master, decision->topology, decision->port, error);
-    case DECISION_END_REBALANCE:
-        return end_rebalance(master, decision->topology, error);
-    case DECISION_REMOVE:
-        return remove_topology(master, decision->topology, error);
-    }
-    g_assert_not_reached();
-}
-
-/* A move counts on the decisions before it. The others go on after a failure: on a full disk, a removal is
- * what makes room for them. */
-bool state_schedule(Master *master)
-{
-    g_autoptr(GArray) decisions = schedule_decide(master->topologies, master->ports, wall_clock_ms());
-    bool all_done = true;
-    for (unsigned i = 0; i < decisions->len; i++) {
-        const Decision *decision = &g_array_index(decisions, Decision, i);
-        g_autoptr(GError) error = NULL;
-        if ((all_done || decision->kind != DECISION_MOVE) && !carry_out(master, decision, &error)) {
-            log_error(SOURCE, "scheduling will be tried again: %s", error->message);
-            all_done = false;
-        }
-    }
-    return all_done;
-}
-
-void state_warn_if_waiting(const Master *master, const TopologyRecord *topology)
-{
-    if (topology->port == 0 && topology->status != STATUS_KILLED)
-        log_warn(SOURCE,
-                 "%s waits for a free slot, since all %u are taken: kill a topology, or add to "
-                 "supervisor.slots.ports",
-                 topology->id, master->ports->len);
-}
-
 /* ---- Opening and closing ---- */
 
-static GArray *read_ports(json_object *conf)
+static char *read_shape(const Master *master, const TopologyRecord *topology, int revision, GError **error)
 {
-    GArray *ports = g_array_new(false, false, sizeof(int));
-    json_object *list = json_object_object_get(conf, "supervisor.slots.ports");
-    for (size_t i = 0; i < json_object_array_length(list); i++)
-        g_array_append_vals(ports, &(int){json_object_get_int(json_object_array_get_idx(list, i))}, 1);
-    return ports;
+    TopologyRecord revised = *topology;
+    revised.revision = revision;
+    g_autoptr(WireTopology) wire = g_object_new(WIRE_TYPE_TOPOLOGY, NULL);
+    g_autoptr(json_object) conf = state_read(master, &revised, wire, error);
+    g_autoptr(Topology) graph = conf != NULL ? code_seal(wire, conf, error) : NULL;
+    return graph != NULL ? demand_shape(graph, conf) : NULL;
+}
+
+/* A record from a store of format 1 has no shape. It keeps its one worker until it is rebalanced. */
+static void complete_record(Master *master, TopologyRecord *topology)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(TopologyRecord) wanted = topology_record_copy(topology);
+    wanted->shape = read_shape(master, topology, topology->revision, &error);
+    if (error == NULL && topology->status == STATUS_REBALANCING)
+        wanted->rebalance.shape = read_shape(master, topology, topology->rebalance.revision, &error);
+    if (error != NULL || !state_update(master, topology, wanted, &error))
+        log_error(SOURCE, "cannot take over %s from the older store: %s", topology->id, error->message);
 }
 
 static void resume(Master *master)
@@ -169,9 +96,12 @@ static void resume(Master *master)
     g_auto(GStrv) files_ids = g_strv_builder_end(builder);
     blobs_sweep(master->blobs_dir, (const char *const *)files_ids);
 
+    for (unsigned i = 0; i < master->topologies->len; i++) {
+        TopologyRecord *topology = master->topologies->pdata[i];
+        if (topology->shape == NULL)
+            complete_record(master, topology);
+    }
     state_schedule(master);
-    for (unsigned i = 0; i < master->topologies->len; i++)
-        state_warn_if_waiting(master, master->topologies->pdata[i]);
 }
 
 /* A new directory, with all that is in it, would not outlast a power cut until its parent is on disk. */
@@ -209,7 +139,10 @@ Master *master_open(const Settings *settings, Store *store, void (*changed)(void
     g_autoptr(Master) master = g_new0(Master, 1);
     master->settings = settings;
     master->blobs_dir = g_build_filename(settings->local_dir, "nimbus", "blobs", NULL);
-    master->ports = read_ports(settings->conf);
+    master->schedule = schedule_new((Patience){
+        .launch = conf_int(settings->conf, "nimbus.task.launch.secs", 0) * SECOND,
+        .silence = conf_int(settings->conf, "nimbus.task.timeout.secs", 0) * SECOND,
+    });
     master->changed = changed;
     master->listener = listener;
     g_mutex_init(&master->lock);
@@ -237,7 +170,8 @@ void master_free(Master *master)
     g_clear_pointer(&master->blob_inbox, inbox_free);
     g_clear_pointer(&master->downloads, downloads_free);
     g_mutex_clear(&master->lock);
-    g_array_unref(master->ports);
+    g_clear_pointer(&master->postings, g_hash_table_unref);
+    schedule_free(master->schedule);
     g_free(master->blobs_dir);
     g_free(master);
 }
@@ -260,16 +194,16 @@ Nanos master_advance(Master *master)
 {
     Nanos wait = expire_transfers(master);
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&master->lock);
-    if (!state_schedule(master))
-        return RETRY_AFTER_STORE_FAILURE;
+    Nanos until_due = state_schedule(master);
+    wait = MIN(wait, until_due);
     int64_t now_ms = wall_clock_ms();
-    int64_t deadline_ms = schedule_deadline_ms(master->topologies);
+    int64_t deadline_ms = INT64_MAX;
     for (unsigned i = 0; i < master->topologies->len; i++) {
         const TopologyRecord *topology = master->topologies->pdata[i];
         int64_t expiry_ms = log_levels_deadline_ms(topology->log_levels, now_ms);
         deadline_ms = MIN(deadline_ms, expiry_ms);
     }
-    return CLAMP(deadline_ms - now_ms, 0, wait / MILLISECOND + 1) * MILLISECOND;
+    return CLAMP(deadline_ms - now_ms, 0, (wait + MILLISECOND - 1) / MILLISECOND) * MILLISECOND;
 }
 
 /* ---- Questions ---- */
@@ -329,54 +263,6 @@ Topology *master_graph(Master *master, const char *id, GError **error)
 }
 
 /* ---- For a supervisor ---- */
-
-static void add_unless_empty(json_object *directives, const char *name, json_object *member)
-{
-    if (json_object_object_length(member) > 0)
-        json_object_object_add(directives, name, member);
-    else
-        json_object_put(member);
-}
-
-static char *write_directives(const Master *master, const TopologyRecord *topology, int64_t now_ms)
-{
-    if (topology->blob_uses == NULL && topology->credentials == NULL && topology->log_levels == NULL)
-        return NULL;
-    g_autoptr(json_object) directives = json_object_new_object();
-    add_unless_empty(directives, "blobs", state_blob_versions(master, topology));
-    add_unless_empty(directives, "credentials", record_field_read(topology->credentials));
-    add_unless_empty(directives, "log_levels", log_levels_directive(topology->log_levels, now_ms));
-    return g_strdup(conf_text(directives));
-}
-
-static void placement_free(void *pointer)
-{
-    Placement *placement = pointer;
-    g_free(placement->topology_id);
-    g_free(placement->directives);
-    g_free(placement);
-}
-
-GPtrArray *master_placements(Master *master, G_GNUC_UNUSED const char *node_id)
-{
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&master->lock);
-    int64_t now_ms = wall_clock_ms();
-    GPtrArray *placements = g_ptr_array_new_with_free_func(placement_free);
-    for (unsigned i = 0; i < master->topologies->len; i++) {
-        const TopologyRecord *topology = master->topologies->pdata[i];
-        if (topology->port == 0)
-            continue;
-        Placement placement = {
-            .topology_id = g_strdup(topology->id),
-            .port = topology->port,
-            .active = topology->status == STATUS_ACTIVE,
-            .revision = topology->revision,
-            .directives = write_directives(master, topology, now_ms),
-        };
-        g_ptr_array_add(placements, g_memdup2(&placement, sizeof placement));
-    }
-    return placements;
-}
 
 /* Locked, so that the three are of one revision. */
 bool master_export(Master *master, const char *id, const char *dir, GError **error)

@@ -14,13 +14,6 @@
 
 /* ---- Submitting ---- */
 
-static void write_demand(char **field, const Submission *submission)
-{
-    g_autoptr(json_object) demand = demand_of_topology(submission->graph, submission->conf);
-    g_free(*field);
-    *field = g_strdup(conf_text(demand));
-}
-
 static TopologyRecord *new_record(const SubmitOptions *options, const Submission *submission, int64_t number)
 {
     int64_t now_ms = wall_clock_ms();
@@ -31,12 +24,10 @@ static TopologyRecord *new_record(const SubmitOptions *options, const Submission
         .owner = g_strdup(conf_string(submission->conf, "topology.submitter.user", "")),
         .storm_version = g_strdup(options->storm_version),
         .topology_version = g_strdup(conf_string(submission->conf, "topology.version", NULL)),
-        .n_tasks = (int)submission->graph->n_tasks,
-        .n_executors = (int)submission->graph->n_executors,
         .submitted_ms = now_ms,
         .status = options->active ? STATUS_ACTIVE : STATUS_INACTIVE,
     };
-    write_demand(&record.demand, submission);
+    demand_describe(&record, submission->graph, submission->conf);
     record_field_write(&record.blob_uses, submission->blob_uses);
     record_field_write(&record.credentials, options->credentials);
     return g_memdup2(&record, sizeof record);
@@ -54,10 +45,16 @@ static void warn_of_settings(const TopologyRecord *topology, const Submission *s
 {
     for (unsigned i = 0; i < submission->warnings->len; i++)
         log_warn(SOURCE, "%s: %s", topology->name, (const char *)submission->warnings->pdata[i]);
-    int n_workers = conf_int(submission->conf, "topology.workers", 1);
-    if (n_workers > 1)
-        log_warn(SOURCE, "%s asks for %d in topology.workers, and runs in one worker", topology->id,
-                 n_workers);
+}
+
+/* After a write that is in doubt, the store may name the files. The next master_open sweeps them if not. */
+static bool abandon_files(const Master *master, const TopologyRecord *topology, int revision, GError *failure,
+                          GError **error)
+{
+    if (failure->code != ERROR_IN_DOUBT)
+        state_remove_files(master, topology, revision);
+    g_propagate_error(error, failure);
+    return false;
 }
 
 bool master_submit(Master *master, const SubmitOptions *options, Submission *submission, GError **error)
@@ -79,18 +76,16 @@ bool master_submit(Master *master, const SubmitOptions *options, Submission *sub
     conf_set_string(submission->conf, "topology.name", record->name);
     if (!blobs_write(master->blobs_dir, record->id, options->jar, submission->code, submission->conf, error))
         return false;
-    if (!master->store->put_topology(master->store, record, error)) {
-        blobs_remove(master->blobs_dir, record->id);
-        return false;
-    }
+    g_autoptr(GError) failure = NULL;
+    if (!master->store->put_topology(master->store, record, &failure))
+        return abandon_files(master, record, 0, g_steal_pointer(&failure), error);
 
     TopologyRecord *topology = g_steal_pointer(&record);
     g_ptr_array_add(master->topologies, topology);
     log_info(SOURCE, "accepted %s: %d tasks in %d executors", topology->id, topology->n_tasks,
              topology->n_executors);
     warn_of_settings(topology, submission);
-    if (state_schedule(master))
-        state_warn_if_waiting(master, topology);
+    state_schedule(master);
     master->changed(master->listener);
     return true;
 }
@@ -177,8 +172,12 @@ static bool prepare_revision(Master *master, const TopologyRecord *topology,
         return false;
 
     next->revision++;
-    next->n_executors = (int)revised->graph->n_executors;
-    write_demand(&next->demand, revised);
+    TopologyRecord measures = {.shape = next->shape, .demand = next->demand};
+    demand_describe(&measures, revised->graph, revised->conf);
+    next->n_workers = measures.n_workers;
+    next->n_executors = measures.n_executors;
+    next->shape = measures.shape;
+    next->demand = measures.demand;
     record_field_write(&next->blob_uses, revised->blob_uses);
     warn_of_settings(topology, revised);
     g_autofree char *files_id = state_files_id(topology, next->revision);
@@ -200,15 +199,16 @@ bool master_rebalance(Master *master, const char *name, const WireRebalanceOptio
         .due_ms = wall_clock_ms() + (int64_t)wait * 1000,
         .status = topology->status,
         .revision = topology->revision,
+        .n_workers = options->__isset_n_workers ? options->n_workers : topology->n_workers,
         .n_executors = topology->n_executors,
+        .shape = g_strdup(topology->shape),
         .demand = g_strdup(topology->demand),
         .blob_uses = g_strdup(topology->blob_uses),
     };
-    if (!prepare_revision(master, topology, options, &wanted->rebalance, error) ||
-        !state_update(master, topology, wanted, error)) {
-        state_remove_files(master, topology, topology->revision + 1);
-        return false;
-    }
+    g_autoptr(GError) failure = NULL;
+    if (!prepare_revision(master, topology, options, &wanted->rebalance, &failure) ||
+        !state_update(master, topology, wanted, &failure))
+        return abandon_files(master, topology, topology->revision + 1, g_steal_pointer(&failure), error);
     log_info(SOURCE, "rebalancing %s in %d s", topology->id, wait);
     follow_up(master);
     return true;

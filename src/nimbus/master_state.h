@@ -2,6 +2,7 @@
 #pragma once
 
 #include "nimbus/master_blobs.h"
+#include "nimbus/schedule.h"
 #include "store/shelf.h"
 
 #define SOURCE "nimbus"
@@ -9,7 +10,6 @@
 struct Master {
     const Settings *settings;
     char *blobs_dir;
-    GArray *ports; /* int */
     Inbox *inbox;
     Inbox *blob_inbox;
     Downloads *downloads;
@@ -20,6 +20,8 @@ struct Master {
     Store *store;
     Shelf *shelf;
     GPtrArray *topologies; /* TopologyRecord, oldest first */
+    Schedule *schedule;
+    GHashTable *postings; /* node id -> its workers; NULL when out of date */
 };
 
 /* ---- Topologies ---- */
@@ -29,9 +31,9 @@ TopologyRecord *state_find(const Master *master, Lookup lookup, const char *key,
 /* Stores `wanted`, a changed copy of `topology`, and then exchanges their contents. */
 bool state_update(Master *master, TopologyRecord *topology, TopologyRecord *wanted, GError **error);
 
-/* Carries out what is due, which may free any topology. A failure is logged. */
-bool state_schedule(Master *master);
-void state_warn_if_waiting(const Master *master, const TopologyRecord *topology);
+/* Carries out what is due, which may free any topology. A failure is logged. Returns the time until more is
+ * due. */
+Nanos state_schedule(Master *master);
 
 /* ---- Their files. Each revision has three of its own. ---- */
 

@@ -203,9 +203,11 @@ static Machine *list_machines(const Round *round)
 
 /* ---- One round: the decisions ---- */
 
-static void decision_clear(void *decision)
+static void decision_clear(void *pointer)
 {
-    g_clear_pointer(&((Decision *)decision)->wanted, topology_record_free);
+    Decision *decision = pointer;
+    g_clear_pointer(&decision->wanted, topology_record_free);
+    g_free(decision->cause);
 }
 
 static void replace_text(char **field, char *text)
@@ -234,6 +236,21 @@ static char *explain_hold(const Round *round, const Job *job)
                            : g_strdup("Its stored components cannot be read: kill it, and submit it again");
 }
 
+static char *find_cause(const Round *round, const Job *job)
+{
+    for (unsigned i = 0; i < job->layout->sites->len; i++) {
+        const Site *site = job->layout->sites->pdata[i];
+        if (!g_hash_table_contains(round->schedule->capacities, site->node))
+            return g_strdup_printf("supervisor %s on %s is no longer registered", site->node, site->host);
+    }
+    for (unsigned i = 0; i < job->layout->sites->len; i++) {
+        const Site *site = job->layout->sites->pdata[i];
+        if (job->silent[i])
+            return g_strdup_printf("no heartbeat comes from its worker on %s:%d", site->host, site->port);
+    }
+    return NULL;
+}
+
 static void conclude(Round *round, const Job *job, TopologyRecord *topology)
 {
     g_autofree char *shortfall = job->kind == JOB_HOLD ? explain_hold(round, job) : g_strdup(job->shortfall);
@@ -242,11 +259,12 @@ static void conclude(Round *round, const Job *job, TopologyRecord *topology)
     if (!moves && job->kind != JOB_REBALANCE && g_strcmp0(shortfall, topology->shortfall) == 0)
         return;
 
-    Decision decision = {moves ? DECISION_PLACE : DECISION_EXPLAIN, topology, topology_record_copy(topology)};
+    Decision decision = {moves ? DECISION_PLACE : DECISION_EXPLAIN, topology, topology_record_copy(topology), NULL};
     replace_text(&decision.wanted->shortfall, g_steal_pointer(&shortfall));
     if (moves) {
         replace_text(&decision.wanted->layout, g_steal_pointer(&layout));
         decision.wanted->placed_secs = job->stamp_secs;
+        decision.cause = find_cause(round, job);
     }
     if (job->kind == JOB_REBALANCE) {
         decision.kind = DECISION_END_REBALANCE;
@@ -293,7 +311,7 @@ GArray *schedule_decide(Schedule *schedule, const GPtrArray *topologies, Nanos n
     for (unsigned i = 0; i < topologies->len; i++) {
         TopologyRecord *topology = topologies->pdata[i];
         if (topology->status == STATUS_KILLED && is_due(&round, topology->remove_ms)) {
-            g_array_append_vals(round.decisions, &(Decision){DECISION_REMOVE, topology, NULL}, 1);
+            g_array_append_vals(round.decisions, &(Decision){.kind = DECISION_REMOVE, .topology = topology}, 1);
             g_hash_table_remove(schedule->readings, topology->id);
         } else if (knows_nodes) {
             add_job(&round, topology);

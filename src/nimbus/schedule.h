@@ -31,6 +31,7 @@ typedef struct {
     } kind;
     TopologyRecord *topology;
     TopologyRecord *wanted; /* what it becomes, owned by the decision; NULL for a removal */
+    char *cause; /* for the log, if a worker was lost or silent; also owned */
 } Decision;
 
 /* `topologies` are TopologyRecords, oldest first. Returns Decisions to carry out in order. Any but a removal

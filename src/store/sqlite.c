@@ -20,7 +20,8 @@ typedef struct {
 } SqliteStore;
 
 /* clang-format off */
-static const char schema[] =
+/* Each of these takes a file from one format to the next, and a new file goes through them all. */
+static const char to_format_1[] =
     "BEGIN;"
     "CREATE TABLE counters (submissions INTEGER NOT NULL);"
     "INSERT INTO counters VALUES (0);"
@@ -47,9 +48,24 @@ static const char schema[] =
     "    SELECT position FROM errors WHERE topology = NEW.topology AND component = NEW.component"
     "    ORDER BY position DESC LIMIT -1 OFFSET " G_STRINGIFY(STORE_ERRORS_PER_COMPONENT) ");"
     "END;"
-    "PRAGMA user_version = " G_STRINGIFY(SQLITE_STORE_FORMAT) ";"
+    "PRAGMA user_version = 1;"
+    "COMMIT;";
+
+/* The master makes the missing shapes from the topologies' files, and places them anew. */
+static const char to_format_2[] =
+    "BEGIN;"
+    "ALTER TABLE topologies DROP COLUMN port;"
+    "ALTER TABLE topologies ADD COLUMN layout TEXT;"
+    "ALTER TABLE topologies ADD COLUMN placed_secs INTEGER NOT NULL DEFAULT 0;"
+    "ALTER TABLE topologies ADD COLUMN n_workers INTEGER NOT NULL DEFAULT 1;"
+    "ALTER TABLE topologies ADD COLUMN shape TEXT;"
+    "ALTER TABLE topologies ADD COLUMN next_n_workers INTEGER NOT NULL DEFAULT 1;"
+    "ALTER TABLE topologies ADD COLUMN next_shape TEXT;"
+    "PRAGMA user_version = 2;"
     "COMMIT;";
 /* clang-format on */
+
+static const char *const conversions[SQLITE_STORE_FORMAT] = {to_format_1, to_format_2};
 
 static bool is_full(const SqliteStore *self)
 {
@@ -143,9 +159,10 @@ static bool next_number(Store *store, int64_t *number, GError **error)
 
 #define FIXED_COLUMNS "id, name, owner, storm_version, topology_version, n_tasks, submitted_ms"
 #define CHANGING_COLUMNS                                                                   \
-    "n_executors, status, remove_ms, port, revision, blob_uses, credentials, log_levels, " \
-    "next_ms, next_status, next_revision, next_n_executors, next_blob_uses, demand, next_demand"
-#define CHANGING_VALUES "?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17, ?18, ?19, ?20, ?21, ?22"
+    "n_executors, status, remove_ms, layout, revision, blob_uses, credentials, log_levels, " \
+    "next_ms, next_status, next_revision, next_n_executors, next_blob_uses, demand, next_demand, " \
+    "placed_secs, n_workers, shape, next_n_workers, next_shape"
+#define CHANGING_VALUES "?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17, ?18, ?19, ?20, ?21, ?22, ?23, ?24, ?25, ?26, ?27"
 #define TOPOLOGY_COLUMNS FIXED_COLUMNS ", " CHANGING_COLUMNS
 
 static void *read_topology(sqlite3_stmt *row)
@@ -161,7 +178,7 @@ static void *read_topology(sqlite3_stmt *row)
         .n_executors = sqlite3_column_int(row, 7),
         .status = (TopologyStatus)sqlite3_column_int(row, 8),
         .remove_ms = sqlite3_column_int64(row, 9),
-        .port = sqlite3_column_int(row, 10),
+        .layout = column_text(row, 10),
         .revision = sqlite3_column_int(row, 11),
         .blob_uses = column_text(row, 12),
         .credentials = column_text(row, 13),
@@ -173,6 +190,11 @@ static void *read_topology(sqlite3_stmt *row)
         .rebalance.blob_uses = column_text(row, 19),
         .demand = column_text(row, 20),
         .rebalance.demand = column_text(row, 21),
+        .placed_secs = sqlite3_column_int64(row, 22),
+        .n_workers = sqlite3_column_int(row, 23),
+        .shape = column_text(row, 24),
+        .rebalance.n_workers = sqlite3_column_int(row, 25),
+        .rebalance.shape = column_text(row, 26),
     };
     return g_memdup2(&record, sizeof record);
 }
@@ -191,11 +213,11 @@ static bool put_topology(Store *store, const TopologyRecord *record, GError **er
         store,
         "INSERT INTO topologies (" TOPOLOGY_COLUMNS ") VALUES (?, ?, ?, ?, ?, ?, ?, " CHANGING_VALUES ") "
         "ON CONFLICT (id) DO UPDATE SET (" CHANGING_COLUMNS ") = (" CHANGING_VALUES ")",
-        "tttttiliiliitttliiittt", record->id, record->name, record->owner, record->storm_version,
+        "tttttiliiltitttliiitttlitit", record->id, record->name, record->owner, record->storm_version,
         record->topology_version, record->n_tasks, record->submitted_ms, record->n_executors,
-        (int)record->status, record->remove_ms, record->port, record->revision, record->blob_uses,
+        (int)record->status, record->remove_ms, record->layout, record->revision, record->blob_uses,
         record->credentials, record->log_levels, next->due_ms, (int)next->status, next->revision,
-        next->n_executors, next->blob_uses, record->demand, next->demand);
+        next->n_executors, next->blob_uses, record->demand, next->demand, record->placed_secs, record->n_workers, record->shape, next->n_workers, next->shape);
     return record->status == STATUS_KILLED ? run_with_reserve(store, upsert, error)
                                            : run_above_reserve(store, upsert, NULL, error);
 }
@@ -304,18 +326,20 @@ static bool set_up(SqliteStore *self, GError **error)
     g_autoptr(sqlite3_stmt) query = prepare(store, "PRAGMA user_version", "");
     if (!run(store, query, &format, error))
         return false;
-    if (format != 0 && format != SQLITE_STORE_FORMAT)
+    if (format < 0 || format > SQLITE_STORE_FORMAT)
         return error_set(error, ERROR_INVALID,
                          "%s is in format %" G_GINT64_FORMAT
                          ", newer than this Bora's %d: run the newer Bora, or choose another storm.local.dir",
                          self->path, format, SQLITE_STORE_FORMAT);
 
     sqlite3_db_config(self->db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, NULL);
-    return execute(self,
+    bool is_ready = execute(self,
                    "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON;"
                    "PRAGMA secure_delete = ON",
-                   error) &&
-           (format == SQLITE_STORE_FORMAT || execute(self, schema, error));
+                   error);
+    for (; is_ready && format < SQLITE_STORE_FORMAT; format++)
+        is_ready = execute(self, conversions[format], error);
+    return is_ready;
 }
 
 Store *sqlite_store_open(const char *path, GError **error)

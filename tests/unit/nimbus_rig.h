@@ -2,6 +2,7 @@
  * here, apart from the IDL. */
 #pragma once
 
+#include "nimbus/demand.h"
 #include "nimbus/service.h"
 #include "store/blobs.h"
 #include "store/sqlite.h"
@@ -26,6 +27,9 @@ static inline void open_master(void)
                         .conf = settings->conf,
                         .node_id = "node",
                         .hostname = "host"};
+    g_autoptr(GPtrArray) nodes = g_ptr_array_new_with_free_func((GDestroyNotify)node_record_free);
+    g_ptr_array_add(nodes, demand_node(settings->conf, "node", "host"));
+    master_set_nodes(service.master, nodes);
     Inbox *inbox = master_inbox(service.master);
     jar = inbox_begin(inbox, NULL, clock_now(), NULL);
     ck_assert(inbox_finish(inbox, jar, NULL));

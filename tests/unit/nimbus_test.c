@@ -9,7 +9,7 @@ START_TEST(a_topology_is_stored_whole_with_what_nimbus_adds)
     g_autoptr(TopologyRecord) record = master_find(service.master, BY_NAME, "t", NULL);
     ck_assert(g_str_has_prefix(record->id, "t-1-"));
     ck_assert_int_eq(record->n_tasks, 4);
-    ck_assert_int_eq(record->port, 6700);
+    ck_assert_contains(record->layout, "6700");
 
     g_autoptr(json_object) conf = master_conf(service.master, record->id, NULL);
     ck_assert_contains(conf_text(conf), "\"rate\":0.05,");
@@ -54,7 +54,7 @@ START_TEST(a_topology_lives_from_submission_to_the_end_of_its_kill)
     expect(CALL("killTopologyWithOpts") "@11:1 't @12:2 @8:1 #0 0 0", RETURNED, "");
     expect(BY_NAME_CALL("getTopologyInfoByName", "t"), THREW_FIRST, "t is not alive");
     g_autoptr(TopologyRecord) next = master_find(service.master, BY_NAME, "next", NULL);
-    ck_assert_int_eq(next->port, 6700);
+    ck_assert_contains(next->layout, "6700");
     ck_assert_uint_eq(scratch_count("nimbus/blobs"), 3);
 }
 END_TEST

@@ -17,7 +17,7 @@ START_TEST(state_outlasts_the_process)
     int64_t number;
     TopologyRecord killed = sample;
     killed.status = STATUS_KILLED;
-    killed.port = 6700;
+    killed.layout = "{}";
     ck_assert(store->next_number(store, &number, NULL));
     ck_assert(store->put_topology(store, &sample, NULL));
     ck_assert(store->put_topology(store, &killed, NULL));
@@ -33,7 +33,7 @@ START_TEST(state_outlasts_the_process)
     ck_assert_ptr_null(read->storm_version);
     ck_assert_int_eq(read->submitted_ms, sample.submitted_ms);
     ck_assert_int_eq(read->status, STATUS_KILLED);
-    ck_assert_int_eq(read->port, 6700);
+    ck_assert_str_eq(read->layout, "{}");
 }
 END_TEST
 
