@@ -77,7 +77,7 @@ static gboolean on_changed(int changed, G_GNUC_UNUSED GIOCondition condition, vo
                                       .active = placement->active,
                                       .revision = placement->revision,
                                       .layout = placement->layout,
-.directives = placement->directives};
+                                      .directives = placement->directives};
     }
     supervisor_assign(machine->supervisor, assignments, placements->len);
     return G_SOURCE_CONTINUE;

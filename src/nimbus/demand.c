@@ -4,6 +4,7 @@
 #include "base/settings_table.h"
 #include "policy/shape.h"
 
+#include <config.h>
 #include <math.h>
 
 /* Far beyond any machine, and small enough that every sum stays finite. */
@@ -82,7 +83,8 @@ static json_object *reserves_of_executor(const Component *component, json_object
     g_autoptr(json_object) chosen = json_object_new_object();
     overlay(chosen, conf, requests, REQUESTS_MAP);
     for (const Alias *alias = requests; alias->key != NULL; alias++) {
-        if (demand_amount(chosen, alias->name) == g_ascii_strtod(settings_table_find(alias->key)->default_json, NULL))
+        if (demand_amount(chosen, alias->name) ==
+            g_ascii_strtod(settings_table_find(alias->key)->default_json, NULL))
             put(chosen, alias->name, 0);
     }
     g_autoptr(json_object) own = component_own_conf(component, NULL);
@@ -91,7 +93,8 @@ static json_object *reserves_of_executor(const Component *component, json_object
     json_object *reserves = json_object_new_object();
     json_object_object_foreach(chosen, name, amount)
     {
-        const char *offer = g_str_equal(name, DEMAND_ON_HEAP) || g_str_equal(name, DEMAND_OFF_HEAP) ? DEMAND_MEMORY : name;
+        const char *offer =
+            g_str_equal(name, DEMAND_ON_HEAP) || g_str_equal(name, DEMAND_OFF_HEAP) ? DEMAND_MEMORY : name;
         if (json_object_get_double(amount) > 0)
             put(reserves, offer, demand_amount(reserves, offer) + json_object_get_double(amount));
     }

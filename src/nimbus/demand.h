@@ -1,9 +1,9 @@
 /* The memory, CPU and other resources that topologies ask for and that a machine offers. Each set of amounts
  * is a JSON object from Storm's resource names to numbers, which the caller owns.
  *
- * All are reported, but only an amount that someone chose is reserved on a node: one that a component sets, or
- * one of the topology's that is not Storm's default. Storm's default scheduler counts nothing, so topologies and
- * machines are commonly left at defaults that would not fit together. */
+ * All are reported, but only an amount that someone chose is reserved on a node: one that a component sets,
+ * or one of the topology's that is not Storm's default. Storm's default scheduler counts nothing, so
+ * topologies and machines are commonly left at defaults that would not fit together. */
 #pragma once
 
 #include "base/conf.h"

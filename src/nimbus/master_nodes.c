@@ -132,7 +132,8 @@ typedef struct {
 
 static GHashTable *list_postings(Master *master)
 {
-    GHashTable *by_node = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_array_unref);
+    GHashTable *by_node =
+        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_array_unref);
     for (unsigned i = 0; i < master->topologies->len; i++) {
         const TopologyRecord *topology = master->topologies->pdata[i];
         const GPtrArray *sites = schedule_layout(master->schedule, topology)->sites;

@@ -13,7 +13,7 @@ typedef struct {
 } Reading;
 
 struct Schedule {
-    GPtrArray *nodes; /* NodeRecord, by id */
+    GPtrArray *nodes;       /* NodeRecord, by id */
     GHashTable *capacities; /* node id -> json_object; NULL until the nodes are known */
     Nanos grace_ends;
     Liveness *liveness;
@@ -162,7 +162,8 @@ static bool *find_silent(const Round *round, const TopologyRecord *topology, con
     const GPtrArray *sites = reading->layout->sites;
     bool *silent = g_new(bool, sites->len);
     for (unsigned i = 0; i < sites->len; i++) {
-        const Watched worker = {topology->id, topology->revision, reading->shape->timeout_secs * SECOND, sites->pdata[i]};
+        const Watched worker = {topology->id, topology->revision, reading->shape->timeout_secs * SECOND,
+                                sites->pdata[i]};
         silent[i] = liveness_is_silent(round->schedule->liveness, &worker, round->now);
     }
     return silent;
@@ -195,8 +196,9 @@ static Machine *list_machines(const Round *round)
     Machine *machines = g_new(Machine, schedule->nodes->len);
     for (unsigned i = 0; i < schedule->nodes->len; i++) {
         const NodeRecord *node = schedule->nodes->pdata[i];
-        machines[i] = (Machine){node->id, node->host, node->ports, g_hash_table_lookup(schedule->capacities, node->id),
-                                liveness_of_node(schedule->liveness, node->id, round->now)};
+        machines[i] =
+            (Machine){node->id, node->host, node->ports, g_hash_table_lookup(schedule->capacities, node->id),
+                      liveness_of_node(schedule->liveness, node->id, round->now)};
     }
     return machines;
 }
@@ -254,12 +256,14 @@ static char *find_cause(const Round *round, const Job *job)
 static void conclude(Round *round, const Job *job, TopologyRecord *topology)
 {
     g_autofree char *shortfall = job->kind == JOB_HOLD ? explain_hold(round, job) : g_strdup(job->shortfall);
-    g_autofree char *layout = job->placed != NULL && job->placed->sites->len > 0 ? layout_to_text(job->placed) : NULL;
+    g_autofree char *layout =
+        job->placed != NULL && job->placed->sites->len > 0 ? layout_to_text(job->placed) : NULL;
     bool moves = job->placed != NULL && g_strcmp0(layout, topology->layout) != 0;
     if (!moves && job->kind != JOB_REBALANCE && g_strcmp0(shortfall, topology->shortfall) == 0)
         return;
 
-    Decision decision = {moves ? DECISION_PLACE : DECISION_EXPLAIN, topology, topology_record_copy(topology), NULL};
+    Decision decision = {moves ? DECISION_PLACE : DECISION_EXPLAIN, topology, topology_record_copy(topology),
+                         NULL};
     replace_text(&decision.wanted->shortfall, g_steal_pointer(&shortfall));
     if (moves) {
         replace_text(&decision.wanted->layout, g_steal_pointer(&layout));
@@ -299,7 +303,8 @@ static void place(Round *round)
     conclude_all(round, false);
 }
 
-GArray *schedule_decide(Schedule *schedule, const GPtrArray *topologies, Nanos now, int64_t wall_ms, Nanos *wait)
+GArray *schedule_decide(Schedule *schedule, const GPtrArray *topologies, Nanos now, int64_t wall_ms,
+                        Nanos *wait)
 {
     g_autoptr(GArray) jobs = g_array_new(false, false, sizeof(Job));
     g_autoptr(GPtrArray) living = g_ptr_array_new();
@@ -311,7 +316,8 @@ GArray *schedule_decide(Schedule *schedule, const GPtrArray *topologies, Nanos n
     for (unsigned i = 0; i < topologies->len; i++) {
         TopologyRecord *topology = topologies->pdata[i];
         if (topology->status == STATUS_KILLED && is_due(&round, topology->remove_ms)) {
-            g_array_append_vals(round.decisions, &(Decision){.kind = DECISION_REMOVE, .topology = topology}, 1);
+            g_array_append_vals(round.decisions, &(Decision){.kind = DECISION_REMOVE, .topology = topology},
+                                1);
             g_hash_table_remove(schedule->readings, topology->id);
         } else if (knows_nodes) {
             add_job(&round, topology);

@@ -1,5 +1,6 @@
-/* The master's decisions: when a kill or a rebalance ends, which nodes count, and so what policy/placement.h is
- * asked. It does no I/O and reads no clock. It remembers nodes and heartbeats; the topologies are the caller's. */
+/* The master's decisions: when a kill or a rebalance ends, which nodes count, and so what policy/placement.h
+ * is asked. It does no I/O and reads no clock. It remembers nodes and heartbeats; the topologies are the
+ * caller's. */
 #pragma once
 
 #include "policy/liveness.h"
@@ -19,7 +20,8 @@ bool schedule_hear(Schedule *schedule, const char *node_id, const Beat *beats, s
 /* NodeRecord, by id; borrowed until they are set again. */
 const GPtrArray *schedule_nodes(const Schedule *schedule);
 
-/* The record's layout, borrowed until the next call with the schedule. One that cannot be read has no sites. */
+/* The record's layout, borrowed until the next call with the schedule. One that cannot be read has no sites.
+ */
 const Layout *schedule_layout(Schedule *schedule, const TopologyRecord *topology);
 
 typedef struct {
@@ -31,10 +33,11 @@ typedef struct {
     } kind;
     TopologyRecord *topology;
     TopologyRecord *wanted; /* what it becomes, owned by the decision; NULL for a removal */
-    char *cause; /* for the log, if a worker was lost or silent; also owned */
+    char *cause;            /* for the log, if a worker was lost or silent; also owned */
 } Decision;
 
 /* `topologies` are TopologyRecords, oldest first. Returns Decisions to carry out in order. Any but a removal
- * may need what an earlier one frees, so it must be dropped if one has failed. *wait is the time until the next
- * call is due, or NEVER. */
-GArray *schedule_decide(Schedule *schedule, const GPtrArray *topologies, Nanos now, int64_t wall_ms, Nanos *wait);
+ * may need what an earlier one frees, so it must be dropped if one has failed. *wait is the time until the
+ * next call is due, or NEVER. */
+GArray *schedule_decide(Schedule *schedule, const GPtrArray *topologies, Nanos now, int64_t wall_ms,
+                        Nanos *wait);

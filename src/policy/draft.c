@@ -165,7 +165,8 @@ static void cut_pieces(Draft *draft)
         Lot *lot = &draft->lots[i];
         *lot = (Lot){part, pool_amounts(draft->pool, part->reserves), g_new(Piece, part->n_executors)};
         for (uint32_t n = 0; n < part->n_executors; n++)
-            lot->pieces[n] = (Piece){.link.data = &lot->pieces[n], .lot = lot, .tasks = part_executor(part, n)};
+            lot->pieces[n] =
+                (Piece){.link.data = &lot->pieces[n], .lot = lot, .tasks = part_executor(part, n)};
         draft->n_pieces += part->n_executors;
         draft->load += part->is_system ? 0 : part->n_executors;
     }

@@ -13,9 +13,9 @@ typedef struct {
     bool is_silent;
     bool restarts; /* it is new or has changed, so one more change costs nothing */
     GQueue pieces;
-    unsigned load;       /* its executors that are the user's */
-    unsigned n_of_part;  /* those of the draft's `focus` */
-    bool is_preferred;   /* it restarts, and its load is under the draft's `brim` */
+    unsigned load;      /* its executors that are the user's */
+    unsigned n_of_part; /* those of the draft's `focus` */
+    bool is_preferred;  /* it restarts, and its load is under the draft's `brim` */
     GSequenceIter *rank;
 } Crew;
 
@@ -48,9 +48,10 @@ typedef struct {
     unsigned n_crews;
     GPtrArray *lost; /* the job's Sites whose slot is gone */
     bool has_silent;
-    bool differs;    /* from the job's layout */
+    bool differs; /* from the job's layout */
 
-    /* Crews, the best to give an executor to first: the preferred, then fewest of the focus, then least load. NULL unless the draft is in hand. */
+    /* Crews, the best to give an executor to first: the preferred, then fewest of the focus, then least load.
+     * NULL unless the draft is in hand. */
     GSequence *ranking;
     unsigned brim;
     const Lot *focus; /* may be NULL */
@@ -63,7 +64,8 @@ void draft_init(Draft *draft, Pool *pool, const Job *job, const Shape *shape);
 void draft_clear(Draft *draft);
 void draft_discard(Draft *draft);
 
-/* One draft at a time is in hand, and only that one may be changed. A draft is taken up once. Laying it down closes empty crews. */
+/* One draft at a time is in hand, and only that one may be changed. A draft is taken up once. Laying it down
+ * closes empty crews. */
 void draft_take_up(Draft *draft);
 void draft_lay_down(Draft *draft);
 

@@ -156,7 +156,8 @@ Health liveness_of_node(Liveness *liveness, const char *node, Nanos now)
 static bool is_same_launch(const WorkerWatch *watch, const Watched *worker)
 {
     return watch->since_secs == worker->site->since_secs && watch->revision == worker->revision &&
-           watch->n_executors == worker->site->executors->len && g_strcmp0(watch->node, worker->site->node) == 0;
+           watch->n_executors == worker->site->executors->len &&
+           g_strcmp0(watch->node, worker->site->node) == 0;
 }
 
 static void note_launch(Liveness *liveness, WorkerWatch *watch, const Watched *worker, Nanos now)
@@ -193,7 +194,8 @@ bool liveness_is_silent(Liveness *liveness, const Watched *worker, Nanos now)
         note_launch(liveness, watch, worker, now);
 
     Nanos to_start = watch->launched + doubled(liveness->patience.launch, watch->strikes);
-    Nanos to_beat = watch->pulse.heard + doubled(MAX(liveness->patience.silence, worker->silence), watch->strikes);
+    Nanos to_beat =
+        watch->pulse.heard + doubled(MAX(liveness->patience.silence, worker->silence), watch->strikes);
     watch->is_silent = is_overdue(liveness, &watch->pulse, MAX(to_start, to_beat), now);
     return watch->is_silent;
 }

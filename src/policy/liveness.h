@@ -1,7 +1,7 @@
 /* Decides which nodes and workers have fallen silent. It does no I/O and reads no clock.
  *
- * In each round the caller asks about every node and worker that it knows, and then ends the round. Those that
- * it did not ask about are forgotten.
+ * In each round the caller asks about every node and worker that it knows, and then ends the round. Those
+ * that it did not ask about are forgotten.
  *
  * A worker that keeps crashing is as silent as one on a broken machine, and only moving it tells them apart.
  * So each move for silence doubles the time that the worker is given, until it has beaten steadily. */

@@ -63,7 +63,8 @@ static void hand_over(Draft *draft, const Cargo *cargo, Crew *taker)
 static Berth *find_refuge(const Draft *draft, const Cargo *cargo)
 {
     if (cargo->crew == NULL)
-        return draft->n_crews < draft->n_wanted ? pool_find(draft->pool, &(Search){.need = cargo->need}) : NULL;
+        return draft->n_crews < draft->n_wanted ? pool_find(draft->pool, &(Search){.need = cargo->need})
+                                                : NULL;
     Search search = {.need = cargo->need, .except = cargo->crew->berth, .only_sound = true};
     Berth *sound = pool_find(draft->pool, &search);
     search.only_sound = false;
@@ -224,14 +225,16 @@ static char *explain_reserves(const Draft *draft, const Part *part)
     const char *separator = " ";
     json_object_iter entry;
     json_object_object_foreachC (part->reserves, entry) {
-        g_string_append_printf(text, "%s%.10g of %s", separator, json_object_get_double(entry.val), entry.key);
+        g_string_append_printf(text, "%s%.10g of %s", separator, json_object_get_double(entry.val),
+                               entry.key);
         separator = " and ";
     }
-    g_string_append_printf(text,
-                           ", and there is no room for all of them in %u worker%s. Ask for less or for more workers, "
-                           "add a supervisor, or raise supervisor.memory.capacity.mb, supervisor.cpu.capacity or "
-                           "supervisor.resources.map",
-                           draft->n_wanted, draft->n_wanted == 1 ? "" : "s");
+    g_string_append_printf(
+        text,
+        ", and there is no room for all of them in %u worker%s. Ask for less or for more workers, "
+        "add a supervisor, or raise supervisor.memory.capacity.mb, supervisor.cpu.capacity or "
+        "supervisor.resources.map",
+        draft->n_wanted, draft->n_wanted == 1 ? "" : "s");
     return g_string_free(text, false);
 }
 
@@ -242,15 +245,17 @@ static char *explain(const Draft *draft, const Part *stuck)
         return NULL;
     if (stuck == NULL)
         return g_strdup_printf("Running on %u of %u workers: %s", draft->n_crews, draft->n_wanted,
-                               pool->n_free > 0 ? "rebalance it to take free slots that have room for it"
-                                                : "add a supervisor or more supervisor.slots.ports, then rebalance it");
+                               pool->n_free > 0
+                                   ? "rebalance it to take free slots that have room for it"
+                                   : "add a supervisor or more supervisor.slots.ports, then rebalance it");
     if (pool->n_slots == 0)
         return g_strdup("Waiting for a supervisor: none that has slots is registered and heard from");
     if (stuck->reserves != NULL && (pool->n_free > 0 || draft->n_crews > 0))
         return explain_reserves(draft, stuck);
-    return g_strdup_printf("Waiting for a free slot, since all %u are taken: kill a topology, or add a supervisor "
-                           "or more supervisor.slots.ports",
-                           pool->n_slots);
+    return g_strdup_printf(
+        "Waiting for a free slot, since all %u are taken: kill a topology, or add a supervisor "
+        "or more supervisor.slots.ports",
+        pool->n_slots);
 }
 
 /* ---- All jobs ---- */
@@ -273,14 +278,16 @@ void placement_decide(const Machine *machines, size_t n_machines, Job *jobs, siz
     }
     for (size_t i = 0; i < n_jobs; i++) {
         const Draft *draft = &drafts[i];
-        if (jobs[i].kind == JOB_TEND && (draft->differs || draft->has_silent || draft->n_placed < draft->n_pieces))
+        if (jobs[i].kind == JOB_TEND &&
+            (draft->differs || draft->has_silent || draft->n_placed < draft->n_pieces))
             stuck[i] = place(&drafts[i]);
     }
 
     for (size_t i = 0; i < n_jobs; i++) {
         Job *job = &jobs[i];
         job->placed = job->kind != JOB_HOLD && drafts[i].differs ? draft_to_layout(&drafts[i]) : NULL;
-        job->shortfall = job->kind == JOB_TEND || job->kind == JOB_REBALANCE ? explain(&drafts[i], stuck[i]) : NULL;
+        job->shortfall =
+            job->kind == JOB_TEND || job->kind == JOB_REBALANCE ? explain(&drafts[i], stuck[i]) : NULL;
         draft_clear(&drafts[i]);
     }
     pool_clear(&pool);

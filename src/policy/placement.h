@@ -3,8 +3,8 @@
  *
  * - A topology gets the workers that it asks for, but no more than there are free slots, or executors of the
  *   user's. Workers spread over machines, and each component's executors over workers.
- * - What executors reserve never exceeds a machine's capacity. A topology that does not fit whole gets nothing
- *   new, and keeps what it has. The oldest is served first, and none is evicted for another.
+ * - What executors reserve never exceeds a machine's capacity. A topology that does not fit whole gets
+ * nothing new, and keeps what it has. The oldest is served first, and none is evicted for another.
  * - Moving an executor loses what it has in memory, so only a rebalance moves one that is running.
  * - A lost worker moves whole to a free slot. Without one, it joins another worker.
  *

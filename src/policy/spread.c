@@ -68,8 +68,8 @@ static void tally(const Draft *draft, const Crew *crew, int *surplus, int change
         surplus[((const Piece *)link->data)->lot - draft->lots] += change;
 }
 
-/* One of a component of which the giver has more, so that the component stays level. One that has moved already
- * costs nothing to move again. */
+/* One of a component of which the giver has more, so that the component stays level. One that has moved
+ * already costs nothing to move again. */
 static Piece *choose_gift(const Draft *draft, const Crew *giver, const Crew *taker)
 {
     g_autofree int *surplus = g_new0(int, draft->shape->parts->len);
@@ -78,7 +78,8 @@ static Piece *choose_gift(const Draft *draft, const Crew *giver, const Crew *tak
     Piece *gift = NULL;
     for (const GList *link = giver->pieces.head; link != NULL; link = link->next) {
         Piece *piece = link->data;
-        bool fits = taker->berth == giver->berth || pool_has_room(draft->pool, taker->berth, piece->lot->need, 1);
+        bool fits =
+            taker->berth == giver->berth || pool_has_room(draft->pool, taker->berth, piece->lot->need, 1);
         if (fits && !piece->lot->part->is_system && surplus[piece->lot - draft->lots] > 0 &&
             (gift == NULL || piece_is_at_home(gift)))
             gift = piece;
@@ -101,7 +102,8 @@ static void level_loads(const Spreader *spreader)
     for (Crew *giver; draft->n_crews > 0 && (giver = fullest(draft))->load >= 2;) {
         Berth *berth = find_berth(spreader, any_users_lot(giver));
         Crew *taker = berth != NULL ? draft_open(draft, berth) : draft_find_taker(draft, nothing);
-        Piece *gift = taker != NULL && taker->load + 2 <= giver->load ? choose_gift(draft, giver, taker) : NULL;
+        Piece *gift =
+            taker != NULL && taker->load + 2 <= giver->load ? choose_gift(draft, giver, taker) : NULL;
         if (gift == NULL)
             return;
         draft_move(draft, gift, taker);
@@ -167,7 +169,8 @@ const Part *spread_executors(Draft *draft, SpreadStyle style, bool levels)
 {
     g_autofree Amounts share = pool_amounts(draft->pool, NULL);
     g_autofree Amounts rest = pool_amounts(draft->pool, NULL);
-    Spreader spreader = {draft, style, CLAMP(draft->n_crews + draft->pool->n_free, 1, draft->n_wanted), share, rest};
+    Spreader spreader = {draft, style, CLAMP(draft->n_crews + draft->pool->n_free, 1, draft->n_wanted), share,
+                         rest};
     draft_set_brim(draft, levels ? 0 : 2 * draft->load / spreader.n_workers);
     const Part *stuck = spread_lots(&spreader, false, levels);
     if (stuck != NULL)

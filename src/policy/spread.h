@@ -1,4 +1,5 @@
-/* Shares a draft's executors among its workers, one at a time, opening workers as it goes. Private to policy/. */
+/* Shares a draft's executors among its workers, one at a time, opening workers as it goes. Private to
+ * policy/. */
 #pragma once
 
 #include "policy/draft.h"

@@ -158,11 +158,12 @@ static bool next_number(Store *store, int64_t *number, GError **error)
 }
 
 #define FIXED_COLUMNS "id, name, owner, storm_version, topology_version, n_tasks, submitted_ms"
-#define CHANGING_COLUMNS                                                                   \
-    "n_executors, status, remove_ms, layout, revision, blob_uses, credentials, log_levels, " \
+#define CHANGING_COLUMNS                                                                           \
+    "n_executors, status, remove_ms, layout, revision, blob_uses, credentials, log_levels, "       \
     "next_ms, next_status, next_revision, next_n_executors, next_blob_uses, demand, next_demand, " \
     "placed_secs, n_workers, shape, next_n_workers, next_shape"
-#define CHANGING_VALUES "?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17, ?18, ?19, ?20, ?21, ?22, ?23, ?24, ?25, ?26, ?27"
+#define CHANGING_VALUES \
+    "?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17, ?18, ?19, ?20, ?21, ?22, ?23, ?24, ?25, ?26, ?27"
 #define TOPOLOGY_COLUMNS FIXED_COLUMNS ", " CHANGING_COLUMNS
 
 static void *read_topology(sqlite3_stmt *row)
@@ -217,7 +218,8 @@ static bool put_topology(Store *store, const TopologyRecord *record, GError **er
         record->topology_version, record->n_tasks, record->submitted_ms, record->n_executors,
         (int)record->status, record->remove_ms, record->layout, record->revision, record->blob_uses,
         record->credentials, record->log_levels, next->due_ms, (int)next->status, next->revision,
-        next->n_executors, next->blob_uses, record->demand, next->demand, record->placed_secs, record->n_workers, record->shape, next->n_workers, next->shape);
+        next->n_executors, next->blob_uses, record->demand, next->demand, record->placed_secs,
+        record->n_workers, record->shape, next->n_workers, next->shape);
     return record->status == STATUS_KILLED ? run_with_reserve(store, upsert, error)
                                            : run_above_reserve(store, upsert, NULL, error);
 }
@@ -334,9 +336,9 @@ static bool set_up(SqliteStore *self, GError **error)
 
     sqlite3_db_config(self->db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, NULL);
     bool is_ready = execute(self,
-                   "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON;"
-                   "PRAGMA secure_delete = ON",
-                   error);
+                            "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON;"
+                            "PRAGMA secure_delete = ON",
+                            error);
     for (; is_ready && format < SQLITE_STORE_FORMAT; format++)
         is_ready = execute(self, conversions[format], error);
     return is_ready;

@@ -1,68 +1,477 @@
+/* Placement, liveness and the life cycle, through the schedule that joins them.
+ *
+ * A layout is written "a1:1,2 b1:3": each worker's node and port, and the first tasks of its executors. */
 #include "nimbus/schedule.h"
+#include "policy/shape.h"
+#include "unit/scratch.h"
 #include "unit/suite.h"
 
-/* The decisions for up to four topologies on slots 1 and 2, as text. */
+#define LAUNCH (120 * SECOND)
+#define SILENCE (30 * SECOND)
+
+static Schedule *schedule;
+static GPtrArray *topologies;
+static Nanos now;
+static Nanos until_due;
+
+static void set_up(void)
+{
+    schedule = schedule_new((Patience){LAUNCH, SILENCE});
+    topologies = g_ptr_array_new_with_free_func((GDestroyNotify)topology_record_free);
+    now = 1000 * SECOND;
+}
+
+static void tear_down(void)
+{
+    schedule_free(schedule);
+    g_ptr_array_unref(topologies);
+}
+
+/* Carries out decisions until there are none, and returns how many were to be stored. */
+static unsigned settle(void)
+{
+    unsigned n_writes = 0;
+    for (int round = 0; round == 0 || until_due == 0; round++) {
+        ck_assert_int_lt(round, 4);
+        g_autoptr(GArray) decisions =
+            schedule_decide(schedule, topologies, now, now / MILLISECOND, &until_due);
+        for (unsigned i = 0; i < decisions->len; i++) {
+            const Decision *decision = &g_array_index(decisions, Decision, i);
+            n_writes += decision->kind != DECISION_EXPLAIN;
+            if (decision->kind == DECISION_REMOVE) {
+                g_ptr_array_remove(topologies, decision->topology);
+                continue;
+            }
+            TopologyRecord before = *decision->topology;
+            *decision->topology = *decision->wanted;
+            *decision->wanted = before;
+        }
+    }
+    return n_writes;
+}
+
+/* "a2 b1{...}": each node's letter, its number of slots, and its capacity if it has any. */
+static unsigned set_nodes(const char *text)
+{
+    g_autoptr(GPtrArray) nodes = g_ptr_array_new_with_free_func((GDestroyNotify)node_record_free);
+    g_auto(GStrv) words = g_strsplit(text, " ", -1);
+    for (GStrv word = words; *word != NULL; word++) {
+        NodeRecord node = {.id = g_strndup(*word, 1),
+                           .host = g_strdup("host"),
+                           .ports = g_array_new(false, false, sizeof(int)),
+                           .capacity = g_strdup(strchr(*word, '{'))};
+        for (int port = 1; port <= atoi(*word + 1); port++)
+            g_array_append_val(node.ports, port);
+        g_ptr_array_add(nodes, g_memdup2(&node, sizeof node));
+    }
+    schedule_set_nodes(schedule, nodes);
+    return settle();
+}
+
+/* "_2 4/8{...}": each component's executors, its tasks if they are more, and what it reserves. One with an
+ * underscore is a system component. */
+static char *write_shape(const char *text)
+{
+    g_autoptr(Shape) shape = shape_new();
+    g_auto(GStrv) words = g_strsplit(text, " ", -1);
+    for (GStrv word = words; *word != NULL; word++) {
+        bool is_system = **word == '_';
+        char *rest;
+        uint32_t n_executors = (uint32_t)strtoul(*word + is_system, &rest, 10);
+        uint32_t n_tasks = *rest == '/' ? (uint32_t)strtoul(rest + 1, &rest, 10) : n_executors;
+        g_autoptr(json_object) reserves = *rest == '{' ? conf_parse(rest, NULL) : NULL;
+        g_autofree char *id = g_strdup_printf("c%u", shape->parts->len + 1);
+        shape_add(shape, &(Part){id, is_system, {0, n_tasks}, n_executors, NULL, reserves});
+    }
+    return shape_to_text(shape);
+}
+
+static TopologyRecord *submit(int n_workers, const char *shape)
+{
+    static int number;
+    TopologyRecord *topology = g_new(TopologyRecord, 1);
+    *topology = (TopologyRecord){.id = g_strdup_printf("t%d", ++number),
+                                 .n_workers = n_workers,
+                                 .shape = write_shape(shape),
+                                 .status = STATUS_ACTIVE};
+    g_ptr_array_add(topologies, topology);
+    settle();
+    return topology;
+}
+
+/* A NULL shape keeps the present one. */
+static void rebalance(TopologyRecord *topology, int n_workers, const char *shape)
+{
+    topology->status = STATUS_REBALANCING;
+    topology->rebalance =
+        (PendingRebalance){.due_ms = now / MILLISECOND,
+                           .status = STATUS_ACTIVE,
+                           .n_workers = n_workers,
+                           .shape = shape != NULL ? write_shape(shape) : g_strdup(topology->shape)};
+    settle();
+}
+
+static void kill_after(TopologyRecord *topology, Nanos wait)
+{
+    topology->status = STATUS_KILLED;
+    topology->remove_ms = (now + wait) / MILLISECOND;
+    settle();
+}
+
+static const char *layout_of(const TopologyRecord *topology)
+{
+    static char kept[512];
+    g_autoptr(GString) text = g_string_new(NULL);
+    const GPtrArray *sites = schedule_layout(schedule, topology)->sites;
+    for (unsigned i = 0; i < sites->len; i++) {
+        const Site *site = sites->pdata[i];
+        g_string_append_printf(text, "%s%s%d", i > 0 ? " " : "", site->node, site->port);
+        for (unsigned n = 0; n < site->executors->len; n++)
+            g_string_append_printf(text, "%c%u", n > 0 ? ',' : ':',
+                                   g_array_index(site->executors, TaskRange, n).first);
+    }
+    g_strlcpy(kept, text->str, sizeof kept);
+    return kept;
+}
+
+#define expect_layout(topology, text) ck_assert_str_eq(layout_of(topology), text)
+
+static int64_t since(const TopologyRecord *topology, const char *node)
+{
+    return layout_find(schedule_layout(schedule, topology), node, 1)->since_secs;
+}
+
+/* ---- Placing ---- */
+
+#define MEM(amount) "{\"mem\":" #amount "}"
+
 static const struct {
-    TopologyRecord topologies[4];
-    const char *decisions;
-} cases[] = {
-    /* Slots go to the oldest, active or not. */
-    {{{"a", .status = STATUS_INACTIVE}, {"b", .status = STATUS_ACTIVE}, {"c", .status = STATUS_ACTIVE}},
-     "a>1 b>2 "},
-    /* Nobody is moved for an older one. */
-    {{{"a", .status = STATUS_ACTIVE}, {"b", .status = STATUS_ACTIVE, .port = 1}}, "a>2 "},
-    /* A killed topology keeps its slot while it waits, but gets no new one. */
-    {{{"a", .status = STATUS_KILLED, .remove_ms = 1001, .port = 1},
-      {"b", .status = STATUS_KILLED, .remove_ms = 1001}},
-     ""},
-    /* When the wait ends, the slot is free at once. */
-    {{{"a", .status = STATUS_ACTIVE},
-      {"b", .status = STATUS_KILLED, .remove_ms = 1000, .port = 2},
-      {"c", .status = STATUS_ACTIVE, .port = 1}},
-     "-b a>2 "},
-    /* Slots 8 and 9 have left the settings. */
-    {{{"a", .status = STATUS_ACTIVE, .port = 8},
-      {"b", .status = STATUS_ACTIVE, .port = 9},
-      {"c", .status = STATUS_ACTIVE, .port = 1}},
-     "a>2 b>0 "},
+    const char *nodes;
+    int n_workers;
+    const char *shape;
+    const char *layout;
+    const char *shortfall;
+} first_placements[] = {
+    /* Workers go to different nodes, even where one has more free slots, and components to different workers.
+     */
+    {"a1 b4 c1", 3, "3 3", "b1:1,4 a1:2,5 c1:3,6", NULL},
+    {"a4", 2, "1 1 1 1", "a1:1,3 a2:2,4", NULL},
+    {"a4", 2, "3/8", "a1:1,7 a2:4", NULL},
+    /* System executors have a place, but do not upset the balance or get a worker of their own. */
+    {"a4", 2, "_1 1 _1 1", "a1:1,2,3 a2:4", NULL},
+    {"a4", 3, "_3 2", "a1:1,3,4 a2:2,5", NULL},
+    {"a2", 3, "4", "a1:1,3 a2:2,4", "Running on 2 of 3 workers: add a supervisor"},
+    {"a0", 1, "1", "", "Waiting for a supervisor"},
+    /* What is reserved decides the node, and how much each worker takes. */
+    {"a4" MEM(3) " b1" MEM(4), 1, "4" MEM(1), "b1:1,2,3,4", NULL},
+    {"a1" MEM(1) " b1" MEM(3), 2, "4" MEM(1), "b1:1,3,4 a1:2", NULL},
+    {"a4" MEM(2) " b4" MEM(2) " c1" MEM(9), 2, "3" MEM(2), "c1:1,3 a1:2", NULL},
+    {"a1" MEM(1), 1, "10" MEM(0.1), "a1:1,2,3,4,5,6,7,8,9,10", NULL},
+    {"a4 b4{\"gpu\":1} c4", 3, "2 1{\"gpu\":1}", "a1:1 c1:2 b1:3", NULL},
+    /* Spreading the first component would use up the workers on a node with no memory. */
+    {"a4{\"gpu\":2} b1" MEM(9), 2, "2{\"gpu\":1} 1" MEM(1), "a1:1,2 b1:3", NULL},
+    /* It is all or nothing. */
+    {"a4" MEM(3) " b4" MEM(3), 1, "1 4" MEM(1), "", "each executor of 'c2' reserves 1 of mem"},
+    {"a4", 2, "1 1{\"gpu\":0.5}", "", "reserves 0.5 of gpu"},
 };
 
-START_TEST(slots_follow_the_rules)
+START_TEST(a_new_topology_is_spread_within_what_the_nodes_have)
 {
-    g_autoptr(GPtrArray) topologies = g_ptr_array_new();
-    for (const TopologyRecord *topology = cases[_i].topologies; topology->id != NULL; topology++)
-        g_ptr_array_add(topologies, (void *)topology);
-    g_autoptr(GArray) ports = g_array_append_vals(g_array_new(false, false, sizeof(int)), (int[]){1, 2}, 2);
-
-    g_autoptr(GArray) decisions = schedule_decide(topologies, ports, 1000);
-    g_autoptr(GString) text = g_string_new(NULL);
-    for (unsigned i = 0; i < decisions->len; i++) {
-        const Decision *decision = &g_array_index(decisions, Decision, i);
-        if (decision->kind == DECISION_REMOVE)
-            g_string_append_printf(text, "-%s ", decision->topology->id);
-        else
-            g_string_append_printf(text, "%s>%d ", decision->topology->id, decision->port);
-    }
-    ck_assert_str_eq(text->str, cases[_i].decisions);
+    set_nodes(first_placements[_i].nodes);
+    const TopologyRecord *topology = submit(first_placements[_i].n_workers, first_placements[_i].shape);
+    expect_layout(topology, first_placements[_i].layout);
+    if (first_placements[_i].shortfall == NULL)
+        ck_assert_pstr_eq(topology->shortfall, NULL);
+    else
+        ck_assert_contains(topology->shortfall, first_placements[_i].shortfall);
 }
 END_TEST
 
-START_TEST(only_a_kill_sets_a_deadline)
+START_TEST(the_oldest_is_served_first_and_nobody_is_evicted)
 {
-    g_autoptr(GPtrArray) topologies = g_ptr_array_new();
-    TopologyRecord active = {.status = STATUS_ACTIVE};
-    TopologyRecord sooner = {.status = STATUS_KILLED, .remove_ms = 5};
-    TopologyRecord later = {.status = STATUS_KILLED, .remove_ms = 9};
-    g_ptr_array_add(topologies, &active);
-    ck_assert_int_eq(schedule_deadline_ms(topologies), INT64_MAX);
-    g_ptr_array_add(topologies, &sooner);
-    g_ptr_array_add(topologies, &later);
-    ck_assert_int_eq(schedule_deadline_ms(topologies), 5);
+    TopologyRecord *large = submit(1, "1" MEM(5));
+    TopologyRecord *second = submit(1, "1");
+    TopologyRecord *third = submit(1, "1");
+    ck_assert_ptr_null(second->shortfall);
+    set_nodes("a1" MEM(4));
+    expect_layout(second, "a1:1");
+    ck_assert_contains(third->shortfall, "Waiting for a free slot, since all 1 are taken");
+    ck_assert_uint_eq(set_nodes("a1" MEM(5)), 0);
+
+    kill_after(second, 5 * SECOND);
+    expect_layout(second, "a1:1");
+    ck_assert_int_eq(until_due, 5 * SECOND);
+    now += until_due;
+    settle();
+    expect_layout(large, "a1:1");
+    expect_layout(third, "");
+    ck_assert_int_eq(until_due, NEVER);
+}
+END_TEST
+
+START_TEST(reservations_add_up_across_topologies)
+{
+    set_nodes("a4" MEM(4));
+    TopologyRecord *first = submit(1, "3" MEM(1));
+    TopologyRecord *second = submit(1, "2" MEM(1));
+    expect_layout(second, "");
+    rebalance(first, 1, "2/3" MEM(1));
+    expect_layout(second, "a2:1,2");
+}
+END_TEST
+
+START_TEST(a_port_that_is_listed_twice_is_one_slot)
+{
+    g_autoptr(GArray) ports =
+        g_array_append_vals(g_array_new(false, false, sizeof(int)), (int[]){7, 0, 7, 70000}, 4);
+    g_autoptr(GPtrArray) nodes = g_ptr_array_new();
+    g_ptr_array_add(nodes, &(NodeRecord){.id = "a", .host = "host", .ports = ports});
+    schedule_set_nodes(schedule, nodes);
+    expect_layout(submit(2, "2"), "a7:1,2");
+}
+END_TEST
+
+START_TEST(a_damaged_record_harms_no_other)
+{
+    set_nodes("a2");
+    TopologyRecord *topology = submit(1, "2");
+    topology->layout[0] = '!';
+    settle();
+    expect_layout(topology, "a1:1,2");
+    topology->shape[0] = '!';
+    expect_layout(submit(1, "1"), "a2:1");
+    expect_layout(topology, "a1:1,2");
+    ck_assert_contains(topology->shortfall, "cannot be read");
+}
+END_TEST
+
+/* ---- Changing ---- */
+
+static const struct {
+    const char *before;
+    int n_workers;
+    const char *shape;
+    const char *after;
+    const char *layout;
+} changes_of_nodes[] = {
+    /* A new node moves nothing, even for a topology that lacks workers. */
+    {"a2", 3, "3", "a2 b4", "a1:1,3 a2:2"},
+    /* A lost worker moves whole, to the node that has the fewest of the topology's. */
+    {"a2 b2 c2", 3, "6", "a9 c2 d1", "a1:1,4 d1:2,5 c1:3,6"},
+    {"a2", 2, "4", "a1 b1", "a1:1,3 b1:2,4"},
+    /* With no free slot it joins one other; two lost ones join one that restarts anyway. */
+    {"a1 b1 c1", 3, "6", "a1 c1", "a1:1,2,4,5 c1:3,6"},
+    {"a1 b1 c1 d1", 4, "8", "a1 d1 e1", "a1:1,5 e1:2,3,6,7 d1:4,8"},
+    /* But no worker gets more than twice an even share. */
+    {"a1 b1 c1 d1 e1 f1", 6, "6", "a1 b1 c1", "a1:1,4,5,6 b1:2 c1:3"},
+    {"a1 b1 c1 d1 e1 f1 g1 h1", 8, "8", "a1 b1 c1 d1", "a1:1,5,6,7 b1:2,8 c1:3 d1:4"},
+    /* It is split only if no node has room for the whole. */
+    {"a1" MEM(3) " b1" MEM(3) " c1" MEM(3), 3, "6" MEM(1), "a1" MEM(3) " c1" MEM(3), "a1:1,2,4 c1:3,5,6"},
+    /* The survivors stay if there is no room at all. */
+    {"a1" MEM(2) " b1" MEM(2), 2, "4" MEM(1), "a1" MEM(3), "a1:1,3"},
+    /* A node that offers less than it did gives up the excess. */
+    {"a1" MEM(4) " b1" MEM(4), 2, "4" MEM(1), "a1" MEM(1) " b1" MEM(4), "a1:1 b1:2,3,4"},
+};
+
+START_TEST(a_change_of_nodes_moves_little)
+{
+    set_nodes(changes_of_nodes[_i].before);
+    const TopologyRecord *topology = submit(changes_of_nodes[_i].n_workers, changes_of_nodes[_i].shape);
+    ck_assert_uint_le(set_nodes(changes_of_nodes[_i].after), 1);
+    expect_layout(topology, changes_of_nodes[_i].layout);
+}
+END_TEST
+
+START_TEST(only_a_worker_that_gains_executors_gets_a_later_start)
+{
+    set_nodes("a1 b1 c1");
+    const TopologyRecord *topology = submit(3, "3");
+    int64_t first = since(topology, "a");
+    now -= 500 * SECOND; /* the clock was set back */
+    set_nodes("a1 c1");
+    ck_assert_int_eq(since(topology, "c"), first);
+    int64_t second = since(topology, "a");
+    ck_assert_int_gt(second, first);
+    set_nodes("");
+    set_nodes("a1");
+    ck_assert_int_gt(since(topology, "a"), second);
+}
+END_TEST
+
+START_TEST(a_killed_topology_takes_no_new_slot)
+{
+    set_nodes("a1 b1");
+    TopologyRecord *topology = submit(2, "2");
+    kill_after(topology, SECOND);
+    set_nodes("a1 c1");
+    expect_layout(topology, "a1:1");
+}
+END_TEST
+
+static const struct {
+    const char *shape;
+    int n_workers;
+    const char *next_shape;
+    int next_n_workers;
+    const char *layout;
+} rebalances[] = {
+    {"_2 3 3", 2, NULL, 2, "a1:1,3,5,7 b1:2,4,6,8"}, {"_2 6", 2, NULL, 3, "a1:1,3,5 b1:2,4,6 c1:7,8"},
+    {"1 1 1 1", 1, NULL, 2, "b1:1,2 a1:3,4"},        {"3 3", 3, NULL, 2, "a1:1,3,4 b1:2,5,6"},
+    {"2 2/4", 2, "2 4", 2, "a1:1,3,5 b1:2,4,6"},     {"1/2 3", 2, "2 3", 2, "b1:1,3,5 a1:2,4"},
+};
+
+START_TEST(a_rebalance_keeps_what_it_can_in_place)
+{
+    set_nodes("a2 b2 c2");
+    TopologyRecord *topology = submit(rebalances[_i].n_workers, rebalances[_i].shape);
+    rebalance(topology, rebalances[_i].next_n_workers, rebalances[_i].next_shape);
+    expect_layout(topology, rebalances[_i].layout);
+    ck_assert_int_eq(topology->status, STATUS_ACTIVE);
+    ck_assert_int_eq(topology->n_workers, rebalances[_i].next_n_workers);
+}
+END_TEST
+
+START_TEST(a_rebalance_uses_nodes_that_came_later)
+{
+    set_nodes("a3");
+    TopologyRecord *topology = submit(4, "8");
+    set_nodes("a3 b3");
+    ck_assert_contains(topology->shortfall, "3 of 4 workers: rebalance it");
+    rebalance(topology, 4, NULL);
+    expect_layout(topology, "a1:1,4 a2:2,5 b2:3,6 b1:7,8");
+    ck_assert_ptr_null(topology->shortfall);
+}
+END_TEST
+
+/* ---- Liveness ---- */
+
+/* Each second, the `nodes` are heard from, and vouch for their workers if they are among the `beating` too.
+ */
+static void pass(Nanos time, const char *nodes, const char *beating)
+{
+    for (Nanos end = now + time; now < end; settle()) {
+        now += SECOND;
+        const TopologyRecord *topology = topologies->pdata[0];
+        for (const char *node = nodes; *node != '\0'; node++) {
+            Beat beats[4];
+            for (int i = 0; i < 4; i++)
+                beats[i] = (Beat){topology->id, i + 1, strchr(beating, *node) != NULL ? now / SECOND : 0};
+            schedule_hear(schedule, (char[]){*node, '\0'}, beats, 4, now);
+        }
+    }
+}
+
+START_TEST(an_absent_node_keeps_its_workers_during_a_grace)
+{
+    set_nodes("a1 b1");
+    TopologyRecord *topology = submit(2, "2");
+    schedule_grant_grace(schedule, 10 * SECOND, now);
+    ck_assert_uint_eq(set_nodes("") + set_nodes("a1 c1"), 0);
+    ck_assert_contains(topology->shortfall, "supervisor b to register again");
+    rebalance(topology, 2, NULL);
+    ck_assert_int_eq(until_due, 10 * SECOND);
+    expect_layout(topology, "a1:1 b1:2");
+    now += until_due;
+    settle();
+    expect_layout(topology, "a1:1 c1:2");
+    ck_assert_int_eq(topology->status, STATUS_ACTIVE);
+}
+END_TEST
+
+static TopologyRecord *start_watched(const char *nodes, int n_workers, const char *shape)
+{
+    schedule_grant_grace(schedule, 0, now);
+    set_nodes(nodes);
+    return submit(n_workers, shape);
+}
+
+START_TEST(a_silent_node_loses_its_workers_and_gets_no_more)
+{
+    const TopologyRecord *topology = start_watched("a1 b1", 2, "2");
+    pass(SILENCE - SECOND, "a", "a");
+    expect_layout(topology, "a1:1 b1:2");
+    ck_assert_int_eq(until_due, SECOND);
+    pass(SECOND, "a", "a");
+    expect_layout(topology, "a1:1,2");
+    const TopologyRecord *next = submit(1, "1");
+    expect_layout(next, "");
+    ck_assert(schedule_hear(schedule, "b", NULL, 0, now));
+    settle();
+    expect_layout(next, "b1:1");
+}
+END_TEST
+
+START_TEST(a_master_that_was_deaf_moves_nothing)
+{
+    const TopologyRecord *topology = start_watched("a4 b4 c4", 3, "3");
+    pass(2 * LAUNCH, "", "");
+    pass(5 * SECOND, "a", "a");
+    pass(2 * LAUNCH, "abc", "abc");
+    expect_layout(topology, "a1:1 b1:2 c1:3");
+}
+END_TEST
+
+START_TEST(a_silent_worker_moves_only_to_a_free_slot_of_another_node)
+{
+    const TopologyRecord *topology = start_watched("a1 b1", 2, "2");
+    pass(2 * LAUNCH, "ab", "ab");
+    set_nodes("a1 b2");
+    pass(2 * LAUNCH, "ab", "a");
+    expect_layout(topology, "a1:1 b1:2");
+    set_nodes("a2 b2");
+    expect_layout(topology, "a1:1 a2:2");
+}
+END_TEST
+
+START_TEST(a_worker_that_never_beats_is_moved_ever_more_rarely)
+{
+    const TopologyRecord *topology = start_watched("a2 b2 c1", 1, "1");
+    const char *const stops[] = {"a1:1", "b1:1", "c1:1", "a1:1"};
+    for (int i = 0; i < 3; i++) {
+        pass((LAUNCH << i) - SECOND, "abc", "");
+        expect_layout(topology, stops[i]);
+        pass(SECOND, "abc", "");
+        expect_layout(topology, stops[i + 1]);
+    }
+    /* Once it has been well for long, it is watched as closely as ever. */
+    pass(20 * SILENCE, "abc", "abc");
+    pass(SILENCE + SECOND, "abc", "");
+    expect_layout(topology, "b1:1");
+}
+END_TEST
+
+START_TEST(a_topologys_own_time_out_counts_if_it_is_longer)
+{
+    TopologyRecord *topology = start_watched("a1 b1", 1, "1");
+    g_autoptr(Shape) shape = shape_from_text(topology->shape, NULL);
+    shape->timeout_secs = 200;
+    g_free(topology->shape);
+    topology->shape = shape_to_text(shape);
+    pass(199 * SECOND, "ab", "");
+    expect_layout(topology, "a1:1");
+    pass(SECOND, "ab", "");
+    expect_layout(topology, "b1:1");
 }
 END_TEST
 
 void add_tests(TCase *tests)
 {
-    tcase_add_loop_test(tests, slots_follow_the_rules, 0, G_N_ELEMENTS(cases));
-    tcase_add_test(tests, only_a_kill_sets_a_deadline);
+    tcase_add_checked_fixture(tests, set_up, tear_down);
+    tcase_add_loop_test(tests, a_new_topology_is_spread_within_what_the_nodes_have, 0,
+                        G_N_ELEMENTS(first_placements));
+    tcase_add_test(tests, the_oldest_is_served_first_and_nobody_is_evicted);
+    tcase_add_test(tests, reservations_add_up_across_topologies);
+    tcase_add_test(tests, a_port_that_is_listed_twice_is_one_slot);
+    tcase_add_test(tests, a_damaged_record_harms_no_other);
+    tcase_add_loop_test(tests, a_change_of_nodes_moves_little, 0, G_N_ELEMENTS(changes_of_nodes));
+    tcase_add_test(tests, only_a_worker_that_gains_executors_gets_a_later_start);
+    tcase_add_test(tests, a_killed_topology_takes_no_new_slot);
+    tcase_add_loop_test(tests, a_rebalance_keeps_what_it_can_in_place, 0, G_N_ELEMENTS(rebalances));
+    tcase_add_test(tests, a_rebalance_uses_nodes_that_came_later);
+    tcase_add_test(tests, an_absent_node_keeps_its_workers_during_a_grace);
+    tcase_add_test(tests, a_silent_node_loses_its_workers_and_gets_no_more);
+    tcase_add_test(tests, a_master_that_was_deaf_moves_nothing);
+    tcase_add_test(tests, a_silent_worker_moves_only_to_a_free_slot_of_another_node);
+    tcase_add_test(tests, a_worker_that_never_beats_is_moved_ever_more_rarely);
+    tcase_add_test(tests, a_topologys_own_time_out_counts_if_it_is_longer);
 }
