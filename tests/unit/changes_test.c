@@ -218,9 +218,9 @@ START_TEST(no_worker_is_waited_for_before_all_are_asked)
     for (unsigned i = 0; i < records->len; i++) {
         const char *id = ((const TopologyRecord *)records->pdata[i])->id;
         ck_assert(files_make_dir(id, NULL) && query_serve(id, answer_together, &barrier, NULL));
-        roster_worker_ended(service.roster, id, 6700, NULL, "died");
-        roster_worker_ended(service.roster, id, 6700, NULL, "died again");
-        roster_worker_started(service.roster, id, 6700, id, getpid(), 0);
+        roster_worker_ended(service.roster, id, 6700 + (int)i, NULL, "died");
+        roster_worker_ended(service.roster, id, 6700 + (int)i, NULL, "died again");
+        roster_worker_started(service.roster, id, 6700 + (int)i, id, getpid(), 0);
     }
     expect(CALL("boraWorkers") "@8:1 #1 @11:2 ' 0", RETURNED, "}},\"u-2-"); /* the first ends with figures */
     expect(CALL("boraWorkers") "@8:1 #1 @11:2 ' 0", RETURNED, "\"looping\":true");
