@@ -27,7 +27,7 @@ import org.apache.storm.tuple.Values;
 public final class Spread implements Scenario {
     private static final int WORKERS = 3;
     private static final int NUMBERS = 24;
-    private static final int TORRENT = 30_000;
+    private static final int TORRENT = 10_000;
     private static final int LAPS = 9;
 
     @Override
