@@ -4,7 +4,7 @@ AM_CPPFLAGS += -I$(top_srcdir)/tests -DVECTORS_DIR='"$(abs_top_srcdir)/tests/vec
 LDADD = libtestmain.a $(CORE_LIBS) $(CHECK_LIBS)
 check_LIBRARIES = libtestmain.a
 libtestmain_a_SOURCES = tests/unit/main.c tests/unit/nimbus_rig.h \
-	tests/unit/rig.c tests/unit/rig.h tests/unit/scratch.h tests/unit/suite.h
+	tests/unit/rig.c tests/unit/rig.h tests/unit/scratch.h tests/unit/suite.h tests/unit/zookeeper_rig.h
 AM_TESTS_ENVIRONMENT = G_SLICE=always-malloc G_DEBUG=fatal-criticals; export G_SLICE G_DEBUG;
 TESTS = $(check_PROGRAMS)
 EXTRA_DIST += tests/vectors
@@ -33,6 +33,7 @@ check_PROGRAMS += tests/unit/settings_review_test
 check_PROGRAMS += tests/unit/yaml_test
 check_PROGRAMS += tests/unit/slot_test
 check_PROGRAMS += tests/unit/store_test
+check_PROGRAMS += tests/unit/zookeeper_test
 check_PROGRAMS += tests/unit/values_test
 check_PROGRAMS += tests/unit/tracker_test
 check_PROGRAMS += tests/unit/flow_test

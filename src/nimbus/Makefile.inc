@@ -1,5 +1,6 @@
 libcore_a_SOURCES += \
 	src/nimbus/acl.c src/nimbus/acl.h \
+	src/nimbus/ballot.c src/nimbus/ballot.h \
 	src/nimbus/blob_uses.c src/nimbus/blob_uses.h \
 	src/nimbus/blobs_service.c \
 	src/nimbus/control_service.c \
@@ -25,4 +26,5 @@ libcore_a_SOURCES += \
 	src/nimbus/schedule.c src/nimbus/schedule.h \
 	src/nimbus/service.c src/nimbus/service.h \
 	src/nimbus/submission.c src/nimbus/submission.h \
+	src/nimbus/supervisors.c src/nimbus/supervisors.h \
 	src/nimbus/survey.c src/nimbus/survey.h
