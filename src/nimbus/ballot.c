@@ -69,8 +69,8 @@ static char *make_prefix(const char *local_dir, const Candidate *self)
     return g_strdup_printf("_c_%.8s-%.4s-%.4s-%.4s-%.12s-latch-", hex, hex + 8, hex + 12, hex + 16, hex + 20);
 }
 
-Ballot *ballot_open(Zoo *zoo, const char *local_dir, const char *host, int port, void (*changed)(void *listener),
-                    void *listener)
+Ballot *ballot_open(Zoo *zoo, const char *local_dir, const char *host, int port,
+                    void (*changed)(void *listener), void *listener)
 {
     Ballot *ballot = g_new(Ballot, 1);
     *ballot = (Ballot){
@@ -104,8 +104,8 @@ void ballot_close(Ballot *ballot)
 
 /* ---- The entry ---- */
 
-/* An earlier session's is replaced only on entering. Two masters that were given one name would otherwise take
- * it from each other without end. */
+/* An earlier session's is replaced only on entering. Two masters that were given one name would otherwise
+ * take it from each other without end. */
 static bool register_self(Ballot *ballot, bool may_replace, GError **error)
 {
     ZooStat stat;
@@ -116,8 +116,8 @@ static bool register_self(Ballot *ballot, bool may_replace, GError **error)
             return false;
     }
     g_autoptr(GObject) summary =
-        g_object_new(WIRE_TYPE_NIMBUS_SUMMARY, "host", ballot->self.host, "port", ballot->self.port, "uptime_secs",
-                     (int)ballot->self.started_secs, "version", STORM_VERSION, NULL);
+        g_object_new(WIRE_TYPE_NIMBUS_SUMMARY, "host", ballot->self.host, "port", ballot->self.port,
+                     "uptime_secs", (int)ballot->self.started_secs, "version", STORM_VERSION, NULL);
     g_autoptr(GBytes) contents = znode_pack(summary);
     return zoo_add(ballot->zoo, ballot->entry, contents, ZOO_MODE_EPHEMERAL | ZOO_MODE_PARENTS, NULL, error);
 }
@@ -135,7 +135,9 @@ static GArray *read_candidates(Zoo *zoo, GError **error)
         g_autoptr(GObject) object = g_object_new(WIRE_TYPE_NIMBUS_SUMMARY, NULL);
         const WireNimbusSummary *summary = WIRE_NIMBUS_SUMMARY(object);
         if (contents != NULL && znode_unpack(contents, object, NULL))
-            g_array_append_vals(candidates, &(Candidate){g_strdup(summary->host), summary->port, summary->uptime_secs, false}, 1);
+            g_array_append_vals(
+                candidates, &(Candidate){g_strdup(summary->host), summary->port, summary->uptime_secs, false},
+                1);
     }
     return candidates;
 }
@@ -195,7 +197,8 @@ static bool read_queue(Ballot *ballot, GArray *candidates, GError **error)
 bool ballot_look(Ballot *ballot, int *place, GError **error)
 {
     if (atomic_exchange(&ballot->is_stale, false)) {
-        g_autoptr(GArray) candidates = register_self(ballot, false, error) ? read_candidates(ballot->zoo, error) : NULL;
+        g_autoptr(GArray) candidates =
+            register_self(ballot, false, error) ? read_candidates(ballot->zoo, error) : NULL;
         if (candidates == NULL || !read_queue(ballot, candidates, error)) {
             atomic_store(&ballot->is_stale, true);
             return false;
@@ -215,7 +218,8 @@ bool ballot_enter(Ballot *ballot, GError **error)
     g_autofree char *address = g_strdup_printf("%s:%d:0", ballot->self.host, ballot->self.port);
     g_autoptr(GBytes) contents = g_bytes_new(address, strlen(address));
     return register_self(ballot, true, error) &&
-           zoo_add(ballot->zoo, path, contents, ZOO_MODE_EPHEMERAL_SEQUENTIAL | ZOO_MODE_PARENTS, NULL, error);
+           zoo_add(ballot->zoo, path, contents, ZOO_MODE_EPHEMERAL_SEQUENTIAL | ZOO_MODE_PARENTS, NULL,
+                   error);
 }
 
 bool ballot_withdraw(Ballot *ballot, GError **error)

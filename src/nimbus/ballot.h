@@ -1,5 +1,5 @@
-/* This master's part in the election, in ZooKeeper: its ticket under /leader-lock and its entry under /nimbuses,
- * both as Storm writes them. nimbus/election.h decides. One thread calls, except where noted. */
+/* This master's part in the election, in ZooKeeper: its ticket under /leader-lock and its entry under
+ * /nimbuses, both as Storm writes them. nimbus/election.h decides. One thread calls, except where noted. */
 #pragma once
 
 #include "base/settings.h"
@@ -8,10 +8,10 @@
 
 typedef struct Ballot Ballot;
 
-/* Clients and other masters are told to dial `host` and `port`. `changed` is called on ZooKeeper's thread when
- * it is time to look again. */
-Ballot *ballot_open(Zoo *zoo, const char *local_dir, const char *host, int port, void (*changed)(void *listener),
-                    void *listener);
+/* Clients and other masters are told to dial `host` and `port`. `changed` is called on ZooKeeper's thread
+ * when it is time to look again. */
+Ballot *ballot_open(Zoo *zoo, const char *local_dir, const char *host, int port,
+                    void (*changed)(void *listener), void *listener);
 void ballot_close(Ballot *ballot);
 
 /* Finds this session's place in the queue. It reads ZooKeeper only after a change. */
@@ -23,6 +23,6 @@ bool ballot_withdraw(Ballot *ballot, GError **error);
 /* The path of the ticket that the last look found, or NULL. */
 const char *ballot_ticket(const Ballot *ballot);
 
-/* MasterSeat, as of the last look, for the caller to own. This master leads only if `is_leading`, whatever its
- * place. Any thread may call. */
+/* MasterSeat, as of the last look, for the caller to own. This master leads only if `is_leading`, whatever
+ * its place. Any thread may call. */
 GPtrArray *ballot_seats(Ballot *ballot, bool is_leading);

@@ -49,8 +49,10 @@ static NodeRecord *decode(Registrant *registrant, GBytes *contents)
         return NULL;
     registrant->was_warned_of = true;
     if (is_sound)
-        log_warn(SOURCE, "%s runs Storm's supervisor, which gets no workers from this master: run `bora supervisor` "
-                 "there instead", wire->host);
+        log_warn(SOURCE,
+                 "%s runs Storm's supervisor, which gets no workers from this master: run `bora supervisor` "
+                 "there instead",
+                 wire->host);
     else
         log_warn(SOURCE, "ignoring the znode %s: %s", registrant->path, error->message);
     return NULL;
@@ -62,7 +64,8 @@ static bool is_same(const NodeRecord *one, const NodeRecord *other)
         return one == other;
     return g_str_equal(one->host, other->host) && one->server_port == other->server_port &&
            one->ports->len == other->ports->len &&
-           (one->ports->len == 0 || memcmp(one->ports->data, other->ports->data, one->ports->len * sizeof(int)) == 0) &&
+           (one->ports->len == 0 ||
+            memcmp(one->ports->data, other->ports->data, one->ports->len * sizeof(int)) == 0) &&
            g_strcmp0(one->capacity, other->capacity) == 0 && g_strcmp0(one->version, other->version) == 0 &&
            ABS(one->started_ms - other->started_ms) < START_JITTER_MS;
 }

@@ -301,12 +301,33 @@ static const Step *step_at(const ZooBatch *batch, guint index)
     return &g_array_index(batch->steps, Step, index);
 }
 
-static bool check_size(const Zoo *zoo, const ZooBatch *batch, GError **error)
+/* ZooKeeper's rule. In a multi the library reports a breach only as a failure to encode. */
+static bool is_allowed(const char *path)
+{
+    g_autofree char *closed = g_strconcat(path, "/", NULL);
+    if (path[0] != '/' || !g_utf8_validate(path, -1, NULL) || strstr(closed, "//") != NULL ||
+        strstr(closed, "/./") != NULL || strstr(closed, "/../") != NULL)
+        return false;
+    for (const char *next = path; *next != '\0'; next = g_utf8_next_char(next)) {
+        gunichar character = g_utf8_get_char(next);
+        if (g_unichar_iscntrl(character) || (character >= 0xD800 && character <= 0xF8FF) ||
+            character >= 0xFFF0)
+            return false;
+    }
+    return true;
+}
+
+static bool check_batch(const Zoo *zoo, const ZooBatch *batch, GError **error)
 {
     size_t total = 0;
     const Step *largest = step_at(batch, 0);
     for (guint i = 0; i < batch->steps->len; i++) {
         const Step *step = step_at(batch, i);
+        if (!is_allowed(step->path))
+            return error_set(
+                error, ERROR_INVALID,
+                "ZooKeeper does not allow the path %s%s: choose a name without emoji or control characters",
+                zoo->root, step->path);
         total += STEP_OVERHEAD + strlen(zoo->root) + strlen(step->path) + g_bytes_get_size(step->data);
         if (g_bytes_get_size(step->data) > g_bytes_get_size(largest->data))
             largest = step;
@@ -348,7 +369,7 @@ static Call *send_batch(Zoo *zoo, const ZooBatch *batch)
 static bool commit(Zoo *zoo, const ZooBatch *batch, int *culprit, char **name, GError **error)
 {
     *culprit = -1;
-    if (!check_size(zoo, batch, error))
+    if (!check_batch(zoo, batch, error))
         return false;
     g_autoptr(Call) call = send_batch(zoo, batch);
     if (is_loss(call->code))

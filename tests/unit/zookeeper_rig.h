@@ -1,4 +1,5 @@
-/* Debian's ZooKeeper on a free port, for the length of a test program. Each test has a root of its own there. */
+/* Debian's ZooKeeper on a free port, for the length of a test program. Each test has a root of its own there.
+ */
 #pragma once
 
 #include "base/files.h"
@@ -33,13 +34,15 @@ static inline void zookeeper_die_with_parent(G_GNUC_UNUSED void *nothing)
 /* A server that is starting may accept a connection and forget it. */
 static inline bool zookeeper_is_serving(void)
 {
-    const struct sockaddr_in address = {
-        .sin_family = AF_INET, .sin_port = htons((uint16_t)zookeeper.port), .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
+    const struct sockaddr_in address = {.sin_family = AF_INET,
+                                        .sin_port = htons((uint16_t)zookeeper.port),
+                                        .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
     ck_assert_msg(waitpid(zookeeper.pid, NULL, WNOHANG) == 0, "ZooKeeper ended: run scripts/setup --test");
     int client = socket(AF_INET, SOCK_STREAM, 0);
     setsockopt(client, SOL_SOCKET, SO_RCVTIMEO, &(struct timeval){.tv_sec = 1}, sizeof(struct timeval));
     char answer[32] = "";
-    if (connect(client, (const struct sockaddr *)&address, sizeof address) == 0 && send(client, "srvr", 4, MSG_NOSIGNAL) == 4)
+    if (connect(client, (const struct sockaddr *)&address, sizeof address) == 0 &&
+        send(client, "srvr", 4, MSG_NOSIGNAL) == 4)
         recv(client, answer, sizeof answer - 1, MSG_WAITALL);
     close(client);
     return g_str_has_prefix(answer, "Zookeeper version");
@@ -54,14 +57,24 @@ static inline void zookeeper_start(void)
     g_array_unref(listeners);
     zookeeper.dir = g_dir_make_tmp("bora-test-XXXXXX", NULL);
     g_autofree char *conf = g_build_filename(zookeeper.dir, "zoo.cfg", NULL);
-    g_autofree char *text = g_strdup_printf("dataDir=%s\nclientPort=%d\nclientPortAddress=127.0.0.1\ntickTime=100\n"
-                                            "maxSessionTimeout=600000\nforceSync=no\npreAllocSize=1024\n"
-                                            "admin.enableServer=false\n4lw.commands.whitelist=srvr\n",
-                                            zookeeper.dir, zookeeper.port);
+    g_autofree char *text =
+        g_strdup_printf("dataDir=%s\nclientPort=%d\nclientPortAddress=127.0.0.1\ntickTime=100\n"
+                        "maxSessionTimeout=600000\nforceSync=no\npreAllocSize=1024\n"
+                        "admin.enableServer=false\n4lw.commands.whitelist=srvr\n",
+                        zookeeper.dir, zookeeper.port);
     ck_assert(g_file_set_contents(conf, text, -1, NULL));
-    const char *jar = g_getenv("ZOOKEEPER_JAR") != NULL ? g_getenv("ZOOKEEPER_JAR") : "/usr/share/java/zookeeper.jar";
-    const char *command[] = {"java", "-Xmx128m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-XX:-UsePerfData", "-cp",
-                             jar, "org.apache.zookeeper.server.ZooKeeperServerMain", conf, NULL};
+    const char *jar =
+        g_getenv("ZOOKEEPER_JAR") != NULL ? g_getenv("ZOOKEEPER_JAR") : "/usr/share/java/zookeeper.jar";
+    const char *command[] = {"java",
+                             "-Xmx128m",
+                             "-XX:TieredStopAtLevel=1",
+                             "-XX:+UseSerialGC",
+                             "-XX:-UsePerfData",
+                             "-cp",
+                             jar,
+                             "org.apache.zookeeper.server.ZooKeeperServerMain",
+                             conf,
+                             NULL};
     ck_assert(g_spawn_async(NULL, (char **)command, NULL,
                             G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_STDOUT_TO_DEV_NULL |
                                 G_SPAWN_STDERR_TO_DEV_NULL,

@@ -104,7 +104,8 @@ START_TEST(it_opens_without_a_server_and_refuses_only_bad_settings)
     g_autoptr(Zoo) lost = zoo_open(conf, NULL);
     ck_assert_fails(zoo_put(lost, "/a", word, ZOO_MODE_PERSISTENT, &error), ERROR_UNAVAILABLE);
 
-    json_object_object_add(conf, "storm.zookeeper.servers", json_tokener_parse("[\"no..name\", \"127.0.0.1\"]"));
+    json_object_object_add(conf, "storm.zookeeper.servers",
+                           json_tokener_parse("[\"no..name\", \"127.0.0.1\"]"));
     g_autoptr(Zoo) partly = zoo_open(conf, NULL);
     ck_assert(zoo_await(partly, ZOOKEEPER_PATIENCE));
 
@@ -133,6 +134,7 @@ static void end_session(void)
 {
     const clientid_t session = *zoo_client_id(zoo->handle);
     g_autofree char *address = g_strdup_printf("127.0.0.1:%d", zookeeper.port);
+    zoo_set_debug_level(ZOO_LOG_LEVEL_ERROR);
     while (n_expiries == 0) {
         zhandle_t *twin = zookeeper_init(address, NULL, 12000, &session, NULL, 0);
         zoo_exists(twin, "/", false, &(struct Stat){0});
@@ -277,8 +279,8 @@ START_TEST(what_storm_changed_last_must_be_taken_over)
     Store *first = zookeeper_store_open(fence, NULL);
     ck_assert(first->put_topology(first, &sample, NULL));
     store_close(first);
-    put_wire(ZNODE_STORMS "/t-1-0",
-             g_object_new(WIRE_TYPE_TOPOLOGY_BASE, "name", "t", "status", STATUS_INACTIVE, "n_workers", 3, NULL));
+    put_wire(ZNODE_STORMS "/t-1-0", g_object_new(WIRE_TYPE_TOPOLOGY_BASE, "name", "t", "status",
+                                                 STATUS_INACTIVE, "n_workers", 3, NULL));
     ck_assert(zoo_write(zoo, ZNODE_LOG_CONFIGS "/t-1-0", word, ZOO_ANY_VERSION, NULL));
 
     g_autoptr(Store) store = zookeeper_store_open(fence, NULL);
@@ -316,8 +318,8 @@ END_TEST
 static void register_node(const char *id, int port, bool is_bora)
 {
     g_autoptr(GArray) ports = g_array_append_val(g_array_new(false, false, sizeof(int)), port);
-    WireRegistration *wire =
-        znode_registration_from_node(&(NodeRecord){.id = (char *)id, .host = "h", .ports = ports}, wall_clock_ms());
+    WireRegistration *wire = znode_registration_from_node(
+        &(NodeRecord){.id = (char *)id, .host = "h", .ports = ports}, wall_clock_ms());
     if (!is_bora)
         g_hash_table_remove_all(wire->labels);
     g_autofree char *path = znode_path(ZNODE_SUPERVISORS, id);
@@ -385,7 +387,8 @@ END_TEST
 
 START_TEST(a_doubt_keeps_the_ticket_and_declining_gives_it_up)
 {
-    const Standing out = {true, ELECTION_NO_TICKET, false}, second = {true, 1, false}, first = {true, 0, false};
+    const Standing out = {true, ELECTION_NO_TICKET, false}, second = {true, 1, false},
+                   first = {true, 0, false};
     Election election = {0};
     ck_assert_int_eq(election_step(&election, (Standing){0}, 0), ELECTION_WAIT);
     ck_assert_int_eq(election_step(&election, out, 0), ELECTION_ENTER);
