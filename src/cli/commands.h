@@ -21,6 +21,7 @@ int command_rebalance(int argc, char **argv);
 int command_run(int argc, char **argv);
 int command_status(int argc, char **argv);
 int command_submit(int argc, char **argv);
+int command_supervisor(int argc, char **argv);
 int command_tap(int argc, char **argv);
 int command_up(int argc, char **argv);
 int command_check(int argc, char **argv);

@@ -304,7 +304,7 @@ void follower_on_call_failed(Follower *follower)
     end_errand(follower, &follower->call);
     if (!follower->call_polls || !had_view(follower))
         follower->lease_ends = LONG_AGO;
-    follower->next_poll = follower->call.began + FOLLOWER_BEAT_PERIOD;
+    follower->next_poll = MIN(follower->next_poll, follower->call.began + FOLLOWER_BEAT_PERIOD);
 }
 
 void follower_set_ailing(Follower *follower, const char *topology_id, int port, bool is_ailing, Nanos now)

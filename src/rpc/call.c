@@ -55,6 +55,8 @@ static bool read_refusal(const Call *call, ThriftProtocol *protocol, int id, GEr
     const char *message = failure->message != NULL ? failure->message : "it gave no reason";
     if (id == 1 && call->throws_not_alive)
         return call_fail(error, CALL_NOT_FOUND, "%s", message);
+    if (id == 2 && call->throws_no_key)
+        return call_fail(error, CALL_NOT_FOUND, "the master has no blob '%s'", call->arguments[0].text);
     if (id == 0 && failure->type == THRIFT_APPLICATION_EXCEPTION_ERROR_UNKNOWN_METHOD)
         return call_fail(error, CALL_UNKNOWN_METHOD, "the master does not serve %s", call->method);
     /* All that a stock Nimbus says of an exception that its IDL does not declare. */
@@ -78,11 +80,23 @@ static bool read_list(const Result *result, ThriftProtocol *protocol, GError **e
     return true;
 }
 
+static bool read_bytes(GBytes **bytes, ThriftProtocol *protocol, GError **error)
+{
+    void *data;
+    guint32 size;
+    if (thrift_protocol_read_binary(protocol, &data, &size, error) < 0)
+        return false;
+    *bytes = g_bytes_new_take(data, size);
+    return true;
+}
+
 /* The protocol refuses a value of another type than is asked for, and so a missing one. */
 static bool read_result(const Result *result, ThriftProtocol *protocol, GError **error)
 {
     if (result->text != NULL)
         return thrift_protocol_read_string(protocol, result->text, error) >= 0;
+    if (result->bytes != NULL)
+        return read_bytes(result->bytes, protocol, error);
     if (result->flag != NULL)
         return thrift_protocol_read_bool(protocol, result->flag, error) >= 0;
     if (result->object != NULL)
@@ -103,9 +117,13 @@ static bool read_reply(const Call *call, ThriftProtocol *protocol, GError **erro
         return error_set(error, ERROR_INVALID, "it does not answer that call");
 
     gint16 id;
+    ThriftType type;
     if (thrift_protocol_read_struct_begin(protocol, &(char *){NULL}, error) < 0 ||
-        thrift_protocol_read_field_begin(protocol, &(char *){NULL}, &(ThriftType){T_STOP}, &id, error) < 0)
+        thrift_protocol_read_field_begin(protocol, &(char *){NULL}, &type, &id, error) < 0)
         return false;
+    if (type == T_STOP && call->result.object != NULL)
+        return call_fail(error, CALL_UNREACHABLE,
+                         "its reply to %s has no result, as when it is not the leader", call->method);
     return id != 0 ? read_refusal(call, protocol, id, error) : read_result(&call->result, protocol, error);
 }
 

@@ -38,6 +38,7 @@ typedef struct {
 /* Where the result goes. At most one member is set, and the caller owns what arrives, even on failure. */
 typedef struct {
     char **text;
+    GBytes **bytes;
     gboolean *flag;
     void *object;    /* a generated struct to fill in */
     GPtrArray *list; /* gains new structs of `element_type` */
@@ -49,6 +50,7 @@ typedef struct {
     Argument arguments[5]; /* numbered from 1 */
     Result result;
     bool throws_not_alive; /* as its first exception, which becomes CALL_NOT_FOUND */
+    bool throws_no_key;    /* as its second, likewise */
 } Call;
 
 /* Appends the request, unframed. The error is ERROR_INVALID, for text that is not UTF-8. */

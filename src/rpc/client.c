@@ -11,6 +11,7 @@ struct Client {
     GPtrArray *seeds; /* GNetworkAddress */
     bool follows_leader;
     unsigned timeout_secs;
+    const char *remedy; /* for when there is no master */
     size_t max_request_size;
     char *address;
     GSocketConnection *connection; /* NULL until dialled */
@@ -24,6 +25,8 @@ Client *client_new(json_object *conf, const char *address, GError **error)
         .seeds = g_ptr_array_new_with_free_func(g_object_unref),
         .follows_leader = address == NULL,
         .timeout_secs = timeout_ms > 0 ? ((unsigned)timeout_ms + 999) / 1000 : INT_MAX,
+        .remedy = "start `bora up`, or name the master with --nimbus, or with nimbus.seeds and "
+                  "nimbus.thrift.port",
         .max_request_size = SIZE_MAX,
     };
     g_auto(GStrv) hosts =
@@ -60,6 +63,17 @@ const char *client_address(const Client *client)
 void client_set_limit(Client *client, size_t max_request_size)
 {
     client->max_request_size = max_request_size;
+}
+
+void client_set_manner(Client *client, unsigned timeout_secs, const char *remedy)
+{
+    client->timeout_secs = timeout_secs;
+    client->remedy = remedy;
+}
+
+void client_hang_up(Client *client)
+{
+    g_clear_object(&client->connection);
 }
 
 /* ---- One exchange ---- */
@@ -101,7 +115,7 @@ static bool receive(const Client *client, const Call *call, void *bytes, size_t 
     g_autoptr(GError) cause = NULL;
     gsize received = 0;
     g_input_stream_read_all(g_io_stream_get_input_stream(G_IO_STREAM(client->connection)), bytes, size,
-                            &received, NULL, &cause);
+                            &received, g_cancellable_get_current(), &cause);
     return received == size || explain_silence(client, call, cause, error);
 }
 
@@ -109,7 +123,7 @@ static bool exchange(const Client *client, const Call *call, const GByteArray *f
 {
     g_autoptr(GError) cause = NULL;
     if (!g_output_stream_write_all(g_io_stream_get_output_stream(G_IO_STREAM(client->connection)),
-                                   frame->data, frame->len, NULL, NULL, &cause))
+                                   frame->data, frame->len, NULL, g_cancellable_get_current(), &cause))
         return explain_silence(client, call, cause, error);
     guint32 header;
     if (!receive(client, call, &header, HEADER_SIZE, error))
@@ -135,7 +149,8 @@ static bool dial(Client *client, GNetworkAddress *address, GError **error)
     g_socket_client_set_enable_proxy(dialler, false);
     g_socket_client_set_timeout(dialler, MIN(client->timeout_secs, GREETING_SECS));
     g_autoptr(GError) cause = NULL;
-    client->connection = g_socket_client_connect(dialler, G_SOCKET_CONNECTABLE(address), NULL, &cause);
+    client->connection =
+        g_socket_client_connect(dialler, G_SOCKET_CONNECTABLE(address), g_cancellable_get_current(), &cause);
     if (client->connection != NULL)
         return true;
     /* GIO's messages repeat the host before the reason. */
@@ -163,23 +178,27 @@ static bool dial_through(Client *client, GNetworkAddress *seed, GError **error)
     return false;
 }
 
+/* A seed that has failed is asked last from now on, since a dead host costs a time-out. */
+static void demote_first_seed(Client *client)
+{
+    g_ptr_array_add(client->seeds, g_ptr_array_steal_index(client->seeds, 0));
+}
+
 static bool find_leader(Client *client, GError **error)
 {
     g_autoptr(GString) causes = g_string_new(NULL);
     for (unsigned i = 0; i < client->seeds->len; i++) {
         g_autoptr(GError) cause = NULL;
-        if (dial_through(client, client->seeds->pdata[i], &cause)) {
+        if (dial_through(client, client->seeds->pdata[0], &cause)) {
             g_socket_set_timeout(g_socket_connection_get_socket(client->connection), client->timeout_secs);
             return true;
         }
         g_string_append_printf(causes, "%s%s (%s)", i > 0 ? ", nor at " : "", client->address,
                                cause->message);
+        demote_first_seed(client);
     }
     g_clear_object(&client->connection);
-    return call_fail(error, CALL_UNREACHABLE,
-                     "no master at %s: start `bora up`, or name the master with --nimbus, or with "
-                     "nimbus.seeds and nimbus.thrift.port",
-                     causes->str);
+    return call_fail(error, CALL_UNREACHABLE, "no master at %s: %s", causes->str, client->remedy);
 }
 
 bool client_call(Client *client, const Call *call, GError **error)
@@ -192,6 +211,7 @@ bool client_call(Client *client, const Call *call, GError **error)
         return true;
     if (g_error_matches(cause, CALL_ERROR, CALL_UNREACHABLE)) {
         g_clear_object(&client->connection);
+        demote_first_seed(client);
         g_prefix_error(&cause, "lost the master at %s: ", client->address);
     }
     g_propagate_error(error, g_steal_pointer(&cause));

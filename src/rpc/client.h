@@ -15,8 +15,15 @@ Client *client_new(json_object *conf, const char *address, GError **error);
 void client_free(Client *client);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Client, client_free)
 
-/* The error is a CallError, or as call_write's. */
+/* The error is a CallError, or as call_write's. The thread's current GCancellable can end the wait. */
 bool client_call(Client *client, const Call *call, GError **error);
+
+/* For a daemon: replaces storm.thrift.socket.timeout.ms, and the advice that ends the error when no master is
+ * found, which is borrowed. */
+void client_set_manner(Client *client, unsigned timeout_secs, const char *remedy);
+
+/* The next call looks for the leader anew. */
+void client_hang_up(Client *client);
 
 /* HOST:PORT of the master that the last call went to. */
 const char *client_address(const Client *client);

@@ -52,6 +52,9 @@ bool znode_unpack(GBytes *contents, void *object, GError **error);
 /* `owner` may be NULL. */
 WireAssignment *znode_assignment_from_layout(const Layout *layout, const char *owner);
 
+/* Whether that function made it, and not a stock Nimbus. */
+bool znode_assignment_is_boras(const WireAssignment *assignment);
+
 /* Adds what a worker was granted: a JSON object from Storm's resource names to amounts. */
 void znode_assignment_add_resources(WireAssignment *assignment, const Site *site, json_object *amounts);
 

@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 
+#define BORAS_MASTER_DIR "(bora)" /* where Storm puts its Nimbus's storm.local.dir, which nothing reads */
 #define BOXED(type, value) g_memdup2(&(type){value}, sizeof(type))
 
 WireTaskRange *znode_task_range(TaskRange range)
@@ -28,7 +29,7 @@ static WireSlot *new_slot(const Site *site)
 
 WireAssignment *znode_assignment_from_layout(const Layout *layout, const char *owner)
 {
-    WireAssignment *wire = g_object_new(WIRE_TYPE_ASSIGNMENT, "master_dir", "", NULL);
+    WireAssignment *wire = g_object_new(WIRE_TYPE_ASSIGNMENT, "master_dir", BORAS_MASTER_DIR, NULL);
     if (owner != NULL)
         g_object_set(wire, "owner", owner, NULL);
     wire->__isset_hosts = wire->__isset_slots = wire->__isset_start_secs = true;
@@ -44,6 +45,11 @@ WireAssignment *znode_assignment_from_layout(const Layout *layout, const char *o
         }
     }
     return wire;
+}
+
+bool znode_assignment_is_boras(const WireAssignment *assignment)
+{
+    return g_str_equal(assignment->master_dir, BORAS_MASTER_DIR);
 }
 
 static double amount_of(json_object *amounts, const char *name)

@@ -130,6 +130,12 @@ void roster_worker_started(Roster *roster, const char *topology_id, int port, co
     report->started_ms = started_ms;
 }
 
+void roster_set_revision(Roster *roster, const char *topology_id, int port, int64_t revision)
+{
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&roster->lock);
+    entry(roster, topology_id, port)->revision = revision;
+}
+
 void roster_worker_beat(Roster *roster, const char *topology_id, int port, bool is_settled)
 {
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&roster->lock);

@@ -16,6 +16,7 @@ typedef struct {
     char *dir; /* the worker's; NULL between workers */
     pid_t pid; /* 0 between workers */
     int64_t started_ms;
+    int64_t revision;     /* of the latest that was started */
     int64_t heartbeat_ms; /* 0 between workers, and until this one's first */
 
     unsigned failures;          /* deaths, and attempts to fetch or launch that failed */
@@ -54,6 +55,7 @@ json_object *roster_ask(Roster *roster, const char *topology_id, json_object *qu
 void roster_worker_assigned(Roster *roster, const char *topology_id, int port, const GArray *executors);
 void roster_worker_started(Roster *roster, const char *topology_id, int port, const char *dir, pid_t pid,
                            int64_t started_ms);
+void roster_set_revision(Roster *roster, const char *topology_id, int port, int64_t revision);
 
 /* `is_settled` once the worker has lived BACKOFF_HEALTHY_LIFE. */
 void roster_worker_beat(Roster *roster, const char *topology_id, int port, bool is_settled);

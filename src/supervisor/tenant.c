@@ -175,6 +175,7 @@ static void take_container(Tenant *tenant, Container *container, const char *ver
     tenant->watch = watch_new(container, &events, tenant);
     tenant->share = json_object_get(tenant->brief.share);
     enrol(tenant);
+    roster_set_revision(tenant->premises->roster, tenant->topology_id, tenant->port, tenant->depot->revision);
     roster_worker_started(tenant->premises->roster, tenant->topology_id, tenant->port, container->dir,
                           container->pid, container->started_ms);
 }

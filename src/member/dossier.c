@@ -1,0 +1,64 @@
+#include "member/dossier.h"
+
+#include "nimbus/log_levels.h"
+
+Dossier *dossier_new(const char *id)
+{
+    return g_memdup2(&(Dossier){.id = g_strdup(id)}, sizeof(Dossier));
+}
+
+void dossier_free(Dossier *dossier)
+{
+    g_free(dossier->id);
+    g_clear_pointer(&dossier->posting, posting_unref);
+    g_clear_pointer(&dossier->edition, edition_unref);
+    json_object_put(dossier->blobs);
+    g_free(dossier->complaint);
+    g_free(dossier);
+}
+
+void dossier_take_posting(Dossier *dossier, Posting *posting)
+{
+    if (dossier->posting == NULL || dossier->posting->stamp != posting->stamp)
+        dossier->next_check = 0;
+    g_clear_pointer(&dossier->posting, posting_unref);
+    dossier->posting = posting_ref(posting);
+}
+
+char *dossier_refusal(const Dossier *dossier, const char *layout)
+{
+    const Posting *posting = dossier->posting;
+    if (posting == NULL || posting->stock_hosts == NULL || g_strcmp0(posting->layout, layout) != 0)
+        return g_strdup(dossier->edition != NULL ? dossier->edition->refusal : NULL);
+    return g_strdup_printf(
+        "Nimbus has put some of this topology on Apache Storm's supervisors (%s), and Bora's workers cannot "
+        "exchange tuples with theirs, so they do not run. To keep a topology on Bora: set storm.scheduler on "
+        "Nimbus to org.apache.storm.scheduler.resource.ResourceAwareScheduler, give Bora's supervisors "
+        "`supervisor.resources.map: {bora: 1000000}`, and submit it with "
+        "`topology.component.resources.map: {bora: 1}`. A resource that only Storm's supervisors have keeps "
+        "one off Bora. A topology with one worker runs anywhere",
+        posting->stock_hosts);
+}
+
+bool dossier_is_new_complaint(Dossier *dossier, const char *complaint)
+{
+    if (g_strcmp0(dossier->complaint, complaint) == 0)
+        return false;
+    g_free(dossier->complaint);
+    dossier->complaint = g_strdup(complaint);
+    return complaint != NULL;
+}
+
+char *dossier_directives(const Dossier *dossier, int64_t now_ms, int64_t *expiry_ms)
+{
+    g_autoptr(json_object) directives = json_object_new_object();
+    if (dossier->blobs != NULL)
+        json_object_object_add(directives, "blobs", conf_copy(dossier->blobs));
+    const Posting *posting = dossier->posting;
+    if (posting != NULL) {
+        json_object_object_add(directives, "credentials", record_field_read(posting->credentials));
+        json_object_object_add(directives, "log_levels", log_levels_directive(posting->log_levels, now_ms));
+        *expiry_ms = MIN(*expiry_ms, log_levels_deadline_ms(posting->log_levels, now_ms));
+    }
+    return g_strdup(conf_text(directives));
+}
