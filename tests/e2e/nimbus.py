@@ -65,7 +65,15 @@ def decode(kind, stream):
         return fields
     kinds = stream.read(2 if kind == MAP else 1)
     rows = [[decode(member, stream) for member in kinds] for _ in range(decode(I32, stream))]
-    return dict(rows) if kind == MAP else [item for (item,) in rows]
+    if kind != MAP:
+        return [item for (item,) in rows]
+    return {_hashable(key): value for key, value in rows}
+
+
+def _hashable(key):
+    """A struct or a list that is a map's key becomes a tuple of its members."""
+    members = key.values() if isinstance(key, dict) else key
+    return tuple(map(_hashable, members)) if isinstance(key, dict | list) else key
 
 
 class Nimbus:
