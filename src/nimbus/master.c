@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "nimbus/demand.h"
 #include "nimbus/log_levels.h"
+#include "policy/shape.h"
 #include "store/blobs.h"
 
 #include <wire_storm_types.h>
@@ -51,12 +52,33 @@ void state_remove_files(const Master *master, const TopologyRecord *topology, in
     blobs_remove(master->blobs_dir, files_id);
 }
 
+/* Storm's Nimbus leaves a rebalance out of the files, so in a topology that it ran the record prevails. */
+static void follow_record(const TopologyRecord *topology, WireTopology *wire, json_object *conf)
+{
+    g_autoptr(Shape) shape = shape_from_text(topology->shape, NULL);
+    bool has_other_workers = topology->n_workers != conf_int(conf, "topology.workers", 1);
+    for (unsigned i = 0; shape != NULL && i < shape->parts->len; i++) {
+        const Part *part = &g_array_index(shape->parts, Part, i);
+        WireWiring *wiring = wire != NULL ? code_wiring(wire, part->id) : NULL;
+        if (wiring != NULL &&
+            CLAMP(wiring->parallelism_hint, 1, (int)part->tasks.count) != (int)part->n_executors)
+            g_object_set(wiring, "parallelism_hint", part->n_executors, NULL);
+        if (has_other_workers) {
+            rebalance_pin_tasks(conf, part->id, part->tasks.count);
+            conf_set_int(conf, "topology.workers", topology->n_workers);
+        }
+    }
+}
+
 json_object *state_read(const Master *master, const TopologyRecord *topology, WireTopology *wire,
                         GError **error)
 {
     g_autofree char *code = state_path(master, topology, BLOB_CODE);
-    g_autofree char *conf = state_path(master, topology, BLOB_CONF);
-    return wire == NULL || code_read(code, wire, error) ? blobs_read_conf(conf, error) : NULL;
+    g_autofree char *path = state_path(master, topology, BLOB_CONF);
+    json_object *conf = wire == NULL || code_read(code, wire, error) ? blobs_read_conf(path, error) : NULL;
+    if (conf != NULL)
+        follow_record(topology, wire, conf);
+    return conf;
 }
 
 /* ---- Opening and closing ---- */

@@ -101,15 +101,19 @@ static bool revise_code(WireTopology *wire, const Topology *graph, const WireReb
     return true;
 }
 
-/* Unless they are set, the numbers of these tasks follow topology.workers. */
+void rebalance_pin_tasks(json_object *conf, const char *component, uint32_t n_tasks)
+{
+    if (g_str_equal(component, "__acker"))
+        conf_set_int(conf, "topology.acker.executors", n_tasks);
+    else if (g_str_equal(component, "__eventlogger"))
+        conf_set_int(conf, "topology.eventlogger.executors", n_tasks);
+}
+
 static void pin_system_tasks(json_object *conf, const Topology *graph)
 {
-    static const char *const keys[][2] = {{"__acker", "topology.acker.executors"},
-                                          {"__eventlogger", "topology.eventlogger.executors"}};
-    for (size_t i = 0; i < G_N_ELEMENTS(keys); i++) {
-        const Component *component = topology_component(graph, keys[i][0]);
-        if (component != NULL)
-            conf_set_int(conf, keys[i][1], component->n_tasks);
+    for (unsigned i = 0; i < graph->components->len; i++) {
+        const Component *component = graph->components->pdata[i];
+        rebalance_pin_tasks(conf, component->id, component->n_tasks);
     }
 }
 

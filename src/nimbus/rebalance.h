@@ -10,3 +10,6 @@ typedef struct _WireRebalanceOptions WireRebalanceOptions;
  * NULL if the options make no difference. The error is ERROR_INVALID. */
 bool rebalance_prepare(json_object *settings, json_object *conf, WireTopology *wire,
                        const WireRebalanceOptions *options, Submission **revised, GError **error);
+
+/* Fixes a component's number of tasks in `conf`, if it is one whose number follows topology.workers. */
+void rebalance_pin_tasks(json_object *conf, const char *component, uint32_t n_tasks);

@@ -1,6 +1,5 @@
 #include "nimbus/supervisors.h"
 
-#include "base/error.h"
 #include "base/log.h"
 #include "store/znodes.h"
 
@@ -73,9 +72,8 @@ static bool is_same(const NodeRecord *one, const NodeRecord *other)
 /* Whether it has changed. A read that fails says nothing of the supervisor. */
 static bool refresh(Registrant *registrant)
 {
-    g_autoptr(GError) error = NULL;
-    g_autoptr(GBytes) contents = zoo_read(registrant->all->zoo, registrant->path, NULL, &error);
-    if (contents == NULL && error->code != ERROR_NOT_FOUND)
+    g_autoptr(GBytes) contents = NULL;
+    if (!zoo_read_if_any(registrant->all->zoo, registrant->path, &contents, NULL, NULL))
         return false;
     g_autoptr(NodeRecord) node = contents != NULL ? decode(registrant, contents) : NULL;
     if (is_same(registrant->node, node))

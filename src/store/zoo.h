@@ -48,6 +48,9 @@ typedef struct {
 bool zoo_stat(Zoo *zoo, const char *path, ZooStat *stat, GError **error);
 GBytes *zoo_read(Zoo *zoo, const char *path, ZooStat *stat, GError **error);
 
+/* The same, but a missing znode is no failure, and leaves *contents NULL. */
+bool zoo_read_if_any(Zoo *zoo, const char *path, GBytes **contents, ZooStat *stat, GError **error);
+
 /* The children's names, sorted. A missing znode has none. */
 GStrv zoo_list(Zoo *zoo, const char *path, GError **error);
 

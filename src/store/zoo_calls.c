@@ -419,6 +419,13 @@ static bool forgive(GError **failure, ErrorCode code, GError **error)
     return matches;
 }
 
+bool zoo_read_if_any(Zoo *zoo, const char *path, GBytes **contents, ZooStat *stat, GError **error)
+{
+    GError *failure = NULL;
+    *contents = zoo_read(zoo, path, stat, &failure);
+    return *contents != NULL || forgive(&failure, ERROR_NOT_FOUND, error);
+}
+
 bool zoo_add(Zoo *zoo, const char *path, GBytes *data, ZooMode mode, char **name, GError **error)
 {
     g_autoptr(ZooBatch) batch = zoo_batch_new();

@@ -269,7 +269,7 @@ static bool set_blob(ZookeeperStore *self, const char *key, GBytes *contents, GE
 {
     g_autofree char *path = blob_path(key);
     g_autoptr(GBytes) earlier = NULL;
-    if (!zookeeper_read_if_any(self->zoo, path, &earlier, NULL, error))
+    if (!zoo_read_if_any(self->zoo, path, &earlier, NULL, error))
         return false;
     g_autoptr(ZooBatch) batch = fence_batch(self->fence);
     set_znode(batch, path, earlier != NULL, contents);

@@ -29,7 +29,7 @@ static bool read_one(Zoo *zoo, const char *path, const char *component, bool is_
 {
     g_autoptr(GBytes) contents = NULL;
     ZooStat stat;
-    if (!zookeeper_read_if_any(zoo, path, &contents, &stat, error))
+    if (!zoo_read_if_any(zoo, path, &contents, &stat, error))
         return false;
     Found one = {contents != NULL ? znode_unpack_error(contents, component, NULL) : NULL, stat.changed_zxid};
     if (one.record != NULL && !(is_copy && is_known(found, one.record)))

@@ -3,16 +3,6 @@
 #include "base/log.h"
 #include "store/zookeeper_state.h"
 
-bool zookeeper_read_if_any(Zoo *zoo, const char *path, GBytes **contents, ZooStat *stat, GError **error)
-{
-    g_autoptr(GError) failure = NULL;
-    *contents = zoo_read(zoo, path, stat, &failure);
-    if (*contents != NULL || failure->code == ERROR_NOT_FOUND)
-        return true;
-    g_propagate_error(error, g_steal_pointer(&failure));
-    return false;
-}
-
 /* A topology's znodes, as they were read. */
 typedef struct {
     GBytes *contents[N_PIECES];
@@ -107,8 +97,8 @@ static bool load_topology(ZookeeperStore *self, const char *id, GError **error)
     g_auto(Pieces) pieces = {0};
     for (Piece piece = 0; piece < N_PIECES; piece++) {
         pieces.paths[piece] = znode_path(zookeeper_piece_dirs[piece], id);
-        if (!zookeeper_read_if_any(self->zoo, pieces.paths[piece], &pieces.contents[piece],
-                                   &pieces.stats[piece], error))
+        if (!zoo_read_if_any(self->zoo, pieces.paths[piece], &pieces.contents[piece], &pieces.stats[piece],
+                             error))
             return false;
     }
     return pieces.contents[PIECE_BASE] == NULL || add_entry(self, id, &pieces, error);
@@ -117,7 +107,7 @@ static bool load_topology(ZookeeperStore *self, const char *id, GError **error)
 static bool load_ledger(ZookeeperStore *self, GError **error)
 {
     g_autoptr(GBytes) contents = NULL;
-    if (!zookeeper_read_if_any(self->zoo, ZNODE_LEDGER, &contents, NULL, error))
+    if (!zoo_read_if_any(self->zoo, ZNODE_LEDGER, &contents, NULL, error))
         return false;
     bool is_new = contents == NULL || g_bytes_get_size(contents) == 0;
     self->ledger = is_new ? json_object_new_object() : document_unpack(contents, ZNODE_LEDGER, error);

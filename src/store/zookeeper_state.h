@@ -39,9 +39,6 @@ typedef struct {
 /* zookeeper_load.c. Makes the directories that are missing, and reads the ledger and the topologies. */
 bool zookeeper_load(ZookeeperStore *self, GError **error);
 
-/* *contents stays NULL if the znode is missing. `stat` may be NULL. */
-bool zookeeper_read_if_any(Zoo *zoo, const char *path, GBytes **contents, ZooStat *stat, GError **error);
-
 /* zookeeper_errors.c: the store's operations of these names. */
 GPtrArray *zookeeper_errors(Store *store, const char *id, GError **error);
 bool zookeeper_add_error(Store *store, const char *id, const ErrorRecord *record, GError **error);
