@@ -37,11 +37,15 @@ check_PROGRAMS += tests/unit/zookeeper_test
 check_PROGRAMS += tests/unit/values_test
 check_PROGRAMS += tests/unit/tracker_test
 check_PROGRAMS += tests/unit/flow_test
+check_PROGRAMS += tests/unit/net_test
 check_PROGRAMS += tests/unit/threads_test
 check_PROGRAMS += tests/unit/multilang_test
 check_PROGRAMS += tests/unit/figures_test
 check_PROGRAMS += tests/unit/statistics_test
 
+SIM_ENGINE_SOURCES = tests/sim/actor.h tests/sim/crew.c tests/sim/inline_lane.c tests/sim/model.c tests/sim/model.h \
+	tests/sim/seeds.h tests/sim/shell_lane.c
 check_PROGRAMS += tests/sim/engine_sim_test
-tests_sim_engine_sim_test_SOURCES = tests/sim/engine_sim_test.c tests/sim/actor.h tests/sim/inline_lane.c \
-	tests/sim/model.c tests/sim/model.h tests/sim/shell_lane.c
+tests_sim_engine_sim_test_SOURCES = tests/sim/engine_sim_test.c $(SIM_ENGINE_SOURCES)
+check_PROGRAMS += tests/sim/links_sim_test
+tests_sim_links_sim_test_SOURCES = tests/sim/links_sim_test.c tests/sim/network.c tests/sim/network.h $(SIM_ENGINE_SOURCES)

@@ -65,11 +65,12 @@ static void apply(Tracker *tracker, const Note *note, Nanos now, Buffer *outcome
         end_tree(tracker, tree, OUTCOME_ACKED, outcomes);
 }
 
-static void fail_visitors(Tracker *tracker, uint64_t workers, Buffer *outcomes)
+static void fail_visitors(Tracker *tracker, const Note *loss, Buffer *outcomes)
 {
     for (Tree *tree = ledger_oldest(&tracker->trees), *next; tree != NULL; tree = next) {
         next = ledger_newer(&tracker->trees, &tree->entry);
-        if (tree->visited != 0 && (tree->visited & workers) == workers)
+        if (tree->visited != 0 && (tree->visited & loss->edges) == loss->edges &&
+            tree->born < loss_latest_birth(loss) + MICROSECOND)
             end_tree(tracker, tree, OUTCOME_FAILED, outcomes);
     }
 }
@@ -80,7 +81,7 @@ void tracker_advance(Tracker *tracker, const Note *notes, size_t count, Nanos no
         if (notes[i].kind == NOTE_POSTMARK)
             tracker->postmark = (Nanos)notes[i].edges;
         else if (notes[i].kind == NOTE_LOSS)
-            fail_visitors(tracker, notes[i].edges, outcomes);
+            fail_visitors(tracker, &notes[i], outcomes);
         else
             apply(tracker, &notes[i], now, outcomes);
     }

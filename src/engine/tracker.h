@@ -32,8 +32,7 @@ typedef enum {
     NOTE_POSTMARK,
     /* A tuple of the tree has left for another worker. Its `edges` has the bits of both workers. */
     NOTE_VISIT,
-    /* A link was lost. Every tree fails that has visited all the workers in its `edges`, or any if that is 0.
-     * Only the task of its root counts. */
+    /* See note_of_loss. */
     NOTE_LOSS,
 } NoteKind;
 
@@ -47,6 +46,19 @@ typedef struct {
 } Note;
 
 _Static_assert(sizeof(Note) == 3 * sizeof(uint64_t), "Java writes a note as three longs");
+
+/* A link was lost. It fails each of the spout's trees that was born by `latest_birth`, which may be NEVER,
+ * and has visited all of `workers`, or any if that is 0. The time takes the place of the root's counter. */
+static inline Note note_of_loss(uint32_t spout, uint64_t workers, Nanos latest_birth)
+{
+    uint64_t microseconds = latest_birth != NEVER ? (uint64_t)(latest_birth / MICROSECOND) : UINT64_MAX;
+    return (Note){.root = root_make(spout, microseconds), .edges = workers, .kind = NOTE_LOSS};
+}
+
+static inline Nanos loss_latest_birth(const Note *loss)
+{
+    return (Nanos)root_make(0, loss->root) * MICROSECOND;
+}
 
 /* How many of the notes, which are at least one, go to the same spout as the first. */
 static inline size_t notes_for_one_spout(const Note *notes, size_t count)

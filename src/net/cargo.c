@@ -1,6 +1,7 @@
 #include "net/cargo.h"
 
 #include "engine/channel.h"
+#include "net/losses.h"
 #include "tuple/check.h"
 
 typedef enum {
@@ -26,6 +27,20 @@ typedef struct {
 static Channel *channel_of(const Engine *engine, uint32_t source, uint32_t index)
 {
     return &engine->tasks[source]->channels[index];
+}
+
+/* A time to its age, or back. The time in transit makes it later, which errs toward failing a tree. */
+static Nanos flip(Nanos time, Nanos now)
+{
+    return now - CLAMP(time, 0, now);
+}
+
+static void flip_losses(Note *notes, size_t count, Nanos now)
+{
+    for (Note *note = notes; note < notes + count; note++) {
+        if (note->kind == NOTE_LOSS)
+            *note = note_of_loss(root_task(note->root), note->edges, flip(loss_latest_birth(note), now));
+    }
 }
 
 /* ---- Loading ---- */
@@ -57,8 +72,9 @@ void cargo_load_batch(Buffer *frame, Engine *engine, Batch *batch)
     task_return_batch(channel->source, batch);
 }
 
-void cargo_load_notes(Buffer *frame, const Note *notes, size_t count)
+void cargo_load_notes(Buffer *frame, Note *notes, size_t count, Nanos now)
 {
+    flip_losses(notes, count, now);
     load_record(frame, RECORD_NOTES, notes, count * sizeof *notes);
 }
 
@@ -67,9 +83,10 @@ void cargo_load_credits(Buffer *frame, const Credit *credits, size_t count)
     load_record(frame, RECORD_CREDITS, credits, count * sizeof *credits);
 }
 
-void cargo_load_recall(Buffer *frame, uint64_t workers)
+void cargo_load_recall(Buffer *frame, Recall recall, Nanos now)
 {
-    load_record(frame, RECORD_RECALL, &workers, sizeof workers);
+    recall.time = flip(recall.time, now);
+    load_record(frame, RECORD_RECALL, &recall, sizeof recall);
 }
 
 Credit cargo_settle(Engine *engine, Credit consumed)
@@ -175,7 +192,7 @@ static bool unload_notes(const Unloading *unloading, Reader body)
     Buffer *aligned = unloading->scratch;
     aligned->length = 0;
     buffer_append(aligned, body.next, body.left);
-    const Note *notes = BUFFER_ITEMS(aligned, Note);
+    Note *notes = BUFFER_ITEMS(aligned, Note);
     size_t count = BUFFER_COUNT(aligned, Note);
     if (body.left % sizeof(Note) != 0)
         return false;
@@ -184,6 +201,7 @@ static bool unload_notes(const Unloading *unloading, Reader body)
             atlas_rank(unloading->atlas, root_task(notes[i].root)) != unloading->atlas->self)
             return false;
     }
+    flip_losses(notes, count, unloading->now);
     engine_post_notes(unloading->engine, notes, count, unloading->now);
     return true;
 }
@@ -202,9 +220,18 @@ static bool unload_credits(const Unloading *unloading, Reader body)
     return body.left == 0;
 }
 
-static bool unload_record(Unloading *unloading, RecordKind kind, Reader body)
+static bool unload_recall(const Unloading *unloading, Reader body)
 {
-    uint64_t workers;
+    Recall recall;
+    if (!read_struct(&body, &recall, sizeof recall))
+        return false;
+    recall.time = flip(recall.time, unloading->now);
+    losses_answer_recall(unloading->engine, unloading->atlas, unloading->rank, recall, unloading->now);
+    return true;
+}
+
+static bool unload_record(const Unloading *unloading, RecordKind kind, Reader body)
+{
     switch (kind) {
     case RECORD_PACKED_BATCH:
     case RECORD_KRYO_BATCH:
@@ -214,15 +241,12 @@ static bool unload_record(Unloading *unloading, RecordKind kind, Reader body)
     case RECORD_CREDITS:
         return unload_credits(unloading, body);
     case RECORD_RECALL:
-        if (!read_struct(&body, &workers, sizeof workers))
-            return false;
-        unloading->recalled |= workers;
-        return true;
+        return unload_recall(unloading, body);
     }
     return false;
 }
 
-bool cargo_unload(Unloading *unloading, const uint8_t *body, size_t size, GError **error)
+bool cargo_unload(const Unloading *unloading, const uint8_t *body, size_t size, GError **error)
 {
     for (Reader reader = {body, size}; reader.left > 0;) {
         Record record;

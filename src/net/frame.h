@@ -6,6 +6,7 @@
 
 #define FRAME_MAGIC 0x61726f42U /* "Bora" */
 #define FRAME_VERSION 1
+#define FRAME_NO_LOSS UINT32_MAX
 
 typedef enum {
     FRAME_PROBE,   /* on the pulse socket; its body is a Claim */
@@ -30,7 +31,10 @@ typedef struct {
     /* The two tokens name one life of the link, and so one incarnation of each worker. */
     uint64_t senders_token;
     uint64_t receivers_token; /* as the sender knows it; 0 if it does not */
-    uint64_t number;
+    uint32_t number;
+    /* How long ago the sender last lost a link to the receiver, and with it perhaps some acks. The receiver
+     * may not have known of that link, or have lost it earlier. */
+    uint32_t loss_age_ms;
 } FrameHeader;
 
 /* Who a worker believes that it is. */
@@ -39,5 +43,11 @@ typedef struct {
     uint64_t division;  /* and that of how the tasks are divided among workers */
     int64_t since_secs; /* see Site */
 } Claim;
+
+/* Asks the receiver to tell the sender's spouts of a loss too, after the visits that it has told them of. */
+typedef struct {
+    uint64_t workers; /* the bits of those that the sender has lost */
+    int64_t time;     /* of the latest */
+} Recall;
 
 _Static_assert(sizeof(FrameHeader) == 40 && sizeof(Claim) == 24, "the wire has no padding");

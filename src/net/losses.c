@@ -18,38 +18,33 @@ void losses_note_visits(Engine *engine, const Atlas *atlas, uint32_t rank, const
     engine_post_notes(engine, BUFFER_ITEMS(scratch, Note), BUFFER_COUNT(scratch, Note), now);
 }
 
-/* Returns whether that worker has any spout. */
-static bool tell_spouts(Engine *engine, const Atlas *atlas, uint32_t rank, uint64_t workers, Nanos now)
+bool losses_tell_spouts(Engine *engine, const Atlas *atlas, uint32_t rank, Recall loss, Nanos now)
 {
     bool any = false;
     for (uint32_t id = 1; id <= atlas->n_tasks; id++) {
         if (atlas_rank(atlas, id) == rank && engine->tasks[id]->component->is_spout) {
-            engine_post_notes(engine, &(Note){.root = root_make(id, 0), .edges = workers, .kind = NOTE_LOSS},
-                              1, now);
+            Note note = note_of_loss(id, loss.workers, loss.time);
+            engine_post_notes(engine, &note, 1, now);
             any = true;
         }
     }
     return any;
 }
 
-bool losses_announce(Engine *engine, const Atlas *atlas, uint32_t rank, Nanos now)
+void losses_tell_others(Engine *engine, const Atlas *atlas, uint32_t rank, Nanos now)
 {
     for (uint32_t other = 0; other < atlas->n_stations; other++) {
         if (other != rank && other != atlas->self)
-            tell_spouts(engine, atlas, other, atlas_bit(atlas->self) | atlas_bit(rank), now);
+            losses_tell_spouts(engine, atlas, other, (Recall){atlas_bit(atlas->self) | atlas_bit(rank), now},
+                               now);
     }
-    return tell_spouts(engine, atlas, atlas->self, atlas_bit(rank), now);
 }
 
-void losses_answer_recall(Engine *engine, const Atlas *atlas, uint32_t asker, uint64_t workers, Nanos now)
+void losses_answer_recall(Engine *engine, const Atlas *atlas, uint32_t asker, Recall recall, Nanos now)
 {
     for (uint32_t rank = 0; rank < MIN(atlas->n_stations, 64); rank++) {
-        if (workers & atlas_bit(rank))
-            tell_spouts(engine, atlas, asker, atlas_bit(atlas->self) | atlas_bit(rank), now);
+        if (recall.workers & atlas_bit(rank))
+            losses_tell_spouts(engine, atlas, asker,
+                               (Recall){atlas_bit(atlas->self) | atlas_bit(rank), recall.time}, now);
     }
-}
-
-void losses_fail_all_visits(Engine *engine, const Atlas *atlas, Nanos now)
-{
-    tell_spouts(engine, atlas, atlas->self, 0, now);
 }

@@ -14,12 +14,10 @@
 void losses_note_visits(Engine *engine, const Atlas *atlas, uint32_t rank, const Batch *batch,
                         Buffer *scratch, Nanos now);
 
-/* The link to `rank` is lost. Returns whether the other workers must be sent a recall: acks for this worker's
- * spouts went with the link, and may be of trees whose visits are still on their way here. */
-bool losses_announce(Engine *engine, const Atlas *atlas, uint32_t rank, Nanos now);
+/* Sends note_of_loss to each spout of the worker `rank`. Returns whether it has any. */
+bool losses_tell_spouts(Engine *engine, const Atlas *atlas, uint32_t rank, Recall loss, Nanos now);
 
-/* Answers the recall of `asker`, which has lost the workers with these bits. */
-void losses_answer_recall(Engine *engine, const Atlas *atlas, uint32_t asker, uint64_t workers, Nanos now);
+/* The link to `rank` is lost, and with it perhaps tuples of the spouts in third workers. */
+void losses_tell_others(Engine *engine, const Atlas *atlas, uint32_t rank, Nanos now);
 
-/* The ranks are about to change, and with them the meaning of every visit so far. */
-void losses_fail_all_visits(Engine *engine, const Atlas *atlas, Nanos now);
+void losses_answer_recall(Engine *engine, const Atlas *atlas, uint32_t asker, Recall recall, Nanos now);

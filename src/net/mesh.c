@@ -41,12 +41,29 @@ static void await_link(Mesh *mesh, uint32_t rank, const char *trouble, Nanos now
     dial(mesh, rank, now);
 }
 
-static void open_link(Mesh *mesh, uint32_t rank)
+/* The trees that were born by then and have visited the peer fail, since its acks for them may be lost. Some
+ * visits may still be on their way from other workers, so those are asked to repeat this after them. */
+static void distrust_acks(Mesh *mesh, uint32_t rank, Nanos latest_birth, Nanos now)
+{
+    const Recall loss = {atlas_bit(rank), latest_birth};
+    if (!losses_tell_spouts(mesh->engine, mesh->atlas, mesh->atlas->self, loss, now))
+        return;
+    for (uint32_t other = 0; other < mesh->atlas->n_stations; other++) {
+        Recall *recall = &mesh->peers[other].recall;
+        if (other != rank)
+            *recall = (Recall){recall->workers | loss.workers, MAX(recall->time, MIN(latest_birth, now))};
+    }
+}
+
+static void open_link(Mesh *mesh, uint32_t rank, uint32_t loss_age_ms, Nanos now)
 {
     log_info(SOURCE, "linked to %s:%d", site_of(mesh, rank)->host, site_of(mesh, rank)->port);
     set_trouble(&mesh->peers[rank], NULL);
     mesh->peers[rank].complain_at = NEVER;
     cargo_set_linked(mesh->engine, mesh->atlas, rank, true);
+    Nanos lost_at = now - loss_age_ms * MILLISECOND;
+    if (loss_age_ms != FRAME_NO_LOSS && lost_at > 0)
+        distrust_acks(mesh, rank, lost_at, now);
 }
 
 /* The credit goes first, so that the replays of the trees that fail wait for the destination. */
@@ -59,14 +76,11 @@ static void close_link(Mesh *mesh, uint32_t rank, const char *cause, Nanos now)
              site_of(mesh, rank)->host, site_of(mesh, rank)->port, cause);
     peer->session.is_up = false;
     peer->losses++;
+    peer->lost_at = now;
     peer->held.credits.length = 0;
     cargo_set_linked(mesh->engine, mesh->atlas, rank, false);
-    if (!losses_announce(mesh->engine, mesh->atlas, rank, now))
-        return;
-    for (uint32_t other = 0; other < mesh->atlas->n_stations; other++) {
-        if (other != rank)
-            mesh->peers[other].recalls |= atlas_bit(rank);
-    }
+    losses_tell_others(mesh->engine, mesh->atlas, rank, now);
+    distrust_acks(mesh, rank, NEVER, now);
 }
 
 static void lose_link(Mesh *mesh, uint32_t rank, const char *cause, Nanos now)
@@ -96,7 +110,7 @@ static bool hear(Mesh *mesh, uint32_t rank, const FrameHeader *header, Nanos now
 {
     switch (session_hear(&mesh->peers[rank].session, header, now)) {
     case HEARD_OPENING:
-        open_link(mesh, rank);
+        open_link(mesh, rank, header->loss_age_ms, now);
         return true;
     case HEARD_NOTHING_NEW:
         return true;
@@ -141,12 +155,12 @@ static void answer_probe(Mesh *mesh, const FrameHeader *header, const Claim *cla
         header->version == FRAME_VERSION ? atlas_judge(mesh->atlas, header, claim) : REFUSAL_VERSION;
     if (refusal != 0) {
         note_refusal(mesh, probers[refusal], now);
-        peer_begin_frame(mesh, NULL, FRAME_REFUSAL, refusal, reply);
+        peer_begin_frame(mesh, NULL, FRAME_REFUSAL, refusal, reply, now);
         return;
     }
     uint32_t rank = atlas_rank(mesh->atlas, header->sender);
     hear(mesh, rank, header, now);
-    peer_begin_frame(mesh, &mesh->peers[rank], FRAME_ANSWER, 0, reply);
+    peer_begin_frame(mesh, &mesh->peers[rank], FRAME_ANSWER, 0, reply, now);
 }
 
 static void receive_cargo(Mesh *mesh, const FrameHeader *header, const uint8_t *body, size_t size, Nanos now)
@@ -158,11 +172,9 @@ static void receive_cargo(Mesh *mesh, const FrameHeader *header, const uint8_t *
         return;
     }
     g_autoptr(GError) error = NULL;
-    Unloading unloading = {mesh->engine, mesh->atlas, rank, now, &mesh->notes, 0};
+    Unloading unloading = {mesh->engine, mesh->atlas, rank, now, &mesh->notes};
     if (!cargo_unload(&unloading, body, size, &error))
         lose_link(mesh, rank, error->message, now);
-    if (unloading.recalled != 0)
-        losses_answer_recall(mesh->engine, mesh->atlas, rank, unloading.recalled, now);
 }
 
 void mesh_receive(Mesh *mesh, const void *frame, size_t size, Buffer *reply, Nanos now)
@@ -249,7 +261,7 @@ static void advance_peer(Mesh *mesh, uint32_t rank, Nanos now)
     if (peer->session.is_up && !peer_send_held(mesh, rank, now))
         lose_link(mesh, rank, "this worker cannot open a socket: raise `ulimit -n`", now);
     if (session_take_probe(&peer->session, now)) {
-        peer_begin_frame(mesh, peer, FRAME_PROBE, 0, &mesh->frame);
+        peer_begin_frame(mesh, peer, FRAME_PROBE, 0, &mesh->frame, now);
         mesh->wires.send(mesh->wires.context, rank, WIRE_PULSE, &mesh->frame);
     }
     if (now >= peer->complain_at)
@@ -269,7 +281,7 @@ Nanos mesh_advance(Mesh *mesh, Nanos now)
         const Peer *peer = &mesh->peers[rank];
         if (rank == mesh->atlas->self)
             continue;
-        Nanos due = peer->session.is_up && peer->recalls != 0 ? now : session_deadline(&peer->session);
+        Nanos due = peer->session.is_up && peer->recall.workers != 0 ? now : session_deadline(&peer->session);
         deadline = MIN(deadline, MIN(due, peer->complain_at));
     }
     return deadline;
@@ -310,7 +322,7 @@ static void follow_new_division(Mesh *mesh, Atlas *atlas, Nanos now)
         mesh->wires.dial(mesh->wires.context, rank, NULL);
     }
     log_info(SOURCE, "the tasks are divided anew, so the trees that have left this worker fail");
-    losses_fail_all_visits(mesh->engine, earlier, now);
+    losses_tell_spouts(mesh->engine, earlier, earlier->self, (Recall){0, NEVER}, now);
     engine_set_superseded(mesh->engine, false);
     add_peers(mesh, atlas, now);
     for (uint32_t rank = 0; rank < earlier->n_stations; rank++)

@@ -9,7 +9,8 @@
 /* Notes need no credit. When this many wait for a link, they are dropped and their trees left to time out. */
 #define MOST_HELD_NOTES (1 << 20)
 
-void peer_begin_frame(const Mesh *mesh, const Peer *peer, FrameKind kind, uint64_t number, Buffer *frame)
+void peer_begin_frame(const Mesh *mesh, const Peer *peer, FrameKind kind, uint32_t number, Buffer *frame,
+                      Nanos now)
 {
     const Station *self = &mesh->atlas->stations[mesh->atlas->self];
     const FrameHeader header = {
@@ -21,6 +22,9 @@ void peer_begin_frame(const Mesh *mesh, const Peer *peer, FrameKind kind, uint64
         .senders_token = peer != NULL ? peer->session.own_token : 0,
         .receivers_token = peer != NULL ? peer->session.peers_token : 0,
         .number = number,
+        .loss_age_ms = peer != NULL && peer->losses > 0
+                           ? (uint32_t)MIN((now - peer->lost_at) / MILLISECOND, FRAME_NO_LOSS)
+                           : FRAME_NO_LOSS,
     };
     frame->length = 0;
     buffer_append(frame, &header, sizeof header);
@@ -69,22 +73,22 @@ static bool holds_anything(const Peer *peer)
 {
     const Exports *held = &peer->held;
     return held->batches.head != NULL || held->notes.length > 0 || held->credits.length > 0 ||
-           peer->recalls != 0;
+           peer->recall.workers != 0;
 }
 
 /* They go before the batches, since others wait for them. */
-static void load_small_records(Peer *peer, Buffer *frame)
+static void load_small_records(Peer *peer, Buffer *frame, Nanos now)
 {
     Exports *held = &peer->held;
     if (held->credits.length > 0)
         cargo_load_credits(frame, BUFFER_ITEMS(&held->credits, Credit), BUFFER_COUNT(&held->credits, Credit));
     if (held->notes.length > 0)
-        cargo_load_notes(frame, BUFFER_ITEMS(&held->notes, Note), BUFFER_COUNT(&held->notes, Note));
-    if (peer->recalls != 0)
-        cargo_load_recall(frame, peer->recalls);
+        cargo_load_notes(frame, BUFFER_ITEMS(&held->notes, Note), BUFFER_COUNT(&held->notes, Note), now);
+    if (peer->recall.workers != 0)
+        cargo_load_recall(frame, peer->recall, now);
     held->credits.length = 0;
     held->notes.length = 0;
-    peer->recalls = 0;
+    peer->recall = (Recall){0};
 }
 
 bool peer_send_held(Mesh *mesh, uint32_t rank, Nanos now)
@@ -93,8 +97,8 @@ bool peer_send_held(Mesh *mesh, uint32_t rank, Nanos now)
     Buffer *frame = &mesh->frame;
     bool sent = true;
     while (sent && holds_anything(peer)) {
-        peer_begin_frame(mesh, peer, FRAME_CARGO, peer->session.frames_sent++, frame);
-        load_small_records(peer, frame);
+        peer_begin_frame(mesh, peer, FRAME_CARGO, peer->session.frames_sent++, frame, now);
+        load_small_records(peer, frame, now);
         while (frame->length < FRAME_BYTES && peer->held.batches.head != NULL) {
             Batch *batch = batch_queue_pop(&peer->held.batches);
             losses_note_visits(mesh->engine, mesh->atlas, rank, batch, &mesh->notes, now);

@@ -7,10 +7,11 @@
 
 typedef struct {
     Session session;
-    Exports held;     /* outlasts a loss, but for its credit: nothing here has been sent */
-    uint64_t recalls; /* the same */
+    Exports held;  /* outlasts a loss, but for its credit: nothing here has been sent */
+    Recall recall; /* the same */
 
     unsigned losses;
+    Nanos lost_at;      /* the latest of them */
     char *trouble;      /* why the link is down */
     Nanos complain_at;  /* NEVER while it is up, and once that has been said */
     bool says_replaced; /* in its latest word */
@@ -30,7 +31,8 @@ struct Mesh {
 };
 
 /* Starts a frame for the peer, or for a stranger if that is NULL. */
-void peer_begin_frame(const Mesh *mesh, const Peer *peer, FrameKind kind, uint64_t number, Buffer *frame);
+void peer_begin_frame(const Mesh *mesh, const Peer *peer, FrameKind kind, uint32_t number, Buffer *frame,
+                      Nanos now);
 
 /* Empties `exports` into what each peer holds. */
 void peer_sort_exports(Mesh *mesh, Exports *exports);

@@ -24,6 +24,7 @@ static Hearing hear_answer(Session *session, const FrameHeader *header, Nanos no
         return HEARD_NOTHING_NEW;
     if (session->is_up)
         return HEARD_RESET;
+    /* This end keeps its token, or the two could reset each other for ever. */
     session->peers_token = header->senders_token;
     session_hurry(session, now); /* so that it hears that its token is known */
     return HEARD_NOTHING_NEW;

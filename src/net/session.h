@@ -16,8 +16,8 @@ typedef struct {
     uint64_t own_token;
     uint64_t peers_token; /* 0 until it is known */
     bool is_up;
-    uint64_t frames_sent;
-    uint64_t frames_received;
+    uint32_t frames_sent;
+    uint32_t frames_received;
     Nanos probe_at;
     Nanos probe_pause;
     Nanos unanswered_since; /* NEVER while no probe is */

@@ -23,3 +23,23 @@ Actor *flusher_actor_new(Model *model, Flusher *flusher, Outbox **outboxes);
 /* A lane of real multilang dialogues, with children that dawdle, babble, hang and die. Adds all their actors.
  */
 void shell_lane_add(Model *model, Lane *lane, GPtrArray *actors);
+
+/* The threads of one engine. */
+typedef struct {
+    Flusher *flusher;
+    Outbox *outboxes[SIM_MOST_TASKS];
+    GPtrArray *actors;
+} Crew;
+
+/* `shells` has a bit for each component that runs over multilang. */
+void crew_init(Crew *crew, Model *model, const Engine *engine, uint64_t shells);
+void crew_clear(Crew *crew);
+
+/* The one that is to run first. */
+Actor *crew_next(Crew *crew);
+
+/* Moves the time on to when it runs. */
+void actor_run(Actor *actor);
+
+/* Nothing is queued, pending or unsent, and all credit has come back. */
+bool engine_is_drained(const Engine *engine);

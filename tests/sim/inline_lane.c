@@ -21,6 +21,16 @@ static Emission pack(const Code *code, const Emit *emit, Buffer *values)
                       emit->direct_task};
 }
 
+static void note_crossings(InlineTask *self, const uint32_t *roots, uint32_t n_roots)
+{
+    const Task *task = self->code.task;
+    for (uint32_t i = 0; i < outbox_target_count(&self->outbox); i++) {
+        uint32_t target = outbox_target(&self->outbox, i);
+        if (task->engine->tasks[target]->is_remote)
+            model_cross(self->model, roots, n_roots, task->id, target);
+    }
+}
+
 static void emit_anchored(Code *code, const Emit *emit, Input **anchors, size_t n_anchors)
 {
     InlineTask *self = (InlineTask *)code;
@@ -31,6 +41,8 @@ static void emit_anchored(Code *code, const Emit *emit, Input **anchors, size_t 
     Emission emission = pack(code, emit, &values);
     SIM_EXPECT(self->model,
                outbox_emit(&self->outbox, &emission, parents, n_anchors, self->model->now, NULL));
+    for (size_t i = 0; i < n_anchors; i++)
+        note_crossings(self, anchors[i]->roots, anchors[i]->n_roots);
     buffer_clear(&values);
 }
 
@@ -40,6 +52,7 @@ static void emit_root(Code *code, const Emit *emit, uint32_t root)
     Buffer values = {0};
     Emission emission = pack(code, emit, &values);
     SIM_EXPECT(self->model, outbox_emit_root(&self->outbox, &emission, root, self->model->now, NULL));
+    note_crossings(self, &root, 1);
     buffer_clear(&values);
 }
 

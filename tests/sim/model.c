@@ -125,6 +125,21 @@ bool model_next_tuple(Model *model, Code *code)
     return true;
 }
 
+void model_cross(Model *model, const uint32_t *roots, uint32_t n_roots, uint32_t source, uint32_t destination)
+{
+    for (uint32_t i = 0; i < n_roots; i++)
+        root_at(model, roots[i])->crossed |= (uint64_t)1 << source | (uint64_t)1 << destination;
+}
+
+static bool met_trouble(const Model *model, const Root *root)
+{
+    for (uint32_t task = 0; task < SIM_MOST_TASKS; task++) {
+        if ((root->crossed >> task & 1) && root->born <= model->troubled_until[task])
+            return true;
+    }
+    return false;
+}
+
 void model_outcome(Model *model, const Code *code, uint32_t id, bool acked)
 {
     Root *root = root_at(model, id);
@@ -134,7 +149,9 @@ void model_outcome(Model *model, const Code *code, uint32_t id, bool acked)
     if (acked)
         SIM_EXPECT(model, root->unsettled == 0 && !root->doomed && !root->abandoned);
     else
-        SIM_EXPECT(model, timed_out ? root->abandoned && !root->doomed : root->doomed);
+        SIM_EXPECT(model,
+                   timed_out ? root->abandoned && !root->doomed : root->doomed || met_trouble(model, root));
+    model->tally->losses += !acked && !timed_out && !root->doomed;
     root->acked = acked;
     root->failed = !acked;
     model->unended--;

@@ -42,16 +42,18 @@ struct Code {
 typedef struct {
     uint32_t spout;
     Nanos born;
-    int unsettled;  /* inputs that bolts hold */
-    bool doomed;    /* a bolt failed one of its tuples, or died with it */
-    bool abandoned; /* a bolt dropped one, so only a time-out can end it */
-    bool orphaned;  /* its spout's child died */
+    int unsettled;    /* inputs that bolts hold */
+    bool doomed;      /* a bolt failed one of its tuples, or died with it */
+    bool abandoned;   /* a bolt dropped one, so only a time-out can end it */
+    bool orphaned;    /* its spout's child died */
+    uint64_t crossed; /* the tasks between which its tuples were sent across workers */
     bool acked;
     bool failed;
 } Root;
 
 typedef struct {
     unsigned long acks, fails, time_outs, deaths, hangs, joins, overdrafts, flushes_by_age, cycles;
+    unsigned long losses, kills, moves, merges, breaks, cuts;
 } Tally;
 
 typedef struct {
@@ -64,6 +66,7 @@ typedef struct {
     uint32_t emits;
     int64_t numbers[SIM_MOST_TASKS];
     int64_t last_number[SIM_MOST_TASKS][SIM_MOST_TASKS];
+    Nanos troubled_until[SIM_MOST_TASKS]; /* a fault may fail the trees that were born before this */
     Tally *tally;
 } Model;
 
@@ -80,6 +83,10 @@ Nanos model_delay(Model *model);
 /* Spouts. Returns whether it emitted. */
 bool model_next_tuple(Model *model, Code *code);
 void model_outcome(Model *model, const Code *code, uint32_t id, bool acked);
+
+/* A tuple of these roots was emitted to a task of another worker. */
+void model_cross(Model *model, const uint32_t *roots, uint32_t n_roots, uint32_t source,
+                 uint32_t destination);
 
 /* Bolts. model_execute takes the input that model_receive makes. */
 Input *model_receive(Model *model, const Code *code, uint32_t source, const Value *tuple);

@@ -38,20 +38,28 @@ static void on_failure(void *rig, const Component *component, const char *messag
     on_report(rig, component->id, message);
 }
 
+Engine *rig_new_engine(Rig *rig, uint64_t seed, const GArray *executors)
+{
+    GError *error = NULL;
+    const EngineOptions options = {
+        .seed = seed, .executors = executors, .on_failure = on_failure, .context = rig};
+    Engine *engine = engine_new(rig->topology, rig->conf, options, &error);
+    ck_assert_msg(engine != NULL, "%s", error->message);
+    engine_set_active(engine, true);
+    return engine;
+}
+
 void rig_start(Rig *rig, uint64_t seed)
 {
     GError *error = NULL;
     ck_assert_msg(topology_seal(rig->topology, rig->conf, &error), "%s", error->message);
-    rig->engine = engine_new(rig->topology, rig->conf,
-                             (EngineOptions){.seed = seed, .on_failure = on_failure, .context = rig}, &error);
-    ck_assert_msg(rig->engine != NULL, "%s", error->message);
+    rig->engine = rig_new_engine(rig, seed, NULL);
     rig->context = (HostContext){.topology = rig->topology,
                                  .conf = rig->conf,
                                  .pid_dir = "/pids",
                                  .resources_dir = "/",
                                  .report_error = on_report,
                                  .worker = rig};
-    engine_set_active(rig->engine, true);
 }
 
 void rig_clear(Rig *rig)

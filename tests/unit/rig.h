@@ -29,6 +29,9 @@ void rig_subscribe(Component *bolt, const char *source, Grouping grouping);
 void rig_start(Rig *rig, uint64_t seed);
 void rig_clear(Rig *rig);
 
+/* After that, another active engine for the caller to own: a worker with these executors, or NULL for all. */
+Engine *rig_new_engine(Rig *rig, uint64_t seed, const GArray *executors);
+
 Task *rig_task(const Rig *rig, const char *component, uint32_t place);
 
 /* Packs JSON into `buffer`, in place of what it held. */

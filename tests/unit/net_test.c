@@ -1,0 +1,538 @@
+/* Links between workers: their meshes frame by frame, and then over real sockets. */
+#include "base/conf.h"
+#include "net/exchange.h"
+#include "net/mesh.h"
+#include "rpc/listen.h"
+#include "tuple/check.h"
+#include "unit/rig.h"
+#include "unit/suite.h"
+
+#define TIMEOUT (3 * SECOND)
+#define NODE "node"
+
+/* Task 1 is the acker. */
+enum {
+    SPOUT = 2,
+    FIRST_BOLT,
+    SECOND_BOLT,
+    THIRD_BOLT
+};
+
+typedef struct {
+    int port;
+    Engine *engine;
+    Mesh *mesh;
+    Outbox outbox;  /* of the spout, if it is here */
+    int dialled[4]; /* ports, by rank */
+} Worker;
+
+typedef struct {
+    Worker *from;
+    uint32_t rank;
+    GBytes *bytes;
+} Posted;
+
+static Rig rig;
+static Nanos now;
+static Worker workers[4]; /* by port */
+static GQueue probes;
+static GQueue cargo;
+static GString *complaints;
+
+#define THREE_WORKERS "1:0:2,3 2:0:4 3:0:5"
+
+/* Each word is PORT:SINCE:TASK,TASK... */
+static Layout *make_layout(const char *text)
+{
+    Layout *layout = layout_new();
+    g_auto(GStrv) words = g_strsplit(text, " ", -1);
+    for (GStrv word = words; *word != NULL; word++) {
+        g_auto(GStrv) numbers = g_strsplit_set(*word, ":,", -1);
+        Site *site = layout_add(layout, NODE, "127.0.0.1", (int)g_ascii_strtoll(numbers[0], NULL, 10),
+                                g_ascii_strtoll(numbers[1], NULL, 10));
+        for (GStrv task = numbers + 2; *task != NULL; task++)
+            g_array_append_vals(site->executors, &(TaskRange){(uint32_t)g_ascii_strtoll(*task, NULL, 10), 1},
+                                1);
+    }
+    layout_sort(layout);
+    return layout;
+}
+
+static void dial(void *worker, uint32_t rank, const Site *site)
+{
+    ((Worker *)worker)->dialled[rank] = site != NULL ? site->port : 0;
+}
+
+static bool send_frame(void *worker, uint32_t rank, Wire wire, const Buffer *frame)
+{
+    Posted posted = {worker, rank, g_bytes_new(frame->data, frame->length)};
+    g_queue_push_tail(wire == WIRE_PULSE ? &probes : &cargo, g_memdup2(&posted, sizeof posted));
+    return true;
+}
+
+static void posted_free(void *posted)
+{
+    g_bytes_unref(((Posted *)posted)->bytes);
+    g_free(posted);
+}
+
+static void complain(G_GNUC_UNUSED void *worker, const char *message)
+{
+    g_string_append(complaints, message);
+}
+
+static void start_engine(Worker *worker, const Layout *layout, int port)
+{
+    *worker =
+        (Worker){.port = port, .engine = rig_new_engine(&rig, 1, layout_find(layout, NODE, port)->executors)};
+    outbox_init(&worker->outbox, worker->engine->tasks[SPOUT], (CustomGrouper){0});
+}
+
+static void start_worker(int port, const char *topology_id, const char *text)
+{
+    static uint64_t incarnation;
+    Worker *worker = &workers[port];
+    Layout *layout = make_layout(text);
+    start_engine(worker, layout, port);
+    worker->mesh = mesh_new(worker->engine, atlas_new(rig.topology, topology_id, layout, NODE, port),
+                            (Wires){dial, send_frame, complain, worker}, TIMEOUT, ++incarnation, now);
+}
+
+static void end_worker(Worker *worker)
+{
+    if (worker->engine == NULL)
+        return;
+    g_clear_pointer(&worker->mesh, mesh_free);
+    outbox_clear(&worker->outbox);
+    g_clear_pointer(&worker->engine, engine_free);
+}
+
+static void deliver(Posted *posted)
+{
+    Worker *to = &workers[posted->from->dialled[posted->rank]];
+    Buffer reply = {0};
+    if (to->mesh != NULL)
+        mesh_receive(to->mesh, g_bytes_get_data(posted->bytes, NULL), g_bytes_get_size(posted->bytes), &reply,
+                     now);
+    if (reply.length > 0 && posted->from->mesh != NULL)
+        mesh_receive_reply(posted->from->mesh, posted->rank, reply.data, reply.length, now);
+    buffer_clear(&reply);
+    posted_free(posted);
+}
+
+/* Lets everything pass for a while. */
+static void run_for(Nanos duration)
+{
+    for (Nanos end = now + duration; now < end; now += 10 * MILLISECOND) {
+        for (size_t port = 0; port < G_N_ELEMENTS(workers); port++) {
+            if (workers[port].mesh != NULL)
+                mesh_advance(workers[port].mesh, now);
+        }
+        while (cargo.length > 0)
+            deliver(g_queue_pop_head(&cargo));
+        while (probes.length > 0)
+            deliver(g_queue_pop_head(&probes));
+    }
+}
+
+static void settle(void)
+{
+    run_for(SECOND);
+}
+
+static void describe_topology(Grouping grouping, const char *conf)
+{
+    rig_init(&rig, conf);
+    rig_add(&rig, "a", true, 1, NULL);
+    rig_subscribe(rig_add(&rig, "b", false, 3, NULL), "a", grouping);
+    rig_start(&rig, 1);
+    now = SECOND;
+    complaints = g_string_new("");
+    rig_capture_log();
+}
+
+static void start_three(Grouping grouping, const char *conf)
+{
+    describe_topology(grouping, conf);
+    for (int port = 1; port <= 3; port++)
+        start_worker(port, "id", THREE_WORKERS);
+    settle();
+}
+
+static void tear_down(void)
+{
+    for (size_t port = 0; port < G_N_ELEMENTS(workers); port++)
+        end_worker(&workers[port]);
+    g_queue_clear_full(&probes, posted_free);
+    g_queue_clear_full(&cargo, posted_free);
+    if (rig.engine == NULL)
+        return;
+    g_free(rig_take_log());
+    g_string_free(complaints, true);
+    rig_clear(&rig);
+    rig.engine = NULL;
+}
+
+/* Returns the task that got it. The message id is `direct_task`. */
+static uint32_t emit(Worker *worker, uint32_t direct_task)
+{
+    Buffer values = {0};
+    const Emission emission = {
+        component_stream(worker->outbox.task->component, "default"),
+        rig_pack(&values, "[\"\xc3\xa9\",{\"k\":[1,2.5,123456789012345678901234567890]}]"), direct_task};
+    ck_assert(outbox_emit_root(&worker->outbox, &emission, direct_task, now, NULL));
+    outbox_flush(&worker->outbox, false, now);
+    buffer_clear(&values);
+    return outbox_target(&worker->outbox, 0);
+}
+
+/* The message ids that have failed since the last call, as digits. */
+static const char *take_fails(Worker *worker)
+{
+    static char digits[16];
+    Task *spout = worker->engine->tasks[SPOUT];
+    Buffer outcomes = {0};
+    tracker_advance(&spout->spout.tracker, BUFFER_ITEMS(&spout->mailbox, Note),
+                    BUFFER_COUNT(&spout->mailbox, Note), now, &outcomes);
+    spout->mailbox.length = 0;
+    memset(digits, 0, sizeof digits);
+    for (size_t i = 0; i < BUFFER_COUNT(&outcomes, Outcome); i++) {
+        ck_assert_uint_eq(BUFFER_ITEMS(&outcomes, Outcome)[i].kind, OUTCOME_FAILED);
+        digits[i] = (char)('0' + BUFFER_ITEMS(&outcomes, Outcome)[i].message);
+    }
+    buffer_clear(&outcomes);
+    return digits;
+}
+
+static uint64_t queued_at(int port, uint32_t task)
+{
+    return task_queued(workers[port].engine->tasks[task]);
+}
+
+/* "" if the worker's first link is up. */
+static char *first_trouble(int port)
+{
+    g_autoptr(json_object) links = mesh_describe(workers[port].mesh);
+    return g_strdup(conf_string(json_object_array_get_idx(links, 0), "trouble", ""));
+}
+
+#define EXPECT_TROUBLE(port, part)                                   \
+    do {                                                             \
+        g_autofree char *trouble = first_trouble(port);              \
+        ck_assert_msg(strstr(trouble, part) != NULL, "%s", trouble); \
+    } while (0)
+
+static Posted *take_cargo_of_emit(uint32_t task)
+{
+    emit(&workers[1], task);
+    mesh_advance(workers[1].mesh, now);
+    ck_assert_uint_eq(cargo.length, 1);
+    return g_queue_pop_head(&cargo);
+}
+
+/* ---- Groupings ---- */
+
+START_TEST(a_shuffle_stays_in_its_worker_while_that_has_room)
+{
+    start_three(GROUPING_SHUFFLE, "{}");
+    unsigned counts[THIRD_BOLT + 1] = {0};
+    for (int i = 0; i < 256; i++)
+        ck_assert_uint_eq(emit(&workers[1], 0), FIRST_BOLT);
+    for (int i = 0; i < 100; i++)
+        counts[emit(&workers[1], 0)]++;
+    ck_assert(counts[SECOND_BOLT] == 50 && counts[THIRD_BOLT] == 50);
+
+    end_worker(&workers[2]);
+    mesh_disconnected(workers[1].mesh, 1, now);
+    for (int i = 0; i < 2000; i++)
+        ck_assert_uint_ne(emit(&workers[1], 0), SECOND_BOLT);
+    ck_assert_uint_eq(workers[1].outbox.task->overdrawn, 0);
+}
+END_TEST
+
+START_TEST(local_or_shuffle_never_leaves_a_worker_that_has_a_task)
+{
+    start_three(GROUPING_LOCAL_OR_SHUFFLE, "{}");
+    for (int i = 0; i < 10000; i++)
+        ck_assert_uint_eq(emit(&workers[1], 0), FIRST_BOLT);
+}
+END_TEST
+
+START_TEST(a_shuffle_that_ignores_load_goes_round_every_worker)
+{
+    start_three(GROUPING_SHUFFLE, "{\"topology.disable.loadaware.messaging\":true}");
+    for (int i = 0; i < 30; i++)
+        emit(&workers[1], 0);
+    settle();
+    ck_assert(queued_at(1, FIRST_BOLT) == 10 && queued_at(2, SECOND_BOLT) == 10 &&
+              queued_at(3, THIRD_BOLT) == 10);
+}
+END_TEST
+
+/* ---- Losses ---- */
+
+START_TEST(a_loss_fails_only_its_visitors_and_their_replays_wait)
+{
+    start_three(GROUPING_DIRECT, "{}");
+    for (uint32_t task = FIRST_BOLT; task <= THIRD_BOLT; task++)
+        emit(&workers[1], task);
+    settle();
+    end_worker(&workers[2]);
+    mesh_disconnected(workers[1].mesh, 1, now);
+    mesh_disconnected(workers[3].mesh, 1, now);
+    ck_assert_str_eq(take_fails(&workers[1]), "4");
+
+    emit(&workers[1], SECOND_BOLT);
+    ck_assert_uint_eq(workers[1].outbox.task->overdrawn, 1);
+    run_for(2 * TIMEOUT);
+    start_worker(2, "id", THREE_WORKERS);
+    settle();
+    ck_assert_uint_eq(queued_at(2, SECOND_BOLT), 1);
+    ck_assert_uint_eq(workers[1].outbox.task->overdrawn, 0);
+    ck_assert_str_eq(take_fails(&workers[1]), "");
+}
+END_TEST
+
+START_TEST(silence_is_a_loss_and_a_long_one_is_reported_once)
+{
+    start_three(GROUPING_DIRECT, "{\"topology.message.timeout.secs\":300}");
+    emit(&workers[1], SECOND_BOLT);
+    settle();
+    end_worker(&workers[3]);
+    end_worker(&workers[2]);
+    run_for(TIMEOUT - 10 * MILLISECOND);
+    ck_assert_str_eq(take_fails(&workers[1]), "");
+    run_for(TIMEOUT / 4 + 20 * MILLISECOND);
+    ck_assert_str_eq(take_fails(&workers[1]), "4");
+    ck_assert_str_eq(complaints->str, "");
+    run_for(30 * TIMEOUT);
+    const char *said = strstr(complaints->str, "no link to the worker at 127.0.0.1:2 for 30 s");
+    ck_assert(said != NULL && strstr(said + 1, "no link to the worker at 127.0.0.1:2") == NULL);
+}
+END_TEST
+
+START_TEST(a_gap_is_a_loss)
+{
+    start_three(GROUPING_DIRECT, "{}");
+    posted_free(take_cargo_of_emit(SECOND_BOLT));
+    deliver(take_cargo_of_emit(SECOND_BOLT));
+    EXPECT_TROUBLE(2, "a frame from it is missing");
+    ck_assert_uint_eq(queued_at(2, SECOND_BOLT), 0);
+    settle();
+    ck_assert_str_eq(take_fails(&workers[1]), "44");
+    deliver(take_cargo_of_emit(SECOND_BOLT));
+    ck_assert_uint_eq(queued_at(2, SECOND_BOLT), 1);
+}
+END_TEST
+
+/* ---- Strangers ---- */
+
+START_TEST(a_frame_from_or_for_an_older_incarnation_is_refused)
+{
+    start_three(GROUPING_DIRECT, "{}");
+    Posted *late = take_cargo_of_emit(SECOND_BOLT);
+    end_worker(&workers[_i]);
+    start_worker(_i, "id", THREE_WORKERS);
+    settle();
+    deliver(late);
+    ck_assert_uint_eq(queued_at(2, SECOND_BOLT), 0);
+    deliver(take_cargo_of_emit(SECOND_BOLT));
+    ck_assert_uint_eq(queued_at(2, SECOND_BOLT), 1);
+}
+END_TEST
+
+START_TEST(a_worker_of_another_topology_gets_no_link)
+{
+    describe_topology(GROUPING_DIRECT, "{}");
+    start_worker(1, "id", THREE_WORKERS);
+    start_worker(2, "another", THREE_WORKERS);
+    emit(&workers[1], SECOND_BOLT);
+    settle();
+    EXPECT_TROUBLE(1, "another topology");
+    ck_assert_uint_eq(queued_at(2, SECOND_BOLT), 0);
+}
+END_TEST
+
+START_TEST(a_worker_of_another_version_is_told_so)
+{
+    start_three(GROUPING_DIRECT, "{}");
+    const FrameHeader probe = {.magic = FRAME_MAGIC, .version = FRAME_VERSION + 1, .kind = FRAME_PROBE};
+    Buffer reply = {0};
+    mesh_receive(workers[2].mesh, &probe, sizeof probe, &reply, now);
+    mesh_receive_reply(workers[1].mesh, 1, reply.data, reply.length, now);
+    EXPECT_TROUBLE(1, "another version of Bora");
+    buffer_clear(&reply);
+}
+END_TEST
+
+START_TEST(a_replaced_worker_reaches_nobody_and_its_spout_is_left_alone)
+{
+    describe_topology(GROUPING_DIRECT, "{}");
+    const char *before = "1:10:2,3 2:10:4,5";
+    const char *after = "3:20:2,3 2:10:4,5";
+    start_worker(1, "id", before);
+    start_worker(2, "id", before);
+    start_worker(3, "id", after);
+    settle();
+    ck_assert(!workers[3].engine->superseded); /* its peer is merely out of date */
+
+    mesh_follow(workers[2].mesh, atlas_new(rig.topology, "id", make_layout(after), NODE, 2), now);
+    emit(&workers[1], SECOND_BOLT);
+    emit(&workers[3], THIRD_BOLT);
+    run_for(3 * TIMEOUT);
+    ck_assert(queued_at(2, SECOND_BOLT) == 0 && queued_at(2, THIRD_BOLT) == 1);
+    ck_assert_str_eq(take_fails(&workers[3]), "");
+    EXPECT_TROUBLE(1, "has been replaced");
+    Work work;
+    workers[1].outbox.task->started = true;
+    ck_assert(!work_next(workers[1].outbox.task, now, &work, &(Nanos){NEVER}));
+}
+END_TEST
+
+/* Under the sanitizers, this shows that what gets through can be read. */
+START_TEST(damaged_cargo_is_refused_or_is_safe_to_read)
+{
+    start_three(GROUPING_DIRECT, "{\"topology.enable.message.timeouts\":false}");
+    Random random = {1};
+    unsigned refused = 0;
+    for (int round = 0; round < 300; round++) {
+        Posted *posted = take_cargo_of_emit(SECOND_BOLT);
+        size_t size;
+        uint8_t *bytes = g_bytes_unref_to_data(posted->bytes, &size);
+        size_t place = sizeof(FrameHeader) + random_below(&random, (uint32_t)(size - sizeof(FrameHeader)));
+        bytes[place] ^= (uint8_t)(1U << random_below(&random, 8));
+        posted->bytes = g_bytes_new_take(bytes, round % 10 == 0 ? place + 1 : size);
+        deliver(posted);
+        g_autofree char *trouble = first_trouble(2);
+        refused += g_str_has_prefix(trouble, "it sent a");
+        settle();
+    }
+    unsigned read = 0;
+    for (const Batch *batch = workers[2].engine->tasks[SECOND_BOLT]->inbox.head; batch != NULL;
+         batch = batch->next, read++)
+        g_free(rig_json(batch_values(batch, batch_row(batch, 0))));
+    ck_assert(refused > 100 && read > 50);
+    ck_assert_uint_eq(refused + read, 300);
+}
+END_TEST
+
+START_TEST(the_deepest_value_that_can_be_emitted_can_cross)
+{
+    g_autofree char *opening = g_strnfill(VALUE_MAX_DEPTH, '[');
+    g_autofree char *closing = g_strnfill(VALUE_MAX_DEPTH, ']');
+    g_autofree char *json = g_strconcat(opening, closing, NULL);
+    Buffer values = {0};
+    Batch *batch = batch_new();
+    batch_add(batch, 0, rig_pack(&values, json), NULL, 0);
+    ck_assert(batch_is_sound(batch));
+
+    values.length = 0;
+    for (int depth = 0; depth < 2 * VALUE_MAX_DEPTH; depth++)
+        value_begin(&values, VALUE_LIST);
+    for (size_t offset = 0; offset < values.length; offset += 9)
+        value_end_container(&values, offset, offset + 9 < values.length);
+    batch_add(batch, 0, value_at(&values, 0), NULL, 0);
+    ck_assert(!batch_is_sound(batch));
+    batch_free(batch);
+    buffer_clear(&values);
+}
+END_TEST
+
+/* ---- Layouts ---- */
+
+START_TEST(a_layout_survives_its_text_and_bad_ones_are_refused)
+{
+    g_autoptr(Layout) layout = make_layout("7:5:9,4 8:6:2");
+    g_autofree char *text = layout_to_text(layout);
+    g_autoptr(Layout) read = layout_from_text(text, NULL);
+    g_autofree char *again = layout_to_text(read);
+    ck_assert_str_eq(again, text);
+    ck_assert_int_eq(((Site *)read->sites->pdata[0])->port, 8);
+    ck_assert_int_eq(layout_find(read, NODE, 7)->since_secs, 5);
+
+    static const char *const bad[] = {"[[1,2],[2,3]]", "[[0,1]]", "[[3,2]]", "[[1,40000]]", "[[1]]", "[5]"};
+    for (size_t i = 0; i < G_N_ELEMENTS(bad); i++) {
+        g_autofree char *json = g_strdup_printf(
+            "{\"workers\":[{\"node\":\"n\",\"host\":\"h\",\"port\":1,\"executors\":%s}]}", bad[i]);
+        g_autoptr(GError) error = NULL;
+        ck_assert_msg(layout_from_text(json, &error) == NULL && error != NULL, "%s", bad[i]);
+    }
+}
+END_TEST
+
+/* ---- Sockets ---- */
+
+static Exchange *start_exchange(Worker *worker, const char *text, int port, GError **error)
+{
+    Layout *layout = make_layout(text);
+    start_engine(worker, layout, port);
+    const ExchangeOptions options = {"id", NODE, port, "localhost", 60 * SECOND, complain, NULL};
+    return exchange_start(worker->engine, layout, &options, error);
+}
+
+static GArray *take_free_port(int *port)
+{
+    GArray *listeners = listen_on("127.0.0.1", 0, NULL);
+    g_free(listen_local_address(g_array_index(listeners, int, 0), port));
+    return listeners;
+}
+
+static void await_work(Task *task, WorkKind kind)
+{
+    Work work;
+    for (lane_await(task->lane, clock_now(), &work); work.kind != kind;
+         lane_await(task->lane, clock_now(), &work))
+        work_done(&work, 0, true, clock_now());
+    work_done(&work, work.count, false, clock_now());
+}
+
+START_TEST(real_sockets_carry_tuples_and_notice_a_closed_peer)
+{
+    describe_topology(GROUPING_DIRECT, "{\"topology.enable.message.timeouts\":false}");
+    int ports[2];
+    GArray *taken = take_free_port(&ports[0]);
+    g_array_unref(take_free_port(&ports[1]));
+    g_autofree char *text = g_strdup_printf("%d:0:2,3 %d:0:4,5", ports[0], ports[1]);
+    g_autoptr(GError) error = NULL;
+    ck_assert_ptr_null(start_exchange(&workers[1], text, ports[0], &error));
+    ck_assert_ptr_nonnull(strstr(error->message, "change supervisor.slots.ports"));
+    end_worker(&workers[1]);
+    g_array_unref(taken);
+
+    Exchange *first = start_exchange(&workers[1], text, ports[0], NULL);
+    for (int life = 0; life < 3; life++) {
+        emit(&workers[1], SECOND_BOLT);
+        Exchange *second = start_exchange(&workers[2], text, ports[1], NULL);
+        await_work(workers[2].engine->tasks[SECOND_BOLT], WORK_TUPLES);
+        exchange_stop(second);
+        end_worker(&workers[2]);
+        await_work(workers[1].engine->tasks[SPOUT], WORK_OUTCOMES);
+    }
+    exchange_stop(first);
+    ck_assert_uint_eq(
+        meter_read(
+            &workers[1]
+                 .outbox.task->meters[component_stream(workers[1].outbox.task->component, "default")->index],
+            COUNT_FAILED),
+        3);
+}
+END_TEST
+
+void add_tests(TCase *tests)
+{
+    tcase_add_checked_fixture(tests, NULL, tear_down);
+    tcase_add_test(tests, a_shuffle_stays_in_its_worker_while_that_has_room);
+    tcase_add_test(tests, local_or_shuffle_never_leaves_a_worker_that_has_a_task);
+    tcase_add_test(tests, a_shuffle_that_ignores_load_goes_round_every_worker);
+    tcase_add_test(tests, a_loss_fails_only_its_visitors_and_their_replays_wait);
+    tcase_add_test(tests, silence_is_a_loss_and_a_long_one_is_reported_once);
+    tcase_add_test(tests, a_gap_is_a_loss);
+    tcase_add_loop_test(tests, a_frame_from_or_for_an_older_incarnation_is_refused, 1, 3);
+    tcase_add_test(tests, a_worker_of_another_topology_gets_no_link);
+    tcase_add_test(tests, a_worker_of_another_version_is_told_so);
+    tcase_add_test(tests, a_replaced_worker_reaches_nobody_and_its_spout_is_left_alone);
+    tcase_add_test(tests, damaged_cargo_is_refused_or_is_safe_to_read);
+    tcase_add_test(tests, the_deepest_value_that_can_be_emitted_can_cross);
+    tcase_add_test(tests, a_layout_survives_its_text_and_bad_ones_are_refused);
+    tcase_add_test(tests, real_sockets_carry_tuples_and_notice_a_closed_peer);
+}
