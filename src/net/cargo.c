@@ -223,7 +223,7 @@ static bool unload_credits(const Unloading *unloading, Reader body)
 static bool unload_recall(const Unloading *unloading, Reader body)
 {
     Recall recall;
-    if (!read_struct(&body, &recall, sizeof recall))
+    if (!read_struct(&body, &recall, sizeof recall) || body.left > 0)
         return false;
     recall.time = flip(recall.time, unloading->now);
     losses_answer_recall(unloading->engine, unloading->atlas, unloading->rank, recall, unloading->now);
