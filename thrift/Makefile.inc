@@ -4,6 +4,7 @@ WIRE_FILES = wire/wire_storm_types.c
 WIRE_FILES += wire/wire_blobs.c wire/wire_blobs_types.c
 WIRE_FILES += wire/wire_cluster_types.c wire/wire_members.c wire/wire_supervisor.c
 WIRE_FILES += wire/wire_control.c wire/wire_control_types.c
+WIRE_FILES += wire/wire_copies.c wire/wire_copies_types.c
 WIRE_FILES += wire/wire_desk.c wire/wire_desk_types.c
 WIRE_FILES += wire/wire_extras.c wire/wire_extras_types.c
 WIRE_FILES += wire/wire_inspection.c wire/wire_inspection_types.c

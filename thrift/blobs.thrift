@@ -1,4 +1,4 @@
-// Nimbus's blob store. An upload, a download and a listing each go on under a session, over several calls.
+// Nimbus's blob store, but for copies.thrift. An upload and a listing each go on under a session.
 
 include "storm.thrift"
 
@@ -13,15 +13,10 @@ service Blobs {
   void cancelBlobUpload(1: required string session)
   void createStateInZookeeper(1: required string key)
 
-  storm.BlobDownload beginBlobDownload(1: required string key) throws (2: storm.KeyNotFound not_found)
-  binary downloadBlobChunk(1: required string session)  // empty at the end
-
   storm.BlobListing listBlobs(1: required string session)  // "" begins; no keys at the end
   bool isRemoteBlobExists(1: required string key)
-  storm.BlobInfo getBlobMeta(1: required string key) throws (2: storm.KeyNotFound not_found)
   void setBlobMeta(1: required string key, 2: required storm.BlobSettings settings)
       throws (1: storm.Unauthorized unauthorized, 2: storm.KeyNotFound not_found)
-  i32 getBlobReplication(1: required string key) throws (2: storm.KeyNotFound not_found)
   i32 updateBlobReplication(1: required string key, 2: required i32 replication)
       throws (2: storm.KeyNotFound not_found)
   void deleteBlob(1: required string key) throws (2: storm.KeyNotFound not_found, 3: storm.IllegalState in_use)

@@ -1,6 +1,7 @@
 libcore_a_SOURCES += \
 	src/base/backoff.c src/base/backoff.h \
 	src/base/buffer.c src/base/buffer.h \
+	src/base/chore.c src/base/chore.h \
 	src/base/clock.h \
 	src/base/conf.c src/base/conf.h \
 	src/base/error.c src/base/error.h \

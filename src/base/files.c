@@ -94,6 +94,15 @@ bool files_share(const char *from, const char *to, GError **error)
            replace(to, g_mapped_file_get_contents(source), g_mapped_file_get_length(source), 0644, error);
 }
 
+/* A new directory, with all that is in it, would not outlast a power cut until its parent is on disk. */
+bool files_make_lasting_dir(const char *path, GError **error)
+{
+    if (g_file_test(path, G_FILE_TEST_EXISTS))
+        return files_make_dir(path, error);
+    g_autofree char *parent = g_path_get_dirname(path);
+    return files_make_lasting_dir(parent, error) && files_make_dir(path, error) && files_sync(parent, error);
+}
+
 void files_raise_descriptor_limit(void)
 {
     struct rlimit limit;

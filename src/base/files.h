@@ -7,6 +7,9 @@
 /* Creates the directory and its parents if need be, and checks that it can be written to. */
 bool files_make_dir(const char *path, GError **error);
 
+/* The same, and returns once what it created is on disk. */
+bool files_make_lasting_dir(const char *path, GError **error);
+
 /* Removes a file or a whole tree without following links. What cannot be removed is logged. */
 void files_remove(const char *path);
 

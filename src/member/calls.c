@@ -87,31 +87,3 @@ bool calls_blob_version(Client *client, const char *key, int64_t *version, GErro
     *version = WIRE_BLOB_INFO(info)->version;
     return true;
 }
-
-bool calls_download(Client *client, const char *key, GOutputStream *sink, int64_t *version, GError **error)
-{
-    g_autoptr(GObject) object = g_object_new(WIRE_TYPE_BLOB_DOWNLOAD, NULL);
-    const WireBlobDownload *download = WIRE_BLOB_DOWNLOAD(object);
-    if (!client_call(
-            client,
-            &(Call){"beginBlobDownload", {{.text = key}}, .result.object = object, .throws_no_key = true},
-            error))
-        return false;
-    int64_t size = 0;
-    for (size_t piece = 1; piece > 0; size += (int64_t)piece) {
-        g_autoptr(GBytes) chunk = NULL;
-        if (!client_call(client,
-                         &(Call){"downloadBlobChunk", {{.text = download->session}}, .result.bytes = &chunk},
-                         error))
-            return false;
-        const void *bytes = g_bytes_get_data(chunk, &piece);
-        if (piece > 0 && !g_output_stream_write_all(sink, bytes, piece, NULL, NULL, error))
-            return false;
-    }
-    if (download->__isset_size && download->size != size)
-        return call_fail(error, CALL_UNREACHABLE,
-                         "the master sent %" G_GINT64_FORMAT " bytes of '%s', which has %" G_GINT64_FORMAT,
-                         size, key, download->size);
-    *version = download->version;
-    return true;
-}

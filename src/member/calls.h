@@ -17,6 +17,3 @@ void *calls_new_beats(const char *node, const GArray *duties);
 bool calls_beat(Client *client, void *beats, GError **error);
 
 bool calls_blob_version(Client *client, const char *key, int64_t *version, GError **error);
-
-/* Writes the whole blob to `sink`, and says which version it was. */
-bool calls_download(Client *client, const char *key, GOutputStream *sink, int64_t *version, GError **error);

@@ -4,6 +4,7 @@
 #include "base/gzip.h"
 #include "member/calls.h"
 #include "rpc/code.h"
+#include "rpc/download.h"
 #include "rpc/protocol.h"
 #include "store/blobs.h"
 
@@ -129,7 +130,7 @@ static char *key_of(const char *topology_id, const char *name)
 static GBytes *download(Client *client, const char *key, int64_t *version, GError **error)
 {
     g_autoptr(GOutputStream) sink = g_memory_output_stream_new_resizable();
-    return calls_download(client, key, sink, version, error) && g_output_stream_close(sink, NULL, error)
+    return download_to_stream(client, key, sink, version, error) && g_output_stream_close(sink, NULL, error)
                ? g_memory_output_stream_steal_as_bytes(G_MEMORY_OUTPUT_STREAM(sink))
                : NULL;
 }
@@ -175,14 +176,6 @@ json_object *catalog_blob_versions(Client *client, const Edition *edition, json_
 
 /* ---- Fetching ---- */
 
-bool catalog_fetch_blob(Client *client, const char *key, const char *path, int64_t *version, GError **error)
-{
-    g_autoptr(GFile) file = g_file_new_for_path(path);
-    g_autoptr(GFileOutputStream) sink = g_file_create(file, G_FILE_CREATE_PRIVATE, NULL, error);
-    return sink != NULL && calls_download(client, key, G_OUTPUT_STREAM(sink), version, error) &&
-           g_output_stream_close(G_OUTPUT_STREAM(sink), NULL, error) && files_sync(path, error);
-}
-
 static bool remove_host_settings(const char *path, GError **error)
 {
     static const char *const keys[] = {"bora.bind.address",
@@ -213,7 +206,7 @@ bool catalog_fetch(Client *client, const char *topology_id, const char *dir, GEr
     for (size_t i = 0; i < G_N_ELEMENTS(blobs_names); i++) {
         g_autofree char *key = key_of(topology_id, blobs_names[i]);
         g_autofree char *path = g_build_filename(dir, blobs_names[i], NULL);
-        if (!catalog_fetch_blob(client, key, path, &(int64_t){0}, error))
+        if (!download_to_file(client, key, path, &(int64_t){0}, error))
             return false;
     }
     g_autofree char *conf = g_build_filename(dir, BLOB_CONF, NULL);

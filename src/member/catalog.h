@@ -36,7 +36,6 @@ json_object *catalog_blob_versions(Client *client, const Edition *edition, json_
 /* As Upstream's fetch and fetch_blob. The stored conf is the master's own with the topology's on top, so the
  * keys that describe a host are taken out of it, and the supervisor's values show through. */
 bool catalog_fetch(Client *client, const char *topology_id, const char *dir, GError **error);
-bool catalog_fetch_blob(Client *client, const char *key, const char *path, int64_t *version, GError **error);
 
 /* Why a cluster or a topology with this conf is not for Bora, for the caller to free; NULL if it is. */
 char *catalog_refusal(json_object *conf);

@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "member/calls.h"
 #include "nimbus/demand.h"
+#include "rpc/download.h"
 
 #define LEADER_LOCK "/leader-lock"
 #define CALL_TIMEOUT_SECS ((unsigned)(FOLLOWER_LEASE / SECOND / 2))
@@ -235,7 +236,7 @@ static bool fetch(void *member, const char *topology_id, const char *dir, GError
 static bool fetch_blob(void *member, const char *key, const char *path, int64_t *version, GError **error)
 {
     g_autoptr(Client) client = calls_new_client(((Member *)member)->conf, BLOB_TIMEOUT_SECS, error);
-    return client != NULL && catalog_fetch_blob(client, key, path, version, error);
+    return client != NULL && download_to_file(client, key, path, version, error);
 }
 
 static void report_error(void *member, const char *topology_id, const char *component, const char *message,

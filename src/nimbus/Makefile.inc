@@ -4,6 +4,7 @@ libcore_a_SOURCES += \
 	src/nimbus/blob_uses.c src/nimbus/blob_uses.h \
 	src/nimbus/blobs_service.c \
 	src/nimbus/control_service.c \
+	src/nimbus/copies_service.c \
 	src/nimbus/demand.c src/nimbus/demand.h \
 	src/nimbus/downloads.c src/nimbus/downloads.h \
 	src/nimbus/election.c src/nimbus/election.h \
@@ -16,9 +17,15 @@ libcore_a_SOURCES += \
 	src/nimbus/master.c src/nimbus/master.h src/nimbus/master_changes.c src/nimbus/master_state.h \
 	src/nimbus/master_nodes.c \
 	src/nimbus/master_blobs.c src/nimbus/master_blobs.h \
+	src/nimbus/master_files.c src/nimbus/master_files.h \
 	src/nimbus/masters.c src/nimbus/masters.h \
 	src/nimbus/pages.c src/nimbus/pages.h \
 	src/nimbus/rebalance.c src/nimbus/rebalance.h \
+	src/nimbus/replica.c src/nimbus/replica.h src/nimbus/replica_state.h \
+	src/nimbus/replica_copy.c src/nimbus/replica_lead.c \
+	src/nimbus/replica_catalogue.c src/nimbus/replica_catalogue.h \
+	src/nimbus/replica_plan.c src/nimbus/replica_plan.h \
+	src/nimbus/replica_vault.c src/nimbus/replica_vault.h \
 	src/nimbus/reports.c src/nimbus/reports.h \
 	src/nimbus/reports_fields.c src/nimbus/reports_fields.h \
 	src/nimbus/reports_info.c \

@@ -2,12 +2,11 @@
 #include "base/error.h"
 #include "nimbus/acl.h"
 #include "nimbus/handler.h"
-#include "nimbus/master_blobs.h"
+#include "nimbus/replica.h"
 
 #include <wire_blobs.h>
 
 #define KEYS_PER_LISTING 1000
-#define COPIES 1 /* of each blob: there is one master */
 
 /* With `exception` if the cause is `code`, and otherwise with an application exception. */
 static bool refuse_as(ErrorCode code, GType exception, void *thrown, GError **error)
@@ -18,7 +17,7 @@ static bool refuse_as(ErrorCode code, GType exception, void *thrown, GError **er
     return false;
 }
 
-static bool refuse_key(WireKeyNotFound **not_found, GError **error)
+bool handler_refuse_key(WireKeyNotFound **not_found, GError **error)
 {
     return refuse_as(ERROR_NOT_FOUND, WIRE_TYPE_KEY_NOT_FOUND, not_found, error);
 }
@@ -40,7 +39,7 @@ static gboolean begin_update_blob(WireBlobsIf *call, char **result, const char *
                                   WireKeyNotFound **not_found, GError **error)
 {
     *result = master_begin_blob(handler_master(call), key, NULL, error);
-    return *result != NULL || refuse_key(not_found, error);
+    return *result != NULL || handler_refuse_key(not_found, error);
 }
 
 static gboolean upload_blob_chunk(WireBlobsIf *call, const char *session, const GByteArray *chunk,
@@ -53,7 +52,11 @@ static gboolean upload_blob_chunk(WireBlobsIf *call, const char *session, const 
 
 static gboolean finish_blob_upload(WireBlobsIf *call, const char *session, GError **error)
 {
-    return master_finish_blob(handler_master(call), session, error) || handler_refuse(error);
+    const Service *service = handler_service(call);
+    g_autofree char *key = master_blob_being_uploaded(service->master, session);
+    return (master_finish_blob(service->master, session, error) &&
+            replica_await_blob(service->replica, service->master, key, error)) ||
+           handler_refuse(error);
 }
 
 /* Storm's client cancels an upload that has failed. A refusal here would hide why it did. */
@@ -68,25 +71,6 @@ static gboolean create_state_in_zookeeper(G_GNUC_UNUSED WireBlobsIf *call, G_GNU
                                           G_GNUC_UNUSED GError **error)
 {
     return true;
-}
-
-/* ---- Downloading ---- */
-
-static gboolean begin_blob_download(WireBlobsIf *call, WireBlobDownload **result, const char *key,
-                                    WireKeyNotFound **not_found, GError **error)
-{
-    WireBlobDownload *download = *result;
-    download->session =
-        master_begin_download(handler_master(call), key, &download->version, &download->size, error);
-    download->__isset_size = true;
-    return download->session != NULL || refuse_key(not_found, error);
-}
-
-static gboolean download_blob_chunk(WireBlobsIf *call, GByteArray **result, const char *session,
-                                    GError **error)
-{
-    *result = downloads_read(master_downloads(handler_master(call)), session, clock_now(), error);
-    return *result != NULL || handler_refuse(error);
 }
 
 /* ---- The rest ---- */
@@ -112,33 +96,13 @@ static gboolean is_remote_blob_exists(WireBlobsIf *call, gboolean *result, const
     return true;
 }
 
-static gboolean get_blob_meta(WireBlobsIf *call, WireBlobInfo **result, const char *key,
-                              WireKeyNotFound **not_found, GError **error)
-{
-    g_autoptr(BlobRecord) blob = master_find_blob(handler_master(call), key, error);
-    if (blob == NULL)
-        return refuse_key(not_found, error);
-    (*result)->version = blob->version;
-    acl_unpack(blob->acl, (*result)->settings->acl);
-    g_object_set((*result)->settings, "replication", COPIES, NULL);
-    return true;
-}
-
 static gboolean set_blob_meta(WireBlobsIf *call, const char *key, const WireBlobSettings *settings,
                               WireUnauthorized **unauthorized, WireKeyNotFound **not_found, GError **error)
 {
     g_autofree char *acl = acl_pack(settings->acl, error);
     if (acl == NULL)
         return refuse_as(ERROR_INVALID, WIRE_TYPE_UNAUTHORIZED, unauthorized, error);
-    return master_set_blob_acl(handler_master(call), key, acl, error) || refuse_key(not_found, error);
-}
-
-static gboolean get_blob_replication(WireBlobsIf *call, gint32 *result, const char *key,
-                                     WireKeyNotFound **not_found, GError **error)
-{
-    g_autoptr(BlobRecord) blob = master_find_blob(handler_master(call), key, error);
-    *result = COPIES;
-    return blob != NULL || refuse_key(not_found, error);
+    return master_set_blob_acl(handler_master(call), key, acl, error) || handler_refuse_key(not_found, error);
 }
 
 /* The answer is the number that the blob then has, whatever was asked for. */
@@ -146,7 +110,9 @@ static gboolean update_blob_replication(WireBlobsIf *call, gint32 *result, const
                                         G_GNUC_UNUSED gint32 replication, WireKeyNotFound **not_found,
                                         GError **error)
 {
-    return get_blob_replication(call, result, key, not_found, error);
+    g_autoptr(BlobRecord) blob = master_find_blob(handler_master(call), key, error);
+    *result = replica_count(handler_service(call)->replica, key);
+    return blob != NULL || handler_refuse_key(not_found, error);
 }
 
 static gboolean delete_blob(WireBlobsIf *call, const char *key, WireKeyNotFound **not_found,
@@ -156,7 +122,7 @@ static gboolean delete_blob(WireBlobsIf *call, const char *key, WireKeyNotFound 
         return true;
     return g_error_matches(*error, BORA_ERROR, ERROR_EXISTS)
                ? refuse_as(ERROR_EXISTS, WIRE_TYPE_ILLEGAL_STATE, in_use, error)
-               : refuse_key(not_found, error);
+               : handler_refuse_key(not_found, error);
 }
 
 static void install(void *handler_class, G_GNUC_UNUSED void *data)
@@ -168,13 +134,9 @@ static void install(void *handler_class, G_GNUC_UNUSED void *data)
     class->finish_blob_upload = finish_blob_upload;
     class->cancel_blob_upload = cancel_blob_upload;
     class->create_state_in_zookeeper = create_state_in_zookeeper;
-    class->begin_blob_download = begin_blob_download;
-    class->download_blob_chunk = download_blob_chunk;
     class->list_blobs = list_blobs;
     class->is_remote_blob_exists = is_remote_blob_exists;
-    class->get_blob_meta = get_blob_meta;
     class->set_blob_meta = set_blob_meta;
-    class->get_blob_replication = get_blob_replication;
     class->update_blob_replication = update_blob_replication;
     class->delete_blob = delete_blob;
 }

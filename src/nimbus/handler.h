@@ -11,6 +11,7 @@
 
 extern const ServicePart blobs_service;
 extern const ServicePart control_service;
+extern const ServicePart copies_service;
 extern const ServicePart extras_service;
 extern const ServicePart inspection_service;
 extern const ServicePart masters_service;
@@ -29,6 +30,9 @@ bool handler_refuse(GError **error);
 
 /* With NotAlive if the cause is ERROR_NOT_FOUND, and otherwise as above. Returns false. */
 bool handler_refuse_topology(WireNotAlive **not_alive, GError **error);
+
+/* The same with KeyNotFound. */
+bool handler_refuse_key(WireKeyNotFound **not_found, GError **error);
 
 /* Returns a new exception of a declared type. */
 void *handler_take_as(GType exception, GError **error);

@@ -1,4 +1,5 @@
 /* The master's life, and the questions that it answers. */
+#include "nimbus/master_files.h"
 #include "nimbus/master_state.h"
 
 #include "base/error.h"
@@ -126,18 +127,9 @@ static void resume(Master *master)
     state_schedule(master);
 }
 
-/* A new directory, with all that is in it, would not outlast a power cut until its parent is on disk. */
-static bool make_lasting_dir(const char *path, GError **error)
-{
-    if (g_file_test(path, G_FILE_TEST_EXISTS))
-        return files_make_dir(path, error);
-    g_autofree char *parent = g_path_get_dirname(path);
-    return make_lasting_dir(parent, error) && files_make_dir(path, error) && files_sync(parent, error);
-}
-
 static Inbox *open_inbox(const Settings *settings, const char *name, const InboxRules *rules, GError **error)
 {
-    g_autofree char *dir = g_build_filename(settings->local_dir, "nimbus", name, NULL);
+    g_autofree char *dir = g_build_filename(settings->local_dir, MASTER_DIR, name, NULL);
     return inbox_open(dir, rules, error);
 }
 
@@ -160,7 +152,7 @@ Master *master_open(const Settings *settings, Store *store, void (*changed)(void
 {
     g_autoptr(Master) master = g_new0(Master, 1);
     master->settings = settings;
-    master->blobs_dir = g_build_filename(settings->local_dir, "nimbus", "blobs", NULL);
+    master->blobs_dir = g_build_filename(settings->local_dir, MASTER_DIR, MASTER_TOPOLOGIES_DIR, NULL);
     master->schedule = schedule_new((Patience){
         .launch = conf_int(settings->conf, "nimbus.task.launch.secs", 0) * SECOND,
         .silence = conf_int(settings->conf, "nimbus.task.timeout.secs", 0) * SECOND,
@@ -170,8 +162,8 @@ Master *master_open(const Settings *settings, Store *store, void (*changed)(void
     g_mutex_init(&master->lock);
     master->store = store;
 
-    g_autofree char *shelf_dir = g_build_filename(settings->local_dir, "nimbus", "blobstore", NULL);
-    if (!make_lasting_dir(master->blobs_dir, error) || !make_lasting_dir(shelf_dir, error) ||
+    g_autofree char *shelf_dir = g_build_filename(settings->local_dir, MASTER_DIR, MASTER_SHELF_DIR, NULL);
+    if (!files_make_lasting_dir(master->blobs_dir, error) || !files_make_lasting_dir(shelf_dir, error) ||
         !open_transfers(master, error))
         return NULL;
     master->shelf = shelf_open(shelf_dir, store, error);

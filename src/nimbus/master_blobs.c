@@ -2,9 +2,11 @@
 #include "base/files.h"
 #include "base/log.h"
 #include "nimbus/acl.h"
+#include "nimbus/master_files.h"
 #include "nimbus/master_state.h"
 #include "store/blobs.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <sys/sendfile.h>
 #include <unistd.h>
@@ -19,6 +21,11 @@ static const char *own_blob_name(const char *key)
         if (g_str_equal(dash + 1, blobs_names[i]))
             return blobs_names[i];
     return NULL;
+}
+
+bool master_key_is_topologys(const char *key)
+{
+    return own_blob_name(key) != NULL;
 }
 
 static bool is_key_character(gunichar character)
@@ -90,16 +97,39 @@ static const BlobRecord *find_shelved(const Master *master, const char *key, GEr
     return NULL;
 }
 
+/* The topology whose pending revision the key names, or NULL. */
+static const TopologyRecord *find_future_owner(const Master *master, const char *key)
+{
+    const char *dot = strchr(key, '.');
+    if (own_blob_name(key) == NULL)
+        return NULL;
+    g_autofree char *id = g_strndup(key, (size_t)(dot - key));
+    const TopologyRecord *topology = state_find(master, BY_ID, id, NULL);
+    if (topology == NULL || topology->rebalance.revision <= topology->revision)
+        return NULL;
+    g_autofree char *files_id = state_files_id(topology, topology->rebalance.revision);
+    g_autofree char *future_key = g_strconcat(files_id, "-", own_blob_name(key), NULL);
+    return g_str_equal(key, future_key) ? topology : NULL;
+}
+
+static BlobRecord *locate_own(const Master *master, const TopologyRecord *owner, int revision,
+                              const char *key, char **path)
+{
+    g_autofree char *files_id = state_files_id(owner, revision);
+    *path = blobs_path(master->blobs_dir, files_id, own_blob_name(key));
+    int64_t version = state_file_version(owner, revision, own_blob_name(key));
+    return blob_record_copy(&(BlobRecord){.key = (char *)key, .version = version, .acl = ACL_OPEN});
+}
+
 /* Any blob. The caller owns the record, and *path. */
 static BlobRecord *locate(const Master *master, const char *key, char **path, GError **error)
 {
     const TopologyRecord *owner = find_owner(master, key);
-    if (owner != NULL) {
-        *path = state_path(master, owner, own_blob_name(key));
-        int revision = g_str_equal(own_blob_name(key), BLOB_JAR) ? 0 : owner->revision;
-        return blob_record_copy(
-            &(BlobRecord){.key = (char *)key, .version = owner->submitted_ms + revision, .acl = ACL_OPEN});
-    }
+    if (owner != NULL)
+        return locate_own(master, owner, owner->revision, key, path);
+    owner = find_future_owner(master, key);
+    if (owner != NULL)
+        return locate_own(master, owner, owner->rebalance.revision, key, path);
     const BlobRecord *blob = find_shelved(master, key, error);
     if (blob == NULL)
         return NULL;
@@ -194,6 +224,13 @@ static bool shelve(Master *master, const char *key, const char *acl, const char 
     return true;
 }
 
+char *master_blob_being_uploaded(Master *master, const char *session)
+{
+    g_autofree char *text = inbox_note(master->blob_inbox, session);
+    g_autoptr(json_object) note = record_field_read(text);
+    return g_strdup(conf_string(note, "key", NULL));
+}
+
 bool master_finish_blob(Master *master, const char *session, GError **error)
 {
     g_autofree char *text = inbox_note(master->blob_inbox, session);
@@ -213,25 +250,22 @@ Downloads *master_downloads(Master *master)
     return master->downloads;
 }
 
-/* Returns a descriptor, or -1. */
-static int open_blob(Master *master, const char *key, int64_t *version, GError **error)
+int master_open_blob(Master *master, const char *key, BlobRecord **record, GError **error)
 {
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&master->lock);
     g_autofree char *path = NULL;
     g_autoptr(BlobRecord) blob = locate(master, key, &path, error);
     if (blob == NULL)
         return -1;
-    *version = blob->version;
     int file = open(path, O_RDONLY | O_CLOEXEC);
-    if (file < 0)
+    if (file >= 0)
+        *record = g_steal_pointer(&blob);
+    else if (errno == ENOENT)
+        error_set(error, ERROR_UNAVAILABLE,
+                  "the leader has no copy of the blob '%s': start a master that has one", key);
+    else
         error_from_errno(error, "cannot open %s", path);
     return file;
-}
-
-char *master_begin_download(Master *master, const char *key, int64_t *version, int64_t *size, GError **error)
-{
-    int file = open_blob(master, key, version, error);
-    return file >= 0 ? downloads_begin(master->downloads, file, clock_now(), size) : NULL;
 }
 
 static bool copy_to(int source, const char *path, GError **error)
@@ -253,9 +287,11 @@ static bool copy_to(int source, const char *path, GError **error)
 /* A copy and not a link, or a worker that wrote to its file would change the stored blob. */
 bool master_export_blob(Master *master, const char *key, const char *path, int64_t *version, GError **error)
 {
-    int source = open_blob(master, key, version, error);
+    g_autoptr(BlobRecord) blob = NULL;
+    int source = master_open_blob(master, key, &blob, error);
     if (source < 0)
         return false;
+    *version = blob->version;
     bool copied = copy_to(source, path, error);
     close(source);
     return copied;
@@ -279,7 +315,9 @@ GPtrArray *master_blob_keys(Master *master)
 {
     GPtrArray *keys = g_ptr_array_new_with_free_func(g_free);
     g_mutex_lock(&master->lock);
-    shelf_list(master->shelf, keys);
+    g_autoptr(GPtrArray) blobs = shelf_list(master->shelf);
+    for (unsigned i = 0; i < blobs->len; i++)
+        g_ptr_array_add(keys, g_strdup(((const BlobRecord *)blobs->pdata[i])->key));
     for (unsigned i = 0; i < master->topologies->len; i++) {
         const TopologyRecord *topology = master->topologies->pdata[i];
         for (size_t j = 0; j < G_N_ELEMENTS(blobs_names); j++)
@@ -294,7 +332,10 @@ bool master_set_blob_acl(Master *master, const char *key, const char *acl, GErro
 {
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&master->lock);
     const BlobRecord *blob = find_shelved(master, key, error);
-    return blob != NULL && shelf_set_acl(master->shelf, blob, acl, error);
+    if (blob == NULL || !shelf_set_acl(master->shelf, blob, acl, error))
+        return false;
+    master->changed(master->listener);
+    return true;
 }
 
 bool master_delete_blob(Master *master, const char *key, GError **error)
@@ -310,5 +351,6 @@ bool master_delete_blob(Master *master, const char *key, GError **error)
     if (!shelf_remove(master->shelf, blob, error))
         return false;
     log_info(SOURCE, "deleted the blob '%s'", key);
+    master->changed(master->listener);
     return true;
 }

@@ -17,12 +17,17 @@ Inbox *master_blob_inbox(Master *master);
 /* Creates a blob with this `acl`, or updates one if it is NULL. Nothing shows until the upload is finished.
  */
 char *master_begin_blob(Master *master, const char *key, const char *acl, GError **error);
+
+/* The key, for the caller to free; NULL if there is no such session. */
+char *master_blob_being_uploaded(Master *master, const char *session);
 bool master_finish_blob(Master *master, const char *session, GError **error);
 
-/* ---- Downloading. The session is one of these, which give the chunks. ---- */
+/* ---- Downloading. A pending revision's files can be read too, as master_files.h names them. ---- */
 
 Downloads *master_downloads(Master *master);
-char *master_begin_download(Master *master, const char *key, int64_t *version, int64_t *size, GError **error);
+
+/* Returns a descriptor, with the record for the caller to own; or -1. */
+int master_open_blob(Master *master, const char *key, BlobRecord **record, GError **error);
 
 /* Copies the blob to `path`, a new file. */
 bool master_export_blob(Master *master, const char *key, const char *path, int64_t *version, GError **error);

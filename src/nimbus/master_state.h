@@ -39,6 +39,7 @@ Nanos state_schedule(Master *master);
 
 /* The `id` that store/blobs.h knows a revision by. */
 char *state_files_id(const TopologyRecord *topology, int revision);
+int64_t state_file_version(const TopologyRecord *topology, int revision, const char *blob);
 void state_remove_files(const Master *master, const TopologyRecord *topology, int revision);
 
 /* These are of the present revision. Reading returns the conf, and fills in `wire` unless that is NULL. */

@@ -68,6 +68,8 @@ bool service_answer_with(const Service *service, const ServicePart *const *more,
     for (; more != NULL && *more != NULL; more++)
         g_ptr_array_add(parts, (void *)*more);
     g_ptr_array_add(parts, (void *)&masters_service);
+    if (service->master != NULL || service->replica != NULL)
+        g_ptr_array_add(parts, (void *)&copies_service);
     g_ptr_array_add(parts, NULL);
     if (service->master == NULL && !dispatch_knows((const ServicePart *const *)parts->pdata, request))
         return refuse_as_standby(service, request, reply);

@@ -17,6 +17,7 @@ typedef struct {
 typedef struct {
     Master *master; /* NULL in a standby, which only says who leads and what its settings are */
     Fleet *fleet;
+    struct Replica *replica; /* NULL for a master that is alone; a standby serves blobs from it */
 
     /* MasterSeat, for the caller to own; none leads during an election. NULL for a master that is alone. */
     GPtrArray *(*masters)(void *election);

@@ -3,6 +3,7 @@ libcore_a_SOURCES += \
 	src/rpc/client.c src/rpc/client.h \
 	src/rpc/code.c src/rpc/code.h src/rpc/code_system.c \
 	src/rpc/dispatch.c src/rpc/dispatch.h \
+	src/rpc/download.c src/rpc/download.h \
 	src/rpc/fields.h \
 	src/rpc/listen.c src/rpc/listen.h \
 	src/rpc/protocol.c src/rpc/protocol.h \

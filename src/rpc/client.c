@@ -158,6 +158,16 @@ static bool dial(Client *client, GNetworkAddress *address, GError **error)
     return call_fail(error, CALL_UNREACHABLE, "%s", reason != NULL ? reason + 2 : cause->message);
 }
 
+Client *client_dial(const char *host, uint16_t port, unsigned timeout_secs, GError **error)
+{
+    g_autoptr(Client) client = g_new(Client, 1);
+    *client = (Client){.seeds = g_ptr_array_new_with_free_func(g_object_unref),
+                       .timeout_secs = timeout_secs,
+                       .max_request_size = SIZE_MAX};
+    g_ptr_array_add(client->seeds, g_network_address_new(host, port));
+    return dial(client, client->seeds->pdata[0], error) ? g_steal_pointer(&client) : NULL;
+}
+
 static bool dial_through(Client *client, GNetworkAddress *seed, GError **error)
 {
     g_autoptr(GObject) summary = g_object_new(WIRE_TYPE_NIMBUS_SUMMARY, NULL);

@@ -12,6 +12,9 @@ typedef struct Client Client;
  * HOST[:PORT], replaces the seeds and is kept to, since the leader's own address is of no use beyond a
  * tunnel. The error is ERROR_INVALID. */
 Client *client_new(json_object *conf, const char *address, GError **error);
+
+/* Dials one master now, and does not ask who leads, since none may. Free it once the connection is lost. */
+Client *client_dial(const char *host, uint16_t port, unsigned timeout_secs, GError **error);
 void client_free(Client *client);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Client, client_free)
 

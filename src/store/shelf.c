@@ -1,5 +1,6 @@
 #include "store/shelf.h"
 
+#include "base/error.h"
 #include "base/files.h"
 
 struct Shelf {
@@ -48,17 +49,24 @@ const BlobRecord *shelf_find(const Shelf *shelf, const char *key)
     return g_hash_table_lookup(shelf->blobs, key);
 }
 
-char *shelf_path(const Shelf *shelf, const BlobRecord *blob)
+char *shelf_path_in(const char *dir, const BlobRecord *blob)
 {
-    return g_strdup_printf("%s/%" G_GINT64_FORMAT, shelf->dir, blob->version);
+    return g_strdup_printf("%s/%" G_GINT64_FORMAT, dir, blob->version);
 }
 
-void shelf_list(const Shelf *shelf, GPtrArray *keys)
+char *shelf_path(const Shelf *shelf, const BlobRecord *blob)
 {
-    GHashTableIter blobs;
-    void *key;
-    for (g_hash_table_iter_init(&blobs, shelf->blobs); g_hash_table_iter_next(&blobs, &key, NULL);)
-        g_ptr_array_add(keys, g_strdup(key));
+    return shelf_path_in(shelf->dir, blob);
+}
+
+GPtrArray *shelf_list(const Shelf *shelf)
+{
+    GPtrArray *blobs = g_ptr_array_new();
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, shelf->blobs);
+    for (void *blob; g_hash_table_iter_next(&each, NULL, &blob);)
+        g_ptr_array_add(blobs, blob);
+    return blobs;
 }
 
 static bool save(Shelf *shelf, const BlobRecord *blob, GError **error)
@@ -77,8 +85,12 @@ bool shelf_put(Shelf *shelf, const char *key, const char *acl, const char *file,
     const BlobRecord blob = {
         .key = (char *)key, .version = MAX(now_ms, shelf->latest_version + 1), .acl = (char *)acl};
     g_autofree char *path = shelf_path(shelf, &blob);
-    if (!files_share(file, path, error) || !files_sync(shelf->dir, error) || !save(shelf, &blob, error)) {
-        files_remove(path);
+    g_autoptr(GError) cause = NULL;
+    if (!files_share(file, path, &cause) || !files_sync(shelf->dir, &cause) || !save(shelf, &blob, &cause)) {
+        /* If the record may exist, the next opening decides. */
+        if (!g_error_matches(cause, BORA_ERROR, ERROR_IN_DOUBT))
+            files_remove(path);
+        g_propagate_error(error, g_steal_pointer(&cause));
         return false;
     }
     if (earlier_path != NULL)

@@ -16,8 +16,11 @@ void shelf_free(Shelf *shelf);
 const BlobRecord *shelf_find(const Shelf *shelf, const char *key);
 char *shelf_path(const Shelf *shelf, const BlobRecord *blob);
 
-/* Appends a copy of each key. */
-void shelf_list(const Shelf *shelf, GPtrArray *keys);
+/* The same for a shelf in `dir`. */
+char *shelf_path_in(const char *dir, const BlobRecord *blob);
+
+/* BlobRecord, each as shelf_find gives it, in an array for the caller to own. */
+GPtrArray *shelf_list(const Shelf *shelf);
 
 /* Adds or replaces a blob. `file` is on disk and stays as it is. The version is `now_ms`, or else the next
  * after the latest. */

@@ -93,8 +93,10 @@ START_TEST(overlapping_sessions_never_mix)
     put("k", ACL_OPEN, "one");
     ck_assert(!master_finish_blob(service.master, loser, NULL));
 
-    int64_t version, size;
-    g_autofree char *download = master_begin_download(service.master, "k", &version, &size, NULL);
+    int64_t size;
+    g_autoptr(BlobRecord) blob = NULL;
+    int file = master_open_blob(service.master, "k", &blob, NULL);
+    g_autofree char *download = downloads_begin(master_downloads(service.master), file, clock_now(), &size);
     g_autofree char *late = begin("k", NULL, "late");
     expect(BY_NAME_CALL("deleteBlob", "k"), RETURNED, "");
     ck_assert(!master_finish_blob(service.master, late, NULL) && !exists("k"));
