@@ -14,7 +14,7 @@
 # Where the `storm` command looks for the master.
 # nimbus.seeds: [localhost]
 
-# One topology runs in each slot. The numbers only name the slots: nothing listens on them.
+# One worker runs in each slot. It listens on that port only if its topology has other workers.
 # supervisor.slots.ports: [6700, 6701, 6702, 6703]
 
 # The Java heap of a topology that has Java components.
