@@ -301,7 +301,7 @@ def test_a_worker_that_was_cut_off_and_replaced_cannot_disturb_its_successor(led
 
     ledger.mark()
     network.heal(old.host.place)
-    ledger.wait_for("the old worker to be refused", lambda: "replaced" in old.host.worker_log(ledger.name))
+    ledger.await_log_line("tasks have been given to another")
     assert_undisturbed(ledger, after)
     assert is_running(old.pid)
     assert old.pid not in {record["sender"] for record in ledger.recent("received")}
