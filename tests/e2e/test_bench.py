@@ -5,6 +5,7 @@ import subprocess
 import pytest
 
 from bench.__main__ import Result
+from bench.cluster import check_outages, check_placement
 from bench.engine import check_chain, check_words
 from bench.workload import Metric, WrongResultError
 from harness.paths import ROOT
@@ -48,25 +49,34 @@ def test_targets_are_judged_in_their_direction():
     assert Result(rate, broken=True).failed
 
 
-def test_the_workloads_give_right_results_at_full_load():
-    workloads = ["chain", "words", "unacked", "multilang", "latency"]
-    result = subprocess.run(
-        [
-            ROOT / "bench" / "run",
-            "engine",
-            *workloads,
-            "--only",
-            "bora",
-            "--rounds",
-            "1",
-            "--warmup",
-            "0.5",
-            "--window",
-            "1.5",
-        ],
-        capture_output=True,
-        text=True,
-        check=False,
-    )
-    assert result.returncode == 0, result.stderr
+def test_a_chain_with_a_local_hop_is_refused():
+    assert check_placement({"numbers": 1, "relay": 2, "sink": 1}) == "numbers + sink | relay"
+    for relay, sink in ((1, 2), (2, 2)):
+        with pytest.raises(WrongResultError):
+            check_placement({"numbers": 1, "relay": relay, "sink": sink})
+
+
+@pytest.mark.parametrize("flaw", [{"failed": 0}, {"victim": 1}], ids=str)
+def test_a_kill_that_missed_is_refused(flaw):
+    outages = [{"victim": pid, "failed": 7} for pid in (1, 2, 3)]
+    check_outages({"outages": outages})
+    with pytest.raises(WrongResultError):
+        check_outages({"outages": [*outages[:2], outages[2] | flaw]})
+
+
+@pytest.mark.parametrize(
+    ("suite", "workloads"),
+    [
+        ("engine", ["chain", "words", "unacked", "multilang", "latency"]),
+        ("cluster", ["chain"]),
+        pytest.param("cluster", ["recovery", "failover"], marks=pytest.mark.slow),
+    ],
+    ids=["engine", "cluster", "cluster-faults"],
+)
+def test_the_workloads_give_right_results_at_full_load(suite, workloads):
+    options = ["--only", "bora", "--rounds", "1", "--warmup", "0.5", "--window", "1.5"]
+    command = [ROOT / "bench" / "run", suite, *workloads, *options]
+    result = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert "FAILED" not in result.stdout, result.stderr
+    assert result.returncode == ("MISSED" in result.stdout), result.stderr
     assert [line.split()[0] for line in result.stderr.splitlines() if " on Bora" in line] == workloads

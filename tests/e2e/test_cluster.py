@@ -17,6 +17,7 @@ from harness.system import is_running
 from ledger import ROLES, Ledger
 from nimbus import Nimbus, RefusalError
 
+HOSTS = 3
 SESSION_SECONDS = 3
 SETTINGS = {
     "storm.zookeeper.session.timeout": SESSION_SECONDS * 1000,
@@ -28,7 +29,7 @@ STOCK_NIMBUS_SETTINGS = {
     "storm.zookeeper.session.timeout": 6000,
     "nimbus.task.timeout.secs": 12,
     "nimbus.task.launch.secs": 20,
-    "nimbus.code.sync.freq.secs": 1,
+    "topology.min.replication.count": 1,
     "blacklist.scheduler.tolerance.count": 1000,
 }
 # A tree fails when its link is lost, and its replay may be caught by the loss of a second link.
@@ -87,9 +88,11 @@ def arrangement(request):
 def stage(arrangement, new_multi, deploy):
     def new_cluster():
         if arrangement == "stock-nimbus":
-            settings = SETTINGS | STOCK_NIMBUS_SETTINGS | {"topology.min.replication.count": 1}
-            return new_multi(Plan("storm", "bora"), *[Plan(None, "bora")] * 2, settings=settings)
-        return new_multi(*[Plan("bora", "bora")] * 3, settings=SETTINGS, loopback=arrangement == "loopback")
+            settings = SETTINGS | STOCK_NIMBUS_SETTINGS
+            return new_multi(*[Plan(None, "bora")] * HOSTS, Plan("storm"), settings=settings)
+        return new_multi(
+            *[Plan("bora", "bora")] * HOSTS, settings=SETTINGS, loopback=arrangement == "loopback"
+        )
 
     with contextlib.closing(Stage(new_cluster, deploy)) as stage:
         yield stage
@@ -117,7 +120,7 @@ def network(ledger):
 @pytest.fixture
 def _bora_masters(arrangement):
     if arrangement == "stock-nimbus":
-        pytest.skip("this is about Bora's masters")
+        pytest.skip("there is one stock Nimbus, and it exits when it loses ZooKeeper")
 
 
 def masters(cluster):
@@ -168,7 +171,7 @@ def assert_recovered(ledger, placement, lost):
 def revive(ledger, host):
     for daemon in host.daemons():
         daemon.start()
-    ledger.cluster.await_supervisors(len(ledger.cluster.hosts))
+    ledger.cluster.await_supervisors(HOSTS)
 
 
 @pytest.mark.parametrize("role", ROLES)
@@ -255,6 +258,7 @@ def test_workers_run_and_restart_while_every_master_is_down(ledger):
     assert_undisturbed(ledger, after)
 
 
+@pytest.mark.usefixtures("_bora_masters")
 def test_a_zookeeper_restart(ledger):
     before = ledger.placement()
     ledger.cluster.zookeeper.kill()
@@ -274,7 +278,7 @@ def test_a_zookeeper_outage_that_outlasts_every_session(ledger):
         ledger.settle()
     cluster.zookeeper.start()
     cluster.wait_for("the old sessions to expire", lambda: not sessions & cluster.zookeeper.sessions())
-    cluster.await_supervisors(len(cluster.hosts))
+    cluster.await_supervisors(HOSTS)
     assert_in_command(ledger)
     assert_undisturbed(ledger, before)
 
@@ -308,7 +312,7 @@ def test_a_worker_that_was_cut_off_and_replaced_cannot_disturb_its_successor(led
 
     old.host.supervisor.resume()
     ledger.wait_for("the old worker to end", lambda: not is_running(old.pid))
-    ledger.cluster.await_supervisors(len(ledger.cluster.hosts))
+    ledger.cluster.await_supervisors(HOSTS)
     assert_undisturbed(ledger, after)
 
 

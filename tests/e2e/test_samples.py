@@ -16,7 +16,9 @@ SETTING = re.compile(r"^(?:# )?([a-z]+(?:\.[a-z]+)+): ", re.MULTILINE)
 
 def bora_config(conf_dir):
     environment = os.environ | {"STORM_CONF_DIR": str(conf_dir)}
-    result = subprocess.run([BORA, "config", "--json"], env=environment, capture_output=True, text=True, check=False)
+    result = subprocess.run(
+        [BORA, "config", "--json"], env=environment, capture_output=True, text=True, check=False
+    )
     assert (result.returncode, result.stderr) == (0, "")
     return json.loads(result.stdout)
 
