@@ -1,6 +1,8 @@
 """The cluster suite: throughput between hosts, and how long the loss of a worker or of the leader lasts."""
 
+import json
 import statistics
+import subprocess
 import sys
 import time
 from collections.abc import Mapping, Sequence
@@ -12,6 +14,7 @@ from bench.operations import at_most, replies
 from bench.workload import Bench, Metric, Report, Workload, WrongResultError
 from harness.cluster import Cluster, Settings
 from harness.multi import Host, MultiCluster, Plan, Runtime
+from harness.paths import BUILD
 
 CHAIN = ("numbers", "relay", "sink")
 TWO_WORKERS: Settings = {**ACKED, "topology.workers": 2}
@@ -23,6 +26,8 @@ STORM_CALM_SECONDS = 25
 
 SESSION_SECONDS = 6
 TICK_SECONDS = 2  # ZooKeeper's usual
+
+FEW_NODES, MANY_NODES = 125, 1000
 
 
 def two_hosts(masters: int, runtime: Runtime, directory: Path, settings: Settings) -> Cluster:
@@ -105,6 +110,17 @@ def failover(bench: Bench, cluster: Cluster, _tuning: Settings) -> list[float]:
     return [max(seconds)]
 
 
+def scheduling(_bench: Bench, _cluster: Cluster, _tuning: Settings) -> list[float]:
+    subprocess.run(
+        ["make", "--silent", "--directory", BUILD, "bench/scheduling"], stdout=sys.stderr, check=True
+    )
+    command = [str(BUILD / "bench" / "scheduling"), str(FEW_NODES), str(MANY_NODES)]
+    few, many = map(json.loads, subprocess.check_output(command).splitlines())
+    for key in ("place_ms", "loss_ms"):
+        print(f"({few[key]:.2f} ms, then {many[key]:.2f} ms) ", end="", file=sys.stderr)
+    return [many[key] / few[key] for key in ("place_ms", "loss_ms")]
+
+
 WORKLOADS = [
     Workload(
         "chain",
@@ -132,5 +148,14 @@ WORKLOADS = [
         {**PROMPT_SCHEDULING, "nimbus.code.sync.freq.secs": 1},
         storm_tunings=["defaults"],
         new_cluster=partial(two_hosts, 2),
+    ),
+    Workload(
+        "scheduling",
+        [
+            at_most(f"{label}, {MANY_NODES:,} nodes over {FEW_NODES}", "{:.1f}x", 2 * MANY_NODES / FEW_NODES)
+            for label in ("Placing", "Losing one")
+        ],
+        scheduling,
+        storm_tunings=[],
     ),
 ]

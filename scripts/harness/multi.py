@@ -176,7 +176,7 @@ class MultiCluster(Cluster):
 
     def stop(self) -> None:
         self._cleanup.close()
-        self._command_prefix = []
+        self._command_prefix = ["false"]  # a late command must not dial the hosts from the machine's network
 
     def connect(self, host: Host, port: int | None = None) -> socket.socket:
         """A connection to one of the host's ports: its master's, unless another is given."""

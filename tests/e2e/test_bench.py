@@ -68,7 +68,7 @@ def test_a_kill_that_missed_is_refused(flaw):
     ("suite", "workloads"),
     [
         ("engine", ["chain", "words", "unacked", "multilang", "latency"]),
-        ("cluster", ["chain"]),
+        ("cluster", ["chain", "scheduling"]),
         pytest.param("cluster", ["recovery", "failover"], marks=pytest.mark.slow),
     ],
     ids=["engine", "cluster", "cluster-faults"],

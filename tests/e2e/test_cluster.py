@@ -63,8 +63,8 @@ class Stage:
         return self._ledger
 
     def close(self):
+        self._cluster_exit.close()  # first, since a broken cluster is slow to kill a topology
         self._topology_exit.close()
-        self._cluster_exit.close()
         self._cluster = self._ledger = None
 
 
