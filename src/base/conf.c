@@ -103,6 +103,11 @@ bool conf_as_boolean(json_object *value, bool *boolean)
     return false;
 }
 
+size_t conf_length(json_object *value)
+{
+    return json_object_is_type(value, json_type_array) ? json_object_array_length(value) : 0;
+}
+
 json_object *conf_as_list(json_object *value)
 {
     if (json_object_is_type(value, json_type_array))

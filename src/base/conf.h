@@ -35,6 +35,9 @@ bool conf_as_boolean(json_object *value, bool *boolean);
 /* A new reference to a list: the value itself, an empty one for null, and otherwise a list of one. */
 json_object *conf_as_list(json_object *value);
 
+/* Of a list. It is 0 for any other value. */
+size_t conf_length(json_object *value);
+
 /* These give `fallback` where the key is missing, null or of another type. Strings are borrowed. */
 int conf_int(json_object *conf, const char *key, int fallback);
 bool conf_bool(json_object *conf, const char *key, bool fallback);

@@ -1,4 +1,5 @@
 libcore_a_SOURCES += src/cli/command_line.c src/cli/command_line.h
+libcore_a_SOURCES += src/cli/crew.c src/cli/crew.h
 libcore_a_SOURCES += src/cli/health.c src/cli/health.h
 libcore_a_SOURCES += src/cli/log_text.c src/cli/log_text.h
 libcore_a_SOURCES += src/cli/output.c src/cli/output.h
@@ -11,7 +12,8 @@ libcore_a_SOURCES += src/cli/tuple_text.c src/cli/tuple_text.h
 bin_PROGRAMS += bora
 bora_SOURCES = src/cli/main.c src/cli/commands.h
 bora_SOURCES += src/cli/remote.c src/cli/remote.h
-bora_SOURCES += src/cli/config.c src/cli/control.c src/cli/errors.c src/cli/logs.c src/cli/tap.c
+bora_SOURCES += src/cli/config.c src/cli/control.c src/cli/errors.c src/cli/nodes.c src/cli/tap.c
+bora_SOURCES += src/cli/logs.c src/cli/log_reader.c src/cli/log_reader.h
 bora_SOURCES += src/cli/list.c src/cli/status.c src/cli/findings.c src/cli/findings.h
 bora_SOURCES += src/cli/submit.c src/cli/upload.c src/cli/upload.h
 bora_SOURCES += src/cli/run.c src/cli/foreground.c src/cli/foreground.h src/cli/screen.c src/cli/screen.h

@@ -9,7 +9,7 @@ static void finding_free(Finding *finding)
 {
     g_object_unref(finding->summary);
     g_free(finding->remark);
-    json_object_put(finding->worker);
+    json_object_put(finding->state);
     json_object_put(finding->earlier);
     g_free(finding);
 }
@@ -43,18 +43,29 @@ static bool fetch_workers(const Remote *remote, const char *id, json_object **wo
     return *error == NULL;
 }
 
+static bool has_figures(json_object *topologies)
+{
+    if (topologies == NULL)
+        return false;
+    json_object_iter each;
+    json_object_object_foreachC (topologies, each) {
+        json_object *workers = json_object_object_get(each.val, "workers");
+        for (size_t i = 0; i < conf_length(workers); i++) {
+            if (json_object_object_get(json_object_array_get_idx(workers, i), "figures") != NULL)
+                return true;
+        }
+    }
+    return false;
+}
+
 static Finding *new_finding(WireTopologySummary *summary, json_object *workers, json_object *earlier_workers)
 {
     Finding *finding = g_new0(Finding, 1);
     finding->summary = g_object_ref(summary);
-    finding->worker = json_object_get(json_object_object_get(workers, summary->id));
-    finding->figures = json_object_object_get(finding->worker, "figures");
-    json_object *earlier = json_object_object_get(earlier_workers, summary->id);
-    if (conf_int(earlier, "pid", 0) == conf_int(finding->worker, "pid", -1))
-        finding->earlier = json_object_get(json_object_object_get(earlier, "figures"));
-
+    finding->state = json_object_get(json_object_object_get(workers, summary->id));
+    finding->earlier = json_object_get(json_object_object_get(earlier_workers, summary->id));
     if (workers != NULL) {
-        finding->health = health_judge(finding->worker, &finding->remark);
+        finding->health = health_judge(finding->state, &finding->remark);
     } else if (summary->n_workers == 0) {
         finding->health = HEALTH_WAITING;
         if (summary->schedule_status != NULL && *summary->schedule_status != '\0')
@@ -73,7 +84,7 @@ Findings *findings_take(const Remote *remote, const char *name, bool with_rates,
     g_autoptr(json_object) earlier = NULL;
     if (!fetch_workers(remote, id, &workers, error))
         return NULL;
-    if (with_rates && workers != NULL && json_object_object_length(workers) > 0) {
+    if (with_rates && has_figures(workers)) {
         earlier = g_steal_pointer(&workers);
         g_usleep(RATE_SPAN / MICROSECOND);
         if (!fetch_workers(remote, id, &workers, error))
@@ -103,6 +114,7 @@ json_object *finding_json(const Finding *finding)
     conf_set_string(object, "status", summary->status);
     conf_set_string(object, "health", health_name(finding->health));
     output_set_text(object, "remark", finding->remark);
+    output_set_text(object, "shortfall", conf_string(finding->state, "shortfall", NULL));
     conf_set_int(object, "tasks", summary->n_tasks);
     conf_set_int(object, "executors", summary->n_executors);
     conf_set_int(object, "workers", summary->n_workers);

@@ -8,9 +8,8 @@ typedef struct {
     WireTopologySummary *summary;
     Health health;
     char *remark;         /* see health_judge */
-    json_object *worker;  /* its entry in the answer of boraWorkers; NULL if it has none */
-    json_object *figures; /* borrowed from `worker`; NULL if it did not answer */
-    json_object *earlier; /* the same worker's figures a moment before; may be NULL */
+    json_object *state;   /* its entry in the answer of boraWorkers; NULL if it has none */
+    json_object *earlier; /* the same a moment before; may be NULL */
 } Finding;
 
 typedef struct {

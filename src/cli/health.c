@@ -11,6 +11,7 @@ const char *health_name(Health health)
         [HEALTH_UNKNOWN] = "unknown",           [HEALTH_HEALTHY] = "healthy",
         [HEALTH_WAITING] = "waiting",           [HEALTH_STARTING] = "starting",
         [HEALTH_UNRESPONSIVE] = "unresponsive", [HEALTH_CRASH_LOOP] = "crash loop",
+        [HEALTH_LINK_DOWN] = "link down",       [HEALTH_UNREACHABLE] = "unreachable",
     };
     return names[health];
 }
@@ -36,9 +37,7 @@ static char *blame_worker(json_object *worker, bool is_looping)
 static char *blame_child(json_object *figures, bool is_looping)
 {
     json_object *components = json_object_object_get(figures, "components");
-    size_t count =
-        json_object_is_type(components, json_type_array) ? json_object_array_length(components) : 0;
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < conf_length(components); i++) {
         json_object *component = json_object_array_get_idx(components, i);
         if (is_looping ? !conf_bool(component, "looping", false) : conf_int(component, "restarts", 0) == 0)
             continue;
@@ -49,12 +48,39 @@ static char *blame_child(json_object *figures, bool is_looping)
     return NULL;
 }
 
-Health health_judge(json_object *worker, char **remark)
+char *health_history(json_object *worker)
 {
-    if (worker == NULL) {
-        *remark = g_strdup("no slot is free: kill a topology, or add to supervisor.slots.ports");
-        return HEALTH_WAITING;
-    }
+    /* A child's failure is in this worker's life, and so the later one. */
+    char *remark = blame_child(json_object_object_get(worker, "figures"), false);
+    return remark != NULL ? remark : blame_worker(worker, false);
+}
+
+char *health_blame_link(json_object *link)
+{
+    if (conf_bool(link, "up", true))
+        return NULL;
+    return g_strdup_printf("the link to %s:%d is down: %s", conf_string(link, "host", ""),
+                           conf_int(link, "port", 0), conf_string(link, "trouble", "it has not come up yet"));
+}
+
+char *health_attribute(json_object *worker, const char *remark)
+{
+    return g_strdup_printf("%s:%d: %s", conf_string(worker, "host", ""), conf_int(worker, "port", 0), remark);
+}
+
+static char *blame_links(json_object *links)
+{
+    char *remark = NULL;
+    for (size_t i = 0; remark == NULL && i < conf_length(links); i++)
+        remark = health_blame_link(json_object_array_get_idx(links, i));
+    return remark;
+}
+
+Health health_judge_worker(json_object *worker, char **remark)
+{
+    *remark = g_strdup(conf_string(worker, "unreachable", NULL));
+    if (*remark != NULL)
+        return HEALTH_UNREACHABLE;
     json_object *figures = json_object_object_get(worker, "figures");
     *remark = conf_bool(worker, "looping", false) ? blame_worker(worker, true) : blame_child(figures, true);
     if (*remark != NULL)
@@ -64,9 +90,37 @@ Health health_judge(json_object *worker, char **remark)
                                   conf_int(worker, "pid", 0));
         return HEALTH_UNRESPONSIVE;
     }
-    /* A child's failure is in this worker's life, and so the later one. */
-    *remark = blame_child(figures, false);
-    if (*remark == NULL)
-        *remark = blame_worker(worker, false);
+    *remark = blame_links(json_object_object_get(figures, "links"));
+    if (*remark != NULL)
+        return HEALTH_LINK_DOWN;
+    *remark = health_history(worker);
     return figures != NULL ? HEALTH_HEALTHY : HEALTH_STARTING;
+}
+
+static Health judge_worst(json_object *workers, char **remark)
+{
+    Health worst = HEALTH_HEALTHY;
+    *remark = NULL;
+    for (size_t i = 0; i < conf_length(workers); i++) {
+        json_object *worker = json_object_array_get_idx(workers, i);
+        g_autofree char *own = NULL;
+        Health health = health_judge_worker(worker, &own);
+        if (health < worst || (health == worst && *remark != NULL))
+            continue;
+        worst = health;
+        g_free(*remark);
+        *remark = own != NULL && conf_length(workers) > 1 ? health_attribute(worker, own) : g_strdup(own);
+    }
+    return worst;
+}
+
+Health health_judge(json_object *topology, char **remark)
+{
+    json_object *workers = json_object_object_get(topology, "workers");
+    Health health = judge_worst(workers, remark);
+    if (health > HEALTH_WAITING || (conf_length(workers) > 0 && conf_int(topology, "unplaced", 0) == 0))
+        return health;
+    g_free(*remark);
+    *remark = g_strdup(conf_string(topology, "shortfall", "the master has not placed it yet"));
+    return HEALTH_WAITING;
 }

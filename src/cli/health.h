@@ -3,18 +3,33 @@
 
 #include "base/conf.h"
 
+/* The later, the worse. */
 typedef enum {
     HEALTH_UNKNOWN, /* a stock Nimbus cannot tell */
     HEALTH_HEALTHY,
-    HEALTH_WAITING, /* for a slot */
+    HEALTH_LINK_DOWN,
     HEALTH_STARTING,
+    HEALTH_WAITING, /* for a slot */
     HEALTH_UNRESPONSIVE,
+    HEALTH_UNREACHABLE, /* its supervisor is, so the worker may be well */
     HEALTH_CRASH_LOOP,
 } Health;
 
-/* `worker` is the topology's entry in the answer of boraWorkers, or NULL if it has none. *remark is one line
- * for the caller to free: the problem, or a healthy topology's last failure. It may be NULL. */
-Health health_judge(json_object *worker, char **remark);
+/* Topologies, workers and links are as in the answer of boraWorkers. A remark is one line for the caller to
+ * free, or NULL if there is nothing to say. */
+
+/* *remark is the problem, or a healthy one's last failure. A topology is as bad as its worst worker. */
+Health health_judge(json_object *topology, char **remark);
+Health health_judge_worker(json_object *worker, char **remark);
+
+/* The last failure of a worker or of one of its children. */
+char *health_history(json_object *worker);
+
+/* Why the link is down. */
+char *health_blame_link(json_object *link);
+
+/* The remark after the worker's address. */
+char *health_attribute(json_object *worker, const char *remark);
 
 const char *health_name(Health health);
 

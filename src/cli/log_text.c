@@ -2,6 +2,8 @@
 
 #include "cli/output.h"
 
+#include <time.h>
+
 #define LONGEST_HELD ((size_t)1024 * 1024) /* a longer line or entry goes out in pieces */
 #define INDENT "    "
 #define HEADING "^([0-9-]{10} [0-9:.]+) \\[([A-Z]+)\\] (?|(%s):(-?[0-9]+): |(%s): )"
@@ -15,6 +17,10 @@ enum {
 
 struct LogText {
     GRegex *heading;
+    char *host;
+    int port;
+    int utc_offset_secs;
+    int64_t time_ms; /* of the latest entry */
     bool is_filtered;
     bool as_json;
     bool is_wanted; /* the latest entry, which an indented line continues */
@@ -22,7 +28,7 @@ struct LogText {
     GString *line;  /* without its end */
 };
 
-LogText *log_text_new(const char *component, bool as_json)
+LogText *log_text_new(const char *component, bool as_json, const LogOrigin *origin)
 {
     /* An unknown source ends at the first colon that a space follows. */
     g_autofree char *source =
@@ -31,6 +37,9 @@ LogText *log_text_new(const char *component, bool as_json)
     LogText *log = g_new(LogText, 1);
     *log = (LogText){
         .heading = g_regex_new(pattern, G_REGEX_RAW | G_REGEX_OPTIMIZE, 0, NULL),
+        .host = g_strdup(origin->host),
+        .port = origin->port,
+        .utc_offset_secs = origin->utc_offset_secs,
         .is_filtered = component != NULL,
         .as_json = as_json,
         .is_wanted = component == NULL,
@@ -45,6 +54,7 @@ void log_text_free(LogText *log)
     g_regex_unref(log->heading);
     g_string_free(log->entry, true);
     g_string_free(log->line, true);
+    g_free(log->host);
     g_free(log);
 }
 
@@ -80,19 +90,40 @@ static void append_json(const LogText *log, GString *out)
     g_autoptr(GString) text = g_string_new(entry + text_start);
     g_string_replace(text, "\n" INDENT, "\n", 0);
     conf_set_string(object, "text", text->str);
+    conf_set_string(object, "host", log->host);
+    conf_set_int(object, "port", log->port);
     output_append_json(out, object);
 }
 
-static void end_entry(LogText *log, GString *out)
+static void read_time(LogText *log)
 {
-    if (log->entry->len > 0 && log->as_json)
-        append_json(log, out);
+    struct tm time = {0};
+    const char *rest = strptime(log->entry->str, "%Y-%m-%d %H:%M:%S.", &time);
+    if (rest != NULL)
+        log->time_ms =
+            ((int64_t)timegm(&time) - log->utc_offset_secs) * 1000 + g_ascii_strtoll(rest, NULL, 10) % 1000;
+}
+
+static void end_entry(LogText *log, GQueue *out)
+{
+    if (log->entry->len == 0)
+        return;
+    g_autoptr(GString) text = g_string_new(NULL);
+    if (log->as_json)
+        append_json(log, text);
     else
-        output_append_lines(out, log->entry->str, log->entry->len);
+        output_append_lines(text, log->entry->str, log->entry->len);
+    bool is_sequel = continues(log->entry->str);
+    if (!is_sequel)
+        read_time(log);
+    LogEntry *entry = g_malloc(sizeof *entry + text->len + 1);
+    *entry = (LogEntry){log->time_ms, is_sequel};
+    memcpy(entry->text, text->str, text->len + 1);
+    g_queue_push_tail(out, entry);
     g_string_truncate(log->entry, 0);
 }
 
-static void end_line(LogText *log, GString *out)
+static void end_line(LogText *log, GQueue *out)
 {
     if (!continues(log->line->str) || log->entry->len >= LONGEST_HELD)
         end_entry(log, out);
@@ -103,7 +134,7 @@ static void end_line(LogText *log, GString *out)
     g_string_truncate(log->line, 0);
 }
 
-void log_text_feed(LogText *log, const char *bytes, size_t size, GString *out)
+void log_text_feed(LogText *log, const char *bytes, size_t size, GQueue *out)
 {
     for (const char *end = bytes + size; bytes < end;) {
         const char *newline = memchr(bytes, '\n', (size_t)(end - bytes));
@@ -118,7 +149,7 @@ void log_text_feed(LogText *log, const char *bytes, size_t size, GString *out)
     }
 }
 
-void log_text_flush(LogText *log, bool is_final, GString *out)
+void log_text_flush(LogText *log, bool is_final, GQueue *out)
 {
     if (is_final && log->line->len > 0)
         end_line(log, out);

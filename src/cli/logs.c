@@ -1,16 +1,12 @@
-/* `bora logs`: a topology's worker logs, read through the master.
- *
- * It remembers how far it has read each file by the file's key. So rotation, a restart and a move to another
- * slot are all the same to it: some file has grown, or there is a new one. */
-#include "cli/log_text.h"
+/* `bora logs`: the logs of all a topology's workers, past and present, merged by time. */
+#include "cli/log_reader.h"
 #include "cli/output.h"
-#include "cli/remote.h"
-
-#include <wire_extras_types.h>
+#include "cli/table.h"
 
 #define POLL_PERIOD (200 * MILLISECOND)
+#define POLLS_PER_SWEEP 10 /* of every node, for the last lines of a worker that has moved */
 #define ENTRIES_BEFORE_FOLLOWING 10
-#define LONGEST_HEADING (LOG_TEXT_LONGEST_COMPONENT + 100)
+#define LONGEST_WRITE 65536
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(WireLogListing, g_object_unref)
 
@@ -18,151 +14,168 @@ typedef struct {
     gboolean follow;
     char *count;
     char *component;
+    char *worker;
 } Options;
 
 typedef struct {
     const Remote *remote;
+    const Options *options;
     const char *id;
-    LogText *text;
-    GHashTable *offsets; /* of the next byte to read, by key */
-    char *newest;        /* the key of the last file of the last listing */
+    GPtrArray *readers;   /* LogReader */
+    GHashTable *troubles; /* those that have been told */
+    bool is_labelled;     /* each entry says whose it is */
+    int64_t surplus;      /* entries still to leave out */
+    bool is_skipping;     /* the latest entry, and so its sequels */
     bool has_printed;
-} Reader;
+} Merge;
 
-static WireLogListing *list_logs(const Remote *remote, const char *topology, GError **error)
+static WireLogListing *list_logs(const Remote *remote, const char *topology, bool everywhere, GError **error)
 {
+    g_autoptr(GObject) search =
+        g_object_new(WIRE_TYPE_LOG_SEARCH, "topology", topology, "everywhere", everywhere, NULL);
     g_autoptr(WireLogListing) listing = g_object_new(WIRE_TYPE_LOG_LISTING, NULL);
-    const Call call = {"boraListLogs", {[1] = {.text = topology}}, .result.object = listing};
+    const Call call = {"boraListLogs", {[1] = {.object = search}}, .result.object = listing};
     return remote_call_extra(remote, call, error) ? g_steal_pointer(&listing) : NULL;
 }
 
-/* The caller owns the result, which is empty if the file has gone. */
-static GByteArray *read_piece(const Reader *reader, const WireLogFile *file, int64_t start, int64_t end,
-                              GError **error)
+/* ---- Taking in a listing ---- */
+
+/* `worker` is HOST:PORT, HOST or PORT, or NULL for all. */
+static bool is_chosen(const WireLogFile *file, const char *worker)
 {
-    g_autoptr(GObject) range =
-        g_object_new(WIRE_TYPE_LOG_RANGE, "topology_id", reader->id, "key", file->key, "offset", start,
-                     "size", (int)MIN(end - start, WIRE_LOG_PIECE_SIZE), NULL);
-    g_autoptr(GObject) piece = g_object_new(WIRE_TYPE_LOG_PIECE, NULL);
-    const Call call = {"boraReadLog", {[1] = {.object = range}}, .result.object = piece};
-    return remote_call_extra(reader->remote, call, error) ? g_steal_pointer(&WIRE_LOG_PIECE(piece)->bytes)
-                                                          : NULL;
+    g_autofree char *name = g_strdup_printf("%s:%d", file->host, file->port);
+    return worker == NULL || g_str_equal(worker, name) || g_str_equal(worker, file->host) ||
+           g_str_equal(worker, strrchr(name, ':') + 1);
 }
 
-static int64_t *offset_in(const Reader *reader, const WireLogFile *file)
+static void add_reader(Merge *merge, const WireLogFile *file)
 {
-    int64_t *offset = g_hash_table_lookup(reader->offsets, file->key);
-    if (offset == NULL)
-        g_hash_table_insert(reader->offsets, g_strdup(file->key), offset = g_new0(int64_t, 1));
-    return offset;
-}
-
-/* ---- Finding the last entries ---- */
-
-/* Moves *offset, which is at the start of a line, back through one piece. */
-static bool step_back(const Reader *reader, const WireLogFile *file, int64_t *offset, int *wanted,
-                      GError **error)
-{
-    int64_t start = MAX(*offset - WIRE_LOG_PIECE_SIZE, 0);
-    g_autoptr(GByteArray) piece = read_piece(reader, file, start, *offset, error);
-    if (piece == NULL)
-        return false;
-    const char *bytes = (const char *)piece->data;
-    const char *newline = piece->len > 0 ? memchr(bytes, '\n', piece->len - 1) : NULL;
-    if (start > 0 && newline == NULL) {
-        *offset = start + LONGEST_HEADING; /* within a long line, whose heading the next piece must not cut */
-        return true;
+    for (unsigned i = 0; i < merge->readers->len; i++) {
+        if (log_reader_covers(merge->readers->pdata[i], file))
+            return;
     }
-    size_t skipped = start > 0 ? (size_t)(newline + 1 - bytes) : 0;
-    *offset = start + (int64_t)skipped;
-    if (piece->len > 0)
-        *offset += (int64_t)log_text_count_back(reader->text, bytes + skipped, piece->len - skipped, wanted);
+    LogText *text = log_text_new(merge->options->component, merge->remote->json,
+                                 &(LogOrigin){file->host, file->port, file->utc_offset_secs});
+    g_ptr_array_add(merge->readers, log_reader_new(merge->remote, merge->id, file, text));
+}
+
+/* Each is told once, and again only after a sweep without it. */
+static void tell_troubles(Merge *merge, const GPtrArray *troubles, bool is_sweep)
+{
+    for (unsigned i = 0; i < troubles->len; i++) {
+        if (g_hash_table_add(merge->troubles, g_strdup(troubles->pdata[i])))
+            output_note("lines may be missing: %s", (const char *)troubles->pdata[i]);
+    }
+    if (is_sweep)
+        g_hash_table_remove_all(merge->troubles);
+    for (unsigned i = 0; is_sweep && i < troubles->len; i++)
+        g_hash_table_add(merge->troubles, g_strdup(troubles->pdata[i]));
+}
+
+static void take_listing(Merge *merge, const WireLogListing *listing, bool is_sweep)
+{
+    tell_troubles(merge, listing->troubles, is_sweep);
+    for (unsigned i = 0; i < listing->files->len; i++) {
+        if (is_chosen(listing->files->pdata[i], merge->options->worker))
+            add_reader(merge, listing->files->pdata[i]);
+    }
+    for (unsigned i = 0; i < merge->readers->len; i++)
+        log_reader_update(merge->readers->pdata[i], listing, !merge->options->follow || !listing->may_grow);
+    merge->is_labelled |=
+        !merge->remote->json &&
+        (merge->readers->len > 1 || (listing->n_workers > 1 && merge->options->worker == NULL));
+}
+
+static bool check_worker(const Merge *merge, const WireLogListing *listing, GError **error)
+{
+    if (merge->options->worker == NULL || merge->readers->len > 0)
+        return true;
+    g_autoptr(GString) choices = g_string_new(NULL);
+    for (unsigned i = 0; i < listing->files->len; i++) {
+        const WireLogFile *file = listing->files->pdata[i],
+                          *before = i > 0 ? listing->files->pdata[i - 1] : NULL;
+        if (before == NULL || before->port != file->port || !g_str_equal(before->node, file->node))
+            g_string_append_printf(choices, "%s%s:%d", i > 0 ? ", " : ": choose from ", file->host,
+                                   file->port);
+    }
+    return call_fail(error, CALL_NOT_FOUND, "%s has no log of a worker '%s'%s", merge->id,
+                     merge->options->worker, choices->str);
+}
+
+/* The last entries of all are among the last of each. */
+static bool skip_to_last(Merge *merge, int wanted, GError **error)
+{
+    int64_t found = 0;
+    for (unsigned i = 0; i < merge->readers->len; i++) {
+        if (!log_reader_skip_to_last(merge->readers->pdata[i], wanted, &found, error))
+            return false;
+    }
+    merge->surplus = MAX(found - wanted, 0);
     return true;
 }
 
-static bool skip_to_last(const Reader *reader, const WireLogListing *listing, int wanted, GError **error)
+/* ---- Merging ---- */
+
+/* The reader whose next entry, *first, is the oldest. NULL at the end, and on an error. */
+static LogReader *find_oldest(const Merge *merge, const LogEntry **first, GError **error)
 {
-    for (unsigned i = listing->files->len; i-- > 0;) {
-        const WireLogFile *file = listing->files->pdata[i];
-        int64_t *offset = offset_in(reader, file);
-        for (*offset = file->size; *offset > 0 && wanted > 0;) {
-            if (!step_back(reader, file, offset, &wanted, error))
-                return false;
+    LogReader *oldest = NULL;
+    for (unsigned i = 0; *error == NULL && i < merge->readers->len; i++) {
+        const LogEntry *entry = log_reader_peek(merge->readers->pdata[i], error);
+        if (entry != NULL && (oldest == NULL || entry->time_ms < (*first)->time_ms)) {
+            oldest = merge->readers->pdata[i];
+            *first = entry;
         }
     }
-    return true;
+    return *error == NULL ? oldest : NULL;
 }
 
-/* ---- Reading on ---- */
-
-static void print(Reader *reader, const GString *lines)
+static void append_entry(Merge *merge, const LogReader *reader, const LogEntry *entry, GString *lines)
 {
-    reader->has_printed = reader->has_printed || lines->len > 0;
-    output_write(lines->str);
+    if (!entry->is_sequel) {
+        merge->is_skipping = merge->surplus > 0;
+        merge->surplus -= merge->is_skipping;
+    }
+    if (merge->is_skipping)
+        return;
+    if (merge->is_labelled && !entry->is_sequel) {
+        g_autofree char *label = table_printable(log_reader_name(reader));
+        g_string_append_printf(lines, "%s | ", label);
+    }
+    g_string_append(lines, entry->text);
+    merge->has_printed = true;
 }
 
-static void flush(Reader *reader, bool is_final)
+static bool print_news(Merge *merge, GError **error)
 {
     g_autoptr(GString) lines = g_string_new(NULL);
-    log_text_flush(reader->text, is_final, lines);
-    print(reader, lines);
-}
-
-static bool print_file(Reader *reader, const WireLogFile *file, bool is_final, GError **error)
-{
-    int64_t *offset = offset_in(reader, file);
-    if (*offset > file->size) /* truncated */
-        *offset = 0;
-    int64_t start = *offset;
-    while (*offset < file->size && output_linger(0)) {
-        g_autoptr(GByteArray) piece = read_piece(reader, file, *offset, file->size, error);
-        if (piece == NULL)
-            return false;
-        if (piece->len == 0) {
-            output_note("part of the log was removed before it could be read");
-            break;
+    const LogEntry *entry = NULL;
+    for (LogReader *reader; (reader = find_oldest(merge, &entry, error)) != NULL; log_reader_drop(reader)) {
+        append_entry(merge, reader, entry, lines);
+        if (lines->len >= LONGEST_WRITE) {
+            output_write(lines->str);
+            g_string_truncate(lines, 0);
         }
-        *offset += piece->len;
-        g_autoptr(GString) lines = g_string_new(NULL);
-        log_text_feed(reader->text, (const char *)piece->data, piece->len, lines);
-        print(reader, lines);
     }
-    if (*offset > start)
-        flush(reader, is_final);
-    return true;
+    output_write(lines->str);
+    merge->surplus = 0;
+    return *error == NULL;
 }
 
-static void note_if_outrun(Reader *reader, const GPtrArray *files)
+static void follow(Merge *merge, bool may_grow, GError **error)
 {
-    bool is_there = reader->newest == NULL;
-    for (unsigned i = 0; !is_there && i < files->len; i++)
-        is_there = g_str_equal(((const WireLogFile *)files->pdata[i])->key, reader->newest);
-    if (!is_there)
-        output_note("the log was rotated away while it was being read: lines may be missing");
-    g_free(reader->newest);
-    reader->newest =
-        files->len > 0 ? g_strdup(((const WireLogFile *)files->pdata[files->len - 1])->key) : NULL;
-}
-
-static bool print_news(Reader *reader, const WireLogListing *listing, GError **error)
-{
-    note_if_outrun(reader, listing->files);
-    for (unsigned i = 0; i < listing->files->len; i++) {
-        if (!print_file(reader, listing->files->pdata[i], i + 1 < listing->files->len, error))
-            return false;
-    }
-    return true;
-}
-
-static void follow(Reader *reader, bool may_grow, GError **error)
-{
-    for (bool away = false; may_grow && remote_outlast(&away, error) && output_linger(POLL_PERIOD);) {
-        g_autoptr(WireLogListing) listing = list_logs(reader->remote, reader->id, error);
-        if (listing != NULL && print_news(reader, listing, error))
-            may_grow = listing->may_grow;
+    remote_begin_following(merge->remote);
+    bool away = false;
+    for (unsigned poll = 1; may_grow && remote_outlast(&away, error) && output_linger(POLL_PERIOD); poll++) {
+        bool is_sweep = poll % POLLS_PER_SWEEP == 0;
+        g_autoptr(WireLogListing) listing = list_logs(merge->remote, merge->id, is_sweep, error);
+        if (listing != NULL) {
+            take_listing(merge, listing, is_sweep);
+            may_grow = !print_news(merge, error) || listing->may_grow;
+        }
     }
     if (!may_grow)
-        output_note("%s has been killed", reader->id);
+        output_note("%s has been killed", merge->id);
 }
 
 static bool check_component(const char *id, GError **error)
@@ -179,22 +192,21 @@ static void show_logs(const Remote *remote, void *pointer, GError **error)
     if (!remote_read_number("--lines", options->count, 0, &count, error) ||
         !check_component(options->component, error))
         return;
-    g_autoptr(WireLogListing) listing = list_logs(remote, remote->operands[0], error);
+    g_autoptr(WireLogListing) listing = list_logs(remote, remote->operands[0], true, error);
     if (listing == NULL)
         return;
 
-    g_autoptr(LogText) text = log_text_new(options->component, remote->json);
-    g_autoptr(GHashTable) offsets = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-    Reader reader = {remote, listing->topology_id, text, .offsets = offsets};
-    if ((count < 0 || skip_to_last(&reader, listing, count, error)) && print_news(&reader, listing, error)) {
-        flush(&reader, !options->follow);
-        if (!reader.has_printed && count != 0 && output_linger(0))
-            output_note("%s has logged nothing", options->component != NULL ? options->component : reader.id);
-        if (options->follow)
-            follow(&reader, listing->may_grow, error);
-    }
-    flush(&reader, true);
-    g_free(reader.newest);
+    g_autoptr(GPtrArray) readers = g_ptr_array_new_with_free_func((GDestroyNotify)log_reader_free);
+    g_autoptr(GHashTable) troubles = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    Merge merge = {remote, options, listing->topology_id, readers, .troubles = troubles};
+    take_listing(&merge, listing, true);
+    if (!check_worker(&merge, listing, error) || (count >= 0 && !skip_to_last(&merge, count, error)) ||
+        !print_news(&merge, error))
+        return;
+    if (!merge.has_printed && count != 0 && g_hash_table_size(troubles) == 0 && output_linger(0))
+        output_note("%s has logged nothing", options->component != NULL ? options->component : merge.id);
+    if (options->follow)
+        follow(&merge, listing->may_grow, error);
 }
 
 int command_logs(int argc, char **argv)
@@ -205,14 +217,15 @@ int command_logs(int argc, char **argv)
         {"lines", 'n', 0, G_OPTION_ARG_FILENAME, &options.count,
          "Start with the last N entries, not with all (with -f: 10)", "N"},
         {"component", 0, 0, G_OPTION_ARG_FILENAME, &options.component, "Show only this one's", "COMPONENT"},
+        {"worker", 0, 0, G_OPTION_ARG_FILENAME, &options.worker,
+         "Show only this one's; a host or a port will do", "HOST:PORT"},
         {0},
     };
     const RemoteSpec spec = {
         .command = {.name = "logs",
                     .operands = "NAME",
-                    .summary =
-                        "Prints a topology's log, even after it was killed. An id picks one of several "
-                        "runs of a name.",
+                    .summary = "Prints the logs of a topology's workers in order of time, even after it was "
+                               "killed.\nAn id picks one of several runs of a name.",
                     .details = "Example:\n  bora logs wordcount -f --component split\n",
                     .entries = entries},
         .min_operands = 1,
@@ -223,5 +236,6 @@ int command_logs(int argc, char **argv)
     int status = remote_run(&spec, &options, argc, argv);
     g_free(options.count);
     g_free(options.component);
+    g_free(options.worker);
     return status;
 }

@@ -41,6 +41,13 @@ void output_set_text(json_object *object, const char *key, const char *text)
     json_object_object_add(object, key, text != NULL ? json_object_new_string(text) : NULL);
 }
 
+void output_set_figure(json_object *object, const char *key, double figure)
+{
+    char text[G_ASCII_DTOSTR_BUF_SIZE];
+    json_object_object_add(
+        object, key, json_object_new_double_s(figure, g_ascii_formatd(text, sizeof text, "%.3f", figure)));
+}
+
 json_object *output_pick(json_object *object, const char *const *keys)
 {
     json_object *picked = json_object_new_object();

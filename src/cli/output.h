@@ -15,6 +15,9 @@ void output_append_json(GString *safe, json_object *value);
 /* Sets a member to the text, or to null if that is NULL. */
 void output_set_text(json_object *object, const char *key, const char *text);
 
+/* Sets a member to a number that prints with three decimals. */
+void output_set_figure(json_object *object, const char *key, double figure);
+
 /* A copy of just these members, with null for a missing one, so that what --json prints has one shape. */
 json_object *output_pick(json_object *object, const char *const *keys);
 

@@ -4,7 +4,15 @@
 
 #include <wire_extras_types.h>
 
+#define ELECTION_MARGIN (10 * SECOND) /* beyond the time that ZooKeeper takes to miss a leader */
+#define FOLLOWING_WAIT_SECS 10
+
 /* ---- The command line ---- */
+
+static void note_election(const char *cause)
+{
+    output_note("waiting for the masters to elect a leader: %s", cause);
+}
 
 static int exit_status(const GError *error)
 {
@@ -45,8 +53,11 @@ int remote_run(const RemoteSpec *spec, void *options, int argc, char **argv)
 
     g_autoptr(GError) error = NULL;
     g_autoptr(Client) client = remote.client = client_new(settings->conf, address, &error);
-    if (client != NULL)
+    if (client != NULL) {
+        Nanos session = conf_int(settings->conf, "storm.zookeeper.session.timeout", 0) * MILLISECOND;
+        client_await_elections(client, session + ELECTION_MARGIN, note_election);
         spec->run(&remote, options, &error);
+    }
     return error != NULL ? command_fail(exit_status(error), error) : EXIT_SUCCESS;
 }
 
@@ -90,6 +101,12 @@ bool remote_call_extra(const Remote *remote, Call call, GError **error)
                      g_get_prgname(), client_address(remote->client));
 }
 
+void remote_begin_following(const Remote *remote)
+{
+    client_await_elections(remote->client, 0, NULL);
+    client_limit_wait(remote->client, FOLLOWING_WAIT_SECS);
+}
+
 bool remote_outlast(bool *away, GError **error)
 {
     bool was_away = *away;
@@ -116,6 +133,14 @@ bool remote_check_component(const WireTopologyInfo *info, const char *component,
 }
 
 /* ---- Questions ---- */
+
+WireClusterSummary *remote_cluster(const Remote *remote, GError **error)
+{
+    g_autoptr(WireClusterSummary) cluster = g_object_new(WIRE_TYPE_CLUSTER_SUMMARY, NULL);
+    return client_call(remote->client, &(Call){"getClusterInfo", .result.object = cluster}, error)
+               ? g_steal_pointer(&cluster)
+               : NULL;
+}
 
 static int by_name(const void *a, const void *b)
 {

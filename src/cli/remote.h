@@ -7,6 +7,7 @@
 
 #include <wire_storm_types.h>
 
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(WireClusterSummary, g_object_unref)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(WireTopologySummary, g_object_unref)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(WireTopologyInfo, g_object_unref)
 
@@ -39,7 +40,11 @@ bool remote_call_by_name(const Remote *remote, Call call, GError **error);
 /* client_call for a method of thrift/extras.thrift. It fills in the first argument, the version. */
 bool remote_call_extra(const Remote *remote, Call call, GError **error);
 
-/* For a command that keeps asking: says once that the master is away, clears the error and returns true, if
+/* For a command that keeps asking: from now on, calls give up soon on a master that hangs, and leave the
+ * waiting for a leader to the caller. */
+void remote_begin_following(const Remote *remote);
+
+/* Says once that the master is away, clears the error and returns true, if
  * that is all that went wrong. Call it after every attempt. */
 bool remote_outlast(bool *away, GError **error);
 
@@ -47,6 +52,8 @@ bool remote_outlast(bool *away, GError **error);
 bool remote_check_component(const WireTopologyInfo *info, const char *component, GError **error);
 
 /* ---- Questions. The caller owns each answer. ---- */
+
+WireClusterSummary *remote_cluster(const Remote *remote, GError **error);
 
 /* WireTopologySummary, by name. */
 GPtrArray *remote_topologies(const Remote *remote, GError **error);

@@ -27,9 +27,15 @@ static void add_streams(json_object *component, const char *key, GHashTable *win
     }
 }
 
+static int64_t count_tasks(const WireExecutorSummary *executor)
+{
+    return (int64_t)executor->tasks->last - executor->tasks->first + 1;
+}
+
 static void add_executor(json_object *component, const WireExecutorSummary *executor)
 {
-    add(component, "tasks", (int64_t)executor->tasks->last - executor->tasks->first + 1);
+    add(component, "tasks", count_tasks(executor));
+    add(component, "counted_tasks", executor->__isset_stats ? count_tasks(executor) : 0);
     add(component, "executors", 1);
     if (!executor->__isset_stats)
         return;
@@ -50,12 +56,49 @@ static int by_first_task(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
-json_object *sampled_components(const WireTopologyInfo *info)
+/* It borrows them. */
+static GPtrArray *sort_executors(const WireTopologyInfo *info)
 {
-    g_autoptr(GPtrArray) executors = g_ptr_array_new();
+    GPtrArray *executors = g_ptr_array_new();
     g_ptr_array_extend(executors, info->executors, NULL, NULL);
     g_ptr_array_sort(executors, by_first_task);
+    return executors;
+}
 
+static json_object *worker_of(json_object *workers, const WireExecutorSummary *executor)
+{
+    for (size_t i = 0; i < conf_length(workers); i++) {
+        json_object *worker = json_object_array_get_idx(workers, i);
+        if (conf_int(worker, "port", 0) == executor->port &&
+            g_str_equal(conf_string(worker, "host", ""), executor->host))
+            return worker;
+    }
+    json_object *worker = json_object_new_object();
+    conf_set_string(worker, "host", executor->host);
+    conf_set_int(worker, "port", executor->port);
+    json_object_object_add(worker, "components", json_object_new_object());
+    json_object_array_add(workers, worker);
+    return worker;
+}
+
+json_object *sampled_workers(const WireTopologyInfo *info)
+{
+    g_autoptr(GPtrArray) executors = sort_executors(info);
+    json_object *workers = json_object_new_array();
+    for (unsigned i = 0; i < executors->len; i++) {
+        const WireExecutorSummary *executor = executors->pdata[i];
+        json_object *worker = worker_of(workers, executor);
+        if (executor->__isset_stats)
+            conf_set_int(worker, "uptime_secs", executor->uptime_secs);
+        if (!is_system(executor->component))
+            add(json_object_object_get(worker, "components"), executor->component, count_tasks(executor));
+    }
+    return workers;
+}
+
+json_object *sampled_components(const WireTopologyInfo *info)
+{
+    g_autoptr(GPtrArray) executors = sort_executors(info);
     json_object *components = json_object_new_array();
     json_object *component = NULL;
     for (unsigned i = 0; i < executors->len; i++) {

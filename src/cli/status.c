@@ -1,4 +1,5 @@
 /* `bora status`: how one topology is doing, or the whole cluster at a glance. */
+#include "cli/crew.h"
 #include "cli/findings.h"
 #include "cli/output.h"
 #include "cli/sampled.h"
@@ -7,33 +8,56 @@
 
 #include <math.h>
 
-static json_object *describe(const Finding *finding, json_object *components, bool exact)
+/* What the workers of one topology have said. */
+typedef struct {
+    bool is_exact; /* the master is Bora's */
+    json_object *workers;
+    json_object *components;
+} Figures;
+
+static void figures_clear(Figures *figures)
 {
-    static const char *const worker_keys[] = {"host",
-                                              "port",
-                                              "pid",
-                                              "uptime_secs",
-                                              "failures",
-                                              "failures_in_a_row",
-                                              "failure",
-                                              "failed_component",
-                                              "failed_secs_ago",
-                                              NULL};
-    json_object *topology = finding_json(finding);
-    conf_set_bool(topology, "exact", exact);
-    json_object_object_add(topology, "worker",
-                           finding->worker != NULL ? output_pick(finding->worker, worker_keys) : NULL);
-    json_object_object_add(topology, "components", tally_json(components));
-    return topology;
+    json_object_put(figures->workers);
+    json_object_put(figures->components);
 }
 
-static json_object *fetch_components(const Remote *remote, const Finding *finding, bool exact, GError **error)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Figures, figures_clear)
+
+/* Fills in all but `is_exact`. */
+static bool fetch_figures(const Remote *remote, const Finding *finding, Figures *figures, GError **error)
 {
-    if (exact)
-        return tally_components(finding->figures, finding->earlier);
+    if (figures->is_exact) {
+        figures->workers = json_object_get(json_object_object_get(finding->state, "workers"));
+        figures->components = tally_sum(finding->state, finding->earlier);
+        return true;
+    }
     g_autoptr(WireTopologyInfo) info =
         remote_info(remote, finding->summary->name, WIRE_ERRORS_WANTED_NONE, error);
-    return info != NULL ? sampled_components(info) : NULL;
+    if (info == NULL)
+        return false;
+    figures->workers = sampled_workers(info);
+    figures->components = sampled_components(info);
+    return true;
+}
+
+static bool counts_every_task(const Figures *figures)
+{
+    bool is_whole = conf_length(figures->components) > 0;
+    for (size_t i = 0; i < conf_length(figures->components); i++) {
+        json_object *component = json_object_array_get_idx(figures->components, i);
+        is_whole = is_whole && conf_count(component, "counted_tasks") >= conf_count(component, "tasks");
+    }
+    return is_whole;
+}
+
+static json_object *describe(const Finding *finding, const Figures *figures)
+{
+    json_object *topology = finding_json(finding);
+    conf_set_bool(topology, "exact", figures->is_exact);
+    conf_set_bool(topology, "complete", counts_every_task(figures));
+    json_object_object_add(topology, "worker_list", crew_json(figures->workers, figures->is_exact));
+    json_object_object_add(topology, "components", tally_json(figures->components));
+    return topology;
 }
 
 /* ---- One topology ---- */
@@ -46,42 +70,43 @@ static void print_heading(const Finding *finding)
                 finding->summary->id);
     if (finding->remark != NULL)
         output_line("%s: %s", health_is_bad(finding->health) ? "problem" : "earlier", finding->remark);
+    const char *shortfall = conf_string(finding->state, "shortfall", NULL);
+    if (shortfall != NULL && g_strcmp0(shortfall, finding->remark) != 0)
+        output_line("scheduler: %s", shortfall);
+}
 
-    json_object *worker = finding->worker;
-    if (conf_int(worker, "pid", 0) != 0) {
-        g_autofree char *age = output_duration(conf_int(worker, "uptime_secs", 0));
-        output_line("worker: pid %d on %s:%d, up %s", conf_int(worker, "pid", 0),
-                    conf_string(worker, "host", ""), conf_int(worker, "port", 0), age);
-    }
+/* Takes the text. */
+static void print_paragraph(char *text)
+{
+    output_write("\n");
+    output_write(text);
+    g_free(text);
 }
 
 static void show_topology(const Remote *remote, const Finding *finding, bool exact, GError **error)
 {
-    g_autoptr(json_object) components = fetch_components(remote, finding, exact, error);
-    if (components == NULL)
+    g_auto(Figures) figures = {.is_exact = exact};
+    if (!fetch_figures(remote, finding, &figures, error))
         return;
     if (remote->json) {
-        g_autoptr(json_object) topology = describe(finding, components, exact);
+        g_autoptr(json_object) topology = describe(finding, &figures);
         output_json(topology);
         return;
     }
     print_heading(finding);
-    if (json_object_array_length(components) > 0) {
-        g_autofree char *text =
-            exact ? tally_text(finding->figures, finding->earlier) : sampled_text(components);
-        output_write("\n");
-        output_write(text);
-    }
+    if (conf_length(figures.components) > 0)
+        print_paragraph(exact ? tally_table(figures.components) : sampled_text(figures.components));
+    if (conf_length(figures.workers) > 0)
+        print_paragraph(crew_text(figures.workers, exact));
 }
 
 /* ---- The cluster ---- */
 
 static json_object *fetch_cluster(const Remote *remote, bool is_bora, GError **error)
 {
-    g_autoptr(GObject) object = g_object_new(WIRE_TYPE_CLUSTER_SUMMARY, NULL);
-    if (!client_call(remote->client, &(Call){"getClusterInfo", .result.object = object}, error))
+    g_autoptr(WireClusterSummary) summary = remote_cluster(remote, error);
+    if (summary == NULL)
         return NULL;
-    const WireClusterSummary *summary = WIRE_CLUSTER_SUMMARY(object);
     int uptime_secs = 0;
     for (unsigned i = 0; i < summary->masters->len; i++) {
         const WireNimbusSummary *master = summary->masters->pdata[i];
@@ -103,8 +128,10 @@ static json_object *fetch_cluster(const Remote *remote, bool is_bora, GError **e
     return cluster;
 }
 
-static void add_spouts_total(Table *table, json_object *components, const char *key)
+/* A sum that lacks some workers would look like a true one, so it is left out. */
+static void add_spouts_total(Table *table, const Figures *figures, const char *key)
 {
+    json_object *components = figures->components;
     double total = 0;
     bool is_known = false;
     for (size_t i = 0; i < json_object_array_length(components); i++) {
@@ -114,13 +141,13 @@ static void add_spouts_total(Table *table, json_object *components, const char *
         total += json_object_get_double(figure);
         is_known = is_known || figure != NULL;
     }
-    if (is_known)
+    if (is_known && counts_every_task(figures))
         table_add_count(table, llround(total));
     else
         table_add(table, "-");
 }
 
-static void add_line(Table *table, const Finding *finding, json_object *components)
+static void add_line(Table *table, const Finding *finding, const Figures *figures)
 {
     g_autofree char *status = finding_status(finding);
     g_autofree char *uptime = output_duration(finding->summary->uptime_secs);
@@ -129,7 +156,7 @@ static void add_line(Table *table, const Finding *finding, json_object *componen
     table_add(table, "%s", uptime);
     static const char *const keys[] = {"emitted", "acked", "failed", "per_second"};
     for (size_t i = 0; i < G_N_ELEMENTS(keys); i++)
-        add_spouts_total(table, components, keys[i]);
+        add_spouts_total(table, figures, keys[i]);
 }
 
 static void print_cluster(json_object *cluster, const Table *table, const Findings *findings)
@@ -158,11 +185,10 @@ static void show_cluster(const Remote *remote, const Findings *findings, GError 
                                                              ">ACKED", ">FAILED", ">PER SEC", NULL});
     for (unsigned i = 0; i < findings->each->len; i++) {
         const Finding *finding = findings->each->pdata[i];
-        g_autoptr(json_object) components = fetch_components(remote, finding, findings->is_bora, error);
-        if (components != NULL) {
-            add_line(table, finding, components);
-            json_object_array_add(json_object_object_get(cluster, "topologies"),
-                                  describe(finding, components, findings->is_bora));
+        g_auto(Figures) figures = {.is_exact = findings->is_bora};
+        if (fetch_figures(remote, finding, &figures, error)) {
+            add_line(table, finding, &figures);
+            json_object_array_add(json_object_object_get(cluster, "topologies"), describe(finding, &figures));
         } else if (g_error_matches(*error, CALL_ERROR, CALL_NOT_FOUND)) {
             g_clear_error(error); /* removed meanwhile */
         } else {
@@ -195,14 +221,14 @@ static void show_status(const Remote *remote, void *unhealthy, GError **error)
 int command_status(int argc, char **argv)
 {
     const RemoteSpec spec = {
-        .command = {.name = "status",
-                    .operands = "[NAME]",
-                    .summary =
-                        "Shows a topology's worker, its exact counts and current rates, and any crash loop.\n"
-                        "With no NAME, shows the cluster, and what each topology's spouts have done.",
-                    .details =
-                        "It exits with 6 if a topology is waiting, starting, unresponsive or in a crash "
-                        "loop.\n\nExample:\n  bora status wordcount || bora logs wordcount -n 20\n"},
+        .command =
+            {.name = "status",
+             .operands = "[NAME]",
+             .summary =
+                 "Shows a topology's exact counts and current rates, and how each of its workers is doing.\n"
+                 "With no NAME, shows the cluster, and what each topology's spouts have done.",
+             .details = "It exits with 6 if a topology is not running whole and well.\n\nExample:\n  bora "
+                        "status wordcount || bora logs wordcount -n 20\n"},
         .max_operands = 1,
         .json_help = "Print a JSON object",
         .run = show_status,

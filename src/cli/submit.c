@@ -86,6 +86,19 @@ static bool upload_dependencies(const Uploader *uploader, Package *package, GPtr
     return true;
 }
 
+/* An upload lives in one master, so after a failover it starts again. */
+static char *upload_to_leader(const Uploader *uploader, const char *jar, GError **error)
+{
+    g_autofree char *first = g_strdup(client_address(uploader->client));
+    char *location = upload_jar(uploader, jar, error);
+    bool has_moved = !g_str_equal(first, client_address(uploader->client));
+    if (location != NULL || !(has_moved || g_error_matches(*error, CALL_ERROR, CALL_UNREACHABLE)))
+        return location;
+    output_note("%s; uploading again", (*error)->message);
+    g_clear_error(error);
+    return upload_jar(uploader, jar, error);
+}
+
 /* `keys` gains those of the blobs that were made. */
 static bool send_package(const Remote *remote, Package *package, GPtrArray *keys, GError **error)
 {
@@ -104,7 +117,7 @@ static bool send_package(const Remote *remote, Package *package, GPtrArray *keys
     const char *jar = package_jar(package, error);
     if (jar == NULL || !upload_dependencies(&uploader, package, keys, error))
         return false;
-    g_autofree char *location = upload_jar(&uploader, jar, error);
+    g_autofree char *location = upload_to_leader(&uploader, jar, error);
     if (location == NULL)
         return false;
     call.arguments[1].text = location;

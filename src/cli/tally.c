@@ -9,22 +9,21 @@ static double gain_in(json_object *later, json_object *earlier, const char *key)
     return (double)(conf_count(later, key) - conf_count(earlier, key));
 }
 
-static void set_figure(json_object *component, const char *key, double figure)
-{
-    char text[G_ASCII_DTOSTR_BUF_SIZE];
-    json_object_object_add(
-        component, key, json_object_new_double_s(figure, g_ascii_formatd(text, sizeof text, "%.3f", figure)));
-}
-
 static void add_rates(json_object *component, json_object *before, double span)
 {
     const char *pace = conf_bool(component, "spout", false) ? "emitted" : "executed";
-    set_figure(component, "per_second", gain_in(component, before, pace) * SECOND / span);
+    output_set_figure(component, "per_second", gain_in(component, before, pace) * SECOND / span);
     double samples = gain_in(component, before, "latency_samples");
     if (samples > 0)
-        set_figure(component, "latency_ms", gain_in(component, before, "latency_ns") / samples / MILLISECOND);
+        output_set_figure(component, "latency_ms",
+                          gain_in(component, before, "latency_ns") / samples / MILLISECOND);
     double capacity = span * (double)MAX(conf_count(component, "executors"), 1);
-    set_figure(component, "busy", MIN(gain_in(component, before, "busy_ns") / capacity, 1));
+    output_set_figure(component, "busy", MIN(gain_in(component, before, "busy_ns") / capacity, 1));
+
+    /* What these figures weigh in a sum over workers. */
+    conf_set_int(component, "counted_tasks", conf_count(component, "tasks"));
+    conf_set_int(component, "counted_executors", conf_count(component, "executors"));
+    conf_set_int(component, "recent_samples", (int64_t)samples);
 }
 
 json_object *tally_components(json_object *answer, json_object *earlier)
@@ -42,28 +41,99 @@ json_object *tally_components(json_object *answer, json_object *earlier)
     return components;
 }
 
-json_object *tally_json(json_object *components)
-{
-    static const char *const keys[] = {"id",      "spout",       "tasks",      "executors", "executed",
-                                       "emitted", "transferred", "acked",      "failed",    "pending",
-                                       "queued",  "per_second",  "latency_ms", "busy",      "restarts",
-                                       "failure", NULL};
-    json_object *list = json_object_new_array();
-    for (size_t i = 0; i < json_object_array_length(components); i++)
-        json_object_array_add(list, output_pick(json_object_array_get_idx(components, i), keys));
-    return list;
-}
+/* ---- Summing over workers ---- */
 
 static double figure_of(json_object *component, const char *key)
 {
     return json_object_get_double(json_object_object_get(component, key));
 }
 
-static void add_line(Table *table, json_object *component)
+/* NULL unless the same process answered then. */
+static json_object *earlier_figures(json_object *worker, json_object *earlier_workers)
+{
+    for (size_t i = 0; i < conf_length(earlier_workers); i++) {
+        json_object *earlier = json_object_array_get_idx(earlier_workers, i);
+        if (conf_int(earlier, "pid", 0) == conf_int(worker, "pid", -1) &&
+            g_str_equal(conf_string(earlier, "node", ""), conf_string(worker, "node", "")))
+            return json_object_object_get(earlier, "figures");
+    }
+    return NULL;
+}
+
+/* Takes `part` into a mean, in which each weighs its `weight`. The sum's weight does not include it yet. */
+static void blend(json_object *sum, json_object *part, const char *key, const char *weight)
+{
+    double before = figure_of(sum, weight), more = figure_of(part, weight);
+    if (more > 0)
+        output_set_figure(sum, key,
+                          (figure_of(sum, key) * before + figure_of(part, key) * more) / (before + more));
+}
+
+static void add_part(json_object *sum, json_object *part)
+{
+    blend(sum, part, "busy", "counted_executors");
+    blend(sum, part, "latency_ms", "recent_samples");
+    output_set_figure(sum, "per_second", figure_of(sum, "per_second") + figure_of(part, "per_second"));
+    static const char *const counts[] = {
+        "counted_tasks", "counted_executors", "recent_samples", "executed", "emitted", "transferred", "acked",
+        "failed",        "pending",           "queued",         "restarts"};
+    for (size_t i = 0; i < G_N_ELEMENTS(counts); i++) {
+        if (json_object_object_get(part, counts[i]) != NULL)
+            conf_set_int(sum, counts[i], conf_count(sum, counts[i]) + conf_count(part, counts[i]));
+    }
+    conf_set_bool(sum, "spout", conf_bool(part, "spout", false));
+    if (conf_string(part, "failure", NULL) != NULL)
+        conf_set_string(sum, "failure", conf_string(part, "failure", NULL));
+}
+
+static void add_worker(GHashTable *sums, json_object *figures, json_object *earlier)
+{
+    g_autoptr(json_object) parts = tally_components(figures, earlier);
+    for (size_t i = 0; i < conf_length(parts); i++) {
+        json_object *part = json_object_array_get_idx(parts, i);
+        json_object *sum = g_hash_table_lookup(sums, conf_string(part, "id", ""));
+        if (sum != NULL)
+            add_part(sum, part);
+    }
+}
+
+json_object *tally_sum(json_object *topology, json_object *earlier)
+{
+    g_autoptr(json_object) components = conf_copy(json_object_object_get(topology, "components"));
+    g_autoptr(GHashTable) sums = g_hash_table_new(g_str_hash, g_str_equal);
+    for (size_t i = 0; i < conf_length(components); i++) {
+        json_object *sum = json_object_array_get_idx(components, i);
+        conf_set_int(sum, "counted_tasks", 0);
+        g_hash_table_insert(sums, (char *)conf_string(sum, "id", ""), sum);
+    }
+    bool is_known = false;
+    json_object *workers = json_object_object_get(topology, "workers");
+    for (size_t i = 0; i < conf_length(workers); i++) {
+        json_object *worker = json_object_array_get_idx(workers, i);
+        json_object *figures = json_object_object_get(worker, "figures");
+        is_known = is_known || figures != NULL;
+        add_worker(sums, figures, earlier_figures(worker, json_object_object_get(earlier, "workers")));
+    }
+    return is_known && components != NULL ? g_steal_pointer(&components) : json_object_new_array();
+}
+
+/* ---- Printing ---- */
+
+json_object *tally_json(json_object *components)
+{
+    static const char *const keys[] = {"id",       "spout",   "tasks",       "counted_tasks", "executors",
+                                       "executed", "emitted", "transferred", "acked",         "failed",
+                                       "pending",  "queued",  "per_second",  "latency_ms",    "busy",
+                                       "restarts", "failure", NULL};
+    json_object *list = json_object_new_array();
+    for (size_t i = 0; i < json_object_array_length(components); i++)
+        json_object_array_add(list, output_pick(json_object_array_get_idx(components, i), keys));
+    return list;
+}
+
+static void add_figures(Table *table, json_object *component)
 {
     bool is_spout = conf_bool(component, "spout", false);
-    table_add(table, "%s", conf_string(component, "id", ""));
-    table_add_count(table, conf_count(component, "tasks"));
     if (is_spout)
         table_add(table, "-");
     else
@@ -80,13 +150,30 @@ static void add_line(Table *table, json_object *component)
     table_add(table, "%.0f%%", 100 * figure_of(component, "busy"));
 }
 
+char *tally_table(json_object *components)
+{
+    static const char *const headings[] = {"COMPONENT", ">TASKS",  ">EXECUTED", ">EMITTED",
+                                           ">ACKED",    ">FAILED", ">WAITING",  ">PER SEC",
+                                           ">LATENCY",  ">BUSY",   NULL};
+    g_autoptr(Table) table = table_new(headings);
+    for (size_t i = 0; i < conf_length(components); i++) {
+        json_object *component = json_object_array_get_idx(components, i);
+        int tasks = conf_int(component, "tasks", 0), counted = conf_int(component, "counted_tasks", 0);
+        table_add(table, "%s", conf_string(component, "id", ""));
+        if (counted == tasks)
+            table_add_count(table, tasks);
+        else
+            table_add(table, "%d of %d", counted, tasks);
+        if (counted > 0)
+            add_figures(table, component);
+        for (const char *const *left = headings + 2; counted == 0 && *left != NULL; left++)
+            table_add(table, "-");
+    }
+    return table_text(table);
+}
+
 char *tally_text(json_object *answer, json_object *earlier)
 {
-    g_autoptr(Table) table =
-        table_new((const char *const[]){"COMPONENT", ">TASKS", ">EXECUTED", ">EMITTED", ">ACKED", ">FAILED",
-                                        ">WAITING", ">PER SEC", ">LATENCY", ">BUSY", NULL});
     g_autoptr(json_object) components = tally_components(answer, earlier);
-    for (size_t i = 0; i < json_object_array_length(components); i++)
-        add_line(table, json_object_array_get_idx(components, i));
-    return table_text(table);
+    return tally_table(components);
 }

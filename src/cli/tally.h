@@ -1,4 +1,4 @@
-/* A line for each component, from a worker's answer to "components". */
+/* A line for each component, from workers' answers to "components". */
 #pragma once
 
 #include "base/conf.h"
@@ -10,6 +10,14 @@ char *tally_text(json_object *answer, json_object *earlier);
 /* The same figures for a program: the answer's components, with "per_second", "busy" from 0 to 1, and if
  * there was a sample "latency_ms". The caller owns the list, which is empty for a NULL answer. */
 json_object *tally_components(json_object *answer, json_object *earlier);
+
+/* The same list for a whole topology, as in the answer of boraWorkers. Each worker's rates are its own, so
+ * one that restarts does not upset the sum. "counted_tasks" are those whose workers answered, and a component
+ * with none has no figures. The list is empty if no worker answered. `earlier` may be NULL. */
+json_object *tally_sum(json_object *topology, json_object *earlier);
+
+/* Such a list as a table, which the caller frees. */
+char *tally_table(json_object *components);
 
 /* Such a list as --json prints it: the documented members, and no others. The caller owns it. */
 json_object *tally_json(json_object *components);

@@ -16,10 +16,11 @@ typedef struct {
 typedef struct {
     const Remote *remote;
     const WireTopologyInfo *topology;
-    json_object *question; /* holds the tap's id once it is open */
+    json_object *question; /* its "taps" has each worker's once it is open */
     int64_t left;          /* tuples to show */
     bool missed;           /* some, since the last that was shown */
-    bool worker_away;
+    bool is_open;          /* on any worker, ever */
+    GHashTable *away;      /* the workers that did not answer when last asked, as HOST:PORT */
     Throttle complaints;
 } Tap;
 
@@ -71,28 +72,66 @@ static WireTopologyInfo *find_topology(const Remote *remote, const char *name, c
 
 /* ---- Tapping ---- */
 
-/* A new id means a new tap: the worker has restarted, or this process was held up for longer than its lease.
- */
-static void note_opening(Tap *tap, int id)
+static json_object *taps_of_node(const Tap *tap, json_object *worker)
 {
-    int before = conf_int(tap->question, "tap", 0);
-    if (before == 0)
-        output_note("tapping %s of %s", conf_string(tap->question, "component", ""), tap->topology->name);
-    else if (id != before)
-        output_note("tapping again; tuples may have passed meanwhile");
-    tap->missed = tap->missed || (before != 0 && id != before);
-    conf_set_int(tap->question, "tap", id);
+    json_object *taps = json_object_object_get(tap->question, "taps");
+    const char *node = conf_string(worker, "node", "");
+    if (json_object_object_get(taps, node) == NULL)
+        json_object_object_add(taps, node, json_object_new_object());
+    return json_object_object_get(taps, node);
 }
 
-static void print_tuples(Tap *tap, json_object *tuples)
+/* A tap that opens after the first is on a worker that has restarted or moved, or else this process was held
+ * up for longer than its lease. */
+static void note_opening(Tap *tap, json_object *worker, const char *name, int id)
+{
+    g_autofree char *port = g_strdup_printf("%d", conf_int(worker, "port", 0));
+    json_object *taps = taps_of_node(tap, worker);
+    if (tap->is_open && id != conf_int(taps, port, 0)) {
+        output_note("tapping again on %s; tuples may have passed meanwhile", name);
+        tap->missed = true;
+    }
+    conf_set_int(taps, port, id);
+}
+
+/* Adds the worker's tuples, which stay its own. Returns whether it answered. */
+static bool take_catch(Tap *tap, json_object *worker, GPtrArray *tuples, bool *overflowed)
+{
+    g_autofree char *name =
+        g_strdup_printf("%s:%d", conf_string(worker, "host", ""), conf_int(worker, "port", 0));
+    json_object *answer = json_object_object_get(worker, "catch");
+    if (answer == NULL) {
+        const char *cause = conf_string(worker, "unreachable", NULL);
+        if (g_hash_table_add(tap->away, g_strdup(name)))
+            output_note("the worker at %s is not answering%s%s; waiting for it", name,
+                        cause != NULL ? ": " : "", cause != NULL ? cause : "");
+        tap->missed = true;
+        return false;
+    }
+    g_hash_table_remove(tap->away, name);
+    note_opening(tap, worker, name, conf_int(answer, "tap", 0));
+    *overflowed |= conf_bool(answer, "overflowed", false);
+    json_object *list = json_object_object_get(answer, "tuples");
+    for (size_t i = 0; i < conf_length(list); i++)
+        g_ptr_array_add(tuples, json_object_array_get_idx(list, i));
+    return true;
+}
+
+static int oldest_first(const void *left, const void *right)
+{
+    int64_t a = conf_count(*(json_object *const *)left, "time_ms"),
+            b = conf_count(*(json_object *const *)right, "time_ms");
+    return (a > b) - (a < b);
+}
+
+static void print_tuples(Tap *tap, const GPtrArray *tuples)
 {
     g_autoptr(GString) lines = g_string_new(NULL);
-    size_t count = json_object_is_type(tuples, json_type_array) ? json_object_array_length(tuples) : 0;
-    for (size_t i = 0; i < count && tap->left > 0; i++, tap->left--) {
+    for (unsigned i = 0; i < tuples->len && tap->left > 0; i++, tap->left--) {
         if (tap->remote->json)
-            tuple_text_append_json(lines, json_object_array_get_idx(tuples, i), tap->missed);
+            tuple_text_append_json(lines, tuples->pdata[i], tap->missed);
         else
-            tuple_text_append(lines, json_object_array_get_idx(tuples, i));
+            tuple_text_append(lines, tuples->pdata[i]);
         tap->missed = false;
     }
     output_write(lines->str);
@@ -100,16 +139,20 @@ static void print_tuples(Tap *tap, json_object *tuples)
 
 static void take_answer(Tap *tap, json_object *answer)
 {
-    bool was_away = tap->worker_away;
-    tap->worker_away = conf_bool(answer, "away", false);
-    if (tap->worker_away) {
-        if (!was_away)
-            output_note("the worker of %s is not answering; waiting for it", tap->topology->name);
-        return;
-    }
-    note_opening(tap, conf_int(answer, "tap", 0));
-    print_tuples(tap, json_object_object_get(answer, "tuples"));
-    if (conf_bool(answer, "overflowed", false) && tap->left > 0) {
+    json_object *workers = json_object_object_get(answer, "workers");
+    if (conf_length(workers) == 0 && g_hash_table_add(tap->away, g_strdup("")))
+        output_note("%s has no worker; waiting for one", tap->topology->name);
+    g_autoptr(GPtrArray) tuples = g_ptr_array_new();
+    bool answered = false, overflowed = false;
+    for (size_t i = 0; i < conf_length(workers); i++)
+        answered |= take_catch(tap, json_object_array_get_idx(workers, i), tuples, &overflowed);
+    if (answered && !tap->is_open)
+        output_note("tapping %s of %s", conf_string(tap->question, "component", ""), tap->topology->name);
+    tap->is_open |= answered;
+
+    g_ptr_array_sort(tuples, oldest_first); /* stable, so each task's order is kept */
+    print_tuples(tap, tuples);
+    if (overflowed && tap->left > 0) {
         tap->missed = true;
         if (throttle_admit(&tap->complaints, clock_now()))
             output_note("tuples are coming too fast to show them all");
@@ -132,6 +175,7 @@ static json_object *new_question(const char *component, const Options *options)
 {
     json_object *question = json_object_new_object();
     conf_set_string(question, "component", component);
+    json_object_object_add(question, "taps", json_object_new_object());
     if (options->stream != NULL)
         conf_set_string(question, "stream", options->stream);
     if (options->inputs)
@@ -152,8 +196,11 @@ static void run_tap(const Remote *remote, void *pointer, GError **error)
         return;
 
     g_autoptr(json_object) question = new_question(component, options);
-    Tap tap = {remote, topology, question, count > 0 ? count : INT64_MAX,
-               .complaints = {.burst = 1, .period = 5 * SECOND}};
+    g_autoptr(GHashTable) away = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    Tap tap = {remote,       topology,
+               question,     count > 0 ? count : INT64_MAX,
+               .away = away, .complaints = {.burst = 1, .period = 5 * SECOND}};
+    remote_begin_following(remote);
     bool master_away = false;
     do
         ask(&tap, error);

@@ -119,13 +119,10 @@ static bool start(Machine *machine, GError **error)
         return false;
     register_node(machine);
 
-    const Node *node = supervisor_node(machine->supervisor);
+    const Desk desk = {supervisor_roster(machine->supervisor), settings->artifacts_dir};
     machine->service = (Service){.master = machine->master,
-                                 .roster = supervisor_roster(machine->supervisor),
-                                 .artifacts_dir = settings->artifacts_dir,
+                                 .fleet = fleet_new(supervisor_node(machine->supervisor)->id, &desk),
                                  .conf = settings->conf,
-                                 .node_id = node->id,
-                                 .hostname = node->hostname,
                                  .started = clock_now()};
     return true;
 }
@@ -141,6 +138,7 @@ static void serve(Machine *machine, Daemon *daemon)
 
 static void stop(Machine *machine)
 {
+    g_clear_pointer(&machine->service.fleet, fleet_free);
     g_clear_pointer(&machine->supervisor, supervisor_close);
     g_clear_pointer(&machine->master, master_free);
     g_clear_pointer(&machine->store, store_close);

@@ -3,11 +3,13 @@ libcore_a_SOURCES += \
 	src/nimbus/ballot.c src/nimbus/ballot.h \
 	src/nimbus/blob_uses.c src/nimbus/blob_uses.h \
 	src/nimbus/blobs_service.c \
+	src/nimbus/canvass.c src/nimbus/canvass.h \
 	src/nimbus/control_service.c \
 	src/nimbus/copies_service.c \
 	src/nimbus/demand.c src/nimbus/demand.h \
 	src/nimbus/downloads.c src/nimbus/downloads.h \
 	src/nimbus/election.c src/nimbus/election.h \
+	src/nimbus/extras_logs.c src/nimbus/extras_logs.h \
 	src/nimbus/extras_service.c \
 	src/nimbus/fleet.c src/nimbus/fleet.h \
 	src/nimbus/handler.h \
@@ -20,6 +22,7 @@ libcore_a_SOURCES += \
 	src/nimbus/master_files.c src/nimbus/master_files.h \
 	src/nimbus/masters.c src/nimbus/masters.h \
 	src/nimbus/pages.c src/nimbus/pages.h \
+	src/nimbus/posting.c src/nimbus/posting.h \
 	src/nimbus/rebalance.c src/nimbus/rebalance.h \
 	src/nimbus/replica.c src/nimbus/replica.h src/nimbus/replica_state.h \
 	src/nimbus/replica_copy.c src/nimbus/replica_lead.c \

@@ -1,9 +1,8 @@
 /* The methods of thrift/extras.thrift. */
 #include "base/error.h"
+#include "nimbus/canvass.h"
+#include "nimbus/extras_logs.h"
 #include "nimbus/handler.h"
-#include "nimbus/reports_fields.h"
-#include "supervisor/desk_logs.h"
-#include "worker/query.h"
 
 #include <wire_extras.h>
 
@@ -17,60 +16,59 @@ static bool check_version(int version, GError **error)
 
 /* ---- Workers ---- */
 
-static void describe_failures(json_object *worker, const WorkerReport *report)
+static char *answer_text(json_object *answer)
 {
-    conf_set_int(worker, "failures", report->failures);
-    conf_set_int(worker, "failures_in_a_row", report->failures_in_a_row);
-    conf_set_bool(worker, "looping", worker_report_is_looping(report));
-    if (report->failure == NULL)
-        return;
-    g_autofree char *failure = g_utf8_make_valid(report->failure, -1);
-    conf_set_string(worker, "failure", failure);
-    conf_set_int(worker, "failed_secs_ago", fields_secs_since(report->failed_ms));
-    if (report->failed_component != NULL)
-        conf_set_string(worker, "failed_component", report->failed_component);
+    return g_utf8_make_valid(conf_text(answer), -1);
 }
 
-/* A worker's entry in the answer, and the question that will complete it. */
-typedef struct {
-    json_object *worker;
-    Query query;
-} Inquiry;
-
-static Inquiry begin_inquiry(const Service *service, const TopologyRecord *record)
+/* Takes a reference to `workers`. */
+static json_object *describe_topology(const Posting *posting, json_object *workers)
 {
-    g_autoptr(WorkerReport) report = roster_find(service->roster, record->id);
-    json_object *worker = json_object_new_object();
-    conf_set_string(worker, "host", service->hostname);
-    conf_set_int(worker, "port", record->port);
-    describe_failures(worker, report);
-    if (report->pid == 0)
-        return (Inquiry){worker, {.socket = -1}};
-    conf_set_int(worker, "pid", report->pid);
-    conf_set_int(worker, "uptime_secs", fields_uptime_secs(report));
-    g_autoptr(json_object) question = json_object_new_object();
-    conf_set_string(question, "ask", "components");
-    return (Inquiry){worker, query_send(report->dir, question)};
-}
+    for (unsigned i = 0; i < posting->layout->sites->len; i++)
+        json_object_object_add(json_object_array_get_idx(workers, i), "components",
+                               posting_tasks_at(posting, posting->layout->sites->pdata[i], false));
+    json_object *topology = json_object_new_object();
+    json_object_object_add(topology, "workers", json_object_get(workers));
 
-/* All are asked before any is waited for. */
-static char *describe_workers(const Service *service, TopologyRecord *const *records, unsigned count)
-{
-    g_autoptr(json_object) workers = json_object_new_object();
-    g_autofree Inquiry *inquiries = g_new(Inquiry, count);
-    unsigned n_inquiries = 0;
-    for (unsigned i = 0; i < count; i++) {
-        if (records[i]->port == 0)
+    g_auto(Usage) assigned = {0};
+    usage_add_topology(&assigned, posting);
+    conf_set_int(topology, "unplaced", posting->record->n_executors - assigned.n_executors);
+    if (posting->record->shortfall != NULL)
+        conf_set_string(topology, "shortfall", posting->record->shortfall);
+    json_object *order = json_object_new_array();
+    for (unsigned i = 0; i < posting->shape->parts->len; i++) {
+        const Part *part = &g_array_index(posting->shape->parts, Part, i);
+        if (part->is_system)
             continue;
-        inquiries[n_inquiries] = begin_inquiry(service, records[i]);
-        json_object_object_add(workers, records[i]->id, inquiries[n_inquiries++].worker);
+        json_object *component = json_object_new_object();
+        conf_set_string(component, "id", part->id);
+        conf_set_int(component, "tasks", part->tasks.count);
+        conf_set_int(component, "executors", part->n_executors);
+        json_object_array_add(order, component);
     }
-    for (unsigned i = 0; i < n_inquiries; i++) {
-        json_object *figures = query_receive(inquiries[i].query, NULL);
-        if (figures != NULL)
-            json_object_object_add(inquiries[i].worker, "figures", figures);
+    json_object_object_add(topology, "components", order);
+    return topology;
+}
+
+static char *describe_topologies(const Service *service, Posting *const *postings, size_t count)
+{
+    g_autoptr(json_object) queries = conf_parse("{\"figures\": {\"ask\": \"components\"}}", NULL);
+    g_autoptr(GPtrArray) nodes = master_nodes(service->master);
+    g_autoptr(json_object) workers =
+        canvass_workers(service->fleet, nodes, postings, count, &(Canvass){.queries = queries});
+    g_autoptr(json_object) answer = json_object_new_object();
+    for (size_t i = 0; i < count; i++) {
+        const char *id = postings[i]->record->id;
+        json_object_object_add(answer, id,
+                               describe_topology(postings[i], json_object_object_get(workers, id)));
     }
-    return g_strdup(conf_text(workers));
+    return answer_text(answer);
+}
+
+static Posting *find_posting(WireExtrasIf *call, const char *id, GError **error)
+{
+    g_autoptr(TopologyRecord) record = master_find(handler_master(call), BY_ID, id, error);
+    return record != NULL ? posting_new(record) : NULL;
 }
 
 static gboolean bora_workers(WireExtrasIf *call, char **result, gint32 version, const char *id,
@@ -79,14 +77,14 @@ static gboolean bora_workers(WireExtrasIf *call, char **result, gint32 version, 
     if (!check_version(version, error))
         return handler_refuse(error);
     if (*id == '\0') {
-        g_autoptr(GPtrArray) records = master_topologies(handler_master(call));
-        *result = describe_workers(handler_service(call), (TopologyRecord **)records->pdata, records->len);
+        g_autoptr(GPtrArray) postings = postings_new(master_topologies(handler_master(call)));
+        *result = describe_topologies(handler_service(call), (Posting **)postings->pdata, postings->len);
         return true;
     }
-    g_autoptr(TopologyRecord) record = master_find(handler_master(call), BY_ID, id, error);
-    if (record == NULL)
+    g_autoptr(Posting) posting = find_posting(call, id, error);
+    if (posting == NULL)
         return handler_refuse_topology(not_alive, error);
-    *result = describe_workers(handler_service(call), &record, 1);
+    *result = describe_topologies(handler_service(call), &posting, 1);
     return true;
 }
 
@@ -94,64 +92,45 @@ static gboolean bora_tap(WireExtrasIf *call, char **result, gint32 version, cons
                          WireNotAlive **not_alive, GError **error)
 {
     g_autoptr(json_object) question = check_version(version, error) ? conf_parse(text, error) : NULL;
-    g_autoptr(TopologyRecord) record =
-        question != NULL ? master_find(handler_master(call), BY_ID, id, error) : NULL;
-    if (record == NULL)
+    g_autoptr(Posting) posting = question != NULL ? find_posting(call, id, error) : NULL;
+    if (posting == NULL)
         return handler_refuse_topology(not_alive, error);
 
+    g_autoptr(json_object) taps = json_object_get(json_object_object_get(question, "taps"));
+    json_object_object_del(question, "taps");
     conf_set_string(question, "ask", "tap");
-    g_autoptr(json_object) answer = roster_ask(handler_service(call)->roster, id, question, error);
-    if (answer == NULL && !g_error_matches(*error, BORA_ERROR, ERROR_NOT_FOUND))
-        return handler_refuse(error);
-    g_clear_error(error);
-    *result = answer != NULL ? g_utf8_make_valid(conf_text(answer), -1) : g_strdup("{\"away\":true}");
+    g_autoptr(json_object) queries = json_object_new_object();
+    json_object_object_add(queries, "catch", json_object_get(question));
+    g_autoptr(json_object) workers =
+        canvass_topology(handler_service(call), posting, &(Canvass){.queries = queries, .taps = taps});
+    for (size_t i = 0; i < conf_length(workers); i++) {
+        const char *refusal = conf_string(json_object_array_get_idx(workers, i), "refusal", NULL);
+        if (refusal != NULL)
+            return error_set(error, ERROR_INVALID, "%s", refusal) || handler_refuse(error);
+    }
+    g_autoptr(json_object) answer = json_object_new_object();
+    json_object_object_add(answer, "workers", g_steal_pointer(&workers));
+    *result = answer_text(answer);
     return true;
 }
 
 /* ---- Logs ---- */
 
-static char *find_logs(const Service *service, const char *topology, bool *may_grow)
-{
-    g_autoptr(TopologyRecord) record = master_find(service->master, BY_ID, topology, NULL);
-    if (record == NULL)
-        record = master_find(service->master, BY_NAME, topology, NULL);
-    char *id = record != NULL ? g_strdup(record->id) : desk_logs_find(service->artifacts_dir, topology);
-    g_autoptr(WorkerReport) report = roster_find(service->roster, id != NULL ? id : "");
-    *may_grow = record != NULL || report->pid != 0;
-    return id;
-}
-
 static gboolean bora_list_logs(WireExtrasIf *call, WireLogListing **result, gint32 version,
-                               const char *topology, WireNotAlive **not_alive, GError **error)
+                               const WireLogSearch *search, WireNotAlive **not_alive, GError **error)
 {
-    if (!check_version(version, error))
-        return handler_refuse(error);
-    /* Known before the sizes are, so that those of a log that cannot grow are final. */
-    bool may_grow;
-    char *id = find_logs(handler_service(call), topology, &may_grow);
-    if (id == NULL) {
-        error_set(error, ERROR_NOT_FOUND, "there is no topology '%s', and no logs of one", topology);
-        return handler_refuse_topology(not_alive, error);
-    }
-    (*result)->topology_id = id;
-    (*result)->may_grow = may_grow;
-    g_autoptr(GPtrArray) files = desk_logs_list(handler_service(call)->artifacts_dir, id);
-    for (unsigned i = 0; i < files->len; i++) {
-        const FoundLog *file = files->pdata[i];
-        g_ptr_array_add((*result)->files,
-                        g_object_new(WIRE_TYPE_LOG_FILE, "key", file->key, "size", file->size, NULL));
-    }
-    return true;
+    return (check_version(version, error) &&
+            extras_logs_list(handler_service(call), search, *result, error)) ||
+           handler_refuse_topology(not_alive, error);
 }
 
 static gboolean bora_read_log(WireExtrasIf *call, WireLogPiece **result, gint32 version,
                               const WireLogRange *range, GError **error)
 {
-    (*result)->bytes = g_byte_array_set_size(g_byte_array_new(), CLAMP(range->size, 0, WIRE_LOG_PIECE_SIZE));
-    return (check_version(version, error) &&
-            desk_logs_read(handler_service(call)->artifacts_dir, range->topology_id, range->key,
-                           range->offset, (*result)->bytes, error)) ||
-           handler_refuse(error);
+    if (!check_version(version, error))
+        return handler_refuse(error);
+    extras_logs_read(handler_service(call), range, *result);
+    return true;
 }
 
 static void install(void *handler_class, G_GNUC_UNUSED void *data)

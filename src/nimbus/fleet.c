@@ -1,7 +1,5 @@
 #include "nimbus/fleet.h"
 
-#include "rpc/call.h"
-
 #include <gio/gio.h>
 
 #define MOST_AT_ONCE 256 /* connections of one fleet_ask */
@@ -45,10 +43,19 @@ void fleet_free(Fleet *fleet)
     g_free(fleet);
 }
 
-void errand_clear(Errand *errand)
+static void errand_clear(void *pointer)
 {
-    g_clear_pointer(&errand->answer, json_object_put);
-    g_clear_pointer(&errand->trouble, g_free);
+    Errand *errand = pointer;
+    json_object_put(errand->question);
+    json_object_put(errand->answer);
+    g_free(errand->trouble);
+}
+
+GArray *errands_new(void)
+{
+    GArray *errands = g_array_new(false, false, sizeof(Errand));
+    g_array_set_clear_func(errands, errand_clear);
+    return errands;
 }
 
 /* ---- One trip ---- */
@@ -60,7 +67,7 @@ static char *explain(const Trip *trip, const GError *error)
     if (g_error_matches(error, CALL_ERROR, CALL_UNKNOWN_METHOD))
         return g_strdup("is not Bora's");
     if (g_error_matches(error, CALL_ERROR, CALL_REFUSED))
-        return g_strdup_printf("refused: %s", error->message);
+        return g_strconcat("refused", strchr(error->message, ':'), NULL);
     /* GIO's messages repeat the host before the reason. */
     const char *reason = error->domain != CALL_ERROR ? g_strrstr(error->message, ": ") : NULL;
     return g_strdup_printf("cannot be reached: %s", reason != NULL ? reason + 2 : error->message);
@@ -95,14 +102,21 @@ static bool finish_receiving(const Trip *trip, GObject *stream, GAsyncResult *re
            (size == trip->frame->len || call_fail(error, CALL_UNREACHABLE, "it hung up"));
 }
 
+static json_object *read_answer(const Errand *errand, const GByteArray *reply, GError **error)
+{
+    if (errand->call != NULL)
+        return call_read(errand->call, reply->data, reply->len, error) ? json_object_new_object() : NULL;
+    g_autofree char *text = NULL;
+    const Call call = {"boraAsk", .result.text = &text};
+    return call_read(&call, reply->data, reply->len, error) ? conf_parse(text, error) : NULL;
+}
+
 static void on_reply(GObject *stream, GAsyncResult *result, void *pointer)
 {
     Trip *trip = pointer;
     GError *error = NULL;
-    g_autofree char *text = NULL;
-    if (finish_receiving(trip, stream, result, &error) &&
-        call_read(&(Call){"boraAsk", .result.text = &text}, trip->frame->data, trip->frame->len, &error))
-        trip->errand->answer = conf_parse(text, &error);
+    if (finish_receiving(trip, stream, result, &error))
+        trip->errand->answer = read_answer(trip->errand, trip->frame, &error);
     end_trip(trip, error);
 }
 
@@ -155,7 +169,7 @@ static void begin_trip(Round *round, Errand *errand)
     const Call call = {"boraAsk", .arguments = {{.integer = &(int32_t){DESK_VERSION}},
                                                 {.text = conf_text(errand->question)}}};
     if (g_cancellable_set_error_if_cancelled(round->deadline, &error) ||
-        !call_write(&call, trip->frame, &error)) {
+        !call_write(errand->call != NULL ? errand->call : &call, trip->frame, &error)) {
         end_trip(trip, error);
         return;
     }
@@ -205,14 +219,15 @@ static void ask_locally(const Fleet *fleet, Errand *errand)
         errand->trouble = g_strdup(error->message);
 }
 
-void fleet_ask(const Fleet *fleet, Errand *errands, size_t count, Nanos patience)
+void fleet_ask(const Fleet *fleet, GArray *errands, Nanos patience)
 {
     Round round = {.patience = patience};
-    for (size_t i = 0; i < count; i++) {
-        if (g_strcmp0(errands[i].node, fleet->local_node) == 0)
-            ask_locally(fleet, &errands[i]);
+    for (unsigned i = 0; i < errands->len; i++) {
+        Errand *errand = &g_array_index(errands, Errand, i);
+        if (g_strcmp0(errand->node, fleet->local_node) == 0)
+            ask_locally(fleet, errand);
         else
-            g_queue_push_tail(&round.waiting, &errands[i]);
+            g_queue_push_tail(&round.waiting, errand);
     }
     if (round.waiting.length > 0)
         run_round(&round);

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "base/clock.h"
+#include "rpc/call.h"
 #include "supervisor/desk.h"
 
 /* The second that a desk gives its workers, and time for the network. It is shorter than a tap's lease, so
@@ -23,14 +24,16 @@ typedef struct {
     /* Borrowed. */
     const char *node;
     const char *host;
-    int port;              /* of its supervisor's Thrift server */
-    json_object *question; /* as in supervisor/desk.h */
+    int port;         /* of its supervisor's Thrift server */
+    const Call *call; /* to make in place of a question, of a remote node; its answer is an empty object */
 
-    /* fleet_ask sets one of these, and errand_clear frees it. */
+    /* Owned. fleet_ask sets the answer or the trouble. */
+    json_object *question; /* as in supervisor/desk.h */
     json_object *answer;
     char *trouble; /* one line on why there is no answer */
 } Errand;
 
-void errand_clear(Errand *errand);
+/* An empty array of Errand, which frees what they own. */
+GArray *errands_new(void);
 
-void fleet_ask(const Fleet *fleet, Errand *errands, size_t count, Nanos patience);
+void fleet_ask(const Fleet *fleet, GArray *errands, Nanos patience);

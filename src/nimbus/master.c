@@ -222,19 +222,11 @@ Nanos master_advance(Master *master)
 
 /* ---- Questions ---- */
 
-static TopologyRecord *copy_with_port(Master *master, const TopologyRecord *topology)
-{
-    const GPtrArray *sites = schedule_layout(master->schedule, topology)->sites;
-    TopologyRecord *copy = topology_record_copy(topology);
-    copy->port = sites->len > 0 ? ((const Site *)sites->pdata[0])->port : 0;
-    return copy;
-}
-
 TopologyRecord *master_find(Master *master, Lookup lookup, const char *key, GError **error)
 {
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&master->lock);
     const TopologyRecord *topology = state_find(master, lookup, key, error);
-    return topology != NULL ? copy_with_port(master, topology) : NULL;
+    return topology != NULL ? topology_record_copy(topology) : NULL;
 }
 
 GPtrArray *master_topologies(Master *master)
@@ -242,7 +234,7 @@ GPtrArray *master_topologies(Master *master)
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&master->lock);
     GPtrArray *copies = g_ptr_array_new_full(master->topologies->len, (GDestroyNotify)topology_record_free);
     for (unsigned i = 0; i < master->topologies->len; i++)
-        g_ptr_array_add(copies, copy_with_port(master, master->topologies->pdata[i]));
+        g_ptr_array_add(copies, topology_record_copy(master->topologies->pdata[i]));
     return copies;
 }
 

@@ -1,5 +1,6 @@
 #include "nimbus/pages.h"
 
+#include "base/error.h"
 #include "nimbus/demand.h"
 #include "nimbus/reports.h"
 #include "nimbus/reports_fields.h"
@@ -42,23 +43,38 @@ static void describe_component(void *report, GHashTable *resources, const Survey
     fields_put_amounts(resources, demand);
 }
 
-static WireWorkerSummary *new_worker(const Service *service, const TopologyRecord *record,
-                                     const Topology *graph, bool with_system)
+/* `worker` is the site's entry, as in canvass.h. */
+static WireWorkerSummary *new_worker(const Posting *posting, const Site *site, json_object *worker,
+                                     bool with_system)
 {
-    g_autoptr(WorkerReport) worker = roster_find(service->roster, record->id);
-    WireWorkerSummary *summary = g_object_new(
-        WIRE_TYPE_WORKER_SUMMARY, "supervisor_id", service->node_id, "host", service->hostname, "port",
-        record->port, "topology_id", record->id, "topology_name", record->name, "owner", record->owner,
-        "n_executors", record->n_executors, "uptime_secs", fields_uptime_secs(worker), NULL);
-    g_autoptr(json_object) demand = record_field_read(record->demand);
+    const TopologyRecord *record = posting->record;
+    WireWorkerSummary *summary =
+        g_object_new(WIRE_TYPE_WORKER_SUMMARY, "supervisor_id", site->node, "host", site->host, "port",
+                     site->port, "topology_id", record->id, "topology_name", record->name, "owner",
+                     record->owner, "n_executors", (int)site->executors->len, NULL);
+    if (conf_string(worker, "unreachable", NULL) == NULL)
+        g_object_set(summary, "uptime_secs", conf_int(worker, "uptime_secs", 0), NULL);
+    g_autoptr(json_object) demand = shape_site_demand(posting->shape, site);
     fields_set_resources(summary, demand, demand);
-    GHashTable *tasks = SENT(summary, tasks_by_component);
-    for (unsigned i = 0; graph != NULL && i < graph->components->len; i++) {
-        const Component *component = graph->components->pdata[i];
-        if (component->n_tasks > 0 && (with_system || component->code != CODE_SYSTEM))
-            fields_put_count(tasks, g_strdup(component->id), component->n_tasks);
-    }
+
+    GHashTable *counts = SENT(summary, tasks_by_component);
+    g_autoptr(json_object) tasks = posting_tasks_at(posting, site, with_system);
+    json_object_iter each;
+    json_object_object_foreachC (tasks, each)
+        fields_put_count(counts, g_strdup(each.key), json_object_get_int64(each.val));
     return summary;
+}
+
+/* Those on the nodes whose ids are in `only`, or all if that is NULL. */
+static void add_workers(GPtrArray *summaries, const Posting *posting, json_object *workers, GHashTable *only,
+                        bool with_system)
+{
+    for (unsigned i = 0; i < posting->layout->sites->len; i++) {
+        const Site *site = posting->layout->sites->pdata[i];
+        if (only == NULL || g_hash_table_contains(only, site->node))
+            g_ptr_array_add(summaries,
+                            new_worker(posting, site, json_object_array_get_idx(workers, i), with_system));
+    }
 }
 
 /* ---- A topology ---- */
@@ -102,14 +118,12 @@ static void add_topology_window(WireTopologyTotals *totals, const Statistics *st
 
 static void describe_topology(WireTopologyPage *page, const Service *service, const Survey *survey)
 {
-    fields_describe(page, survey->record, survey->worker);
-    fields_describe_size(page, survey->record, SENT(page, requested_generic), SENT(page, assigned_generic));
+    g_autofree char *status = survey_status(survey);
+    fields_describe(page, service, survey->posting, status);
+    fields_describe_size(page, survey->posting, SENT(page, requested_generic), SENT(page, assigned_generic));
     g_object_set(page, "conf", conf_text(survey->conf), "requested_regular_on_heap", page->requested_on_heap,
                  "requested_regular_off_heap", page->requested_off_heap, "assigned_regular_on_heap",
                  page->assigned_on_heap, "assigned_regular_off_heap", page->assigned_off_heap, NULL);
-    g_autofree char *trouble = survey->answered ? survey_child_trouble(service, survey->record->id) : NULL;
-    if (trouble != NULL && page->schedule_status == NULL)
-        g_object_set(page, "schedule_status", trouble, NULL);
 }
 
 void pages_topology(WireTopologyPage *page, const Service *service, const Survey *survey, Window window,
@@ -125,8 +139,7 @@ void pages_topology(WireTopologyPage *page, const Service *service, const Survey
         if (with_system || component->code != CODE_SYSTEM)
             add_component(page, survey, component, window);
     }
-    if (survey->record->port != 0)
-        g_ptr_array_add(page->workers, new_worker(service, survey->record, survey->graph, with_system));
+    add_workers(page->workers, survey->posting, survey->workers, NULL, with_system);
 }
 
 /* ---- A component ---- */
@@ -145,19 +158,25 @@ static void add_streams(WireComponentPage *page, const Statistics *statistics, c
     }
 }
 
-static WireExecutorTotals *new_executor(const Service *service, const Survey *survey, Scope executor,
-                                        Window window)
+/* A row cannot say that its figures are unknown, so an executor whose worker did not answer has none. */
+static void add_executors(WireComponentPage *page, const Survey *survey, const Component *component,
+                          Window window)
 {
-    g_autoptr(GObject) totals = G_OBJECT(new_totals_of(survey->statistics, executor, window));
-    WireExecutorTotals *row = g_object_new(WIRE_TYPE_EXECUTOR_TOTALS, "totals", totals, NULL);
-    fields_describe_executor(SENT(row, executor), service, survey, executor);
-    return row;
+    g_autoptr(GArray) executors = survey_executors(survey);
+    for (unsigned i = 0; i < executors->len; i++) {
+        const Executor *executor = &g_array_index(executors, Executor, i);
+        if (executor->scope.component != component || !executor->answered)
+            continue;
+        g_autoptr(GObject) totals = G_OBJECT(new_totals_of(survey->statistics, executor->scope, window));
+        WireExecutorTotals *row = g_object_new(WIRE_TYPE_EXECUTOR_TOTALS, "totals", totals, NULL);
+        fields_describe_executor(SENT(row, executor), executor);
+        g_ptr_array_add(page->executors, row);
+    }
 }
 
-void pages_component(WireComponentPage *page, const Service *service, const Survey *survey,
-                     const Component *component, Window window)
+void pages_component(WireComponentPage *page, const Survey *survey, const Component *component, Window window)
 {
-    const TopologyRecord *record = survey->record;
+    const TopologyRecord *record = survey->posting->record;
     g_object_set(page, "component", component->id, "kind", kind_of(component), "topology_id", record->id,
                  "topology_name", record->name, "topology_status", fields_status(record), NULL);
     describe_component(page, SENT(page, resources), survey, component);
@@ -167,9 +186,7 @@ void pages_component(WireComponentPage *page, const Service *service, const Surv
 
     page->__isset_inputs = page->__isset_outputs = page->__isset_executors = page->__isset_errors = true;
     add_streams(page, survey->statistics, component, window);
-    for (uint32_t i = 0; record->port != 0 && i < component->n_executors; i++)
-        g_ptr_array_add(page->executors,
-                        new_executor(service, survey, scope_of_executor(component, i), window));
+    add_executors(page, survey, component, window);
     for (unsigned i = 0; i < survey->errors->len; i++) {
         const ErrorRecord *error = survey->errors->pdata[i];
         if (g_str_equal(error->component, component->id))
@@ -177,19 +194,35 @@ void pages_component(WireComponentPage *page, const Service *service, const Surv
     }
 }
 
-/* ---- The supervisor ---- */
+/* ---- Supervisors ---- */
 
-void pages_supervisor(WireSupervisorPage *page, const Service *service, bool with_system)
+bool pages_supervisor(WireSupervisorPage *page, const Service *service, const char *id, const char *host,
+                      bool with_system, GError **error)
 {
-    g_autoptr(GPtrArray) records = master_topologies(service->master);
-    g_ptr_array_add(SENT(page, supervisors), reports_new_supervisor(service, records));
-    GPtrArray *workers = SENT(page, workers);
-    for (unsigned i = 0; i < records->len; i++) {
-        const TopologyRecord *record = records->pdata[i];
-        if (record->port == 0)
-            continue;
-        /* One topology that has just gone, or cannot be read, must not take the others' page with it. */
-        g_autoptr(Topology) graph = master_graph(service->master, record->id, NULL);
-        g_ptr_array_add(workers, new_worker(service, record, graph, with_system));
+    g_autoptr(GPtrArray) nodes = master_nodes(service->master);
+    g_autoptr(GPtrArray) chosen = g_ptr_array_new();
+    g_autoptr(GHashTable) ids = g_hash_table_new(g_str_hash, g_str_equal);
+    const char *wanted = id != NULL ? id : host;
+    for (unsigned i = 0; i < nodes->len; i++) {
+        NodeRecord *node = nodes->pdata[i];
+        if (wanted == NULL || g_str_equal(wanted, id != NULL ? node->id : node->host)) {
+            g_ptr_array_add(chosen, node);
+            g_hash_table_add(ids, node->id);
+        }
     }
+    if (wanted != NULL && chosen->len == 0)
+        return error_set(error, ERROR_NOT_FOUND, "there is no supervisor '%s': `bora nodes` lists them",
+                         wanted);
+
+    g_autoptr(GPtrArray) postings = postings_new(master_topologies(service->master));
+    reports_supervisors(SENT(page, supervisors), chosen, postings);
+    g_autoptr(json_object) workers = canvass_workers(service->fleet, nodes, (Posting **)postings->pdata,
+                                                     postings->len, &(Canvass){.only = ids});
+    page->__isset_workers = true;
+    for (unsigned i = 0; i < postings->len; i++) {
+        const Posting *posting = postings->pdata[i];
+        add_workers(page->workers, posting, json_object_object_get(workers, posting->record->id), ids,
+                    with_system);
+    }
+    return true;
 }

@@ -1,6 +1,7 @@
 #include "nimbus/reports_fields.h"
 
 #include "nimbus/demand.h"
+#include "nimbus/replica.h"
 
 void fields_put_amounts(GHashTable *map, json_object *amounts)
 {
@@ -47,49 +48,46 @@ const char *fields_status(const TopologyRecord *record)
     return names[record->status];
 }
 
-void fields_describe(void *report, const TopologyRecord *record, const WorkerReport *worker)
+void fields_describe(void *report, const Service *service, const Posting *posting, const char *trouble)
 {
+    const TopologyRecord *record = posting->record;
     g_object_set(report, "id", record->id, "name", record->name, "status", fields_status(record), "owner",
-                 record->owner, "uptime_secs", fields_secs_since(record->submitted_ms), "replication", 1,
-                 NULL);
+                 record->owner, "uptime_secs", fields_secs_since(record->submitted_ms), "replication",
+                 replica_count_topology(service->replica, record->id), NULL);
     if (record->storm_version != NULL)
         g_object_set(report, "storm_version", record->storm_version, NULL);
-    g_autofree char *trouble = survey_trouble(record, worker);
     if (trouble != NULL)
         g_object_set(report, "schedule_status", trouble, NULL);
     g_autoptr(json_object) demand = record_field_read(record->demand);
-    fields_set_resources(report, demand, record->port != 0 ? demand : NULL);
+    g_auto(Usage) assigned = {0};
+    usage_add_topology(&assigned, posting);
+    fields_set_resources(report, demand, assigned.amounts);
 }
 
-void fields_describe_size(void *report, const TopologyRecord *record, GHashTable *requested_generic,
+void fields_describe_size(void *report, const Posting *posting, GHashTable *requested_generic,
                           GHashTable *assigned_generic)
 {
     /* As in Storm, these count what is assigned. */
-    int n_workers = record->port != 0;
-    g_object_set(report, "n_workers", n_workers, "n_executors", n_workers * record->n_executors, "n_tasks",
-                 n_workers * record->n_tasks, NULL);
-    if (record->topology_version != NULL)
-        g_object_set(report, "topology_version", record->topology_version, NULL);
-    g_autoptr(json_object) demand = record_field_read(record->demand);
+    g_auto(Usage) assigned = {0};
+    usage_add_topology(&assigned, posting);
+    g_object_set(report, "n_workers", assigned.n_workers, "n_executors", assigned.n_executors, "n_tasks",
+                 assigned.n_tasks, NULL);
+    if (posting->record->topology_version != NULL)
+        g_object_set(report, "topology_version", posting->record->topology_version, NULL);
+    g_autoptr(json_object) demand = record_field_read(posting->record->demand);
     fields_put_generic_amounts(requested_generic, demand);
-    fields_put_generic_amounts(assigned_generic, n_workers > 0 ? demand : NULL);
+    fields_put_generic_amounts(assigned_generic, assigned.amounts);
 }
 
-int fields_uptime_secs(const WorkerReport *worker)
+void fields_describe_executor(WireExecutorSummary *summary, const Executor *executor)
 {
-    return worker->pid != 0 ? fields_secs_since(worker->started_ms) : 0;
-}
-
-void fields_describe_executor(WireExecutorSummary *summary, const Service *service, const Survey *survey,
-                              Scope executor)
-{
-    TaskRange tasks = component_executor(executor.component, executor.first_executor);
+    TaskRange tasks = component_executor(executor->scope.component, executor->scope.first_executor);
     summary->tasks->first = (int)tasks.first;
     summary->tasks->last = (int)(tasks.first + tasks.count - 1);
-    summary->component = g_strdup(executor.component->id);
-    summary->host = g_strdup(service->hostname);
-    summary->port = survey->record->port;
-    summary->uptime_secs = fields_uptime_secs(survey->worker);
+    summary->component = g_strdup(executor->scope.component->id);
+    summary->host = g_strdup(executor->site->host);
+    summary->port = executor->site->port;
+    summary->uptime_secs = executor->uptime_secs;
 }
 
 WireReportedError *fields_new_error(const ErrorRecord *error)

@@ -2,15 +2,16 @@
 #include "nimbus/reports.h"
 #include "nimbus/reports_fields.h"
 
-static void add_executors(WireTopologyInfo *info, const Service *service, const Survey *survey,
-                          const Component *component)
+static void add_executors(WireTopologyInfo *info, const Survey *survey)
 {
-    for (uint32_t i = 0; i < component->n_executors; i++) {
+    g_autoptr(GArray) executors = survey_executors(survey);
+    for (unsigned i = 0; i < executors->len; i++) {
+        const Executor *executor = &g_array_index(executors, Executor, i);
         WireExecutorSummary *summary = g_object_new(WIRE_TYPE_EXECUTOR_SUMMARY, NULL);
-        fields_describe_executor(summary, service, survey, scope_of_executor(component, i));
+        fields_describe_executor(summary, executor);
         /* Clients take an executor without statistics for one that is not up yet. */
-        if (survey->answered)
-            executor_stats_fill(SENT(summary, stats), survey->statistics, scope_of_executor(component, i));
+        if (executor->answered)
+            executor_stats_fill(SENT(summary, stats), survey->statistics, executor->scope);
         g_ptr_array_add(info->executors, summary);
     }
 }
@@ -28,11 +29,11 @@ static GPtrArray *errors_of(WireTopologyInfo *info, const char *component)
 void reports_info(WireTopologyInfo *info, const Service *service, const Survey *survey,
                   unsigned errors_per_component)
 {
-    fields_describe(info, survey->record, survey->worker);
+    g_autofree char *status = survey_status(survey);
+    fields_describe(info, service, survey->posting, status);
+    add_executors(info, survey);
     for (unsigned i = 0; i < survey->graph->components->len; i++) {
         const Component *component = survey->graph->components->pdata[i];
-        if (survey->record->port != 0)
-            add_executors(info, service, survey, component);
         if (component->n_tasks > 0)
             errors_of(info, component->id);
     }

@@ -135,7 +135,7 @@ static const Component *find_component(const Survey *survey, const char *name, G
     if (component == NULL && decoded != NULL)
         component = topology_component(survey->graph, decoded);
     if (component == NULL)
-        error_set(error, ERROR_NOT_FOUND, "%s has no component '%s'", survey->record->id, name);
+        error_set(error, ERROR_NOT_FOUND, "%s has no component '%s'", survey->posting->record->id, name);
     return component;
 }
 
@@ -148,7 +148,7 @@ static gboolean get_component_page_info(WireReportsIf *call, WireComponentPage *
     const Component *component = survey != NULL ? find_component(survey, name, error) : NULL;
     if (component == NULL)
         return handler_refuse_topology(not_alive, error);
-    pages_component(*result, handler_service(call), survey, component, window);
+    pages_component(*result, survey, component, window);
     return true;
 }
 
@@ -156,15 +156,8 @@ static gboolean get_supervisor_page_info(WireReportsIf *call, WireSupervisorPage
                                          const char *host, gboolean with_system, WireNotAlive **not_alive,
                                          GError **error)
 {
-    const Service *service = handler_service(call);
-    const char *wanted = id != NULL ? id : host;
-    if (wanted != NULL && !g_str_equal(wanted, id != NULL ? service->node_id : service->hostname)) {
-        error_set(error, ERROR_NOT_FOUND, "there is no supervisor '%s': the only one is %s, on %s", wanted,
-                  service->node_id, service->hostname);
-        return handler_refuse_topology(not_alive, error);
-    }
-    pages_supervisor(*result, service, with_system);
-    return true;
+    return pages_supervisor(*result, handler_service(call), id, host, with_system, error) ||
+           handler_refuse_topology(not_alive, error);
 }
 
 static void install(void *handler_class, G_GNUC_UNUSED void *data)

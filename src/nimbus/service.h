@@ -17,18 +17,13 @@ typedef struct {
 typedef struct {
     Master *master; /* NULL in a standby, which only says who leads and what its settings are */
     Fleet *fleet;
-    struct Replica *replica; /* NULL for a master that is alone; a standby serves blobs from it */
-
-    /* MasterSeat, for the caller to own; none leads during an election. NULL for a master that is alone. */
-    GPtrArray *(*masters)(void *election);
-    void *election;
-
-    Roster *roster;
-    const char *artifacts_dir; /* the root of the workers' logs */
-    json_object *conf;         /* the daemon's settings */
-    const char *node_id;       /* of the one supervisor */
-    const char *hostname;
+    json_object *conf; /* the daemon's settings */
     Nanos started;
+
+    /* These are NULL for a master that is alone. */
+    struct Replica *replica;               /* a standby serves blobs from it */
+    GPtrArray *(*masters)(void *election); /* MasterSeat, to own; none leads in an election */
+    void *election;
 } Service;
 
 /* The `answer` of a Server whose `service` is a Service. */

@@ -1,27 +1,37 @@
-/* All that is known of one topology at one moment, gathered from the master and from its worker. */
+/* All that is known of one topology at one moment, gathered from the master and from its workers. */
 #pragma once
 
-#include "nimbus/service.h"
+#include "nimbus/canvass.h"
 #include "supervisor/statistics.h"
 
 typedef struct {
-    TopologyRecord *record;
+    Posting *posting;
     json_object *conf;
     Topology *graph;
     GPtrArray *errors; /* ErrorRecord, newest first */
-    WorkerReport *worker;
-    bool answered; /* by the worker; if not, every count is 0 */
-    Statistics *statistics;
+    json_object
+        *workers; /* an entry for each site, as in canvass.h, with "figures" and "streams" if it answered */
+    Statistics *statistics; /* of the workers that answered */
 } Survey;
 
-/* Fails as master_find does, and never on account of the worker, for which it waits at most about a second.
- */
+/* Fails as master_find does, and never on account of a worker. It waits at most FLEET_PATIENCE. */
 Survey *survey_take(const Service *service, Lookup lookup, const char *key, GError **error);
 void survey_free(Survey *survey);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Survey, survey_free)
 
-/* One line on what keeps a topology from running, for the caller to own. NULL if nothing does. */
-char *survey_trouble(const TopologyRecord *record, const WorkerReport *worker);
+/* One executor that has a worker. It borrows from the survey. */
+typedef struct {
+    Scope scope;
+    const Site *site;
+    int uptime_secs; /* 0 between workers, and if unknown */
+    bool answered;   /* if not, its counts are unknown */
+} Executor;
 
-/* The same for a multilang child that keeps dying in a worker that lives. It asks the worker. */
-char *survey_child_trouble(const Service *service, const char *id);
+/* Executor, in task order, for the caller to own. */
+GArray *survey_executors(const Survey *survey);
+
+/* One line on what keeps a topology from running whole, for the caller to own. NULL if nothing does. */
+char *survey_trouble(const TopologyRecord *record, json_object *workers);
+
+/* The same, and which workers the statistics lack. */
+char *survey_status(const Survey *survey);

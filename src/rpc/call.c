@@ -59,6 +59,8 @@ static bool read_refusal(const Call *call, ThriftProtocol *protocol, int id, GEr
         return call_fail(error, CALL_NOT_FOUND, "the master has no blob '%s'", call->arguments[0].text);
     if (id == 0 && failure->type == THRIFT_APPLICATION_EXCEPTION_ERROR_UNKNOWN_METHOD)
         return call_fail(error, CALL_UNKNOWN_METHOD, "the master does not serve %s", call->method);
+    if (id == 0 && g_str_has_prefix(message, CALL_STANDBY_PREFIX))
+        return call_fail(error, CALL_STANDBY, "%s", message);
     /* All that a stock Nimbus says of an exception that its IDL does not declare. */
     bool is_vague = g_str_has_prefix(message, "Internal error processing");
     return call_fail(error, CALL_REFUSED, "the master refused: %s%s", message,

@@ -17,6 +17,7 @@ typedef enum {
     CALL_NOT_FOUND,
     CALL_REFUSED,
     CALL_UNKNOWN_METHOD,
+    CALL_STANDBY, /* only from call_read: a client finds the leader instead */
 } CallError;
 
 /* Starts the refusal of one of Bora's masters that does not lead, and so has done nothing. */

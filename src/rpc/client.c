@@ -6,6 +6,7 @@
 #define HEADER_SIZE 4
 #define MAX_REPLY_SIZE (64U << 20) /* less than any four letters spell */
 #define GREETING_SECS 10U          /* to connect and hear of the leader; a dead seed costs this much */
+#define ELECTION_POLL (200 * MILLISECOND)
 
 struct Client {
     GPtrArray *seeds; /* GNetworkAddress */
@@ -13,6 +14,9 @@ struct Client {
     unsigned timeout_secs;
     const char *remedy; /* for when there is no master */
     size_t max_request_size;
+    Nanos election_patience;
+    void (*on_election)(const char *cause);
+    bool met_standby; /* in the latest attempt at a call */
     char *address;
     GSocketConnection *connection; /* NULL until dialled */
 };
@@ -74,6 +78,19 @@ void client_set_manner(Client *client, unsigned timeout_secs, const char *remedy
 void client_hang_up(Client *client)
 {
     g_clear_object(&client->connection);
+}
+
+void client_await_elections(Client *client, Nanos patience, void (*on_wait)(const char *cause))
+{
+    client->election_patience = patience;
+    client->on_election = on_wait;
+}
+
+void client_limit_wait(Client *client, unsigned secs)
+{
+    client->timeout_secs = MIN(client->timeout_secs, secs);
+    if (client->connection != NULL)
+        g_socket_set_timeout(g_socket_connection_get_socket(client->connection), client->timeout_secs);
 }
 
 /* ---- One exchange ---- */
@@ -182,8 +199,12 @@ static bool dial_through(Client *client, GNetworkAddress *seed, GError **error)
         return true;
     g_autofree char *informant = g_strdup(client->address);
     g_autoptr(GSocketConnectable) address = g_network_address_new(leader->host, (guint16)leader->port);
-    if (dial(client, G_NETWORK_ADDRESS(address), error))
+    /* The port of a leader that hangs still takes connections, so it is greeted too. */
+    g_autoptr(GObject) its_summary = g_object_new(WIRE_TYPE_NIMBUS_SUMMARY, NULL);
+    if (dial(client, G_NETWORK_ADDRESS(address), error) &&
+        exchange(client, &(Call){"getLeader", .result.object = its_summary}, frame, error))
         return true;
+    client->met_standby = true;
     g_prefix_error(error, "the leader, according to %s: ", informant);
     return false;
 }
@@ -203,27 +224,58 @@ static bool find_leader(Client *client, GError **error)
             g_socket_set_timeout(g_socket_connection_get_socket(client->connection), client->timeout_secs);
             return true;
         }
+        /* A stock Nimbus without a leader only refuses. */
+        client->met_standby |= g_error_matches(cause, CALL_ERROR, CALL_STANDBY) ||
+                               g_error_matches(cause, CALL_ERROR, CALL_REFUSED);
         g_string_append_printf(causes, "%s%s (%s)", i > 0 ? ", nor at " : "", client->address,
                                cause->message);
         demote_first_seed(client);
     }
     g_clear_object(&client->connection);
+    if (client->met_standby)
+        return call_fail(error, CALL_UNREACHABLE, "no leader at %s", causes->str);
     return call_fail(error, CALL_UNREACHABLE, "no master at %s: %s", causes->str, client->remedy);
 }
 
-bool client_call(Client *client, const Call *call, GError **error)
+static bool attempt(Client *client, const Call *call, const GByteArray *frame, GError **error)
 {
-    g_autoptr(GByteArray) frame = frame_request(client, call, error);
-    if (frame == NULL || (client->connection == NULL && !find_leader(client, error)))
+    client->met_standby = false;
+    if (client->connection == NULL && !find_leader(client, error))
         return false;
     g_autoptr(GError) cause = NULL;
     if (exchange(client, call, frame, &cause))
         return true;
+    client->met_standby = g_error_matches(cause, CALL_ERROR, CALL_STANDBY);
+    if (client->met_standby) {
+        client->follows_leader = true;
+        cause->code = CALL_UNREACHABLE;
+    }
     if (g_error_matches(cause, CALL_ERROR, CALL_UNREACHABLE)) {
         g_clear_object(&client->connection);
         demote_first_seed(client);
         g_prefix_error(&cause, "lost the master at %s: ", client->address);
     }
     g_propagate_error(error, g_steal_pointer(&cause));
+    return false;
+}
+
+/* A standby has done nothing, so the call can be made again: once at once, since it may know the leader. */
+bool client_call(Client *client, const Call *call, GError **error)
+{
+    g_autoptr(GByteArray) frame = frame_request(client, call, error);
+    Nanos deadline = clock_now() + client->election_patience;
+    for (int attempts = 1; frame != NULL; attempts++) {
+        g_autoptr(GError) cause = NULL;
+        if (attempt(client, call, frame, &cause))
+            return true;
+        if (!client->met_standby || (attempts > 1 && clock_now() >= deadline)) {
+            g_propagate_error(error, g_steal_pointer(&cause));
+            break;
+        }
+        if (attempts == 2 && client->on_election != NULL)
+            client->on_election(cause->message);
+        if (attempts > 1)
+            g_usleep(ELECTION_POLL / MICROSECOND);
+    }
     return false;
 }

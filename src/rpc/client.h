@@ -1,16 +1,18 @@
 /* Calls a master, Bora's or Storm's, over framed Thrift. It blocks, and belongs to one thread at a time.
  *
- * It dials at the first call, and again at the one after a lost connection. No call is ever sent twice. */
+ * It dials at the first call, and again at the one after a lost connection. No call that may have been
+ * carried out is ever sent twice. */
 #pragma once
 
+#include "base/clock.h"
 #include "base/conf.h"
 #include "rpc/call.h"
 
 typedef struct Client Client;
 
 /* As Storm's client does, it asks each of nimbus.seeds in turn for the leader, and dials that. An `address`,
- * HOST[:PORT], replaces the seeds and is kept to, since the leader's own address is of no use beyond a
- * tunnel. The error is ERROR_INVALID. */
+ * HOST[:PORT], replaces the seeds and is kept to unless it is a standby's, since the leader's own address is
+ * of no use beyond a tunnel. The error is ERROR_INVALID. */
 Client *client_new(json_object *conf, const char *address, GError **error);
 
 /* Dials one master now, and does not ask who leads, since none may. Free it once the connection is lost. */
@@ -27,6 +29,13 @@ void client_set_manner(Client *client, unsigned timeout_secs, const char *remedy
 
 /* The next call looks for the leader anew. */
 void client_hang_up(Client *client);
+
+/* From now on, a call waits this long while masters answer but none that can be reached leads. `on_wait`,
+ * which may be NULL, hears of it once in each such call. */
+void client_await_elections(Client *client, Nanos patience, void (*on_wait)(const char *cause));
+
+/* Lowers how long a call waits for its reply. */
+void client_limit_wait(Client *client, unsigned secs);
 
 /* HOST:PORT of the master that the last call went to. */
 const char *client_address(const Client *client);

@@ -43,7 +43,6 @@ typedef struct {
 
     TopologyStatus status;
     int64_t remove_ms;          /* for STATUS_KILLED: when the wait ends */
-    int port;                   /* of its slot; 0 while it has none */
     int revision;               /* of its code and conf: how many rebalances have rewritten them */
     PendingRebalance rebalance; /* for STATUS_REBALANCING, and for a kill that overtook one */
 

@@ -33,44 +33,55 @@ static json_object *describe_worker(const WorkerReport *report)
     return worker;
 }
 
-static Query send_query(const WorkerReport *report, json_object *question)
+/* A query that is under way. The rest is borrowed, and says where its answer goes. */
+typedef struct {
+    Query query;
+    json_object *worker;
+    const char *name;
+} Inquiry;
+
+static void send_queries(GArray *inquiries, const WorkerReport *report, json_object *worker,
+                         json_object *question)
 {
-    json_object *query = json_object_object_get(question, "query");
-    if (report->dir == NULL || !json_object_is_type(query, json_type_object))
-        return (Query){.socket = -1};
-    g_autoptr(json_object) own = conf_copy(query);
+    json_object *queries = json_object_object_get(question, "queries");
+    if (report->dir == NULL || !json_object_is_type(queries, json_type_object))
+        return;
     g_autofree char *port = g_strdup_printf("%d", report->port);
     int tap = conf_int(json_object_object_get(question, "taps"), port, 0);
-    if (tap != 0)
-        conf_set_int(own, "tap", tap);
-    return query_send(report->dir, own);
+    json_object_iter each;
+    json_object_object_foreachC (queries, each) {
+        if (!json_object_is_type(each.val, json_type_object))
+            continue;
+        g_autoptr(json_object) query = conf_copy(each.val);
+        if (tap != 0)
+            conf_set_int(query, "tap", tap);
+        g_array_append_vals(inquiries, &(Inquiry){query_send(report->dir, query), worker, each.key}, 1);
+    }
 }
 
-static void receive_figures(json_object *worker, Query query)
+static void receive_answer(const Inquiry *inquiry)
 {
     g_autoptr(GError) error = NULL;
-    json_object *figures = query_receive(query, &error);
-    if (figures != NULL)
-        json_object_object_add(worker, "figures", figures);
+    json_object *answer = query_receive(inquiry->query, &error);
+    if (answer != NULL)
+        json_object_object_add(inquiry->worker, inquiry->name, answer);
     else if (g_error_matches(error, BORA_ERROR, ERROR_INVALID))
-        conf_set_string(worker, "refusal", error->message);
+        conf_set_string(inquiry->worker, "refusal", error->message);
 }
 
 /* All are asked before any is waited for. */
 static void answer_workers(const Desk *desk, json_object *question, json_object *answer)
 {
-    const char *id = conf_string(question, "topology", NULL);
-    g_autoptr(GPtrArray) reports = roster_list(desk->roster, id);
-    g_autoptr(GArray) queries = g_array_new(false, false, sizeof(Query));
+    g_autoptr(GPtrArray) reports = roster_list(desk->roster, conf_string(question, "topology", NULL));
+    g_autoptr(GArray) inquiries = g_array_new(false, false, sizeof(Inquiry));
     json_object *workers = json_object_new_array();
     for (unsigned i = 0; i < reports->len; i++) {
-        const WorkerReport *report = reports->pdata[i];
-        json_object_array_add(workers, describe_worker(report));
-        Query query = send_query(report, question);
-        g_array_append_val(queries, query);
+        json_object *worker = describe_worker(reports->pdata[i]);
+        json_object_array_add(workers, worker);
+        send_queries(inquiries, reports->pdata[i], worker, question);
     }
-    for (unsigned i = 0; i < queries->len; i++)
-        receive_figures(json_object_array_get_idx(workers, i), g_array_index(queries, Query, i));
+    for (unsigned i = 0; i < inquiries->len; i++)
+        receive_answer(&g_array_index(inquiries, Inquiry, i));
     json_object_object_add(answer, "workers", workers);
 }
 
@@ -94,6 +105,8 @@ static void answer_logs(const Desk *desk, json_object *question, json_object *an
     conf_set_string(answer, "topology", id);
     /* Known before the sizes are, so that those of a log that cannot grow are final. */
     conf_set_bool(answer, "running", is_running(desk, id));
+    g_autoptr(GDateTime) now = g_date_time_new_now_local();
+    conf_set_int(answer, "utc_offset_secs", g_date_time_get_utc_offset(now) / G_TIME_SPAN_SECOND);
     json_object *list = json_object_new_array();
     g_autoptr(GPtrArray) files = desk_logs_list(desk->artifacts_dir, id);
     for (unsigned i = 0; i < files->len; i++) {

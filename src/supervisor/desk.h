@@ -1,12 +1,12 @@
 /* Answers a master's questions about this node's workers. Any thread may call. A question takes about a
  * second at most, however many workers hang. Members that do not apply at the moment are absent.
  *
- * {"ask": "workers", "topology", "query", "taps": {port: tap}} is answered with an entry for each slot of the
- * topology with that id, or without one for every slot. The optional "query" is put to each worker, as
- * worker/query.h describes, with the worker's own "tap" if there is one. "figures" is its answer, and
- * "refusal" its objection.
+ * {"ask": "workers", "topology", "queries": {NAME: query}, "taps": {port: tap}} is answered with an entry for
+ * each slot of the topology with that id, or without one for every slot. Each query is put to each worker, as
+ * worker/query.h describes, with the worker's own "tap" if there is one. Its answer goes under its NAME, and
+ * an objection under "refusal".
  *
- *   {"workers": [{"topology", "port", "pid", "uptime_secs", "figures", "refusal",
+ *   {"workers": [{"topology", "port", "pid", "uptime_secs", NAME, "refusal",
  *       "failures", "failures_in_a_row",
  *       "looping",    whether those make a crash loop
  *       "failure", "failed_component", "failed_secs_ago"}]}
@@ -14,7 +14,8 @@
  * {"ask": "logs", "topology"} takes an id, or a name for the latest of that name that has left logs here. The
  * answer is empty if there is none. Each slot's files are oldest first.
  *
- *   {"topology": the id, "running": whether it has a worker here, "files": [{"port", "key", "size"}]}
+ *   {"topology": the id, "running": whether it has a worker here, "files": [{"port", "key", "size"}],
+ *    "utc_offset_secs": of the times in them}
  *
  * {"ask": "log", "topology": an id, "key", "offset", "size"} is answered with {"bytes": base64}: no more than
  * DESK_LARGEST_PIECE, and none if the file has gone. */

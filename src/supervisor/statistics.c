@@ -8,7 +8,7 @@ static const char *const window_names[WINDOW_KINDS] = {"600", "10800", "86400", 
 
 struct Statistics {
     const Topology *topology;
-    double spans_ms[WINDOW_KINDS];
+    double *spans_ms;            /* by task: how much of the last 10 minutes its worker has lived */
     GArray **rows[WINDOW_KINDS]; /* StreamCounts, by task; NULL for one that has counted nothing */
 };
 
@@ -101,33 +101,57 @@ static GArray *new_rows(void)
     return g_array_new(false, false, sizeof(StreamCounts));
 }
 
-static void read_row(Statistics *statistics, Window window, json_object *row)
+/* Whether each task is among the executors. The caller frees it. */
+static bool *mark_tasks(const Topology *topology, const GArray *executors)
+{
+    bool *marks = g_new0(bool, topology->n_tasks + 1);
+    for (unsigned i = 0; i < executors->len; i++) {
+        TaskRange tasks = g_array_index(executors, TaskRange, i);
+        for (uint32_t task = tasks.first; task < tasks.first + tasks.count && task <= topology->n_tasks;
+             task++)
+            marks[task] = true;
+    }
+    return marks;
+}
+
+static void read_row(Statistics *statistics, Window window, json_object *row, const bool *wanted,
+                     double span_ms)
 {
     uint32_t task = (uint32_t)conf_int(row, "task", 0);
     const Component *component = topology_component_of_task(statistics->topology, task);
     StreamCounts named;
-    if (component == NULL || !name_row(&named, statistics->topology, component, row))
+    if (component == NULL || (wanted != NULL && !wanted[task]) ||
+        !name_row(&named, statistics->topology, component, row))
         return;
+    if (window == WINDOW_10_MINUTES)
+        statistics->spans_ms[task] = span_ms;
     named.counts = read_counts(row, component->is_spout);
     if (statistics->rows[window][task] == NULL)
         statistics->rows[window][task] = new_rows();
     g_array_append_val(statistics->rows[window][task], named);
 }
 
-Statistics *statistics_new(const Topology *topology, json_object *answer)
+void statistics_add(Statistics *statistics, json_object *answer, const GArray *executors)
 {
-    Statistics *statistics = g_new0(Statistics, 1);
-    statistics->topology = topology;
+    g_autofree bool *wanted = executors != NULL ? mark_tasks(statistics->topology, executors) : NULL;
     for (Window window = 0; window < WINDOW_KINDS; window++) {
         json_object *part =
             json_object_object_get(json_object_object_get(answer, "windows"), window_name(window));
         json_object *rows = json_object_object_get(part, "rows");
-        statistics->spans_ms[window] = read_ms(part, "span_ns");
-        statistics->rows[window] = g_new0(GArray *, topology->n_tasks + 1);
-        for (size_t i = 0; json_object_is_type(rows, json_type_array) && i < json_object_array_length(rows);
-             i++)
-            read_row(statistics, window, json_object_array_get_idx(rows, i));
+        for (size_t i = 0; i < conf_length(rows); i++)
+            read_row(statistics, window, json_object_array_get_idx(rows, i), wanted,
+                     read_ms(part, "span_ns"));
     }
+}
+
+Statistics *statistics_new(const Topology *topology, json_object *answer)
+{
+    Statistics *statistics = g_new(Statistics, 1);
+    statistics->topology = topology;
+    statistics->spans_ms = g_new0(double, topology->n_tasks + 1);
+    for (Window window = 0; window < WINDOW_KINDS; window++)
+        statistics->rows[window] = g_new0(GArray *, topology->n_tasks + 1);
+    statistics_add(statistics, answer, NULL);
     return statistics;
 }
 
@@ -138,6 +162,7 @@ void statistics_free(Statistics *statistics)
             g_clear_pointer(&statistics->rows[window][task], g_array_unref);
         g_free(statistics->rows[window]);
     }
+    g_free(statistics->spans_ms);
     g_free(statistics);
 }
 
@@ -196,15 +221,25 @@ Counts statistics_total(const Statistics *statistics, Scope scope, Window window
     return total;
 }
 
+/* 0 if none of the tasks has counted anything. */
+static double span_of(const Statistics *statistics, TaskRange tasks)
+{
+    double span_ms = 0;
+    for (uint32_t task = tasks.first; task < tasks.first + tasks.count; task++)
+        span_ms = MAX(span_ms, statistics->spans_ms[task]);
+    return span_ms;
+}
+
 double statistics_capacity(const Statistics *statistics, Scope scope)
 {
-    double busiest_ms = 0;
-    for (uint32_t i = 0; i < scope.n_executors; i++) {
-        Scope executor = scope_of_executor(scope.component, scope.first_executor + i);
-        Counts counts = statistics_total(statistics, executor, WINDOW_10_MINUTES);
-        busiest_ms = MAX(busiest_ms, counts.busy_ms);
+    double busiest = 0;
+    for (uint32_t i = scope.first_executor; i < scope.first_executor + scope.n_executors; i++) {
+        Counts counts =
+            statistics_total(statistics, scope_of_executor(scope.component, i), WINDOW_10_MINUTES);
+        double share = ratio(counts.busy_ms, span_of(statistics, component_executor(scope.component, i)));
+        busiest = MAX(busiest, share);
     }
-    return ratio(busiest_ms, statistics->spans_ms[WINDOW_10_MINUTES]);
+    return busiest;
 }
 
 Counts statistics_of_topology(const Statistics *statistics, Window window)

@@ -1,4 +1,4 @@
-/* A worker's counts, added up as Storm adds them up. It does no I/O and reads no clock. */
+/* Workers' counts, added up as Storm adds them up. It does no I/O and reads no clock. */
 #pragma once
 
 #include "topology/topology.h"
@@ -58,6 +58,10 @@ typedef struct Statistics Statistics;
 Statistics *statistics_new(const Topology *topology, json_object *answer);
 void statistics_free(Statistics *statistics);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Statistics, statistics_free)
+
+/* Adds another worker's answer, which may be NULL. Only the rows of `executors`, TaskRanges, count, or all if
+ * that is NULL: a worker that is about to be replaced still has tasks that are now another's. */
+void statistics_add(Statistics *statistics, json_object *answer, const GArray *executors);
 
 Counts statistics_total(const Statistics *statistics, Scope scope, Window window);
 

@@ -17,7 +17,8 @@ FULL = "No space left on device: free some space on that disk"
 
 
 def worker_status(topology):
-    return json.loads(topology.cluster.bora("status", topology.name, "--json", check=False).stdout)["worker"]
+    status = json.loads(topology.cluster.bora("status", topology.name, "--json", check=False).stdout)
+    return next(iter(status["worker_list"]), None)
 
 
 def await_failure(topology):

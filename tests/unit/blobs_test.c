@@ -44,7 +44,7 @@ static int64_t expect_delivery(const char *key, const char *text)
     ck_assert_int_eq(truncate("copy", 0), 0); /* which must not reach the store */
     files_remove("copy");
 
-    g_autoptr(GPtrArray) placements = master_placements(service.master, service.node_id);
+    g_autoptr(GPtrArray) placements = master_placements(service.master, "node");
     g_autofree char *entry = g_strdup_printf("\"%s\":%" G_GINT64_FORMAT, key, version);
     ck_assert_contains(((const Placement *)placements->pdata[0])->directives, entry);
     return version;

@@ -34,7 +34,7 @@ static void await_deadline(void)
 
 static void expect_placement(bool active, int revision, const char *directives)
 {
-    g_autoptr(GPtrArray) placements = master_placements(service.master, service.node_id);
+    g_autoptr(GPtrArray) placements = master_placements(service.master, "node");
     const Placement *placement = placements->pdata[0];
     ck_assert_int_eq(placement->active, active);
     ck_assert_int_eq(placement->revision, revision);
@@ -218,12 +218,12 @@ START_TEST(no_worker_is_waited_for_before_all_are_asked)
     for (unsigned i = 0; i < records->len; i++) {
         const char *id = ((const TopologyRecord *)records->pdata[i])->id;
         ck_assert(files_make_dir(id, NULL) && query_serve(id, answer_together, &barrier, NULL));
-        roster_worker_ended(service.roster, id, 6700 + (int)i, NULL, "died");
-        roster_worker_ended(service.roster, id, 6700 + (int)i, NULL, "died again");
-        roster_worker_started(service.roster, id, 6700 + (int)i, id, getpid(), 0);
+        roster_worker_ended(roster, id, 6700 + (int)i, NULL, "died");
+        roster_worker_ended(roster, id, 6700 + (int)i, i == 0 ? "first" : NULL, "died again");
+        roster_worker_started(roster, id, 6700 + (int)i, id, getpid(), 0);
     }
-    expect(CALL("boraWorkers") "@8:1 #1 @11:2 ' 0", RETURNED, "}},\"u-2-"); /* the first ends with figures */
-    expect(CALL("boraWorkers") "@8:1 #1 @11:2 ' 0", RETURNED, "\"looping\":true");
+    expect(CALL("boraWorkers") "@8:1 #2 @11:2 ' 0", RETURNED, "\"first\",\"figures\"");
+    expect(CALL("boraWorkers") "@8:1 #2 @11:2 ' 0", RETURNED, "\"looping\":true");
 }
 END_TEST
 

@@ -1,5 +1,6 @@
 /* What the commands decide and print, apart from any master. */
 #include "cli/command_line.h"
+#include "cli/crew.h"
 #include "cli/health.h"
 #include "cli/log_text.h"
 #include "cli/output.h"
@@ -49,7 +50,9 @@ static const struct {
     Health health;
     const char *remark;
 } verdicts[] = {
-    {NULL, HEALTH_WAITING, "no slot is free: kill a topology, or add to supervisor.slots.ports"},
+    {"{'unreachable': 'why'}", HEALTH_UNREACHABLE, "why"},
+    {"{'figures': {'links': [{'up': true}, {'host': 'h', 'port': 1, 'up': false, 'trouble': 'silence'}]}}",
+     HEALTH_LINK_DOWN, "the link to h:1 is down: silence"},
     {"{}", HEALTH_STARTING, NULL},
     {"{'pid': 7, 'uptime_secs': 29}", HEALTH_STARTING, NULL},
     {"{'pid': 7, 'uptime_secs': 30}", HEALTH_UNRESPONSIVE,
@@ -70,10 +73,76 @@ static const struct {
 
 START_TEST(health_has_one_cause)
 {
-    g_autoptr(json_object) worker = verdicts[_i].worker != NULL ? parse(verdicts[_i].worker) : NULL;
+    g_autoptr(json_object) worker = parse(verdicts[_i].worker);
     g_autofree char *remark = NULL;
-    ck_assert_int_eq(health_judge(worker, &remark), verdicts[_i].health);
+    ck_assert_int_eq(health_judge_worker(worker, &remark), verdicts[_i].health);
     ck_assert_pstr_eq(remark, verdicts[_i].remark);
+}
+END_TEST
+
+#define CUT_OFF                                                                                              \
+    "{'host': 'a', 'port': 1, 'pid': 7, 'uptime_secs': 61, 'failures': 1, 'failure': 'oops', 'components': " \
+    "{'x': 2, 'y': 1},"                                                                                      \
+    "'figures': {'links': [{'host': 'b', 'port': 2, 'up': false, 'trouble': 'silence'}]}}"
+#define LOST "{'host': 'b', 'port': 2, 'unreachable': 'why'}"
+
+static const struct {
+    const char *topology;
+    Health health;
+    const char *remark;
+} overall_verdicts[] = {
+    {"{'workers': [], 'shortfall': 'no slot'}", HEALTH_WAITING, "no slot"},
+    {"{'workers': [{'figures': {}}], 'unplaced': 1, 'shortfall': 'no room'}", HEALTH_WAITING, "no room"},
+    {"{'workers': [{'figures': {}}], 'unplaced': 0, 'shortfall': 'too few workers'}", HEALTH_HEALTHY, NULL},
+    {"{'workers': [" LOST "]}", HEALTH_UNREACHABLE, "why"},
+    {"{'workers': [" CUT_OFF ", " LOST "]}", HEALTH_UNREACHABLE, "b:2: why"},
+    {"{'workers': [" CUT_OFF ", {'figures': {}}]}", HEALTH_LINK_DOWN,
+     "a:1: the link to b:2 is down: silence"},
+    {"{'workers': [" CUT_OFF ", {}]}", HEALTH_STARTING, NULL},
+};
+
+START_TEST(a_topology_is_as_bad_as_its_worst_worker)
+{
+    g_autoptr(json_object) topology = parse(overall_verdicts[_i].topology);
+    g_autofree char *remark = NULL;
+    ck_assert_int_eq(health_judge(topology, &remark), overall_verdicts[_i].health);
+    ck_assert_pstr_eq(remark, overall_verdicts[_i].remark);
+}
+END_TEST
+
+START_TEST(workers_are_listed_with_their_failures_and_links)
+{
+    g_autoptr(json_object) workers = parse("[" CUT_OFF ", " LOST "]");
+    g_autofree char *text = crew_text(workers, true);
+    ck_assert_str_eq(text, "WORKER  HEALTH       PID  UPTIME  RESTARTS  COMPONENTS\n"
+                           "a:1     link down      7   1m 1s         1  x (2), y\n"
+                           "b:2     unreachable    -       -         -  -\n"
+                           "\n"
+                           "a:1: the worker failed once, last 0s ago: oops\n"
+                           "a:1: the link to b:2 is down: silence\n"
+                           "b:2: why\n");
+}
+END_TEST
+
+/* The second worker restarts between the two answers, and the third never answers. */
+START_TEST(each_worker_adds_its_own_rate)
+{
+    g_autoptr(json_object) earlier = parse(
+        "{'workers': [{'pid': 1, 'figures': {'uptime_ns': 9000000000, 'components': [{'executed': 1000}]}},"
+        " {'pid': 2, 'figures': {'uptime_ns': 9000000000, 'components': [{'executed': 900000}]}}, {}]}");
+    g_autoptr(json_object) later = parse(
+        "{'components': [{'id': 'a', 'tasks': 1}, {'id': 'b', 'tasks': 5}], 'workers': ["
+        " {'pid': 1, 'figures': {'uptime_ns': 9500000000, 'components': [{'id': 'b', 'tasks': 3, "
+        "'executors': 3,"
+        "  'executed': 1500, 'busy_ns': 300000000, 'latency_samples': 3, 'latency_ns': 3000000}]}},"
+        " {'pid': 3, 'figures': {'uptime_ns': 100000000, 'components': [{'id': 'b', 'tasks': 1, 'executors': "
+        "1,"
+        "  'executed': 20, 'busy_ns': 100000000, 'latency_samples': 1, 'latency_ns': 5000000}]}}, {}]}");
+    g_autoptr(json_object) components = tally_sum(later, earlier);
+    g_autofree char *text = tally_table(components);
+    ck_assert_contains(
+        text, "a          0 of 1         -        -      -       -        -        -        -     -\n"
+              "b          4 of 5     1,520        0      0       0        0    1,200  2.00 ms   40%\n");
 }
 END_TEST
 
@@ -138,15 +207,23 @@ static const char sample_log[] = AT "[INFO] a.b:1: one\n    more\n" //
     AT "[INFO] worker: x:3: three\n"          //
     AT "[INFO] a.b:12: four";
 
+static const LogOrigin origin = {"host", 6700, .utc_offset_secs = 3600};
+
 static char *render(const char *component, bool as_json, size_t step)
 {
-    g_autoptr(LogText) log = log_text_new(component, as_json);
-    GString *out = g_string_new(NULL);
+    g_autoptr(LogText) log = log_text_new(component, as_json, &origin);
+    GQueue entries = G_QUEUE_INIT;
     for (size_t at = 0; at < strlen(sample_log); at += step)
-        log_text_feed(log, sample_log + at, MIN(step, strlen(sample_log) - at), out);
-    log_text_flush(log, false, out);
-    ck_assert_ptr_null(strstr(out->str, "four"));
-    log_text_flush(log, true, out);
+        log_text_feed(log, sample_log + at, MIN(step, strlen(sample_log) - at), &entries);
+    log_text_flush(log, false, &entries);
+    ck_assert_ptr_null(strstr(((const LogEntry *)g_queue_peek_tail(&entries))->text, "four"));
+    log_text_flush(log, true, &entries);
+
+    GString *out = g_string_new(NULL);
+    for (LogEntry *entry; (entry = g_queue_pop_head(&entries)) != NULL; g_free(entry)) {
+        ck_assert_int_eq(entry->time_ms, 1927623600000); /* 11:00 UTC */
+        g_string_append(out, entry->text);
+    }
     return g_string_free(out, false);
 }
 
@@ -164,21 +241,21 @@ START_TEST(entries_become_objects)
 {
     g_autofree char *text = render(NULL, true, 1000);
     ck_assert_contains(text, "{\"time\":\"2031-01-31 12:00:00.000\",\"level\":\"WARN\",\"component\":\"axb\","
-                             "\"task\":2,\"text\":\"a.b:1: two\\nother\"}\n");
+                             "\"task\":2,\"text\":\"a.b:1: two\\nother\",\"host\":\"host\",\"port\":6700}\n");
     ck_assert_contains(text,
-                       "{\"time\":null,\"level\":null,\"component\":null,\"task\":null,\"text\":\"stray\"}");
-    ck_assert_contains(text, "\"component\":\"worker\",\"task\":null,\"text\":\"x:3: three\"}");
+                       "{\"time\":null,\"level\":null,\"component\":null,\"task\":null,\"text\":\"stray\",");
+    ck_assert_contains(text, "\"component\":\"worker\",\"task\":null,\"text\":\"x:3: three\",");
 }
 END_TEST
 
 START_TEST(counting_back_goes_by_entries)
 {
-    g_autoptr(LogText) all = log_text_new(NULL, false);
+    g_autoptr(LogText) all = log_text_new(NULL, false, &origin);
     int wanted = 4;
     size_t start = log_text_count_back(all, sample_log, strlen(sample_log), &wanted);
     ck_assert(wanted == 0 && g_str_has_prefix(sample_log + start, AT "[WARN]"));
 
-    g_autoptr(LogText) some = log_text_new("a.b", false);
+    g_autoptr(LogText) some = log_text_new("a.b", false, &origin);
     wanted = 5;
     ck_assert_uint_eq(log_text_count_back(some, sample_log, strlen(sample_log), &wanted), 0);
     ck_assert_int_eq(wanted, 3);
@@ -223,6 +300,9 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, control_codes_never_get_through);
     tcase_add_loop_test(tests, durations_have_two_units, 0, G_N_ELEMENTS(durations));
     tcase_add_loop_test(tests, health_has_one_cause, 0, G_N_ELEMENTS(verdicts));
+    tcase_add_loop_test(tests, a_topology_is_as_bad_as_its_worst_worker, 0, G_N_ELEMENTS(overall_verdicts));
+    tcase_add_test(tests, workers_are_listed_with_their_failures_and_links);
+    tcase_add_test(tests, each_worker_adds_its_own_rate);
     tcase_add_test(tests, rates_are_since_the_earlier_answer);
     tcase_add_loop_test(tests, secrets_are_masked_wherever_they_are, 0, G_N_ELEMENTS(maskings));
     tcase_add_test(tests, tapped_values_keep_their_text);

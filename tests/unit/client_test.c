@@ -1,4 +1,5 @@
 #include "rpc/client.h"
+#include "rpc/dispatch.h"
 #include "rpc/listen.h"
 #include "rpc/protocol.h"
 #include "rpc/server.h"
@@ -58,6 +59,7 @@ typedef struct {
     int port;
     atomic_int leader_port;
     atomic_int n_calls;
+    atomic_bool stands_by;
     GArray *listeners;
     Server *server;
 } Peer;
@@ -70,6 +72,8 @@ static bool answer(void *pointer, const Request *request, GByteArray *reply)
     g_autoptr(ThriftProtocol) protocol = protocol_new(request->bytes, request->size, reply);
     g_autofree char *method = NULL;
     thrift_protocol_read_message_begin(protocol, &method, &(ThriftMessageType){0}, &(gint32){0}, NULL);
+    if (peer->stands_by && (peer->leader_port == 0 || !g_str_equal(method, "getLeader")))
+        return dispatch_refuse(request, CALL_STANDBY_PREFIX "not me", reply);
     thrift_protocol_write_message_begin(protocol, method, T_REPLY, 0, NULL);
     if (g_str_equal(method, "getLeader")) {
         g_autoptr(GObject) summary =
@@ -166,6 +170,38 @@ START_TEST(a_lost_call_is_not_repeated_and_the_next_finds_the_new_leader)
 }
 END_TEST
 
+START_TEST(a_standbys_refusal_leads_to_the_leader)
+{
+    follower.stands_by = true;
+    g_autoptr(Client) client = client_of_follower("127.0.0.1");
+    assert_answered_by(client, "leader");
+    ck_assert_int_eq(leader.n_calls, 1);
+}
+END_TEST
+
+static void elect_follower(const char *cause)
+{
+    ck_assert_contains(cause, "no leader at");
+    follower.leader_port = follower.port;
+    follower.stands_by = false;
+}
+
+START_TEST(an_election_is_waited_for_only_on_request)
+{
+    stop_peer(&leader);
+    follower.stands_by = true;
+    follower.leader_port = _i ? leader.port : 0;
+    g_autoptr(Client) client = client_of_follower(NULL);
+    assert_fails(client, (Call){.method = "who"}, CALL_UNREACHABLE, "no leader at");
+    client_await_elections(client, 60 * SECOND, elect_follower);
+    assert_answered_by(client, "follower");
+
+    stop_peer(&follower);
+    assert_fails(client, (Call){.method = "who"}, CALL_UNREACHABLE, "lost the master");
+    assert_fails(client, (Call){.method = "who"}, CALL_UNREACHABLE, "no master at");
+}
+END_TEST
+
 START_TEST(an_oversized_request_is_not_sent)
 {
     g_autoptr(Client) client = client_of_follower(NULL);
@@ -184,5 +220,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_seed_leads_to_the_leader_but_an_address_is_kept_to);
     tcase_add_test(tests, a_dead_leader_is_named_with_its_informant);
     tcase_add_test(tests, a_lost_call_is_not_repeated_and_the_next_finds_the_new_leader);
+    tcase_add_test(tests, a_standbys_refusal_leads_to_the_leader);
+    tcase_add_loop_test(tests, an_election_is_waited_for_only_on_request, 0, 2);
     tcase_add_test(tests, an_oversized_request_is_not_sent);
 }

@@ -12,6 +12,7 @@
 
 static Settings *settings;
 static Store *store;
+static Roster *roster;
 static Service service;
 static char *jar;
 
@@ -22,11 +23,10 @@ static inline void ignore_change(G_GNUC_UNUSED void *listener)
 static inline void open_master(void)
 {
     store = sqlite_store_open("bora.db", NULL);
+    roster = roster_new();
     service = (Service){.master = master_open(settings, store, ignore_change, NULL, NULL),
-                        .roster = roster_new(),
-                        .conf = settings->conf,
-                        .node_id = "node",
-                        .hostname = "host"};
+                        .fleet = fleet_new("node", &(Desk){.roster = roster}),
+                        .conf = settings->conf};
     g_autoptr(GPtrArray) nodes = g_ptr_array_new_with_free_func((GDestroyNotify)node_record_free);
     g_ptr_array_add(nodes, demand_node(settings->conf, "node", "host"));
     master_set_nodes(service.master, nodes);
@@ -38,7 +38,8 @@ static inline void open_master(void)
 static inline void close_master(void)
 {
     master_free(service.master);
-    roster_free(service.roster);
+    fleet_free(service.fleet);
+    roster_free(roster);
     store_close(store);
     g_free(jar);
 }

@@ -94,7 +94,7 @@ START_TEST(pages_take_what_storms_ui_sends)
 
     expect(CALL("getSupervisorPageInfo") "@11:2 'host @2:3 1 0", RETURNED, "__acker");
     expect(BY_NAME_CALL("getSupervisorPageInfo", "node"), RETURNED, "memory.mb");
-    expect(BY_NAME_CALL("getSupervisorPageInfo", "other"), THREW_FIRST, "the only one is node, on host");
+    expect(BY_NAME_CALL("getSupervisorPageInfo", "other"), THREW_FIRST, "`bora nodes` lists them");
     expect(CALL("getOwnerResourceSummaries") "0", RETURNED, g_get_user_name());
     expect(BY_NAME_CALL("getOwnerResourceSummaries", "carol"), RETURNED, "carol");
 }

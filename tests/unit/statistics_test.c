@@ -5,7 +5,6 @@
 #include "rpc/protocol.h"
 #include "unit/scratch.h"
 #include "unit/suite.h"
-#include "worker/query.h"
 
 #define ck_assert_near(actual, expected) ck_assert_double_eq_tol(actual, expected, 1e-9)
 
@@ -68,27 +67,46 @@ static Topology *new_graph(json_object *conf)
     return graph;
 }
 
+static char *shape_text(const Topology *graph)
+{
+    g_autoptr(Shape) shape = shape_new();
+    for (unsigned i = 0; i < graph->components->len; i++) {
+        const Component *component = graph->components->pdata[i];
+        g_autoptr(json_object) demand = demand_of_executor(component, survey.conf);
+        shape_add(shape, &(Part){component->id,
+                                 component->code == CODE_SYSTEM,
+                                 {0, component->n_tasks},
+                                 component->n_executors,
+                                 .demand = demand});
+    }
+    return shape_to_text(shape);
+}
+
+static void set_workers(const char *text)
+{
+    json_object_put(survey.workers);
+    survey.workers = json_tokener_parse(text);
+}
+
 static void set_up(void)
 {
-    static TopologyRecord record;
     static ErrorRecord errors[] = {{"bolt", "newer", "host", 1, 0},
                                    {"bolt", "older", "host", 1, 0},
                                    {"__system", "the worker died", "host", 1, 0}};
-    record = (TopologyRecord){.id = "t-1",
-                              .name = "t",
-                              .owner = "me",
-                              .n_tasks = 5,
-                              .n_executors = 4,
-                              .demand = "{\"onheap.memory.mb\": 512, \"gpu.count\": 2}",
-                              .status = STATUS_ACTIVE,
-                              .port = 1};
-    service = (Service){.roster = roster_new(), .node_id = "node", .hostname = "host"};
-    survey = (Survey){.record = &record,
-                      .conf = conf_parse(conf_json, NULL),
-                      .errors = g_ptr_array_new(),
-                      .worker = roster_find(service.roster, record.id),
-                      .answered = true};
+    survey = (Survey){.conf = conf_parse(conf_json, NULL), .errors = g_ptr_array_new()};
     survey.graph = new_graph(survey.conf);
+    g_autofree char *shape = shape_text(survey.graph);
+    g_autoptr(json_object) layout = parse_quoted(
+        "{'workers': [{'node': 'a', 'host': 'one', 'port': 1, 'since': 1, 'executors': [[1, 1], [4, 4]]},"
+        " {'node': 'b', 'host': 'two', 'port': 2, 'since': 1, 'executors': [[2, 3], [5, 5]]}]}");
+    survey.posting = posting_new(&(TopologyRecord){.id = "t-1",
+                                                   .name = "t",
+                                                   .owner = "me",
+                                                   .shape = shape,
+                                                   .layout = (char *)conf_text(layout),
+                                                   .demand = "{\"onheap.memory.mb\": 512, \"gpu.count\": 2}",
+                                                   .status = STATUS_ACTIVE});
+    set_workers("[{'streams': {}}, {'streams': {}, 'uptime_secs': 100}]");
     g_autoptr(json_object) answer = parse_quoted(answer_json);
     survey.statistics = statistics_new(survey.graph, answer);
     for (size_t i = 0; i < G_N_ELEMENTS(errors); i++)
@@ -99,10 +117,10 @@ static void tear_down(void)
 {
     statistics_free(survey.statistics);
     topology_free(survey.graph);
-    worker_report_free(survey.worker);
+    posting_free(survey.posting);
     g_ptr_array_unref(survey.errors);
+    json_object_put(survey.workers);
     json_object_put(survey.conf);
-    roster_free(service.roster);
 }
 
 /* ---- Adding up ---- */
@@ -145,6 +163,22 @@ START_TEST(capacity_is_the_busiest_executors_in_the_last_ten_minutes)
     ck_assert_near(statistics_capacity(survey.statistics, scope_of_component(bolt)), 0.30);
     g_autoptr(Statistics) silence = statistics_new(survey.graph, NULL);
     ck_assert_near(statistics_capacity(silence, scope_of_component(bolt)), 0);
+}
+END_TEST
+
+START_TEST(each_worker_has_its_own_span_and_only_its_own_tasks)
+{
+    g_autoptr(Statistics) merged = statistics_new(survey.graph, NULL);
+    g_autoptr(json_object) old = parse_quoted(answer_json);
+    g_autoptr(json_object) young = parse_quoted(
+        "{'windows': {'600': {'span_ns': 1000000, 'rows': ["
+        " {'task': 4, 'source': 'spout', 'stream': 'default', 'executed': 5, 'busy_ns': 900000}]}}}");
+    const GPtrArray *sites = survey.posting->layout->sites;
+    statistics_add(merged, young, ((const Site *)sites->pdata[0])->executors);
+    statistics_add(merged, old, ((const Site *)sites->pdata[1])->executors);
+    ck_assert_int_eq(statistics_total(merged, scope_of_component(bolt), WINDOW_10_MINUTES).executed, 2 + 5);
+    ck_assert_near(statistics_capacity(merged, scope_of_executor(bolt, 0)), 0.30);
+    ck_assert_near(statistics_capacity(merged, scope_of_component(bolt)), 0.90);
 }
 END_TEST
 
@@ -221,7 +255,9 @@ END_TEST
 
 START_TEST(a_topology_without_a_slot_has_a_page_that_says_so)
 {
-    survey.record->port = 0;
+    g_ptr_array_set_size(survey.posting->layout->sites, 0);
+    survey.posting->record->shortfall = g_strdup("Waiting for a free slot");
+    set_workers("[]");
     WireTopologyPage *page = topology_page(false);
     ck_assert_str_eq(page->schedule_status, "Waiting for a free slot");
     ck_assert(page->__isset_totals && page->__isset_spouts && page->__isset_bolts && page->workers->len == 0);
@@ -231,50 +267,31 @@ START_TEST(a_topology_without_a_slot_has_a_page_that_says_so)
 }
 END_TEST
 
-static char *listed_status(void)
-{
-    WireTopologySummary *summary = g_object_new(WIRE_TYPE_TOPOLOGY_SUMMARY, NULL);
-    reports_topology(summary, &service, survey.record);
-    char *status = g_strdup(summary->schedule_status);
-    g_object_unref(summary);
-    return status;
-}
+static const char *const statuses[][2] = {
+    {"[{'streams': {}, 'failure': 'killed', 'looping': false}, {'streams': {}}]", NULL},
+    {"[{'streams': {}}, {'streams': {}, 'figures': {'components': [{'id': 'spout', 'failure': 'long ago'},"
+     " {'id': 'bolt', 'failure': 'ImportError', 'looping': true}]}}]",
+     "Crash loop in bolt: ImportError"},
+    {"[{'streams': {}}, {'host': 'two', 'port': 2, 'failure': 'no table', 'failed_component': 'bolt', "
+     "'looping': true}]",
+     "Crash loop in bolt: no table. The figures lack two:2 (it is not running)"},
+    {"[{'host': 'one', 'port': 1, 'pid': 7}, {'host': 'two', 'port': 2, 'unreachable': 'why'}]",
+     "The figures lack one:1 (it is not answering), two:2 (why)"},
+};
 
-START_TEST(a_crash_loop_is_listed_with_its_cause)
+START_TEST(the_page_says_what_is_wrong_and_what_is_unknown)
 {
-    roster_worker_ended(service.roster, "t-1", 6700, NULL, "killed");
-    ck_assert_ptr_null(listed_status());
-    roster_worker_ended(service.roster, "t-1", 6700, "bolt", "no such table");
-    g_autofree char *status = listed_status();
-    ck_assert_str_eq(status, "Crash loop in bolt: no such table");
-    roster_worker_beat(service.roster, "t-1", 6700, true);
-    ck_assert_ptr_null(listed_status());
-}
-END_TEST
-
-static json_object *answer_with_a_loop(G_GNUC_UNUSED void *context, G_GNUC_UNUSED json_object *question,
-                                       G_GNUC_UNUSED GError **error)
-{
-    return parse_quoted("{'components': [{'id': 'spout', 'failure': 'long ago', 'looping': false},"
-                        " {'id': 'bolt', 'failure': 'ImportError', 'looping': true}]}");
-}
-
-START_TEST(the_page_shows_a_childs_crash_loop_too)
-{
-    scratch_enter();
-    ck_assert(query_serve(".", answer_with_a_loop, NULL, NULL));
-    roster_worker_started(service.roster, "t-1", 6700, ".", getpid(), 0);
+    set_workers(statuses[_i][0]);
     WireTopologyPage *page = topology_page(false);
-    ck_assert_str_eq(page->schedule_status, "Crash loop in bolt: ImportError");
+    ck_assert_pstr_eq(page->schedule_status, statuses[_i][1]);
     g_object_unref(page);
-    scratch_leave();
 }
 END_TEST
 
 START_TEST(the_component_page_has_streams_executors_and_errors)
 {
     WireComponentPage *page = g_object_new(WIRE_TYPE_COMPONENT_PAGE, NULL);
-    pages_component(page, &service, &survey, _i ? spout : bolt, WINDOW_ALL_TIME);
+    pages_component(page, &survey, _i ? spout : bolt, WINDOW_ALL_TIME);
     page = as_received(page);
     ck_assert_uint_eq(g_hash_table_size(page->windows), WINDOW_KINDS);
     ck_assert_uint_eq(g_hash_table_size(page->inputs), _i ? 0 : 2);
@@ -287,16 +304,18 @@ END_TEST
 
 START_TEST(executors_have_statistics_once_their_worker_answers)
 {
-    survey.answered = _i;
-    survey.worker->pid = _i;
-    survey.worker->started_ms = g_get_real_time() / 1000 - 100000;
+    if (!_i)
+        set_workers("[{'streams': {}}, {}]");
     WireTopologyInfo *info = g_object_new(WIRE_TYPE_TOPOLOGY_INFO, NULL);
     reports_info(info, &service, &survey, 1);
     info = as_received(info);
     const WireExecutorSummary *last = info->executors->pdata[3];
+    const WireExecutorSummary *before = info->executors->pdata[2];
+    ck_assert(before->tasks->first == 4 && before->port == 1 && before->__isset_stats);
+    ck_assert_str_eq(last->host, "two");
     ck_assert_int_eq(last->__isset_stats, _i);
     ck_assert_int_eq(last->uptime_secs / 100, _i);
-    if (survey.answered) {
+    if (_i) {
         GHashTable *emitted = g_hash_table_lookup(last->stats->emitted, ":all-time");
         ck_assert_int_eq(*(int64_t *)g_hash_table_lookup(emitted, "default"), 5000000000);
     }
@@ -310,13 +329,13 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_bolts_latencies_are_weighted_by_what_it_executed);
     tcase_add_test(tests, a_topology_has_all_emits_but_only_the_spouts_outcomes);
     tcase_add_test(tests, capacity_is_the_busiest_executors_in_the_last_ten_minutes);
+    tcase_add_test(tests, each_worker_has_its_own_span_and_only_its_own_tasks);
     tcase_add_test(tests, streams_are_merged_across_tasks_and_quiet_outputs_are_listed);
     tcase_add_test(tests, a_components_resources_override_the_topologys);
     tcase_add_test(tests, absurd_amounts_stay_numbers);
     tcase_add_loop_test(tests, the_topology_page_has_rows_with_last_errors, 0, 2);
     tcase_add_test(tests, a_topology_without_a_slot_has_a_page_that_says_so);
-    tcase_add_test(tests, a_crash_loop_is_listed_with_its_cause);
-    tcase_add_test(tests, the_page_shows_a_childs_crash_loop_too);
+    tcase_add_loop_test(tests, the_page_says_what_is_wrong_and_what_is_unknown, 0, G_N_ELEMENTS(statuses));
     tcase_add_loop_test(tests, the_component_page_has_streams_executors_and_errors, 0, 2);
     tcase_add_loop_test(tests, executors_have_statistics_once_their_worker_answers, 0, 2);
 }
