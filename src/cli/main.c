@@ -17,6 +17,7 @@ static const struct {
 } commands[] = {
     {"run", command_run, "Run one topology in the foreground, with no daemon"},
     {"up", command_up, "Run a master and a supervisor on this machine, in the foreground"},
+    {"nimbus", command_nimbus, "Run a cluster's master, in the foreground"},
     {"supervisor", command_supervisor, "Run a cluster's workers on this machine, in the foreground"},
     {"submit", command_submit, "Submit a topology to a master"},
     {"list", command_list, "List the topologies"},
@@ -60,11 +61,8 @@ static void print_usage(FILE *out)
 
 static char *advise(const char *word)
 {
-    static const char *const storms[][2] = {{"jar", "submit"},
-                                            {"local", "run"},
-                                            {"nimbus", "up"},
-                                            {"get-errors", "errors"},
-                                            {"monitor", "status"}};
+    static const char *const storms[][2] = {
+        {"jar", "submit"}, {"local", "run"}, {"get-errors", "errors"}, {"monitor", "status"}};
     if (word[0] == '-')
         return g_strdup("; options go after the command");
     for (size_t i = 0; i < G_N_ELEMENTS(storms); i++)

@@ -1,5 +1,6 @@
 libcore_a_SOURCES += \
 	src/nimbus/acl.c src/nimbus/acl.h \
+	src/nimbus/adoption.c src/nimbus/adoption.h \
 	src/nimbus/ballot.c src/nimbus/ballot.h \
 	src/nimbus/blob_uses.c src/nimbus/blob_uses.h \
 	src/nimbus/blobs_service.c \
@@ -15,12 +16,14 @@ libcore_a_SOURCES += \
 	src/nimbus/handler.h \
 	src/nimbus/inbox.c src/nimbus/inbox.h \
 	src/nimbus/inspection_service.c \
+	src/nimbus/leader.c src/nimbus/leader.h src/nimbus/leader_term.c src/nimbus/leader_term.h \
 	src/nimbus/log_levels.c src/nimbus/log_levels.h \
 	src/nimbus/master.c src/nimbus/master.h src/nimbus/master_changes.c src/nimbus/master_state.h \
 	src/nimbus/master_nodes.c \
 	src/nimbus/master_blobs.c src/nimbus/master_blobs.h \
 	src/nimbus/master_files.c src/nimbus/master_files.h \
 	src/nimbus/masters.c src/nimbus/masters.h \
+	src/nimbus/members_service.c src/nimbus/members_service.h \
 	src/nimbus/pages.c src/nimbus/pages.h \
 	src/nimbus/posting.c src/nimbus/posting.h \
 	src/nimbus/rebalance.c src/nimbus/rebalance.h \

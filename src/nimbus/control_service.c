@@ -2,6 +2,7 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "nimbus/handler.h"
+#include "nimbus/replica.h"
 
 #include <wire_control.h>
 
@@ -16,6 +17,11 @@ static bool refuse_submission(const char *name, WireAlreadyAlive **alive, WireIn
     else
         handler_refuse(error);
     return false;
+}
+
+static bool await_copies(WireControlIf *call, const char *name, GError **error)
+{
+    return replica_await_topology(handler_service(call)->replica, handler_master(call), name, error);
 }
 
 /* ---- Submitting ---- */
@@ -71,7 +77,8 @@ static bool submit(WireControlIf *call, const char *name, const char *location, 
         .credentials = credentials,
     };
     g_autoptr(Submission) submission = submission_prepare(handler_service(call)->conf, conf, wire, error);
-    return submission != NULL && master_submit(handler_master(call), &options, submission, error);
+    return submission != NULL && master_submit(handler_master(call), &options, submission, error) &&
+           await_copies(call, name, error);
 }
 
 static gboolean submit_topology(WireControlIf *call, const char *name, const char *location, const char *conf,
@@ -130,7 +137,8 @@ static bool refuse_change(WireNotAlive **not_alive, WireInvalidTopology **invali
 static gboolean rebalance(WireControlIf *call, const char *name, const WireRebalanceOptions *options,
                           WireNotAlive **not_alive, WireInvalidTopology **invalid, GError **error)
 {
-    return master_rebalance(handler_master(call), name, options, error) ||
+    return (master_rebalance(handler_master(call), name, options, error) &&
+            await_copies(call, name, error)) ||
            refuse_change(not_alive, invalid, error);
 }
 
