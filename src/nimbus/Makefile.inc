@@ -7,6 +7,7 @@ libcore_a_SOURCES += \
 	src/nimbus/canvass.c src/nimbus/canvass.h \
 	src/nimbus/control_service.c \
 	src/nimbus/copies_service.c \
+	src/nimbus/courier.c src/nimbus/courier.h \
 	src/nimbus/demand.c src/nimbus/demand.h \
 	src/nimbus/downloads.c src/nimbus/downloads.h \
 	src/nimbus/election.c src/nimbus/election.h \

@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "nimbus/blob_uses.h"
 #include "nimbus/demand.h"
+#include "nimbus/master_files.h"
 #include "nimbus/master_state.h"
 #include "store/blobs.h"
 #include "store/zookeeper.h"
@@ -92,7 +93,9 @@ static bool measure(TopologyRecord *record, const WireTopologyBase *base, const 
 bool adoption_record(Store *store, Zoo *zoo, Replica *replica, const Settings *settings, GError **error)
 {
     const GPtrArray *strays = zookeeper_store_strays(store);
-    g_autofree char *dir = g_build_filename(settings->local_dir, "nimbus", "blobs", NULL);
+    if (strays->len > 0 && !replica_check_fitness(replica, error))
+        return false;
+    g_autofree char *dir = g_build_filename(settings->local_dir, MASTER_DIR, MASTER_TOPOLOGIES_DIR, NULL);
     for (unsigned i = 0; i < strays->len; i++) {
         const Stray *stray = strays->pdata[i];
         g_autofree char *files_id = state_files_id(stray->record, stray->record->revision);

@@ -273,6 +273,7 @@ Leader *leader_open(const Settings *settings, GError **error)
                                 .election = leader,
                                 .conf = settings->conf,
                                 .started = clock_now()};
+    office->courier = courier_new(office->service.fleet);
     leader->ballot = ballot_open(office->zoo, settings->local_dir, leader->host, leader->port, wake, leader);
     leader->supervisors = supervisors_open(office->zoo, on_nodes, leader);
     leader->connection = zoo_listen(office->zoo, on_connection, leader);
@@ -288,6 +289,7 @@ void leader_close(Leader *leader)
     g_clear_pointer(&leader->ballot, ballot_close);
     g_clear_pointer(&office->replica, replica_close);
     g_clear_pointer(&office->zoo, zoo_close);
+    g_clear_pointer(&office->courier, courier_free);
     g_clear_pointer(&office->service.fleet, fleet_free);
     remove_source(leader->bell);
     remove_source(leader->alarm);

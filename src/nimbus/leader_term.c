@@ -105,6 +105,8 @@ Nanos term_advance(Term *term)
     Master *master = term->members.service.master;
     Nanos wait = master_advance(master);
     replica_update(term->office->replica);
+    if (term_holds(term))
+        courier_deliver(term->office->courier, master);
     g_autoptr(GError) error = NULL;
     if (atomic_exchange(&term->needs_sweep, false) && !zookeeper_sweep(term->fence, &error) &&
         term_holds(term))

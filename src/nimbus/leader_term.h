@@ -2,6 +2,7 @@
  * calls, except where noted. */
 #pragma once
 
+#include "nimbus/courier.h"
 #include "nimbus/replica.h"
 #include "nimbus/service.h"
 
@@ -10,6 +11,7 @@ typedef struct {
     const Settings *settings;
     Zoo *zoo;
     Replica *replica;
+    Courier *courier;
     Service service;              /* a standby's */
     void (*wake)(void *listener); /* on any thread: asks for term_holds and term_advance */
     void *listener;

@@ -18,6 +18,9 @@ void replica_close(Replica *replica);
 
 /* ---- Leading ---- */
 
+/* Fails, saying why, if another live master has more of the blobs. */
+bool replica_check_fitness(Replica *replica, GError **error);
+
 /* The path of this master's latest copy, or NULL. The caller frees it. */
 char *replica_find(Replica *replica, const char *key);
 

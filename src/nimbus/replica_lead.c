@@ -102,6 +102,12 @@ static bool put_in_place(Replica *replica, const Label *label, GError **error)
     return true;
 }
 
+bool replica_check_fitness(Replica *replica, GError **error)
+{
+    g_autoptr(GHashTable) listings = read_afresh(replica, error);
+    return listings != NULL && check_none_has_more(replica, listings, error);
+}
+
 bool replica_hand_over(Replica *replica, Store *store, GError **error)
 {
     g_autoptr(GHashTable) listings = read_afresh(replica, error);
