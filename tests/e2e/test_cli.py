@@ -21,7 +21,7 @@ from harness.system import free_ports, read_text
 
 USAGE, UNREACHABLE, NOT_FOUND, REFUSED, UNHEALTHY = range(2, 7)
 COMMANDS = ["submit", "list", "status", "kill", "activate", "deactivate", "rebalance"]
-COMMANDS += ["logs", "errors", "config", "tap"]
+COMMANDS += ["logs", "errors", "config", "tap", "nodes"]
 COUNT = 20
 WRAPPERS = "org.apache.storm.flux.wrappers"
 
@@ -176,8 +176,11 @@ def test_status_counts(cluster, finite):
     result = cluster.bora("status", finite.name)
     assert re.search(rf"^{finite.sink} +2 +{COUNT} +0 +{COUNT} +0\b", result.stdout, re.M)
     assert ("sampled" in result.stderr) != is_bora
-    if is_bora:
-        assert f"worker: pid {finite.records('start')[0]['worker']} on " in result.stdout
+    pid = finite.records("start")[0]["worker"] if is_bora else None
+    [worker] = status["worker_list"]
+    assert (worker["pid"], worker["components"]) == (pid, {finite.sink: 2, "source": 1})
+    row = rf"^\S+:{worker['port']} +{status['health']} +{pid or '-'} .* {finite.sink} \(2\), source$"
+    assert re.search(row, result.stdout, re.M)
 
     glance = cluster.bora("status", check=False).stdout
     assert re.match(
@@ -185,6 +188,17 @@ def test_status_counts(cluster, finite):
     )
     assert re.search(rf"^{finite.name} +ACTIVE .* {2 * COUNT} +{COUNT} +0 ", glance, re.M)
     assert finite.id in [topology["id"] for topology in ask(cluster, "status", check=False)["topologies"]]
+
+
+@pytest.mark.usefixtures("finite")
+def test_nodes(cluster):
+    nodes = ask(cluster, "nodes")
+    [master], [supervisor] = nodes["masters"], nodes["supervisors"]
+    assert (master["port"], master["leader"], supervisor["slots"]) == (cluster.port, True, 4)
+    assert supervisor["used_slots"] > 0
+    text = cluster.bora("nodes").stdout
+    assert re.search(rf"^\S+:{cluster.port} +leader ", text, re.M)
+    assert re.search(rf"^{supervisor['host']} +\d of 4 .* {supervisor['id']}$", text, re.M)
 
 
 def test_errors(cluster, finite):
