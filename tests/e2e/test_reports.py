@@ -7,10 +7,10 @@ import signal
 
 import pytest
 
+from commands import NOT_FOUND, REFUSED, UNHEALTHY, Topology, ask, fails, following
+from figures import ALL_TIME, BOLT, SINK, SPOUT, await_counts, on_both_hosts
 from harness.cluster import running
 from harness.multi import Plan, elections_won
-from test_cli import NOT_FOUND, REFUSED, UNHEALTHY, Topology, ask, fails, following
-from test_statistics import ALL_TIME, BOLT, SINK, SPOUT, await_counts, on_both_hosts
 
 BOTH = Plan(nimbus="bora", supervisor="bora")
 
@@ -39,7 +39,7 @@ def pair(new_multi):
         yield cluster
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture
 def talking(pair, tmp_path_factory):
     topology = spread(pair, tmp_path_factory.mktemp("talking"), 3, **{"e2e.count": 20})
     topology.await_outcomes(20, "source")
@@ -66,14 +66,20 @@ def test_storms_client_reads_exact_counts_summed_over_workers(pair, deploy, jar)
     assert {(row["host"], row["port"]) for row in rows} == {(w.host.address, w.port) for w in workers}
     for node in nodes:
         own = [row for row in rows if row["supervisor_id"] == node["id"]]
-        assert (node["used_slots"], node["used_cpu_percent"]) == (len(own), sum(r["assigned_cpu"] for r in own))
+        assert (node["used_slots"], node["used_cpu_percent"]) == (
+            len(own),
+            sum(r["assigned_cpu"] for r in own),
+        )
     assert sum(node["used_cpu_percent"] for node in nodes) == summary["requested_cpu"]
 
 
 def test_any_master_leads_to_the_leader(pair):
     leader, standby = leader_first(pair)
     nodes = ask(pair, "nodes", "--nimbus", standby.address)
-    assert {m["host"]: m["leader"] for m in nodes["masters"]} == {leader.address: True, standby.address: False}
+    assert {m["host"]: m["leader"] for m in nodes["masters"]} == {
+        leader.address: True,
+        standby.address: False,
+    }
     assert [node["host"] for node in nodes["supervisors"]] == [host.address for host in pair.hosts]
 
 
@@ -87,16 +93,23 @@ def test_status_sums_the_workers_and_lists_them(pair, talking):
         assert [link["up"] for link in worker["links"]] == [True, True]
 
     [error] = talking.wait_for("an error", lambda: ask(pair, "errors", talking.name))
-    assert talking.sink in next(w for w in status["worker_list"] if address(w) == address(error))["components"]
+    assert (
+        talking.sink in next(w for w in status["worker_list"] if address(w) == address(error))["components"]
+    )
 
 
 def test_logs_are_merged_by_time_and_say_whose_they_are(pair, talking):
     def entries(*options):
-        return [json.loads(line) for line in pair.bora("logs", "--json", talking.name, *options).stdout.splitlines()]
+        return [
+            json.loads(line)
+            for line in pair.bora("logs", "--json", talking.name, *options).stdout.splitlines()
+        ]
 
     names = [address(worker) for worker in talking.status["worker_list"]]
     talking.await_records(3, "start")
-    everything = talking.wait_for("greetings", lambda: str(found := entries()).count("life 1 begins") == 2 and found)
+    everything = talking.wait_for(
+        "greetings", lambda: str(found := entries()).count("life 1 begins") == 2 and found
+    )
     assert {address(entry) for entry in everything} == set(names)
     for name in names:
         own = [entry for entry in everything if address(entry) == name]
@@ -153,7 +166,9 @@ def test_a_tap_spans_workers_and_status_names_a_link_that_is_down(bora, tmp_path
         finally:
             os.kill(stopped["pid"], signal.SIGKILL)
         status = topology.await_status("good health", lambda status: status["health"] == "healthy")
-        assert {address(w): w["failures"] for w in status["worker_list"] if w["failures"]} == {address(stopped): 1}
+        assert {address(w): w["failures"] for w in status["worker_list"] if w["failures"]} == {
+            address(stopped): 1
+        }
         assert all(component["per_second"] >= 0 for component in status["components"])
     finally:
         topology.kill()
@@ -175,7 +190,9 @@ def test_commands_outlast_the_leader_and_follow_a_worker_to_another_host(new_mul
             waited = cluster.bora("deactivate", topology.name)
             assert "waiting for the masters to elect a leader" in waited.stderr
             cluster.bora("activate", topology.name)
-            assert [(m["host"], m["leader"]) for m in ask(cluster, "nodes")["masters"]] == [(standby.address, True)]
+            assert [(m["host"], m["leader"]) for m in ask(cluster, "nodes")["masters"]] == [
+                (standby.address, True)
+            ]
 
             used = {worker["host"]: worker for worker in topology.status["worker_list"]}
             [spare] = [host for host in cluster.hosts[2:] if host.address not in used]
@@ -203,7 +220,8 @@ def test_a_stock_nimbus_gives_workers_and_counts_but_no_logs_or_taps(new_multi, 
     with running(new_multi(Plan(nimbus="storm", supervisor="bora"), Plan(supervisor="bora"))) as cluster:
         topology = Topology(cluster, tmp_path, {"topology.workers": 2, "e2e.count": 20}, [])
         status = topology.await_status(
-            "the counts", lambda status: status["complete"] and [c["acked"] for c in status["components"]] == [20, 20]
+            "the counts",
+            lambda status: status["complete"] and [c["acked"] for c in status["components"]] == [20, 20],
         )
         listed = {(worker["host"], worker["port"]) for worker in status["worker_list"]}
         assert listed == {(worker.host.address, worker.port) for worker in cluster.workers(topology.name)}
