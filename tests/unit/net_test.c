@@ -293,6 +293,22 @@ START_TEST(a_loss_fails_only_its_visitors_and_their_replays_wait)
 }
 END_TEST
 
+START_TEST(a_visit_that_is_told_after_the_loss_still_fails_its_tree)
+{
+    start_three(GROUPING_DIRECT, "{}");
+    deliver(take_cargo_of_emit(SECOND_BOLT));
+    uint64_t root = batch_row(workers[2].engine->tasks[SECOND_BOLT]->inbox.head, 0)->anchor.root;
+    const Note visit = {.root = root, .edges = atlas_bit(1) | atlas_bit(2), .kind = NOTE_VISIT};
+    engine_post_notes(workers[2].engine, &visit, 1, now);
+
+    end_worker(&workers[3]);
+    mesh_disconnected(workers[1].mesh, 2, now);
+    ck_assert_str_eq(take_fails(&workers[1]), "");
+    run_for(100 * MILLISECOND);
+    ck_assert_str_eq(take_fails(&workers[1]), "4");
+}
+END_TEST
+
 START_TEST(silence_is_a_loss_and_a_long_one_is_reported_once)
 {
     start_three(GROUPING_DIRECT, "{\"topology.message.timeout.secs\":300}");
@@ -525,6 +541,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, local_or_shuffle_never_leaves_a_worker_that_has_a_task);
     tcase_add_test(tests, a_shuffle_that_ignores_load_goes_round_every_worker);
     tcase_add_test(tests, a_loss_fails_only_its_visitors_and_their_replays_wait);
+    tcase_add_test(tests, a_visit_that_is_told_after_the_loss_still_fails_its_tree);
     tcase_add_test(tests, silence_is_a_loss_and_a_long_one_is_reported_once);
     tcase_add_test(tests, a_gap_is_a_loss);
     tcase_add_loop_test(tests, a_frame_from_or_for_an_older_incarnation_is_refused, 1, 3);
