@@ -33,11 +33,18 @@ struct Runtime {
     JvmHost *jvm;           /* NULL if nothing needs one */
 };
 
-static bool has_custom_grouping(const Component *component)
+static bool runs_here(const Runtime *runtime, const Component *component)
+{
+    return engine_count_local(runtime->engine, component) > 0;
+}
+
+/* A custom grouping runs at the sender. */
+static bool takes_by_custom_grouping(const Runtime *runtime, const Component *component)
 {
     for (unsigned i = 0; i < component->inputs->len; i++) {
-        Grouping grouping = ((const Subscription *)component->inputs->pdata[i])->grouping;
-        if (grouping == GROUPING_CUSTOM_OBJECT || grouping == GROUPING_CUSTOM_SERIALIZED)
+        const Subscription *input = component->inputs->pdata[i];
+        if ((input->grouping == GROUPING_CUSTOM_OBJECT || input->grouping == GROUPING_CUSTOM_SERIALIZED) &&
+            runs_here(runtime, input->source))
             return true;
     }
     return false;
@@ -61,13 +68,14 @@ static bool waits_in_java(const Component *component, json_object *conf)
     return component->is_spout && !g_str_has_prefix(strategy, STANDARD_WAITS);
 }
 
-static bool needs_jvm(const HostContext *context)
+static bool needs_jvm(const Runtime *runtime)
 {
+    const HostContext *context = runtime->context;
     const GPtrArray *components = context->topology->components;
     for (unsigned i = 0; i < components->len; i++) {
         const Component *component = components->pdata[i];
-        if (component->code == CODE_JAVA || has_custom_grouping(component) ||
-            waits_in_java(component, context->conf))
+        bool is_java = component->code == CODE_JAVA || waits_in_java(component, context->conf);
+        if ((is_java && runs_here(runtime, component)) || takes_by_custom_grouping(runtime, component))
             return true;
     }
     g_auto(GStrv) credential_plugins = conf_strings(context->conf, "topology.auto-credentials");
@@ -88,7 +96,7 @@ static bool find_commands(Runtime *runtime, GError **error)
             continue;
         if (component->code == CODE_SHELL)
             runtime->commands[i] = (ShellCommand){.argv = component->command, .in_resources = true};
-        else if (component->code == CODE_JAVA &&
+        else if (component->code == CODE_JAVA && runtime->jvm != NULL &&
                  !jvm_host_find_command(runtime->jvm, component, &runtime->commands[i], error))
             return false;
     }
@@ -109,7 +117,7 @@ static bool check_commands(Runtime *runtime, GError **error)
     const GPtrArray *components = runtime->context->topology->components;
     for (unsigned i = 0; i < components->len; i++) {
         g_autoptr(GError) fault = NULL;
-        if (runtime->commands[i].argv != NULL &&
+        if (runtime->commands[i].argv != NULL && runs_here(runtime, components->pdata[i]) &&
             !preflight_command(&runtime->commands[i], runtime->context->resources_dir, &fault)) {
             fail(runtime, components->pdata[i], fault->message);
             g_propagate_error(error, g_steal_pointer(&fault));
@@ -196,7 +204,7 @@ static bool start(Runtime *runtime, GError **error)
         log_info("worker", "idle, since only system tasks are assigned here and Bora needs none of them");
         return true;
     }
-    if (needs_jvm(context)) {
+    if (needs_jvm(runtime)) {
         runtime->jvm = jvm_host_new(context, runtime->engine, error);
         if (runtime->jvm == NULL)
             return false;
