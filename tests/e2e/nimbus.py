@@ -1,5 +1,6 @@
 """Nimbus's Thrift by hand, for tests that cannot wait for a JVM or that send what no client would."""
 
+import json
 import struct
 
 from harness.network import Place
@@ -104,13 +105,13 @@ class Nimbus:
             raise RefusalError(thrown[0][1].decode())
         return result.get(0)
 
-    def submit(self, name, jar):
+    def submit(self, name, jar, conf=None):
         """A shell spout with four tasks in one executor."""
         location = self("beginFileUpload")
         self("uploadChunk", location, jar)
         self("finishFileUpload", location)
         spout = ((None, ("true", "")), ({}, {}, 1, '{"topology.tasks": 4}'))
-        self("submitTopology", name, location, "{}", ({"spout": spout}, {}, {}))
+        self("submitTopology", name, location, json.dumps(conf or {}), ({"spout": spout}, {}, {}))
 
     def put_blob(self, key, contents):
         exists = self("isRemoteBlobExists", key)

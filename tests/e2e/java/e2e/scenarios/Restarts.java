@@ -5,10 +5,14 @@ import e2e.kit.Scenario;
 import e2e.kit.Source;
 import e2e.kit.Step;
 import e2e.kit.Streams;
+import java.util.ArrayList;
+import java.util.List;
 import org.apache.storm.tuple.Tuple;
 
-/** Each worker passes five tuples through a child and a Java bolt, which throws when the test says so. */
+/** Each worker passes five tuples through a child and a Java bolt, which fails when the test says so. */
 public final class Restarts implements Scenario {
+    private static final List<byte[]> HOARD = new ArrayList<>();
+
     @Override
     public void build(Graph graph) {
         graph.setSpout("source", new Source(5));
@@ -21,6 +25,9 @@ public final class Restarts implements Scenario {
     private static void throwOnRequest(Step step, Tuple input) {
         if (step.journal.isRaised("throw-" + ProcessHandle.current().pid())) {
             throw new IllegalStateException("asked to throw");
+        }
+        while (step.journal.isRaised("hoard-" + ProcessHandle.current().pid())) {
+            HOARD.add(new byte[1 << 18]);
         }
         step.ack(input);
     }

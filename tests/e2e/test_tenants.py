@@ -1,0 +1,84 @@
+"""Several workers of one topology on one node: each way to die is explained, and costs only that worker."""
+
+import os
+import signal
+import socket
+
+import pytest
+
+from harness.cluster import running
+from harness.system import is_running
+
+
+@pytest.fixture(scope="module")
+def bora(new_bora):
+    cluster = new_bora()
+    cluster.settings["supervisor.worker.timeout.secs"] = 8
+    with running(cluster):
+        yield cluster
+
+
+@pytest.fixture(scope="module")
+def topology(bora, deploy):
+    conf = {"topology.workers": 3, "topology.worker.childopts": "-Xmx64m -XX:-HeapDumpOnOutOfMemoryError"}
+    with deploy(bora, "Restarts", conf) as topology:
+        topology.await_outcomes(5, "source")
+        yield topology
+
+
+def worker_of(topology, component):
+    return topology.await_records(1, "start", component)[-1]["pid"]
+
+
+def await_only_replacement(bora, topology, victim, *phrases):
+    """The daemon's log has the phrases in one line, and the spout's worker has been left alone."""
+    topology.wait_for("another worker", lambda: worker_of(topology, "thrower") != victim)
+    [line] = [line for line in bora.daemon_log().splitlines() if f"pid {victim}, " in line]
+    assert [phrase for phrase in phrases if phrase not in line] == [], line
+    assert not is_running(victim)
+    assert len(topology.records("start", "source")) == 1
+    assert is_running(worker_of(topology, "source"))
+
+
+def test_a_signal_is_named_with_the_components_that_it_cost(bora, topology):
+    victim = worker_of(topology, "thrower")
+    os.kill(victim, signal.SIGKILL)
+    explanation = "was ended by signal 9 (Killed); it ran thrower on slot"
+    await_only_replacement(bora, topology, victim, explanation)
+    assert explanation in bora.bora("errors", topology.name).stdout
+
+
+@pytest.mark.parametrize(
+    ("flag", "cause"),
+    [
+        pytest.param("throw", "IllegalStateException: asked to throw", marks=pytest.mark.slow),
+        ("hoard", "OutOfMemoryError"),
+    ],
+)
+def test_a_component_that_brings_its_worker_down_is_named(bora, topology, flag, cause):
+    victim = worker_of(topology, "thrower")
+    topology.raise_flag(f"{flag}-{victim}")
+    await_only_replacement(bora, topology, victim, "thrower failed: ", cause)
+    assert cause in topology.await_error("thrower")
+
+
+@pytest.mark.slow
+def test_a_stopped_worker_is_killed_and_replaced(bora, topology):
+    victim = worker_of(topology, "thrower")
+    topology.wait_for("a heartbeat", lambda: "healthy" in bora.bora("list").stdout or "loop" in bora.bora("list").stdout)
+    os.kill(victim, signal.SIGSTOP)
+    await_only_replacement(bora, topology, victim, "sent no heartbeat for 8 s", "it ran thrower")
+
+
+@pytest.mark.slow
+def test_a_taken_slot_is_explained_and_used_once_it_is_free(new_bora, deploy):
+    bora = new_bora()
+    del bora.settings["supervisor.slots.ports"][2:]
+    port = bora.settings["supervisor.slots.ports"][0]
+    squatter = socket.create_server(("127.0.0.1", port))
+    with squatter, running(bora), deploy(bora, "Restarts", {"topology.workers": 2}) as topology:
+        error = topology.await_error("__system")
+        assert f"port {port} " in error
+        assert "stop the program that uses it, or change supervisor.slots.ports" in error
+        squatter.close()
+        topology.await_outcomes(5, "source")
