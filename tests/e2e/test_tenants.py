@@ -26,22 +26,22 @@ def topology(bora, deploy):
         yield topology
 
 
-def worker_of(topology, component):
-    return topology.await_records(1, "start", component)[-1]["pid"]
+def throwers_worker(topology):
+    return topology.await_records(1, "turn", "thrower")[-1]["pid"]
 
 
 def await_only_replacement(bora, topology, victim, *phrases):
     """The daemon's log has the phrases in one line, and the spout's worker has been left alone."""
-    topology.wait_for("another worker", lambda: worker_of(topology, "thrower") != victim)
+    topology.wait_for("another worker", lambda: throwers_worker(topology) != victim)
     [line] = [line for line in bora.daemon_log().splitlines() if f"pid {victim}, " in line]
     assert [phrase for phrase in phrases if phrase not in line] == [], line
     assert not is_running(victim)
-    assert len(topology.records("start", "source")) == 1
-    assert is_running(worker_of(topology, "source"))
+    [source] = topology.records("start", "source")
+    assert is_running(source["pid"])
 
 
 def test_a_signal_is_named_with_the_components_that_it_cost(bora, topology):
-    victim = worker_of(topology, "thrower")
+    victim = throwers_worker(topology)
     os.kill(victim, signal.SIGKILL)
     explanation = "was ended by signal 9 (Killed); it ran thrower on slot"
     await_only_replacement(bora, topology, victim, explanation)
@@ -56,7 +56,7 @@ def test_a_signal_is_named_with_the_components_that_it_cost(bora, topology):
     ],
 )
 def test_a_component_that_brings_its_worker_down_is_named(bora, topology, flag, cause):
-    victim = worker_of(topology, "thrower")
+    victim = throwers_worker(topology)
     topology.raise_flag(f"{flag}-{victim}")
     await_only_replacement(bora, topology, victim, "thrower failed: ", cause)
     assert cause in topology.await_error("thrower")
@@ -64,8 +64,8 @@ def test_a_component_that_brings_its_worker_down_is_named(bora, topology, flag, 
 
 @pytest.mark.slow
 def test_a_stopped_worker_is_killed_and_replaced(bora, topology):
-    victim = worker_of(topology, "thrower")
-    topology.wait_for("a heartbeat", lambda: "healthy" in bora.bora("list").stdout or "loop" in bora.bora("list").stdout)
+    victim = throwers_worker(topology)
+    topology.await_records(len(topology.records("turn")) + 2, "turn")  # and so it has sent a heartbeat
     os.kill(victim, signal.SIGSTOP)
     await_only_replacement(bora, topology, victim, "sent no heartbeat for 8 s", "it ran thrower")
 

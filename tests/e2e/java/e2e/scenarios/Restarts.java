@@ -23,6 +23,7 @@ public final class Restarts implements Scenario {
     }
 
     private static void throwOnRequest(Step step, Tuple input) {
+        step.journal.write("turn");
         if (step.journal.isRaised("throw-" + ProcessHandle.current().pid())) {
             throw new IllegalStateException("asked to throw");
         }
