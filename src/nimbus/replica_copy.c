@@ -104,7 +104,7 @@ static void obtain(Round *round, const Listing *listing)
 {
     Replica *replica = round->replica;
     g_autoptr(GPtrArray) sources = plan_sources(listing, replica->self, vault_held(replica->vault, listing));
-    if ((listing_is_labelled(listing) && vault_take(replica->vault, listing->label, false, NULL)) ||
+    if ((listing_is_labelled(listing) && vault_take(replica->vault, listing->label, NULL)) ||
         (sources->len > 0 && copy(round, listing, sources)))
         advertise(round, listing);
     else

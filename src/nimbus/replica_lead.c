@@ -90,7 +90,7 @@ static bool shelve_storms_blobs(Replica *replica, Store *store, GHashTable *list
 static bool put_in_place(Replica *replica, const Label *label, GError **error)
 {
     g_autoptr(GError) cause = NULL;
-    if (vault_take(replica->vault, label, false, &cause))
+    if (vault_take(replica->vault, label, &cause))
         return vault_give(replica->vault, label, error);
     if (g_error_matches(cause, BORA_ERROR, ERROR_INVALID)) {
         g_autofree char *path = vault_master_path(replica->vault, label->file);
@@ -144,7 +144,7 @@ static bool publish(Replica *replica, const MasterFile *file, const Listing *lis
     label.digest = digest;
     if (digest == NULL || !catalogue_publish(replica->catalogue, replica->fence, listing, &label, error))
         return false;
-    return known != NULL || vault_take(replica->vault, &label, true, error);
+    return known != NULL || vault_unite(replica->vault, &label, error);
 }
 
 static bool is_in_place(Replica *replica, const MasterFile *file, const Label *known)

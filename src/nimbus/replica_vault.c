@@ -19,6 +19,8 @@ struct Vault {
     char *master_dir;
     char *dir;
     char *arrival;
+
+    GMutex sweeping;      /* for the rest */
     GHashTable *unlisted; /* by name: the Nanos at which a sweep first found it so */
 };
 
@@ -36,6 +38,7 @@ Vault *vault_open(const char *local_dir, GError **error)
                      .dir = g_build_filename(local_dir, MASTER_DIR, "replicas", NULL),
                      .arrival = g_build_filename(local_dir, MASTER_DIR, "replica-arrival", NULL),
                      .unlisted = new_times()};
+    g_mutex_init(&vault->sweeping);
     files_remove(vault->arrival);
     bool made = files_make_lasting_dir(vault->dir, error);
     for (size_t i = 0; made && i < G_N_ELEMENTS(masters_own); i++) {
@@ -50,6 +53,7 @@ Vault *vault_open(const char *local_dir, GError **error)
 void vault_free(Vault *vault)
 {
     g_hash_table_unref(vault->unlisted);
+    g_mutex_clear(&vault->sweeping);
     g_free(vault->master_dir);
     g_free(vault->dir);
     g_free(vault->arrival);
@@ -227,6 +231,7 @@ static GHashTable *list_wanted(const Vault *vault, GHashTable *listings)
 Nanos vault_sweep(Vault *vault, GHashTable *listings, Nanos now)
 {
     g_autoptr(GHashTable) wanted = list_wanted(vault, listings);
+    g_autoptr(GMutexLocker) sweeping = g_mutex_locker_new(&vault->sweeping);
     g_autoptr(GHashTable) earlier = vault->unlisted;
     vault->unlisted = new_times();
     Nanos next = NEVER;
@@ -263,7 +268,22 @@ static bool link_over(const Vault *vault, const char *from, const char *to, GErr
     return linked;
 }
 
-bool vault_take(Vault *vault, const Label *label, bool is_known, GError **error)
+bool vault_unite(Vault *vault, const Label *label, GError **error)
+{
+    /* A sweep may be about to act on listings that were read before this label was written. */
+    g_mutex_lock(&vault->sweeping);
+    g_hash_table_remove(vault->unlisted, label->digest);
+    g_mutex_unlock(&vault->sweeping);
+
+    g_autofree char *file = vault_master_path(vault, label->file);
+    g_autofree char *copy = labelled_path(vault, label);
+    if (is_same_file(file, copy))
+        return true;
+    return verify(copy, label, NULL) ? link_over(vault, copy, file, error)
+                                     : link_over(vault, file, copy, error);
+}
+
+bool vault_take(Vault *vault, const Label *label, GError **error)
 {
     if (has_copy(vault, label))
         return true;
@@ -271,7 +291,7 @@ bool vault_take(Vault *vault, const Label *label, bool is_known, GError **error)
     g_autofree char *copy = labelled_path(vault, label);
     if (!g_file_test(file, G_FILE_TEST_EXISTS))
         return error_set(error, ERROR_NOT_FOUND, "there is no %s", file);
-    return (is_known || verify(file, label, error)) && link_over(vault, file, copy, error);
+    return verify(file, label, error) && link_over(vault, file, copy, error);
 }
 
 bool vault_give(Vault *vault, const Label *label, GError **error)

@@ -41,9 +41,12 @@ Nanos vault_sweep(Vault *vault, GHashTable *listings, Nanos now);
 
 char *vault_master_path(const Vault *vault, const char *file);
 
-/* Takes the labelled file for the copy, unless there is one. The digest is checked unless it `is_known`. The
- * error is ERROR_NOT_FOUND if the file is missing, and ERROR_INVALID if it has other contents. */
-bool vault_take(Vault *vault, const Label *label, bool is_known, GError **error);
+/* For a file that has just been listed: makes it and the copy one file, so that they are dropped together. */
+bool vault_unite(Vault *vault, const Label *label, GError **error);
+
+/* Takes the labelled file for the copy, unless there is one. The error is ERROR_NOT_FOUND if the file is
+ * missing, and ERROR_INVALID if it has other contents. */
+bool vault_take(Vault *vault, const Label *label, GError **error);
 
 /* Makes the labelled file the same as the copy. The error is ERROR_NOT_FOUND if there is no copy. */
 bool vault_give(Vault *vault, const Label *label, GError **error);

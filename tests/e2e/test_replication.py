@@ -114,7 +114,9 @@ def test_what_was_acknowledged_outlives_the_leader_and_what_has_gone_is_dropped(
 
         def is_rebalanced(nimbus):
             with contextlib.suppress(RefusalError):
-                return json.loads(gzip.decompress(nimbus.blob(conf_key))).get("topology.max.spout.pending") == 77
+                return (
+                    json.loads(gzip.decompress(nimbus.blob(conf_key))).get("topology.max.spout.pending") == 77
+                )
 
         cluster.wait_for("the pending rebalance", lambda: is_rebalanced(successor))
 
@@ -147,7 +149,9 @@ def test_a_master_without_the_files_lets_one_that_has_them_lead(new_multi):
         first.nimbus.terminate()
         await_lead(cluster, holder)
         assert not elections_won(lacking.nimbus)
-        assert f"yet to copy blobs that the one at {holder.address}:{cluster.port} has" in lacking.nimbus.log()
+        assert (
+            f"yet to copy blobs that the one at {holder.address}:{cluster.port} has" in lacking.nimbus.log()
+        )
         assert f"the blob '{keys[0]}' cannot be copied" in lacking.nimbus.log()
 
         # With no better master it leads after all, and gets the jar when one comes back.
@@ -167,7 +171,10 @@ def test_a_submission_waits_for_the_copies_that_it_asks_for(new_multi):
         leader = Nimbus.on(cluster, first)
 
         def submit(name, copies, seconds):
-            conf = {"topology.min.replication.count": copies, "topology.max.replication.wait.time.sec": seconds}
+            conf = {
+                "topology.min.replication.count": copies,
+                "topology.max.replication.wait.time.sec": seconds,
+            }
             submission = pool.submit(leader.submit, name, new_jar(), conf)
             cluster.wait_for(f"{name} to be stored", lambda: not leader("isTopologyNameAllowed", name))
             return submission
@@ -202,7 +209,9 @@ def test_copies_outlast_zookeeper_and_a_damaged_one_does_not_spread(new_multi):
         assert [sorted(stored_files(host)) for host in cluster.hosts] == before
         cluster.zookeeper.start()
         cluster.wait_for("new sessions", lambda: not sessions & cluster.zookeeper.sessions())
-        cluster.wait_for("two holders", lambda: len(cluster.zookeeper.ephemerals("/storm/blobstore/key")) == 2)
+        cluster.wait_for(
+            "two holders", lambda: len(cluster.zookeeper.ephemerals("/storm/blobstore/key")) == 2
+        )
 
         second.nimbus.terminate()
         await_lead(cluster, first)

@@ -171,9 +171,9 @@ START_TEST(a_leaders_file_counts_only_with_the_listed_contents)
     g_autoptr(Listing) listing = listed(&abc, 2, "");
     g_autoptr(GError) missing = NULL;
     g_autoptr(GError) different = NULL;
-    ck_assert(!vault_take(vault, &abc, false, &missing) && missing->code == ERROR_NOT_FOUND);
+    ck_assert(!vault_take(vault, &abc, &missing) && missing->code == ERROR_NOT_FOUND);
     ck_assert(g_file_set_contents("nimbus/blobstore/7", "old", -1, NULL));
-    ck_assert(!vault_take(vault, &abc, false, &different) && different->code == ERROR_INVALID);
+    ck_assert(!vault_take(vault, &abc, &different) && different->code == ERROR_INVALID);
 
     g_autofree char *contents = NULL;
     ck_assert(receive(vault, listing, "abc") && vault_give(vault, &abc, NULL));
@@ -182,7 +182,26 @@ START_TEST(a_leaders_file_counts_only_with_the_listed_contents)
 
     ck_assert(g_file_set_contents("nimbus/replicas/" DIGEST_OF_ABC, "a", -1, NULL));
     ck_assert_int_eq(vault_held(vault, listing), NO_COPY);
-    ck_assert(vault_take(vault, &abc, false, NULL) && vault_held(vault, listing) == 2);
+    ck_assert(vault_take(vault, &abc, NULL) && vault_held(vault, listing) == 2);
+    vault_free(vault);
+}
+END_TEST
+
+START_TEST(contents_that_are_listed_again_get_a_new_grace_and_heal_their_copy)
+{
+    Vault *vault = vault_open(".", NULL);
+    scratch_write("nimbus/replicas/" DIGEST_OF_ABC, "bad");
+    scratch_write("nimbus/blobstore/7", "abc");
+    scratch_write("nimbus/blobstore/8", "abc");
+    Label twin = abc;
+    twin.file = "blobstore/8";
+    sweep(vault, NULL, 0);
+    ck_assert(vault_unite(vault, &abc, NULL) && vault_unite(vault, &twin, NULL));
+    sweep(vault, NULL, VAULT_GRACE);
+    scratch_assert_holds("nimbus/replicas/" DIGEST_OF_ABC, "abc");
+    scratch_assert_holds("nimbus/blobstore/8", "abc");
+    sweep(vault, NULL, 2 * VAULT_GRACE);
+    ck_assert_uint_eq(scratch_count("nimbus/blobstore"), 0);
     vault_free(vault);
 }
 END_TEST
@@ -216,5 +235,6 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, an_acknowledgement_waits_for_the_minimum_and_briefly_for_the_rest);
     tcase_add_test(tests, a_copy_is_verified_and_dropped_only_when_it_stays_unlisted);
     tcase_add_test(tests, a_leaders_file_counts_only_with_the_listed_contents);
+    tcase_add_test(tests, contents_that_are_listed_again_get_a_new_grace_and_heal_their_copy);
     tcase_add_test(tests, storms_blob_is_known_by_its_znode_and_outlasts_its_holders);
 }
