@@ -293,11 +293,9 @@ static void place(Round *round)
 {
     Schedule *schedule = round->schedule;
     g_autofree Machine *machines = list_machines(round);
-    Nanos deadline = liveness_end_round(schedule->liveness);
+    liveness_end_round(schedule->liveness);
     if (round->now < schedule->grace_ends)
-        deadline = MIN(deadline, schedule->grace_ends);
-    if (deadline != NEVER)
-        round->wait = MIN(round->wait, deadline - round->now);
+        round->wait = MIN(round->wait, schedule->grace_ends - round->now);
     placement_decide(machines, schedule->nodes->len, (Job *)round->jobs->data, round->jobs->len);
     conclude_all(round, true);
     conclude_all(round, false);

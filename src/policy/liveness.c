@@ -2,11 +2,13 @@
 
 #define MAX_STRIKES 10
 #define STEADY_PERIODS 10 /* of Patience.silence, without a gap, after which strikes are forgiven */
+#define SHORTEST_LULL (3 * SECOND) /* nodes beat every second */
 #define SUSPICION (1800 * SECOND)
 
 typedef struct {
     uint64_t round; /* the latest in which it was asked about */
     Nanos heard;
+    bool is_silent;
 } Pulse;
 
 typedef struct {
@@ -29,7 +31,6 @@ typedef struct {
     Nanos steady_since;
     int64_t time_secs;
     unsigned strikes;
-    bool is_silent;
 } WorkerWatch;
 
 struct Liveness {
@@ -38,7 +39,9 @@ struct Liveness {
     GHashTable *workers; /* a set of WorkerWatch */
     Nanos excused_until;
     uint64_t round;
-    Nanos deadline; /* the earliest so far in this round */
+    Nanos heard; /* when any node last was */
+    Nanos earliest; /* of the deadlines so far in this round */
+    Nanos next_verdict; /* the same, of the last round */
 };
 
 static unsigned watch_hash(const void *pointer)
@@ -76,7 +79,8 @@ Liveness *liveness_new(Patience patience)
         .nodes = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
         .workers = g_hash_table_new_full(watch_hash, watch_equal, watch_free, NULL),
         .excused_until = NEVER,
-        .deadline = NEVER,
+        .earliest = NEVER,
+.next_verdict = NEVER,
     };
     return liveness;
 }
@@ -97,6 +101,14 @@ void liveness_excuse(Liveness *liveness, Nanos from)
 
 /* ---- Hearing ---- */
 
+/* Returns whether it was silent. */
+static bool revive(Pulse *pulse)
+{
+    bool was_silent = pulse->is_silent;
+    pulse->is_silent = false;
+    return was_silent;
+}
+
 static bool hear_worker(Liveness *liveness, const char *node, const Beat *beat, Nanos now)
 {
     WorkerWatch *watch = find_watch(liveness, beat->topology_id, beat->first_task);
@@ -108,36 +120,36 @@ static bool hear_worker(Liveness *liveness, const char *node, const Beat *beat, 
         watch->strikes = 0;
     watch->time_secs = beat->time_secs;
     watch->pulse.heard = now;
-    bool was_silent = watch->is_silent;
-    watch->is_silent = false;
-    return was_silent;
+    return revive(&watch->pulse);
 }
 
-/* When a node is heard again, the fault may have been the listener's. Without an excuse for the others, the
- * first to get through would be given all their work. */
+/* After a lull in which nobody was heard, the fault may have been the listener's. Without an excuse for the
+ * others, the first node to get through would be given all their work. */
 bool liveness_hear(Liveness *liveness, const char *node, const Beat *beats, size_t n_beats, Nanos now)
 {
     NodeWatch *watch = g_hash_table_lookup(liveness->nodes, node);
     if (watch == NULL || liveness->excused_until == NEVER)
         return false;
-    bool ends_silence = now >= MAX(watch->pulse.heard + liveness->patience.silence, liveness->excused_until);
-    if (ends_silence)
+    if (now - liveness->heard >= MAX(liveness->patience.silence / 2, SHORTEST_LULL))
         liveness_excuse(liveness, now);
-    watch->pulse.heard = now;
+    liveness->heard = watch->pulse.heard = now;
+
+    bool has_news = revive(&watch->pulse) || now >= liveness->next_verdict;
     for (size_t i = 0; i < n_beats; i++)
-        ends_silence |= hear_worker(liveness, node, &beats[i], now);
-    return ends_silence;
+        has_news |= hear_worker(liveness, node, &beats[i], now);
+    return has_news;
 }
 
 /* ---- Judging ---- */
 
-static bool is_overdue(Liveness *liveness, Pulse *pulse, Nanos deadline, Nanos now)
+static bool judge(Liveness *liveness, Pulse *pulse, Nanos deadline)
 {
-    pulse->round = liveness->round;
     deadline = MAX(deadline, liveness->excused_until);
-    if (deadline > now)
-        liveness->deadline = MIN(liveness->deadline, deadline);
-    return deadline <= now;
+    pulse->round = liveness->round;
+    pulse->is_silent = deadline <= liveness->heard;
+    if (!pulse->is_silent)
+        liveness->earliest = MIN(liveness->earliest, deadline);
+    return pulse->is_silent;
 }
 
 Health liveness_of_node(Liveness *liveness, const char *node, Nanos now)
@@ -148,7 +160,7 @@ Health liveness_of_node(Liveness *liveness, const char *node, Nanos now)
         *watch = (NodeWatch){.pulse.heard = now, .suspect_until = now};
         g_hash_table_insert(liveness->nodes, g_strdup(node), watch);
     }
-    if (is_overdue(liveness, &watch->pulse, watch->pulse.heard + liveness->patience.silence, now))
+    if (judge(liveness, &watch->pulse, watch->pulse.heard + liveness->patience.silence))
         return HEALTH_SILENT;
     return now < watch->suspect_until ? HEALTH_SUSPECT : HEALTH_SOUND;
 }
@@ -162,7 +174,7 @@ static bool is_same_launch(const WorkerWatch *watch, const Watched *worker)
 
 static void note_launch(Liveness *liveness, WorkerWatch *watch, const Watched *worker, Nanos now)
 {
-    if (watch->is_silent && !g_str_equal(watch->node, worker->site->node)) {
+    if (watch->pulse.is_silent && !g_str_equal(watch->node, worker->site->node)) {
         watch->strikes = MIN(watch->strikes + 1, MAX_STRIKES);
         NodeWatch *left = g_hash_table_lookup(liveness->nodes, watch->node);
         if (left != NULL)
@@ -196,8 +208,7 @@ bool liveness_is_silent(Liveness *liveness, const Watched *worker, Nanos now)
     Nanos to_start = watch->launched + doubled(liveness->patience.launch, watch->strikes);
     Nanos to_beat =
         watch->pulse.heard + doubled(MAX(liveness->patience.silence, worker->silence), watch->strikes);
-    watch->is_silent = is_overdue(liveness, &watch->pulse, MAX(to_start, to_beat), now);
-    return watch->is_silent;
+    return judge(liveness, &watch->pulse, MAX(to_start, to_beat));
 }
 
 static gboolean was_passed_over(G_GNUC_UNUSED void *key, void *pulse, void *liveness)
@@ -205,12 +216,11 @@ static gboolean was_passed_over(G_GNUC_UNUSED void *key, void *pulse, void *live
     return ((const Pulse *)pulse)->round != ((const Liveness *)liveness)->round;
 }
 
-Nanos liveness_end_round(Liveness *liveness)
+void liveness_end_round(Liveness *liveness)
 {
     g_hash_table_foreach_remove(liveness->nodes, was_passed_over, liveness);
     g_hash_table_foreach_remove(liveness->workers, was_passed_over, liveness);
     liveness->round++;
-    Nanos deadline = liveness->deadline;
-    liveness->deadline = NEVER;
-    return deadline;
+    liveness->next_verdict = liveness->earliest;
+    liveness->earliest = NEVER;
 }

@@ -3,6 +3,9 @@
  * In each round the caller asks about every node and worker that it knows, and then ends the round. Those
  * that it did not ask about are forgotten.
  *
+ * Nobody is silent until some other heartbeat has come after its deadline. So a master that hears nothing moves
+ * nothing, and no timer is needed.
+ *
  * A worker that keeps crashing is as silent as one on a broken machine, and only moving it tells them apart.
  * So each move for silence doubles the time that the worker is given, until it has beaten steadily. */
 #pragma once
@@ -37,7 +40,7 @@ void liveness_free(Liveness *liveness);
 /* The listener may have been deaf: everyone has from `from` on to be heard. */
 void liveness_excuse(Liveness *liveness, Nanos from);
 
-/* Returns whether that ended a silence. */
+/* Returns whether to have a round, because a silence has ended or may have begun. */
 bool liveness_hear(Liveness *liveness, const char *node, const Beat *beats, size_t n_beats, Nanos now);
 
 Health liveness_of_node(Liveness *liveness, const char *node, Nanos now);
@@ -51,5 +54,4 @@ typedef struct {
 
 bool liveness_is_silent(Liveness *liveness, const Watched *worker, Nanos now);
 
-/* Returns when the next one will fall silent unless it is heard, or NEVER. */
-Nanos liveness_end_round(Liveness *liveness);
+void liveness_end_round(Liveness *liveness);

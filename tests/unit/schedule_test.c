@@ -349,14 +349,15 @@ END_TEST
  */
 static void pass(Nanos time, const char *nodes, const char *beating)
 {
-    for (Nanos end = now + time; now < end; settle()) {
+    for (Nanos end = now + time; now < end;) {
         now += SECOND;
         const TopologyRecord *topology = topologies->pdata[0];
         for (const char *node = nodes; *node != '\0'; node++) {
             Beat beats[4];
             for (int i = 0; i < 4; i++)
                 beats[i] = (Beat){topology->id, i + 1, strchr(beating, *node) != NULL ? now / SECOND : 0};
-            schedule_hear(schedule, (char[]){*node, '\0'}, beats, 4, now);
+            if (schedule_hear(schedule, (char[]){*node, '\0'}, beats, 4, now))
+                settle();
         }
     }
 }
@@ -390,7 +391,6 @@ START_TEST(a_silent_node_loses_its_workers_and_gets_no_more)
     const TopologyRecord *topology = start_watched("a1 b1", 2, "2");
     pass(SILENCE - SECOND, "a", "a");
     expect_layout(topology, "a1:1 b1:2");
-    ck_assert_int_eq(until_due, SECOND);
     pass(SECOND, "a", "a");
     expect_layout(topology, "a1:1,2");
     const TopologyRecord *next = submit(1, "1");
@@ -404,6 +404,9 @@ END_TEST
 START_TEST(a_master_that_was_deaf_moves_nothing)
 {
     const TopologyRecord *topology = start_watched("a4 b4 c4", 3, "3");
+    pass(SECOND, "a", "a");
+    pass(SILENCE - SECOND, "", "");
+    settle();
     pass(2 * LAUNCH, "", "");
     pass(5 * SECOND, "a", "a");
     pass(2 * LAUNCH, "abc", "abc");
