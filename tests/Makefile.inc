@@ -58,3 +58,14 @@ tests_sim_engine_sim_test_SOURCES = tests/sim/engine_sim_test.c tests/sim/actor.
 check_PROGRAMS += tests/sim/cluster_sim_test
 tests_sim_cluster_sim_test_SOURCES = tests/sim/cluster_sim_test.c tests/sim/cluster.h tests/sim/cluster_checks.c \
 	tests/sim/cluster_chief.c tests/sim/cluster_host.c tests/sim/cluster_world.c
+
+check_LIBRARIES += libcounted.a
+libcounted_a_SOURCES = $(policy_files) src/nimbus/schedule.c src/topology/layout.c
+libcounted_a_CFLAGS = $(AM_CFLAGS) -fsanitize-coverage=trace-pc
+check_PROGRAMS += tests/sim/growth_test
+tests_sim_growth_test_SOURCES = tests/sim/growth_test.c tests/sim/crowd.c tests/sim/crowd.h
+tests_sim_growth_test_LDADD = libcounted.a $(LDADD)
+
+noinst_PROGRAMS = bench/scheduling
+bench_scheduling_SOURCES = bench/scheduling.c tests/sim/crowd.c tests/sim/crowd.h
+bench_scheduling_LDADD = $(CORE_LIBS)

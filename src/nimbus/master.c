@@ -29,9 +29,7 @@ bool state_update(Master *master, TopologyRecord *topology, TopologyRecord *want
 {
     if (!master->store->put_topology(master->store, wanted, error))
         return false;
-    TopologyRecord before = *topology;
-    *topology = *wanted;
-    *wanted = before;
+    topology_record_swap(topology, wanted);
     return true;
 }
 

@@ -41,6 +41,13 @@ void topology_record_free(TopologyRecord *record)
     g_free(record);
 }
 
+void topology_record_swap(TopologyRecord *one, TopologyRecord *other)
+{
+    TopologyRecord kept = *one;
+    *one = *other;
+    *other = kept;
+}
+
 json_object *record_field_read(const char *field)
 {
     json_object *object = field != NULL ? conf_parse(field, NULL) : NULL;

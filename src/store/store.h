@@ -86,6 +86,9 @@ TopologyRecord *topology_record_copy(const TopologyRecord *record);
 void topology_record_free(TopologyRecord *record);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(TopologyRecord, topology_record_free)
 
+/* Exchanges their contents. */
+void topology_record_swap(TopologyRecord *one, TopologyRecord *other);
+
 /* Between a JSON field of a record and its object. The caller owns the object that is read. */
 json_object *record_field_read(const char *field);
 void record_field_write(char **field, json_object *object);

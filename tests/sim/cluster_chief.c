@@ -79,13 +79,6 @@ static void read_nodes(const World *world, Chief *chief)
     chief->has_stale_nodes = false;
 }
 
-static void exchange(TopologyRecord *one, TopologyRecord *other)
-{
-    TopologyRecord kept = *one;
-    *one = *other;
-    *other = kept;
-}
-
 static bool carry_out(World *world, Chief *chief, const Decision *decision)
 {
     if (decision->kind != DECISION_EXPLAIN && !zookeeper_write(world, chief, decision->topology, decision->wanted))
@@ -94,7 +87,7 @@ static bool carry_out(World *world, Chief *chief, const Decision *decision)
     if (decision->kind == DECISION_REMOVE)
         g_ptr_array_remove(chief->topologies, decision->topology);
     else
-        exchange(decision->topology, decision->wanted);
+        topology_record_swap(decision->topology, decision->wanted);
     return true;
 }
 
@@ -214,7 +207,7 @@ static TopologyRecord *pick_active(World *world, const Chief *chief)
 static void update(World *world, Chief *chief, TopologyRecord *topology, TopologyRecord *wanted)
 {
     if (zookeeper_write(world, chief, topology, wanted))
-        exchange(topology, wanted);
+        topology_record_swap(topology, wanted);
     chief_wake(world, chief, 0);
 }
 

@@ -38,13 +38,10 @@ static unsigned settle(void)
         for (unsigned i = 0; i < decisions->len; i++) {
             const Decision *decision = &g_array_index(decisions, Decision, i);
             n_writes += decision->kind != DECISION_EXPLAIN;
-            if (decision->kind == DECISION_REMOVE) {
+            if (decision->kind == DECISION_REMOVE)
                 g_ptr_array_remove(topologies, decision->topology);
-                continue;
-            }
-            TopologyRecord before = *decision->topology;
-            *decision->topology = *decision->wanted;
-            *decision->wanted = before;
+            else
+                topology_record_swap(decision->topology, decision->wanted);
         }
     }
     return n_writes;
