@@ -1,6 +1,7 @@
 /* Times the master's decisions on clusters of several sizes: scheduling [NODES...]
  *
- * Prints one JSON object for each size, with the least time of several runs. Writing to the store is left out. */
+ * Prints one JSON object for each size, with the least time of several runs. Writing to the store is left
+ * out. */
 #include "sim/crowd.h"
 
 #include <math.h>
@@ -42,7 +43,8 @@ int main(int argc, char **argv)
     for (const char *const *size = argc > 1 ? (const char *const *)argv + 1 : usual; *size != NULL; size++) {
         guint64 n_nodes;
         if (!g_ascii_string_to_unsigned(*size, 10, FEWEST_NODES, MOST_NODES, &n_nodes, NULL)) {
-            g_printerr("scheduling: '%s' is no number of nodes: give %d to %d\n", *size, FEWEST_NODES, MOST_NODES);
+            g_printerr("scheduling: '%s' is no number of nodes: give %d to %d\n", *size, FEWEST_NODES,
+                       MOST_NODES);
             return EXIT_FAILURE;
         }
         measure((unsigned)n_nodes);

@@ -186,10 +186,11 @@ static bool claim(Draft *draft, const Site *site, bool is_silent)
     draft->has_silent |= crew->is_silent;
     for (unsigned i = 0; i < site->executors->len; i++) {
         Piece *piece = draft_piece(draft, g_array_index(site->executors, TaskRange, i));
-        if (piece != NULL && pool_has_room(draft->pool, berth, piece->lot->need, 1)) {
-            piece->home = site;
+        if (piece == NULL)
+            continue;
+        piece->home = site;
+        if (pool_has_room(draft->pool, berth, piece->lot->need, 1))
             draft_move(draft, piece, crew);
-        }
     }
     crew->restarts = crew->pieces.length != site->executors->len;
     return !crew->restarts && g_str_equal(site->host, berth->machine->host);

@@ -1,7 +1,7 @@
 #include "policy/liveness.h"
 
 #define MAX_STRIKES 10
-#define STEADY_PERIODS 10 /* of Patience.silence, without a gap, after which strikes are forgiven */
+#define STEADY_PERIODS 10          /* of Patience.silence, without a gap, after which strikes are forgiven */
 #define SHORTEST_LULL (3 * SECOND) /* nodes beat every second */
 #define SUSPICION (1800 * SECOND)
 
@@ -39,8 +39,8 @@ struct Liveness {
     GHashTable *workers; /* a set of WorkerWatch */
     Nanos excused_until;
     uint64_t round;
-    Nanos heard; /* when any node last was */
-    Nanos earliest; /* of the deadlines so far in this round */
+    Nanos heard;        /* when any node last was */
+    Nanos earliest;     /* of the deadlines so far in this round */
     Nanos next_verdict; /* the same, of the last round */
 };
 
@@ -80,7 +80,7 @@ Liveness *liveness_new(Patience patience)
         .workers = g_hash_table_new_full(watch_hash, watch_equal, watch_free, NULL),
         .excused_until = NEVER,
         .earliest = NEVER,
-.next_verdict = NEVER,
+        .next_verdict = NEVER,
     };
     return liveness;
 }

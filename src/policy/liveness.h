@@ -3,8 +3,8 @@
  * In each round the caller asks about every node and worker that it knows, and then ends the round. Those
  * that it did not ask about are forgotten.
  *
- * Nobody is silent until some other heartbeat has come after its deadline. So a master that hears nothing moves
- * nothing, and no timer is needed.
+ * Nobody is silent until some other heartbeat has come after its deadline. So a master that hears nothing
+ * moves nothing, and no timer is needed.
  *
  * A worker that keeps crashing is as silent as one on a broken machine, and only moving it tells them apart.
  * So each move for silence doubles the time that the worker is given, until it has beaten steadily. */

@@ -60,46 +60,53 @@ static void hand_over(Draft *draft, const Cargo *cargo, Crew *taker)
         draft_close(draft, cargo->crew);
 }
 
-static Berth *find_refuge(const Draft *draft, const Cargo *cargo)
+/* Gives each lost worker a free slot, and adds those for which there is none to `strays`. */
+static void move_lost(Draft *draft, GPtrArray *strays)
 {
-    if (cargo->crew == NULL)
-        return draft->n_crews < draft->n_wanted ? pool_find(draft->pool, &(Search){.need = cargo->need})
-                                                : NULL;
-    Search search = {.need = cargo->need, .except = cargo->crew->berth, .only_sound = true};
-    Berth *sound = pool_find(draft->pool, &search);
-    search.only_sound = false;
-    return sound != NULL ? sound : pool_find(draft->pool, &search);
+    for (unsigned i = 0; i < draft->lost->len; i++) {
+        g_autoptr(Cargo) cargo = cargo_of_lost(draft, draft->lost->pdata[i]);
+        if (cargo->pieces->len == 0 ||
+            (draft->job->kind == JOB_REBALANCE && draft->n_crews >= draft->n_wanted))
+            continue;
+        Berth *berth = pool_find(draft->pool, &(Search){.need = cargo->need});
+        if (berth != NULL)
+            hand_over(draft, cargo, draft_open(draft, berth));
+        else
+            g_ptr_array_add(strays, g_steal_pointer(&cargo));
+    }
 }
 
-/* The workers that are lost or silent. The caller frees each Cargo. */
-static GPtrArray *list_strays(const Draft *draft)
+/* A worker that is silent on a machine that is not may be crashing, and must not take another down with it.
+ * So without a free slot, it stays. */
+static void move_away(Draft *draft, Crew *crew, GPtrArray *strays)
 {
-    GPtrArray *strays = g_ptr_array_new();
-    for (unsigned i = 0; i < draft->lost->len; i++)
-        g_ptr_array_add(strays, cargo_of_lost(draft, draft->lost->pdata[i]));
+    g_autoptr(Cargo) cargo = cargo_of_crew(draft, crew);
+    Berth *berth = pool_find(draft->pool, &(Search){.need = cargo->need, .only_sound = true});
+    if (berth == NULL)
+        berth = pool_find(draft->pool, &(Search){.need = cargo->need});
+    if (berth != NULL)
+        hand_over(draft, cargo, draft_open(draft, berth));
+    else if (crew->berth->machine->health == HEALTH_SILENT)
+        g_ptr_array_add(strays, g_steal_pointer(&cargo));
+}
+
+/* It is no use trying a machine on which another of the topology's workers is silent. */
+static void move_silent(Draft *draft, GPtrArray *strays)
+{
+    g_autoptr(GPtrArray) crews = g_ptr_array_new();
+    g_autoptr(GPtrArray) shunned = g_ptr_array_new();
     for (unsigned i = 0; i < draft->crews->len; i++) {
         Crew *crew = draft->crews->pdata[i];
-        if (crew != NULL && crew->is_silent)
-            g_ptr_array_add(strays, cargo_of_crew(draft, crew));
+        if (crew != NULL && crew->is_silent) {
+            crew->berth->is_shunned = true;
+            g_ptr_array_add(shunned, crew->berth);
+            g_ptr_array_add(crews, crew);
+        }
     }
-    return strays;
-}
-
-/* Gives each a free slot, and returns those for which there was none. A worker that is silent on a machine
- * that is not may be crashing, and must not take another down with it: it is left where it is. */
-static GPtrArray *move_strays(Draft *draft)
-{
-    g_autoptr(GPtrArray) strays = list_strays(draft);
-    GPtrArray *left = g_ptr_array_new_with_free_func((GDestroyNotify)cargo_free);
-    for (unsigned i = 0; i < strays->len; i++) {
-        g_autoptr(Cargo) cargo = strays->pdata[i];
-        Berth *refuge = cargo->pieces->len > 0 ? find_refuge(draft, cargo) : NULL;
-        if (refuge != NULL)
-            hand_over(draft, cargo, draft_open(draft, refuge));
-        else if (cargo->crew == NULL || cargo->crew->berth->machine->health == HEALTH_SILENT)
-            g_ptr_array_add(left, g_steal_pointer(&cargo));
-    }
-    return left;
+    for (unsigned i = 0; i < crews->len; i++)
+        move_away(draft, crews->pdata[i], strays);
+    for (unsigned i = 0; i < shunned->len; i++)
+        ((Berth *)shunned->pdata[i])->is_shunned = false;
 }
 
 /* A worker that restarts anyway is filled to twice an even share before another is disturbed. */
@@ -184,9 +191,12 @@ static const Part *attempt(Draft *draft, SpreadStyle style)
     if (rebalances)
         close_surplus(draft);
     if (style == SPREAD_EVENLY) {
-        g_autoptr(GPtrArray) strays = move_strays(draft);
-        if (!rebalances)
+        g_autoptr(GPtrArray) strays = g_ptr_array_new_with_free_func((GDestroyNotify)cargo_free);
+        move_lost(draft, strays);
+        if (!rebalances) {
+            move_silent(draft, strays);
             merge_strays(draft, strays);
+        }
     }
     const Part *stuck = spread_executors(draft, style, rebalances);
     if (rebalances && stuck == NULL)
@@ -201,6 +211,7 @@ static void start_again(Draft *draft, const Shape *shape)
     draft_init(draft, draft->pool, draft->job, shape);
 }
 
+/* If neither way fits, what was running goes on as it was. */
 static const Part *place(Draft *draft)
 {
     const Part *stuck = attempt(draft, SPREAD_EVENLY);
@@ -213,7 +224,7 @@ static const Part *place(Draft *draft)
         draft_take_up(draft);
         draft_lay_down(draft);
     }
-    return stuck;
+    return draft->n_placed < draft->n_pieces ? stuck : NULL;
 }
 
 /* ---- Explaining ---- */
@@ -241,6 +252,10 @@ static char *explain_reserves(const Draft *draft, const Part *part)
 static char *explain(const Draft *draft, const Part *stuck)
 {
     const Pool *pool = draft->pool;
+    if (stuck == NULL && draft->n_crews > (unsigned)MAX(draft->job->n_workers, 1))
+        return g_strdup_printf(
+            "Running on %u workers, not %d: rebalance it when a node has room for more of it", draft->n_crews,
+            draft->job->n_workers);
     if (stuck == NULL && draft->n_crews >= draft->n_wanted)
         return NULL;
     if (stuck == NULL)

@@ -156,7 +156,7 @@ Berth *pool_find(const Pool *pool, const Search *search)
     for (GSequenceIter *at = g_sequence_get_begin_iter(pool->ranking); !g_sequence_iter_is_end(at);
          at = g_sequence_iter_next(at)) {
         Berth *berth = g_sequence_get(at);
-        if (berth != search->except && (!search->only_sound || berth->machine->health == HEALTH_SOUND) &&
+        if (!berth->is_shunned && (!search->only_sound || berth->machine->health == HEALTH_SOUND) &&
             pool_has_room(pool, berth, search->need, search->for_each_worker ? berth->n_own + 1 : 1))
             return berth;
     }

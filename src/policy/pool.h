@@ -13,6 +13,7 @@ typedef struct {
     unsigned n_free;
     Amounts room;
     unsigned n_own;      /* workers of the topology in hand */
+    bool is_shunned;     /* pool_find passes it over */
     GSequenceIter *rank; /* NULL unless it can take a worker */
 } Berth;
 
@@ -43,7 +44,6 @@ void pool_set_own(Pool *pool, Berth *berth, unsigned n_own);
 typedef struct {
     const double *need;
     bool for_each_worker; /* the topology's other workers there need as much again */
-    const Berth *except;
     bool only_sound;
 } Search;
 

@@ -12,7 +12,7 @@
 #define SIM_MASTERS 3
 #define SIM_MOST_SLOTS 4
 #define SIM_SESSION (6 * SECOND)
-#define SIM_BLAME (25 * SECOND) /* for how long after its end a fault may still cause a move */
+#define SIM_BLAME (25 * SECOND)               /* for how long after its end a fault may still cause a move */
 #define SIM_LONGEST_DELAY (300 * MILLISECOND) /* of a message that is not lost, pushes apart */
 
 #define CLUSTER_EXPECT(world, condition) \
@@ -41,7 +41,7 @@ typedef struct {
 
 /* A worker's whole assignment. */
 typedef struct {
-    Stored *topology; /* NULL for none */
+    Stored *topology;   /* NULL for none */
     uint64_t executors; /* a hash */
 } Share;
 
@@ -53,9 +53,11 @@ typedef struct {
 
     Share wanted; /* what the follower last said */
     Share tenant; /* what `slot` is about */
-    unsigned n_changes_seen; /* n_changes, if the tenant was right when it came */
     Slot slot;
-    Share process; /* what is running */
+    Share process;           /* what is running */
+    unsigned n_changes_seen; /* n_changes at its launch */
+    Nanos last_well;
+    Nanos blamed_until; /* its worker was down for longer than a supervisor vouches */
     bool is_hung;
     bool is_ending;
 } Berth;
@@ -135,7 +137,8 @@ uint32_t world_below(World *world, uint32_t bound);
 Nanos world_delay(World *world);
 
 /* The event is dropped if *life has changed by then. It owns `cargo`. Both may be NULL. */
-void world_post(World *world, Nanos delay, Handler handler, void *subject, const unsigned *life, GArray *cargo);
+void world_post(World *world, Nanos delay, Handler handler, void *subject, const unsigned *life,
+                GArray *cargo);
 void world_run(World *world, Nanos duration);
 
 Stored *world_topology(const World *world, const char *id);

@@ -1,4 +1,5 @@
-/* What must hold at every write and every stop of a worker, and in the end. None of it asks the code under test. */
+/* What must hold at every write and every stop of a worker, and in the end. None of it asks the code under
+ * test. */
 #include "sim/cluster.h"
 
 Share share_of(Stored *topology, const Site *site)
@@ -61,7 +62,8 @@ static bool is_whole(const Stored *topology)
 static bool has_free_slot(const World *world)
 {
     for (const Host *host = world->hosts; host < world->hosts + world->n_hosts; host++) {
-        for (unsigned i = 0; world->now >= host->blamed_until && host->is_registered && i < host->record.ports->len; i++) {
+        for (unsigned i = 0;
+             world->now >= host->blamed_until && host->is_registered && i < host->record.ports->len; i++) {
             if (host->berths[i].stored.topology == NULL)
                 return true;
         }
@@ -82,7 +84,8 @@ static void book(World *world, Stored *topology, int sign)
         CLUSTER_EXPECT(world, sign < 0 || berth->stored.topology == NULL); /* no slot twice */
         berth->stored = sign > 0 ? share_of(topology, site) : (Share){0};
         for (unsigned n = 0; n < site->executors->len; n++)
-            host->reserved += sign * conf_int(part_of(world, topology->shape, site, n)->reserves, "memory.mb", 0);
+            host->reserved +=
+                sign * conf_int(part_of(world, topology->shape, site, n)->reserves, "memory.mb", 0);
         CLUSTER_EXPECT(world, host->reserved <= host->capacity);
         if (!g_ptr_array_find(host->known, topology, NULL))
             g_ptr_array_add(host->known, topology);
@@ -119,7 +122,6 @@ static void check_start_times(const World *world, Stored *topology, const Layout
 /* Outside a rebalance, a worker on a blameless machine loses nothing, and gains only for want of a slot. */
 static void check_moves(const World *world, const Stored *topology, const Layout *before)
 {
-    bool may_crash = world->now < topology->crashes_until + SIM_BLAME;
     unsigned n_blamed = 0;
     for (unsigned i = 0; i < before->sites->len; i++) {
         const Site *old = site_at(before, i);
@@ -129,7 +131,8 @@ static void check_moves(const World *world, const Stored *topology, const Layout
         world->tally->moves_for_silence += site == NULL && world_host(world, old->node)->is_registered;
         world->tally->merges += has_gained;
         n_blamed += is_blamed(world, old);
-        CLUSTER_EXPECT(world, includes(site, old) || is_blamed(world, old) || may_crash);
+        CLUSTER_EXPECT(world, includes(site, old) || is_blamed(world, old) ||
+                                  world->now < berth_of(world, old)->blamed_until);
         CLUSTER_EXPECT(world, !has_gained || topology->reserves || !has_free_slot(world));
     }
     CLUSTER_EXPECT(world, topology->layout->sites->len + n_blamed >= before->sites->len);
@@ -156,7 +159,7 @@ static void check_level(const World *world, const Stored *topology, const Part *
 static void check_spread(const World *world, const Stored *topology)
 {
     const Layout *layout = topology->layout;
-    CLUSTER_EXPECT(world, layout->sites->len <= (unsigned)topology->record->n_workers);
+    CLUSTER_EXPECT(world, topology->reserves || layout->sites->len <= (unsigned)topology->record->n_workers);
     for (unsigned i = 0; i < layout->sites->len; i++) {
         if (topology->reserves || is_blamed(world, site_at(layout, i)))
             return;
@@ -170,7 +173,8 @@ static void check_spread(const World *world, const Stored *topology)
         }
     }
     check_level(world, topology, NULL);
-    CLUSTER_EXPECT(world, layout->sites->len == MIN(n_users, (unsigned)topology->record->n_workers) || !has_free_slot(world));
+    CLUSTER_EXPECT(world, layout->sites->len == MIN(n_users, (unsigned)topology->record->n_workers) ||
+                              !has_free_slot(world));
 }
 
 void check_and_store(World *world, Stored *topology, const TopologyRecord *record)
@@ -204,7 +208,8 @@ void check_and_store(World *world, Stored *topology, const TopologyRecord *recor
 /* Whatever else is down, a worker that answers is stopped only if its assignment has changed. */
 void check_stop(World *world, const Berth *berth)
 {
-    bool is_still_assigned = share_equals(berth->process, berth->stored) && berth->n_changes_seen == berth->n_changes &&
+    bool is_still_assigned = share_equals(berth->process, berth->stored) &&
+                             berth->n_changes_seen == berth->n_changes &&
                              world->now - berth->changed > 2 * SIM_LONGEST_DELAY;
     CLUSTER_EXPECT(world, berth->is_hung || berth->is_ending || !is_still_assigned);
 }

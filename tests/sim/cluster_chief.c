@@ -2,7 +2,7 @@
 #include "sim/cluster.h"
 
 #define PATIENCE ((Patience){.launch = 20 * SECOND, .silence = 15 * SECOND})
-#define MOST_ROUNDS 5
+#define MOST_ROUNDS 30 /* silent workers may each take the slot that the last one left */
 
 static int64_t wall_ms(const World *world, const Chief *chief)
 {
@@ -81,7 +81,8 @@ static void read_nodes(const World *world, Chief *chief)
 
 static bool carry_out(World *world, Chief *chief, const Decision *decision)
 {
-    if (decision->kind != DECISION_EXPLAIN && !zookeeper_write(world, chief, decision->topology, decision->wanted))
+    if (decision->kind != DECISION_EXPLAIN &&
+        !zookeeper_write(world, chief, decision->topology, decision->wanted))
         return false;
     world->tally->shortfalls += decision->wanted != NULL && decision->wanted->shortfall != NULL;
     if (decision->kind == DECISION_REMOVE)
@@ -167,8 +168,9 @@ static char *invent_shape(World *world, int n_workers, bool reserves, const Shap
             conf_set_int(amounts, "memory.mb", world_below(world, 3));
         Part part = {.id = "part", .is_system = i == 0, .reserves = amounts};
         part.tasks.count = old != NULL ? old->tasks.count : 1 + world_below(world, 2 * (unsigned)n_workers);
-        part.n_executors = old != NULL && (i == 0 || world_below(world, 2)) ? old->n_executors
-                                                                             : 1 + world_below(world, part.tasks.count);
+        part.n_executors = old != NULL && (i == 0 || world_below(world, 2))
+                               ? old->n_executors
+                               : 1 + world_below(world, part.tasks.count);
         shape_add(shape, &part);
     }
     return shape_to_text(shape);
@@ -233,7 +235,7 @@ void chief_rebalance(World *world, Chief *chief)
     wanted->rebalance = (PendingRebalance){.status = STATUS_ACTIVE};
     wanted->rebalance.due_ms = wall_ms(world, chief) + world_below(world, 5000);
     wanted->rebalance.n_workers = invent_n_workers(world);
-    wanted->rebalance.shape =
-        world_below(world, 2) ? invent_shape(world, 1, stored->reserves, stored->shape) : g_strdup(topology->shape);
+    wanted->rebalance.shape = world_below(world, 2) ? invent_shape(world, 1, stored->reserves, stored->shape)
+                                                    : g_strdup(topology->shape);
     update(world, chief, topology, wanted);
 }

@@ -1,4 +1,5 @@
-/* A machine: the real follower and slots, wired as `bora supervisor` wires them, and the workers' processes. */
+/* A machine: the real follower and slots, wired as `bora supervisor` wires them, and the workers' processes.
+ */
 #include "sim/cluster.h"
 
 #define REFRESH_PERIOD (5 * SECOND)
@@ -11,25 +12,20 @@ static void advance(World *world, Host *host);
 
 static void step(World *world, Host *host, Berth *berth, SlotEvent event);
 
-static void take_tenant(Berth *berth)
-{
-    berth->tenant = berth->wanted;
-    berth->n_changes_seen = share_equals(berth->tenant, berth->stored) ? berth->n_changes : 0;
-}
-
 static void follow(World *world, Host *host, Berth *berth)
 {
     if (berth->tenant.topology == NULL && berth->wanted.topology != NULL) {
-        take_tenant(berth);
+        berth->tenant = berth->wanted;
         berth->slot = NEW_SLOT;
+        berth->last_well = world->now;
         step(world, host, berth, SLOT_DEADLINE);
     } else if (berth->tenant.topology == NULL || berth->slot.unassigned) {
         return;
     } else if (berth->tenant.topology != berth->wanted.topology) {
         step(world, host, berth, SLOT_UNASSIGNED);
     } else if (!share_equals(berth->tenant, berth->wanted)) {
+        berth->tenant = berth->wanted;
         step(world, host, berth, SLOT_RESTART);
-        take_tenant(berth);
     }
 }
 
@@ -43,6 +39,7 @@ static void step(World *world, Host *host, Berth *berth, SlotEvent event)
         CLUSTER_EXPECT(world, berth->process.topology == NULL);
         world->tally->launches++;
         berth->process = berth->tenant;
+        berth->n_changes_seen = berth->n_changes;
         berth->is_hung = berth->is_ending = false;
         break;
     case SLOT_ASK_TO_STOP:
@@ -80,9 +77,14 @@ static void tick_slot(World *world, Host *host, Berth *berth)
     if (host->follower == NULL || berth->tenant.topology == NULL)
         return;
 
+    if (berth->slot.state == SLOT_RUNNING)
+        berth->last_well = world->now;
+    if (world->now - berth->last_well >= VOUCHING_PATIENCE)
+        berth->blamed_until = world->now + 3 * SECOND;
     const TopologyRecord *record = berth->tenant.topology->record;
     if (berth->slot.state == SLOT_FETCHING)
-        step(world, host, berth, record != NULL && chief_find(world, host) != NULL ? SLOT_FETCHED : SLOT_FETCH_FAILED);
+        step(world, host, berth,
+             record != NULL && chief_find(world, host) != NULL ? SLOT_FETCHED : SLOT_FETCH_FAILED);
     else
         step(world, host, berth, SLOT_DEADLINE);
     if (berth->tenant.topology != NULL)
@@ -97,7 +99,8 @@ static void assign(World *world, Host *host)
         host->berths[i].wanted = (Share){0};
     for (unsigned i = 0; i < duties->len; i++) {
         const Duty *duty = &g_array_index(duties, Duty, i);
-        host->berths[duty->site->port - 1].wanted = share_of(world_topology(world, duty->topology_id), duty->site);
+        host->berths[duty->site->port - 1].wanted =
+            share_of(world_topology(world, duty->topology_id), duty->site);
     }
     for (unsigned i = 0; i < SIM_MOST_SLOTS; i++)
         follow(world, host, &host->berths[i]);
@@ -165,7 +168,8 @@ static void on_poll(World *world, void *subject, G_GNUC_UNUSED GArray *cargo)
 {
     Host *host = subject;
     const Chief *chief = chief_find(world, host);
-    if (chief == NULL || chief->is_in_doubt || chief->term != world->term || !zookeeper_reaches(world, &chief->session)) {
+    if (chief == NULL || chief->is_in_doubt || chief->term != world->term ||
+        !zookeeper_reaches(world, &chief->session)) {
         answer(world, host, on_call_failed, NULL);
         return;
     }
@@ -188,7 +192,8 @@ static void on_beat(World *world, void *subject, GArray *beats)
 {
     Host *host = subject;
     Chief *chief = chief_find(world, host);
-    if (chief != NULL && schedule_hear(chief->schedule, host->record.id, (const Beat *)beats->data, beats->len, world->now))
+    if (chief != NULL &&
+        schedule_hear(chief->schedule, host->record.id, (const Beat *)beats->data, beats->len, world->now))
         chief_wake(world, chief, 0);
     answer(world, host, chief != NULL ? on_beat_answer : on_call_failed, NULL);
 }
@@ -266,8 +271,7 @@ static void start_supervisor(World *world, Host *host)
     host->follower = follower_new(host->record.id, REFRESH_PERIOD, VOUCHING_PATIENCE);
     host->wake_at = NEVER;
     for (Berth *berth = host->berths; berth < host->berths + SIM_MOST_SLOTS; berth++) {
-        berth->wanted = berth->process;
-        take_tenant(berth);
+        berth->wanted = berth->tenant = berth->process;
         if (berth->process.topology == NULL)
             continue;
         world->tally->adoptions++;

@@ -22,9 +22,11 @@ static bool comes_before(const Event *one, const Event *other)
     return one->time != other->time ? one->time < other->time : one->number < other->number;
 }
 
-void world_post(World *world, Nanos delay, Handler handler, void *subject, const unsigned *life, GArray *cargo)
+void world_post(World *world, Nanos delay, Handler handler, void *subject, const unsigned *life,
+                GArray *cargo)
 {
-    Event event = {world->now + delay, world->n_posted++, handler, subject, life, life != NULL ? *life : 0, cargo};
+    Event event = {
+        world->now + delay, world->n_posted++, handler, subject, life, life != NULL ? *life : 0, cargo};
     unsigned at = world->events->len;
     Event *heap = (Event *)g_array_append_val(world->events, event)->data;
     for (; at > 0 && comes_before(&event, &heap[(at - 1) / 2]); at = (at - 1) / 2)
@@ -74,8 +76,8 @@ Nanos world_delay(World *world)
 
 void world_fail(const World *world, const char *file, int line, const char *condition)
 {
-    ck_abort_msg("seed %" G_GUINT64_FORMAT " with %u nodes, at %.3f s: %s:%d: %s", world->seed, world->n_hosts,
-                 (double)world->now / SECOND, file, line, condition);
+    ck_abort_msg("seed %" G_GUINT64_FORMAT " with %u nodes, at %.3f s: %s:%d: %s", world->seed,
+                 world->n_hosts, (double)world->now / SECOND, file, line, condition);
     abort();
 }
 
@@ -148,7 +150,8 @@ static bool keep_in_touch(World *world, Session *session)
     }
     if (!can_dial(world, session))
         return false;
-    bool connects = !session->is_connected && (session->heard + SIM_SESSION / 2 < world->now || world_below(world, 2));
+    bool connects =
+        !session->is_connected && (session->heard + SIM_SESSION / 2 < world->now || world_below(world, 2));
     if (connects)
         session->is_connected = session->has_session = true;
     if (session->is_connected)
@@ -159,7 +162,8 @@ static bool keep_in_touch(World *world, Session *session)
 /* A server that starts again gives each session a whole time-out. */
 static bool has_lapsed(const World *world, const Session *session)
 {
-    return session->has_session && world->now - MAX(session->heard, world->zookeeper_down_until) > SIM_SESSION;
+    return session->has_session &&
+           world->now - MAX(session->heard, world->zookeeper_down_until) > SIM_SESSION;
 }
 
 static void zookeeper_tick(World *world, G_GNUC_UNUSED void *subject, G_GNUC_UNUSED GArray *cargo)
@@ -173,7 +177,8 @@ static void zookeeper_tick(World *world, G_GNUC_UNUSED void *subject, G_GNUC_UNU
     for (Chief *chief = world->chiefs; chief < world->chiefs + SIM_MASTERS; chief++) {
         if (has_lapsed(world, &chief->session))
             zookeeper_expire_chief(world, chief);
-        if (world->now >= MAX(chief->down_until, chief->paused_until) && keep_in_touch(world, &chief->session)) {
+        if (world->now >= MAX(chief->down_until, chief->paused_until) &&
+            keep_in_touch(world, &chief->session)) {
             chief->is_in_doubt = true;
             chief_wake(world, chief, 0);
         }
@@ -195,8 +200,9 @@ static void notify_hosts(World *world, const Layout *layout)
 
 static bool is_same_record(const TopologyRecord *one, const TopologyRecord *other)
 {
-    return one == NULL || other == NULL ? one == other
-                                        : one->status == other->status && g_strcmp0(one->layout, other->layout) == 0;
+    return one == NULL || other == NULL
+               ? one == other
+               : one->status == other->status && g_strcmp0(one->layout, other->layout) == 0;
 }
 
 /* The fence checks what store/fence.h does. That the writer then is the rightful leader, and knows what it

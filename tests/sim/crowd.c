@@ -76,8 +76,9 @@ unsigned crowd_rebalance_largest(Crowd *crowd)
     TopologyRecord *largest = crowd->topologies->pdata[0];
     int n_nodes = (int)crowd->nodes->len;
     largest->status = STATUS_REBALANCING;
-    largest->rebalance = (PendingRebalance){.status = STATUS_ACTIVE,
-                                            .n_workers = largest->n_workers > n_nodes / 2 ? n_nodes / 2 : n_nodes,
-                                            .shape = g_strdup(largest->shape)};
+    largest->rebalance =
+        (PendingRebalance){.status = STATUS_ACTIVE,
+                           .n_workers = largest->n_workers > n_nodes / 2 ? n_nodes / 2 : n_nodes,
+                           .shape = g_strdup(largest->shape)};
     return crowd_idle(crowd);
 }

@@ -12,7 +12,8 @@ typedef struct {
     GPtrArray *topologies;
 } Crowd;
 
-/* One topology has a worker for each node. The others have ten workers each, and half of them reserve memory. */
+/* One topology has a worker for each node. The others have ten workers each, and half of them reserve memory.
+ */
 void crowd_init(Crowd *crowd, unsigned n_nodes);
 void crowd_clear(Crowd *crowd);
 

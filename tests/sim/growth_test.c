@@ -1,5 +1,6 @@
-/* The schedule's work grows about as the cluster does. This program has its own build of the schedule, in which
- * the compiler counts every basic block that runs, so the result does not depend on the machine or its load. */
+/* The schedule's work grows about as the cluster does. This program has its own build of the schedule, in
+ * which the compiler counts every basic block that runs, so the result does not depend on the machine or its
+ * load. */
 #include "sim/crowd.h"
 #include "unit/suite.h"
 
@@ -48,8 +49,8 @@ START_TEST(the_work_for_each_node_hardly_grows)
     count_blocks_per_node(FEW_NODES, few);
     count_blocks_per_node(MANY_NODES, many);
     for (size_t i = 0; i < G_N_ELEMENTS(events); i++) {
-        printf("%s: %.0f blocks for each of %d nodes, %.0f for each of %d\n", events[i].name, few[i], FEW_NODES,
-               many[i], MANY_NODES);
+        printf("%s: %.0f blocks for each of %d nodes, %.0f for each of %d\n", events[i].name, few[i],
+               FEW_NODES, many[i], MANY_NODES);
         (void)fflush(stdout);
         ck_assert_double_gt(few[i], 0);
         ck_assert_double_le(many[i], ALLOWANCE * few[i]);

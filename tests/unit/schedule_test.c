@@ -340,6 +340,18 @@ START_TEST(a_rebalance_uses_nodes_that_came_later)
 }
 END_TEST
 
+START_TEST(a_rebalance_into_too_few_workers_leaves_it_running)
+{
+    set_nodes("a1" MEM(1) " b1" MEM(1));
+    TopologyRecord *topology = submit(2, "2" MEM(1));
+    rebalance(topology, 1, NULL);
+    expect_layout(topology, "a1:1 b1:2");
+    ck_assert_contains(topology->shortfall, "Running on 2 workers, not 1");
+    set_nodes("a1" MEM(1) " c1" MEM(1));
+    expect_layout(topology, "a1:1 c1:2");
+}
+END_TEST
+
 /* ---- Liveness ---- */
 
 /* Each second, the `nodes` are heard from, and vouch for their workers if they are among the `beating` too.
@@ -386,6 +398,7 @@ static TopologyRecord *start_watched(const char *nodes, int n_workers, const cha
 START_TEST(a_silent_node_loses_its_workers_and_gets_no_more)
 {
     const TopologyRecord *topology = start_watched("a1 b1", 2, "2");
+    pass(SECOND, "ab", "ab");
     pass(SILENCE - SECOND, "a", "a");
     expect_layout(topology, "a1:1 b1:2");
     pass(SECOND, "a", "a");
@@ -420,6 +433,14 @@ START_TEST(a_silent_worker_moves_only_to_a_free_slot_of_another_node)
     expect_layout(topology, "a1:1 b1:2");
     set_nodes("a2 b2");
     expect_layout(topology, "a1:1 a2:2");
+}
+END_TEST
+
+START_TEST(workers_that_are_all_silent_do_not_change_places)
+{
+    const TopologyRecord *topology = start_watched("a2 b2", 2, "2");
+    pass(2 * LAUNCH, "ab", "");
+    expect_layout(topology, "a1:1 b1:2");
 }
 END_TEST
 
@@ -468,10 +489,12 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_killed_topology_takes_no_new_slot);
     tcase_add_loop_test(tests, a_rebalance_keeps_what_it_can_in_place, 0, G_N_ELEMENTS(rebalances));
     tcase_add_test(tests, a_rebalance_uses_nodes_that_came_later);
+    tcase_add_test(tests, a_rebalance_into_too_few_workers_leaves_it_running);
     tcase_add_test(tests, an_absent_node_keeps_its_workers_during_a_grace);
     tcase_add_test(tests, a_silent_node_loses_its_workers_and_gets_no_more);
     tcase_add_test(tests, a_master_that_was_deaf_moves_nothing);
     tcase_add_test(tests, a_silent_worker_moves_only_to_a_free_slot_of_another_node);
+    tcase_add_test(tests, workers_that_are_all_silent_do_not_change_places);
     tcase_add_test(tests, a_worker_that_never_beats_is_moved_ever_more_rarely);
     tcase_add_test(tests, a_topologys_own_time_out_counts_if_it_is_longer);
 }
