@@ -52,9 +52,6 @@ tests_sim_engine_sim_test_SOURCES = tests/sim/engine_sim_test.c $(SIM_ENGINE_SOU
 check_PROGRAMS += tests/sim/links_sim_test
 tests_sim_links_sim_test_SOURCES = tests/sim/links_sim_test.c tests/sim/network.c tests/sim/network.h $(SIM_ENGINE_SOURCES)
 
-tests_sim_engine_sim_test_SOURCES = tests/sim/engine_sim_test.c tests/sim/actor.h tests/sim/inline_lane.c \
-	tests/sim/model.c tests/sim/model.h tests/sim/shell_lane.c
-
 check_PROGRAMS += tests/sim/cluster_sim_test
 tests_sim_cluster_sim_test_SOURCES = tests/sim/cluster_sim_test.c tests/sim/cluster.h tests/sim/cluster_checks.c \
 	tests/sim/cluster_chief.c tests/sim/cluster_host.c tests/sim/cluster_world.c

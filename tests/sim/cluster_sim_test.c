@@ -214,7 +214,7 @@ static void print_tally(const char *title, const ClusterTally *tally)
 
 START_TEST(small_clusters_come_through_their_faults)
 {
-    Seeds seeds = seeds_from_environment(DEFAULT_SEEDS);
+    Seeds seeds = seeds_choose(DEFAULT_SEEDS);
     ClusterTally tally = {0};
     for (uint64_t seed = seeds.first; seed < seeds.first + seeds.count; seed++)
         simulate(seed, 1 + seed % 10, 100 * SECOND, &tally);
@@ -233,7 +233,7 @@ END_TEST
 /* One for every DEFAULT_SEEDS small ones. */
 START_TEST(a_thousand_nodes_come_through_theirs)
 {
-    Seeds seeds = seeds_from_environment(DEFAULT_SEEDS);
+    Seeds seeds = seeds_choose(DEFAULT_SEEDS);
     ClusterTally tally = {0};
     for (uint64_t seed = seeds.first; seed < seeds.first + seeds.count; seed += DEFAULT_SEEDS)
         simulate(seed, 1000, 30 * SECOND, &tally);
