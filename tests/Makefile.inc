@@ -26,6 +26,7 @@ check_PROGRAMS += tests/unit/blobs_test
 check_PROGRAMS += tests/unit/changes_test
 check_PROGRAMS += tests/unit/processes_test
 check_PROGRAMS += tests/unit/resources_test
+check_PROGRAMS += tests/unit/nodes_test
 check_PROGRAMS += tests/unit/schedule_test
 check_PROGRAMS += tests/unit/server_test
 check_PROGRAMS += tests/unit/settings_test

@@ -61,8 +61,8 @@ static bool take_files(Replica *replica, const char *dir, const char *files_id, 
 }
 
 /* Storm's rebalance changes the numbers of executors and workers in the base, and not in the blobs. */
-static bool measure(TopologyRecord *record, const WireTopologyBase *base, const char *dir,
-                    const char *files_id, GError **error)
+static bool measure(TopologyRecord *record, const WireTopologyBase *base, json_object *settings,
+                    const char *dir, const char *files_id, GError **error)
 {
     g_autofree char *code_path = blobs_path(dir, files_id, BLOB_CODE);
     g_autofree char *conf_path = blobs_path(dir, files_id, BLOB_CONF);
@@ -82,7 +82,7 @@ static bool measure(TopologyRecord *record, const WireTopologyBase *base, const 
         return false;
 
     int n_workers = record->n_workers;
-    demand_describe(record, graph, conf);
+    demand_describe(record, graph, conf, settings);
     record->n_workers = n_workers;
     record_field_write(&record->blob_uses, blob_uses);
     g_free(record->storm_version);
@@ -101,7 +101,7 @@ bool adoption_record(Store *store, Zoo *zoo, Replica *replica, const Settings *s
         g_autofree char *files_id = state_files_id(stray->record, stray->record->revision);
         if (!check_supervisors(zoo, stray->record, error) ||
             !take_files(replica, dir, files_id, stray->record->id, error) ||
-            !measure(stray->record, stray->base, dir, files_id, error)) {
+            !measure(stray->record, stray->base, settings->conf, dir, files_id, error)) {
             g_prefix_error(error, "cannot take %s over from Storm's Nimbus: ", stray->record->id);
             return false;
         }

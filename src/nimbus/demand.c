@@ -1,7 +1,6 @@
 #include "nimbus/demand.h"
 
 #include "base/clock.h"
-#include "base/settings_table.h"
 #include "policy/shape.h"
 
 #include <config.h>
@@ -78,13 +77,12 @@ json_object *demand_of_topology(const Topology *topology, json_object *conf)
     return sum;
 }
 
-static json_object *reserves_of_executor(const Component *component, json_object *conf)
+static json_object *reserves_of_executor(const Component *component, json_object *conf, json_object *settings)
 {
     g_autoptr(json_object) chosen = json_object_new_object();
     overlay(chosen, conf, requests, REQUESTS_MAP);
     for (const Alias *alias = requests; alias->key != NULL; alias++) {
-        if (demand_amount(chosen, alias->name) ==
-            g_ascii_strtod(settings_table_find(alias->key)->default_json, NULL))
+        if (demand_amount(chosen, alias->name) == demand_amount(settings, alias->key))
             put(chosen, alias->name, 0);
     }
     g_autoptr(json_object) own = component_own_conf(component, NULL);
@@ -102,7 +100,7 @@ static json_object *reserves_of_executor(const Component *component, json_object
 }
 
 /* System components do not run, so they reserve nothing. */
-char *demand_shape(const Topology *topology, json_object *conf)
+char *demand_shape(const Topology *topology, json_object *conf, json_object *settings)
 {
     g_autoptr(Shape) shape = shape_new();
     shape->timeout_secs = conf_int(conf, "topology.worker.timeout.secs", 0);
@@ -110,7 +108,7 @@ char *demand_shape(const Topology *topology, json_object *conf)
         const Component *component = topology->components->pdata[i];
         bool is_system = component->code == CODE_SYSTEM;
         g_autoptr(json_object) demand = demand_of_executor(component, conf);
-        g_autoptr(json_object) reserves = is_system ? NULL : reserves_of_executor(component, conf);
+        g_autoptr(json_object) reserves = is_system ? NULL : reserves_of_executor(component, conf, settings);
         shape_add(shape, &(Part){.id = component->id,
                                  .is_system = is_system,
                                  .tasks.count = component->n_tasks,
@@ -121,7 +119,8 @@ char *demand_shape(const Topology *topology, json_object *conf)
     return shape_to_text(shape);
 }
 
-void demand_describe(TopologyRecord *record, const Topology *topology, json_object *conf)
+void demand_describe(TopologyRecord *record, const Topology *topology, json_object *conf,
+                     json_object *settings)
 {
     g_autoptr(json_object) demand = demand_of_topology(topology, conf);
     record->n_tasks = (int)topology->n_tasks;
@@ -129,7 +128,7 @@ void demand_describe(TopologyRecord *record, const Topology *topology, json_obje
     record->n_workers = conf_int(conf, "topology.workers", 1);
     record_field_write(&record->demand, demand);
     g_free(record->shape);
-    record->shape = demand_shape(topology, conf);
+    record->shape = demand_shape(topology, conf, settings);
 }
 
 json_object *demand_capacity(json_object *settings)

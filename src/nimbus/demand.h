@@ -1,9 +1,9 @@
 /* The memory, CPU and other resources that topologies ask for and that a machine offers. Each set of amounts
  * is a JSON object from Storm's resource names to numbers, which the caller owns.
  *
- * All are reported, but only an amount that someone chose is reserved on a node: one that a component sets,
- * or one of the topology's that is not Storm's default. Storm's default scheduler counts nothing, so
- * topologies and machines are commonly left at defaults that would not fit together. */
+ * All are reported, but only an amount that the topology's author chose is reserved on a node: one that a
+ * component sets, or one of the topology's that differs from the daemon's. Storm's default scheduler counts
+ * nothing, so topologies and machines are commonly left at defaults that would not fit together. */
 #pragma once
 
 #include "base/conf.h"
@@ -19,11 +19,12 @@
 json_object *demand_of_executor(const Component *component, json_object *conf);
 json_object *demand_of_topology(const Topology *topology, json_object *conf);
 
-/* The topology's policy/shape.h, as text. */
-char *demand_shape(const Topology *topology, json_object *conf);
+/* The topology's policy/shape.h, as text. `settings` are the daemon's. */
+char *demand_shape(const Topology *topology, json_object *conf, json_object *settings);
 
 /* Replaces the record's n_tasks, n_executors, n_workers, shape and demand. */
-void demand_describe(TopologyRecord *record, const Topology *topology, json_object *conf);
+void demand_describe(TopologyRecord *record, const Topology *topology, json_object *conf,
+                     json_object *settings);
 
 /* What a supervisor with these settings offers. */
 json_object *demand_capacity(json_object *settings);

@@ -89,7 +89,7 @@ static char *read_shape(const Master *master, const TopologyRecord *topology, in
     g_autoptr(WireTopology) wire = g_object_new(WIRE_TYPE_TOPOLOGY, NULL);
     g_autoptr(json_object) conf = state_read(master, &revised, wire, error);
     g_autoptr(Topology) graph = conf != NULL ? code_seal(wire, conf, error) : NULL;
-    return graph != NULL ? demand_shape(graph, conf) : NULL;
+    return graph != NULL ? demand_shape(graph, conf, master->settings->conf) : NULL;
 }
 
 /* A record from a store of format 1 has no shape. It keeps its one worker until it is rebalanced. */

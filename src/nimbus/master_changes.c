@@ -14,7 +14,8 @@
 
 /* ---- Submitting ---- */
 
-static TopologyRecord *new_record(const SubmitOptions *options, const Submission *submission, int64_t number)
+static TopologyRecord *new_record(const Master *master, const SubmitOptions *options,
+                                  const Submission *submission, int64_t number)
 {
     int64_t now_ms = wall_clock_ms();
     TopologyRecord record = {
@@ -27,7 +28,7 @@ static TopologyRecord *new_record(const SubmitOptions *options, const Submission
         .submitted_ms = now_ms,
         .status = options->active ? STATUS_ACTIVE : STATUS_INACTIVE,
     };
-    demand_describe(&record, submission->graph, submission->conf);
+    demand_describe(&record, submission->graph, submission->conf, master->settings->conf);
     record_field_write(&record.blob_uses, submission->blob_uses);
     record_field_write(&record.credentials, options->credentials);
     return g_memdup2(&record, sizeof record);
@@ -71,7 +72,7 @@ bool master_submit(Master *master, const SubmitOptions *options, Submission *sub
         !state_check_blobs_exist(master, submission->blob_uses, error) ||
         !master->store->next_number(master->store, &number, error))
         return false;
-    g_autoptr(TopologyRecord) record = new_record(options, submission, number);
+    g_autoptr(TopologyRecord) record = new_record(master, options, submission, number);
     conf_set_string(submission->conf, "storm.id", record->id);
     conf_set_string(submission->conf, "topology.name", record->name);
     if (!blobs_write(master->blobs_dir, record->id, options->jar, submission->code, submission->conf, error))
@@ -173,7 +174,7 @@ static bool prepare_revision(Master *master, const TopologyRecord *topology,
 
     next->revision++;
     TopologyRecord measures = {.shape = next->shape, .demand = next->demand};
-    demand_describe(&measures, revised->graph, revised->conf);
+    demand_describe(&measures, revised->graph, revised->conf, master->settings->conf);
     next->n_workers = measures.n_workers;
     next->n_executors = measures.n_executors;
     next->shape = measures.shape;

@@ -183,7 +183,8 @@ static void add_job(Round *round, TopologyRecord *topology)
         job.kind = JOB_WIND_DOWN;
     } else if (topology->status == STATUS_REBALANCING && is_due(round, topology->rebalance.due_ms)) {
         job.kind = JOB_REBALANCE;
-        job.next_shape = read_shape(topology->rebalance.shape);
+        if (g_strcmp0(topology->rebalance.shape, topology->shape) != 0)
+            job.next_shape = read_shape(topology->rebalance.shape);
         job.n_workers = topology->rebalance.n_workers;
     }
     g_array_append_val(round->jobs, job);

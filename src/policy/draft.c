@@ -189,18 +189,19 @@ static bool claim(Draft *draft, const Site *site, bool is_silent)
         if (piece == NULL)
             continue;
         piece->home = site;
-        if (pool_has_room(draft->pool, berth, piece->lot->need, 1))
+        if (!draft->is_strict || pool_has_room(draft->pool, berth, piece->lot->need, 1))
             draft_move(draft, piece, crew);
     }
     crew->restarts = crew->pieces.length != site->executors->len;
     return !crew->restarts && g_str_equal(site->host, berth->machine->host);
 }
 
-void draft_init(Draft *draft, Pool *pool, const Job *job, const Shape *shape)
+void draft_init(Draft *draft, Pool *pool, const Job *job, const Shape *shape, bool is_strict)
 {
     *draft = (Draft){.pool = pool,
                      .job = job,
                      .shape = shape,
+                     .is_strict = is_strict,
                      .lots = g_new(Lot, shape->parts->len),
                      .crews = g_ptr_array_new_with_free_func(g_free),
                      .lost = g_ptr_array_new()};

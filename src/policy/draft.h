@@ -47,6 +47,7 @@ typedef struct {
     GPtrArray *crews;  /* by number; NULL where one has closed */
     unsigned n_crews;
     GPtrArray *lost; /* the job's Sites whose slot is gone */
+    bool is_strict;
     bool has_silent;
     bool differs; /* from the job's layout */
 
@@ -57,8 +58,9 @@ typedef struct {
     const Lot *focus; /* may be NULL */
 } Draft;
 
-/* Starts from as much of the job's layout as the pool and the shape allow. */
-void draft_init(Draft *draft, Pool *pool, const Job *job, const Shape *shape);
+/* Starts from as much of the job's layout as the slots and the shape allow. If it is strict, executors for
+ * which their machine has no room lose their place too. */
+void draft_init(Draft *draft, Pool *pool, const Job *job, const Shape *shape, bool is_strict);
 
 /* The first leaves the pool charged. */
 void draft_clear(Draft *draft);

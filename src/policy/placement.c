@@ -205,22 +205,22 @@ static const Part *attempt(Draft *draft, SpreadStyle style)
     return stuck;
 }
 
-static void start_again(Draft *draft, const Shape *shape)
+static void start_again(Draft *draft, const Shape *shape, bool is_strict)
 {
     draft_discard(draft);
-    draft_init(draft, draft->pool, draft->job, shape);
+    draft_init(draft, draft->pool, draft->job, shape, is_strict);
 }
 
-/* If neither way fits, what was running goes on as it was. */
+/* If neither way fits, what was running goes on, unless it now reserves more than there is. */
 static const Part *place(Draft *draft)
 {
     const Part *stuck = attempt(draft, SPREAD_EVENLY);
     if (stuck != NULL && stuck->reserves != NULL) {
-        start_again(draft, draft->shape);
+        start_again(draft, draft->shape, draft->is_strict);
         stuck = attempt(draft, SPREAD_TIGHTLY);
     }
     if (stuck != NULL) {
-        start_again(draft, draft->shape);
+        start_again(draft, draft->shape, draft->job->next_shape != NULL);
         draft_take_up(draft);
         draft_lay_down(draft);
     }
@@ -283,11 +283,11 @@ void placement_decide(const Machine *machines, size_t n_machines, Job *jobs, siz
     g_autofree Draft *drafts = g_new(Draft, n_jobs);
     g_autofree const Part **stuck = g_new0(const Part *, n_jobs);
     for (size_t i = 0; i < n_jobs; i++)
-        draft_init(&drafts[i], &pool, &jobs[i], jobs[i].shape);
+        draft_init(&drafts[i], &pool, &jobs[i], jobs[i].shape, false);
 
     for (size_t i = 0; i < n_jobs; i++) {
         if (jobs[i].kind == JOB_REBALANCE) {
-            start_again(&drafts[i], jobs[i].next_shape);
+            start_again(&drafts[i], jobs[i].next_shape != NULL ? jobs[i].next_shape : jobs[i].shape, true);
             stuck[i] = place(&drafts[i]);
         }
     }

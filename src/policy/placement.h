@@ -3,7 +3,7 @@
  *
  * - A topology gets the workers that it asks for, but no more than there are free slots, or executors of the
  *   user's. Workers spread over machines, and each component's executors over workers.
- * - What executors reserve never exceeds a machine's capacity. A topology that does not fit whole gets
+ * - An executor goes only where there is room for what it reserves. A topology that does not fit whole gets
  * nothing new, and keeps what it has. The oldest is served first, and none is evicted for another.
  * - Moving an executor loses what it has in memory, so only a rebalance moves one that is running.
  * - A lost worker moves whole to a free slot. Without one, it joins another worker.
@@ -34,7 +34,7 @@ typedef enum {
 typedef struct {
     JobKind kind;
     const Shape *shape;
-    const Shape *next_shape;
+    const Shape *next_shape; /* NULL if it stays */
     int n_workers;
     const Layout *layout; /* sorted */
     const bool *silent;   /* for each site: whether to move it to another machine; may be NULL */

@@ -254,7 +254,6 @@ END_TEST
 void add_tests(TCase *tests)
 {
     tcase_add_test(tests, small_clusters_come_through_their_faults);
-    if (!getenv("SIM_SMALL")) /*TEMP*/
-        tcase_add_test(tests, a_thousand_nodes_come_through_theirs);
+    tcase_add_test(tests, a_thousand_nodes_come_through_theirs);
     tcase_add_test(tests, a_seed_always_gives_the_same_run);
 }

@@ -266,8 +266,6 @@ static const struct {
     {"a1" MEM(3) " b1" MEM(3) " c1" MEM(3), 3, "6" MEM(1), "a1" MEM(3) " c1" MEM(3), "a1:1,2,4 c1:3,5,6"},
     /* The survivors stay if there is no room at all. */
     {"a1" MEM(2) " b1" MEM(2), 2, "4" MEM(1), "a1" MEM(3), "a1:1,3"},
-    /* A node that offers less than it did gives up the excess. */
-    {"a1" MEM(4) " b1" MEM(4), 2, "4" MEM(1), "a1" MEM(1) " b1" MEM(4), "a1:1 b1:2,3,4"},
 };
 
 START_TEST(a_change_of_nodes_moves_little)
@@ -349,6 +347,24 @@ START_TEST(a_rebalance_into_too_few_workers_leaves_it_running)
     ck_assert_contains(topology->shortfall, "Running on 2 workers, not 1");
     set_nodes("a1" MEM(1) " c1" MEM(1));
     expect_layout(topology, "a1:1 c1:2");
+}
+END_TEST
+
+/* As after a scheduler that counted nothing. */
+START_TEST(an_overbooked_node_gives_up_executors_only_in_a_rebalance_that_fits)
+{
+    set_nodes("a2" MEM(4) " b1" MEM(4));
+    TopologyRecord *topology = submit(2, "4" MEM(1));
+    ck_assert_uint_eq(set_nodes("a2" MEM(1) " b1" MEM(2)), 0);
+    expect_layout(submit(1, "1" MEM(1)), "");
+    rebalance(topology, 2, NULL);
+    expect_layout(topology, "a1:1,3 b1:2,4");
+    set_nodes("a2" MEM(1) " b1" MEM(3));
+    rebalance(topology, 2, NULL);
+    expect_layout(topology, "a1:1 b1:2,3,4");
+    rebalance(topology, 2, "4" MEM(2));
+    expect_layout(topology, "b1:2");
+    ck_assert_contains(topology->shortfall, "Waiting for resources");
 }
 END_TEST
 
@@ -490,6 +506,7 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, a_rebalance_keeps_what_it_can_in_place, 0, G_N_ELEMENTS(rebalances));
     tcase_add_test(tests, a_rebalance_uses_nodes_that_came_later);
     tcase_add_test(tests, a_rebalance_into_too_few_workers_leaves_it_running);
+    tcase_add_test(tests, an_overbooked_node_gives_up_executors_only_in_a_rebalance_that_fits);
     tcase_add_test(tests, an_absent_node_keeps_its_workers_during_a_grace);
     tcase_add_test(tests, a_silent_node_loses_its_workers_and_gets_no_more);
     tcase_add_test(tests, a_master_that_was_deaf_moves_nothing);
