@@ -7,7 +7,7 @@ libtestmain_a_SOURCES = tests/unit/main.c tests/unit/nimbus_rig.h \
 	tests/unit/rig.c tests/unit/rig.h tests/unit/scratch.h tests/unit/suite.h tests/unit/zookeeper_rig.h
 AM_TESTS_ENVIRONMENT = G_SLICE=always-malloc G_DEBUG=fatal-criticals; export G_SLICE G_DEBUG;
 TESTS = $(check_PROGRAMS)
-EXTRA_DIST += tests/vectors
+EXTRA_DIST += tests/unit/recorded.h tests/vectors
 
 check_PROGRAMS =
 check_PROGRAMS += tests/unit/base_test
@@ -20,6 +20,9 @@ check_PROGRAMS += tests/unit/launch_test
 check_PROGRAMS += tests/unit/link_test
 check_PROGRAMS += tests/unit/localizer_test
 check_PROGRAMS += tests/unit/logs_test
+check_PROGRAMS += tests/unit/follower_test
+check_PROGRAMS += tests/unit/member_test
+check_PROGRAMS += tests/unit/znodes_test
 check_PROGRAMS += tests/unit/preflight_test
 check_PROGRAMS += tests/unit/nimbus_test
 check_PROGRAMS += tests/unit/blobs_test

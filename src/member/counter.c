@@ -17,11 +17,6 @@ void counter_set_duties(Counter *counter, const GArray *duties)
     }
 }
 
-void counter_clear(Counter *counter)
-{
-    g_clear_pointer(&counter->layouts, g_hash_table_unref);
-}
-
 /* NULL if the topology is not here. */
 static Layout *find_layout(Counter *counter, const char *id)
 {

@@ -15,7 +15,6 @@ typedef struct {
 
 /* `duties` is an array of Duty, which is copied. */
 void counter_set_duties(Counter *counter, const GArray *duties);
-void counter_clear(Counter *counter);
 
 /* A server's `answer`, with a Counter for its service. */
 bool counter_answer(void *counter, const Request *request, GByteArray *reply);

@@ -16,6 +16,7 @@ typedef struct {
 
 Dossier *dossier_new(const char *id);
 void dossier_free(Dossier *dossier);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Dossier, dossier_free)
 
 /* A rebalance rewrites the code before the znodes, so a change in these makes a check due. */
 void dossier_take_posting(Dossier *dossier, Posting *posting);
