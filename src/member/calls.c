@@ -7,9 +7,10 @@ Client *calls_new_client(json_object *conf, unsigned timeout_secs, GError **erro
 {
     Client *client = client_new(conf, NULL, error);
     if (client != NULL)
-        client_set_manner(client, timeout_secs,
-                          "start one, or check nimbus.seeds, nimbus.thrift.port and the leader's "
-                          "storm.local.hostname");
+        client_set_manner(
+            client, timeout_secs,
+            "start one, or check nimbus.seeds, nimbus.thrift.port and the leader's storm.local.hostname. "
+            "Bora speaks neither SASL nor TLS");
     return client;
 }
 

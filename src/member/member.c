@@ -7,6 +7,7 @@
 #include "rpc/download.h"
 
 #define LEADER_LOCK "/leader-lock"
+#define BLOB_TIMEOUT_SECS 30
 #define CALL_TIMEOUT_SECS ((unsigned)(FOLLOWER_LEASE / SECOND / 2))
 
 typedef struct {
@@ -102,19 +103,22 @@ static void run_call(void *pointer)
     const Member *member = call->member;
     g_cancellable_push_current(call->cancellable);
     if (call->beats != NULL)
-        calls_beat(member->calls.client, call->beats, &call->error);
+        calls_beat(member->client, call->beats, &call->error);
     else
-        call->sightings = calls_poll(member->calls.client, member->node->id, &call->error);
+        call->sightings = calls_poll(member->client, member->node->id, &call->error);
     g_cancellable_pop_current(call->cancellable);
 }
 
 static void take_poll(Member *member, const GArray *sightings)
 {
     follower_on_poll(member->follower, (const Sighting *)sightings->data, sightings->len);
-    if (member->master_trouble != NULL || !member->has_reached_master)
-        log_info(SOURCE, "the leader is at %s", client_address(member->calls.client));
+    const char *leader = client_address(member->client);
+    if (member->master_trouble != NULL || g_strcmp0(member->leader, leader) != 0)
+        log_info(SOURCE, "the leader is at %s", leader);
     g_clear_pointer(&member->master_trouble, g_free);
-    member->has_reached_master = true;
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&member->leader_lock);
+    g_free(member->leader);
+    member->leader = g_strdup(leader);
 }
 
 static void on_called(void *pointer)
@@ -145,7 +149,7 @@ static void start_call(Member *member, bool beats, Nanos now)
                        .beats = beats ? calls_new_beats(member->node->id, vouched) : NULL,
                        .cancellable = g_cancellable_new()};
     member->call_in_progress = call->cancellable;
-    runner_post(member->calls.runner, run_call, on_called, call);
+    runner_post(member->caller, run_call, on_called, call);
 }
 
 /* ---- Driving the follower ---- */
@@ -198,8 +202,8 @@ static void on_push(void *member)
 static void on_election(void *pointer)
 {
     const Member *member = pointer;
-    if (member->call_in_progress != NULL && member->has_reached_master)
-        g_cancellable_cancel(member->call_in_progress);
+    g_cancellable_cancel(member->call_in_progress);
+    g_cancellable_cancel(member->check_in_progress);
     on_push(pointer);
 }
 
@@ -227,16 +231,26 @@ static void relay_election(void *member)
 
 /* ---- The supervisor's upstream ---- */
 
+Client *member_new_client(Member *member)
+{
+    Client *client = calls_new_client(member->conf, BLOB_TIMEOUT_SECS, NULL);
+    g_assert(client != NULL); /* the first was made from the same settings */
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&member->leader_lock);
+    if (member->leader != NULL)
+        client_prefer(client, member->leader);
+    return client;
+}
+
 static bool fetch(void *member, const char *topology_id, const char *dir, GError **error)
 {
-    g_autoptr(Client) client = calls_new_client(((Member *)member)->conf, BLOB_TIMEOUT_SECS, error);
-    return client != NULL && catalog_fetch(client, topology_id, dir, error);
+    g_autoptr(Client) client = member_new_client(member);
+    return catalog_fetch(client, topology_id, dir, error);
 }
 
 static bool fetch_blob(void *member, const char *key, const char *path, int64_t *version, GError **error)
 {
-    g_autoptr(Client) client = calls_new_client(((Member *)member)->conf, BLOB_TIMEOUT_SECS, error);
-    return client != NULL && download_to_file(client, key, path, version, error);
+    g_autoptr(Client) client = member_new_client(member);
+    return download_to_file(client, key, path, version, error);
 }
 
 static void report_error(void *member, const char *topology_id, const char *component, const char *message,
@@ -248,20 +262,13 @@ static void report_error(void *member, const char *topology_id, const char *comp
 
 /* ---- Coming and going ---- */
 
-static bool open_line(Line *line, json_object *conf, unsigned timeout_secs, GError **error)
-{
-    line->client = calls_new_client(conf, timeout_secs, error);
-    line->runner = line->client != NULL ? runner_new(error) : NULL;
-    return line->runner != NULL;
-}
-
 /* What can be refused comes before the supervisor, which takes up the workers. */
 static bool open_parts(Member *member, const Settings *settings, GError **error)
 {
-    if (!open_line(&member->calls, settings->conf, CALL_TIMEOUT_SECS, error) ||
-        !open_line(&member->checks, settings->conf, BLOB_TIMEOUT_SECS, error))
-        return false;
-    member->visitor = runner_new(error);
+    member->client = calls_new_client(settings->conf, CALL_TIMEOUT_SECS, error);
+    member->caller = member->client != NULL ? runner_new(error) : NULL;
+    member->checker = member->caller != NULL ? runner_new(error) : NULL;
+    member->visitor = member->checker != NULL ? runner_new(error) : NULL;
     member->zoo = member->visitor != NULL ? zoo_open(settings->conf, error) : NULL;
     member->scribe = member->zoo != NULL ? scribe_new(member->zoo, error) : NULL;
     const Upstream upstream = {fetch, fetch_blob, report_error, member};

@@ -13,13 +13,6 @@
 #include <gio/gio.h>
 
 #define SOURCE "supervisor"
-#define BLOB_TIMEOUT_SECS 30
-
-/* A thread, and its connection to the master. */
-typedef struct {
-    Runner *runner;
-    Client *client;
-} Line;
 
 struct Member {
     json_object *conf;
@@ -36,18 +29,23 @@ struct Member {
     Mirror *mirror;
     char *zoo_trouble; /* the last that was logged */
 
-    Line calls;
+    Runner *caller; /* whose thread has the client */
+    Client *client;
     GCancellable *call_in_progress;
     char *master_trouble; /* likewise */
-    bool has_reached_master;
+    GMutex leader_lock;
+    char *leader; /* where it last answered; NULL until it has. The main thread writes it */
 
-    Line checks;
-    bool is_checking;
+    Runner *checker;
+    GCancellable *check_in_progress;
     GHashTable *dossiers; /* by topology id */
     bool is_informed;     /* the follower has given its first assignment */
     guint log_expiry;
     GHashTable *stats_due; /* StatsDue, by port */
 };
+
+/* A client for blobs, which asks the last known leader first. Any thread may call. */
+Client *member_new_client(Member *member);
 
 void workers_open(Member *member);
 

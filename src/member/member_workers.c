@@ -15,6 +15,7 @@ typedef struct {
 typedef struct {
     Member *member;
     char *topology_id;
+    GCancellable *cancellable;
     Edition *edition;
     json_object *blobs;
     GError *error;
@@ -66,13 +67,14 @@ static void complain(Member *member, Dossier *dossier, const char *complaint, bo
 static void run_check(void *pointer)
 {
     Check *check = pointer;
-    Client *client = check->member->checks.client;
+    g_cancellable_push_current(check->cancellable);
+    g_autoptr(Client) client = member_new_client(check->member);
     g_autoptr(Edition) known = g_steal_pointer(&check->edition);
     g_autoptr(json_object) known_blobs = g_steal_pointer(&check->blobs);
     check->edition = catalog_edition(client, check->topology_id, known, &check->error);
     if (check->edition != NULL)
         check->blobs = catalog_blob_versions(client, check->edition, known_blobs, &check->error);
-    client_hang_up(client); /* the next check must be with whoever leads then */
+    g_cancellable_pop_current(check->cancellable);
 }
 
 /* A master that is away is logged elsewhere, and blobs go a moment before a killed topology's assignment. */
@@ -90,7 +92,7 @@ static void on_checked(void *pointer)
 {
     Check *check = pointer;
     Member *member = check->member;
-    member->is_checking = false;
+    member->check_in_progress = NULL;
     Dossier *dossier = g_hash_table_lookup(member->dossiers, check->topology_id);
     if (dossier != NULL && check->error != NULL) {
         take_failure(member, dossier, check->error);
@@ -101,6 +103,7 @@ static void on_checked(void *pointer)
         dossier->blobs = g_steal_pointer(&check->blobs);
     }
     g_free(check->topology_id);
+    g_object_unref(check->cancellable);
     g_clear_pointer(&check->edition, edition_unref);
     json_object_put(check->blobs);
     g_clear_error(&check->error);
@@ -117,17 +120,18 @@ static void start_next_check(Member *member)
     for (void *dossier; g_hash_table_iter_next(&each, NULL, &dossier);)
         if (next == NULL || ((const Dossier *)dossier)->next_check < next->next_check)
             next = dossier;
-    if (member->is_checking || next == NULL || next->next_check > now)
+    if (member->check_in_progress != NULL || next == NULL || next->next_check > now)
         return;
-    member->is_checking = true;
+    member->check_in_progress = g_cancellable_new();
     next->next_check =
         now + conf_int(member->conf, "supervisor.localizer.update.blob.interval.secs", 1) * SECOND;
     Check *check = g_new(Check, 1);
     *check = (Check){.member = member,
                      .topology_id = g_strdup(next->id),
+                     .cancellable = member->check_in_progress,
                      .edition = next->edition != NULL ? edition_ref(next->edition) : NULL,
                      .blobs = conf_copy(next->blobs)};
-    runner_post(member->checks.runner, run_check, on_checked, check);
+    runner_post(member->checker, run_check, on_checked, check);
 }
 
 /* ---- Assigning ---- */

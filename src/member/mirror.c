@@ -185,7 +185,11 @@ static bool decode_base(Entry *entry, Znode *znode, GError **error)
 static bool decode_field(char **field, json_object *(*unpack)(GBytes *, GError **), GBytes *contents,
                          GError **error)
 {
-    g_autoptr(json_object) object = contents != NULL ? unpack(contents, error) : json_object_new_object();
+    if (contents == NULL) {
+        g_clear_pointer(field, g_free);
+        return true;
+    }
+    g_autoptr(json_object) object = unpack(contents, error);
     if (object != NULL)
         record_field_write(field, object);
     return object != NULL;

@@ -154,12 +154,45 @@ static bool exchange(const Client *client, const Call *call, const GByteArray *f
 
 /* ---- Finding the leader ---- */
 
-static bool dial(Client *client, GNetworkAddress *address, GError **error)
+static char *text_of(GNetworkAddress *address)
 {
     const char *host = g_network_address_get_hostname(address);
+    return g_strdup_printf(strchr(host, ':') != NULL ? "[%s]:%u" : "%s:%u", host,
+                           g_network_address_get_port(address));
+}
+
+/* Takes the seed with this address out of the list; NULL if there is none. */
+static GNetworkAddress *take_seed(Client *client, const char *address)
+{
+    for (unsigned i = 0; i < client->seeds->len; i++) {
+        g_autofree char *text = text_of(client->seeds->pdata[i]);
+        if (g_str_equal(text, address))
+            return g_ptr_array_steal_index(client->seeds, i);
+    }
+    return NULL;
+}
+
+void client_prefer(Client *client, const char *address)
+{
+    void *seed = take_seed(client, address);
+    if (seed == NULL)
+        seed = g_network_address_parse(address, 0, NULL);
+    if (seed != NULL)
+        g_ptr_array_insert(client->seeds, 0, seed);
+}
+
+/* The master that has just failed is asked last from now on, since a dead host costs a time-out. */
+static void demote(Client *client)
+{
+    GNetworkAddress *seed = take_seed(client, client->address);
+    if (seed != NULL)
+        g_ptr_array_add(client->seeds, seed);
+}
+
+static bool dial(Client *client, GNetworkAddress *address, GError **error)
+{
     g_free(client->address);
-    client->address = g_strdup_printf(strchr(host, ':') != NULL ? "[%s]:%u" : "%s:%u", host,
-                                      g_network_address_get_port(address));
+    client->address = text_of(address);
     g_clear_object(&client->connection);
 
     g_autoptr(GSocketClient) dialler = g_socket_client_new();
@@ -209,18 +242,13 @@ static bool dial_through(Client *client, GNetworkAddress *seed, GError **error)
     return false;
 }
 
-/* A seed that has failed is asked last from now on, since a dead host costs a time-out. */
-static void demote_first_seed(Client *client)
-{
-    g_ptr_array_add(client->seeds, g_ptr_array_steal_index(client->seeds, 0));
-}
-
 static bool find_leader(Client *client, GError **error)
 {
     g_autoptr(GString) causes = g_string_new(NULL);
+    g_autofree void **seeds = g_memdup2(client->seeds->pdata, client->seeds->len * sizeof *seeds);
     for (unsigned i = 0; i < client->seeds->len; i++) {
         g_autoptr(GError) cause = NULL;
-        if (dial_through(client, client->seeds->pdata[0], &cause)) {
+        if (dial_through(client, seeds[i], &cause)) {
             g_socket_set_timeout(g_socket_connection_get_socket(client->connection), client->timeout_secs);
             return true;
         }
@@ -229,7 +257,9 @@ static bool find_leader(Client *client, GError **error)
                                g_error_matches(cause, CALL_ERROR, CALL_REFUSED);
         g_string_append_printf(causes, "%s%s (%s)", i > 0 ? ", nor at " : "", client->address,
                                cause->message);
-        demote_first_seed(client);
+        demote(client);
+        if (g_cancellable_is_cancelled(g_cancellable_get_current()))
+            break;
     }
     g_clear_object(&client->connection);
     if (client->met_standby)
@@ -252,7 +282,7 @@ static bool attempt(Client *client, const Call *call, const GByteArray *frame, G
     }
     if (g_error_matches(cause, CALL_ERROR, CALL_UNREACHABLE)) {
         g_clear_object(&client->connection);
-        demote_first_seed(client);
+        demote(client);
         g_prefix_error(&cause, "lost the master at %s: ", client->address);
     }
     g_propagate_error(error, g_steal_pointer(&cause));

@@ -27,6 +27,9 @@ bool client_call(Client *client, const Call *call, GError **error);
  * found, which is borrowed. */
 void client_set_manner(Client *client, unsigned timeout_secs, const char *remedy);
 
+/* Makes `address`, which came from client_address, the first of the seeds. */
+void client_prefer(Client *client, const char *address);
+
 /* The next call looks for the leader anew. */
 void client_hang_up(Client *client);
 

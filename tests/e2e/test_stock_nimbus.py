@@ -33,13 +33,13 @@ TWO_WORKERS = {"topology.workers": 2}
 REASSIGNING = "not alive"  # what Nimbus logs of an executor whose heartbeats have stopped
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="class")
 def cluster(new_multi):
     with running(new_multi(*PLANS, settings=SETTINGS)) as cluster:
         yield cluster
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="class")
 def nimbus(cluster):
     return Nimbus.on(cluster, cluster.hosts[0])
 
@@ -84,146 +84,156 @@ def ask_supervisor(cluster, host, *call):
     return Nimbus(host.settings["supervisor.thrift.port"], host.address, cluster.network.hub)(*call)
 
 
-def test_supervisors_register_with_all_that_storms_ui_needs(cluster, nimbus):
-    summaries = {summary[1].decode(): summary for summary in nimbus("getClusterInfo")[1]}
-    assert set(summaries) == {host.address for host in cluster.hosts}
-    for summary in summaries.values():
-        assert (summary[3], summary[7][b"memory.mb"], summary[7][b"cpu.pcore.percent"]) == (2, 4096, 400)
+class TestOneCluster:
+    """These share a cluster, which ends before the others start theirs."""
 
+    def test_supervisors_register_with_all_that_storms_ui_needs(self, cluster, nimbus):
+        summaries = {summary[1].decode(): summary for summary in nimbus("getClusterInfo")[1]}
+        assert set(summaries) == {host.address for host in cluster.hosts}
+        for summary in summaries.values():
+            assert (summary[3], summary[7][b"memory.mb"], summary[7][b"cpu.pcore.percent"]) == (2, 4096, 400)
 
-def test_two_workers_ack_and_storms_client_reads_their_counts_and_errors(cluster, nimbus, deploy, jar):
-    # Each of two spout tasks emits 12 numbers, and the odd ones again. The bolt fails 0 and 1.
-    expected = {
-        "spout": {"emitted": 36, "transferred": 60, "acked": 20, "failed": 4},
-        "bolt": {"emitted": 20, "transferred": 20, "acked": 56, "failed": 4},
-    }
-    with deploy(cluster, "Counted", TWO_WORKERS) as topology:
-        for kind in ("java", "shell"):
-            acked, failed = topology.await_outcomes(24, f"{kind}-spout")
-            assert (len(acked), failed) == (20, [0, 0, 1, 1])
+    def test_two_workers_ack_and_storms_client_reads_their_counts_and_errors(
+        self, cluster, nimbus, deploy, jar
+    ):
+        # Each of two spout tasks emits 12 numbers, and the odd ones again. The bolt fails 0 and 1.
+        expected = {
+            "spout": {"emitted": 36, "transferred": 60, "acked": 20, "failed": 4},
+            "bolt": {"emitted": 20, "transferred": 20, "acked": 56, "failed": 4},
+        }
+        with deploy(cluster, "Counted", TWO_WORKERS) as topology:
+            for kind in ("java", "shell"):
+                acked, failed = topology.await_outcomes(24, f"{kind}-spout")
+                assert (len(acked), failed) == (20, [0, 0, 1, 1])
 
-        def has_counts():
-            report = cluster.storm("jar", jar, "e2e.Report", topology.name).stdout.splitlines()[-1]
-            page = json.loads(report)["page"]
-            return all(
-                page[f"id_to_{role}_agg_stats"][f"{kind}-{role}"]["common_stats"].items() >= counts.items()
-                for role, counts in expected.items()
-                for kind in ("java", "shell")
+            def has_counts():
+                report = cluster.storm("jar", jar, "e2e.Report", topology.name).stdout.splitlines()[-1]
+                page = json.loads(report)["page"]
+                return all(
+                    page[f"id_to_{role}_agg_stats"][f"{kind}-{role}"]["common_stats"].items()
+                    >= counts.items()
+                    for role, counts in expected.items()
+                    for kind in ("java", "shell")
+                )
+
+            topology.wait_for("the counts", has_counts)
+            assert "too small" in topology.await_error("java-bolt")
+            assert sum("IllegalArgumentException: too small" in e for e in errors(nimbus, topology.name)) == 4
+
+            # Each worker numbers the tasks by itself, and must agree with Nimbus.
+            workers = cluster.workers(topology.name)
+            assert {worker.host for worker in workers} == set(cluster.hosts)
+            placed = executors(nimbus, topology.name)
+            tasks = {
+                task: place for (first, last), place in placed.items() for task in range(first, last + 1)
+            }
+            for worker in workers:
+                assert topology.tasks_of(worker)
+                for task, component in topology.tasks_of(worker).items():
+                    assert tasks[task] == (component, worker.host.address, worker.port)
+
+            other = cluster.hosts[1]
+            assert {"storm.local.dir", "storm.log.dir"}.isdisjoint(stored_conf(workers[1])), (
+                "Nimbus's own paths"
             )
+            assignment = ask_supervisor(cluster, other, "getLocalAssignmentForStorm", workers[0].topology_id)
+            assert {host.decode() for host in assignment[2].values()} == {
+                host.address for host in cluster.hosts
+            }
+            with pytest.raises(RefusalError, match="not assigned"):
+                ask_supervisor(cluster, other, "getLocalAssignmentForStorm", "unknown-1-1")
+        cluster.wait_for("the workers to stop", lambda: not any(is_running(worker.pid) for worker in workers))
 
-        topology.wait_for("the counts", has_counts)
-        assert "too small" in topology.await_error("java-bolt")
-        assert sum("IllegalArgumentException: too small" in e for e in errors(nimbus, topology.name)) == 4
+    @slow
+    def test_activation_and_rebalances_reach_the_workers(self, cluster, nimbus, ledger):
+        before = cluster.workers(ledger.name)
+        ledger.mark()
+        cluster.storm("deactivate", ledger.name)
+        ledger.wait_for("the spout to pause", lambda: ledger.recent("deactivate"))
+        cluster.storm("activate", ledger.name)
+        ledger.settle()
+        assert cluster.workers(ledger.name) == before
 
-        # Each worker numbers the tasks by itself, and must agree with Nimbus.
-        workers = cluster.workers(topology.name)
-        assert {worker.host for worker in workers} == set(cluster.hosts)
-        placed = executors(nimbus, topology.name)
-        tasks = {task: place for (first, last), place in placed.items() for task in range(first, last + 1)}
-        for worker in workers:
-            assert topology.tasks_of(worker)
-            for task, component in topology.tasks_of(worker).items():
-                assert tasks[task] == (component, worker.host.address, worker.port)
+        cluster.storm("rebalance", ledger.name, "-w", "0", "-n", "1")
+        ledger.wait_for("one worker", lambda: len(set(ledger.placement().values()) - set(before)) == 1)
+        ledger.settle()
+        [single] = cluster.workers(ledger.name)
 
-        other = cluster.hosts[1]
-        assert {"storm.local.dir", "storm.log.dir"}.isdisjoint(stored_conf(workers[1])), "Nimbus's own paths"
-        assignment = ask_supervisor(cluster, other, "getLocalAssignmentForStorm", workers[0].topology_id)
-        assert {host.decode() for host in assignment[2].values()} == {host.address for host in cluster.hosts}
-        with pytest.raises(RefusalError, match="not assigned"):
-            ask_supervisor(cluster, other, "getLocalAssignmentForStorm", "unknown-1-1")
-    cluster.wait_for("the workers to stop", lambda: not any(is_running(worker.pid) for worker in workers))
+        cluster.storm("rebalance", ledger.name, "-w", "0", "-t", '{"topology.max.spout.pending": 77}')
+        successor = ledger.await_successor("spout", single)
+        ledger.settle()
+        assert stored_conf(successor)["topology.max.spout.pending"] == 77
 
+    @slow
+    def test_log_levels_credentials_blobs_and_new_executors_reach_the_workers(
+        self, cluster, nimbus, deploy, jar
+    ):
+        library = cluster.directory / "library.jar"
+        with zipfile.ZipFile(library, "w") as archive:
+            archive.writestr("library.txt", "")
+        words = cluster.directory / "words"
+        words.write_text("one")
+        cluster.storm("blobstore", "create", "--file", words, "words")
+        conf = TWO_WORKERS | {
+            "topology.auto-credentials": ["e2e.scenarios.Operated$Plugin"],
+            "topology.blobstore.map": {"words": {}},
+        }
+        with deploy(cluster, "Operated", conf, ["--jars", library]) as topology:
 
-@slow
-def test_activation_and_rebalances_reach_the_workers(cluster, nimbus, ledger):
-    before = cluster.workers(ledger.name)
-    ledger.mark()
-    cluster.storm("deactivate", ledger.name)
-    ledger.wait_for("the spout to pause", lambda: ledger.recent("deactivate"))
-    cluster.storm("activate", ledger.name)
-    ledger.settle()
-    assert cluster.workers(ledger.name) == before
+            def turn():
+                return topology.await_records(1, "turn")[-1]
 
-    cluster.storm("rebalance", ledger.name, "-w", "0", "-n", "1")
-    ledger.wait_for("one worker", lambda: len(set(ledger.placement().values()) - set(before)) == 1)
-    ledger.settle()
-    [single] = cluster.workers(ledger.name)
+            topology.raise_flag("more")
+            topology.await_outcomes(10, "source")
+            before = cluster.workers(topology.name)
+            assert zipfile.ZipFile(turn()["class_path"].split(":")[-1]).namelist() == ["library.txt"]
 
-    cluster.storm("rebalance", ledger.name, "-w", "0", "-t", '{"topology.max.spout.pending": 77}')
-    successor = ledger.await_successor("spout", single)
-    ledger.settle()
-    assert stored_conf(successor)["topology.max.spout.pending"] == 77
+            cluster.storm("set_log_level", topology.name, "-l", "e2e=DEBUG:3")
+            topology.await_log_line("[DEBUG] talker:", "a detail")
+            topology.wait_for("the level to run out", lambda: not turn()["debug"])
 
+            cluster.storm("jar", jar, "e2e.scenarios.Operated", topology.name)
+            tokens = [record["credentials"]["token"] for record in topology.await_records(2, "credentials")]
+            assert tokens == ["first-secret", "second-secret"]
 
-@slow
-def test_log_levels_credentials_blobs_and_new_executors_reach_the_workers(cluster, nimbus, deploy, jar):
-    library = cluster.directory / "library.jar"
-    with zipfile.ZipFile(library, "w") as archive:
-        archive.writestr("library.txt", "")
-    words = cluster.directory / "words"
-    words.write_text("one")
-    cluster.storm("blobstore", "create", "--file", words, "words")
-    conf = TWO_WORKERS | {
-        "topology.auto-credentials": ["e2e.scenarios.Operated$Plugin"],
-        "topology.blobstore.map": {"words": {}},
-    }
-    with deploy(cluster, "Operated", conf, ["--jars", library]) as topology:
+            copies = [Path(f"/proc/{worker.pid}/cwd/words") for worker in before]
+            assert [read_text(copy) for copy in copies] == ["one", "one"]
+            words.write_text("two")
+            cluster.storm("blobstore", "update", "--file", words, "words")
+            topology.wait_for("the new blob", lambda: [read_text(copy) for copy in copies] == ["two", "two"])
+            assert cluster.workers(topology.name) == before
 
-        def turn():
-            return topology.await_records(1, "turn")[-1]
+            # Storm regroups the tasks without rewriting the code.
+            cluster.storm("rebalance", topology.name, "-w", "0", "-e", "talker=2")
 
-        topology.raise_flag("more")
-        topology.await_outcomes(10, "source")
-        before = cluster.workers(topology.name)
-        assert zipfile.ZipFile(turn()["class_path"].split(":")[-1]).namelist() == ["library.txt"]
+            def talkers_with_counts():
+                summaries = nimbus("getTopologyInfoByName", topology.name)[4]
+                return [s for s in summaries if s[2] == b"talker" and 7 in s and s[7][3][1][4][b":all-time"]]
 
-        cluster.storm("set_log_level", topology.name, "-l", "e2e=DEBUG:3")
-        topology.await_log_line("[DEBUG] talker:", "a detail")
-        topology.wait_for("the level to run out", lambda: not turn()["debug"])
+            topology.wait_for("counts of both executors", lambda: len(talkers_with_counts()) == 2)
 
-        cluster.storm("jar", jar, "e2e.scenarios.Operated", topology.name)
-        tokens = [record["credentials"]["token"] for record in topology.await_records(2, "credentials")]
-        assert tokens == ["first-secret", "second-secret"]
+    @slow
+    def test_nothing_is_reassigned_through_time_outs_and_quick_restarts(self, cluster, nimbus, ledger):
+        placed = executors(nimbus, ledger.name)
+        logged = len(cluster.hosts[0].nimbus.log())
+        victim = ledger.placement()["relay"]
+        os.kill(victim.pid, signal.SIGKILL)
+        ledger.await_successor("relay", victim)
+        assert "signal 9" in ledger.await_error("relay")
+        workers = cluster.workers(ledger.name)
 
-        copies = [Path(f"/proc/{worker.pid}/cwd/words") for worker in before]
-        assert [read_text(copy) for copy in copies] == ["one", "one"]
-        words.write_text("two")
-        cluster.storm("blobstore", "update", "--file", words, "words")
-        topology.wait_for("the new blob", lambda: [read_text(copy) for copy in copies] == ["two", "two"])
-        assert cluster.workers(topology.name) == before
+        # The old session still owns the znode, and would take it along when it expires.
+        for host, end in zip(cluster.hosts, ("terminate", "kill"), strict=True):
+            getattr(host.supervisor, end)()
+            host.supervisor.start()
+        end = time.monotonic() + max(3 * TASK_TIMEOUT_SECONDS, 2 * SESSION_SECONDS)
+        while time.monotonic() < end:
+            assert len(cluster.zookeeper.ephemerals("/storm/supervisors")) == 2
+            ledger.settle(20)
 
-        # Storm regroups the tasks without rewriting the code.
-        cluster.storm("rebalance", topology.name, "-w", "0", "-e", "talker=2")
-
-        def talkers_with_counts():
-            summaries = nimbus("getTopologyInfoByName", topology.name)[4]
-            return [s for s in summaries if s[2] == b"talker" and 7 in s and s[7][3][1][4][b":all-time"]]
-
-        topology.wait_for("counts of both executors", lambda: len(talkers_with_counts()) == 2)
-
-
-@slow
-def test_nothing_is_reassigned_through_time_outs_and_quick_restarts(cluster, nimbus, ledger):
-    placed = executors(nimbus, ledger.name)
-    logged = len(cluster.hosts[0].nimbus.log())
-    victim = ledger.placement()["relay"]
-    os.kill(victim.pid, signal.SIGKILL)
-    ledger.await_successor("relay", victim)
-    assert "signal 9" in ledger.await_error("relay")
-    workers = cluster.workers(ledger.name)
-
-    # The old session still owns the znode, and takes it along when it expires unless it has been replaced.
-    for host, end in zip(cluster.hosts, ("terminate", "kill"), strict=True):
-        getattr(host.supervisor, end)()
-        host.supervisor.start()
-    end = time.monotonic() + max(3 * TASK_TIMEOUT_SECONDS, 2 * SESSION_SECONDS)
-    while time.monotonic() < end:
-        assert len(cluster.zookeeper.ephemerals("/storm/supervisors")) == 2
-        ledger.settle(20)
-
-    assert (executors(nimbus, ledger.name), cluster.workers(ledger.name)) == (placed, workers)
-    assert REASSIGNING not in cluster.hosts[0].nimbus.log()[logged:]
-    assert not any(summary.get(12) for summary in nimbus("getClusterInfo")[1]), "blacklisted"
+        assert (executors(nimbus, ledger.name), cluster.workers(ledger.name)) == (placed, workers)
+        assert REASSIGNING not in cluster.hosts[0].nimbus.log()[logged:]
+        assert not any(summary.get(12) for summary in nimbus("getClusterInfo")[1]), "blacklisted"
 
 
 @slow
@@ -265,7 +275,7 @@ def test_workers_run_and_restart_while_nimbus_and_zookeeper_hang_or_are_down(new
         cluster.wait_for("the leader to be found", lambda: "the leader is at" in supervisor.log())
         outlast(ledger, 2 * TASK_TIMEOUT_SECONDS)
         assert cluster.workers(ledger.name) == workers
-        assert "signal 9" in ledger.await_error("relay")
+        assert f"pid {victim.pid}," in ledger.await_error("relay"), "it waited for ZooKeeper"
 
         assert supervisor.terminate() == 0
         supervisor.command.append("--stop-workers")
