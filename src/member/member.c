@@ -5,8 +5,8 @@
 #include "member/calls.h"
 #include "nimbus/demand.h"
 #include "rpc/download.h"
+#include "store/znodes.h"
 
-#define LEADER_LOCK "/leader-lock"
 #define BLOB_TIMEOUT_SECS 30
 #define CALL_TIMEOUT_SECS ((unsigned)(FOLLOWER_LEASE / SECOND / 2))
 
@@ -296,7 +296,7 @@ Member *member_open(const Settings *settings, GError **error)
                      conf_int(conf, "supervisor.worker.start.timeout.secs", 0) * SECOND);
     member->mirror = mirror_new(member->zoo, node->id, relay_watch, member);
     zoo_listen(member->zoo, relay_connection, member);
-    zoo_watch(member->zoo, LEADER_LOCK, ZOO_WATCH_CHILDREN, relay_election, member);
+    zoo_watch(member->zoo, ZNODE_LEADER_LOCK, ZOO_WATCH_CHILDREN, relay_election, member);
     workers_open(member);
     member->timer = g_idle_add(on_deadline, member);
     return member;

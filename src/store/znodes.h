@@ -23,6 +23,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(WireWorkerStats, g_object_unref)
 #define ZNODE_CREDENTIALS "/credentials" /* WireCredentials */
 #define ZNODE_WORKER_BEATS "/workerbeats"
 #define ZNODE_ERRORS "/errors"
+#define ZNODE_LEADER_LOCK "/leader-lock" /* a child for each master that stands for election */
 
 #define ZNODE_ERROR_PREFIX "e" /* before the sequence number */
 #define ZNODE_LAST_ERROR_SUFFIX "-last-error"

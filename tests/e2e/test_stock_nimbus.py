@@ -292,11 +292,12 @@ def test_a_failover_restarts_no_worker_and_the_new_leader_schedules(new_multi, d
         ledger = started(deployment)
         workers = cluster.workers(ledger.name)
         standby, leader = sorted(cluster.hosts, key=lambda host: elections_won(host.nimbus))
-        leader.nimbus.kill()
+        leader.nimbus.pause()  # so that calls to it hang, as they do when its host is lost
         found = f"the leader is at {standby.address}"
         cluster.wait_for(
             "the new leader", lambda: all(found in host.supervisor.log() for host in cluster.hosts)
         )
+        leader.nimbus.kill()
         outlast(ledger, 2 * TASK_TIMEOUT_SECONDS)
         assert cluster.workers(ledger.name) == workers
 

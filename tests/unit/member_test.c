@@ -5,6 +5,7 @@
 #include "member/follower.h"
 #include "member/registration.h"
 #include "member/scribe.h"
+#include "rpc/download.h"
 #include "rpc/protocol.h"
 #include "rpc/server.h"
 #include "store/blobs.h"
@@ -307,7 +308,7 @@ START_TEST(a_fetch_leaves_out_the_masters_host_and_notices_a_short_download)
     ck_assert_uint_eq(scratch_count("."), 3);
 
     nimbus.missing_bytes = 1;
-    ck_assert(!catalog_fetch_blob(client, "key", "blob", &(int64_t){0}, NULL));
+    ck_assert(!download_to_file(client, "key", "blob", &(int64_t){0}, NULL));
 }
 END_TEST
 
