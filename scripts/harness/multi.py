@@ -34,6 +34,7 @@ class Plan:
     supervisor: Runtime | None = None
     slots: int = 2
     settings: Settings = field(default_factory=dict)
+    is_seed: bool = False  # for a master that is installed later
 
 
 @dataclass(frozen=True)
@@ -151,7 +152,7 @@ class MultiCluster(Cluster):
         self._cleanup.callback(self.zookeeper.kill)
         places = list(zip(self.plans, self.network.hosts, strict=True))
         self.settings |= self.zookeeper.settings | {
-            "nimbus.seeds": [place.address for plan, place in places if plan.nimbus],
+            "nimbus.seeds": [place.address for plan, place in places if plan.nimbus or plan.is_seed],
             "nimbus.thrift.port": self.port,
         }
         self._write_settings()
