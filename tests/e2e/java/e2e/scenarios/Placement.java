@@ -10,6 +10,7 @@ import e2e.kit.Streams;
 import java.io.IOException;
 import java.io.ObjectInputStream;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -100,7 +101,8 @@ public final class Placement implements Scenario {
                 }
             }
             new Journal(context.getConf())
-                    .write("survey", "component", source, "places", places, "loads",
+                    .write("survey", "component", source, "places", places, "slots",
+                            new HashSet<>(context.getTaskToNodePort().get().values()).size(), "loads",
                             targets.stream().map(mapping::get).toList());
         }
     }

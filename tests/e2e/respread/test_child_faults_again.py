@@ -1,0 +1,2 @@
+from test_child_faults import *
+from three_workers import *

@@ -1,0 +1,2 @@
+from test_flow_control import *
+from three_workers import *

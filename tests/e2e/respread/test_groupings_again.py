@@ -1,0 +1,2 @@
+from test_groupings import *
+from three_workers import *

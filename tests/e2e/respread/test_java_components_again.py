@@ -1,0 +1,2 @@
+from test_java_components import *
+from three_workers import *

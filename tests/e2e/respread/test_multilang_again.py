@@ -1,0 +1,2 @@
+from test_multilang import *
+from three_workers import *

@@ -1,0 +1,31 @@
+"""What a custom grouping hears of its targets in other workers, as that changes."""
+
+import pytest
+
+WORKERS = 3
+
+
+@pytest.fixture(scope="module")
+def topology(bora, deploy):
+    with deploy(bora, "Placement", {"topology.workers": WORKERS}) as topology:
+        yield topology
+
+
+def test_only_a_target_that_is_behind_has_a_load(topology):
+    def is_heard():
+        return any(survey["loads"] == [1, 0, 0] for survey in topology.records("survey", "flood"))
+
+    topology.wait_for("a full load on the first target alone", is_heard)
+
+
+def test_a_worker_that_goes_on_learns_where_tasks_have_moved(bora, topology):
+    def slots_by_worker():
+        return {survey["pid"]: survey["slots"] for survey in topology.records("survey", "witness")}
+
+    topology.wait_for("every survey", lambda: len(slots_by_worker()) == WORKERS)
+    before = slots_by_worker()
+    assert set(before.values()) == {WORKERS}
+    bora.bora("rebalance", topology.name, "-w", "0", "-n", str(WORKERS + 1))
+    topology.wait_for(
+        "news in an old worker", lambda: any(slots_by_worker()[pid] > WORKERS for pid in before)
+    )
