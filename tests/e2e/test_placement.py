@@ -7,7 +7,7 @@ WORKERS = 3
 
 @pytest.fixture(scope="module")
 def topology(bora, deploy):
-    with deploy(bora, "Placement", {"topology.workers": WORKERS}) as topology:
+    with deploy(bora, "Placement", {"topology.workers": WORKERS, "topology.acker.executors": 0}) as topology:
         yield topology
 
 

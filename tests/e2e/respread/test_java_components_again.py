@@ -1,2 +1,0 @@
-from test_java_components import *
-from three_workers import *
