@@ -2,12 +2,23 @@
 
 import pytest
 
-WORKERS = 3
+from harness.cluster import SLOTS
+
+pytestmark = pytest.mark.slow
+
+WORKERS = SLOTS - 1
 
 
 @pytest.fixture(scope="module")
-def topology(bora, deploy):
-    with deploy(bora, "Placement", {"topology.workers": WORKERS, "topology.acker.executors": 0}) as topology:
+def neighbour(bora, deploy):
+    """Holds a slot that the topology would like."""
+    with deploy(bora, "IdleShellSpout") as topology:
+        yield topology
+
+
+@pytest.fixture(scope="module")
+def topology(bora, deploy, neighbour):
+    with deploy(bora, "Placement", {"topology.workers": SLOTS, "topology.acker.executors": 0}) as topology:
         yield topology
 
 
@@ -18,14 +29,15 @@ def test_only_a_target_that_is_behind_has_a_load(topology):
     topology.wait_for("a full load on the first target alone", is_heard)
 
 
-def test_a_worker_that_goes_on_learns_where_tasks_have_moved(bora, topology):
+def test_a_worker_that_goes_on_learns_where_tasks_have_moved(bora, topology, neighbour):
     def slots_by_worker():
         return {survey["pid"]: survey["slots"] for survey in topology.records("survey", "witness")}
 
     topology.wait_for("every survey", lambda: len(slots_by_worker()) == WORKERS)
     before = slots_by_worker()
     assert set(before.values()) == {WORKERS}
-    bora.bora("rebalance", topology.name, "-w", "0", "-n", str(WORKERS + 1))
+    bora.bora("kill", neighbour.name, "-w", "0")
+    bora.bora("rebalance", topology.name, "-w", "0")
     topology.wait_for(
         "news in an old worker", lambda: any(slots_by_worker()[pid] > WORKERS for pid in before)
     )
