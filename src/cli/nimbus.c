@@ -1,6 +1,7 @@
 /* `bora nimbus`: one of a cluster's masters, on ZooKeeper. */
 #include "cli/commands.h"
 
+#include "base/error.h"
 #include "base/log.h"
 #include "cli/command_line.h"
 #include "cli/daemon.h"
@@ -13,6 +14,18 @@ static gboolean resign(void *leader)
 {
     leader_resign(leader);
     return G_SOURCE_CONTINUE;
+}
+
+/* A master removes the files that its store does not name. */
+static bool check_local_dir(const Settings *settings, GError **error)
+{
+    g_autofree char *database = g_build_filename(settings->local_dir, "bora.db", NULL);
+    return !g_file_test(database, G_FILE_TEST_EXISTS) ||
+           error_set(error, ERROR_EXISTS,
+                     "%s holds the state of `bora up`, which a cluster does not take over: choose another "
+                     "storm.local.dir, "
+                     "and submit the topologies again",
+                     settings->local_dir);
 }
 
 static void serve(Daemon *daemon, Leader *leader)
@@ -40,7 +53,8 @@ int command_nimbus(int argc, char **argv)
         return EXIT_USAGE;
 
     g_autoptr(GError) error = NULL;
-    g_autoptr(Daemon) daemon = daemon_open(settings, DAEMON_MASTER, &error);
+    g_autoptr(Daemon) daemon =
+        check_local_dir(settings, &error) ? daemon_open(settings, DAEMON_MASTER, &error) : NULL;
     g_autoptr(Leader) leader = daemon != NULL ? leader_open(settings, &error) : NULL;
     if (leader == NULL || !daemon_serve(daemon, leader_answer, leader, &error))
         return command_fail(EXIT_FAILURE, error);

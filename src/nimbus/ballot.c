@@ -26,6 +26,7 @@ struct Ballot {
     void *listener;
     ZooWatch *watches[2];
     atomic_bool is_stale;
+    int64_t session; /* of the last look */
     char *ticket;
     int place;
 
@@ -168,8 +169,8 @@ static bool claim(Ballot *ballot, const char *path, int place, GError **error)
     ZooStat stat;
     if (!zoo_stat(ballot->zoo, path, &stat, error))
         return false;
-    if (ballot->ticket != NULL || stat.owner != zoo_session(ballot->zoo))
-        return zoo_session(ballot->zoo) == 0 || zoo_remove(ballot->zoo, path, ZOO_ANY_VERSION, error);
+    if (ballot->ticket != NULL || stat.owner != ballot->session)
+        return zoo_remove(ballot->zoo, path, ZOO_ANY_VERSION, error);
     ballot->ticket = g_strdup(path);
     ballot->place = place;
     return true;
@@ -196,7 +197,11 @@ static bool read_queue(Ballot *ballot, GArray *candidates, GError **error)
 
 bool ballot_look(Ballot *ballot, int *place, GError **error)
 {
-    if (atomic_exchange(&ballot->is_stale, false)) {
+    int64_t session = zoo_session(ballot->zoo);
+    if (session == 0)
+        return error_set(error, ERROR_UNAVAILABLE, "there is no connection to ZooKeeper");
+    if (atomic_exchange(&ballot->is_stale, false) || session != ballot->session) {
+        ballot->session = session;
         g_autoptr(GArray) candidates =
             register_self(ballot, false, error) ? read_candidates(ballot->zoo, error) : NULL;
         if (candidates == NULL || !read_queue(ballot, candidates, error)) {

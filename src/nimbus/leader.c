@@ -26,7 +26,8 @@ struct Leader {
     GSource *alarm; /* for the next deadline */
     Election election;
     bool has_resigned;
-    char *said; /* the latest line on why it does not lead */
+    bool has_said_standby; /* these two since it last led */
+    char *complaint;
 
     GMutex lock;
     GCond idle;
@@ -76,14 +77,19 @@ static void remove_source(GSource *source)
 
 /* ---- The election's steps ---- */
 
-/* Logs a line unless it was the last. */
-static void say(Leader *leader, LogLevel level, const char *what, const char *why)
+static void say(const Leader *leader, LogLevel level, const char *news)
 {
-    g_autofree char *line = g_strdup_printf("%s:%d %s%s", leader->host, leader->port, what, why);
-    if (g_strcmp0(line, leader->said) != 0)
-        log_write(level, SOURCE, "%s", line);
-    g_free(leader->said);
-    leader->said = g_steal_pointer(&line);
+    log_write(level, SOURCE, "%s:%d %s", leader->host, leader->port, news);
+}
+
+/* It keeps trying, and logs each reason once. */
+static void complain(Leader *leader, const char *what, const GError *error)
+{
+    g_autofree char *line = g_strdup_printf("%s: %s", what, error->message);
+    if (g_strcmp0(line, leader->complaint) != 0)
+        say(leader, LOG_ERROR, line);
+    g_free(leader->complaint);
+    leader->complaint = g_steal_pointer(&line);
 }
 
 static bool is_outage(const GError *error)
@@ -98,7 +104,7 @@ static bool lead(Leader *leader, GError **error)
     if (term == NULL && is_outage(*error) && zoo_session(leader->office.zoo) == 0)
         return false;
     if (term == NULL) {
-        say(leader, LOG_ERROR, "declines to lead: ", (*error)->message);
+        complain(leader, "declines to lead", *error);
         g_clear_error(error);
         election_decline(&leader->election, clock_now());
         return true;
@@ -110,7 +116,9 @@ static bool lead(Leader *leader, GError **error)
     g_mutex_lock(&leader->lock);
     leader->term = term;
     g_mutex_unlock(&leader->lock);
-    say(leader, LOG_INFO, "is the leader", "");
+    say(leader, LOG_INFO, "is the leader");
+    leader->has_said_standby = false;
+    g_clear_pointer(&leader->complaint, g_free);
     return true;
 }
 
@@ -120,7 +128,7 @@ static void step_down(Leader *leader)
     if (leader->term == NULL)
         return;
     term_end(leader->term);
-    say(leader, LOG_WARN, "no longer leads", "; the topologies run on");
+    say(leader, LOG_WARN, "no longer leads; the topologies run on");
     g_mutex_lock(&leader->lock);
     Term *term = g_steal_pointer(&leader->term);
     while (leader->n_visitors > 0)
@@ -134,12 +142,13 @@ static bool follow_election(Leader *leader, GError **error)
 {
     for (bool is_done = true; is_done;) {
         Standing standing = {.is_in_doubt = leader->term == NULL || !term_holds(leader->term)};
-        standing.is_connected =
-            zoo_session(leader->office.zoo) != 0 && ballot_look(leader->ballot, &standing.place, error);
+        standing.is_connected = ballot_look(leader->ballot, &standing.place, error);
         switch (election_step(&leader->election, standing, clock_now())) {
         case ELECTION_WAIT:
-            if (standing.is_connected && standing.place > 0)
-                say(leader, LOG_INFO, "is a standby", "");
+            if (standing.is_connected && standing.place > 0 && !leader->has_said_standby) {
+                say(leader, LOG_INFO, "is a standby");
+                leader->has_said_standby = true;
+            }
             return *error == NULL;
         case ELECTION_ENTER:
             is_done = ballot_enter(leader->ballot, error);
@@ -179,7 +188,7 @@ static gboolean attend(void *pointer)
         follow_election(leader, &error) ? election_deadline(&leader->election, began) : clock_now() + RETRY;
     /* A ticket can vanish between being listed and being read. */
     if (error != NULL && !is_outage(error) && error->code != ERROR_NOT_FOUND)
-        say(leader, LOG_ERROR, "cannot stand for election: ", error->message);
+        complain(leader, "cannot stand for election", error);
     if (leader->term != NULL) {
         Nanos wait = govern(leader);
         due = MIN(due, clock_now() + MIN(wait, 3600 * SECOND));
@@ -295,7 +304,7 @@ void leader_close(Leader *leader)
     remove_source(leader->alarm);
     g_cond_clear(&leader->idle);
     g_mutex_clear(&leader->lock);
-    g_free(leader->said);
+    g_free(leader->complaint);
     g_free(leader->host);
     g_free(leader);
 }

@@ -175,8 +175,8 @@ def test_it_waits_for_zookeeper_and_moves_nothing_after_an_outage(new_multi):
         assert host.nimbus.log().count("assigned waiting") == 1
 
 
-def test_security_that_it_cannot_honour_is_refused(new_multi):
-    cluster = new_multi(Plan("bora", settings={"storm.zookeeper.auth.scheme": "digest"}))
+def test_it_refuses_security_that_it_cannot_honour_and_the_directory_of_bora_up(new_multi):
+    cluster = new_multi(Plan("bora", settings={"storm.zookeeper.auth.scheme": "digest"}), MASTER)
     with contextlib.ExitStack() as stack:
         stack.callback(cluster.stop)
         cluster.prepare()
@@ -184,6 +184,13 @@ def test_security_that_it_cannot_honour_is_refused(new_multi):
         nimbus.launch()
         assert nimbus.await_exit() == 2
         assert "storm.zookeeper.auth.scheme asks for authentication" in nimbus.log()
+
+        host = cluster.hosts[1]
+        host.local_dir.mkdir(exist_ok=True)
+        (host.local_dir / "bora.db").touch()
+        host.nimbus.launch()
+        assert host.nimbus.await_exit() == 1
+        assert "holds the state of `bora up`" in host.nimbus.log()
 
 
 @pytest.mark.slow
