@@ -2,7 +2,7 @@
  * masters can take part. Any thread may call, but one at a time may change the lead.
  *
  * The leader lists each of its files under /blobstore/KEY. Every master copies what is listed from one that
- * holds it, and says so with an ephemeral child, HOST:PORT-SEQUENCE. */
+ * holds it, and says so with an ephemeral child, HOST:PORT:0-SEQUENCE. */
 #pragma once
 
 #include "nimbus/master_blobs.h"

@@ -231,7 +231,7 @@ bool catalogue_advertise(Catalogue *catalogue, const Listing *listing, const cha
     }
     if (is_true)
         return true;
-    g_autofree char *path = g_strdup_printf(ZNODE_BLOBS "/%s/%s-%d", listing->name, self, held);
+    g_autofree char *path = g_strdup_printf(ZNODE_BLOBS "/%s/%s:0-%d", listing->name, self, held);
     g_autoptr(GError) cause = NULL;
     if (zoo_add(catalogue->zoo, path, NULL, ZOO_MODE_EPHEMERAL, NULL, &cause) ||
         tolerate(&cause, ERROR_EXISTS) || tolerate(&cause, ERROR_NOT_FOUND))
