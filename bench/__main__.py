@@ -108,7 +108,7 @@ def seconds(text: str) -> float:
 def parse_arguments() -> tuple[argparse.Namespace, list[Workload]]:
     listing = "; ".join(f"{name}: {', '.join(w.name for w in suite)}" for name, suite in SUITES.items())
     parser = argparse.ArgumentParser(prog="bench/run", description=__doc__, epilog=f"Workloads of {listing}.")
-    parser.add_argument("suite", nargs="?", default="engine", choices=SUITES, help="default: %(default)s")
+    parser.add_argument("suite", nargs="?", default="engine", choices=SUITES, help="default: engine")
     parser.add_argument("workloads", nargs="*", metavar="WORKLOAD", help="default: all of the suite")
     parser.add_argument("--only", choices=["storm", "bora"], help="run one side, without judging ratios")
     parser.add_argument("--warmup", type=seconds, default=8, metavar="SECONDS", help="default: %(default)s")
