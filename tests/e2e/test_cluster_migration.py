@@ -6,7 +6,8 @@ import pytest
 
 from harness.cluster import running
 from harness.multi import Plan, elections_won
-from harness.paths import BORA, STORM
+from harness.paths import BORA
+from harness.system import kill_and_wait
 from ledger import Ledger
 
 pytestmark = [pytest.mark.slow, pytest.mark.stock]
@@ -30,9 +31,12 @@ def swap_supervisors(ledger, hosts, runtime):
     cluster.storm("deactivate", ledger.name)
     for host in hosts:
         host.supervisor.terminate()
-        bora_command = [BORA, "supervisor", "--stop-workers", *local_dir_option(host)]
-        command = [STORM, "kill_workers"] if runtime == "bora" else bora_command
-        subprocess.run([*host.place.prefix, *command], env=host.environment, check=True)
+        if runtime == "bora":
+            for worker in host.workers():  # as `storm kill_workers` does, which the launcher here lacks
+                kill_and_wait(worker.pid)
+        else:
+            command = [*host.place.prefix, BORA, "supervisor", "--stop-workers", *local_dir_option(host)]
+            subprocess.run(command, env=host.environment, check=True)
     cluster.wait_for("the workers to end", lambda: not cluster.workers())
     cluster.await_supervisors(0)
     for host in hosts:
