@@ -119,7 +119,17 @@ static void check_start_times(const World *world, Stored *topology, const Layout
     }
 }
 
-/* Outside a rebalance, a worker on a blameless machine loses nothing, and gains only for want of a slot. */
+static bool stays_together(const Layout *layout, const Site *old)
+{
+    for (unsigned i = 0; i < layout->sites->len; i++) {
+        if (includes(site_at(layout, i), old))
+            return true;
+    }
+    return false;
+}
+
+/* Outside a rebalance, a worker on a blameless machine loses nothing, and gains only for want of a slot. One
+ * that moves is split only for want of room. */
 static void check_moves(const World *world, const Stored *topology, const Layout *before)
 {
     unsigned n_blamed = 0;
@@ -133,6 +143,8 @@ static void check_moves(const World *world, const Stored *topology, const Layout
         n_blamed += is_blamed(world, old);
         CLUSTER_EXPECT(world, includes(site, old) || is_blamed(world, old) ||
                                   world->now < berth_of(world, old)->blamed_until);
+        CLUSTER_EXPECT(world,
+                       topology->reserves || !is_whole(topology) || stays_together(topology->layout, old));
         CLUSTER_EXPECT(world, !has_gained || topology->reserves || !has_free_slot(world));
     }
     CLUSTER_EXPECT(world, topology->layout->sites->len + n_blamed >= before->sites->len);

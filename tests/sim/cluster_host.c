@@ -80,7 +80,7 @@ static void tick_slot(World *world, Host *host, Berth *berth)
     if (berth->slot.state == SLOT_RUNNING)
         berth->last_well = world->now;
     if (world->now - berth->last_well >= VOUCHING_PATIENCE)
-        berth->blamed_until = world->now + 3 * SECOND;
+        berth->blamed_until = world->now + 10 * SECOND; /* until the master has surely heard better */
     const TopologyRecord *record = berth->tenant.topology->record;
     if (berth->slot.state == SLOT_FETCHING)
         step(world, host, berth,
