@@ -51,7 +51,7 @@ void state_remove_files(const Master *master, const TopologyRecord *topology, in
     blobs_remove(master->blobs_dir, files_id);
 }
 
-/* Storm's Nimbus leaves a rebalance out of the files, so in a topology that it ran the record prevails. */
+/* A rebalance leaves the numbers of workers and executors out of the files, as Storm's does. */
 static void follow_record(const TopologyRecord *topology, WireTopology *wire, json_object *conf)
 {
     g_autoptr(Shape) shape = shape_from_text(topology->shape, NULL);

@@ -164,22 +164,24 @@ static bool prepare_revision(Master *master, const TopologyRecord *topology,
 {
     g_autoptr(WireTopology) wire = g_object_new(WIRE_TYPE_TOPOLOGY, NULL);
     g_autoptr(json_object) conf = state_read(master, topology, wire, error);
-    g_autoptr(Submission) revised = NULL;
-    if (conf == NULL || !rebalance_prepare(master->settings->conf, conf, wire, options, &revised, error))
-        return false;
-    if (revised == NULL)
-        return true;
-    if (!state_check_blobs_exist(master, revised->blob_uses, error))
+    bool rewrites = false;
+    g_autoptr(Submission) revised =
+        conf != NULL ? rebalance_prepare(master->settings->conf, conf, wire, options, &rewrites, error)
+                     : NULL;
+    if (revised == NULL || (rewrites && !state_check_blobs_exist(master, revised->blob_uses, error)))
         return false;
 
-    next->revision++;
-    TopologyRecord measures = {.shape = next->shape, .demand = next->demand};
+    TopologyRecord measures = {0};
     demand_describe(&measures, revised->graph, revised->conf, master->settings->conf);
     next->n_workers = measures.n_workers;
     next->n_executors = measures.n_executors;
     next->shape = measures.shape;
     next->demand = measures.demand;
     record_field_write(&next->blob_uses, revised->blob_uses);
+    if (!rewrites)
+        return true;
+
+    next->revision++;
     warn_of_settings(topology, revised);
     g_autofree char *files_id = state_files_id(topology, next->revision);
     g_autofree char *jar = state_path(master, topology, BLOB_JAR);
@@ -200,11 +202,6 @@ bool master_rebalance(Master *master, const char *name, const WireRebalanceOptio
         .due_ms = wall_clock_ms() + (int64_t)wait * 1000,
         .status = topology->status,
         .revision = topology->revision,
-        .n_workers = options->__isset_n_workers ? options->n_workers : topology->n_workers,
-        .n_executors = topology->n_executors,
-        .shape = g_strdup(topology->shape),
-        .demand = g_strdup(topology->demand),
-        .blob_uses = g_strdup(topology->blob_uses),
     };
     g_autoptr(GError) failure = NULL;
     if (!prepare_revision(master, topology, options, &wanted->rebalance, &failure) ||

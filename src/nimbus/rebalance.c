@@ -133,41 +133,40 @@ static bool check_same_tasks(const Topology *one, const Topology *other, GError 
     return true;
 }
 
-static bool same_components(const Topology *before, const Topology *after)
+static bool same_component_confs(const Topology *before, const Topology *after)
 {
     for (unsigned i = 0; i < before->components->len; i++) {
         const Component *one = before->components->pdata[i];
         const Component *other = after->components->pdata[i];
-        if (one->n_executors != other->n_executors || g_strcmp0(one->json_conf, other->json_conf) != 0)
+        if (g_strcmp0(one->json_conf, other->json_conf) != 0)
             return false;
     }
     return true;
 }
 
-bool rebalance_prepare(json_object *settings, json_object *conf, WireTopology *wire,
-                       const WireRebalanceOptions *options, Submission **revised, GError **error)
+Submission *rebalance_prepare(json_object *settings, json_object *conf, WireTopology *wire,
+                              const WireRebalanceOptions *options, bool *rewrites, GError **error)
 {
-    if (options->__isset_n_workers && options->n_workers < 1)
-        return error_set(error, ERROR_INVALID, "a topology cannot have %d workers: give 1 or more",
-                         options->n_workers);
+    if (options->__isset_n_workers && options->n_workers < 1) {
+        error_set(error, ERROR_INVALID, "a topology cannot have %d workers: give 1 or more",
+                  options->n_workers);
+        return NULL;
+    }
     g_autoptr(Topology) before = code_seal(wire, conf, error);
     if (before == NULL || !revise_code(wire, before, options, error))
-        return false;
+        return NULL;
     pin_system_tasks(conf, before);
-    g_autoptr(json_object) base = conf_copy(conf);
     if (options->__isset_n_workers)
-        conf_set_int(base, "topology.workers", options->n_workers);
+        conf_set_int(conf, "topology.workers", options->n_workers);
 
     bool has_overrides = options->conf_overrides != NULL && options->conf_overrides[0] != '\0';
     g_autoptr(Submission) after =
-        submission_prepare_over(base, settings, has_overrides ? options->conf_overrides : "{}", wire, error);
+        submission_prepare_over(conf, settings, has_overrides ? options->conf_overrides : "{}", wire, error);
     if (after == NULL || !check_same_tasks(before, after->graph, error) ||
         !check_same_tasks(after->graph, before, error))
-        return false;
+        return NULL;
     conf_set_string(after->conf, "storm.id", conf_string(conf, "storm.id", ""));
     conf_set_string(after->conf, "topology.name", conf_string(conf, "topology.name", ""));
-
-    if (!json_object_equal(conf, after->conf) || !same_components(before, after->graph))
-        *revised = g_steal_pointer(&after);
-    return true;
+    *rewrites = !json_object_equal(conf, after->conf) || !same_component_confs(before, after->graph);
+    return g_steal_pointer(&after);
 }

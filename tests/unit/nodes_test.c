@@ -48,6 +48,23 @@ START_TEST(each_node_is_told_of_its_own_workers)
 }
 END_TEST
 
+START_TEST(other_numbers_of_workers_and_executors_need_no_new_files)
+{
+    set_nodes("abc");
+    expect(SUBMIT("t", WORKERS(3), SOUND), RETURNED, "");
+    expect(REBALANCE("@8:1 #0 @8:2 #2 @13:3 11 8 #1 'b #1"), RETURNED, "");
+    expect(REBALANCE("@8:1 #0"), RETURNED, "");
+    g_autoptr(TopologyRecord) record = master_find(service.master, BY_NAME, "t", NULL);
+    ck_assert_int_eq(record->revision, 0);
+    ck_assert_int_eq(record->n_workers, 2);
+    g_autoptr(Topology) graph = master_graph(service.master, record->id, NULL);
+    ck_assert_uint_eq(topology_component(graph, "b")->n_executors, 1);
+    ck_assert_uint_eq(graph->n_tasks, record->n_tasks);
+    expect(REBALANCE("@8:1 #0 @8:2 #3 @13:3 11 8 #1 'b #2"), RETURNED, "");
+    expect_busy("abc");
+}
+END_TEST
+
 START_TEST(a_master_that_has_not_been_told_of_nodes_takes_nothing_away)
 {
     set_nodes("ab");
@@ -164,12 +181,12 @@ static const char back_to_format_1[] =
     "ALTER TABLE old RENAME TO topologies;"
     "PRAGMA user_version = 1;";
 
-/* The second run has a rebalance under way, to one executor of b. */
+/* The second run has a rebalance under way, to one executor of b in a new revision. */
 START_TEST(a_topology_from_format_1_goes_on_in_its_one_worker)
 {
     expect(SUBMIT("t", WORKERS(2), SOUND), RETURNED, "");
     if (_i == 1)
-        expect(REBALANCE("@8:1 #100 @13:3 11 8 #1 'b #1"), RETURNED, "");
+        expect(REBALANCE("@8:1 #100 @13:3 11 8 #1 'b #1 @11:5 '{\"a\":1}"), RETURNED, "");
     close_master();
     sqlite3 *db;
     ck_assert_int_eq(sqlite3_open("bora.db", &db), SQLITE_OK);
@@ -191,6 +208,7 @@ void add_tests(TCase *tests)
 {
     tcase_add_checked_fixture(tests, set_up, tear_down);
     tcase_add_test(tests, each_node_is_told_of_its_own_workers);
+    tcase_add_test(tests, other_numbers_of_workers_and_executors_need_no_new_files);
     tcase_add_test(tests, a_master_that_has_not_been_told_of_nodes_takes_nothing_away);
     tcase_add_test(tests, memory_stays_as_it_was_when_a_write_fails);
     tcase_add_test(tests, files_stay_while_the_store_may_name_them);
