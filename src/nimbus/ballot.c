@@ -94,6 +94,9 @@ void ballot_close(Ballot *ballot)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(ballot->watches); i++)
         zoo_watch_free(ballot->watches[i]);
+    ZooStat stat;
+    if (zoo_stat(ballot->zoo, ballot->entry, &stat, NULL) && stat.owner == ballot->session)
+        zoo_remove(ballot->zoo, ballot->entry, ZOO_ANY_VERSION, NULL);
     g_array_unref(ballot->candidates);
     g_mutex_clear(&ballot->lock);
     candidate_clear(&ballot->self);

@@ -12,6 +12,8 @@ typedef struct Ballot Ballot;
  * when it is time to look again. */
 Ballot *ballot_open(Zoo *zoo, const char *local_dir, const char *host, int port,
                     void (*changed)(void *listener), void *listener);
+
+/* Removes the entry, so that no leader waits for this master to copy a blob. */
 void ballot_close(Ballot *ballot);
 
 /* Finds this session's place in the queue. It reads ZooKeeper only after a change. */

@@ -225,6 +225,10 @@ Zoo *zoo_open(json_object *conf, GError **error)
 
 void zoo_close(Zoo *zoo)
 {
+    /* The library hangs up at the first answer after its farewell, and if that is an answer to something
+     * else, the server may never read the farewell. This call outlasts those that nobody waits for. */
+    if (zoo_session(zoo) != 0)
+        zoo_stat(zoo, "/", NULL, NULL);
     g_mutex_lock(&zoo->lock);
     g_assert(zoo->watches->len == 0);
     zoo->is_closing = true;

@@ -102,6 +102,7 @@ def test_a_standby_names_the_leader_and_takes_over_everything_at_once_on_sigterm
         cluster.wait_for("the copies", lambda: all(s[515] == 2 for s in summaries(old).values()))
 
         assert leader.nimbus.terminate() == 0
+        assert cluster.zookeeper.ephemerals("/storm/nimbuses") == [f"{standby.address}:{cluster.port}"]
         await_leader(cluster, [standby])
         assert state(new) == before
         with pytest.raises(RefusalError, match="is rebalancing"):

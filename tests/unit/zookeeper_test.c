@@ -176,6 +176,22 @@ START_TEST(a_watch_stays_armed_through_removal_and_a_new_session)
 }
 END_TEST
 
+START_TEST(closing_ends_the_session)
+{
+    for (int round = 0; round < 3; round++) {
+        Zoo *brief = zookeeper_connect();
+        atomic_int n_calls = 0;
+        ck_assert(zoo_add(brief, "/dir/mine", NULL, ZOO_MODE_EPHEMERAL | ZOO_MODE_PARENTS, NULL, NULL));
+        ZooWatch *watch = zoo_watch(brief, "/dir", ZOO_WATCH_DATA, count, &n_calls);
+        zookeeper_wait_until(n_calls == 1);
+        zoo_watch_free(watch);
+        zoo_close(brief);
+        for (Nanos deadline = clock_now() + 8 * SECOND; zoo_stat(zoo, "/dir/mine", NULL, NULL);)
+            ck_assert_msg(clock_now() < deadline, "the session was left to time out");
+    }
+}
+END_TEST
+
 /* ---- The fence ---- */
 
 static const TopologyRecord sample = {
@@ -413,6 +429,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, each_failure_has_its_code);
     tcase_add_test(tests, it_opens_without_a_server_and_refuses_only_bad_settings);
     tcase_add_test(tests, a_watch_stays_armed_through_removal_and_a_new_session);
+    tcase_add_test(tests, closing_ends_the_session);
     tcase_add_loop_test(tests, a_deposed_leader_writes_nothing, 0, 2);
     tcase_add_test(tests, a_write_in_doubt_ends_the_term_and_the_next_knows_its_outcome);
     tcase_add_test(tests, a_removed_topology_leaves_no_znodes);
