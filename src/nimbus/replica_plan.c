@@ -78,8 +78,9 @@ static void add_holder(Listing *listing, const char *znode)
     if (dash == NULL || !g_ascii_string_to_signed(dash + 1, 10, 0, INT_MAX - 1, &sequence, NULL))
         return;
     const Holder holder = {g_strdup(znode), g_strndup(znode, (size_t)(dash - znode)), (int)sequence};
-    if (g_str_has_suffix(holder.address, ":0")) /* Storm's TLS port, which is off */
-        *strrchr(holder.address, ':') = '\0';
+    char *last_colon = strrchr(holder.address, ':');
+    if (last_colon != strchr(holder.address, ':')) /* older Storms name no TLS port */
+        *last_colon = '\0';
     g_ptr_array_add(listing->holders, g_memdup2(&holder, sizeof holder));
     listing->sequence = MAX(listing->sequence, holder.sequence);
 }

@@ -24,7 +24,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Label, label_free)
 
 /* A child of /blobstore/KEY. */
 typedef struct {
-    char *znode;   /* HOST:PORT-SEQUENCE */
+    char *znode;   /* HOST:PORT:TLS_PORT-SEQUENCE */
     char *address; /* HOST:PORT */
     int sequence;
 } Holder;
