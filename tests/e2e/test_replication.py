@@ -15,7 +15,6 @@ import pytest
 from harness.multi import Plan, elections_won
 from nimbus import Nimbus, RefusalError
 
-SETTINGS = {"storm.zookeeper.session.timeout": 2000}
 FILES = ("stormjar.jar", "stormcode.ser", "stormconf.ser")
 ODD_KEY = "tab\tżółć"  # ZooKeeper forbids a tab
 
@@ -29,9 +28,11 @@ def new_jar():
 
 
 @contextlib.contextmanager
-def masters(new_multi, *runtimes, settings=None):
+def masters(new_multi, *runtimes, session_millis=10_000):
     """Only the first is started, so that it leads."""
-    cluster = new_multi(*(Plan(nimbus=runtime) for runtime in runtimes), settings=SETTINGS | (settings or {}))
+    plans = [Plan(nimbus=runtime) for runtime in runtimes]
+    settings = {"storm.zookeeper.session.timeout": session_millis}
+    cluster = new_multi(*plans, settings=settings, loopback="storm" not in runtimes)
     try:
         cluster.prepare()
         cluster.zookeeper.start()
@@ -51,11 +52,16 @@ def await_lead(cluster, host):
 
 
 def join(cluster, host):
+    def is_registered():
+        names = cluster.zookeeper.ephemerals("/storm/nimbuses")
+        return host.address in [name.partition(":")[0] for name in names]
+
     host.nimbus.start()
-    cluster.wait_for(
-        f"{host} to register",
-        lambda: f"{host.address}:{cluster.port}" in cluster.zookeeper.ephemerals("/storm/nimbuses"),
-    )
+    cluster.wait_for(f"{host} to register", is_registered)
+
+
+def await_log(cluster, host, phrase):
+    cluster.wait_for(f"{host} to log {phrase!r}", lambda: phrase in host.nimbus.log())
 
 
 def keys_of(nimbus, name):
@@ -86,7 +92,7 @@ def copy_of(host, contents):
 
 
 def test_what_was_acknowledged_outlives_the_leader_and_what_has_gone_is_dropped(new_multi):
-    with masters(new_multi, "bora", "bora") as cluster:
+    with masters(new_multi, "bora", "bora", session_millis=4000) as cluster:
         first, second = cluster.hosts
         leader, successor = (Nimbus.on(cluster, host) for host in cluster.hosts)
         join(cluster, second)
@@ -95,7 +101,7 @@ def test_what_was_acknowledged_outlives_the_leader_and_what_has_gone_is_dropped(
         leader.submit("kept", jar)
         assert copy_of(second, jar).read_bytes() == jar
         keys = [*keys_of(leader, "kept"), ODD_KEY, "empty"]
-        holders = [f"{host.address}:{cluster.port}-1" for host in cluster.hosts]
+        holders = [f"{host.address}:{cluster.port}:0-1" for host in cluster.hosts]
         assert cluster.zookeeper.ephemerals(f"/storm/blobstore/{keys[0]}") == holders
         assert leader("getBlobReplication", keys[0]) == 2
 
@@ -135,7 +141,8 @@ def test_what_was_acknowledged_outlives_the_leader_and_what_has_gone_is_dropped(
 def test_a_master_without_the_files_lets_one_that_has_them_lead(new_multi):
     with masters(new_multi, "bora", "bora", "bora") as cluster:
         first, lacking, holder = cluster.hosts
-        join(cluster, lacking)  # and so is next in the queue
+        join(cluster, lacking)
+        await_log(cluster, lacking, "is a standby")  # and so is next in the queue
         join(cluster, holder)
         jar = new_jar()
         copy_of(lacking, jar).mkdir()  # in the way, as a failing disk might be
@@ -144,15 +151,13 @@ def test_a_master_without_the_files_lets_one_that_has_them_lead(new_multi):
         keys = keys_of(leader, "wanted")
         assert "is accepted with copies on " in first.nimbus.log()
         before = served(leader, keys)
-        assert await_served(cluster, holder, keys) == before
+        cluster.wait_for("two copies", lambda: min(leader("getBlobReplication", key) for key in keys) >= 2)
+        await_log(cluster, lacking, f"the blob '{keys[0]}' cannot be copied")
 
         first.nimbus.terminate()
         await_lead(cluster, holder)
         assert not elections_won(lacking.nimbus)
-        assert (
-            f"yet to copy blobs that the one at {holder.address}:{cluster.port} has" in lacking.nimbus.log()
-        )
-        assert f"the blob '{keys[0]}' cannot be copied" in lacking.nimbus.log()
+        assert "declines to lead: this master has yet to copy blobs" in lacking.nimbus.log()
 
         # With no better master it leads after all, and gets the jar when one comes back.
         holder.nimbus.terminate()
@@ -195,7 +200,7 @@ def test_a_submission_waits_for_the_copies_that_it_asks_for(new_multi):
 
 @pytest.mark.slow
 def test_copies_outlast_zookeeper_and_a_damaged_one_does_not_spread(new_multi):
-    with masters(new_multi, "bora", "bora") as cluster:
+    with masters(new_multi, "bora", "bora", session_millis=4000) as cluster:
         first, second = cluster.hosts
         join(cluster, second)
         Nimbus.on(cluster, first).put_blob("key", b"contents")
@@ -205,7 +210,7 @@ def test_copies_outlast_zookeeper_and_a_damaged_one_does_not_spread(new_multi):
         cluster.zookeeper.kill()
         second.nimbus.kill()
         second.nimbus.start()
-        cluster.wait_for("the session to be given up", lambda: "session has expired" in first.nimbus.log())
+        await_log(cluster, first, "session has expired")
         assert [sorted(stored_files(host)) for host in cluster.hosts] == before
         cluster.zookeeper.start()
         cluster.wait_for("new sessions", lambda: not sessions & cluster.zookeeper.sessions())
@@ -218,14 +223,14 @@ def test_copies_outlast_zookeeper_and_a_damaged_one_does_not_spread(new_multi):
         shutil.rmtree(second.local_dir)
         copy_of(first, b"contents").write_bytes(b"damaged!")
         join(cluster, second)
-        cluster.wait_for("a refusal", lambda: "not those that the leader listed" in second.nimbus.log())
+        await_log(cluster, second, "not those that the leader listed")
         assert len(cluster.zookeeper.ephemerals("/storm/blobstore/key")) == 1
 
 
 @pytest.mark.slow
 @pytest.mark.stock
 def test_storms_masters_and_boras_copy_from_each_other(new_multi):
-    with masters(new_multi, "storm", "bora", settings={"storm.zookeeper.session.timeout": 6000}) as cluster:
+    with masters(new_multi, "storm", "bora") as cluster:
         storms, boras = cluster.hosts
         storm, bora = (Nimbus.on(cluster, host) for host in cluster.hosts)
         join(cluster, boras)

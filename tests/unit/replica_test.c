@@ -62,7 +62,7 @@ END_TEST
 
 START_TEST(copies_come_from_those_with_the_latest)
 {
-    g_autoptr(Listing) ours = listed(&abc, 2, "a-b:1-2 c:1-1 me:1-2 d:1-2 junk e:1-x");
+    g_autoptr(Listing) ours = listed(&abc, 2, "a-b:1:443-2 c:1:0-1 me:1:0-2 d:1-2 junk e:1-x");
     ck_assert_int_eq(listing_count(ours), 3);
     expect_sources(ours, NO_COPY, "a-b:1 d:1");
     expect_sources(ours, 2, "");
