@@ -43,9 +43,10 @@ def swap_supervisors(ledger, hosts, runtime):
         install(host, "supervisor", runtime).start()
     cluster.await_supervisors(len(hosts))
     cluster.storm("rebalance", ledger.name, "-w", "0")
+    cluster.wait_for("the rebalance", lambda: cluster.topologies()[ledger.name][0] == "INACTIVE")
+    cluster.storm("activate", ledger.name)
     for role, worker in before.items():
         ledger.await_successor(role, worker)
-    cluster.storm("activate", ledger.name)
     ledger.settle()
 
 
