@@ -12,9 +12,10 @@ char *address_resolve(const char *host, int port, GError **error)
         return NULL;
     }
     const struct addrinfo *chosen = addresses;
-    for (const struct addrinfo *other = addresses; other != NULL && chosen->ai_family != AF_INET;
-         other = other->ai_next)
-        chosen = other->ai_family == AF_INET ? other : chosen;
+    while (chosen->ai_family != AF_INET && chosen->ai_next != NULL)
+        chosen = chosen->ai_next;
+    if (chosen->ai_family != AF_INET)
+        chosen = addresses;
     char number[NI_MAXHOST] = "";
     getnameinfo(chosen->ai_addr, chosen->ai_addrlen, number, sizeof number, NULL, 0, NI_NUMERICHOST);
     char *endpoint =
