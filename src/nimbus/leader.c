@@ -101,8 +101,8 @@ static bool is_outage(const GError *error)
 static bool lead(Leader *leader, GError **error)
 {
     Term *term = term_open(&leader->office, ballot_ticket(leader->ballot), error);
-    if (term == NULL && is_outage(*error) && zoo_session(leader->office.zoo) == 0)
-        return false;
+    if (term == NULL && !zoo_stat(leader->office.zoo, ballot_ticket(leader->ballot), NULL, NULL))
+        return false; /* it lost ZooKeeper or its ticket meanwhile, which is no reason to stand aside */
     if (term == NULL) {
         complain(leader, "declines to lead", *error);
         g_clear_error(error);

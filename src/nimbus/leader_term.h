@@ -19,8 +19,7 @@ typedef struct {
 
 typedef struct Term Term;
 
-/* `ticket` is as for fence_open. ERROR_UNAVAILABLE and ERROR_IN_DOUBT mean that ZooKeeper was lost meanwhile.
- * Any other error says why this master cannot lead. */
+/* `ticket` is as for fence_open. The error says why this master cannot lead now. */
 Term *term_open(const Office *office, const char *ticket, GError **error);
 
 /* From now on it changes nothing, and the calls that wait in it give up. */

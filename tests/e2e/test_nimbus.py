@@ -285,8 +285,7 @@ def test_storms_commands_work_through_a_standby(new_multi, deploy, jar):
 @pytest.mark.slow
 @pytest.mark.stock
 def test_it_takes_over_from_storms_nimbus_and_hands_back_with_no_worker_restarted(new_multi, deploy):
-    settings = {"nimbus.code.sync.freq.secs": 1}
-    with running(new_multi(Plan("storm", "bora"), NODE, settings=settings)) as cluster:
+    with running(new_multi(Plan("storm", "bora"), NODE)) as cluster:
         if not cluster.network.is_private:
             pytest.skip("Storm's Nimbus listens on every address, so a second master needs namespaces")
         first, second = cluster.hosts
@@ -319,9 +318,9 @@ def test_it_takes_over_from_storms_nimbus_and_hands_back_with_no_worker_restarte
             assert (cluster.workers(), places(boras, name)) == (workers, before)
 
             # Storm's Nimbus reads what Bora's has written, down to a kill that is still waiting.
+            boras.submit("doomed", b"jar")
             first.nimbus.start()
             assert storms("getLeader")[1].decode() == second.address
-            boras.submit("doomed", b"jar")
             cluster.wait_for("Storm's copies", lambda: all(s[515] == 2 for s in summaries(boras).values()))
             assert elections_won(first.nimbus) == 0
             boras("killTopologyWithOpts", "doomed", (3,))
