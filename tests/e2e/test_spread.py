@@ -14,6 +14,12 @@ KRYO = {
     "topology.kryo.register": [f"{CARGO}Bean", f"{CARGO}Unreadable", {f"{CARGO}Letter": f"{CARGO}Stamper"}],
     "topology.kryo.decorators": [f"{CARGO}Decorator"],
 }
+# Storm's executors poll, and this many of them would leave the others no time.
+CALM = {f"topology.{who}.wait.progressive.level3.sleep.millis": 20 for who in ("spout", "bolt")} | {
+    "topology.bolt.wait.progressive.level2.count": 1
+}
+# Several of Storm's workers take long to start.
+CLUSTERS = [pytest.param("stock", marks=[pytest.mark.stock, pytest.mark.slow]), "bora"]
 
 
 def java_hash(numbers):
@@ -27,9 +33,14 @@ def is_bora(cluster):
     return isinstance(cluster, BoraCluster)
 
 
+@pytest.fixture(scope="module", params=CLUSTERS)
+def cluster(request):
+    return request.getfixturevalue(request.param)
+
+
 @pytest.fixture(scope="module")
 def topology(cluster, deploy):
-    with deploy(cluster, "Spread", {"topology.workers": WORKERS, **KRYO}) as topology:
+    with deploy(cluster, "Spread", {"topology.workers": WORKERS, **KRYO, **CALM}) as topology:
         yield topology
 
 

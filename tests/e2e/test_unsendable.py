@@ -2,7 +2,7 @@
 
 import pytest
 
-from test_spread import CARGO, KRYO, is_bora
+from test_spread import CARGO, CLUSTERS, KRYO, is_bora
 
 CONF = KRYO | {
     "topology.workers": 2,
@@ -12,9 +12,7 @@ CONF = KRYO | {
 }
 
 
-@pytest.fixture(
-    scope="module", params=[pytest.param("stock", marks=[pytest.mark.stock, pytest.mark.slow]), "bora"]
-)
+@pytest.fixture(scope="module", params=CLUSTERS)
 def cluster(request):
     return request.getfixturevalue(request.param)
 
