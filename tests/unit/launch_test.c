@@ -24,7 +24,8 @@ static void set_up(void)
     g_unsetenv("STORM_EXT_CLASSPATH");
 }
 
-/* For one spout and its acker. Returns the library and the options, joined by `|`, or else the error. */
+/* For one spout and its acker. Returns the library and the options, joined by `|`, or else the error.
+ * The conf's "layout", if any, is the worker's. */
 static char *prepare(const char *settings_json, const char *conf_json)
 {
     g_autoptr(json_object) settings = settings_table_defaults();
@@ -37,8 +38,14 @@ static char *prepare(const char *settings_json, const char *conf_json)
     g_autoptr(Topology) topology = topology_new();
     topology_add_component(topology, &(ComponentSpec){.id = "s", .is_spout = true, .parallelism_hint = 1});
     ck_assert(topology_seal(topology, conf, NULL));
+    g_autoptr(Layout) layout = layout_from_json(json_object_object_get(conf, "layout"), NULL);
     const LaunchRequest request = {
-        .context = &(HostContext){.topology = topology, .conf = conf, .topology_id = "t-1-0", .port = 6700},
+        .context = &(HostContext){.topology = topology,
+                                  .conf = conf,
+                                  .topology_id = "t-1-0",
+                                  .node_id = "n",
+                                  .port = 6700,
+                                  .layout = layout},
         .settings = settings,
         .worker_id = "w",
         .jar = "t.jar",
@@ -80,6 +87,10 @@ START_TEST(the_heap_is_what_was_chosen_or_asked_for)
     expect("{}", "{}", "|-Xmx768m|");
     expect("{}", "{\"worker.heap.memory.mb\":100}", "|-Xmx100m|");
     expect("{}", "{\"topology.component.resources.onheap.memory.mb\":500.25}", "|-Xmx1001m|");
+    expect("{}",
+           "{\"topology.component.resources.onheap.memory.mb\":900,\"layout\":{\"workers\":["
+           "{\"node\":\"n\",\"host\":\"h\",\"port\":6700,\"since\":1,\"executors\":[[2,2]]}]}}",
+           "|-Xmx900m|");
 }
 END_TEST
 
