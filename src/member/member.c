@@ -7,6 +7,7 @@
 #include "rpc/download.h"
 #include "store/znodes.h"
 
+#define TROUBLE_PERIOD (60 * SECOND)
 #define BLOB_TIMEOUT_SECS 30
 #define CALL_TIMEOUT_SECS ((unsigned)(FOLLOWER_LEASE / SECOND / 2))
 
@@ -27,13 +28,15 @@ typedef struct {
 
 static void advance(Member *member);
 
-/* Logs a trouble unless it is the last one again. */
-static void note_trouble(char **last, const char *what, const GError *error)
+/* Logs an outage once, and again only if it lasts and its cause has changed. */
+static void note_trouble(Trouble *trouble, const char *what, const GError *error)
 {
-    if (g_strcmp0(*last, error->message) == 0)
+    Nanos now = clock_now();
+    if (trouble->cause != NULL &&
+        (g_str_equal(trouble->cause, error->message) || now < trouble->logged + TROUBLE_PERIOD))
         return;
-    g_free(*last);
-    *last = g_strdup(error->message);
+    g_free(trouble->cause);
+    *trouble = (Trouble){g_strdup(error->message), now};
     log_warn(SOURCE, "%s, so the workers go on as they are: %s", what, error->message);
 }
 
@@ -57,7 +60,7 @@ static void take_postings(Member *member, const GPtrArray *postings)
     }
     follower_on_visit(member->follower, sightings, postings->len);
     workers_take_postings(member, postings);
-    g_clear_pointer(&member->zoo_trouble, g_free);
+    g_clear_pointer(&member->zoo_trouble.cause, g_free);
 }
 
 static void on_visited(void *pointer)
@@ -113,9 +116,9 @@ static void take_poll(Member *member, const GArray *sightings)
 {
     follower_on_poll(member->follower, (const Sighting *)sightings->data, sightings->len);
     const char *leader = client_address(member->client);
-    if (member->master_trouble != NULL || g_strcmp0(member->leader, leader) != 0)
+    if (member->master_trouble.cause != NULL || g_strcmp0(member->leader, leader) != 0)
         log_info(SOURCE, "the leader is at %s", leader);
-    g_clear_pointer(&member->master_trouble, g_free);
+    g_clear_pointer(&member->master_trouble.cause, g_free);
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&member->leader_lock);
     g_free(member->leader);
     member->leader = g_strdup(leader);

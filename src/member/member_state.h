@@ -14,6 +14,12 @@
 
 #define SOURCE "supervisor"
 
+/* An outage, as it was last logged. */
+typedef struct {
+    char *cause; /* NULL while there is none */
+    Nanos logged;
+} Trouble;
+
 struct Member {
     json_object *conf;
     Zoo *zoo;
@@ -27,12 +33,12 @@ struct Member {
     Runner *visitor; /* whose thread has the next two */
     Registration registration;
     Mirror *mirror;
-    char *zoo_trouble; /* the last that was logged */
+    Trouble zoo_trouble;
 
     Runner *caller; /* whose thread has the client */
     Client *client;
     GCancellable *call_in_progress;
-    char *master_trouble; /* likewise */
+    Trouble master_trouble;
     GMutex leader_lock;
     char *leader; /* where it last answered; NULL until it has. The main thread writes it */
 
