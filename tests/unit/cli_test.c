@@ -150,9 +150,9 @@ START_TEST(rates_are_since_the_earlier_answer)
 {
     g_autoptr(json_object) earlier = parse(
         "{'uptime_ns': 9000000000, 'components': [{'executed': 1000, 'busy_ns': 7, 'latency_samples': 1}]}");
-    g_autoptr(json_object) later =
-        parse("{'uptime_ns': 9500000000, 'components': [{'id': 'b', 'executors': 2, 'executed': 2500,"
-              "'busy_ns': 250000007, 'latency_samples': 3, 'latency_ns': 3000000}]}");
+    g_autoptr(json_object) later = parse(
+        "{'uptime_ns': 9500000000, 'components': [{'id': 'b', 'tasks': 2, 'executors': 2, 'executed': 2500,"
+        "'busy_ns': 250000007, 'latency_samples': 3, 'latency_ns': 3000000}]}");
     g_autoptr(json_object) components = tally_components(later, earlier);
     ck_assert_contains(conf_text(components), "\"per_second\":3000.000,\"latency_ms\":1.500,\"busy\":0.250");
     g_autoptr(json_object) shown = tally_json(components);
