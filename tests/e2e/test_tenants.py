@@ -48,12 +48,9 @@ def test_a_signal_is_named_with_the_components_that_it_cost(bora, topology):
     assert explanation in bora.bora("errors", topology.name).stdout
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
-    ("flag", "cause"),
-    [
-        pytest.param("throw", "IllegalStateException: asked to throw", marks=pytest.mark.slow),
-        ("hoard", "OutOfMemoryError"),
-    ],
+    ("flag", "cause"), [("throw", "IllegalStateException: asked to throw"), ("hoard", "OutOfMemoryError")]
 )
 def test_a_component_that_brings_its_worker_down_is_named(bora, topology, flag, cause):
     victim = throwers_worker(topology)
