@@ -25,7 +25,7 @@ def submit(bora, tmp_path_factory):
 
 def await_pids(topology, count):
     def pids(status):
-        return {worker["pid"] for worker in status["worker_list"] if worker.get("pid")}
+        return {worker["pid"] for worker in status["worker_list"] if worker["health"] == "healthy"}
 
     return pids(topology.await_status(f"{count} workers", lambda status: len(pids(status)) == count))
 
