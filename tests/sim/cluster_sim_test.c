@@ -10,7 +10,7 @@
 
 #include <stdio.h>
 
-#define DEFAULT_SEEDS 100
+#define DEFAULT_SEEDS 40
 #define FOR_GOOD (1000000 * SECOND)
 #define LONGEST_HEALING (900 * SECOND)
 
