@@ -88,6 +88,8 @@ static void harm_chief(World *world, Chief *chief, Nanos end)
         break;
     default:
         zookeeper_expire_chief(world, chief);
+        if (chief->schedule != NULL)
+            chief_submit(world, chief); /* before it has noticed */
     }
 }
 
