@@ -3,9 +3,9 @@
 
 #include "store/zookeeper_records.h"
 
-#define ZNODE_LEDGER ZNODE_BORA "/ledger"         /* the count of submissions, and the latest ids */
-#define ZNODE_TOPOLOGIES ZNODE_BORA "/topologies" /* by id */
-#define ZNODE_BLOB_RECORDS ZNODE_BORA "/blobs"    /* by key, percent-encoded */
+#define ZNODE_LEDGER "/bora/ledger"         /* the count of submissions, and the latest ids */
+#define ZNODE_TOPOLOGIES "/bora/topologies" /* by id */
+#define ZNODE_BLOB_RECORDS "/bora/blobs"    /* by key, percent-encoded */
 
 /* The znodes that a topology's record is spread over. */
 typedef enum {
