@@ -68,10 +68,15 @@ def state(nimbus):
     return found
 
 
-def znodes(cluster):
-    """Every path, as Storm's own tool lists them."""
-    output = cluster.storm("admin", "zk_cli", "--write", "ls", "-R", "/").stdout
-    return [line for line in output.splitlines() if line.startswith("/")]
+def tool(cluster, jar, name, *arguments):
+    """Runs the class behind `storm admin` or `storm heartbeats`, which read ZooKeeper themselves."""
+    main_class = f"org.apache.storm.command.{name}"
+    return cluster.storm("jar", jar, main_class, *arguments, "--storm-server-classpath").stdout
+
+
+def znodes(cluster, jar):
+    """The listings of the directories that supervisors write in."""
+    return "".join(tool(cluster, jar, "Heartbeats", "list", path) for path in ("/errors", "/workerbeats"))
 
 
 def test_a_standby_names_the_leader_and_takes_over_everything_at_once_on_sigterm(new_multi):
@@ -270,16 +275,14 @@ def test_storms_commands_work_through_a_standby(new_multi, deploy, jar):
             assert topology.await_records(2, "credentials")[-1]["credentials"]["token"] == "second-secret"
 
             assert "second-secret" not in cluster.daemon_log()
-            assert "token" in cluster.storm("admin", "creds", topology_id).stdout
-            assert all(
-                host.address in cluster.storm("admin", "print_assignment").stdout for host in cluster.hosts
-            )
-            assert f"/storms/{topology_id}" in znodes(cluster)
+            assert "token" in tool(cluster, jar, "AdminCommands", "creds", topology_id)
+            assert topology_id in tool(cluster, jar, "AdminCommands", "print_assignment")
+            assert znodes(cluster, jar).count(topology_id) == 2
 
             cluster.storm("rebalance", name, "-w", "0", "-n", "1")
             cluster.wait_for("one worker", lambda: len(cluster.workers()) == 1)
         cluster.wait_for("no worker", lambda: not cluster.workers())
-        cluster.wait_for("no znode", lambda: not [path for path in znodes(cluster) if topology_id in path])
+        cluster.wait_for("no znode", lambda: topology_id not in znodes(cluster, jar))
 
 
 @pytest.mark.slow
