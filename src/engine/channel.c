@@ -27,9 +27,37 @@ static uint64_t entry_backlog(const Engine *engine)
     return MIN(engine->inbox_capacity, CYCLE_ENTRY_BACKLOG);
 }
 
+bool cycle_is_crowded(const Engine *engine, Cycle *cycle)
+{
+    return atomic_load(&cycle->backlog) >= entry_backlog(engine);
+}
+
 bool cycle_admits(const Engine *engine, Cycle *cycle)
 {
-    return atomic_load(&cycle->backlog) < entry_backlog(engine);
+    return !cycle_is_crowded(engine, cycle) && atomic_load(&cycle->crowded_peers) == 0;
+}
+
+static void cycle_wake(const Cycle *cycle)
+{
+    for (unsigned i = 0; i < cycle->tasks->len; i++)
+        lane_wake(((Task *)cycle->tasks->pdata[i])->lane);
+}
+
+void cycle_count_crowded_peer(Cycle *cycle, bool is_crowded)
+{
+    if (is_crowded)
+        atomic_fetch_add(&cycle->crowded_peers, 1);
+    else if (atomic_fetch_sub(&cycle->crowded_peers, 1) == 1)
+        cycle_wake(cycle);
+}
+
+/* Returns whether the backlog, in moving between these two, has filled or freed the cycle's room. */
+static bool notice_crowding(const Engine *engine, uint64_t less, uint64_t more)
+{
+    bool has_changed = less < entry_backlog(engine) && more >= entry_backlog(engine);
+    if (has_changed && engine->border != NULL)
+        waker_wake(&engine->border->waker);
+    return has_changed;
 }
 
 static void report_overflow(const Task *sender)
@@ -54,18 +82,17 @@ static void report_overflow(const Task *sender)
 static void cycle_charge(const Task *sender, uint64_t cost)
 {
     Cycle *cycle = sender->cycle;
-    if (atomic_fetch_add(&cycle->backlog, cost) + cost > sender->engine->cycle_limit &&
-        !atomic_exchange(&cycle->overflowed, true))
+    uint64_t before = atomic_fetch_add(&cycle->backlog, cost);
+    notice_crowding(sender->engine, before, before + cost);
+    if (before + cost > sender->engine->cycle_limit && !atomic_exchange(&cycle->overflowed, true))
         report_overflow(sender);
 }
 
 static void cycle_refund(const Engine *engine, Cycle *cycle, uint64_t cost)
 {
     uint64_t before = atomic_fetch_sub(&cycle->backlog, cost);
-    if (before >= entry_backlog(engine) && before - cost < entry_backlog(engine)) {
-        for (unsigned i = 0; i < cycle->tasks->len; i++)
-            lane_wake(((Task *)cycle->tasks->pdata[i])->lane);
-    }
+    if (notice_crowding(engine, before - cost, before))
+        cycle_wake(cycle);
 }
 
 /* Credit */

@@ -45,5 +45,11 @@ void channel_consume(Engine *engine, const Batch *batch, uint32_t count);
 void channel_refund(Channel *channel, uint64_t units);
 void channel_set_away(Channel *channel, bool is_away);
 
-/* Whether the cycle has room for tuples from outside it. */
+/* Whether this worker's part of the cycle is without room. A change wakes the border's thread. */
+bool cycle_is_crowded(const Engine *engine, Cycle *cycle);
+
+/* Another worker's part has become crowded, or has ceased to be. */
+void cycle_count_crowded_peer(Cycle *cycle, bool is_crowded);
+
+/* Whether the cycle has room, in every worker, for tuples from outside it. */
 bool cycle_admits(const Engine *engine, Cycle *cycle);

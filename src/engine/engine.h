@@ -11,7 +11,8 @@
 /* Components that feed each other. Their channels gate no sender, for that could deadlock. Their joint
  * backlog gates what enters the cycle instead. */
 struct Cycle {
-    _Atomic uint64_t backlog;
+    _Atomic uint64_t backlog;  /* on the channels that have an end in this worker */
+    atomic_uint crowded_peers; /* other workers whose part of it has no room */
     atomic_bool overflowed;
     GPtrArray *tasks; /* those of this worker */
 };

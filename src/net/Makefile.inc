@@ -2,6 +2,7 @@ libcore_a_SOURCES += \
 	src/net/address.c src/net/address.h \
 	src/net/atlas.c src/net/atlas.h \
 	src/net/cargo.c src/net/cargo.h \
+	src/net/crowding.c src/net/crowding.h \
 	src/net/exchange.c src/net/exchange.h \
 	src/net/frame.h \
 	src/net/losses.c src/net/losses.h \

@@ -10,6 +10,7 @@ typedef enum {
     RECORD_NOTES,
     RECORD_CREDITS,
     RECORD_RECALL,
+    RECORD_CROWDING,
 } RecordKind;
 
 typedef struct {
@@ -87,6 +88,11 @@ void cargo_load_recall(Buffer *frame, Recall recall, Nanos now)
 {
     recall.time = flip(recall.time, now);
     load_record(frame, RECORD_RECALL, &recall, sizeof recall);
+}
+
+void cargo_load_crowding(Buffer *frame, const CrowdingNews *news, size_t count)
+{
+    load_record(frame, RECORD_CROWDING, news, count * sizeof *news);
 }
 
 Credit cargo_settle(Engine *engine, Credit consumed)
@@ -230,6 +236,15 @@ static bool unload_recall(const Unloading *unloading, Reader body)
     return true;
 }
 
+static bool unload_crowding(const Unloading *unloading, Reader body)
+{
+    for (CrowdingNews news; read_struct(&body, &news, sizeof news);) {
+        if (!crowding_hear(unloading->crowding, unloading->engine, news))
+            return false;
+    }
+    return body.left == 0;
+}
+
 static bool unload_record(const Unloading *unloading, RecordKind kind, Reader body)
 {
     switch (kind) {
@@ -242,6 +257,8 @@ static bool unload_record(const Unloading *unloading, RecordKind kind, Reader bo
         return unload_credits(unloading, body);
     case RECORD_RECALL:
         return unload_recall(unloading, body);
+    case RECORD_CROWDING:
+        return unload_crowding(unloading, body);
     }
     return false;
 }

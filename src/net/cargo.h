@@ -1,9 +1,10 @@
-/* The body of a cargo frame: batches, notes, credit and recalls, as a run of records.
+/* The body of a cargo frame: batches, notes, credit, recalls and news of cycles, as a run of records.
  *
  *   batch    Record, BatchLabel, Row..., Anchor..., values
  *   notes    Record, Note...
  *   credit   Record, Credit...
  *   recall   Record, Recall
+ *   crowding Record, CrowdingNews...
  *
  * The time in a recall or a note of loss crosses as an age, since no two machines share a clock.
  *
@@ -12,12 +13,14 @@
 
 #include "engine/engine.h"
 #include "net/atlas.h"
+#include "net/crowding.h"
 
 /* These append a record. The first takes the batch, and the second spoils the notes. */
 void cargo_load_batch(Buffer *frame, Engine *engine, Batch *batch);
 void cargo_load_notes(Buffer *frame, Note *notes, size_t count, Nanos now);
 void cargo_load_credits(Buffer *frame, const Credit *credits, size_t count);
 void cargo_load_recall(Buffer *frame, Recall recall, Nanos now);
+void cargo_load_crowding(Buffer *frame, const CrowdingNews *news, size_t count);
 
 /* Cuts the credit to what the present link is owed, which may be nothing. */
 Credit cargo_settle(Engine *engine, Credit consumed);
@@ -25,7 +28,8 @@ Credit cargo_settle(Engine *engine, Credit consumed);
 typedef struct {
     Engine *engine;
     const Atlas *atlas;
-    uint32_t rank; /* of the sender */
+    uint32_t rank; /* of the sender, as is the next */
+    Crowding *crowding;
     Nanos now;
     Buffer *scratch;
 } Unloading;

@@ -78,6 +78,7 @@ static void close_link(Mesh *mesh, uint32_t rank, const char *cause, Nanos now)
     peer->losses++;
     peer->lost_at = now;
     peer->held.credits.length = 0;
+    crowding_forget(peer->crowding, mesh->engine);
     cargo_set_linked(mesh->engine, mesh->atlas, rank, false);
     losses_tell_others(mesh->engine, mesh->atlas, rank, now);
     distrust_acks(mesh, rank, NEVER, now);
@@ -172,7 +173,7 @@ static void receive_cargo(Mesh *mesh, const FrameHeader *header, const uint8_t *
         return;
     }
     g_autoptr(GError) error = NULL;
-    Unloading unloading = {mesh->engine, mesh->atlas, rank, now, &mesh->notes};
+    Unloading unloading = {mesh->engine, mesh->atlas, rank, mesh->peers[rank].crowding, now, &mesh->notes};
     if (!cargo_unload(&unloading, body, size, &error))
         lose_link(mesh, rank, error->message, now);
 }
@@ -296,6 +297,7 @@ static void add_peers(Mesh *mesh, Atlas *atlas, Nanos now)
     mesh->atlas = atlas;
     mesh->peers = g_new0(Peer, atlas->n_stations);
     for (uint32_t rank = 0; rank < atlas->n_stations; rank++) {
+        mesh->peers[rank].crowding = crowding_new(mesh->engine, atlas, rank);
         if (rank != atlas->self)
             await_link(mesh, rank, NO_ANSWER_YET, now);
     }
@@ -305,6 +307,7 @@ static void free_peers(Atlas *atlas, Peer *peers)
 {
     for (uint32_t rank = 0; rank < atlas->n_stations; rank++) {
         exports_clear(&peers[rank].held);
+        g_free(peers[rank].crowding);
         g_free(peers[rank].trouble);
     }
     g_free(peers);
@@ -319,6 +322,7 @@ static void follow_new_division(Mesh *mesh, Atlas *atlas, Nanos now)
         if (peers[rank].session.is_up)
             cargo_set_linked(mesh->engine, earlier, rank, false);
         peers[rank].held.credits.length = 0;
+        crowding_forget(peers[rank].crowding, mesh->engine);
         mesh->wires.dial(mesh->wires.context, rank, NULL);
     }
     log_info(SOURCE, "the tasks are divided anew, so the trees that have left this worker fail");
@@ -374,6 +378,7 @@ void mesh_free(Mesh *mesh)
     exports_clear(&mesh->taken);
     buffer_clear(&mesh->frame);
     buffer_clear(&mesh->notes);
+    buffer_clear(&mesh->news);
     g_free(mesh);
 }
 

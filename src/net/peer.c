@@ -77,15 +77,18 @@ static bool holds_anything(const Peer *peer)
 }
 
 /* They go before the batches, since others wait for them. */
-static void load_small_records(Peer *peer, Buffer *frame, Nanos now)
+static void load_small_records(Peer *peer, Buffer *news, Buffer *frame, Nanos now)
 {
     Exports *held = &peer->held;
+    if (news->length > 0)
+        cargo_load_crowding(frame, BUFFER_ITEMS(news, CrowdingNews), BUFFER_COUNT(news, CrowdingNews));
     if (held->credits.length > 0)
         cargo_load_credits(frame, BUFFER_ITEMS(&held->credits, Credit), BUFFER_COUNT(&held->credits, Credit));
     if (held->notes.length > 0)
         cargo_load_notes(frame, BUFFER_ITEMS(&held->notes, Note), BUFFER_COUNT(&held->notes, Note), now);
     if (peer->recall.workers != 0)
         cargo_load_recall(frame, peer->recall, now);
+    news->length = 0;
     held->credits.length = 0;
     held->notes.length = 0;
     peer->recall = (Recall){0};
@@ -96,9 +99,11 @@ bool peer_send_held(Mesh *mesh, uint32_t rank, Nanos now)
     Peer *peer = &mesh->peers[rank];
     Buffer *frame = &mesh->frame;
     bool sent = true;
-    while (sent && holds_anything(peer)) {
+    Buffer *news = &mesh->news;
+    crowding_take_news(peer->crowding, mesh->engine, news);
+    while (sent && (news->length > 0 || holds_anything(peer))) {
         peer_begin_frame(mesh, peer, FRAME_CARGO, peer->session.frames_sent++, frame, now);
-        load_small_records(peer, frame, now);
+        load_small_records(peer, news, frame, now);
         while (frame->length < FRAME_BYTES && peer->held.batches.head != NULL) {
             Batch *batch = batch_queue_pop(&peer->held.batches);
             losses_note_visits(mesh->engine, mesh->atlas, rank, batch, &mesh->notes, now);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/log.h"
+#include "net/crowding.h"
 #include "net/mesh.h"
 #include "net/session.h"
 
@@ -9,6 +10,7 @@ typedef struct {
     Session session;
     Exports held;  /* outlasts a loss, but for its credit: nothing here has been sent */
     Recall recall; /* the same */
+    Crowding *crowding;
 
     unsigned losses;
     Nanos lost_at;      /* the latest of them */
@@ -24,9 +26,10 @@ struct Mesh {
     Nanos timeout;
     Random random;
     Peer *peers;   /* by rank. This worker's own holds what is for tasks that have no slot */
-    Exports taken; /* scratch, as are these two */
+    Exports taken; /* scratch, as are these three */
     Buffer frame;
     Buffer notes;
+    Buffer news;
     Throttle refusals;
 };
 

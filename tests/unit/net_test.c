@@ -140,15 +140,20 @@ static void settle(void)
     run_for(SECOND);
 }
 
+static void start_rig(void)
+{
+    rig_start(&rig, 1);
+    now = SECOND;
+    complaints = g_string_new("");
+    rig_capture_log();
+}
+
 static void describe_topology(Grouping grouping, const char *conf)
 {
     rig_init(&rig, conf);
     rig_add(&rig, "a", true, 1, NULL);
     rig_subscribe(rig_add(&rig, "b", false, 3, NULL), "a", grouping);
-    rig_start(&rig, 1);
-    now = SECOND;
-    complaints = g_string_new("");
-    rig_capture_log();
+    start_rig();
 }
 
 static void start_three(Grouping grouping, const char *conf)
@@ -266,6 +271,64 @@ START_TEST(a_shuffle_that_ignores_load_goes_round_every_worker)
     settle();
     ck_assert(queued_at(1, FIRST_BOLT) == 10 && queued_at(2, SECOND_BOLT) == 10 &&
               queued_at(3, THIRD_BOLT) == 10);
+}
+END_TEST
+
+/* ---- Cycles ---- */
+
+static bool is_offered_tuples(Task *task)
+{
+    Work work;
+    task->started = true;
+    task->tick_at = NEVER;
+    return work_next(task, now, &work, &(Nanos){NEVER}) && work.kind == WORK_TUPLES;
+}
+
+/* The crowd ends by being consumed, with its link, or with its layout. */
+START_TEST(a_cycle_admits_nothing_while_it_is_full_in_another_worker)
+{
+    rig_init(&rig, "{\"topology.executor.receive.buffer.size\":4}");
+    rig_add(&rig, "a", true, 1, NULL);
+    Component *entry = rig_add(&rig, "b", false, 1, NULL);
+    rig_subscribe(entry, "a", GROUPING_SHUFFLE);
+    rig_subscribe(rig_add(&rig, "c", false, 1, NULL), "b", GROUPING_SHUFFLE);
+    rig_subscribe(rig_add(&rig, "d", false, 1, NULL), "c", GROUPING_SHUFFLE);
+    rig_subscribe(entry, "d", GROUPING_SHUFFLE);
+    start_rig();
+    for (int port = 1; port <= 2; port++)
+        start_worker(port, "id", "1:0:2,3 2:0:4,5");
+    emit(&workers[1], 0);
+    settle();
+    Task *gate = workers[1].engine->tasks[FIRST_BOLT];
+    ck_assert(is_offered_tuples(gate));
+
+    Engine *far = workers[2].engine;
+    Buffer values = {0};
+    Batch *batch = batch_new();
+    for (int i = 0; i < 4; i++)
+        batch_add(batch, 0, rig_pack(&values, "[1,2]"), NULL, 0);
+    buffer_clear(&values);
+    waker_take(&far->border->waker);
+    channel_publish(&far->tasks[SECOND_BOLT]->channels[0], batch, false, now);
+    ck_assert(waker_take(&far->border->waker));
+    settle();
+    ck_assert(!is_offered_tuples(gate));
+
+    waker_take(&gate->lane->waker);
+    if (_i == 0) {
+        channel_consume(far, batch, 1);
+        ck_assert(waker_take(&far->border->waker));
+        settle();
+    } else if (_i == 1) {
+        mesh_disconnected(workers[1].mesh, 1, now);
+    } else {
+        mesh_follow(workers[1].mesh, atlas_new(rig.topology, "id", make_layout(THREE_WORKERS), NODE, 1), now);
+    }
+    ck_assert(waker_take(&gate->lane->waker) && is_offered_tuples(gate));
+    if (_i == 1) {
+        settle();
+        ck_assert(!is_offered_tuples(gate)); /* the next link tells it again */
+    }
 }
 END_TEST
 
@@ -540,6 +603,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_shuffle_stays_in_its_worker_while_that_has_room);
     tcase_add_test(tests, local_or_shuffle_never_leaves_a_worker_that_has_a_task);
     tcase_add_test(tests, a_shuffle_that_ignores_load_goes_round_every_worker);
+    tcase_add_loop_test(tests, a_cycle_admits_nothing_while_it_is_full_in_another_worker, 0, 3);
     tcase_add_test(tests, a_loss_fails_only_its_visitors_and_their_replays_wait);
     tcase_add_test(tests, a_visit_that_is_told_after_the_loss_still_fails_its_tree);
     tcase_add_test(tests, silence_is_a_loss_and_a_long_one_is_reported_once);
