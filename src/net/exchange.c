@@ -23,7 +23,8 @@ typedef struct {
     int port;
     /* Each dialling looks the host up again, but a slow or dead name server does not hold it up. */
     NameLookup *lookup;
-    char *endpoint; /* the latest that was found */
+    char *found;    /* the latest endpoint */
+    char *endpoint; /* the one that was dialled: cargo must go where the probes are answered */
     bool must_dial;
     Dialled pulse;
     Dialled data;    /* opened for the first cargo */
@@ -84,6 +85,7 @@ static void clear_line(void *pointer)
     hang_up(line);
     g_clear_pointer(&line->lookup, name_lookup_free);
     g_free(line->host);
+    g_free(line->found);
     g_free(line->endpoint);
     *line = (Line){0};
 }
@@ -219,15 +221,17 @@ static void finish_dialling(Exchange *exchange, uint32_t rank)
     Line *line = line_at(exchange, rank);
     g_autoptr(GError) error = NULL;
     if (line->lookup != NULL && name_lookup_is_done(line->lookup)) {
-        const char *endpoint = name_lookup_endpoint(line->lookup, line->endpoint == NULL ? &error : NULL);
+        const char *endpoint = name_lookup_endpoint(line->lookup, line->found == NULL ? &error : NULL);
         if (endpoint != NULL) {
-            g_free(line->endpoint);
-            line->endpoint = g_strdup(endpoint);
+            g_free(line->found);
+            line->found = g_strdup(endpoint);
         }
         g_clear_pointer(&line->lookup, name_lookup_free);
     }
-    if (line->must_dial && line->endpoint != NULL) {
+    if (line->must_dial && line->found != NULL) {
         line->must_dial = false;
+        g_free(line->endpoint);
+        line->endpoint = g_strdup(line->found);
         open_wire(exchange, rank, WIRE_PULSE, &error);
     }
     if (error != NULL)
