@@ -71,22 +71,9 @@ static bool add_lane(Engine *engine, TaskRange range, GError **error)
     return true;
 }
 
-static GArray *all_executors(const Topology *topology)
-{
-    GArray *executors = g_array_new(false, false, sizeof(TaskRange));
-    for (unsigned i = 0; i < topology->components->len; i++) {
-        const Component *component = topology->components->pdata[i];
-        for (uint32_t executor = 0; executor < component->n_executors; executor++) {
-            TaskRange range = component_executor(component, executor);
-            g_array_append_val(executors, range);
-        }
-    }
-    return executors;
-}
-
 static bool add_lanes(Engine *engine, const GArray *chosen, GError **error)
 {
-    g_autoptr(GArray) all = chosen == NULL ? all_executors(engine->topology) : NULL;
+    g_autoptr(GArray) all = chosen == NULL ? topology_executors(engine->topology) : NULL;
     const GArray *executors = chosen != NULL ? chosen : all;
     for (unsigned i = 0; i < executors->len; i++) {
         if (!add_lane(engine, g_array_index(executors, TaskRange, i), error))

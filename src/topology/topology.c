@@ -161,6 +161,19 @@ TaskRange component_executor(const Component *component, uint32_t executor)
     };
 }
 
+GArray *topology_executors(const Topology *topology)
+{
+    GArray *executors = g_array_new(false, false, sizeof(TaskRange));
+    for (unsigned i = 0; i < topology->components->len; i++) {
+        const Component *component = topology->components->pdata[i];
+        for (uint32_t executor = 0; executor < component->n_executors; executor++) {
+            TaskRange range = component_executor(component, executor);
+            g_array_append_val(executors, range);
+        }
+    }
+    return executors;
+}
+
 json_object *component_conf(const Component *component, json_object *conf)
 {
     json_object *merged = conf_copy(conf);

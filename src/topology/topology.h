@@ -119,6 +119,9 @@ const Stream *component_stream(const Component *component, const char *id);
 /* The tasks of the component's executor number `executor`, counted from 0. */
 TaskRange component_executor(const Component *component, uint32_t executor);
 
+/* The TaskRange of every executor, for the caller to free. */
+GArray *topology_executors(const Topology *topology);
+
 /* `conf` with the component's overrides on top, as its code sees it. The caller owns the result, which
  * shares nothing with either. */
 json_object *component_conf(const Component *component, json_object *conf);
