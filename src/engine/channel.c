@@ -105,8 +105,8 @@ static bool recount(atomic_uint *count, Pressure threshold, Pressure before, Pre
     return before >= threshold && after < threshold && atomic_fetch_sub(count, 1) == 1;
 }
 
-/* A destination that is away has no credit, so replays wait for it. A shuffle keeps its credit, lest the one
- * batch that was on its way there stop the tuples that can go elsewhere. */
+/* A destination that is away has no credit, so replays wait for it. A shuffle that has another way keeps its
+ * credit, lest the one batch that was on its way there stop the tuples that can go elsewhere. */
 static Allowance present_allowance(const Channel *channel)
 {
     return channel->is_away && channel->is_sole_way ? (Allowance){0, channel->allowance.overdraft}
@@ -223,4 +223,26 @@ void channel_set_away(Channel *channel, bool is_away)
     bool relieved = update_pressure(channel);
     pthread_mutex_unlock(&channel->destination->lock);
     pass_on_refund(channel, 0, relieved);
+}
+
+static void set_sole_way(Channel *channel, bool is_sole_way)
+{
+    pthread_mutex_lock(&channel->destination->lock);
+    channel->is_sole_way = is_sole_way;
+    bool relieved = channel->is_away && update_pressure(channel);
+    pthread_mutex_unlock(&channel->destination->lock);
+    pass_on_refund(channel, 0, relieved);
+}
+
+void channel_review_ways(Task *source)
+{
+    if (source->is_remote || source->engine->border == NULL)
+        return;
+    g_autofree bool *is_sole_way = g_new0(bool, source->n_channels + 1);
+    for (const Route *route = source->routes; route < source->routes + source->n_routes; route++) {
+        if (!route_can_swerve(source, route))
+            memset(is_sole_way + route->first_channel, true, route->subscription->subscriber->n_tasks);
+    }
+    for (uint32_t i = 0; i < source->n_channels; i++)
+        set_sole_way(&source->channels[i], is_sole_way[i]);
 }

@@ -13,7 +13,6 @@ struct Channel {
     uint32_t index; /* among its source's channels */
     Allowance allowance;
     bool is_feedback; /* both ends are in one cycle */
-    bool is_sole_way; /* some of its tuples could take no other channel */
 
     /* The sender's, under its outbox's lock. */
     uint32_t pace;
@@ -25,7 +24,8 @@ struct Channel {
     uint64_t queued; /* in the allowance's units */
     uint64_t batches_consumed;
     Pressure pressure;
-    bool is_away; /* its destination is in a worker to which there is no link */
+    bool is_away;     /* its destination is in a worker to which there is no link */
+    bool is_sole_way; /* while it is away: some of its tuples can take no other channel */
 
     /* Of a channel that crosses the border, for the thread that serves that. */
     uint64_t abroad; /* the units that have crossed on the present link, and whose credit has not come back */
@@ -44,6 +44,9 @@ void channel_consume(Engine *engine, const Batch *batch, uint32_t count);
 /* For a channel to another worker. Any thread may call these two. */
 void channel_refund(Channel *channel, uint64_t units);
 void channel_set_away(Channel *channel, bool is_away);
+
+/* Call once a task's channels have been made, and after some have gone away or come back. */
+void channel_review_ways(Task *source);
 
 /* Whether this worker's part of the cycle is without room. A change wakes the border's thread. */
 bool cycle_is_crowded(const Engine *engine, Cycle *cycle);

@@ -170,9 +170,9 @@ static void add_channels(Task *task, const uint32_t *senders)
             if (channel->source == NULL)
                 channel_init(task, route->first_channel + i, engine->tasks[subscriber->first_task + i],
                              allowance);
-            channel->is_sole_way |= !route_can_swerve(route, engine->load_aware);
         }
     }
+    channel_review_ways(task);
 }
 
 static void connect_tasks(Engine *engine)

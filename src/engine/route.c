@@ -14,20 +14,29 @@ void route_make_rings(Route *route, const uint32_t *places, uint32_t n_local, bo
         route->far = (Ring){places + n_near, count - n_near, random_below(random, count - n_near)};
 }
 
-bool route_can_swerve(const Route *route, bool load_aware)
-{
-    Grouping grouping = route->subscription->grouping;
-    return load_aware && route->near.count + route->far.count > 1 &&
-           (grouping == GROUPING_SHUFFLE || grouping == GROUPING_LOCAL_OR_SHUFFLE ||
-            grouping == GROUPING_NONE);
-}
-
 static Pressure pressure_at(const Task *task, const Route *route, const Ring *ring, uint32_t index)
 {
     return task->engine->load_aware
                ? atomic_load_explicit(&task->pressures[route->first_channel + ring->places[index]],
                                       memory_order_relaxed)
                : PRESSURE_OPEN;
+}
+
+static bool is_all_away(const Task *task, const Route *route, const Ring *ring)
+{
+    uint32_t index = 0;
+    while (index < ring->count && pressure_at(task, route, ring, index) == PRESSURE_AWAY)
+        index++;
+    return index == ring->count;
+}
+
+bool route_can_swerve(const Task *task, const Route *route)
+{
+    Grouping grouping = route->subscription->grouping;
+    bool shuffles =
+        grouping == GROUPING_SHUFFLE || grouping == GROUPING_LOCAL_OR_SHUFFLE || grouping == GROUPING_NONE;
+    return shuffles && task->engine->load_aware &&
+           !(is_all_away(task, route, &route->near) && is_all_away(task, route, &route->far));
 }
 
 /* Round robin among the channels under the least pressure. When all are full it stays with the one that last

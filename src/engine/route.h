@@ -26,8 +26,8 @@ typedef struct {
 void route_make_rings(Route *route, const uint32_t *places, uint32_t n_local, bool load_aware,
                       Random *random);
 
-/* Whether its tuples go elsewhere while one of its destinations is away. */
-bool route_can_swerve(const Route *route, bool load_aware);
+/* Whether its tuples can, at present, go round a channel that is away. */
+bool route_can_swerve(const Task *task, const Route *route);
 
 /* Runs a custom grouping, which is Java code. It appends the chosen task ids to `tasks` as uint32_t; all are
  * the subscriber's. */

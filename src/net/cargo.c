@@ -303,5 +303,6 @@ void cargo_set_linked(Engine *engine, const Atlas *atlas, uint32_t rank, bool is
             if (atlas_rank(atlas, channel->destination->id) == (from == rank ? atlas->self : rank))
                 set_linked(channel, is_linked);
         }
+        channel_review_ways(source);
     }
 }

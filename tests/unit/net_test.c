@@ -255,6 +255,28 @@ START_TEST(a_shuffle_stays_in_its_worker_while_that_has_room)
 }
 END_TEST
 
+/* Whichever worker it happened to choose meanwhile, the first that comes gets the rest. */
+START_TEST(a_shuffle_with_no_link_waits_for_any_one)
+{
+    describe_topology(GROUPING_SHUFFLE, "{}");
+    const char *layout = "1:0:2 2:0:3,4 3:0:5";
+    start_worker(1, "id", layout);
+    const Task *spout = workers[1].outbox.task;
+    for (int i = 0; i < 10000 && spout->overdrawn == 0; i++)
+        emit(&workers[1], 0);
+    ck_assert_uint_eq(spout->overdrawn, 1);
+
+    start_worker(_i, "id", layout);
+    settle();
+    ck_assert_uint_eq(spout->overdrawn, 0);
+    ck_assert_int_eq(emit(&workers[1], 0) == THIRD_BOLT, _i == 3);
+
+    end_worker(&workers[_i]);
+    mesh_disconnected(workers[1].mesh, (uint32_t)_i - 1, now);
+    ck_assert_uint_gt(spout->overdrawn, 0);
+}
+END_TEST
+
 START_TEST(local_or_shuffle_never_leaves_a_worker_that_has_a_task)
 {
     start_three(GROUPING_LOCAL_OR_SHUFFLE, "{}");
@@ -601,6 +623,7 @@ void add_tests(TCase *tests)
 {
     tcase_add_checked_fixture(tests, NULL, tear_down);
     tcase_add_test(tests, a_shuffle_stays_in_its_worker_while_that_has_room);
+    tcase_add_loop_test(tests, a_shuffle_with_no_link_waits_for_any_one, 2, 4);
     tcase_add_test(tests, local_or_shuffle_never_leaves_a_worker_that_has_a_task);
     tcase_add_test(tests, a_shuffle_that_ignores_load_goes_round_every_worker);
     tcase_add_loop_test(tests, a_cycle_admits_nothing_while_it_is_full_in_another_worker, 0, 3);
