@@ -9,9 +9,9 @@
 
 /* ---- The command line ---- */
 
-static void note_election(const char *cause)
+static void note_wait(const char *note)
 {
-    output_note("waiting for the masters to elect a leader: %s", cause);
+    output_note("%s", note);
 }
 
 static int exit_status(const GError *error)
@@ -55,7 +55,7 @@ int remote_run(const RemoteSpec *spec, void *options, int argc, char **argv)
     g_autoptr(Client) client = remote.client = client_new(settings->conf, address, &error);
     if (client != NULL) {
         Nanos session = conf_int(settings->conf, "storm.zookeeper.session.timeout", 0) * MILLISECOND;
-        client_await_elections(client, session + ELECTION_MARGIN, note_election);
+        client_await_elections(client, session + ELECTION_MARGIN, note_wait);
         spec->run(&remote, options, &error);
     }
     return error != NULL ? command_fail(exit_status(error), error) : EXIT_SUCCESS;

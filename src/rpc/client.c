@@ -6,6 +6,7 @@
 #define HEADER_SIZE 4
 #define MAX_REPLY_SIZE (64U << 20) /* less than any four letters spell */
 #define GREETING_SECS 10U          /* to connect and hear of the leader; a dead seed costs this much */
+#define QUIET_SHARE 4              /* a quarter of that wait passes without a word */
 #define ELECTION_POLL (200 * MILLISECOND)
 
 struct Client {
@@ -15,8 +16,9 @@ struct Client {
     const char *remedy; /* for when there is no master */
     size_t max_request_size;
     Nanos election_patience;
-    void (*on_election)(const char *cause);
+    void (*on_wait)(const char *note);
     bool met_standby; /* in the latest attempt at a call */
+    bool met_silence; /* in the latest call */
     char *address;
     GSocketConnection *connection; /* NULL until dialled */
 };
@@ -80,10 +82,10 @@ void client_hang_up(Client *client)
     g_clear_object(&client->connection);
 }
 
-void client_await_elections(Client *client, Nanos patience, void (*on_wait)(const char *cause))
+void client_await_elections(Client *client, Nanos patience, void (*on_wait)(const char *note))
 {
     client->election_patience = patience;
-    client->on_election = on_wait;
+    client->on_wait = on_wait;
 }
 
 void client_limit_wait(Client *client, unsigned secs)
@@ -91,6 +93,13 @@ void client_limit_wait(Client *client, unsigned secs)
     client->timeout_secs = MIN(client->timeout_secs, secs);
     if (client->connection != NULL)
         g_socket_set_timeout(g_socket_connection_get_socket(client->connection), client->timeout_secs);
+}
+
+static void tell_of_wait(const Client *client, const char *what, const char *detail)
+{
+    g_autofree char *note = g_strconcat("waiting for ", what, detail, NULL);
+    if (client->on_wait != NULL)
+        client->on_wait(note);
 }
 
 /* ---- One exchange ---- */
@@ -136,12 +145,16 @@ static bool receive(const Client *client, const Call *call, void *bytes, size_t 
     return received == size || explain_silence(client, call, cause, error);
 }
 
-static bool exchange(const Client *client, const Call *call, const GByteArray *frame, GError **error)
+static bool send_request(const Client *client, const Call *call, const GByteArray *frame, GError **error)
 {
     g_autoptr(GError) cause = NULL;
-    if (!g_output_stream_write_all(g_io_stream_get_output_stream(G_IO_STREAM(client->connection)),
-                                   frame->data, frame->len, NULL, g_cancellable_get_current(), &cause))
-        return explain_silence(client, call, cause, error);
+    return g_output_stream_write_all(g_io_stream_get_output_stream(G_IO_STREAM(client->connection)),
+                                     frame->data, frame->len, NULL, g_cancellable_get_current(), &cause) ||
+           explain_silence(client, call, cause, error);
+}
+
+static bool read_reply(const Client *client, const Call *call, GError **error)
+{
     guint32 header;
     if (!receive(client, call, &header, HEADER_SIZE, error))
         return false;
@@ -218,37 +231,72 @@ Client *client_dial(const char *host, uint16_t port, unsigned timeout_secs, GErr
     return dial(client, client->seeds->pdata[0], error) ? g_steal_pointer(&client) : NULL;
 }
 
-static bool dial_through(Client *client, GNetworkAddress *seed, GError **error)
+/* Any master answers a greeting at once, so one that does not is worth a word before the time-out. */
+static void notice_silence(Client *client)
 {
+    GSocket *socket = g_socket_connection_get_socket(client->connection);
+    if (client->on_wait == NULL || client->met_silence ||
+        g_socket_condition_timed_wait(socket, G_IO_IN,
+                                      g_socket_get_timeout(socket) * G_TIME_SPAN_SECOND / QUIET_SHARE,
+                                      g_cancellable_get_current(), NULL))
+        return;
+    client->met_silence = true;
+    tell_of_wait(client, "an answer from the master at ", client->address);
+}
+
+/* Dials a master, adds its address to `tried`, and asks it who leads. The caller owns the result. */
+static GNetworkAddress *greet(Client *client, GNetworkAddress *master, GHashTable *tried, GError **error)
+{
+    g_hash_table_add(tried, text_of(master));
     g_autoptr(GObject) summary = g_object_new(WIRE_TYPE_NIMBUS_SUMMARY, NULL);
     const Call greeting = {"getLeader", .result.object = summary};
     g_autoptr(GByteArray) frame = frame_request(client, &greeting, error);
-    if (frame == NULL || !dial(client, seed, error) || !exchange(client, &greeting, frame, error))
-        return false;
-
+    if (frame == NULL || !dial(client, master, error) || !send_request(client, &greeting, frame, error))
+        return NULL;
+    notice_silence(client);
+    if (!read_reply(client, &greeting, error))
+        return NULL;
     const WireNimbusSummary *leader = WIRE_NIMBUS_SUMMARY(summary);
-    if (!client->follows_leader || (g_strcmp0(leader->host, g_network_address_get_hostname(seed)) == 0 &&
-                                    leader->port == g_network_address_get_port(seed)))
-        return true;
+    return G_NETWORK_ADDRESS(g_network_address_new(leader->host, (guint16)leader->port));
+}
+
+static bool was_tried(GHashTable *tried, GNetworkAddress *master)
+{
+    g_autofree char *address = text_of(master);
+    return g_hash_table_contains(tried, address);
+}
+
+static bool dial_through(Client *client, GNetworkAddress *seed, GHashTable *tried, GError **error)
+{
+    g_autoptr(GNetworkAddress) leader = greet(client, seed, tried, error);
+    if (leader == NULL)
+        return false;
     g_autofree char *informant = g_strdup(client->address);
-    g_autoptr(GSocketConnectable) address = g_network_address_new(leader->host, (guint16)leader->port);
+    g_autofree char *named = text_of(leader);
+    if (!client->follows_leader || g_str_equal(named, informant))
+        return true;
+    if (was_tried(tried, leader))
+        return call_fail(error, CALL_STANDBY, "a standby");
     /* The port of a leader that hangs still takes connections, so it is greeted too. */
-    g_autoptr(GObject) its_summary = g_object_new(WIRE_TYPE_NIMBUS_SUMMARY, NULL);
-    if (dial(client, G_NETWORK_ADDRESS(address), error) &&
-        exchange(client, &(Call){"getLeader", .result.object = its_summary}, frame, error))
+    g_autoptr(GNetworkAddress) its_leader = greet(client, leader, tried, error);
+    if (its_leader != NULL)
         return true;
     client->met_standby = true;
     g_prefix_error(error, "the leader, according to %s: ", informant);
     return false;
 }
 
+/* No master is dialled twice, since every standby names the same lost leader until the election. */
 static bool find_leader(Client *client, GError **error)
 {
     g_autoptr(GString) causes = g_string_new(NULL);
+    g_autoptr(GHashTable) tried = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autofree void **seeds = g_memdup2(client->seeds->pdata, client->seeds->len * sizeof *seeds);
     for (unsigned i = 0; i < client->seeds->len; i++) {
+        if (was_tried(tried, seeds[i]))
+            continue;
         g_autoptr(GError) cause = NULL;
-        if (dial_through(client, seeds[i], &cause)) {
+        if (dial_through(client, seeds[i], tried, &cause)) {
             g_socket_set_timeout(g_socket_connection_get_socket(client->connection), client->timeout_secs);
             return true;
         }
@@ -273,7 +321,7 @@ static bool attempt(Client *client, const Call *call, const GByteArray *frame, G
     if (client->connection == NULL && !find_leader(client, error))
         return false;
     g_autoptr(GError) cause = NULL;
-    if (exchange(client, call, frame, &cause))
+    if (send_request(client, call, frame, &cause) && read_reply(client, call, &cause))
         return true;
     client->met_standby = g_error_matches(cause, CALL_ERROR, CALL_STANDBY);
     if (client->met_standby) {
@@ -294,6 +342,7 @@ bool client_call(Client *client, const Call *call, GError **error)
 {
     g_autoptr(GByteArray) frame = frame_request(client, call, error);
     Nanos deadline = clock_now() + client->election_patience;
+    client->met_silence = false;
     for (int attempts = 1; frame != NULL; attempts++) {
         g_autoptr(GError) cause = NULL;
         if (attempt(client, call, frame, &cause))
@@ -302,8 +351,8 @@ bool client_call(Client *client, const Call *call, GError **error)
             g_propagate_error(error, g_steal_pointer(&cause));
             break;
         }
-        if (attempts == 2 && client->on_election != NULL)
-            client->on_election(cause->message);
+        if (attempts == 2)
+            tell_of_wait(client, "the masters to elect a leader: ", cause->message);
         if (attempts > 1)
             g_usleep(ELECTION_POLL / MICROSECOND);
     }

@@ -34,8 +34,8 @@ void client_prefer(Client *client, const char *address);
 void client_hang_up(Client *client);
 
 /* From now on, a call waits this long while masters answer but none that can be reached leads. `on_wait`,
- * which may be NULL, hears of it once in each such call. */
-void client_await_elections(Client *client, Nanos patience, void (*on_wait)(const char *cause));
+ * which may be NULL, is given a note for the user: once in each such call, and once if a master is silent. */
+void client_await_elections(Client *client, Nanos patience, void (*on_wait)(const char *note));
 
 /* Lowers how long a call waits for its reply. */
 void client_limit_wait(Client *client, unsigned secs);

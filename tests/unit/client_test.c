@@ -89,14 +89,19 @@ static bool answer(void *pointer, const Request *request, GByteArray *reply)
     return !g_str_equal(method, "hangUp");
 }
 
+static void serve_peer(Peer *peer)
+{
+    const ServerOptions options = {
+        .max_frame_size = 100, .max_connections = 4, .answer = answer, .service = peer};
+    peer->server = server_start(peer->listeners, &options, NULL);
+}
+
 static void start_peer(Peer *peer)
 {
     peer->listeners = listen_on("127.0.0.1", 0, NULL);
     g_free(listen_local_address(g_array_index(peer->listeners, int, 0), &peer->port));
     peer->leader_port = leader.port;
-    const ServerOptions options = {
-        .max_frame_size = 100, .max_connections = 4, .answer = answer, .service = peer};
-    peer->server = server_start(peer->listeners, &options, NULL);
+    serve_peer(peer);
 }
 
 static void stop_peer(Peer *peer)
@@ -160,6 +165,40 @@ START_TEST(a_dead_leader_is_named_with_its_informant)
 }
 END_TEST
 
+START_TEST(a_dead_leader_is_dialled_and_named_once)
+{
+    stop_peer(&leader);
+    g_autofree char *dead = g_strdup_printf("127.0.0.1:%d", leader.port);
+    g_autofree char *standby = g_strdup_printf("127.0.0.1:%d", follower.port);
+    g_autoptr(Client) client = client_of_follower(NULL);
+    client_prefer(client, dead);
+    if (_i)
+        client_prefer(client, standby);
+    g_autoptr(GError) error = NULL;
+    ck_assert(!client_call(client, &(Call){.method = "who"}, &error));
+    g_autofree char *mention = g_strconcat(dead, " (", NULL);
+    ck_assert_contains(error->message, "no leader at");
+    ck_assert_contains(error->message, mention);
+    ck_assert_ptr_eq(strstr(error->message, mention), g_strrstr(error->message, mention));
+}
+END_TEST
+
+static void wake_leader(const char *note)
+{
+    ck_assert_contains(note, "waiting for an answer from the master at 127.0.0.1");
+    serve_peer(&leader);
+}
+
+START_TEST(a_leader_that_hangs_is_noted_before_the_time_out)
+{
+    g_clear_pointer(&leader.server, server_stop); /* its port still takes connections */
+    g_autoptr(Client) client = client_of_follower(NULL);
+    client_limit_wait(client, 4);
+    client_await_elections(client, 0, wake_leader);
+    assert_answered_by(client, "leader");
+}
+END_TEST
+
 START_TEST(a_lost_call_is_not_repeated_and_the_next_finds_the_new_leader)
 {
     g_autoptr(Client) client = client_of_follower(NULL);
@@ -179,9 +218,9 @@ START_TEST(a_standbys_refusal_leads_to_the_leader)
 }
 END_TEST
 
-static void elect_follower(const char *cause)
+static void elect_follower(const char *note)
 {
-    ck_assert_contains(cause, "no leader at");
+    ck_assert_contains(note, "elect a leader: no leader at");
     follower.leader_port = follower.port;
     follower.stands_by = false;
 }
@@ -219,6 +258,8 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_nul_or_a_stray_byte_in_a_reply_is_replaced);
     tcase_add_test(tests, a_seed_leads_to_the_leader_but_an_address_is_kept_to);
     tcase_add_test(tests, a_dead_leader_is_named_with_its_informant);
+    tcase_add_loop_test(tests, a_dead_leader_is_dialled_and_named_once, 0, 2);
+    tcase_add_test(tests, a_leader_that_hangs_is_noted_before_the_time_out);
     tcase_add_test(tests, a_lost_call_is_not_repeated_and_the_next_finds_the_new_leader);
     tcase_add_test(tests, a_standbys_refusal_leads_to_the_leader);
     tcase_add_loop_test(tests, an_election_is_waited_for_only_on_request, 0, 2);
