@@ -45,7 +45,7 @@ bool registration_write(Registration *registration, Zoo *zoo, const GArray *used
     if (exists && stat.owner == session)
         return zoo_write(zoo, path, contents, ZOO_ANY_VERSION, error);
 
-    if (exists && registration->session == session)
+    if (exists && session != 0 && registration->session == session)
         log_error(SOURCE,
                   "another supervisor has registered as %s too: if storm.local.dir was copied from another "
                   "machine, stop one of the two and empty its storm.local.dir",
