@@ -27,13 +27,11 @@ Edition *edition_new(GBytes *code, GBytes *conf, GError **error);
 /* A reference to the present edition, which is `known` if that has not changed. `known` may be NULL. */
 Edition *catalog_edition(Client *client, const char *topology_id, Edition *known, GError **error);
 
-/* {key: version}, for the caller to own. A blob that has gone keeps its version in `known`, which may be
- * NULL.
- */
+/* {key: version}, for the caller to own. A blob that has gone keeps its version in `known`, if any. */
 json_object *catalog_blob_versions(Client *client, const Edition *edition, json_object *known,
                                    GError **error);
 
-/* As Upstream's fetch and fetch_blob. The stored conf is the master's own with the topology's on top, so the
+/* As Upstream's fetch. The stored conf is the master's own with the topology's on top, so the
  * keys that describe a host are taken out of it, and the supervisor's values show through. */
 bool catalog_fetch(Client *client, const char *topology_id, const char *dir, GError **error);
 

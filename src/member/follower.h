@@ -2,8 +2,8 @@
  * events and the time in, moves out. It does no I/O and reads no clock.
  *
  * - ZooKeeper is the authority on each assignment that it holds. The leader's answer to a poll is the
- * authority on the rest, and on all while ZooKeeper is out of reach. A push only prompts a poll, so its order
- * and its contents do not matter.
+ *   authority on the rest, and on all while ZooKeeper is out of reach. A push only prompts a poll, so its
+ *   order and its contents do not matter.
  * - A topology leaves only on evidence: an assignment without this node, a kill followed by the assignment's
  *   removal, or the leader's word. Silence, and an emptied ZooKeeper, change nothing.
  * - Heartbeats need a lease. Hearing from either authority grants it, and an unbroken run of heartbeats keeps
@@ -30,12 +30,11 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Follower, follower_free)
 
 /* One visit and one call may be under way at a time. Each must be answered with its event below. */
 typedef struct {
-    bool visits; /* read ZooKeeper, and watch it */
-    bool
-        registers; /* begin that visit by writing the registration, which also brings the server up to date */
-    bool polls;    /* call getSupervisorAssignments */
-    bool beats;    /* call sendSupervisorWorkerHeartbeats with follower_vouched, even if that is empty */
-    bool assigns;  /* follower_duties has changed. Never true until all of it is known */
+    bool visits;    /* read ZooKeeper, and watch it */
+    bool registers; /* first write the registration, which also brings the server up to date */
+    bool polls;     /* call getSupervisorAssignments */
+    bool beats;     /* call sendSupervisorWorkerHeartbeats with follower_vouched, even if that is empty */
+    bool assigns;   /* follower_duties has changed. Never true until all of it is known */
     Nanos deadline; /* for the next advance, if no event comes first */
 } Moves;
 

@@ -1,6 +1,5 @@
 #include "member/mirror.h"
 
-#include "base/error.h"
 #include "base/log.h"
 #include "store/znodes.h"
 
@@ -103,24 +102,13 @@ static void znode_free(Znode *znode)
     g_free(znode);
 }
 
-/* A missing znode is no failure, and gives NULL. `stat` may be NULL. */
-static bool read_if_there(Zoo *zoo, const char *path, GBytes **contents, ZooStat *stat, GError **error)
-{
-    g_autoptr(GError) cause = NULL;
-    *contents = zoo_read(zoo, path, stat, &cause);
-    if (*contents != NULL || cause->code == ERROR_NOT_FOUND)
-        return true;
-    g_propagate_error(error, g_steal_pointer(&cause));
-    return false;
-}
-
 /* Calls `decode` if the znode has been written or removed since the last time. */
 static bool refresh(Znode *znode, Entry *entry, bool (*decode)(Entry *, Znode *, GError **), GError **error)
 {
     znode->is_stale = false;
     g_autoptr(GBytes) contents = NULL;
     ZooStat stat = {0};
-    if (!read_if_there(znode->mirror->zoo, znode->path, &contents, &stat, error)) {
+    if (!zoo_read_if_any(znode->mirror->zoo, znode->path, &contents, &stat, error)) {
         znode->is_stale = true;
         return false;
     }
@@ -140,14 +128,6 @@ static bool refresh(Znode *znode, Entry *entry, bool (*decode)(Entry *, Znode *,
 
 /* ---- What the znodes mean ---- */
 
-static bool has_node(const Layout *layout, const char *node)
-{
-    for (unsigned i = 0; i < layout->sites->len; i++)
-        if (g_str_equal(((const Site *)layout->sites->pdata[i])->node, node))
-            return true;
-    return false;
-}
-
 static bool decode_assignment(Entry *entry, Znode *znode, GError **error)
 {
     entry->is_readable = false;
@@ -162,7 +142,7 @@ static bool decode_assignment(Entry *entry, Znode *znode, GError **error)
     entry->facts.stamp = ++znode->mirror->stamps;
     g_clear_pointer(&entry->layout, layout_free);
     g_clear_pointer(&entry->facts.layout, g_free);
-    if (has_node(layout, znode->mirror->node)) {
+    if (layout_has_node(layout, znode->mirror->node)) {
         entry->facts.layout = layout_to_text(layout);
         entry->layout = g_steal_pointer(&layout);
     }
@@ -214,7 +194,7 @@ static bool identify(Mirror *mirror, const char *node, PeerKind *kind, GError **
         return true;
     g_autofree char *path = znode_path(ZNODE_SUPERVISORS, node);
     g_autoptr(GBytes) contents = NULL;
-    if (!read_if_there(mirror->zoo, path, &contents, NULL, error))
+    if (!zoo_read_if_any(mirror->zoo, path, &contents, NULL, error))
         return false;
     g_autoptr(WireRegistration) registration = g_object_new(WIRE_TYPE_REGISTRATION, NULL);
     if (contents != NULL && znode_unpack(contents, registration, NULL)) {

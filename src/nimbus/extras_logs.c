@@ -17,15 +17,6 @@ static json_object *new_question(const char *subject, const char *topology)
 
 /* ---- Listing ---- */
 
-static bool has_site(const Layout *layout, const char *node)
-{
-    for (unsigned i = 0; i < layout->sites->len; i++) {
-        if (g_str_equal(((const Site *)layout->sites->pdata[i])->node, node))
-            return true;
-    }
-    return false;
-}
-
 /* Asks the nodes of `layout`, or all if that is NULL. */
 static GArray *ask_nodes(const Fleet *fleet, const GPtrArray *nodes, const Layout *layout,
                          const char *topology)
@@ -33,7 +24,7 @@ static GArray *ask_nodes(const Fleet *fleet, const GPtrArray *nodes, const Layou
     GArray *errands = errands_new();
     for (unsigned i = 0; i < nodes->len; i++) {
         const NodeRecord *node = nodes->pdata[i];
-        if (layout != NULL && !has_site(layout, node->id))
+        if (layout != NULL && !layout_has_node(layout, node->id))
             continue;
         Errand errand = canvass_errand(node, new_question("logs", topology));
         g_array_append_val(errands, errand);

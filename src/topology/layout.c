@@ -66,6 +66,14 @@ Site *layout_find(const Layout *layout, const char *node, int port)
     return NULL;
 }
 
+bool layout_has_node(const Layout *layout, const char *node)
+{
+    for (unsigned i = 0; i < layout->sites->len; i++)
+        if (g_str_equal(((const Site *)layout->sites->pdata[i])->node, node))
+            return true;
+    return false;
+}
+
 bool site_has_same_executors(const Site *one, const Site *other)
 {
     return one->executors->len == other->executors->len &&

@@ -33,6 +33,8 @@ void layout_sort(Layout *layout);
 /* NULL if there is none. */
 Site *layout_find(const Layout *layout, const char *node, int port);
 
+bool layout_has_node(const Layout *layout, const char *node);
+
 /* Of two sorted sites. */
 bool site_has_same_executors(const Site *one, const Site *other);
 
