@@ -2,7 +2,7 @@
 #include "cli/output.h"
 #include "cli/remote.h"
 #include "cli/table.h"
-#include "nimbus/demand.h"
+#include "store/demand.h"
 
 static int masters_by_address(const void *left, const void *right)
 {

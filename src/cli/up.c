@@ -7,9 +7,9 @@
 #include "base/log.h"
 #include "cli/command_line.h"
 #include "cli/daemon.h"
-#include "nimbus/demand.h"
 #include "nimbus/master_blobs.h"
 #include "nimbus/service.h"
+#include "store/demand.h"
 #include "store/sqlite.h"
 #include "supervisor/supervisor.h"
 

@@ -1,6 +1,6 @@
 #include "member/dossier.h"
 
-#include "nimbus/log_levels.h"
+#include "store/log_levels.h"
 
 Dossier *dossier_new(const char *id)
 {

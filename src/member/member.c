@@ -3,8 +3,8 @@
 
 #include "base/log.h"
 #include "member/calls.h"
-#include "nimbus/demand.h"
 #include "rpc/download.h"
+#include "store/demand.h"
 #include "store/znodes.h"
 
 #define TROUBLE_PERIOD (60 * SECOND)

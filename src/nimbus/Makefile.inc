@@ -8,7 +8,6 @@ libcore_a_SOURCES += \
 	src/nimbus/control_service.c \
 	src/nimbus/copies_service.c \
 	src/nimbus/courier.c src/nimbus/courier.h \
-	src/nimbus/demand.c src/nimbus/demand.h \
 	src/nimbus/downloads.c src/nimbus/downloads.h \
 	src/nimbus/election.c src/nimbus/election.h \
 	src/nimbus/extras_logs.c src/nimbus/extras_logs.h \
@@ -18,7 +17,6 @@ libcore_a_SOURCES += \
 	src/nimbus/inbox.c src/nimbus/inbox.h \
 	src/nimbus/inspection_service.c \
 	src/nimbus/leader.c src/nimbus/leader.h src/nimbus/leader_term.c src/nimbus/leader_term.h \
-	src/nimbus/log_levels.c src/nimbus/log_levels.h \
 	src/nimbus/master.c src/nimbus/master.h src/nimbus/master_changes.c src/nimbus/master_state.h \
 	src/nimbus/master_nodes.c \
 	src/nimbus/master_blobs.c src/nimbus/master_blobs.h \

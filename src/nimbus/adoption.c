@@ -4,10 +4,10 @@
 #include "base/files.h"
 #include "base/log.h"
 #include "nimbus/blob_uses.h"
-#include "nimbus/demand.h"
 #include "nimbus/master_files.h"
 #include "nimbus/master_state.h"
 #include "store/blobs.h"
+#include "store/demand.h"
 #include "store/zookeeper.h"
 
 /* Moving such a worker would stop a topology that is running well. */

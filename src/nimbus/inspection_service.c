@@ -1,7 +1,7 @@
 /* The methods of thrift/inspection.thrift. */
 #include "base/error.h"
 #include "nimbus/handler.h"
-#include "nimbus/log_levels.h"
+#include "store/log_levels.h"
 
 #include <wire_inspection.h>
 

@@ -5,10 +5,10 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "base/log.h"
-#include "nimbus/demand.h"
-#include "nimbus/log_levels.h"
 #include "policy/shape.h"
 #include "store/blobs.h"
+#include "store/demand.h"
+#include "store/log_levels.h"
 
 #include <wire_storm_types.h>
 

@@ -47,7 +47,7 @@ bool master_kill(Master *master, const char *name, const int *wait_secs, GError 
 bool master_rebalance(Master *master, const char *name, const WireRebalanceOptions *options, GError **error);
 
 /* Adds to those that the topology has. Both take a JSON object: {name: secret}, or the changes that
- * nimbus/log_levels.h describes. */
+ * store/log_levels.h describes. */
 bool master_add_credentials(Master *master, const char *name, json_object *credentials, GError **error);
 bool master_change_log_levels(Master *master, const char *id, json_object *changes, GError **error);
 

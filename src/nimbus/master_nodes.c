@@ -2,7 +2,7 @@
 #include "nimbus/master_state.h"
 
 #include "base/log.h"
-#include "nimbus/log_levels.h"
+#include "store/log_levels.h"
 
 #define RETRY_AFTER_STORE_FAILURE (5 * SECOND)
 #define MOST_WORKERS_LOGGED 16

@@ -1,9 +1,9 @@
 #include "nimbus/pages.h"
 
 #include "base/error.h"
-#include "nimbus/demand.h"
 #include "nimbus/reports.h"
 #include "nimbus/reports_fields.h"
+#include "store/demand.h"
 
 static WireComponentKind kind_of(const Component *component)
 {

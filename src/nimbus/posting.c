@@ -1,6 +1,6 @@
 #include "nimbus/posting.h"
 
-#include "nimbus/demand.h"
+#include "store/demand.h"
 
 Posting *posting_new(const TopologyRecord *record)
 {

@@ -27,7 +27,7 @@ typedef struct {
     int n_workers;
     int n_executors;
     int n_tasks;
-    json_object *amounts; /* as in nimbus/demand.h; NULL while there are no workers */
+    json_object *amounts; /* as in store/demand.h; NULL while there are no workers */
 } Usage;
 
 void usage_add_site(Usage *usage, const Posting *posting, const Site *site);

@@ -1,8 +1,8 @@
 #include "nimbus/reports.h"
 
-#include "nimbus/demand.h"
 #include "nimbus/masters.h"
 #include "nimbus/reports_fields.h"
+#include "store/demand.h"
 
 static double memory_of(json_object *amounts)
 {

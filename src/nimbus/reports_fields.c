@@ -1,7 +1,7 @@
 #include "nimbus/reports_fields.h"
 
-#include "nimbus/demand.h"
 #include "nimbus/replica.h"
+#include "store/demand.h"
 
 void fields_put_amounts(GHashTable *map, json_object *amounts)
 {

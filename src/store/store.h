@@ -53,7 +53,7 @@ typedef struct {
     /* JSON objects, each NULL where it would be empty. */
     char *blob_uses;   /* {key: whether the blob goes with its last topology} */
     char *credentials; /* {name: secret} */
-    char *log_levels;  /* see nimbus/log_levels.h */
+    char *log_levels;  /* see store/log_levels.h */
 } TopologyRecord;
 
 /* A supervisor, as it registers itself. */

@@ -2,9 +2,9 @@
  * here, apart from the IDL. */
 #pragma once
 
-#include "nimbus/demand.h"
 #include "nimbus/service.h"
 #include "store/blobs.h"
+#include "store/demand.h"
 #include "store/sqlite.h"
 #include "unit/scratch.h"
 

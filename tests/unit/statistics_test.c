@@ -1,8 +1,8 @@
 /* From a worker's answer to totals, and from there to the bytes of Storm's pages. */
-#include "nimbus/demand.h"
 #include "nimbus/pages.h"
 #include "nimbus/reports.h"
 #include "rpc/protocol.h"
+#include "store/demand.h"
 #include "unit/scratch.h"
 #include "unit/suite.h"
 

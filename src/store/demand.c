@@ -1,4 +1,4 @@
-#include "nimbus/demand.h"
+#include "store/demand.h"
 
 #include "base/clock.h"
 #include "policy/shape.h"

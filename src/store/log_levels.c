@@ -1,4 +1,4 @@
-#include "nimbus/log_levels.h"
+#include "store/log_levels.h"
 
 #include "base/error.h"
 #include "store/store.h"
