@@ -118,15 +118,14 @@ typedef struct {
     const char *key;
 } Subject;
 
-/* The files are listed anew each time, since a revision may take effect, or a topology be killed. */
-static void measure(Replica *replica, Master *master, Subject subject, Spread *spread)
+/* The files are listed anew each time, since a revision may take effect, or a topology be killed. It is
+ * false if ZooKeeper does not answer. */
+static bool measure(Replica *replica, Master *master, Subject subject, Spread *spread)
 {
     g_autoptr(GPtrArray) files = master_files(master);
     g_autoptr(GHashTable) listings = catalogue_read(replica->catalogue, NULL);
-    if (listings == NULL || !catalogue_count_masters(replica->catalogue, &spread->n_masters, NULL)) {
-        spread->n_copies = 0;
-        return;
-    }
+    if (listings == NULL || !catalogue_count_masters(replica->catalogue, &spread->n_masters, NULL))
+        return false;
     spread->n_copies = INT_MAX;
     spread->n_bytes = 0;
     for (unsigned i = 0; i < files->len; i++) {
@@ -135,12 +134,13 @@ static void measure(Replica *replica, Master *master, Subject subject, Spread *s
                                 : g_strcmp0(subject.topology_id, file->topology_id) != 0)
             continue;
         const Listing *listing = catalogue_find(listings, file->blob.key);
-        int count = plan_publication(listing, file) == PUBLISH_CONTENTS ? 0 : listing_count(listing);
+        int count = plan_publication(listing, file) == PUBLISH_CONTENTS ? NO_COPY : listing_count(listing);
         spread->n_copies = MIN(spread->n_copies, count);
         g_autofree char *path = vault_master_path(replica->vault, file->file);
         struct stat status;
         spread->n_bytes += stat(path, &status) == 0 ? status.st_size : 0;
     }
+    return true;
 }
 
 /* Until there is a change after the one `seen`, or `wait` has passed. Returns whether this master still
@@ -153,7 +153,7 @@ static bool await_change(Replica *replica, uint64_t *seen, Nanos wait)
            g_cond_wait_until(&replica->changed, &replica->lock, end))
         continue;
     *seen = replica->n_changes;
-    return replica->publisher != NULL;
+    return replica->publisher != NULL && fence_holds(replica->fence);
 }
 
 static void warn_if_short(const char *name, const Spread *spread, Nanos waited)
@@ -183,9 +183,9 @@ static bool await(Replica *replica, Master *master, Subject subject, json_object
     replica_update(replica);
     uint64_t seen = 0;
     for (Nanos left = 0; await_change(replica, &seen, left);) {
-        measure(replica, master, subject, &spread);
+        bool is_known = measure(replica, master, subject, &spread);
         Nanos waited = clock_now() - began;
-        left = plan_patience(&spread) - waited;
+        left = is_known ? plan_patience(&spread) - waited : RETRY_PAUSE;
         if (left <= 0) {
             warn_if_short(name, &spread, waited);
             return true;

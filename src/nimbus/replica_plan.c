@@ -215,7 +215,7 @@ Nanos plan_patience(const Spread *spread)
     if (spread->n_copies >= MAX(spread->least_copies, spread->n_masters))
         return 0;
     Nanos limit = spread->longest_wait > 0 ? spread->longest_wait : NEVER;
-    if (MAX(spread->n_copies, 1) < spread->least_copies)
+    if (spread->n_copies == NO_COPY || MAX(spread->n_copies, 1) < spread->least_copies)
         return limit;
     return MIN(limit, COURTESY + spread->n_bytes / SLOW_BYTES_PER_SECOND * SECOND);
 }

@@ -85,7 +85,7 @@ Publication plan_publication(const Listing *listing, const MasterFile *file);
 
 /* How far a change has spread. */
 typedef struct {
-    int n_copies; /* of the file that has fewest, the leader's own included */
+    int n_copies; /* of the file that has fewest, the leader's own included; NO_COPY until it is listed */
     int n_masters;
     int64_t n_bytes;
 

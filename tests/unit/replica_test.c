@@ -118,6 +118,7 @@ START_TEST(an_acknowledgement_waits_for_the_minimum_and_briefly_for_the_rest)
         {{1, 1, 0, 1, 60 * SECOND}, 0},
         {{3, 3, 0, 2, 60 * SECOND}, 0},
         {{0, 1, 0, 1, 60 * SECOND}, 5 * SECOND},
+        {{NO_COPY, 2, 0, 1, 60 * SECOND}, 60 * SECOND},
         {{2, 3, 0, 2, -SECOND}, 5 * SECOND},
         {{1, 2, 100000000, 1, 60 * SECOND}, 15 * SECOND},
         {{1, 2, 100000000, 1, 2 * SECOND}, 2 * SECOND},
