@@ -39,6 +39,7 @@ check_PROGRAMS += tests/unit/slot_test
 check_PROGRAMS += tests/unit/supervisor_test
 check_PROGRAMS += tests/unit/replica_test
 check_PROGRAMS += tests/unit/store_test
+check_PROGRAMS += tests/unit/takeover_test
 check_PROGRAMS += tests/unit/zookeeper_test
 check_PROGRAMS += tests/unit/values_test
 check_PROGRAMS += tests/unit/tracker_test

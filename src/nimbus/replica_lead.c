@@ -102,6 +102,27 @@ static bool put_in_place(Replica *replica, const Label *label, GError **error)
     return true;
 }
 
+/* The last leader recorded this file and went before it could list it, so no other master can get it. What it
+ * was to replace stands in, or an update that was cut off would take the blob or the topology with it. */
+static bool fall_back(Replica *replica, const MasterFile *file, GHashTable *listings, GError **error)
+{
+    g_autofree char *path = vault_master_path(replica->vault, file->file);
+    if (g_file_test(path, G_FILE_TEST_EXISTS))
+        return true;
+    /* A pending revision replaces what the present one's key names. */
+    g_autofree char *key = file->topology_id != NULL
+                               ? g_strconcat(file->topology_id, strrchr(file->blob.key, '-'), NULL)
+                               : g_strdup(file->blob.key);
+    const Listing *listing = catalogue_find(listings, key);
+    g_autofree char *copy = listing != NULL ? vault_find(replica->vault, listing, NULL) : NULL;
+    if (copy == NULL)
+        return true;
+    log_warn(SOURCE, "the blob '%s' keeps its earlier contents, since a change was lost with a master: %s",
+             key, file->topology_id != NULL ? "repeat the rebalance" : "upload it again");
+    g_autofree char *dir = g_path_get_dirname(path);
+    return files_share(copy, path, error) && files_sync(dir, error);
+}
+
 bool replica_check_fitness(Replica *replica, GError **error)
 {
     g_autoptr(GHashTable) listings = read_afresh(replica, error);
@@ -117,8 +138,9 @@ bool replica_hand_over(Replica *replica, Store *store, GError **error)
     g_autoptr(GPtrArray) files = master_files_in(store, error);
     g_autoptr(GHashTable) labels = index_labels(listings);
     for (unsigned i = 0; files != NULL && i < files->len; i++) {
-        const Label *label = g_hash_table_lookup(labels, ((const MasterFile *)files->pdata[i])->file);
-        if (label != NULL && !put_in_place(replica, label, error))
+        const MasterFile *file = files->pdata[i];
+        const Label *label = g_hash_table_lookup(labels, file->file);
+        if (label != NULL ? !put_in_place(replica, label, error) : !fall_back(replica, file, listings, error))
             return false;
     }
     return files != NULL;

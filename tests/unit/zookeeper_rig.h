@@ -63,7 +63,7 @@ static inline void zookeeper_start(void)
                         "admin.enableServer=false\n4lw.commands.whitelist=srvr\n",
                         zookeeper.dir, zookeeper.port);
     ck_assert(g_file_set_contents(conf, text, -1, NULL));
-    const char *jar =
+    const char *server =
         g_getenv("ZOOKEEPER_JAR") != NULL ? g_getenv("ZOOKEEPER_JAR") : "/usr/share/java/zookeeper.jar";
     const char *command[] = {"java",
                              "-Xmx128m",
@@ -71,7 +71,7 @@ static inline void zookeeper_start(void)
                              "-XX:+UseSerialGC",
                              "-XX:-UsePerfData",
                              "-cp",
-                             jar,
+                             server,
                              "org.apache.zookeeper.server.ZooKeeperServerMain",
                              conf,
                              NULL};

@@ -1,0 +1,135 @@
+/* What a leader acknowledges, and what its successor finds, on a real ZooKeeper. */
+#include "base/error.h"
+#include "nimbus/acl.h"
+#include "nimbus/master_files.h"
+#include "nimbus/replica.h"
+#include "store/zookeeper.h"
+#include "unit/nimbus_rig.h"
+#include "unit/suite.h"
+#include "unit/zookeeper_rig.h"
+
+static Zoo *zoo;
+static Fence *fence;
+static Replica *replica;
+
+static void begin_term(void)
+{
+    fence = zookeeper_lead(zoo);
+    store = zookeeper_store_open(fence, NULL);
+    ck_assert(replica_hand_over(replica, store, NULL));
+    service =
+        (Service){.master = master_open(settings, store, ignore_change, NULL, NULL), .conf = settings->conf};
+    g_autoptr(GPtrArray) nodes = g_ptr_array_new();
+    master_set_nodes(service.master, nodes);
+    replica_lead(replica, service.master, fence);
+}
+
+static void end_term(void)
+{
+    replica_follow(replica);
+    master_free(service.master);
+    store_close(store);
+    fence_free(fence);
+}
+
+/* The successor has what was copied, and none of the leader's own files. */
+static void fail_over(void)
+{
+    end_term();
+    files_remove("nimbus/blobs");
+    files_remove("nimbus/blobstore");
+    ck_assert(files_make_dir("nimbus/blobs", NULL) && files_make_dir("nimbus/blobstore", NULL));
+    begin_term();
+}
+
+static void start(void)
+{
+    scratch_enter();
+    scratch_write("test.yaml", "storm.local.dir: .");
+    g_unsetenv("STORM_HOME");
+    settings = settings_load("test.yaml", NULL, NULL);
+    zoo = zookeeper_connect();
+    ck_assert(zoo_add(zoo, "/nimbuses/127.0.0.1:1", NULL, ZOO_MODE_PARENTS, NULL, NULL));
+    replica = replica_open(settings, zoo, "127.0.0.1", 1, NULL);
+    begin_term();
+}
+
+static void stop(void)
+{
+    end_term();
+    replica_close(replica);
+    zoo_close(zoo);
+    settings_free(settings);
+    scratch_leave();
+}
+
+/* A NULL `acl` updates it. */
+static void upload(const char *key, const char *acl, const char *text)
+{
+    g_autofree char *session = master_begin_blob(service.master, key, acl, NULL);
+    ck_assert(inbox_append(master_blob_inbox(service.master), session, (const uint8_t *)text, strlen(text),
+                           clock_now(), NULL));
+    ck_assert(master_finish_blob(service.master, session, NULL));
+}
+
+START_TEST(a_leader_that_is_cut_off_acknowledges_nothing)
+{
+    conf_set_int(settings->conf, "topology.max.replication.wait.time.sec", 1);
+    conf_set_int(settings->conf, "topology.min.replication.count", 2);
+    upload("key", ACL_OPEN, "not copied");
+    fence_break(fence);
+    g_autoptr(GError) error = NULL;
+    ck_assert(!replica_await_blob(replica, service.master, "key", &error));
+    ck_assert_int_eq(error->code, ERROR_IN_DOUBT);
+}
+END_TEST
+
+START_TEST(an_update_that_is_lost_with_its_leader_leaves_the_blob)
+{
+    upload("key", ACL_OPEN, "acknowledged");
+    ck_assert(replica_await_blob(replica, service.master, "key", NULL));
+    replica_follow(replica);
+    upload("key", NULL, "never listed");
+
+    fail_over();
+    ck_assert(master_export_blob(service.master, "key", "found", &(int64_t){0}, NULL));
+    g_autofree char *text = NULL;
+    ck_assert(g_file_get_contents("found", &text, NULL, NULL));
+    ck_assert_str_eq(text, "acknowledged");
+}
+END_TEST
+
+/* In the first run it has taken effect, and in the second it still waits. */
+START_TEST(a_rebalance_that_is_lost_with_its_leader_leaves_the_topology)
+{
+    jar = inbox_begin(master_inbox(service.master), NULL, clock_now(), NULL);
+    ck_assert(inbox_finish(master_inbox(service.master), jar, NULL));
+    expect(SUBMIT("t", "{\"a\":1}", SOUND), RETURNED, "");
+    g_free(jar);
+    ck_assert(replica_await_topology(replica, service.master, "t", NULL));
+    replica_follow(replica);
+    g_autofree char *call =
+        g_strdup_printf(CALL("rebalance") "@11:1 't @12:2 @8:1 #%d @11:5 '{\"a\":2} 0 0", _i * 600);
+    expect(call, RETURNED, "");
+
+    fail_over();
+    g_autoptr(GPtrArray) files = master_files(service.master);
+    ck_assert_uint_eq(files->len, _i == 0 ? 3 : 6);
+    for (unsigned i = 0; i < files->len; i++) {
+        const MasterFile *file = files->pdata[i];
+        ck_assert(master_export_blob(service.master, file->blob.key, file->blob.key, &(int64_t){0}, NULL));
+    }
+    g_autofree char *id = oldest_id();
+    g_autoptr(json_object) conf = master_conf(service.master, id, NULL);
+    ck_assert_int_eq(conf_int(conf, "a", 0), 1);
+}
+END_TEST
+
+void add_tests(TCase *tests)
+{
+    tcase_add_unchecked_fixture(tests, zookeeper_start, zookeeper_stop);
+    tcase_add_checked_fixture(tests, start, stop);
+    tcase_add_test(tests, a_leader_that_is_cut_off_acknowledges_nothing);
+    tcase_add_test(tests, an_update_that_is_lost_with_its_leader_leaves_the_blob);
+    tcase_add_loop_test(tests, a_rebalance_that_is_lost_with_its_leader_leaves_the_topology, 0, 2);
+}
