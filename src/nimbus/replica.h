@@ -26,7 +26,8 @@ char *replica_find(Replica *replica, const char *key);
 
 /* Before master_open: puts the files that the store's records name where a master keeps them, and records the
  * users' blobs that Storm's masters stored. It fails, saying why, if another live master has more of the
- * blobs. What no live master has is logged, and is put in place whenever it turns up. */
+ * blobs. What no live master has is logged, and is put in place whenever it turns up. A change that was never
+ * listed is undone where it can be. */
 bool replica_hand_over(Replica *replica, Store *store, GError **error);
 
 /* Borrows both until replica_follow. */

@@ -102,9 +102,18 @@ static bool put_in_place(Replica *replica, const Label *label, GError **error)
     return true;
 }
 
+/* A key that stayed taken would keep clients from uploading it again. */
+static bool forget_blob(Store *store, const char *key, GError **error)
+{
+    log_warn(SOURCE, "forgetting the blob '%s', which Storm deleted, or whose upload was lost with a master",
+             key);
+    return store->remove_blob(store, key, error);
+}
+
 /* The last leader recorded this file and went before it could list it, so no other master can get it. What it
  * was to replace stands in, or an update that was cut off would take the blob or the topology with it. */
-static bool fall_back(Replica *replica, const MasterFile *file, GHashTable *listings, GError **error)
+static bool fall_back(Replica *replica, Store *store, const MasterFile *file, GHashTable *listings,
+                      GError **error)
 {
     g_autofree char *path = vault_master_path(replica->vault, file->file);
     if (g_file_test(path, G_FILE_TEST_EXISTS))
@@ -114,6 +123,8 @@ static bool fall_back(Replica *replica, const MasterFile *file, GHashTable *list
                                ? g_strconcat(file->topology_id, strrchr(file->blob.key, '-'), NULL)
                                : g_strdup(file->blob.key);
     const Listing *listing = catalogue_find(listings, key);
+    if (listing == NULL && file->topology_id == NULL)
+        return forget_blob(store, key, error);
     g_autofree char *copy = listing != NULL ? vault_find(replica->vault, listing, NULL) : NULL;
     if (copy == NULL)
         return true;
@@ -140,7 +151,8 @@ bool replica_hand_over(Replica *replica, Store *store, GError **error)
     for (unsigned i = 0; files != NULL && i < files->len; i++) {
         const MasterFile *file = files->pdata[i];
         const Label *label = g_hash_table_lookup(labels, file->file);
-        if (label != NULL ? !put_in_place(replica, label, error) : !fall_back(replica, file, listings, error))
+        if (label != NULL ? !put_in_place(replica, label, error)
+                          : !fall_back(replica, store, file, listings, error))
             return false;
     }
     return files != NULL;

@@ -99,6 +99,17 @@ START_TEST(an_update_that_is_lost_with_its_leader_leaves_the_blob)
 }
 END_TEST
 
+/* Storm's client does not upload a Maven artifact whose key exists. */
+START_TEST(a_new_blob_that_is_lost_with_its_leader_can_be_created_again)
+{
+    replica_follow(replica);
+    upload("dep-a.jar", ACL_OPEN, "never listed");
+    fail_over();
+    ck_assert_ptr_null(master_find_blob(service.master, "dep-a.jar", NULL));
+    upload("dep-a.jar", ACL_OPEN, "again");
+}
+END_TEST
+
 /* In the first run it has taken effect, and in the second it still waits. */
 START_TEST(a_rebalance_that_is_lost_with_its_leader_leaves_the_topology)
 {
@@ -131,5 +142,6 @@ void add_tests(TCase *tests)
     tcase_add_checked_fixture(tests, start, stop);
     tcase_add_test(tests, a_leader_that_is_cut_off_acknowledges_nothing);
     tcase_add_test(tests, an_update_that_is_lost_with_its_leader_leaves_the_blob);
+    tcase_add_test(tests, a_new_blob_that_is_lost_with_its_leader_can_be_created_again);
     tcase_add_loop_test(tests, a_rebalance_that_is_lost_with_its_leader_leaves_the_topology, 0, 2);
 }
