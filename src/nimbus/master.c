@@ -182,7 +182,7 @@ void master_free(Master *master)
     g_clear_pointer(&master->blob_inbox, inbox_free);
     g_clear_pointer(&master->downloads, downloads_free);
     g_mutex_clear(&master->lock);
-    g_clear_pointer(&master->postings, g_hash_table_unref);
+    g_clear_pointer(&master->duties, g_hash_table_unref);
     schedule_free(master->schedule);
     g_free(master->blobs_dir);
     g_free(master);

@@ -57,7 +57,7 @@ static bool carry_out(Master *master, const Decision *decision, GError **error)
 {
     TopologyRecord *topology = decision->topology;
     if (decision->kind != DECISION_EXPLAIN)
-        g_clear_pointer(&master->postings, g_hash_table_unref);
+        g_clear_pointer(&master->duties, g_hash_table_unref);
     if (decision->kind == DECISION_REMOVE)
         return remove_topology(master, topology, error);
     if (decision->kind == DECISION_EXPLAIN) {
@@ -128,9 +128,9 @@ void master_hear(Master *master, const char *node_id, const Beat *beats, size_t 
 typedef struct {
     const TopologyRecord *topology;
     int port;
-} Posting;
+} Duty;
 
-static GHashTable *list_postings(Master *master)
+static GHashTable *list_duties(Master *master)
 {
     GHashTable *by_node =
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_array_unref);
@@ -139,12 +139,12 @@ static GHashTable *list_postings(Master *master)
         const GPtrArray *sites = schedule_layout(master->schedule, topology)->sites;
         for (unsigned n = 0; n < sites->len; n++) {
             const Site *site = sites->pdata[n];
-            GArray *postings = g_hash_table_lookup(by_node, site->node);
-            if (postings == NULL) {
-                postings = g_array_new(false, false, sizeof(Posting));
-                g_hash_table_insert(by_node, g_strdup(site->node), postings);
+            GArray *duties = g_hash_table_lookup(by_node, site->node);
+            if (duties == NULL) {
+                duties = g_array_new(false, false, sizeof(Duty));
+                g_hash_table_insert(by_node, g_strdup(site->node), duties);
             }
-            g_array_append_vals(postings, &(Posting){topology, site->port}, 1);
+            g_array_append_vals(duties, &(Duty){topology, site->port}, 1);
         }
     }
     return by_node;
@@ -181,17 +181,17 @@ static void placement_free(void *pointer)
 GPtrArray *master_placements(Master *master, const char *node_id)
 {
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&master->lock);
-    if (master->postings == NULL)
-        master->postings = list_postings(master);
-    const GArray *postings = g_hash_table_lookup(master->postings, node_id);
+    if (master->duties == NULL)
+        master->duties = list_duties(master);
+    const GArray *duties = g_hash_table_lookup(master->duties, node_id);
     int64_t now_ms = wall_clock_ms();
     GPtrArray *placements = g_ptr_array_new_with_free_func(placement_free);
-    for (unsigned i = 0; postings != NULL && i < postings->len; i++) {
-        const Posting *posting = &g_array_index(postings, Posting, i);
-        const TopologyRecord *topology = posting->topology;
+    for (unsigned i = 0; duties != NULL && i < duties->len; i++) {
+        const Duty *duty = &g_array_index(duties, Duty, i);
+        const TopologyRecord *topology = duty->topology;
         Placement placement = {
             .topology_id = g_strdup(topology->id),
-            .port = posting->port,
+            .port = duty->port,
             .active = topology->status == STATUS_ACTIVE,
             .revision = topology->revision,
             .layout = g_strdup(topology->layout),

@@ -21,7 +21,7 @@ struct Master {
     Shelf *shelf;
     GPtrArray *topologies; /* TopologyRecord, oldest first */
     Schedule *schedule;
-    GHashTable *postings; /* node id -> its workers; NULL when out of date */
+    GHashTable *duties; /* node id -> its workers; NULL when out of date */
 };
 
 /* ---- Topologies ---- */
