@@ -174,6 +174,17 @@ GHashTable *catalogue_read(Catalogue *catalogue, GError **error)
     return g_steal_pointer(&listings);
 }
 
+GHashTable *catalogue_read_afresh(Catalogue *catalogue, GError **error)
+{
+    g_mutex_lock(&catalogue->reading);
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, catalogue->entries);
+    for (void *entry; g_hash_table_iter_next(&each, NULL, &entry);)
+        ((Entry *)entry)->is_stale = true;
+    g_mutex_unlock(&catalogue->reading);
+    return catalogue_read(catalogue, error);
+}
+
 GHashTable *catalogue_recall(Catalogue *catalogue)
 {
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&catalogue->lock);
@@ -198,11 +209,6 @@ static void doubt(Catalogue *catalogue, const char *name)
     Entry *entry = g_hash_table_lookup(catalogue->entries, name);
     if (entry != NULL)
         entry->is_stale = true;
-}
-
-void catalogue_doubt(Catalogue *catalogue, const Listing *listing)
-{
-    doubt(catalogue, listing->name);
 }
 
 bool catalogue_count_masters(Catalogue *catalogue, int *count, GError **error)

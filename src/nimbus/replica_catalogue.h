@@ -14,6 +14,9 @@ void catalogue_close(Catalogue *catalogue);
  * read again. It fails rather than leave anything out. */
 GHashTable *catalogue_read(Catalogue *catalogue, GError **error);
 
+/* The same, but it reads everything, since watches can lag behind an election. */
+GHashTable *catalogue_read_afresh(Catalogue *catalogue, GError **error);
+
 /* The last table that was read, without waiting. */
 GHashTable *catalogue_recall(Catalogue *catalogue);
 
@@ -22,9 +25,6 @@ const Listing *catalogue_find(GHashTable *listings, const char *key);
 
 /* Asks ZooKeeper about one key. */
 Listing *catalogue_ask(Catalogue *catalogue, const char *key, GError **error);
-
-/* Has the next read ask about this one, whether or not its watch has spoken yet. */
-void catalogue_doubt(Catalogue *catalogue, const Listing *listing);
 
 bool catalogue_count_masters(Catalogue *catalogue, int *count, GError **error);
 

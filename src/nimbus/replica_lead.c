@@ -21,18 +21,6 @@ static GHashTable *index_labels(GHashTable *listings)
 
 /* ---- Taking over ---- */
 
-/* A watch may not yet have told that a holder went with the last leader's session. */
-static GHashTable *read_afresh(Replica *replica, GError **error)
-{
-    g_autoptr(GHashTable) listings = catalogue_recall(replica->catalogue);
-    GHashTableIter each;
-    g_hash_table_iter_init(&each, listings);
-    for (void *listing; g_hash_table_iter_next(&each, NULL, &listing);)
-        if (!plan_is_current((Holding){listing, vault_held(replica->vault, listing)}))
-            catalogue_doubt(replica->catalogue, listing);
-    return catalogue_read(replica->catalogue, error);
-}
-
 static bool check_none_has_more(Replica *replica, GHashTable *listings, GError **error)
 {
     g_autoptr(GArray) holdings = g_array_new(false, false, sizeof(Holding));
@@ -136,13 +124,13 @@ static bool fall_back(Replica *replica, Store *store, const MasterFile *file, GH
 
 bool replica_check_fitness(Replica *replica, GError **error)
 {
-    g_autoptr(GHashTable) listings = read_afresh(replica, error);
+    g_autoptr(GHashTable) listings = catalogue_read_afresh(replica->catalogue, error);
     return listings != NULL && check_none_has_more(replica, listings, error);
 }
 
 bool replica_hand_over(Replica *replica, Store *store, GError **error)
 {
-    g_autoptr(GHashTable) listings = read_afresh(replica, error);
+    g_autoptr(GHashTable) listings = catalogue_read_afresh(replica->catalogue, error);
     if (listings == NULL || !check_none_has_more(replica, listings, error) ||
         !shelve_storms_blobs(replica, store, listings, error))
         return false;

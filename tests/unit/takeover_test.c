@@ -8,6 +8,8 @@
 #include "unit/suite.h"
 #include "unit/zookeeper_rig.h"
 
+#include <stdatomic.h>
+
 static Zoo *zoo;
 static Fence *fence;
 static Replica *replica;
@@ -136,6 +138,30 @@ START_TEST(a_rebalance_that_is_lost_with_its_leader_leaves_the_topology)
 }
 END_TEST
 
+static void hold_up(void *is_held)
+{
+    atomic_store((atomic_bool *)is_held, true);
+    zookeeper_wait_until(!atomic_load((atomic_bool *)is_held));
+}
+
+/* As after a reconnection, when the election is over before every watch has been armed again. */
+START_TEST(a_candidate_does_not_trust_watches_that_lag)
+{
+    upload("key", ACL_OPEN, "old");
+    ck_assert(replica_await_blob(replica, service.master, "key", NULL));
+    replica_follow(replica);
+    atomic_bool is_held = false;
+    ZooWatch *watch = zoo_watch(zoo, "/quiet", ZOO_WATCH_DATA, hold_up, &is_held);
+    zookeeper_wait_until(atomic_load(&is_held));
+    ck_assert(replica_check_fitness(replica, NULL));
+
+    ck_assert(zoo_add(zoo, "/blobstore/key/undialled:0:0-9", NULL, ZOO_MODE_EPHEMERAL, NULL, NULL));
+    ck_assert(!replica_check_fitness(replica, NULL));
+    atomic_store(&is_held, false);
+    zoo_watch_free(watch);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     tcase_add_unchecked_fixture(tests, zookeeper_start, zookeeper_stop);
@@ -144,4 +170,5 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, an_update_that_is_lost_with_its_leader_leaves_the_blob);
     tcase_add_test(tests, a_new_blob_that_is_lost_with_its_leader_can_be_created_again);
     tcase_add_loop_test(tests, a_rebalance_that_is_lost_with_its_leader_leaves_the_topology, 0, 2);
+    tcase_add_test(tests, a_candidate_does_not_trust_watches_that_lag);
 }
