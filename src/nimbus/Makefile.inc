@@ -27,7 +27,7 @@ libcore_a_SOURCES += \
 	src/nimbus/posting.c src/nimbus/posting.h \
 	src/nimbus/rebalance.c src/nimbus/rebalance.h \
 	src/nimbus/replica.c src/nimbus/replica.h src/nimbus/replica_state.h \
-	src/nimbus/replica_copy.c src/nimbus/replica_lead.c \
+	src/nimbus/replica_cluster.c src/nimbus/replica_copy.c src/nimbus/replica_lead.c \
 	src/nimbus/replica_catalogue.c src/nimbus/replica_catalogue.h \
 	src/nimbus/replica_plan.c src/nimbus/replica_plan.h \
 	src/nimbus/replica_vault.c src/nimbus/replica_vault.h \

@@ -90,13 +90,18 @@ Ballot *ballot_open(Zoo *zoo, const char *local_dir, const char *host, int port,
     return ballot;
 }
 
+static void remove_entry(Ballot *ballot)
+{
+    ZooStat stat;
+    if (zoo_stat(ballot->zoo, ballot->entry, &stat, NULL) && stat.owner == ballot->session)
+        zoo_remove(ballot->zoo, ballot->entry, ZOO_ANY_VERSION, NULL);
+}
+
 void ballot_close(Ballot *ballot)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(ballot->watches); i++)
         zoo_watch_free(ballot->watches[i]);
-    ZooStat stat;
-    if (zoo_stat(ballot->zoo, ballot->entry, &stat, NULL) && stat.owner == ballot->session)
-        zoo_remove(ballot->zoo, ballot->entry, ZOO_ANY_VERSION, NULL);
+    remove_entry(ballot);
     g_array_unref(ballot->candidates);
     g_mutex_clear(&ballot->lock);
     candidate_clear(&ballot->self);
@@ -234,6 +239,12 @@ bool ballot_withdraw(Ballot *ballot, GError **error)
 {
     atomic_store(&ballot->is_stale, true);
     return ballot->ticket == NULL || zoo_remove(ballot->zoo, ballot->ticket, ZOO_ANY_VERSION, error);
+}
+
+void ballot_leave(Ballot *ballot)
+{
+    ballot_withdraw(ballot, NULL);
+    remove_entry(ballot);
 }
 
 const char *ballot_ticket(const Ballot *ballot)

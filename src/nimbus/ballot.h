@@ -22,6 +22,9 @@ bool ballot_look(Ballot *ballot, int *place, GError **error);
 bool ballot_enter(Ballot *ballot, GError **error);
 bool ballot_withdraw(Ballot *ballot, GError **error);
 
+/* Gives up the ticket and, until the next look, the entry, so that nobody waits for this master. */
+void ballot_leave(Ballot *ballot);
+
 /* The path of the ticket that the last look found, or NULL. */
 const char *ballot_ticket(const Ballot *ballot);
 

@@ -137,12 +137,22 @@ static void step_down(Leader *leader)
     term_close(term);
 }
 
+/* A master whose files are another cluster's takes no part, as if it had no connection. */
+static bool look(Leader *leader, int *place, GError **error)
+{
+    if (replica_check_cluster(leader->office.replica, error))
+        return ballot_look(leader->ballot, place, error);
+    if (!is_outage(*error))
+        ballot_leave(leader->ballot);
+    return false;
+}
+
 /* Takes steps until there is none. It is false if that is to be tried again soon. */
 static bool follow_election(Leader *leader, GError **error)
 {
     for (bool is_done = true; is_done;) {
         Standing standing = {.is_in_doubt = leader->term == NULL || !term_holds(leader->term)};
-        standing.is_connected = ballot_look(leader->ballot, &standing.place, error);
+        standing.is_connected = look(leader, &standing.place, error);
         switch (election_step(&leader->election, standing, clock_now())) {
         case ELECTION_WAIT:
             if (standing.is_connected && standing.place > 0 && !leader->has_said_standby) {

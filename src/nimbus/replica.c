@@ -45,10 +45,12 @@ Replica *replica_open(const Settings *settings, Zoo *zoo, const char *host, int 
     *replica = (Replica){
         .settings = settings,
         .self = g_strdup_printf("%s:%d", host, port),
+        .zoo = zoo,
         .vault = vault,
         .downloads = downloads_new(conf_int(settings->conf, "nimbus.blobstore.expiration.secs", 0) * SECOND),
         .troubles = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
     };
+    g_mutex_init(&replica->checking);
     g_mutex_init(&replica->lock);
     g_cond_init(&replica->changed);
     replica->catalogue = catalogue_open(zoo, on_changed, replica);
@@ -64,6 +66,7 @@ void replica_close(Replica *replica)
     downloads_free(replica->downloads);
     vault_free(replica->vault);
     g_hash_table_unref(replica->troubles);
+    g_mutex_clear(&replica->checking);
     g_mutex_clear(&replica->lock);
     g_cond_clear(&replica->changed);
     g_free(replica->self);

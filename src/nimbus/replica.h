@@ -16,6 +16,11 @@ Replica *replica_open(const Settings *settings, Zoo *zoo, const char *host, int 
 /* No call may be running. */
 void replica_close(Replica *replica);
 
+/* Fails with ERROR_CONFLICT, naming the remedies, if this master has files from another cluster than the one
+ * that ZooKeeper holds now. Otherwise it remembers the cluster's id, which it creates if there is none. While
+ * this fails, nothing is copied, removed or handed over. */
+bool replica_check_cluster(Replica *replica, GError **error);
+
 /* ---- Leading ---- */
 
 /* Fails, saying why, if another live master has more of the blobs. */

@@ -116,7 +116,8 @@ Nanos replica_copy(void *pointer)
     Replica *replica = pointer;
     Nanos next = downloads_expire(replica->downloads, clock_now());
     g_autoptr(GHashTable) listings = catalogue_read(replica->catalogue, NULL);
-    if (listings == NULL)
+    /* In this order, or ZooKeeper could be emptied between the two. The election logs a refusal. */
+    if (listings == NULL || !replica_check_cluster(replica, NULL))
         return clock_now() + RETRY_PAUSE;
     Nanos next_sweep = vault_sweep(replica->vault, listings, clock_now());
     next = MIN(next, next_sweep);

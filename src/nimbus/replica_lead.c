@@ -125,13 +125,15 @@ static bool fall_back(Replica *replica, Store *store, const MasterFile *file, GH
 bool replica_check_fitness(Replica *replica, GError **error)
 {
     g_autoptr(GHashTable) listings = catalogue_read_afresh(replica->catalogue, error);
-    return listings != NULL && check_none_has_more(replica, listings, error);
+    return listings != NULL && replica_check_cluster(replica, error) &&
+           check_none_has_more(replica, listings, error);
 }
 
 bool replica_hand_over(Replica *replica, Store *store, GError **error)
 {
     g_autoptr(GHashTable) listings = catalogue_read_afresh(replica->catalogue, error);
-    if (listings == NULL || !check_none_has_more(replica, listings, error) ||
+    if (listings == NULL || !replica_check_cluster(replica, error) ||
+        !check_none_has_more(replica, listings, error) ||
         !shelve_storms_blobs(replica, store, listings, error))
         return false;
     g_autoptr(GPtrArray) files = master_files_in(store, error);

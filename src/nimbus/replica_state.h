@@ -12,11 +12,14 @@
 struct Replica {
     const Settings *settings;
     char *self; /* HOST:PORT */
+    Zoo *zoo;
     Vault *vault;
     Catalogue *catalogue;
     Downloads *downloads;
     Master *master; /* these two are set before the publisher starts, and until it has stopped */
     Fence *fence;
+
+    GMutex checking; /* held by replica_check_cluster */
 
     GMutex lock; /* for the rest */
     Chore *copier;

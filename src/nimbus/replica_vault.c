@@ -60,6 +60,22 @@ void vault_free(Vault *vault)
     g_free(vault);
 }
 
+static bool is_empty(const char *dir)
+{
+    g_auto(GStrv) names = files_list(dir);
+    return names[0] == NULL;
+}
+
+bool vault_is_empty(const Vault *vault)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(masters_own); i++) {
+        g_autofree char *dir = vault_master_path(vault, masters_own[i]);
+        if (!is_empty(dir))
+            return false;
+    }
+    return is_empty(vault->dir);
+}
+
 char *vault_digest(const char *path, int64_t *size, GError **error)
 {
     int file = open(path, O_RDONLY | O_CLOEXEC);

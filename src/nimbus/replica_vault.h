@@ -14,6 +14,9 @@ typedef struct Vault Vault;
 Vault *vault_open(const char *local_dir, GError **error);
 void vault_free(Vault *vault);
 
+/* Whether there is neither a copy nor a file of the leader's. */
+bool vault_is_empty(const Vault *vault);
+
 /* The caller frees each text that these return. */
 
 /* The SHA-256 of any file. It heeds the thread's current GCancellable. */

@@ -1,14 +1,17 @@
 /* What a leader acknowledges, and what its successor finds, on a real ZooKeeper. */
 #include "base/error.h"
 #include "nimbus/acl.h"
+#include "nimbus/leader.h"
 #include "nimbus/master_files.h"
 #include "nimbus/replica.h"
+#include "nimbus/replica_vault.h"
 #include "store/zookeeper.h"
 #include "unit/nimbus_rig.h"
 #include "unit/suite.h"
 #include "unit/zookeeper_rig.h"
 
 #include <stdatomic.h>
+#include <stdio.h>
 
 static Zoo *zoo;
 static Fence *fence;
@@ -162,6 +165,78 @@ START_TEST(a_candidate_does_not_trust_watches_that_lag)
 }
 END_TEST
 
+/* Runs a whole master on the same directory, under another root, until it leads or `span` is over. */
+static bool leads_under(const char *root, Nanos span)
+{
+    g_autoptr(json_object) conf = zookeeper_conf();
+    g_autofree char *path = g_strconcat(conf_string(conf, "storm.zookeeper.root", NULL), root, NULL);
+    conf_overlay(settings->conf, conf);
+    conf_set_string(settings->conf, "storm.zookeeper.root", path);
+    conf_set_string(settings->conf, "storm.local.hostname", "127.0.0.1");
+    conf_set_int(settings->conf, "nimbus.thrift.port", 1);
+    g_autoptr(Leader) leader = leader_open(settings, NULL);
+    g_autofree char *term = g_strconcat(root, ZNODE_BORA "/term", NULL);
+    for (Nanos end = clock_now() + span; clock_now() < end; g_usleep(10000)) {
+        g_main_context_iteration(NULL, false);
+        if (zoo_stat(zoo, term, NULL, NULL))
+            return true;
+    }
+    return false;
+}
+
+static void put_id(const char *path, const char *text)
+{
+    g_autoptr(GBytes) data = g_bytes_new(text, strlen(text));
+    ck_assert(zoo_put(zoo, path, data, ZOO_MODE_PARENTS, NULL));
+}
+
+START_TEST(a_master_under_the_wrong_root_keeps_its_files_until_they_are_moved_away)
+{
+    upload("key", ACL_OPEN, "precious");
+    ck_assert(replica_await_blob(replica, service.master, "key", NULL));
+    end_term();
+    replica_close(replica);
+
+    ck_assert(!leads_under("/mistyped", VAULT_GRACE + SECOND / 2));
+    ck_assert_uint_eq(scratch_count("nimbus/replicas"), 1);
+    ck_assert_uint_eq(scratch_count("nimbus/blobstore"), 1);
+    ck_assert(!zoo_stat(zoo, "/mistyped", NULL, NULL));
+
+    ck_assert_int_eq(rename("nimbus", "aside"), 0);
+    ck_assert(leads_under("/mistyped", ZOOKEEPER_PATIENCE));
+
+    /* It has no files, and so takes the first cluster's id again. */
+    replica = replica_open(settings, zoo, "127.0.0.1", 1, NULL);
+    begin_term();
+}
+END_TEST
+
+START_TEST(a_running_master_notices_that_the_cluster_is_another)
+{
+    static const char *const ids[] = {NULL, "{\"format\":1,\"id\":\"other\"}", "{\"format\":2}"};
+    static const char *const causes[] = {"has no cluster id", "has the cluster other", "newer format"};
+    upload("key", ACL_OPEN, "precious");
+    ck_assert(replica_await_blob(replica, service.master, "key", NULL));
+    if (ids[_i] != NULL)
+        put_id("/bora/cluster-id", ids[_i]);
+    else
+        ck_assert(zoo_remove(zoo, "/bora/cluster-id", ZOO_ANY_VERSION, NULL));
+
+    g_autoptr(GError) error = NULL;
+    ck_assert(!replica_hand_over(replica, store, &error));
+    ck_assert_contains(error->message, causes[_i]);
+    if (error->code == ERROR_CONFLICT) {
+        ck_assert_contains(error->message, "storm.zookeeper.root");
+        ck_assert_contains(error->message, "/nimbus away");
+    }
+
+    g_autofree char *remembered = NULL;
+    ck_assert(g_file_get_contents("nimbus/cluster-id", &remembered, NULL, NULL));
+    put_id("/bora/cluster-id", remembered);
+    ck_assert(replica_check_fitness(replica, NULL));
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     tcase_add_unchecked_fixture(tests, zookeeper_start, zookeeper_stop);
@@ -171,4 +246,6 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_new_blob_that_is_lost_with_its_leader_can_be_created_again);
     tcase_add_loop_test(tests, a_rebalance_that_is_lost_with_its_leader_leaves_the_topology, 0, 2);
     tcase_add_test(tests, a_candidate_does_not_trust_watches_that_lag);
+    tcase_add_test(tests, a_master_under_the_wrong_root_keeps_its_files_until_they_are_moved_away);
+    tcase_add_loop_test(tests, a_running_master_notices_that_the_cluster_is_another, 0, 3);
 }
