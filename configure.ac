@@ -39,6 +39,7 @@ AC_ARG_WITH([sanitizer],
   [AS_HELP_STRING([--with-sanitizer=LIST], [build with -fsanitize=LIST, such as address,undefined or thread])],
   [SANITIZER_FLAGS="-fsanitize=$withval -fno-sanitize-recover=all -fno-omit-frame-pointer"])
 AC_SUBST([SANITIZER_FLAGS])
+AM_CONDITIONAL([THREAD_SANITIZER], [test "$with_sanitizer" = thread])
 
 AC_CONFIG_FILES([Makefile])
 AC_OUTPUT

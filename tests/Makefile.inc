@@ -4,7 +4,8 @@ AM_CPPFLAGS += -I$(top_srcdir)/tests -DVECTORS_DIR='"$(abs_top_srcdir)/tests/vec
 LDADD = libtestmain.a $(CORE_LIBS) $(CHECK_LIBS)
 check_LIBRARIES = libtestmain.a
 libtestmain_a_SOURCES = tests/unit/main.c tests/unit/nimbus_rig.h \
-	tests/unit/rig.c tests/unit/rig.h tests/unit/schedule_rig.h tests/unit/scratch.h tests/unit/suite.h tests/unit/zookeeper_rig.h
+	tests/unit/rig.c tests/unit/rig.h tests/unit/schedule_rig.h tests/unit/scratch.h tests/unit/suite.h \
+	tests/unit/tsan_hints.h tests/unit/zookeeper_rig.h
 AM_TESTS_ENVIRONMENT = G_SLICE=always-malloc G_DEBUG=fatal-criticals; export G_SLICE G_DEBUG;
 TESTS = $(check_PROGRAMS)
 EXTRA_DIST += tests/unit/recorded.h tests/vectors
@@ -50,6 +51,8 @@ check_PROGRAMS += tests/unit/multilang_test
 check_PROGRAMS += tests/unit/figures_test
 check_PROGRAMS += tests/unit/statistics_test
 
+# A simulation has one thread.
+if !THREAD_SANITIZER
 SIM_ENGINE_SOURCES = tests/sim/actor.h tests/sim/crew.c tests/sim/inline_lane.c tests/sim/model.c tests/sim/model.h \
 	tests/sim/seeds.h tests/sim/shell_lane.c
 check_PROGRAMS += tests/sim/engine_sim_test
@@ -67,6 +70,7 @@ libcounted_a_CFLAGS = $(AM_CFLAGS) -fsanitize-coverage=trace-pc
 check_PROGRAMS += tests/sim/growth_test
 tests_sim_growth_test_SOURCES = tests/sim/growth_test.c tests/sim/crowd.c tests/sim/crowd.h
 tests_sim_growth_test_LDADD = libcounted.a $(LDADD)
+endif
 
 noinst_PROGRAMS = bench/scheduling
 bench_scheduling_SOURCES = bench/scheduling.c tests/sim/crowd.c tests/sim/crowd.h

@@ -1,5 +1,9 @@
 #include "unit/suite.h"
 
+#ifdef __SANITIZE_THREAD__
+#include "unit/tsan_hints.h"
+#endif
+
 #include <glib.h>
 #include <stdlib.h>
 

@@ -132,7 +132,9 @@ static void count_expiries(ZooEvent event, G_GNUC_UNUSED void *nothing)
 /* A second handle takes the session over, and closes it. The first may win it back in between. */
 static void end_session(void)
 {
+    g_mutex_lock(&zoo->lock);
     const clientid_t session = *zoo_client_id(zoo->handle);
+    g_mutex_unlock(&zoo->lock);
     g_autofree char *address = g_strdup_printf("127.0.0.1:%d", zookeeper.port);
     zoo_set_debug_level(ZOO_LOG_LEVEL_ERROR);
     while (n_expiries == 0) {

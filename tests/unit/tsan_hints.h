@@ -1,0 +1,79 @@
+/* For main.c, under ThreadSanitizer, which cannot see the order that GLib's futexes and atomics impose. These
+ * definitions take the place of GLib's, call them, and tell it. */
+#pragma once
+
+#include <dlfcn.h>
+#include <gio/gio.h>
+#include <sanitizer/tsan_interface.h>
+
+#define GLIBS(function) ((__typeof__(&(function)))dlsym(RTLD_NEXT, #function))
+
+/* What happens inside these libraries is equally hidden from it. */
+const char *__tsan_default_suppressions(void);
+const char *__tsan_default_suppressions(void)
+{
+    return "called_from_lib:libglib-2.0.so\n"
+           "called_from_lib:libgobject-2.0.so\n"
+           "called_from_lib:libgio-2.0.so\n"
+           "called_from_lib:libzookeeper_mt.so\n"
+           "called_from_lib:libzmq.so\n"
+           "race:libzmq.so\n"
+           "mutex:_get_type_once\n" /* it sees GObject's tail call to unlock, and not the lock */
+           "race_top:^answer$\n";   /* in zoo_calls.c, which is handed its call by ZooKeeper's client */
+}
+
+void g_mutex_lock(GMutex *mutex)
+{
+    GLIBS(g_mutex_lock)(mutex);
+    __tsan_acquire(mutex);
+}
+
+void g_mutex_unlock(GMutex *mutex)
+{
+    __tsan_release(mutex);
+    GLIBS(g_mutex_unlock)(mutex);
+}
+
+void g_cond_wait(GCond *cond, GMutex *mutex)
+{
+    __tsan_release(mutex);
+    GLIBS(g_cond_wait)(cond, mutex);
+    __tsan_acquire(mutex);
+}
+
+gboolean g_cond_wait_until(GCond *cond, GMutex *mutex, gint64 end_time)
+{
+    __tsan_release(mutex);
+    gboolean signalled = GLIBS(g_cond_wait_until)(cond, mutex, end_time);
+    __tsan_acquire(mutex);
+    return signalled;
+}
+
+/* A task goes to its thread and back. */
+
+static void run_task(GTask *task, void *source, void *data, GCancellable *cancellable)
+{
+    __tsan_acquire(task);
+    ((GTaskThreadFunc)g_object_get_data(G_OBJECT(task), "run"))(task, source, data, cancellable);
+    __tsan_release(task);
+}
+
+void g_task_run_in_thread(GTask *task, GTaskThreadFunc run)
+{
+    g_object_set_data(G_OBJECT(task), "run", (void *)run);
+    __tsan_release(task);
+    GLIBS(g_task_run_in_thread)(task, run_task);
+}
+
+static void end_task(GObject *source, GAsyncResult *task, void *data)
+{
+    __tsan_acquire(task);
+    ((GAsyncReadyCallback)g_object_get_data(G_OBJECT(task), "end"))(source, task, data);
+}
+
+GTask *g_task_new(void *source, GCancellable *cancellable, GAsyncReadyCallback end, void *data)
+{
+    GTask *task = GLIBS(g_task_new)(source, cancellable, end != NULL ? end_task : NULL, data);
+    g_object_set_data(G_OBJECT(task), "end", (void *)end);
+    return task;
+}
