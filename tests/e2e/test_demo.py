@@ -59,9 +59,9 @@ def test_the_licence_is_counted_exactly(demo):
 @pytest.mark.parametrize(
     ("content", "expected"),
     [
-        (b"", {}),
+        pytest.param(b"", {}, marks=pytest.mark.slow),
         (TEXT.encode("utf-8-sig") + b" caf\xe9 ", {**COUNTS, "caf\ufffd": 1}),
-        (TEXT.encode("utf-16"), COUNTS),
+        pytest.param(TEXT.encode("utf-16"), COUNTS, marks=pytest.mark.slow),
     ],
     ids=["empty", "bom-crlf-invalid-byte", "utf-16"],
 )

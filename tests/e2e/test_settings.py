@@ -14,11 +14,14 @@ from harness.settings import PAGE, fresh_page, read_table
 GROUPS = read_table()
 SETTINGS = {setting.key: setting for group in GROUPS for setting in group.settings}
 HONOURED = {s.key: group.words for group in GROUPS if group.support == "SECTION" for s in group.settings}
-# The code names these only to reserve task ids, or to store what Storm's daemons would.
+# The code names these only to reserve task ids, to store what Storm's daemons would, or to refuse or drop them.
 ONLY_MENTIONED = {
     "logs.groups",
     "logs.users",
     "storm.cgroup.hierarchy.dir",
+    "storm.log4j2.conf.dir",
+    "storm.messaging.netty.authentication",
+    "storm.messaging.netty.tls.enable",
     "storm.zookeeper.superACL",
     "storm.zookeeper.topology.auth.payload",
     "storm.zookeeper.topology.auth.scheme",
