@@ -163,10 +163,11 @@ static bool publish(Replica *replica, const MasterFile *file, const Listing *lis
                    .sequence = (listing != NULL ? listing->sequence : 0) + (publication == PUBLISH_CONTENTS),
                    .size = known != NULL ? known->size : 0};
     g_autofree char *path = vault_master_path(replica->vault, file->file);
-    g_autofree char *digest =
-        known != NULL ? g_strdup(known->digest) : vault_digest(path, &label.size, error);
-    label.digest = digest;
-    if (digest == NULL || !catalogue_publish(replica->catalogue, replica->fence, listing, &label, error))
+    g_autofree char *digest = known == NULL ? vault_digest(path, &label.size, error) : NULL;
+    if (known == NULL && digest == NULL)
+        return false;
+    label.digest = known != NULL ? known->digest : digest;
+    if (!catalogue_publish(replica->catalogue, replica->fence, listing, &label, error))
         return false;
     return known != NULL || vault_unite(replica->vault, &label, error);
 }

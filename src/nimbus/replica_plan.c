@@ -133,11 +133,6 @@ char *listing_name_of(const char *key)
     return g_strdup(key);
 }
 
-bool listing_is_labelled(const Listing *listing)
-{
-    return listing->label != NULL && listing->label->sequence == listing->sequence;
-}
-
 /* Storm's masters hold 0 while they do not know how old their copy is. */
 int listing_target(const Listing *listing)
 {

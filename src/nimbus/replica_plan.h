@@ -49,7 +49,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Listing, listing_unref)
 char *listing_name_of(const char *key);
 
 /* Whether the label describes the latest contents, which Storm's masters may have replaced. */
-bool listing_is_labelled(const Listing *listing);
+static inline bool listing_is_labelled(const Listing *listing)
+{
+    return listing->label != NULL && listing->label->sequence == listing->sequence;
+}
 
 /* The sequence number to have: the label's, or else the latest that is on offer. It may be NO_COPY. */
 int listing_target(const Listing *listing);

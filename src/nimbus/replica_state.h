@@ -30,8 +30,8 @@ struct Replica {
 };
 
 /* The two chores. Each returns when it is next due. */
-Nanos replica_copy(void *replica);
-Nanos replica_publish(void *replica);
+Nanos replica_copy(void *pointer);
+Nanos replica_publish(void *pointer);
 
 /* Logs a blob's trouble, unless that is no news. NULL says that it has none. */
 void replica_note_trouble(Replica *replica, const char *key, const char *trouble);

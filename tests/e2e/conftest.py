@@ -100,7 +100,9 @@ def new_multi(tmp_path_factory):
     return make
 
 
-@pytest.fixture(scope="module", params=[pytest.param("stock", marks=pytest.mark.stock), "bora"])
+@pytest.fixture(
+    scope="module", params=[pytest.param("stock", marks=[pytest.mark.stock, pytest.mark.slow]), "bora"]
+)
 def cluster(request):
     return request.getfixturevalue(request.param)
 

@@ -180,6 +180,7 @@ def test_a_missing_topology_has_its_own_status(cluster):
     fails(cluster, NOT_FOUND, "tap", "ghost")
 
 
+@pytest.mark.slow
 @pytest.mark.stock
 def test_logs_need_boras_master(stock):
     assert "needs Bora's master" in fails(stock, REFUSED, "logs", "any")
@@ -228,7 +229,6 @@ def test_seeds_are_tried_in_order(bora):
         (b"HTTP/1.1 400 Bad Request\r\n\r\n", "does not speak framed Thrift"),
         (b"\0\0\0\3abc", "malformed"),
         (b"", "hung up"),
-        (None, "did not answer getLeader within 1 s"),
     ],
 )
 def test_a_peer_that_is_no_master(bora, reply, message):
@@ -239,11 +239,18 @@ def test_a_peer_that_is_no_master(bora, reply, message):
 
     with socket.create_server(("127.0.0.1", 0)) as listener:
         options = ["--nimbus", f"127.0.0.1:{listener.getsockname()[1]}"]
-        if reply is None:
-            options += ["-c", "storm.thrift.socket.timeout.ms=1000"]
-        else:
-            threading.Thread(target=answer, args=[listener], daemon=True).start()
+        threading.Thread(target=answer, args=[listener], daemon=True).start()
         assert message in fails(bora, UNREACHABLE, "list", *options)
+
+
+def test_a_peer_that_says_nothing(bora):
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        options = ["--nimbus", f"127.0.0.1:{listener.getsockname()[1]}"]
+        result = bora.bora("list", *options, "-c", "storm.thrift.socket.timeout.ms=1000", check=False)
+    waiting, failure = result.stderr.splitlines()
+    assert (result.returncode, result.stdout) == (UNREACHABLE, "")
+    assert "waiting for an answer" in waiting
+    assert "did not answer getLeader within 1 s" in failure
 
 
 def test_config_says_where_local_settings_come_from(bora):

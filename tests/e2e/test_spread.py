@@ -19,7 +19,6 @@ CALM = {f"topology.{who}.wait.progressive.level3.sleep.millis": 20 for who in ("
     "topology.bolt.wait.progressive.level2.count": 1
 }
 # Several of Storm's workers take long to start.
-CLUSTERS = [pytest.param("stock", marks=[pytest.mark.stock, pytest.mark.slow]), "bora"]
 
 
 def java_hash(numbers):
@@ -31,11 +30,6 @@ def java_hash(numbers):
 
 def is_bora(cluster):
     return isinstance(cluster, BoraCluster)
-
-
-@pytest.fixture(scope="module", params=CLUSTERS)
-def cluster(request):
-    return request.getfixturevalue(request.param)
 
 
 @pytest.fixture(scope="module")

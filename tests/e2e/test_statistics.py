@@ -25,13 +25,6 @@ WINDOWS = ["600", "10800", "86400", ALL_TIME]
 EXACT = {"topology.stats.sample.rate": 1.0}  # so that Storm counts every tuple too
 
 
-@pytest.fixture(
-    scope="module", params=[pytest.param("stock", marks=[pytest.mark.stock, pytest.mark.slow]), "bora"]
-)
-def cluster(request):
-    return request.getfixturevalue(request.param)
-
-
 @pytest.fixture(scope="module")
 def counted(cluster, deploy):
     with deploy(cluster, "Counted", EXACT) as topology:

@@ -2,7 +2,7 @@
 
 import pytest
 
-from test_spread import CARGO, CLUSTERS, KRYO, is_bora
+from test_spread import CARGO, KRYO, is_bora
 
 CONF = KRYO | {
     "topology.workers": 2,
@@ -10,11 +10,6 @@ CONF = KRYO | {
     "topology.kryo.register": [*KRYO["topology.kryo.register"], "no.such.Class"],
     "topology.skip.missing.kryo.registrations": True,
 }
-
-
-@pytest.fixture(scope="module", params=CLUSTERS)
-def cluster(request):
-    return request.getfixturevalue(request.param)
 
 
 @pytest.fixture(scope="module")
