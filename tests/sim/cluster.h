@@ -167,9 +167,9 @@ void chief_rebalance(World *world, Chief *chief);
 
 /* ---- cluster_host.c: supervisors and workers ---- */
 
-void host_tick(World *world, void *host, GArray *unused);
-void host_on_watch(World *world, void *host, GArray *unused);
-void host_on_push(World *world, void *host, GArray *unused);
+void host_tick(World *world, void *subject, GArray *cargo);
+void host_on_watch(World *world, void *subject, GArray *cargo);
+void host_on_push(World *world, void *subject, GArray *cargo);
 void host_on_connection(World *world, Host *host);
 void host_crash_supervisor(Host *host);
 void host_crash_worker(World *world, Host *host, Berth *berth);

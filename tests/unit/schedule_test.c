@@ -169,13 +169,13 @@ END_TEST
 static const struct {
     const char *shape;
     int n_workers;
-    const char *next_shape;
     int next_n_workers;
+    const char *next_shape;
     const char *layout;
 } rebalances[] = {
-    {"_2 3 3", 2, NULL, 2, "a1:1,3,5,7 b1:2,4,6,8"}, {"_2 6", 2, NULL, 3, "a1:1,3,5 b1:2,4,6 c1:7,8"},
-    {"1 1 1 1", 1, NULL, 2, "a1:1,2 b1:3,4"},        {"3 3", 3, NULL, 2, "a1:1,3,4 b1:2,5,6"},
-    {"2 2/4", 2, "2 4", 2, "a1:1,3,5 b1:2,4,6"},     {"1/2 3", 2, "2 3", 2, "a1:1,4 b1:2,3,5"},
+    {"_2 3 3", 2, 2, NULL, "a1:1,3,5,7 b1:2,4,6,8"}, {"_2 6", 2, 3, NULL, "a1:1,3,5 b1:2,4,6 c1:7,8"},
+    {"1 1 1 1", 1, 2, NULL, "a1:1,2 b1:3,4"},        {"3 3", 3, 2, NULL, "a1:1,3,4 b1:2,5,6"},
+    {"2 2/4", 2, 2, "2 4", "a1:1,3,5 b1:2,4,6"},     {"1/2 3", 2, 2, "2 3", "a1:1,4 b1:2,3,5"},
 };
 
 START_TEST(a_rebalance_keeps_what_it_can_in_place)

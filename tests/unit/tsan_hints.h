@@ -77,3 +77,20 @@ GTask *g_task_new(void *source, GCancellable *cancellable, GAsyncReadyCallback e
     g_object_set_data(G_OBJECT(task), "end", (void *)end);
     return task;
 }
+
+/* The last holder of a box clears it after all the others have done with it. */
+
+static _Thread_local GDestroyNotify box_clearer;
+
+static void clear_box(void *box)
+{
+    __tsan_acquire(box);
+    box_clearer(box);
+}
+
+void g_atomic_rc_box_release_full(void *box, GDestroyNotify clear)
+{
+    __tsan_release(box);
+    box_clearer = clear;
+    GLIBS(g_atomic_rc_box_release_full)(box, clear_box);
+}
