@@ -59,7 +59,9 @@ def run_spread(
 
 
 def chain(bench: Bench, cluster: Cluster, tuning: Settings) -> list[float]:
-    return [rate(check_chain(run_spread(bench, cluster, ["chain"], tuning)))]
+    """Only Storm is tuned. With batching it leaves trees in unfinished batches once the spout stops."""
+    may_strand = int(str(ACKED["topology.max.spout.pending"])) if tuning else 0
+    return [rate(check_chain(run_spread(bench, cluster, ["chain"], tuning), may_strand=may_strand))]
 
 
 def check_outages(report: Report) -> Sequence[Report]:
