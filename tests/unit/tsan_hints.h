@@ -78,9 +78,11 @@ GTask *g_task_new(void *source, GCancellable *cancellable, GAsyncReadyCallback e
     return task;
 }
 
-/* The last holder of a box clears it after all the others have done with it. */
+/* The last holder of a box clears it after all the others have done with it, or with a table that holds it.
+ */
 
 static _Thread_local GDestroyNotify box_clearer;
+static _Thread_local GHashTable *released_table;
 
 static void clear_box(void *box)
 {
@@ -90,7 +92,18 @@ static void clear_box(void *box)
 
 void g_atomic_rc_box_release_full(void *box, GDestroyNotify clear)
 {
+    if (released_table != NULL)
+        __tsan_acquire(released_table);
     __tsan_release(box);
     box_clearer = clear;
     GLIBS(g_atomic_rc_box_release_full)(box, clear_box);
+}
+
+void g_hash_table_unref(GHashTable *table)
+{
+    GHashTable *outer = released_table;
+    __tsan_release(table);
+    released_table = table;
+    GLIBS(g_hash_table_unref)(table);
+    released_table = outer;
 }
