@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TypeVar
 
+from harness.network import Place
 from harness.paths import BORA, STORM
 from harness.system import HarnessError, free_ports, kill_and_wait, read_text, wait_for, works_in
 
@@ -58,6 +59,11 @@ class Cluster(ABC):
     @abstractmethod
     def stop(self) -> None:
         """Ends the daemons and their workers. Safe after a failed start."""
+
+    @property
+    def place(self) -> Place:
+        """Where a server must run for the workers of a started one-host cluster to reach it."""
+        return Place(prefix=tuple(self._command_prefix))
 
     def storm_command(self, *arguments: str | Path) -> list[str | Path]:
         """A `storm` command that reaches this cluster when it is run in `environment`."""
