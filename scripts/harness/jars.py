@@ -1,14 +1,17 @@
-"""Compiles topologies against Apache Storm alone, as their authors would."""
+"""Compiles topologies against Apache Storm and the libraries that they bundle, as their authors would."""
 
+import functools
 import os
+import re
+import shutil
 import subprocess
 import sys
 import tempfile
 import zipfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from harness.paths import STORM_HOME
+from harness.paths import BUILD, ROOT, STORM_HOME, java_tool
 
 # Storm's own jars trip two lints: their manifests name absent jars, and their classes absent annotations.
 JAVAC_FLAGS = [
@@ -20,17 +23,30 @@ JAVAC_FLAGS = [
     "-Xlint:all,-path,-classfile",
     "-Werror",
 ]
+CONNECTORS = ["kafka-client", "redis"]
+# What a bundling tool leaves out: each library's own manifest, signatures and module descriptor.
+NOT_BUNDLED = re.compile(r"/$|module-info\.class$|^META-INF/(MANIFEST\.MF|[^/]+\.(SF|RSA|DSA|EC))$")
 
 
-def build_jar(jar: Path, sources: Path, resources: Iterable[Path] = ()) -> Path:
-    """Packs the Java files under `sources`, compiled, and `resources` in the folder that multilang uses."""
-    javac = Path(os.environ["JAVA_HOME"], "bin", "javac") if os.environ.get("JAVA_HOME") else Path("javac")
-    with tempfile.TemporaryDirectory() as classes, zipfile.ZipFile(jar, "w", zipfile.ZIP_DEFLATED) as archive:
-        classpath = STORM_HOME / "lib-worker" / "*"
-        subprocess.run(
-            [javac, *JAVAC_FLAGS, "-cp", classpath, "-d", classes, *sorted(sources.rglob("*.java"))],
-            check=True,
-        )
+@functools.cache
+def library(name: str) -> Path:
+    """The folder of jars that scripts/fetch-libraries knows by this name, fetched if need be."""
+    subprocess.run([ROOT / "scripts" / "fetch-libraries", name], check=True)
+    return BUILD / "libraries" / name
+
+
+def build_jar(
+    jar: Path, sources: Path | Iterable[Path], resources: Iterable[Path] = (), libraries: Sequence[str] = ()
+) -> Path:
+    """Packs the Java files that `sources` are or hold, compiled, with `resources` in the folder that
+    multilang uses and the contents of the named `libraries`."""
+    if libraries:
+        shutil.copyfile(_bundle(libraries), jar)
+    with (
+        tempfile.TemporaryDirectory() as classes,
+        zipfile.ZipFile(jar, "a" if libraries else "w", zipfile.ZIP_DEFLATED) as archive,
+    ):
+        _compile([sources] if isinstance(sources, Path) else sources, _jars_of(libraries), classes)
         for compiled in sorted(Path(classes).rglob("*.class")):
             archive.write(compiled, compiled.relative_to(classes))
         for resource in resources:
@@ -39,10 +55,39 @@ def build_jar(jar: Path, sources: Path, resources: Iterable[Path] = ()) -> Path:
     return jar
 
 
+def _jars_of(libraries: Iterable[str]) -> list[Path]:
+    """Less the logging API, which the worker provides."""
+    jars = (jar for name in libraries for jar in sorted(library(name).glob("*.jar")))
+    return [jar for jar in jars if not jar.name.startswith("slf4j-api")]
+
+
+def _compile(sources: Iterable[Path], jars: Iterable[Path], classes: str) -> None:
+    files = [file for path in sources for file in (sorted(path.rglob("*.java")) if path.is_dir() else [path])]
+    classpath = os.pathsep.join(map(str, [STORM_HOME / "lib-worker" / "*", *jars]))
+    subprocess.run([java_tool("javac"), *JAVAC_FLAGS, "-cp", classpath, "-d", classes, *files], check=True)
+
+
+def _bundle(libraries: Sequence[str]) -> Path:
+    """The libraries' contents in one archive, kept for the next time. Of two namesakes, the first stays."""
+    jars = _jars_of(libraries)
+    bundle = BUILD / "libraries" / f"{'+'.join(libraries)}.zip"
+    if bundle.exists() and all(jar.stat().st_ctime < bundle.stat().st_mtime for jar in jars):
+        return bundle
+    unfinished = bundle.with_suffix(f".{os.getpid()}")
+    with zipfile.ZipFile(unfinished, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        for jar in jars:
+            taken = set(archive.namelist())
+            with zipfile.ZipFile(jar) as source:
+                for name in source.namelist():
+                    if name not in taken and not NOT_BUNDLED.search(name):
+                        archive.writestr(name, source.read(name))
+    return unfinished.replace(bundle)
+
+
 def _check_compilation(folders: Iterable[str]) -> None:
-    with tempfile.TemporaryDirectory() as scratch:
-        for folder in folders:
-            build_jar(Path(scratch, "lint.jar"), Path(folder))
+    for folder in folders:
+        with tempfile.TemporaryDirectory() as classes:
+            _compile([Path(folder)], _jars_of(CONNECTORS), classes)
 
 
 if __name__ == "__main__":

@@ -64,6 +64,23 @@ def jar(tmp_path_factory):
     return build_jar(tmp_path_factory.mktemp("jar") / "e2e.jar", Path(__file__).parent / "java", resources)
 
 
+def connector_jar(tmp_path_factory, folder, library):
+    """The scenarios in a folder of `connectors`, with the kit and the library that they need."""
+    kit = Path(__file__).parent / "java" / "e2e"
+    sources = [Path(__file__).parent / "connectors" / folder, kit / "kit", kit / "Submit.java"]
+    return build_jar(tmp_path_factory.mktemp("jar") / f"{folder}.jar", sources, libraries=[library])
+
+
+@pytest.fixture(scope="session")
+def kafka_jar(tmp_path_factory):
+    return connector_jar(tmp_path_factory, "kafka", "kafka-client")
+
+
+@pytest.fixture(scope="session")
+def redis_jar(tmp_path_factory):
+    return connector_jar(tmp_path_factory, "redis", "redis")
+
+
 @pytest.fixture(scope="session")
 def new_bora(tmp_path_factory):
     """Makes a Bora cluster that is not started yet."""
@@ -108,10 +125,12 @@ def cluster(request):
 
 
 @pytest.fixture(scope="session")
-def deploy(jar, tmp_path_factory):
-    """`with deploy(cluster, "Scenario", conf) as topology` runs a class of e2e.scenarios."""
+def deploy(request, tmp_path_factory):
+    """`with deploy(cluster, "Scenario", conf) as topology` runs a class of e2e.scenarios, from `jar`
+    unless another is given."""
 
-    def submit(cluster, scenario, conf=None, options=()):
+    def submit(cluster, scenario, conf=None, options=(), jar=None):
+        jar = jar or request.getfixturevalue("jar")
         return deployed(cluster, jar, tmp_path_factory.mktemp(scenario), scenario, conf or {}, options)
 
     return submit
