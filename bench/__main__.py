@@ -9,8 +9,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from bench import api, engine, operations
 from bench import cluster as cluster_suite
-from bench import engine, operations
 from bench.workload import STORM_TUNINGS, Bench, Metric, Workload
 from harness.cluster import Cluster, Settings, running
 from harness.system import HarnessError, unwind_on_termination
@@ -19,6 +19,7 @@ SUITES: Mapping[str, Sequence[Workload]] = {
     "engine": engine.WORKLOADS,
     "operations": operations.WORKLOADS,
     "cluster": cluster_suite.WORKLOADS,
+    "api": api.WORKLOADS,
 }
 ROW = "{:<36}{:>14}{:>14}{:>8}{:>12}  {}"
 

@@ -7,6 +7,7 @@ import pytest
 from bench.__main__ import Result
 from bench.cluster import check_outages, check_placement
 from bench.engine import check_chain, check_words
+from bench.window import check_window
 from bench.workload import Metric, WrongResultError
 from harness.paths import ROOT
 
@@ -35,6 +36,16 @@ def test_wrong_word_counts_are_refused(first, second):
     check_words(WORDS, SENTENCES)
     with pytest.raises(WrongResultError):
         check_words(WORDS | {"counts_0": first, "counts_1": second}, SENTENCES)
+
+
+@pytest.mark.parametrize(
+    "flaw", [{"acked": 1251}, {"acked": 1150}, {"failed": 1}, {"received": 21}, {"wrong_sums": 1}], ids=str
+)
+def test_a_wrong_window_is_refused(flaw):
+    report = CHAIN | {"emitted": 2250, "acked": 1200, "received": 22, "wrong_sums": 0}
+    check_window(report)
+    with pytest.raises(WrongResultError):
+        check_window(report | flaw)
 
 
 def test_targets_are_judged_in_their_direction():

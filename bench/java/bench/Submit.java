@@ -35,6 +35,8 @@ public final class Submit {
                         new Chain.Relay());
             case "shell-pair":
                 return ShellPair.of(arguments[0], arguments[1], arguments[2]);
+            case "sliding-sum":
+                return SlidingSum.of(Integer.parseInt(arguments[0]), Integer.parseInt(arguments[1]));
             case "words":
                 return Words.of(Files.readAllLines(Path.of(arguments[0])));
             default:

@@ -1,0 +1,7 @@
+"""The api suite: the layers that Storm builds on its spouts and bolts."""
+
+from bench import window
+
+WORKLOADS = [
+    window.WORKLOAD,
+]
