@@ -82,8 +82,8 @@ static char *describe_valid(const Findings *findings)
     unsigned n_components = 0, n_tasks = 0;
     for (unsigned i = 0; i < graph->components->len; i++) {
         const Component *component = graph->components->pdata[i];
-        n_components += component->code != CODE_SYSTEM;
-        n_tasks += component->code != CODE_SYSTEM ? component->n_tasks : 0;
+        n_components += !component->is_system;
+        n_tasks += !component->is_system ? component->n_tasks : 0;
     }
     return g_strdup_printf("%s is valid: %u component%s, %u task%s", findings->package->name, n_components,
                            plural(n_components), n_tasks, plural(n_tasks));

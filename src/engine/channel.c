@@ -5,6 +5,14 @@
 /* Small, because what has entered a cycle may multiply there. */
 #define CYCLE_ENTRY_BACKLOG 2048
 
+/* An aside that is away goes on taking tuples while it has credit, so that a short absence loses none. */
+static Pressure shown_pressure(const Channel *channel, Pressure pressure)
+{
+    if (!channel->is_away)
+        return pressure;
+    return channel->is_aside && pressure < PRESSURE_FULL ? PRESSURE_BUSY : PRESSURE_AWAY;
+}
+
 void channel_init(Task *source, uint32_t index, Task *destination, Allowance allowance)
 {
     source->channels[index] = (Channel){
@@ -13,11 +21,12 @@ void channel_init(Task *source, uint32_t index, Task *destination, Allowance all
         .index = index,
         .allowance = allowance,
         .is_feedback = source->cycle != NULL && source->cycle == destination->cycle,
+        .is_aside = destination->component->is_system,
         .pace = 1,
         .batch_limit = 1,
         .is_away = destination->is_remote,
     };
-    atomic_init(&source->pressures[index], destination->is_remote ? PRESSURE_AWAY : PRESSURE_OPEN);
+    atomic_init(&source->pressures[index], shown_pressure(&source->channels[index], PRESSURE_OPEN));
 }
 
 /* Cycles */
@@ -109,8 +118,9 @@ static bool recount(atomic_uint *count, Pressure threshold, Pressure before, Pre
  * credit, lest the one batch that was on its way there stop the tuples that can go elsewhere. */
 static Allowance present_allowance(const Channel *channel)
 {
-    return channel->is_away && channel->is_sole_way ? (Allowance){0, channel->allowance.overdraft}
-                                                    : channel->allowance;
+    return channel->is_away && channel->is_sole_way && !channel->is_aside
+               ? (Allowance){0, channel->allowance.overdraft}
+               : channel->allowance;
 }
 
 /* Under the destination's lock. Returns true if the sender may go on where it could not. */
@@ -120,9 +130,9 @@ static bool update_pressure(Channel *channel)
     Pressure before = channel->pressure;
     Pressure after = flow_pressure(before, channel->queued, present_allowance(channel),
                                    atomic_load(&channel->destination->turn));
-    if (channel->is_feedback)
+    if (channel->is_feedback || (channel->is_aside && channel->is_away))
         after = MIN(after, PRESSURE_FULL);
-    Pressure shown = channel->is_away ? PRESSURE_AWAY : after;
+    Pressure shown = shown_pressure(channel, after);
     if (atomic_load_explicit(&source->pressures[channel->index], memory_order_relaxed) != shown)
         atomic_store(&source->pressures[channel->index], shown);
     channel->pressure = after;

@@ -13,6 +13,7 @@ struct Channel {
     uint32_t index; /* among its source's channels */
     Allowance allowance;
     bool is_feedback; /* both ends are in one cycle */
+    bool is_aside; /* it carries events or metrics, which must not stop a task while their worker is away */
 
     /* The sender's, under its outbox's lock. */
     uint32_t pace;

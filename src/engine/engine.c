@@ -41,6 +41,8 @@ static void add_tasks(Engine *engine, const Component *component, json_object *c
     for (uint32_t id = component->first_task; id < component->first_task + component->n_tasks; id++) {
         Task *task = engine->tasks[id] = task_new(engine, component, id);
         task->tick_period = component_setting(component, conf, "topology.tick.tuple.freq.secs") * SECOND;
+        if (component->is_system) /* Storm sends them no ticks */
+            task->tick_period = 0;
         task->spout.limit_is_implied = max_pending <= 0;
         task->spout.max_pending = max_pending > 0 ? (uint32_t)max_pending : IMPLIED_MAX_PENDING;
         task->is_remote = true;
@@ -57,7 +59,7 @@ static bool add_lane(Engine *engine, TaskRange range, GError **error)
                          "the assignment has tasks %u to %u in one executor, but the topology has no such "
                          "component: rebalance it, or submit it again",
                          range.first, range.first + range.count - 1);
-    if (component->code == CODE_SYSTEM)
+    if (component->code == CODE_NONE)
         return true;
     Lane *lane = lane_new(&engine->tasks[range.first], range.count, error);
     if (lane == NULL)
@@ -85,7 +87,7 @@ static bool add_lanes(Engine *engine, const GArray *chosen, GError **error)
 uint32_t engine_count_local(const Engine *engine, const Component *component)
 {
     uint32_t count = 0;
-    for (uint32_t i = 0; component->code != CODE_SYSTEM && i < component->n_tasks; i++)
+    for (uint32_t i = 0; component->code != CODE_NONE && i < component->n_tasks; i++)
         count += !engine->tasks[component->first_task + i]->is_remote;
     return count;
 }
@@ -96,7 +98,7 @@ static uint32_t order_places(Engine *engine, const Component *component)
     uint32_t n_local = engine_count_local(engine, component);
     uint32_t *next_local = engine->places + component->first_task;
     uint32_t *next_remote = next_local + n_local;
-    for (uint32_t place = 0; component->code != CODE_SYSTEM && place < component->n_tasks; place++)
+    for (uint32_t place = 0; component->code != CODE_NONE && place < component->n_tasks; place++)
         *(engine->tasks[component->first_task + place]->is_remote ? next_remote++ : next_local++) = place;
     return n_local;
 }
@@ -211,7 +213,7 @@ Engine *engine_new(const Topology *topology, json_object *conf, EngineOptions op
 
     for (unsigned i = 0; i < topology->components->len; i++) {
         const Component *component = topology->components->pdata[i];
-        if (component->code != CODE_SYSTEM)
+        if (component->code != CODE_NONE)
             add_tasks(engine, component, conf);
     }
     if (!add_lanes(engine, options.executors, error) || !add_border(engine, error)) {

@@ -41,7 +41,7 @@ static const Site **sites_by_task(const Topology *topology, const Layout *layout
             TaskRange range = g_array_index(site->executors, TaskRange, j);
             for (uint32_t task = range.first; task < MIN(range.first + range.count, topology->n_tasks + 1);
                  task++)
-                sites[task] = topology_component_of_task(topology, task)->code != CODE_SYSTEM ? site : NULL;
+                sites[task] = topology_component_of_task(topology, task)->code != CODE_NONE ? site : NULL;
         }
     }
     return sites;

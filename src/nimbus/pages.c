@@ -136,7 +136,7 @@ void pages_topology(WireTopologyPage *page, const Service *service, const Survey
     page->__isset_spouts = page->__isset_bolts = page->__isset_workers = true;
     for (unsigned i = 0; i < survey->graph->components->len; i++) {
         const Component *component = survey->graph->components->pdata[i];
-        if (with_system || component->code != CODE_SYSTEM)
+        if (with_system || !component->is_system)
             add_component(page, survey, component, window);
     }
     add_workers(page->workers, survey->posting, survey->workers, NULL, with_system);

@@ -13,13 +13,13 @@ static char *list_components(const Topology *graph)
     GString *ids = g_string_new(NULL);
     for (unsigned i = 0; i < graph->components->len; i++) {
         const Component *component = graph->components->pdata[i];
-        if (component->code != CODE_SYSTEM)
+        if (!component->is_system)
             g_string_append_printf(ids, "%s%s", ids->len > 0 ? ", " : "", component->id);
     }
     return g_string_free(ids, false);
 }
 
-/* Storm lets system components be named. Bora runs none, so their executors stay as they are. */
+/* Storm lets system components be named. Their executors stay as they are, one for each task. */
 static bool set_executors(WireTopology *wire, const Topology *graph, const char *id, int count,
                           GError **error)
 {

@@ -61,7 +61,7 @@ static bool check_quotas(const Submission *submission, json_object *settings, GE
     int64_t n_executors = 0;
     for (unsigned i = 0; i < submission->graph->components->len; i++) {
         const Component *component = submission->graph->components->pdata[i];
-        n_executors += component->code != CODE_SYSTEM ? component->n_executors : 0;
+        n_executors += !component->is_system ? component->n_executors : 0;
     }
     int n_workers = conf_int(submission->conf, "topology.workers", 1);
     return check_quota(settings, "nimbus.slots.perTopology", n_workers, "workers", error) &&

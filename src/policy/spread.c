@@ -164,7 +164,7 @@ static const Part *spread_lots(Spreader *spreader, bool of_system, bool levels)
     return NULL;
 }
 
-/* System executors do not run, so they count for nothing and are never worth a restart. */
+/* System executors do little or nothing, so they add no load and are never worth a restart. */
 const Part *spread_executors(Draft *draft, SpreadStyle style, bool levels)
 {
     g_autofree Amounts share = pool_amounts(draft->pool, NULL);

@@ -143,7 +143,7 @@ GBytes *code_pack(const WireTopology *wire, const Topology *sealed)
 {
     for (unsigned i = 0; i < sealed->components->len; i++) {
         const Component *component = sealed->components->pdata[i];
-        if (component->code == CODE_SYSTEM)
+        if (component->is_system)
             continue;
         g_autoptr(json_object) own = component_own_conf(component, NULL);
         conf_set_int(own, "topology.tasks", component->n_tasks);

@@ -78,7 +78,7 @@ static void add_subscribers(WireTopology *wire, const Topology *sealed, const Co
 void code_add_system(WireTopology *wire, const Topology *sealed)
 {
     for (unsigned i = 0; i < sealed->components->len; i++)
-        if (((const Component *)sealed->components->pdata[i])->code == CODE_SYSTEM)
+        if (((const Component *)sealed->components->pdata[i])->is_system)
             add_bolt(wire, sealed->components->pdata[i]);
 
     for (unsigned i = 0; i < sealed->components->len; i++) {

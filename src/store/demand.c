@@ -99,18 +99,18 @@ static json_object *reserves_of_executor(const Component *component, json_object
     return reserves;
 }
 
-/* System components do not run, so they reserve nothing. */
+/* System components reserve nothing: those that run at all are guests in the users' workers. */
 char *demand_shape(const Topology *topology, json_object *conf, json_object *settings)
 {
     g_autoptr(Shape) shape = shape_new();
     shape->timeout_secs = conf_int(conf, "topology.worker.timeout.secs", 0);
     for (unsigned i = 0; i < topology->components->len; i++) {
         const Component *component = topology->components->pdata[i];
-        bool is_system = component->code == CODE_SYSTEM;
         g_autoptr(json_object) demand = demand_of_executor(component, conf);
-        g_autoptr(json_object) reserves = is_system ? NULL : reserves_of_executor(component, conf, settings);
+        g_autoptr(json_object) reserves =
+            component->is_system ? NULL : reserves_of_executor(component, conf, settings);
         shape_add(shape, &(Part){.id = component->id,
-                                 .is_system = is_system,
+                                 .is_system = component->is_system,
                                  .tasks.count = component->n_tasks,
                                  .n_executors = component->n_executors,
                                  .demand = demand,

@@ -71,7 +71,7 @@ char *share_describe(json_object *share, const Topology *graph)
     g_autoptr(GPtrArray) ids = g_ptr_array_new();
     for (unsigned i = 0; i < graph->components->len; i++) {
         const Component *component = graph->components->pdata[i];
-        if (component->code != CODE_SYSTEM && (share == NULL || has_executor_of(executors, component)))
+        if (!component->is_system && (share == NULL || has_executor_of(executors, component)))
             g_ptr_array_add(ids, component->id);
     }
     if (ids->len == 0)

@@ -203,7 +203,7 @@ GArray *statistics_by_stream(const Statistics *statistics, Scope scope, Window w
     GArray *streams = new_rows();
     for (unsigned i = 0; i < scope.component->streams->len; i++) {
         const Stream *stream = scope.component->streams->pdata[i];
-        if (!stream->system && scope.component->code != CODE_SYSTEM)
+        if (!stream->system && !scope.component->is_system)
             g_array_append_vals(streams, &(StreamCounts){.stream = stream->id}, 1);
     }
     for (uint32_t i = 0; i < scope.n_executors; i++)

@@ -1,5 +1,5 @@
-/* The components and streams that Storm adds to every topology. Bora runs none of these components, but
- * they take up task ids and stream numbers, which users' code and stored state can see. */
+/* The components and streams that Storm adds to every topology. Event loggers and metrics consumers run.
+ * The others only take up task ids and stream numbers, which users' code and stored state can see. */
 #include "topology/seal.h"
 
 #include "base/conf.h"
@@ -7,11 +7,12 @@
 
 #define FIELDS(...) ((const char *const[]){__VA_ARGS__, NULL})
 
-static Component *add_system_bolt(Topology *topology, const char *id, int n_tasks)
+static Component *add_system_bolt(Topology *topology, const char *id, int n_tasks, CodeKind code)
 {
     Component *bolt =
         topology_add_component(topology, &(ComponentSpec){.id = id, .parallelism_hint = n_tasks});
-    bolt->code = CODE_SYSTEM;
+    bolt->code = code;
+    bolt->is_system = true;
     bolt->n_tasks = bolt->n_executors = (uint32_t)MAX(n_tasks, 0);
     return bolt;
 }
@@ -20,6 +21,11 @@ static void add_stream_to_all(Topology *topology, const char *id, const char *co
 {
     for (unsigned i = 0; i < topology->components->len; i++)
         topology_add_stream(topology->components->pdata[i], id, fields, false);
+}
+
+static const char *id_at(const Topology *topology, unsigned place)
+{
+    return ((const Component *)topology->components->pdata[place])->id;
 }
 
 static int count_or_one_per_worker(json_object *conf, const char *key)
@@ -42,8 +48,8 @@ static void add_acker(Topology *topology, json_object *conf)
             topology_add_stream(component, "__ack_reset_timeout", FIELDS("id"), false);
         }
     }
-    Component *acker =
-        add_system_bolt(topology, "__acker", count_or_one_per_worker(conf, "topology.acker.executors"));
+    Component *acker = add_system_bolt(topology, "__acker",
+                                       count_or_one_per_worker(conf, "topology.acker.executors"), CODE_NONE);
     topology_add_stream(acker, "__ack_ack", FIELDS("id", "time-delta-ms"), true);
     topology_add_stream(acker, "__ack_fail", FIELDS("id", "time-delta-ms"), true);
     topology_add_stream(acker, "__ack_reset_timeout", FIELDS("id", "time-delta-ms"), true);
@@ -56,8 +62,21 @@ static void add_event_logger(Topology *topology, json_object *conf)
     int n_tasks = json_object_object_get_ex(conf, key, NULL) ? count_or_one_per_worker(conf, key) : 0;
     if (n_tasks <= 0)
         return;
-    add_stream_to_all(topology, "__eventlog", FIELDS("component-id", "message-id", "ts", "values"));
-    add_system_bolt(topology, "__eventlogger", n_tasks);
+    add_stream_to_all(topology, TOPOLOGY_EVENT_STREAM, FIELDS("component-id", "message-id", "ts", "values"));
+    unsigned n_sources = topology->components->len;
+    Component *logger = add_system_bolt(topology, TOPOLOGY_EVENT_LOGGER, n_tasks, CODE_JAVA);
+    for (unsigned i = 0; i < n_sources; i++)
+        topology_add_input(logger, id_at(topology, i), TOPOLOGY_EVENT_STREAM, GROUPING_FIELDS,
+                           FIELDS("component-id"));
+}
+
+/* It hears the worker and the first `n_sources` components, which leaves out the other consumers. */
+static void add_metrics_consumer(Topology *topology, const char *id, int n_tasks, unsigned n_sources)
+{
+    Component *consumer = add_system_bolt(topology, id, n_tasks, CODE_JAVA);
+    topology_add_input(consumer, "__system", "__metrics", GROUPING_SHUFFLE, NULL);
+    for (unsigned i = 0; i < n_sources; i++)
+        topology_add_input(consumer, id_at(topology, i), "__metrics", GROUPING_SHUFFLE, NULL);
 }
 
 static bool add_metrics_consumers(Topology *topology, json_object *conf, GError **error)
@@ -66,6 +85,7 @@ static bool add_metrics_consumers(Topology *topology, json_object *conf, GError 
     if (!json_object_is_type(consumers, json_type_array))
         return true;
 
+    unsigned n_sources = topology->components->len;
     g_autoptr(json_object) uses_by_class = json_object_new_object();
     for (size_t i = 0; i < json_object_array_length(consumers); i++) {
         json_object *consumer = json_object_array_get_idx(consumers, i);
@@ -78,7 +98,7 @@ static bool add_metrics_consumers(Topology *topology, json_object *conf, GError 
         conf_set_int(uses_by_class, class_name, use);
         g_autofree char *id = use == 1 ? g_strdup_printf("__metrics_%s", class_name)
                                        : g_strdup_printf("__metrics_%s#%d", class_name, use);
-        add_system_bolt(topology, id, conf_int(consumer, "parallelism.hint", 1));
+        add_metrics_consumer(topology, id, conf_int(consumer, "parallelism.hint", 1), n_sources);
     }
     return true;
 }
@@ -91,7 +111,7 @@ bool topology_add_system(Topology *topology, json_object *conf, GError **error)
     if (!add_metrics_consumers(topology, conf, error))
         return false;
 
-    Component *system = add_system_bolt(topology, "__system", 0);
+    Component *system = add_system_bolt(topology, "__system", 0, CODE_NONE);
     topology_add_stream(system, "__tick", FIELDS("rate_secs"), false);
     topology_add_stream(system, "__flush", NULL, false);
     topology_add_stream(system, "__metrics_tick", FIELDS("interval"), false);

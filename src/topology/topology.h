@@ -12,6 +12,9 @@
 /* A root id has 16 bits for its spout's task, and Storm's wire 15 for a destination. */
 #define TOPOLOGY_MAX_TASKS 32767
 
+#define TOPOLOGY_EVENT_LOGGER "__eventlogger"
+#define TOPOLOGY_EVENT_STREAM "__eventlog"
+
 typedef enum {
     GROUPING_FIELDS,
     GROUPING_GLOBAL,
@@ -25,9 +28,9 @@ typedef enum {
 } Grouping;
 
 typedef enum {
-    CODE_JAVA,   /* serialized, or a java_object: the bridge reads it from the stored topology */
-    CODE_SHELL,  /* a raw multilang command */
-    CODE_SYSTEM, /* __acker, __system, __eventlogger or a metrics consumer */
+    CODE_JAVA,  /* serialized, or a java_object: the bridge reads it from the stored topology */
+    CODE_SHELL, /* a raw multilang command */
+    CODE_NONE,  /* __acker and __system, whose work the engine does: they only take up numbers */
 } CodeKind;
 
 typedef struct Component Component;
@@ -39,7 +42,7 @@ typedef struct {
     bool direct;
     bool system;
     uint32_t index;           /* in its component's `streams`; Storm's stream number is one more */
-    GPtrArray *subscriptions; /* Subscription, borrowed: those of users' bolts, by their first task */
+    GPtrArray *subscriptions; /* Subscription, borrowed: by their bolts' first task */
 } Stream;
 
 typedef struct {
@@ -57,11 +60,12 @@ typedef struct {
 struct Component {
     char *id;
     bool is_spout;
+    bool is_system; /* Storm adds it: __acker, __system, __eventlogger or a metrics consumer */
     CodeKind code;
     GStrv command;          /* for CODE_SHELL */
     json_object *overrides; /* the settings in which it may and does differ from its topology; never NULL */
     GPtrArray *streams;     /* Stream, system ones included, in Storm's order */
-    GPtrArray *inputs;      /* Subscription: those that the user declared, by source and stream */
+    GPtrArray *inputs;      /* Subscription: by source and stream; none has to do with acks */
 
     int parallelism_hint; /* as given */
     char *json_conf;      /* as given; may be NULL */

@@ -226,7 +226,7 @@ json_object *figures_of_components(Figures *figures, Nanos now)
     json_object *list = json_object_new_array();
     for (unsigned i = 0; i < components->len; i++) {
         const Component *component = components->pdata[i];
-        if (engine_count_local(figures->engine, component) > 0)
+        if (!component->is_system && engine_count_local(figures->engine, component) > 0)
             json_object_array_add(list, describe_component(figures->engine, component, now));
     }
     return new_answer(figures, now, "components", list);

@@ -96,7 +96,7 @@ static bool find_commands(Runtime *runtime, GError **error)
             continue;
         if (component->code == CODE_SHELL)
             runtime->commands[i] = (ShellCommand){.argv = component->command, .in_resources = true};
-        else if (component->code == CODE_JAVA && runtime->jvm != NULL &&
+        else if (component->code == CODE_JAVA && !component->is_system && runtime->jvm != NULL &&
                  !jvm_host_find_command(runtime->jvm, component, &runtime->commands[i], error))
             return false;
     }
@@ -200,8 +200,8 @@ static bool start(Runtime *runtime, GError **error)
         return false;
     runtime->figures = figures_new(runtime->engine, clock_now());
     runtime->taps = taps_new(runtime->engine, context->conf);
-    if (runtime->engine->lanes->len == 0) {
-        log_info("worker", "idle, since only system tasks are assigned here and Bora needs none of them");
+    if (runtime->engine->lanes->len == 0 && !context->topology->has_worker_hooks) {
+        log_info("worker", "idle, since only ackers are assigned here and Bora needs none of them");
         return true;
     }
     if (needs_jvm(runtime)) {

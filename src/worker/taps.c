@@ -68,7 +68,7 @@ static void mark_tasks(const Taps *taps)
             const Tap *tap = taps->open->pdata[j];
             observed |= !tap->overflowed && listens_to(tap, component);
         }
-        for (uint32_t j = 0; component->code != CODE_SYSTEM && j < component->n_tasks; j++)
+        for (uint32_t j = 0; component->code != CODE_NONE && j < component->n_tasks; j++)
             atomic_store(&taps->engine->tasks[component->first_task + j]->observed, observed);
     }
 }
@@ -167,7 +167,7 @@ static bool refuse_component(const Topology *topology, const char *id, GError **
     g_autoptr(GString) known = g_string_new(NULL);
     for (unsigned i = 0; i < topology->components->len; i++) {
         const Component *component = topology->components->pdata[i];
-        if (component->code != CODE_SYSTEM)
+        if (!component->is_system)
             g_string_append_printf(known, "%s%s", known->len > 0 ? ", " : "", component->id);
     }
     return error_set(error, ERROR_INVALID, "there is no component '%s': choose from %s", id, known->str);
@@ -176,7 +176,7 @@ static bool refuse_component(const Topology *topology, const char *id, GError **
 static bool check_tap(const Taps *taps, const Tap *tap, const char *id, GError **error)
 {
     const Topology *topology = taps->engine->topology;
-    if (tap->component == NULL || tap->component->code == CODE_SYSTEM)
+    if (tap->component == NULL || tap->component->is_system)
         return refuse_component(topology, id, error);
     if (taps->open->len == MOST_TAPS)
         return error_set(error, ERROR_INVALID, "the topology has %d taps already: stop one", MOST_TAPS);

@@ -74,7 +74,7 @@ static char *shape_text(const Topology *graph)
         const Component *component = graph->components->pdata[i];
         g_autoptr(json_object) demand = demand_of_executor(component, survey.conf);
         shape_add(shape, &(Part){component->id,
-                                 component->code == CODE_SYSTEM,
+                                 component->is_system,
                                  {0, component->n_tasks},
                                  component->n_executors,
                                  .demand = demand});

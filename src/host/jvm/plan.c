@@ -73,7 +73,7 @@ static void describe_component(json_object *object, const Component *component, 
         describe_route(add_object(routes), &task->routes[i]);
 }
 
-/* System tasks do not run, but contexts list them with the worker that the layout gives them to. */
+/* Ackers do not run, but contexts list them with the worker that the layout gives them to. */
 static void describe_share(json_object *plan, const HostContext *context)
 {
     json_object_object_add(

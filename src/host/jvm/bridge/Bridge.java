@@ -13,6 +13,7 @@ import org.apache.storm.hooks.IWorkerHook;
 import org.apache.storm.shade.net.minidev.json.parser.ParseException;
 import org.apache.storm.spout.ISpout;
 import org.apache.storm.task.IBolt;
+import org.apache.storm.utils.Utils;
 
 /**
  * The Java side of a worker, from start to exit. jvm_host.c makes one and calls its methods, all but
@@ -94,7 +95,9 @@ final class Bridge {
                     loads.watch(routers[task]);
                     if (hosted[index]) {
                         outboxes[task] = new Outbox(plan, task, routers[task], hosted);
-                        instances[task] = code.newComponent(component.id);
+                        instances[task] = Utils.isSystemId(component.id)
+                                ? new UserCode(contexts.worker.getRawTopology()).newComponent(component.id)
+                                : code.newComponent(component.id);
                     }
                 }
             } catch (ReflectiveOperationException | RuntimeException | LinkageError e) {

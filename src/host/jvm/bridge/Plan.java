@@ -37,7 +37,7 @@ final class Plan {
 
     static final class Component {
         final String id;
-        /** False for system components, which only reserve task ids. */
+        /** False for __acker and __system, which only take up numbers. */
         final boolean runs;
         final int firstTask;
         final int taskCount;
