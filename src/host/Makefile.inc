@@ -47,6 +47,8 @@ bridge_sources = \
 	src/host/jvm/bridge/ShellCommands.java \
 	src/host/jvm/bridge/SpoutTask.java \
 	src/host/jvm/bridge/SpoutWait.java \
+	src/host/jvm/bridge/StormApi.java \
+	src/host/jvm/bridge/StormJson.java \
 	src/host/jvm/bridge/Turn.java \
 	src/host/jvm/bridge/UserCode.java
 bridge_logging = src/host/jvm/bridge/log4j2.properties

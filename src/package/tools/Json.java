@@ -1,5 +1,6 @@
 package bora.tools;
 
+import bora.bridge.StormJson;
 import java.math.BigDecimal;
 import java.util.ArrayList;
 import java.util.Base64;
@@ -7,13 +8,12 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import org.apache.storm.generated.StormTopology;
-import org.apache.storm.shade.net.minidev.json.JSONValue;
 import org.apache.storm.utils.Utils;
 
 /** A JSON object from `bora`, whose values have the classes that SnakeYAML would have given them. */
 record Json(Map<String, Object> map) {
     static Json parse(String text) {
-        return of(text == null ? null : plain(JSONValue.parseKeepingOrder(text)));
+        return of(text == null ? null : plain(StormJson.parseInOrder(text)));
     }
 
     /** An empty one for anything but a map. */
@@ -32,6 +32,9 @@ record Json(Map<String, Object> map) {
             List<Object> list = new ArrayList<>();
             given.forEach(item -> list.add(plain(item)));
             return list;
+        }
+        if (value instanceof Long number && number == number.intValue()) {
+            return number.intValue();
         }
         return value instanceof BigDecimal decimal ? (Object) decimal.doubleValue() : value;
     }

@@ -1,5 +1,6 @@
 package bora.tools;
 
+import bora.bridge.StormJson;
 import java.lang.reflect.Method;
 import java.lang.reflect.Modifier;
 import java.net.URLEncoder;
@@ -7,7 +8,6 @@ import java.nio.charset.StandardCharsets;
 import java.util.StringJoiner;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
-import org.apache.storm.shade.net.minidev.json.JSONValue;
 import org.apache.storm.utils.NimbusClient;
 import org.apache.storm.utils.Utils;
 
@@ -44,7 +44,7 @@ public final class MainRunner {
         request.object("options").map().forEach(
                 (key, value)
                         -> options.add(URLEncoder.encode(
-                                key + "=" + JSONValue.toJSONString(value), StandardCharsets.UTF_8)));
+                                key + "=" + StormJson.write(value), StandardCharsets.UTF_8)));
         System.setProperty("storm.options", options.toString());
         System.setProperty("storm.jar", request.text("jar"));
         current = new MainRunner(request, reply);

@@ -1,5 +1,6 @@
 package bora.tools;
 
+import bora.bridge.StormJson;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.charset.StandardCharsets;
@@ -9,7 +10,6 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import org.apache.storm.shade.net.minidev.json.JSONValue;
 
 /**
  * The answer to `bora`. Each change is saved at once, since users' code may end the JVM. Any thread may
@@ -28,7 +28,7 @@ final class Reply {
     synchronized void put(String key, Object value) {
         members.put(key, value);
         try {
-            Files.write(file, JSONValue.toJSONString(members).getBytes(StandardCharsets.UTF_8));
+            Files.write(file, StormJson.write(members).getBytes(StandardCharsets.UTF_8));
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }

@@ -1,5 +1,6 @@
 package bora.tools;
 
+import bora.bridge.StormJson;
 import java.lang.reflect.InvocationHandler;
 import java.lang.reflect.Method;
 import java.lang.reflect.Proxy;
@@ -15,7 +16,6 @@ import org.apache.storm.generated.StormTopology;
 import org.apache.storm.generated.SubmitOptions;
 import org.apache.storm.generated.TopologyInitialStatus;
 import org.apache.storm.generated.TopologySummary;
-import org.apache.storm.shade.net.minidev.json.JSONValue;
 import org.apache.storm.utils.Utils;
 
 /** A master without a socket or a cluster, which hands each submission to the reply. Any thread may call. */
@@ -48,7 +48,7 @@ final class StandInNimbus implements InvocationHandler {
             case "isTopologyNameAllowed" -> !isSubmitted(args[0]);
             case "beginFileUpload" -> "bora";
             case "uploadChunk", "finishFileUpload" -> null;
-            case "getNimbusConf" -> JSONValue.toJSONString(Utils.readStormConfig());
+            case "getNimbusConf" -> StormJson.write(Utils.readStormConfig());
             // Whether a blob exists is for the real master to say.
             case "getBlobMeta" -> new ReadableBlobMeta(new SettableBlobMeta(List.of()), 0);
             case "getClusterInfo" -> new ClusterSummary(new ArrayList<>(), list(), new ArrayList<>());

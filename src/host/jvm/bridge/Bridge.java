@@ -10,7 +10,6 @@ import java.util.concurrent.TimeUnit;
 import org.apache.storm.ICredentialsListener;
 import org.apache.storm.generated.InvalidTopologyException;
 import org.apache.storm.hooks.IWorkerHook;
-import org.apache.storm.shade.net.minidev.json.parser.ParseException;
 import org.apache.storm.spout.ISpout;
 import org.apache.storm.task.IBolt;
 import org.apache.storm.utils.Utils;
@@ -35,8 +34,7 @@ final class Bridge {
     private final List<Lane> lanes = new ArrayList<>();
     private final CountDownLatch finished = new CountDownLatch(1);
 
-    Bridge(byte[] planText, byte[] directivesText)
-            throws IOException, ParseException, InvalidTopologyException {
+    Bridge(byte[] planText, byte[] directivesText) throws IOException, InvalidTopologyException {
         Directives directives = new Directives(directivesText);
         logs.setLevels(directives.logLevels);
         Thread.setDefaultUncaughtExceptionHandler(new Faults());
@@ -52,7 +50,8 @@ final class Bridge {
         contexts.blobVersions.putAll(directives.blobVersions);
         credentials = new Credentials(plan.conf, directives.credentials);
         workerHooks = code.newWorkerHooks();
-        credentials.runAsSubject(() -> workerHooks.forEach(hook -> hook.start(plan.conf, contexts.worker)));
+        credentials.runAsSubject(
+                () -> workerHooks.forEach(hook -> StormApi.startHook(hook, plan.conf, contexts.worker)));
     }
 
     void direct(byte[] text) {

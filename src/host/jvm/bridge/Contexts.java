@@ -19,7 +19,6 @@ import org.apache.storm.generated.StreamInfo;
 import org.apache.storm.metrics2.StormMetricRegistry;
 import org.apache.storm.task.TopologyContext;
 import org.apache.storm.task.WorkerTopologyContext;
-import org.apache.storm.task.WorkerUserContext;
 import org.apache.storm.tuple.Fields;
 import org.apache.storm.utils.ObjectReader;
 import org.apache.storm.utils.ThriftTopologyUtils;
@@ -29,7 +28,7 @@ final class Contexts {
     private static final String METRIC_REGISTRY_NAME = "worker-metrics-registry";
 
     /** What tuples, groupings and worker hooks see: the topology with its system components. */
-    final WorkerUserContext worker;
+    final WorkerTopologyContext worker;
     /** Shared by all tasks, and changed under them. */
     final Map<String, Long> blobVersions = new ConcurrentHashMap<>();
 
@@ -66,9 +65,9 @@ final class Contexts {
                 Map.of(WorkerTopologyContext.SHARED_EXECUTOR, Executors.newFixedThreadPool(poolSize));
         metrics.start(plan.conf, plan.port);
         SharedMetricRegistries.add(METRIC_REGISTRY_NAME, metrics.getRegistry());
-        worker = new WorkerUserContext(systemTopology, plan.conf, taskToComponent, componentToTasks,
-                componentToStreamToFields, plan.topologyId, plan.resourcesDir, plan.pidDir, plan.port,
-                workerTasks, defaultResources, userResources, taskToSlot, plan.nodeId, nodeToHost);
+        worker = StormApi.newWorkerContext(systemTopology, plan, taskToComponent, componentToTasks,
+                componentToStreamToFields, workerTasks, defaultResources, userResources, taskToSlot,
+                nodeToHost);
     }
 
     /** Hosts come first, so that whoever finds a new node among the slots can look it up. */

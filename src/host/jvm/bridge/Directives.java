@@ -3,7 +3,6 @@ package bora.bridge;
 import java.nio.charset.StandardCharsets;
 import java.util.HashMap;
 import java.util.Map;
-import org.apache.storm.shade.net.minidev.json.JSONValue;
 
 /** What may change while the worker runs. Blobs go by their local names. */
 final class Directives {
@@ -14,8 +13,7 @@ final class Directives {
     final Map<?, ?> layout;
 
     Directives(byte[] text) {
-        // Not parseWithException, whose message would quote the credentials.
-        Map<?, ?> json = (Map<?, ?>) JSONValue.parse(new String(text, StandardCharsets.UTF_8));
+        Map<?, ?> json = (Map<?, ?>) StormJson.parse(new String(text, StandardCharsets.UTF_8));
         member(json, "credentials").forEach((name, value) -> credentials.put((String) name, (String) value));
         member(json, "log_levels").forEach((name, value) -> logLevels.put((String) name, (String) value));
         member(json, "blobs")

@@ -79,7 +79,7 @@ final class KryoValues {
             if (out == null || out.getBuffer().length > Engine.KEPT_BYTES) {
                 out = new Output(FIRST_BYTES, UNLIMITED);
             }
-            out.reset();
+            out.setPosition(0);
             try {
                 kryo.serializeInto(values, out);
             } catch (RuntimeException | StackOverflowError e) {

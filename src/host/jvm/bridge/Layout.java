@@ -21,12 +21,16 @@ final class Layout {
         for (Object item : workers) {
             Map<?, ?> worker = (Map<?, ?>) item;
             NodeInfo slot = slot(
-                    (String) worker.get("node"), (String) worker.get("host"), (Integer) worker.get("port"));
+                    (String) worker.get("node"), (String) worker.get("host"), number(worker.get("port")));
             for (Object executor : (List<?>) worker.get("executors")) {
                 List<?> range = (List<?>) executor;
-                place((Integer) range.get(0), (Integer) range.get(1), slot);
+                place(number(range.get(0)), number(range.get(1)), slot);
             }
         }
+    }
+
+    private static int number(Object json) {
+        return ((Number) json).intValue();
     }
 
     private NodeInfo slot(String node, String host, int port) {

@@ -9,9 +9,6 @@ import java.nio.charset.StandardCharsets;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
-import org.apache.storm.shade.net.minidev.json.JSONArray;
-import org.apache.storm.shade.net.minidev.json.JSONObject;
-import org.apache.storm.shade.net.minidev.json.JSONValue;
 
 /** Java values to and from the packed form of value.h, with the classes that Storm's multilang gives them. */
 final class PackedValues {
@@ -150,7 +147,8 @@ final class PackedValues {
                 writeText(TEXT, value.toString());
             } else {
                 // Sets, enums, dates and beans become whatever JSON Storm makes of them.
-                write(JSONValue.parse(JSONValue.toJSONString(value)), depth);
+                Object json = StormJson.parse(StormJson.write(value));
+                write(json != null ? json : value.toString(), depth);
             }
         }
 
@@ -205,14 +203,14 @@ final class PackedValues {
                 case NULL -> null;
                 case FALSE -> Boolean.FALSE;
                 case TRUE -> Boolean.TRUE;
-                case INT -> Integer.valueOf(in.getInt());
+                case INT -> StormJson.number(in.getInt());
                 case FLOAT -> Float.valueOf(in.getFloat());
                 case LONG -> Long.valueOf(in.getLong());
                 case DOUBLE -> Double.valueOf(in.getDouble());
                 case TEXT -> readText();
                 case BYTES -> readBytes();
                 case BIG_INTEGER -> new BigInteger(readText());
-                case DECIMAL -> new BigDecimal(readText());
+                case DECIMAL -> StormJson.number(new BigDecimal(readText()));
                 case LIST -> readList();
                 case MAP -> readMap();
                 default -> throw new AssertionError("a packed value has type " + type);
@@ -224,17 +222,17 @@ final class PackedValues {
             return in.getInt();
         }
 
-        private JSONArray readList() {
+        private List<Object> readList() {
             int count = readCount();
-            JSONArray list = new JSONArray();
+            List<Object> list = StormJson.newList(count);
             for (int i = 0; i < count; i++) {
                 list.add(read());
             }
             return list;
         }
 
-        private JSONObject readMap() {
-            JSONObject map = new JSONObject();
+        private Map<String, Object> readMap() {
+            Map<String, Object> map = StormJson.newMap();
             for (int left = readCount(); left > 0; left--) {
                 map.put((String) read(), read());
             }

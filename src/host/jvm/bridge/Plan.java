@@ -5,9 +5,6 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import org.apache.storm.shade.net.minidev.json.JSONObject;
-import org.apache.storm.shade.net.minidev.json.JSONValue;
-import org.apache.storm.shade.net.minidev.json.parser.ParseException;
 
 /** What plan.c tells the bridge. It never changes. */
 final class Plan {
@@ -24,10 +21,10 @@ final class Plan {
         final int[] near;
         final int[] far;
 
-        RouteSpec(JSONObject json) {
+        RouteSpec(Map<?, ?> json) {
             stream = number(json, "stream");
             subscriber = number(json, "subscriber");
-            grouping = Grouping.valueOf(json.getAsString("grouping"));
+            grouping = Grouping.valueOf(text(json, "grouping"));
             firstChannel = number(json, "firstChannel");
             keys = numbers(json, "keys");
             near = numbers(json, "near");
@@ -50,20 +47,20 @@ final class Plan {
         final String[] inputSources;
         final String[] inputStreams;
 
-        Component(JSONObject json) {
+        Component(Map<?, ?> json) {
             // Interned, as the literals in users' code are, so that comparing them takes one step.
-            id = json.getAsString("id").intern();
+            id = text(json, "id").intern();
             runs = (Boolean) json.get("runs");
             firstTask = number(json, "firstTask");
             taskCount = number(json, "taskCount");
             channelCount = number(json, "channelCount");
             tickSeconds = number(json, "tickSeconds");
-            overrides = (JSONObject) json.get("overrides");
+            overrides = settings(json, "overrides");
             streams = names(json, "streams");
             inputSources = names(json, "inputSources");
             inputStreams = names(json, "inputStreams");
             for (Object route : (List<?>) json.get("routes")) {
-                routes.add(new RouteSpec((JSONObject) route));
+                routes.add(new RouteSpec((Map<?, ?>) route));
             }
         }
 
@@ -95,22 +92,22 @@ final class Plan {
     /** The first. Later ones are among the directives. */
     final Map<?, ?> layout;
 
-    Plan(byte[] text) throws ParseException {
-        JSONObject json = (JSONObject) JSONValue.parseWithException(new String(text, StandardCharsets.UTF_8));
-        topologyId = json.getAsString("topologyId");
-        codeFile = json.getAsString("codeFile");
-        resourcesDir = json.getAsString("resourcesDir");
-        pidDir = json.getAsString("pidDir");
-        nodeId = json.getAsString("nodeId");
-        hostname = json.getAsString("hostname");
+    Plan(byte[] text) {
+        Map<?, ?> json = (Map<?, ?>) StormJson.parse(new String(text, StandardCharsets.UTF_8));
+        topologyId = text(json, "topologyId");
+        codeFile = text(json, "codeFile");
+        resourcesDir = text(json, "resourcesDir");
+        pidDir = text(json, "pidDir");
+        nodeId = text(json, "nodeId");
+        hostname = text(json, "hostname");
         port = number(json, "port");
         stopLimitMillis = number(json, "stopLimitMillis");
         hasAckers = (Boolean) json.get("hasAckers");
         loadAware = (Boolean) json.get("loadAware");
-        conf = new HashMap<>((JSONObject) json.get("conf"));
+        conf = new HashMap<>(settings(json, "conf"));
         componentOfTask = new Component[number(json, "taskCount") + 1];
         for (Object item : (List<?>) json.get("components")) {
-            Component component = new Component((JSONObject) item);
+            Component component = new Component((Map<?, ?>) item);
             components.add(component);
             for (int task : component.tasks()) {
                 componentOfTask[task] = component;
@@ -120,7 +117,7 @@ final class Plan {
         for (int task : numbers(json, "localTasks")) {
             isLocal[task] = true;
         }
-        layout = (JSONObject) json.get("layout");
+        layout = (Map<?, ?>) json.get("layout");
     }
 
     List<Integer> localTasks(Component component) {
@@ -150,7 +147,16 @@ final class Plan {
         return merged;
     }
 
-    private static String[] names(JSONObject json, String key) {
+    private static String text(Map<?, ?> json, String key) {
+        return (String) json.get(key);
+    }
+
+    @SuppressWarnings("unchecked")
+    private static Map<String, Object> settings(Map<?, ?> json, String key) {
+        return (Map<String, Object>) json.get(key);
+    }
+
+    private static String[] names(Map<?, ?> json, String key) {
         String[] names = ((List<?>) json.get(key)).toArray(new String[0]);
         for (int i = 0; i < names.length; i++) {
             names[i] = names[i].intern();
@@ -158,16 +164,16 @@ final class Plan {
         return names;
     }
 
-    private static int[] numbers(JSONObject json, String key) {
+    private static int[] numbers(Map<?, ?> json, String key) {
         List<?> list = (List<?>) json.get(key);
         int[] numbers = new int[list.size()];
         for (int i = 0; i < numbers.length; i++) {
-            numbers[i] = (Integer) list.get(i);
+            numbers[i] = ((Number) list.get(i)).intValue();
         }
         return numbers;
     }
 
-    private static int number(JSONObject json, String key) {
+    private static int number(Map<?, ?> json, String key) {
         return ((Number) json.get(key)).intValue();
     }
 }
