@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "nimbus/submission.h"
+#include "policy/zookeeper_need.h"
 #include "store/blobs.h"
 #include "supervisor/supervisor.h"
 
@@ -174,10 +175,13 @@ Foreground *foreground_start(Settings *settings, Package *package, GError **erro
 {
     g_autoptr(Foreground) foreground = g_new(Foreground, 1);
     *foreground = (Foreground){.package = package, .lock = -1};
+    zookeeper_heed_given(settings->conf, settings->origins);
     if (!prepare(foreground, settings, error) || !make_dir(foreground, settings, error))
         return NULL;
     foreground->supervisor = supervisor_open(
-        settings, &(Upstream){.fetch = fetch, .report_error = ignore_error, .master = foreground}, error);
+        settings,
+        &(Upstream){.fetch = fetch, .report_error = ignore_error, .master = foreground, .has_one_node = true},
+        error);
     if (foreground->supervisor == NULL)
         return NULL;
     supervisor_use_console(foreground->supervisor, STDERR_FILENO);

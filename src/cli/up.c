@@ -9,6 +9,7 @@
 #include "cli/daemon.h"
 #include "nimbus/master_blobs.h"
 #include "nimbus/service.h"
+#include "policy/zookeeper_need.h"
 #include "store/demand.h"
 #include "store/sqlite.h"
 #include "supervisor/supervisor.h"
@@ -113,7 +114,8 @@ static bool start(Machine *machine, GError **error)
                                           &(Upstream){.fetch = fetch,
                                                       .fetch_blob = fetch_blob,
                                                       .report_error = report_error,
-                                                      .master = machine->master},
+                                                      .master = machine->master,
+                                                      .has_one_node = true},
                                           error);
     if (machine->supervisor == NULL)
         return false;
@@ -157,6 +159,7 @@ int command_up(int argc, char **argv)
     g_autoptr(Settings) settings = command_line_read(&spec, argc, argv, &operands);
     if (settings == NULL)
         return EXIT_USAGE;
+    zookeeper_heed_given(settings->conf, settings->origins);
 
     g_autoptr(GError) error = NULL;
     Machine machine = {.settings = settings, .changed = -1};

@@ -274,7 +274,8 @@ static bool open_parts(Member *member, const Settings *settings, GError **error)
     member->visitor = member->checker != NULL ? runner_new(error) : NULL;
     member->zoo = member->visitor != NULL ? zoo_open(settings->conf, error) : NULL;
     member->scribe = member->zoo != NULL ? scribe_new(member->zoo, error) : NULL;
-    const Upstream upstream = {fetch, fetch_blob, report_error, member};
+    const Upstream upstream = {
+        .fetch = fetch, .fetch_blob = fetch_blob, .report_error = report_error, .master = member};
     member->supervisor = member->scribe != NULL ? supervisor_open(settings, &upstream, error) : NULL;
     return member->supervisor != NULL;
 }

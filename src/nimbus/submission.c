@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/settings_review.h"
 #include "nimbus/blob_uses.h"
+#include "policy/zookeeper_need.h"
 
 /* The name is part of file names, which have 255 bytes. */
 #define MAX_NAME_BYTES 200
@@ -156,6 +157,19 @@ static void impose(json_object *conf, json_object *settings)
         conf_set_int(conf, "topology.worker.timeout.secs", max_timeout);
 }
 
+/* Some mains submit all of Storm's defaults, localhost:2181 among them. This key, which means nothing to a
+ * topology, gives them away. */
+#define ONLY_AMONG_DEFAULTS "dev.zookeeper.path"
+
+static void settle_zookeeper(Submission *submission, json_object *given)
+{
+    if (json_object_object_get(given, ONLY_AMONG_DEFAULTS) == NULL)
+        zookeeper_heed_given(submission->conf, given);
+    if (conf_bool(submission->conf, ZOOKEEPER_EMBEDDED, false) && zookeeper_is_named(submission->conf))
+        g_ptr_array_add(submission->warnings,
+                        g_strdup(ZOOKEEPER_EMBEDDED " has no effect, since the settings name a ZooKeeper"));
+}
+
 Submission *submission_prepare(json_object *settings, const char *json, const WireTopology *wire,
                                GError **error)
 {
@@ -174,6 +188,7 @@ Submission *submission_prepare_over(json_object *base, json_object *settings, co
     submission->conf = conf_copy(base);
     conf_overlay(submission->conf, given);
     impose(submission->conf, settings);
+    settle_zookeeper(submission, given);
 
     submission->graph = code_seal(wire, submission->conf, error);
     if (submission->graph == NULL)

@@ -17,6 +17,7 @@ tools_sources = \
 	src/package/tools/Arguments.java \
 	src/package/tools/Beans.java \
 	src/package/tools/Causes.java \
+	src/package/tools/EmbeddedZooKeeper.java \
 	src/package/tools/FluxTopology.java \
 	src/package/tools/Inspection.java \
 	src/package/tools/Json.java \

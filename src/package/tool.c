@@ -13,8 +13,6 @@
 #include <unistd.h>
 #include <wire_storm_types.h>
 
-#define TOOLS_JAR "bora-tools.jar"
-
 /* Files in memory, so that an interrupted command leaves nothing behind. */
 enum {
     FILE_SETTINGS,

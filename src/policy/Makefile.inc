@@ -5,4 +5,5 @@ policy_files = \
 	src/policy/placement.c src/policy/placement.h \
 	src/policy/pool.c src/policy/pool.h \
 	src/policy/shape.c src/policy/shape.h \
-	src/policy/spread.c src/policy/spread.h
+	src/policy/spread.c src/policy/spread.h \
+	src/policy/zookeeper_need.c src/policy/zookeeper_need.h

@@ -10,13 +10,16 @@ libcore_a_SOURCES += \
 	src/supervisor/fetch.c src/supervisor/fetch.h \
 	src/supervisor/inquest.c src/supervisor/inquest.h \
 	src/supervisor/janitor.c src/supervisor/janitor.h \
+	src/supervisor/keeper.c src/supervisor/keeper.h \
+	src/supervisor/keeper_home.c src/supervisor/keeper_home.h \
+	src/supervisor/keeper_server.c src/supervisor/keeper_server.h \
 	src/supervisor/localizer.c src/supervisor/localizer.h \
 	src/supervisor/premises.h \
 	src/supervisor/processes.c src/supervisor/processes.h \
 	src/supervisor/recovery.c src/supervisor/recovery.h \
 	src/supervisor/resources.c src/supervisor/resources.h \
 	src/supervisor/roster.c src/supervisor/roster.h \
-	src/supervisor/slot.c src/supervisor/slot.h \
+	src/supervisor/slot.c src/supervisor/slot.h src/supervisor/slot_timer.h \
 	src/supervisor/statistics.c src/supervisor/statistics.h \
 	src/supervisor/supervisor.c src/supervisor/supervisor.h \
 	src/supervisor/tar.c src/supervisor/tar.h \

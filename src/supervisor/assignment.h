@@ -37,4 +37,6 @@ typedef struct {
     void (*report_error)(void *master, const char *topology_id, const char *component, const char *message,
                          const char *host, int port);
     void *master;
+    /* No other node runs its topologies, so they can be given a ZooKeeper on loopback. */
+    bool has_one_node;
 } Upstream;

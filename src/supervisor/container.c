@@ -197,6 +197,7 @@ static bool write_manifest(const Container *container, const Node *node, const C
         .executors = cargo->executors,
         .foreground = node->console >= 0,
         .settings = settings->conf,
+        .zookeeper = cargo->zookeeper,
     };
     return manifest_write(container->dir, &manifest, error);
 }
@@ -228,6 +229,7 @@ Container *container_launch(const Node *node, const Cargo *cargo, GError **error
                                     cargo->port),
         .log_limits = log_limits_of(node->settings->conf),
         .stamp = localizer_stamp(cargo->code_dir, cargo->conf),
+        .zookeeper_port = cargo->zookeeper.port,
         .started_ms = wall_clock_ms(),
         .pidfd = -1,
         .output = -1,
@@ -256,6 +258,7 @@ Container *container_adopt(const char *dir, const Manifest *manifest)
         .log_file = g_strdup(manifest->log_file),
         .log_limits = log_limits_of(manifest->settings),
         .stamp = g_strdup(conf_string(record, "stamp", "")),
+        .zookeeper_port = manifest->zookeeper.port,
         .started_ms = json_object_get_int64(json_object_object_get(record, "started_ms")),
         .pid = pid,
         .pidfd = pidfd,

@@ -26,13 +26,15 @@ typedef struct {
     const char *code_dir;
     json_object *conf;      /* the topology's */
     json_object *executors; /* as in a Manifest */
+    ZooKeeperAccess zookeeper;
 } Cargo;
 
 typedef struct {
     char *dir;
     char *log_file;
     LogLimits log_limits;
-    char *stamp; /* localizer_stamp, at the launch */
+    char *stamp;        /* localizer_stamp, at the launch */
+    int zookeeper_port; /* the embedded one that it dials, or 0 */
     int64_t started_ms;
     pid_t pid;
     int pidfd;  /* of an adopted worker; -1 for a child, which the caller reaps */

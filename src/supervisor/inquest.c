@@ -64,7 +64,7 @@ void inquest_attempt_failed(Inquest *inquest, const char *what, const char *why)
     conclude(inquest, true);
 }
 
-static char *describe_limit(const Slot *slot, SlotState state)
+char *inquest_describe_limit(const Slot *slot, SlotState state)
 {
     if (state == SLOT_STARTING)
         return g_strdup_printf("it did not start within %d s (supervisor.worker.start.timeout.secs)",
@@ -86,7 +86,7 @@ void inquest_overdue(Inquest *inquest, const Container *container, const char *c
                      SlotState state)
 {
     g_autofree char *what = g_strdup_printf("killing the worker, pid %d", container->pid);
-    g_autofree char *limit = describe_limit(slot, state);
+    g_autofree char *limit = inquest_describe_limit(slot, state);
     g_autofree char *why = add_components(inquest, limit, components);
     fail(inquest, what, why);
 }

@@ -29,6 +29,9 @@ void inquest_blame(Inquest *inquest, const char *component, const char *cause);
 /* A worker could not be had. */
 void inquest_attempt_failed(Inquest *inquest, const char *what, const char *why);
 
+/* Which limit was passed by overstaying in this state, for the caller to free. */
+char *inquest_describe_limit(const Slot *slot, SlotState state);
+
 /* `components` are those that the worker runs, as share_describe gives them; it may be NULL. */
 
 /* The worker is about to be killed, for overstaying in this state of the slot. */

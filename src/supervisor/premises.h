@@ -3,6 +3,7 @@
 
 #include "supervisor/assignment.h"
 #include "supervisor/container.h"
+#include "supervisor/keeper.h"
 #include "supervisor/roster.h"
 
 typedef struct Tenant Tenant;
@@ -11,6 +12,7 @@ typedef struct {
     Node node;
     Upstream upstream;
     Roster *roster;
+    Keeper *keeper;
     char *dist_dir; /* holds each topology's code directory */
 
     void (*on_worker_ended)(void *owner);

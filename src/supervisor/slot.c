@@ -17,7 +17,7 @@ static SlotAction rest(Slot *slot, Nanos now, Nanos delay)
 {
     if (slot->unassigned)
         return enter(slot, SLOT_FINISHED, NEVER, SLOT_REMOVE);
-    if (slot->lacks_orders)
+    if (slot->lacks_orders || slot->lacks_zookeeper)
         return enter(slot, SLOT_WAITING, NEVER, SLOT_NOTHING);
     if (delay > 0)
         return enter(slot, SLOT_WAITING, now + delay, SLOT_NOTHING);

@@ -44,7 +44,8 @@ typedef struct {
     SlotState state;
     Nanos deadline; /* NEVER if there is none */
     bool has_code;
-    bool lacks_orders; /* nothing starts until the owner clears this, and steps with SLOT_RESTART */
+    bool lacks_orders;    /* nothing starts until the owner clears this, and steps with SLOT_RESTART */
+    bool lacks_zookeeper; /* the same */
     bool unassigned;
     bool restarting; /* until the worker has gone */
     Nanos launched;

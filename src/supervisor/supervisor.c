@@ -212,6 +212,7 @@ Supervisor *supervisor_open(const Settings *settings, const Upstream *upstream, 
         .on_depot_idle = reconcile,
         .owner = supervisor,
     };
+    supervisor->premises.keeper = keeper_new(&supervisor->premises.node);
     supervisor->assignments = g_hash_table_new_full(NULL, NULL, NULL, assignment_free);
     supervisor->tenants = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)tenant_free);
     supervisor->depots = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)depot_free);
@@ -256,6 +257,7 @@ static void supervisor_free(Supervisor *supervisor)
     g_hash_table_unref(supervisor->tenants);
     g_hash_table_unref(supervisor->depots);
     g_hash_table_unref(supervisor->assignments);
+    keeper_free(premises->keeper);
     roster_free(premises->roster);
     g_free(premises->dist_dir);
     g_free(premises->node.id);

@@ -1,9 +1,11 @@
 #include "supervisor/tenant.h"
 
 #include "base/log.h"
+#include "policy/zookeeper_need.h"
 #include "supervisor/brief.h"
 #include "supervisor/inquest.h"
 #include "supervisor/localizer.h"
+#include "supervisor/slot_timer.h"
 #include "supervisor/watch.h"
 
 #define SOURCE "supervisor"
@@ -12,6 +14,8 @@ struct Tenant {
     const Premises *premises;
     Depot *depot;
     Customer customer;
+    KeeperClient keeper_client;
+    bool uses_zookeeper;
     const char *topology_id; /* the depot's */
     int port;
     Slot slot;
@@ -74,6 +78,41 @@ static void restart(Tenant *tenant, const char *why)
     step(tenant, SLOT_RESTART);
 }
 
+/* ---- Hearing from the embedded ZooKeeper ---- */
+
+static void on_zookeeper_serving(void *pointer)
+{
+    Tenant *tenant = pointer;
+    tenant->slot.lacks_zookeeper = false;
+    if (tenant->container == NULL ||
+        tenant->container->zookeeper_port != keeper_access(tenant->premises->keeper)->port)
+        restart(tenant, "another program has taken its ZooKeeper's port");
+}
+
+/* A running worker waits for it to come back. */
+static void on_zookeeper_failed(void *pointer, const char *why)
+{
+    static const char what[] = "the embedded ZooKeeper has failed";
+    Tenant *tenant = pointer;
+    tenant->slot.lacks_zookeeper = true;
+    if (tenant->container != NULL)
+        inquest_complain(&tenant->inquest, what, why);
+    else
+        inquest_attempt_failed(&tenant->inquest, what, why);
+}
+
+/* `port` is the one that an adopted worker dials, or 0. */
+static void join_keeper(Tenant *tenant, int port)
+{
+    const Stock *stock = &tenant->depot->stock;
+    if (tenant->uses_zookeeper || !tenant->premises->upstream.has_one_node || stock->conf == NULL ||
+        !zookeeper_is_needed(stock->conf, stock->graph))
+        return;
+    tenant->uses_zookeeper = true;
+    tenant->slot.lacks_zookeeper = keeper_access(tenant->premises->keeper) == NULL;
+    keeper_join(tenant->premises->keeper, &tenant->keeper_client, port);
+}
+
 /* ---- Hearing from the depot ---- */
 
 /* A topology may only lengthen its worker's time-out. */
@@ -89,6 +128,7 @@ static void on_fetched(void *pointer, const GError *error)
     Tenant *tenant = pointer;
     if (error == NULL) {
         heed_conf(tenant);
+        join_keeper(tenant, 0);
         step(tenant, SLOT_FETCHED);
     } else if (tenant->slot.state == SLOT_FETCHING) {
         inquest_attempt_failed(&tenant->inquest, "cannot fetch or unpack the topology", error->message);
@@ -188,7 +228,9 @@ static void launch(Tenant *tenant)
                          .revision = depot->revision,
                          .code_dir = depot->dir,
                          .conf = depot->stock.conf,
-                         .executors = tenant->brief.share};
+                         .executors = tenant->brief.share,
+                         .zookeeper = tenant->uses_zookeeper ? *keeper_access(tenant->premises->keeper)
+                                                             : (ZooKeeperAccess){0}};
     g_autoptr(GError) error = NULL;
     Container *container = container_launch(&tenant->premises->node, &cargo, &error);
     if (container == NULL) {
@@ -216,21 +258,13 @@ static gboolean on_deadline(void *pointer)
     return G_SOURCE_REMOVE;
 }
 
-static void set_timer(Tenant *tenant, Nanos now)
-{
-    g_clear_handle_id(&tenant->timer, g_source_remove);
-    if (tenant->slot.deadline != NEVER)
-        tenant->timer = g_timeout_add(
-            (guint)CLAMP((tenant->slot.deadline - now) / MILLISECOND + 1, 0, INT_MAX), on_deadline, tenant);
-}
-
 /* May free the tenant, though only once it is unassigned, and never while it has a worker. */
 static void step(Tenant *tenant, SlotEvent event)
 {
     Nanos now = clock_now();
     SlotState before = tenant->slot.state;
     SlotAction action = slot_step(&tenant->slot, event, now);
-    set_timer(tenant, now);
+    slot_timer_set(&tenant->timer, &tenant->slot, now, on_deadline, tenant);
 
     switch (action) {
     case SLOT_NOTHING:
@@ -313,7 +347,7 @@ void tenant_follow(Tenant *tenant, const Assignment *assignment)
 
 /* ---- Coming and going ---- */
 
-Tenant *tenant_new(const Premises *premises, Depot *depot, int port)
+static Tenant *admit(const Premises *premises, Depot *depot, int port, int zookeeper_port)
 {
     json_object *settings = premises->node.settings->conf;
     Tenant *tenant = g_new(Tenant, 1);
@@ -321,6 +355,7 @@ Tenant *tenant_new(const Premises *premises, Depot *depot, int port)
         .premises = premises,
         .depot = depot,
         .customer = {on_fetched, on_blobs_updated, tenant},
+        .keeper_client = {on_zookeeper_serving, on_zookeeper_failed, tenant},
         .topology_id = depot->topology_id,
         .port = port,
         .slot.start_limit = seconds_of(settings, "supervisor.worker.start.timeout.secs"),
@@ -331,13 +366,19 @@ Tenant *tenant_new(const Premises *premises, Depot *depot, int port)
         .inquest = {.premises = premises, .topology_id = depot->topology_id, .port = port},
     };
     heed_conf(tenant);
+    join_keeper(tenant, zookeeper_port);
     depot_join(depot, &tenant->customer);
     return tenant;
 }
 
+Tenant *tenant_new(const Premises *premises, Depot *depot, int port)
+{
+    return admit(premises, depot, port, 0);
+}
+
 Tenant *tenant_adopt(const Premises *premises, Depot *depot, const Manifest *manifest, Container *container)
 {
-    Tenant *tenant = tenant_new(premises, depot, manifest->port);
+    Tenant *tenant = admit(premises, depot, manifest->port, manifest->zookeeper.port);
     tenant->brief.share = conf_copy(manifest->executors);
     /* The worker goes by the settings that it was launched with. */
     Slot *slot = &tenant->slot;
@@ -346,7 +387,7 @@ Tenant *tenant_adopt(const Premises *premises, Depot *depot, const Manifest *man
     slot->stop_limit = MAX(slot->stop_limit, manifest_stop_limit(manifest->settings));
     Nanos now = clock_now();
     slot_adopt(slot, MAX(wall_clock_ms() - container->started_ms, 0) * MILLISECOND, now);
-    set_timer(tenant, now);
+    slot_timer_set(&tenant->timer, slot, now, on_deadline, tenant);
     take_container(tenant, container, "adopted");
     return tenant;
 }
@@ -356,6 +397,7 @@ void tenant_free(Tenant *tenant)
     g_clear_handle_id(&tenant->timer, g_source_remove);
     g_clear_pointer(&tenant->watch, watch_free);
     g_clear_pointer(&tenant->container, container_release);
+    keeper_leave(tenant->premises->keeper, &tenant->keeper_client);
     depot_leave(tenant->depot, &tenant->customer);
     inquest_clear(&tenant->inquest);
     brief_clear(&tenant->brief);

@@ -30,6 +30,10 @@ bool manifest_write(const char *worker_dir, const Manifest *manifest, GError **e
     json_object_object_add(document, "executors", conf_copy(manifest->executors));
     conf_set_bool(document, "foreground", manifest->foreground);
     json_object_object_add(document, "settings", conf_copy(manifest->settings));
+    if (manifest->zookeeper.port != 0) {
+        conf_set_int(document, "zookeeper_port", manifest->zookeeper.port);
+        conf_set_string(document, "zookeeper_lifeline", manifest->zookeeper.lifeline);
+    }
 
     g_autofree char *path = g_build_filename(worker_dir, FILE_NAME, NULL);
     return g_file_set_contents_full(path, conf_text(document), -1, G_FILE_SET_CONTENTS_NONE, 0600, error);
@@ -57,6 +61,8 @@ static bool unpack(json_object *document, Manifest *manifest, GError **error)
     manifest->executors = json_object_object_get(document, "executors");
     manifest->foreground = conf_bool(document, "foreground", false);
     manifest->settings = json_object_object_get(document, "settings");
+    manifest->zookeeper = (ZooKeeperAccess){conf_int(document, "zookeeper_port", 0),
+                                            conf_string(document, "zookeeper_lifeline", "")};
     return true;
 }
 

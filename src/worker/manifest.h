@@ -7,6 +7,14 @@
 /* A supervisor adopts only a worker with its own format, LINK_VERSION and QUERY_VERSION. */
 #define MANIFEST_FORMAT 1
 
+#define MANIFEST_ZOOKEEPER_HOST "127.0.0.1"
+
+/* The embedded ZooKeeper, which runs for as long as someone has its lifeline open. */
+typedef struct {
+    int port; /* 0 for a topology that does not use it */
+    const char *lifeline;
+} ZooKeeperAccess;
+
 typedef struct {
     const char *topology_id;
     const char *worker_id;
@@ -26,6 +34,7 @@ typedef struct {
     json_object *executors; /* its own, as [[first task, last task], ...]; NULL if it has no layout */
     bool foreground;        /* it writes to a console, and must not outlive its supervisor */
     json_object *settings;  /* the supervisor's */
+    ZooKeeperAccess zookeeper;
 } Manifest;
 
 bool manifest_write(const char *worker_dir, const Manifest *manifest, GError **error);

@@ -166,6 +166,18 @@ static bool load_code(Worker *worker, GError **error)
     return context->topology != NULL;
 }
 
+/* The lifeline stays open for as long as the process lives. */
+static bool use_zookeeper(json_object *conf, const ZooKeeperAccess *zookeeper, GError **error)
+{
+    if (open(zookeeper->lifeline, O_RDWR | O_CLOEXEC) < 0)
+        return error_from_errno(error, "cannot open %s", zookeeper->lifeline);
+    json_object *servers = json_object_new_array();
+    json_object_array_add(servers, json_object_new_string(MANIFEST_ZOOKEEPER_HOST));
+    json_object_object_add(conf, "transactional.zookeeper.servers", servers);
+    conf_set_int(conf, "transactional.zookeeper.port", zookeeper->port);
+    return true;
+}
+
 static bool load(Worker *worker, GError **error)
 {
     const Manifest *manifest = &worker->manifest;
@@ -201,6 +213,8 @@ static bool load(Worker *worker, GError **error)
     /* The supervisor's settings supply the keys that were not known when the topology was submitted. */
     context->conf = conf_copy(manifest->settings);
     conf_overlay(context->conf, stored);
+    if (manifest->zookeeper.port != 0 && !use_zookeeper(context->conf, &manifest->zookeeper, error))
+        return false;
 
     uplink_limit_errors(worker->uplink,
                         (unsigned)conf_int(context->conf, "topology.max.error.report.per.interval", 0),

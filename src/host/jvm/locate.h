@@ -5,6 +5,7 @@
 #include "base/conf.h"
 
 #define BRIDGE_JAR "bora-bridge.jar"
+#define TOOLS_JAR "bora-tools.jar"
 
 /* `file` is relative to Java's home: "bin/java". */
 char *locate_in_java_home(const char *file, GError **error);
