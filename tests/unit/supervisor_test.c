@@ -74,7 +74,7 @@ static Supervisor *supervisor;
 
 static void open_supervisor(void)
 {
-    supervisor = supervisor_open(settings, &(Upstream){fetch, fetch_blob, report_error, NULL}, NULL);
+    supervisor = supervisor_open(settings, &(Upstream){fetch, fetch_blob, report_error, NULL, false}, NULL);
     ck_assert_ptr_nonnull(supervisor);
 }
 
