@@ -15,6 +15,7 @@ import org.apache.storm.topology.TopologyBuilder;
 /** Adds the two forms of component that only non-Java builders, such as streamparse, produce. */
 public final class Graph extends TopologyBuilder {
     private final Map<String, ComponentObject> objects = new HashMap<>();
+    private StormTopology ready;
 
     public static ComponentObject shell(String program, String argument) {
         return ComponentObject.shell(new ShellComponent(program, argument));
@@ -38,9 +39,14 @@ public final class Graph extends TopologyBuilder {
         return setBolt(id, new Step(streams, null), parallelism);
     }
 
+    /** Replaces the whole graph with what another builder has made, such as Trident's. */
+    public void use(StormTopology topology) {
+        ready = topology;
+    }
+
     @Override
     public StormTopology createTopology() {
-        StormTopology topology = super.createTopology();
+        StormTopology topology = ready != null ? ready : super.createTopology();
         objects.forEach((id, object) -> {
             if (topology.get_spouts().containsKey(id)) {
                 topology.get_spouts().get(id).set_spout_object(object);

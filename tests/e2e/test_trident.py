@@ -1,0 +1,124 @@
+"""Trident's spouts, operations and state. Bora's half runs on the embedded ZooKeeper."""
+
+from collections import Counter
+
+import pytest
+
+import feed
+from feed import BATCH, noted, word
+
+LENGTH = 600
+RECORDS = range(LENGTH)
+BATCHES = [range(start, start + BATCH) for start in range(0, LENGTH, BATCH)]
+SEVENS = RECORDS[::7]
+SPOUTS = ["batch", "transactional", "partitioned", "opaque", "plain"]
+PENDING = 3
+
+
+@pytest.fixture(scope="module", params=[pytest.param(1, marks=pytest.mark.slow), 2], ids="{} workers".format)
+def workers(request):
+    return request.param
+
+
+@pytest.fixture(scope="module")
+def operations(cluster, deploy, workers):
+    """Ends once the batches that are committed are well past the feed, so nothing more can come."""
+    with deploy(cluster, "TridentOperations", feed.conf(LENGTH, topology_workers=workers)) as topology:
+        for coordinator in ("ranges", "questions"):
+            topology.await_records(len(BATCHES) + PENDING, "success", f"$spoutcoord-spout-{coordinator}")
+        topology.wait_for("the last timed window", lambda: total_of(topology, "timed") >= sum(RECORDS))
+    assert len({record["pid"] for record in topology.journal()}) == workers
+    return topology
+
+
+def total_of(topology, kind):
+    return sum(value for [value] in noted(topology, kind))
+
+
+def places(topology, kind):
+    """Each record's number, and the partition that it reached."""
+    return sorted((record["values"][0], record["partition"]) for record in topology.records(kind))
+
+
+def test_filter_each_map_and_flat_map(operations):
+    labels = [f"{word(n)}{n * n}{mark}" for n in RECORDS[::3] for mark in ("", "!")]
+    assert sorted(label for [label] in noted(operations, "functions")) == sorted(labels)
+    assert {record["partition"] for record in operations.records("functions")} == {0, 1, 2}
+
+
+def test_repartitioning(operations):
+    assert places(operations, "partitionBy") == [(n, (31 + ord(word(n))) % 3) for n in SEVENS]
+    assert places(operations, "broadcast") == [(n, partition) for n in SEVENS for partition in (0, 1)]
+    assert places(operations, "global") == [(n, 0) for n in SEVENS]
+    by_batch = places(operations, "batchGlobal")
+    assert [n for n, _ in by_batch] == list(SEVENS)
+    assert len({(n // BATCH, partition) for n, partition in by_batch}) == len(BATCHES)
+
+
+def test_aggregators_see_whole_batches(operations):
+    assert sorted(noted(operations, "chained")) == [[BATCH, sum(batch)] for batch in BATCHES]
+    assert sorted(noted(operations, "reduced")) == [[batch[-1]] for batch in BATCHES]
+
+
+def test_group_by(operations):
+    sums = [[[w, sum(n for n in batch if word(n) == w)] for w in set(feed.WORDS)] for batch in BATCHES]
+    assert sorted(noted(operations, "grouped")) == sorted(pair for pairs in sums for pair in pairs)
+    assert sorted(noted(operations, "first")) == [max(pairs, key=lambda pair: pair[1]) for pairs in sums]
+
+
+def test_state_is_updated_in_the_order_of_the_batches(operations):
+    for w, in_batch in feed.counts(BATCH).items():
+        history = [count for key, count in noted(operations, "persisted") if key == w]
+        assert history == [in_batch * (i + 1) for i in range(len(BATCHES))]
+    totals = [total for [total] in noted(operations, "total")]
+    assert totals[: len(BATCHES)] == [sum(range(batch.stop)) for batch in BATCHES]
+    assert set(totals[len(BATCHES) :]) == {sum(RECORDS)}
+
+
+def test_a_stream_queries_the_state_of_another(operations):
+    answers = sorted(noted(operations, "queried"))
+    assert [(n, w) for n, w, _ in answers] == [(n, word(n)) for n in RECORDS[::101]]
+    for _, w, count in answers:
+        assert count in [None, *(feed.counts(batch.stop)[w] for batch in BATCHES)]
+
+
+def test_merge_and_join(operations):
+    fours, sixes = RECORDS[::4], RECORDS[::6]
+    assert sorted(n for [n] in noted(operations, "merged")) == sorted([*fours, *sixes])
+    assert sorted(noted(operations, "inner")) == [[n, word(n), n * n] for n in RECORDS[::12]]
+    assert sorted(noted(operations, "outer")) == [
+        [n, word(n) if n in fours else None, n * n if n in sixes else None] for n in sorted({*fours, *sixes})
+    ]
+
+
+def test_windows(operations):
+    def sums(length, slide):
+        return [[sum(range(max(end - length, 0), end))] for end in range(slide, LENGTH + 1, slide)]
+
+    assert noted(operations, "tumbling") == sums(60, 60)
+    assert noted(operations, "sliding") == sums(150, 50)
+    assert total_of(operations, "timed") == sum(RECORDS)
+
+
+@pytest.fixture(scope="module")
+def replays(cluster, deploy, workers):
+    with deploy(cluster, "TridentReplays", feed.conf(LENGTH, topology_workers=workers)) as topology:
+
+        def has_run_dry(spout):
+            return noted(topology, f"{spout} batch")[-2 * PENDING :] == [[0]] * 2 * PENDING
+
+        topology.wait_for("every spout to run dry", lambda: all(map(has_run_dry, SPOUTS)))
+    return topology
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("spout", SPOUTS)
+def test_failed_batches_are_replayed_and_counted_once(replays, spout):
+    phases = sorted(record["phase"] for record in replays.records("failed") if record["spout"] == spout)
+    assert phases == (["processing"] if spout == "plain" else ["commit", "processing"])
+    assert dict(noted(replays, spout)) == feed.counts(LENGTH)
+
+
+@pytest.mark.slow
+def test_a_plain_spout_is_acked_once_for_each_tuple(replays):
+    assert Counter(record["id"] for record in replays.records("ack")) == Counter(RECORDS)
