@@ -9,6 +9,7 @@ libcore_a_SOURCES += \
 	src/engine/meter.h \
 	src/engine/outbox.c src/engine/outbox.h \
 	src/engine/route.c src/engine/route.h \
+	src/engine/stopwatch.h \
 	src/engine/task.c src/engine/task.h \
 	src/engine/tracker.c src/engine/tracker.h \
 	src/engine/waker.c src/engine/waker.h \

@@ -26,6 +26,7 @@ void channel_init(Task *source, uint32_t index, Task *destination, Allowance all
         .batch_limit = 1,
         .is_away = destination->is_remote,
     };
+    destination->capacity += allowance.credit;
     atomic_init(&source->pressures[index], shown_pressure(&source->channels[index], PRESSURE_OPEN));
 }
 

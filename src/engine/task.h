@@ -4,6 +4,7 @@
 
 #include "engine/flow.h"
 #include "engine/route.h"
+#include "engine/stopwatch.h"
 #include "engine/tracker.h"
 
 #include <pthread.h>
@@ -39,6 +40,14 @@ static inline Batch *batch_queue_pop(BatchQueue *queue)
     return batch;
 }
 
+/* Why a spout is not polled. Engine.java repeats these. */
+typedef enum {
+    STALL_INACTIVE,
+    STALL_BACKPRESSURE,
+    STALL_MAX_PENDING,
+    STALL_NONE,
+} Stall;
+
 typedef struct {
     uint32_t max_pending;
     bool limit_is_implied; /* the user set none; cleared once that has been logged */
@@ -71,6 +80,7 @@ struct Task {
     Cycle *cycle;      /* NULL outside one */
     Flusher *flusher;  /* NULL if its host flushes in time unaided */
     Nanos tick_period; /* 0 for none */
+    uint64_t capacity; /* the credit of all the channels that lead to it */
     Channel *channels;
     uint32_t n_channels;
     Route *routes;
@@ -81,6 +91,8 @@ struct Task {
     Meter *meters;        /* see meter.h for their order */
     atomic_bool observed; /* its emits go to the engine's on_emit */
     atomic_bool has_errand;
+    atomic_uint errors; /* that its host has reported */
+    Stopwatch stalls[STALL_NONE];
     atomic_uint pending;     /* a spout's trees, when its lane last looked */
     atomic_uchar *pressures; /* of each channel; Java maps this array */
     atomic_uint overdrawn;   /* channels at that pressure or above */

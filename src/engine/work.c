@@ -116,14 +116,25 @@ static void explain_implied_limit(Task *task)
     task->spout.limit_is_implied = false;
 }
 
+/* Starts the stopwatch of what now keeps the spout from being polled, and stops the others. */
+static Stall time_stall(Task *task, size_t pending, Nanos now)
+{
+    Stall stall = !task->spout.active                  ? STALL_INACTIVE
+                  : is_gated(task)                     ? STALL_BACKPRESSURE
+                  : pending >= task->spout.max_pending ? STALL_MAX_PENDING
+                                                       : STALL_NONE;
+    for (Stall each = 0; each < STALL_NONE; each++)
+        stopwatch_set(&task->stalls[each], each == stall, now);
+    return stall;
+}
+
 static bool next_poll(Task *task, Nanos now, Work *work, Nanos *deadline)
 {
     SpoutState *spout = &task->spout;
     size_t pending = tracker_pending(&spout->tracker) + BUFFER_COUNT(&spout->outcomes, Outcome);
     if (pending >= spout->max_pending && spout->limit_is_implied)
         explain_implied_limit(task);
-    if (!spout->active || is_gated(task) || pending >= spout->max_pending ||
-        !is_due(spout->poll_at, now, deadline))
+    if (time_stall(task, pending, now) != STALL_NONE || !is_due(spout->poll_at, now, deadline))
         return false;
     work->count = atomic_load(&task->turn);
     work->room = spout->max_pending - (uint32_t)pending;

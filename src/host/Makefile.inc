@@ -20,10 +20,13 @@ libcore_a_SOURCES += \
 bridge_sources = \
 	src/host/jvm/bridge/BoltTask.java \
 	src/host/jvm/bridge/Bridge.java \
+	src/host/jvm/bridge/Bucket.java \
+	src/host/jvm/bridge/BuiltInMetrics.java \
 	src/host/jvm/bridge/Channel.java \
 	src/host/jvm/bridge/ConsoleStream.java \
 	src/host/jvm/bridge/Contexts.java \
 	src/host/jvm/bridge/Credentials.java \
+	src/host/jvm/bridge/DataPoints.java \
 	src/host/jvm/bridge/Directives.java \
 	src/host/jvm/bridge/Encoder.java \
 	src/host/jvm/bridge/Engine.java \
@@ -37,6 +40,10 @@ bridge_sources = \
 	src/host/jvm/bridge/Logs.java \
 	src/host/jvm/bridge/MessageIds.java \
 	src/host/jvm/bridge/Meters.java \
+	src/host/jvm/bridge/MetricClasses.java \
+	src/host/jvm/bridge/Metrics.java \
+	src/host/jvm/bridge/MetricsPost.java \
+	src/host/jvm/bridge/MovingRatio.java \
 	src/host/jvm/bridge/Outbox.java \
 	src/host/jvm/bridge/OutboxLock.java \
 	src/host/jvm/bridge/Owner.java \

@@ -68,6 +68,15 @@ static bool waits_in_java(const Component *component, json_object *conf)
     return component->is_spout && !g_str_has_prefix(strategy, STANDARD_WAITS);
 }
 
+/* Reporters and consumers are Java's, and read multilang tasks' metrics too. */
+static bool wants_metrics(json_object *conf)
+{
+    json_object *own = json_object_object_get(conf, "topology.worker.metrics");
+    return conf_length(json_object_object_get(conf, "topology.metrics.reporters")) > 0 ||
+           conf_length(json_object_object_get(conf, "topology.metrics.consumer.register")) > 0 ||
+           (json_object_is_type(own, json_type_object) && json_object_object_length(own) > 0);
+}
+
 static bool needs_jvm(const Runtime *runtime)
 {
     const HostContext *context = runtime->context;
@@ -80,7 +89,7 @@ static bool needs_jvm(const Runtime *runtime)
     }
     g_auto(GStrv) credential_plugins = conf_strings(context->conf, "topology.auto-credentials");
     return context->topology->has_worker_hooks || credential_plugins[0] != NULL ||
-           shells_need_java(context->conf);
+           shells_need_java(context->conf) || wants_metrics(context->conf);
 }
 
 /* Decides where each component runs. */

@@ -29,7 +29,6 @@ ONLY_MENTIONED = {
     "topology.groups",
     "topology.metrics.consumer.register",
     "topology.users",
-    "worker.metrics",
 }
 
 

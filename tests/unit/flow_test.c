@@ -263,6 +263,40 @@ START_TEST(deactivation_stops_only_polling)
 }
 END_TEST
 
+static void assert_stalls(Nanos inactive, Nanos backpressure, Nanos max_pending)
+{
+    const Stopwatch *stalls = task("a")->stalls;
+    ck_assert_int_eq(stopwatch_read(&stalls[STALL_INACTIVE], now), inactive);
+    ck_assert_int_eq(stopwatch_read(&stalls[STALL_BACKPRESSURE], now), backpressure);
+    ck_assert_int_eq(stopwatch_read(&stalls[STALL_MAX_PENDING], now), max_pending);
+}
+
+START_TEST(a_spouts_stalls_are_timed_by_cause_while_it_sleeps)
+{
+    start_chain("{\"topology.executor.receive.buffer.size\":100,\"topology.max.spout.pending\":1}", 1);
+    Emission emission = emission_of(task("a"));
+    ck_assert(outbox_emit_root(&outboxes[task("a")->id], &emission, 0, now, NULL));
+    emit_and_flush(task("a"), 101);
+    ck_assert_int_eq(next_kind(task("a")), NO_WORK);
+    now += 2 * SECOND;
+    assert_stalls(0, 2 * SECOND, 0);
+
+    consume_all(task("b"));
+    ck_assert_int_eq(next_kind(task("a")), NO_WORK);
+    now += 28 * SECOND;
+    ck_assert_int_eq(next_kind(task("a")), WORK_OUTCOMES);
+    ck_assert_int_eq(next_kind(task("a")), WORK_POLL);
+    now += SECOND;
+    assert_stalls(0, 2 * SECOND, 28 * SECOND);
+
+    engine_set_active(rig.engine, false);
+    ck_assert_int_eq(next_kind(task("a")), WORK_DEACTIVATE);
+    ck_assert_int_eq(next_kind(task("a")), NO_WORK);
+    now += 5 * SECOND;
+    assert_stalls(5 * SECOND, 2 * SECOND, 28 * SECOND);
+}
+END_TEST
+
 static void start_cycle(const char *conf)
 {
     rig_init(&rig, conf);
@@ -360,6 +394,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, max_spout_pending_stops_polling_until_a_tree_ends);
     tcase_add_test(tests, pending_trees_are_bounded_without_max_spout_pending);
     tcase_add_test(tests, deactivation_stops_only_polling);
+    tcase_add_test(tests, a_spouts_stalls_are_timed_by_cause_while_it_sleeps);
     tcase_add_test(tests, a_cycle_gates_its_entry_and_never_its_members);
     tcase_add_test(tests, endless_feedback_does_not_shut_out_new_tuples);
     tcase_add_test(tests, a_cycle_that_overflows_fails_the_worker_once_and_is_named);

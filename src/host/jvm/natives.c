@@ -144,7 +144,7 @@ static jboolean JNICALL output_waits(G_GNUC_UNUSED JNIEnv *env, G_GNUC_UNUSED jc
 static void JNICALL output_sent(JNIEnv *env, G_GNUC_UNUSED jclass class, jint id, jlongArray counts)
 {
     Task *task = task_with_id(id);
-    uint32_t n_counts = meter_of_rest(task->component) * COUNT_KINDS;
+    uint32_t n_counts = (meter_of_rest(task->component) + 1) * COUNT_KINDS;
     jlong *amounts = (*env)->GetLongArrayElements(env, counts, NULL);
     if (amounts == NULL)
         return;
@@ -194,6 +194,36 @@ static void JNICALL request_errand(G_GNUC_UNUSED JNIEnv *env, G_GNUC_UNUSED jcla
     task_request_errand(task_with_id(id));
 }
 
+/* Metrics */
+
+/* The start of the array that `figures` fills; the task's meters follow. Engine.java names the same places.
+ */
+typedef struct {
+    jlong first_of_lane;
+    jlong queued;
+    jlong capacity;
+    jlong errors;
+    jlong stalls[STALL_NONE];
+} FiguresHeader;
+
+static void JNICALL figures(JNIEnv *env, G_GNUC_UNUSED jclass class, jint id, jlongArray out)
+{
+    Task *task = task_with_id(id);
+    FiguresHeader header = {.first_of_lane = task->lane->tasks[0]->id,
+                            .queued = (jlong)task_queued(task),
+                            .capacity = (jlong)task->capacity,
+                            .errors = atomic_load(&task->errors)};
+    for (Stall stall = 0; stall < STALL_NONE; stall++)
+        header.stalls[stall] = stopwatch_read(&task->stalls[stall], clock_now());
+    (*env)->SetLongArrayRegion(env, out, 0, LONGS_IN(FiguresHeader), (const jlong *)&header);
+
+    uint32_t n_counts = (meter_of_rest(task->component) + 1) * COUNT_KINDS;
+    g_autofree jlong *counts = g_new(jlong, n_counts);
+    for (uint32_t i = 0; i < n_counts; i++)
+        counts[i] = (jlong)meter_read(&task->meters[i / COUNT_KINDS], i % COUNT_KINDS);
+    (*env)->SetLongArrayRegion(env, out, LONGS_IN(FiguresHeader), (jsize)n_counts, counts);
+}
+
 /* Logs and faults */
 
 static char *log_source(jint id)
@@ -218,6 +248,8 @@ static void JNICALL report(JNIEnv *env, G_GNUC_UNUSED jclass class, jint id, jby
     g_autofree char *source = log_source(id);
     g_autofree char *text = natives_from_java(env, message);
     log_error(source, "%s", text);
+    if (id > 0)
+        atomic_fetch_add(&task_with_id(id)->errors, 1);
     worker.context->report_error(worker.context->worker, id > 0 ? task_with_id(id)->component->id : NULL,
                                  text);
 }
@@ -245,6 +277,7 @@ bool natives_register(JNIEnv *env, const HostContext *context, Engine *engine, F
         {"awaitOverdue", "()I", (void *)await_overdue},
         {"pressures", "(I)Ljava/nio/ByteBuffer;", (void *)pressures},
         {"requestErrand", "(I)V", (void *)request_errand},
+        {"figures", "(I[J)V", (void *)figures},
         {"log", "(II[BZ)V", (void *)log_text},
         {"report", "(I[B)V", (void *)report},
         {"abortWorker", "(I[B)V", (void *)abort_worker},

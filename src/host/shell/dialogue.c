@@ -192,9 +192,22 @@ static void hear_error(Dialogue *dialogue, const Message *message)
     g_autofree char *text = message_text(message);
     g_autofree char *report = g_strconcat("Shell Process Exception: ", text, NULL);
     log_error(dialogue->name, "%s", report);
+    atomic_fetch_add(&dialogue->task->errors, 1);
     dialogue->context->report_error(dialogue->context->worker, dialogue->task->component->id, report);
     g_free(dialogue->last_error);
     dialogue->last_error = g_steal_pointer(&text);
+}
+
+/* A component that registers a metric has Java code of its own, and so is not driven from here. */
+static void hear_metric(Dialogue *dialogue, const Message *message, Nanos now)
+{
+    if (!dialogue->warned_of_metrics)
+        dialogue_warn(
+            dialogue, now,
+            "the child's metrics are ignored, since none is registered. Register an IShellMetric for "
+            "each in prepare or open of a ShellBolt or ShellSpout subclass. The first was",
+            message->name);
+    dialogue->warned_of_metrics = true;
 }
 
 static void hear_pid(Dialogue *dialogue, const Value *pid, Nanos now)
@@ -225,8 +238,7 @@ static void hear_message(Dialogue *dialogue, const Message *message, Nanos now)
     else if (value_is_text(message->command, "error"))
         hear_error(dialogue, message);
     else if (value_is_text(message->command, "metrics"))
-        dialogue_warn(dialogue, now,
-                      "a metric was ignored: register it in a ShellBolt or ShellSpout subclass", NULL);
+        hear_metric(dialogue, message, now);
     else
         dialogue_warn(dialogue, now, "an unknown command was ignored", message->command);
 }

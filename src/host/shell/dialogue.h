@@ -62,6 +62,7 @@ struct Dialogue {
     Throttle warnings;
     char *last_error;       /* that this child reported; may be NULL */
     bool *warned_of_fields; /* by stream */
+    bool warned_of_metrics;
 };
 
 /* Borrows the task and the context. See handshake.h for who may call. */

@@ -36,6 +36,7 @@ static const Value **member_for(Message *message, const Value *key)
     MEMBER(task);
     MEMBER(msg);
     MEMBER(level);
+    MEMBER(name);
     MEMBER(pid);
 #undef MEMBER
     return NULL;

@@ -17,6 +17,7 @@ typedef struct {
     const Value *need_task_ids;
     const Value *msg;
     const Value *level;
+    const Value *name;
 } Message;
 
 /* What stood before one `end` line, or a line that cannot be part of a message. It is valid until the next

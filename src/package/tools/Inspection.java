@@ -1,5 +1,6 @@
 package bora.tools;
 
+import bora.bridge.MetricClasses;
 import bora.bridge.ShellCommands;
 import bora.bridge.UserCode;
 import com.esotericsoftware.kryo.Serializer;
@@ -12,7 +13,6 @@ import org.apache.storm.Config;
 import org.apache.storm.generated.ComponentCommon;
 import org.apache.storm.generated.ComponentObject;
 import org.apache.storm.hooks.ITaskHook;
-import org.apache.storm.metric.api.IMetricsConsumer;
 import org.apache.storm.multilang.ISerializer;
 import org.apache.storm.security.auth.IAutoCredentials;
 import org.apache.storm.serialization.IKryoDecorator;
@@ -28,8 +28,7 @@ final class Inspection {
             Map.of(Config.TOPOLOGY_AUTO_TASK_HOOKS, ITaskHook.class, Config.TOPOLOGY_KRYO_DECORATORS,
                     IKryoDecorator.class, Config.TOPOLOGY_KRYO_FACTORY, IKryoFactory.class,
                     Config.TOPOLOGY_MULTILANG_SERIALIZER, ISerializer.class, Config.TOPOLOGY_STATE_PROVIDER,
-                    StateProvider.class, Config.TOPOLOGY_AUTO_CREDENTIALS, IAutoCredentials.class,
-                    Config.TOPOLOGY_METRICS_CONSUMER_REGISTER, IMetricsConsumer.class));
+                    StateProvider.class, Config.TOPOLOGY_AUTO_CREDENTIALS, IAutoCredentials.class));
 
     private final Json request;
     private final Reply reply;
@@ -98,11 +97,14 @@ final class Inspection {
 
     private void inspectConf(Json conf, String componentPlace) {
         ROLES.forEach((key, role) -> {
-            for (Object value : conf.values(key)) {
-                Object name = value instanceof Map < ?, ? > consumer ? consumer.get("class") : value;
+            for (Object name : conf.values(key)) {
                 attempt(placeOf(key, componentPlace), key, () -> load(name, role).getDeclaredConstructor());
             }
         });
+
+        for (MetricClasses.Problem problem : MetricClasses.check(conf.map())) {
+            reply.problem(true, placeOf(problem.key(), componentPlace), problem.text());
+        }
 
         String key = Config.TOPOLOGY_KRYO_REGISTER;
         String place = placeOf(key, componentPlace);

@@ -103,6 +103,7 @@ final class Bridge {
                 throw blame(component, e);
             }
         }
+        contexts.metrics.start(contexts, outboxes, credentials);
         if (plan.loadAware && !loads.isEmpty()) {
             startDaemon("loads", loads);
         }
@@ -161,7 +162,7 @@ final class Bridge {
             awaitLanes(deadline - 3 * PATIENCE_NANOS);
             Owner.set(0);
             workerHooks.forEach(IWorkerHook::shutdown);
-            contexts.close();
+            contexts.metrics.close(PATIENCE_NANOS);
             logs.finish();
         });
         TimeUnit.NANOSECONDS.timedJoin(closer, nanos);

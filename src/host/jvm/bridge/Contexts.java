@@ -1,6 +1,5 @@
 package bora.bridge;
 
-import com.codahale.metrics.SharedMetricRegistries;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -16,7 +15,7 @@ import org.apache.storm.generated.InvalidTopologyException;
 import org.apache.storm.generated.NodeInfo;
 import org.apache.storm.generated.StormTopology;
 import org.apache.storm.generated.StreamInfo;
-import org.apache.storm.metrics2.StormMetricRegistry;
+import org.apache.storm.metric.api.IMetric;
 import org.apache.storm.task.TopologyContext;
 import org.apache.storm.task.WorkerTopologyContext;
 import org.apache.storm.tuple.Fields;
@@ -25,12 +24,11 @@ import org.apache.storm.utils.ThriftTopologyUtils;
 
 /** Storm's own context objects, filled in as a Storm worker fills them. */
 final class Contexts {
-    private static final String METRIC_REGISTRY_NAME = "worker-metrics-registry";
-
     /** What tuples, groupings and worker hooks see: the topology with its system components. */
     final WorkerTopologyContext worker;
     /** Shared by all tasks, and changed under them. */
     final Map<String, Long> blobVersions = new ConcurrentHashMap<>();
+    final Metrics metrics;
 
     private final Plan plan;
     private final StormTopology userTopology;
@@ -42,7 +40,6 @@ final class Contexts {
     private final Map<String, Object> userResources = new HashMap<>();
     private final AtomicReference<Map<Integer, NodeInfo>> taskToSlot = new AtomicReference<>();
     private final AtomicReference<Map<String, String>> nodeToHost = new AtomicReference<>();
-    private final StormMetricRegistry metrics = new StormMetricRegistry();
 
     Contexts(Plan plan, StormTopology userTopology) throws InvalidTopologyException {
         this.plan = plan;
@@ -63,8 +60,7 @@ final class Contexts {
         int poolSize = ObjectReader.getInt(plan.conf.get(Config.TOPOLOGY_WORKER_SHARED_THREAD_POOL_SIZE));
         defaultResources =
                 Map.of(WorkerTopologyContext.SHARED_EXECUTOR, Executors.newFixedThreadPool(poolSize));
-        metrics.start(plan.conf, plan.port);
-        SharedMetricRegistries.add(METRIC_REGISTRY_NAME, metrics.getRegistry());
+        metrics = new Metrics(plan);
         worker = StormApi.newWorkerContext(systemTopology, plan, taskToComponent, componentToTasks,
                 componentToStreamToFields, workerTasks, defaultResources, userResources, taskToSlot,
                 nodeToHost);
@@ -87,14 +83,15 @@ final class Contexts {
     }
 
     /** {@code opened} is to be set once the task's open or prepare has returned. */
-    TopologyContext forTask(int task, Map<String, Object> executorData, AtomicBoolean opened) {
+    TopologyContext forTask(int task, Map<String, Object> executorData,
+            Map<Integer, Map<Integer, Map<String, IMetric>>> registeredMetrics, AtomicBoolean opened) {
         return new TopologyContext(userTopology, plan.conf, taskToComponent, componentToTasks,
                 componentToStreamToFields, blobVersions, plan.topologyId, plan.resourcesDir, plan.pidDir,
-                task, plan.port, workerTasks, defaultResources, userResources, executorData, new HashMap<>(),
-                opened, metrics);
+                task, plan.port, workerTasks, defaultResources, userResources, executorData,
+                registeredMetrics, opened, metrics.registry);
     }
 
-    void close() {
-        metrics.stop();
+    boolean isSpout(String component) {
+        return userTopology.get_spouts().containsKey(component);
     }
 }

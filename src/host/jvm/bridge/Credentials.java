@@ -39,6 +39,10 @@ final class Credentials {
         }
     }
 
+    Collection<IAutoCredentials> plugins() {
+        return plugins;
+    }
+
     /** If they differ from the last, runs {@code notifier} once they are in force. */
     void update(Map<String, String> fresh, Runnable notifier) {
         if (fresh.equals(latest)) {

@@ -55,7 +55,19 @@ final class Engine {
     static final int COUNT_FAILED = 3;
     static final int COUNT_LATENCY = 4;
     static final int COUNT_LATENCY_SAMPLES = 5;
+    static final int COUNT_EXECUTED = 6;
+    static final int COUNT_BUSY = 7;
     static final int COUNT_KINDS = 8;
+
+    /** Places in the array that {@link #figures} fills. */
+    static final int FIRST_OF_LANE = 0;
+    static final int QUEUED = 1;
+    static final int CAPACITY = 2;
+    static final int ERRORS = 3;
+    static final int STALL_INACTIVE = 4;
+    static final int STALL_BACKPRESSURE = 5;
+    static final int STALL_MAX_PENDING = 6;
+    static final int METERS = 7;
 
     static final int PRESSURE_OPEN = 0;
     static final int PRESSURE_BUSY = 1;
@@ -107,6 +119,9 @@ final class Engine {
 
     /** Has the task's lane serve it one WORK_ERRAND. */
     static native void requestErrand(int task);
+
+    /** Reads what the engine has counted for a task of this worker, whatever its host. */
+    static native void figures(int task, long[] figures);
 
     /** Logs UTF-8 text for a task, or for the worker if that is 0. A chosen line is not held to a level. */
     static native void log(int task, int level, byte[] message, boolean isChosen);

@@ -41,9 +41,12 @@ final class Faults implements Thread.UncaughtExceptionHandler {
     /** Null if the error is of another kind. */
     private static String adviceOnMissingClass(Throwable error) {
         ClassNotFoundException missing = Utils.unwrapTo(ClassNotFoundException.class, error);
-        return missing == null ? null
-                               : "the class " + missing.getMessage() + " is not in the topology's jar: "
-                        + "add it to the jar, or its library to --jars, and submit again";
+        return missing == null ? null : missingClass(missing.getMessage());
+    }
+
+    static String missingClass(String name) {
+        return "the class " + name + " is not in the topology's jar: "
+                + "add it to the jar, or its library to --jars, and submit again";
     }
 
     private static byte[] trace(Throwable error) {

@@ -1,11 +1,15 @@
 package bora.bridge;
 
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Queue;
+import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.atomic.AtomicBoolean;
 import org.apache.storm.Config;
 import org.apache.storm.hooks.ITaskHook;
 import org.apache.storm.hooks.info.EmitInfo;
+import org.apache.storm.metric.api.IMetric;
 import org.apache.storm.task.TopologyContext;
 
 /** What a Java spout's and a Java bolt's task have in common. Its lane calls serve. */
@@ -25,6 +29,9 @@ abstract class HostedTask {
     private final AtomicBoolean opened = new AtomicBoolean();
     private final Object component;
     private final Credentials credentials;
+    private final Metrics metrics;
+    private final Map<Integer, Map<Integer, Map<String, IMetric>>> registeredMetrics = new HashMap<>();
+    private final Queue<Runnable> errands = new ConcurrentLinkedQueue<>();
     private Map<String, String> credentialsTold;
 
     HostedTask(Setting setting, Object component) {
@@ -33,7 +40,8 @@ abstract class HostedTask {
         id = setting.id();
         outbox = setting.outboxes()[id];
         conf = setting.conf();
-        context = setting.contexts().forTask(id, setting.executorData(), opened);
+        metrics = setting.contexts().metrics;
+        context = setting.contexts().forTask(id, setting.executorData(), registeredMetrics, opened);
         hooks = context.getHooks();
         hasAckers = setting.plan().hasAckers;
     }
@@ -54,6 +62,9 @@ abstract class HostedTask {
         outbox.beginTurn();
         if (kind == Engine.WORK_ERRAND) {
             credentialsTold = credentials.tell(component, credentialsTold);
+            for (int left = errands.size(); left > 0; left--) {
+                errands.remove().run();
+            }
             outbox.postNotes();
         } else {
             work(kind, turn);
@@ -74,6 +85,13 @@ abstract class HostedTask {
         credentialsTold = credentials.tell(component, null);
         open();
         opened.set(true);
+        metrics.addTask(context, component, registeredMetrics, this::runOnLane);
+    }
+
+    /** Between two calls of the component, however held back the task is. Any thread may call. */
+    private void runOnLane(Runnable errand) {
+        errands.add(errand);
+        Engine.requestErrand(id);
     }
 
     final void stop() {

@@ -3,6 +3,7 @@ package bora.bridge;
 import java.util.Arrays;
 import org.apache.storm.tuple.Tuple;
 import org.apache.storm.tuple.TupleImpl;
+import org.apache.storm.utils.TupleUtils;
 
 /** What a task has counted since its last flush, in the order of meter.h. Its outbox's lock guards it. */
 final class Meters {
@@ -14,7 +15,8 @@ final class Meters {
 
     Meters(Plan.Component component) {
         this.component = component;
-        counts = new long[(component.streams.length + component.inputSources.length) * Engine.COUNT_KINDS];
+        counts =
+                new long[(component.streams.length + component.inputSources.length + 1) * Engine.COUNT_KINDS];
     }
 
     /**
@@ -46,7 +48,7 @@ final class Meters {
         }
     }
 
-    /** Negative for a tick, or a tuple that user code made up. */
+    /** Negative for a tuple that user code made up. */
     private int placeOf(Tuple input) {
         String source = input.getSourceComponent();
         String stream = input.getSourceStreamId();
@@ -57,7 +59,7 @@ final class Meters {
             }
             lastInput = (lastInput + 1) % component.inputSources.length;
         }
-        return -1;
+        return TupleUtils.isTick(input) ? counts.length - Engine.COUNT_KINDS : -1;
     }
 
     void clear() {

@@ -362,6 +362,16 @@ final class Outbox {
         }
     }
 
+    /** For whoever else publishes on one of this task's channels. */
+    void runLocked(Runnable work) {
+        lock.lock();
+        try {
+            work.run();
+        } finally {
+            unlock();
+        }
+    }
+
     void postNotes() {
         lock.lock();
         try {
