@@ -18,8 +18,10 @@ const char *__tsan_default_suppressions(void)
            "called_from_lib:libzookeeper_mt.so\n"
            "called_from_lib:libzmq.so\n"
            "race:libzmq.so\n"
-           "mutex:_get_type_once\n" /* it sees GObject's tail call to unlock, and not the lock */
-           "race_top:^answer$\n";   /* in zoo_calls.c, which is handed its call by ZooKeeper's client */
+           "race:g_type_class_ref\n" /* whichever thread first needs a class fills it in, under a hidden lock
+                                      */
+           "mutex:_get_type_once\n"  /* it sees GObject's tail call to unlock, and not the lock */
+           "race_top:^answer$\n";    /* in zoo_calls.c, which is handed its call by ZooKeeper's client */
 }
 
 void g_mutex_lock(GMutex *mutex)
