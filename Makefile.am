@@ -32,6 +32,7 @@ include src/worker/Makefile.inc
 include src/supervisor/Makefile.inc
 include src/member/Makefile.inc
 include src/nimbus/Makefile.inc
+include src/drpc/Makefile.inc
 include src/package/Makefile.inc
 include src/cli/Makefile.inc
 include tests/Makefile.inc

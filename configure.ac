@@ -15,7 +15,8 @@ AC_PROG_SED
 AC_C_BIGENDIAN([AC_MSG_ERROR([Bora needs a little-endian machine])], [:])
 
 PKG_CHECK_MODULES([DEPS],
-  [glib-2.0 >= 2.68 gio-2.0 gobject-2.0 thrift_c_glib json-c yaml-0.1 sqlite3 libarchive libzip zlib libzmq])
+  [glib-2.0 >= 2.68 gio-2.0 gobject-2.0 thrift_c_glib json-c yaml-0.1 sqlite3 libarchive libzip zlib libzmq
+   libmicrohttpd >= 0.9.74])
 AC_CHECK_LIB([zookeeper_mt], [zookeeper_init], [DEPS_LIBS="$DEPS_LIBS -lzookeeper_mt"],
   [AC_MSG_ERROR([the ZooKeeper C client is missing: run scripts/setup])])
 PKG_CHECK_MODULES([CHECK], [check >= 0.15])

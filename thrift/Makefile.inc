@@ -6,6 +6,7 @@ WIRE_FILES += wire/wire_cluster_types.c wire/wire_members.c wire/wire_supervisor
 WIRE_FILES += wire/wire_control.c wire/wire_control_types.c
 WIRE_FILES += wire/wire_copies.c wire/wire_copies_types.c
 WIRE_FILES += wire/wire_desk.c wire/wire_desk_types.c
+WIRE_FILES += wire/wire_calls.c wire/wire_drpc_types.c wire/wire_invocations.c
 WIRE_FILES += wire/wire_extras.c wire/wire_extras_types.c
 WIRE_FILES += wire/wire_inspection.c wire/wire_inspection_types.c
 WIRE_FILES += wire/wire_masters.c wire/wire_masters_types.c

@@ -32,7 +32,9 @@ class Cluster(ABC):
         self.local_dir = self.directory / "local"
         self.log_dir = self.directory / "logs"
         self.conf_dir = self.directory / "conf"
-        self.port, *slots = free_ports(1 + SLOTS)
+        self.port, self.drpc_port, self.drpc_invocations_port, self.drpc_http_port, *slots = free_ports(
+            4 + SLOTS
+        )
         self.settings: dict[str, object] = {
             "nimbus.seeds": ["127.0.0.1"],
             "nimbus.thrift.port": self.port,
@@ -40,6 +42,10 @@ class Cluster(ABC):
             "storm.local.hostname": "localhost",
             "storm.local.dir": str(self.local_dir),
             "storm.log.dir": str(self.log_dir),
+            "drpc.servers": ["127.0.0.1"],
+            "drpc.port": self.drpc_port,
+            "drpc.invocations.port": self.drpc_invocations_port,
+            "drpc.http.port": self.drpc_http_port,
             **(settings or {}),
         }
         # The user's own Storm installation must not leak into a private cluster.

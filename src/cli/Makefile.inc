@@ -20,6 +20,7 @@ bora_SOURCES += src/cli/run.c src/cli/foreground.c src/cli/foreground.h src/cli/
 bora_SOURCES += src/cli/daemon.c src/cli/daemon.h
 bora_SOURCES += src/cli/supervisor.c
 bora_SOURCES += src/cli/nimbus.c
+bora_SOURCES += src/cli/call.c src/cli/drpc.c
 bora_SOURCES += src/cli/up.c
 bora_SOURCES += src/cli/check.c
 bora_LDADD = $(CORE_LIBS)

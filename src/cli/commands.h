@@ -11,8 +11,10 @@
 #define EXIT_UNHEALTHY 6
 
 int command_activate(int argc, char **argv);
+int command_call(int argc, char **argv);
 int command_config(int argc, char **argv);
 int command_deactivate(int argc, char **argv);
+int command_drpc(int argc, char **argv);
 int command_errors(int argc, char **argv);
 int command_kill(int argc, char **argv);
 int command_list(int argc, char **argv);

@@ -82,26 +82,19 @@ static bool claim_local_dir(Daemon *daemon, GError **error)
 
 /* ---- The port ---- */
 
-static GArray *listen_everywhere(json_object *conf, int port, GError **error)
-{
-    conf_set_string(conf, BIND_KEY, "::");
-    GArray *listeners = listen_on("::", port, error);
-    if (!g_error_matches(*error, BORA_ERROR, ERROR_NOT_FOUND))
-        return listeners;
-    g_clear_error(error); /* this machine has no IPv6 */
-    conf_set_string(conf, BIND_KEY, "0.0.0.0");
-    return listen_on("0.0.0.0", port, error);
-}
-
 static bool open_port(Daemon *daemon, GError **error)
 {
     json_object *conf = daemon->settings->conf;
     const char *key = daemon->roles & DAEMON_MASTER ? "nimbus.thrift.port" : "supervisor.thrift.port";
     int port = conf_int(conf, key, 0);
     bool is_unset = g_str_equal(settings_origin(daemon->settings, BIND_KEY), "default");
-    daemon->listeners = is_unset && daemon->roles != DAEMON_BOTH
-                            ? listen_everywhere(conf, port, error)
-                            : listen_on(conf_string(conf, BIND_KEY, NULL), port, error);
+    if (is_unset && daemon->roles != DAEMON_BOTH) {
+        const char *host;
+        daemon->listeners = listen_everywhere(port, &host, error);
+        conf_set_string(conf, BIND_KEY, host);
+    } else {
+        daemon->listeners = listen_on(conf_string(conf, BIND_KEY, NULL), port, error);
+    }
     return daemon->listeners != NULL ||
            advise(error,
                   (*error)->code == ERROR_EXISTS ? "stop the program that uses it, or set "
@@ -129,19 +122,11 @@ static void announce(const Daemon *daemon)
     for (unsigned i = 0; i < settings->warnings->len; i++)
         log_warn(SOURCE, "%s", (const char *)settings->warnings->pdata[i]);
 
-    g_autoptr(GString) addresses = g_string_new(NULL);
-    bool is_private = true;
-    for (unsigned i = 0; i < daemon->listeners->len; i++) {
-        int port;
-        g_autofree char *host = listen_local_address(g_array_index(daemon->listeners, int, i), &port);
-        g_string_append_printf(addresses, strchr(host, ':') != NULL ? "%s[%s]:%d" : "%s%s:%d",
-                               i > 0 ? " and " : "", host, port);
-        is_private = is_private && (g_str_has_prefix(host, "127.") || g_str_equal(host, "::1"));
-    }
-    if (!is_private)
+    g_autofree char *addresses = listen_describe(daemon->listeners);
+    if (!listen_is_private(daemon->listeners))
         log_warn(SOURCE, "there is no authentication: whoever can reach the port can run programs as %s",
                  g_get_user_name());
-    log_info(SOURCE, "listening on %s", addresses->str);
+    log_info(SOURCE, "listening on %s", addresses);
 }
 
 bool daemon_serve(Daemon *daemon, bool (*answer)(void *service, const Request *request, GByteArray *reply),

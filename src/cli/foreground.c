@@ -2,6 +2,8 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "drpc/drpc.h"
+#include "drpc/need.h"
 #include "nimbus/submission.h"
 #include "policy/zookeeper_need.h"
 #include "store/blobs.h"
@@ -24,6 +26,7 @@ struct Foreground {
     char *dir;
     int lock;
     Supervisor *supervisor;
+    Drpc *drpc; /* NULL unless the topology needs it */
 };
 
 /* ---- The directory ---- */
@@ -178,6 +181,9 @@ Foreground *foreground_start(Settings *settings, Package *package, GError **erro
     zookeeper_heed_given(settings->conf, settings->origins);
     if (!prepare(foreground, settings, error) || !make_dir(foreground, settings, error))
         return NULL;
+    json_object *conf = foreground->submission->conf;
+    if (drpc_is_needed(package->code, conf) && !drpc_start_embedded(conf, &foreground->drpc, error))
+        return NULL;
     foreground->supervisor = supervisor_open(
         settings,
         &(Upstream){.fetch = fetch, .report_error = ignore_error, .master = foreground, .has_one_node = true},
@@ -208,7 +214,10 @@ void foreground_deactivate(Foreground *foreground)
 
 void foreground_stop(Foreground *foreground)
 {
+    if (foreground->drpc != NULL)
+        drpc_close(foreground->drpc);
     g_clear_pointer(&foreground->supervisor, supervisor_close);
+    g_clear_pointer(&foreground->drpc, drpc_stop);
     g_clear_pointer(&foreground->submission, submission_free);
     if (foreground->dir != NULL)
         files_remove(foreground->dir);

@@ -1,4 +1,4 @@
-/* One topology under a supervisor of its own, with no master and no port, in a private temporary directory.
+/* One topology under a supervisor of its own, with no master, in a private temporary directory.
  * It lives on GLib's default main context. The worker writes to this process's standard error. */
 #pragma once
 

@@ -16,9 +16,10 @@ static const struct {
     const char *purpose;
 } commands[] = {
     {"run", command_run, "Run one topology in the foreground, with no daemon"},
-    {"up", command_up, "Run a master and a supervisor on this machine, in the foreground"},
+    {"up", command_up, "Run a master, a supervisor and DRPC on this machine, in the foreground"},
     {"nimbus", command_nimbus, "Run a cluster's master, in the foreground"},
     {"supervisor", command_supervisor, "Run a cluster's workers on this machine, in the foreground"},
+    {"drpc", command_drpc, "Run a cluster's DRPC server, in the foreground"},
     {"submit", command_submit, "Submit a topology to a master"},
     {"list", command_list, "List the topologies"},
     {"status", command_status, "Show counts, rates and crash loops"},
@@ -26,6 +27,7 @@ static const struct {
     {"logs", command_logs, "Print or follow a topology's log"},
     {"errors", command_errors, "Show the errors that components have reported"},
     {"tap", command_tap, "Print a component's tuples as they pass"},
+    {"call", command_call, "Call a DRPC function"},
     {"activate", command_activate, "Let a topology's spouts emit again"},
     {"deactivate", command_deactivate, "Pause a topology's spouts"},
     {"rebalance", command_rebalance, "Change a topology's executors or settings"},
@@ -52,9 +54,9 @@ static void print_usage(FILE *out)
           "  0  success\n"
           "  1  a faulty topology, or a failure on this machine\n"
           "  2  a wrong command line or setting\n"
-          "  3  the master cannot be reached\n"
+          "  3  the master or the DRPC server cannot be reached\n"
           "  4  no such topology, component or key\n"
-          "  5  the master refused\n"
+          "  5  the master refused, or a DRPC call failed\n"
           "  6  `bora status` found a topology unhealthy\n",
           out);
 }

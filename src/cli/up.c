@@ -1,4 +1,4 @@
-/* `bora up`: a master, its Thrift service and a supervisor, wired together in one process.
+/* `bora up`: a master, its Thrift service, a supervisor and a DRPC server, wired together in one process.
  *
  * Clients' threads change the master. The main thread then carries its assignments to the supervisor. */
 #include "cli/commands.h"
@@ -7,6 +7,7 @@
 #include "base/log.h"
 #include "cli/command_line.h"
 #include "cli/daemon.h"
+#include "drpc/drpc.h"
 #include "nimbus/master_blobs.h"
 #include "nimbus/service.h"
 #include "policy/zookeeper_need.h"
@@ -25,6 +26,7 @@ typedef struct {
     Store *store;
     Master *master;
     Supervisor *supervisor;
+    Drpc *drpc; /* NULL if it is turned off */
     Service service;
     guint timer;
 } Machine;
@@ -99,6 +101,8 @@ static void register_node(Machine *machine)
 static bool start(Machine *machine, GError **error)
 {
     const Settings *settings = machine->settings;
+    if (!drpc_start_embedded(settings->conf, &machine->drpc, error))
+        return false;
     g_autofree char *database = g_build_filename(settings->local_dir, "bora.db", NULL);
     machine->store = sqlite_store_open(database, error);
     if (machine->store == NULL)
@@ -140,8 +144,11 @@ static void serve(Machine *machine, Daemon *daemon)
 
 static void stop(Machine *machine)
 {
+    if (machine->drpc != NULL)
+        drpc_close(machine->drpc);
     g_clear_pointer(&machine->service.fleet, fleet_free);
     g_clear_pointer(&machine->supervisor, supervisor_close);
+    g_clear_pointer(&machine->drpc, drpc_stop);
     g_clear_pointer(&machine->master, master_free);
     g_clear_pointer(&machine->store, store_close);
     if (machine->changed >= 0)
@@ -152,7 +159,8 @@ int command_up(int argc, char **argv)
 {
     const CommandSpec spec = {
         .name = "up",
-        .summary = "Runs a master and a supervisor until SIGTERM or SIGINT. Submit to it with `storm jar`.",
+        .summary = "Runs a master, a supervisor and a DRPC server until SIGTERM or SIGINT. Submit to it with "
+                   "`storm jar`.",
         .details = "storm.yaml is read from $STORM_CONF_DIR, else $STORM_HOME/conf, else ~/.storm.",
     };
     g_auto(GStrv) operands = NULL;

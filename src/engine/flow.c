@@ -16,6 +16,8 @@
 #define SHORTEST_SPOUT_WAIT (500 * MICROSECOND)
 /* Polling is nearly all that an idle topology costs. A tuple that ends a silence pays this part of it. */
 #define SILENCE_PER_WAIT 500
+/* An empty poll this long has waited for input, as at a DRPC server. A pause would only make it miss some. */
+#define BLOCKING_POLL (5 * MILLISECOND)
 
 Allowance flow_allowance(uint32_t capacity, uint32_t fan_in, uint32_t fan_out)
 {
@@ -68,4 +70,9 @@ Nanos flow_spout_wait(Nanos idle, SpoutWaits waits)
 {
     Nanos wait = MIN(MAX(idle / 4, SHORTEST_SPOUT_WAIT), waits.usual);
     return wait > 0 ? MAX(wait, MIN(idle / SILENCE_PER_WAIT, waits.dormant)) : 0;
+}
+
+Nanos flow_spout_pause(Nanos wait, Nanos took)
+{
+    return took >= MAX(wait, BLOCKING_POLL) ? 0 : wait;
 }

@@ -59,3 +59,7 @@ typedef struct {
 
 /* How long to leave a spout alone that has emitted nothing for `idle`. */
 Nanos flow_spout_wait(Nanos idle, SpoutWaits waits);
+
+/* What is left of that wait after an empty poll that took so long: nothing, if the spout has slept by itself.
+ */
+Nanos flow_spout_pause(Nanos wait, Nanos took);

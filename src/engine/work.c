@@ -167,12 +167,14 @@ static bool next_for_spout(Task *task, Nanos now, Work *work, Nanos *deadline)
     return offer(work, WORK_OUTCOMES);
 }
 
-static void spout_polled(Task *task, bool emitted, bool ran_dry, Nanos now)
+static void spout_polled(const Work *work, bool emitted, bool ran_dry, Nanos now)
 {
+    Task *task = work->task;
     SpoutState *spout = &task->spout;
     if (emitted)
         spout->last_emit = now;
-    spout->poll_at = ran_dry ? now + flow_spout_wait(now - spout->last_emit, task->engine->spout_waits) : now;
+    Nanos wait = ran_dry ? flow_spout_wait(now - spout->last_emit, task->engine->spout_waits) : 0;
+    spout->poll_at = now + (emitted ? wait : flow_spout_pause(wait, now - work->began));
 }
 
 static void spout_told(SpoutState *spout, uint32_t count)
@@ -242,7 +244,7 @@ void work_done(const Work *work, uint32_t used, bool ran_dry, Nanos now)
         break;
     case WORK_POLL:
         resize_turns(work, used, now);
-        spout_polled(task, used > 0, ran_dry, now);
+        spout_polled(work, used > 0, ran_dry, now);
         break;
     case WORK_OUTCOMES:
         spout_told(&task->spout, used);

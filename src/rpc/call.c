@@ -53,6 +53,8 @@ static bool read_refusal(const Call *call, ThriftProtocol *protocol, int id, GEr
     if (thrift_struct_read(THRIFT_STRUCT(object), protocol, error) < 0)
         return false;
     const char *message = failure->message != NULL ? failure->message : "it gave no reason";
+    if (id == 1 && call->throws_drpc_failure)
+        return call_fail(error, CALL_REFUSED, "the call failed: %s", message);
     if (id == 1 && call->throws_not_alive)
         return call_fail(error, CALL_NOT_FOUND, "%s", message);
     if (id == 2 && call->throws_no_key)

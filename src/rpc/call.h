@@ -50,8 +50,9 @@ typedef struct {
     const char *method;
     Argument arguments[5]; /* numbered from 1 */
     Result result;
-    bool throws_not_alive; /* as its first exception, which becomes CALL_NOT_FOUND */
-    bool throws_no_key;    /* as its second, likewise */
+    bool throws_not_alive;    /* as its first exception, which becomes CALL_NOT_FOUND */
+    bool throws_no_key;       /* as its second, likewise */
+    bool throws_drpc_failure; /* as its first: the call is to a DRPC server, and not to a master */
 } Call;
 
 /* Appends the request, unframed. The error is ERROR_INVALID, for text that is not UTF-8. */

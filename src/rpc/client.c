@@ -331,7 +331,8 @@ static bool attempt(Client *client, const Call *call, const GByteArray *frame, G
     if (g_error_matches(cause, CALL_ERROR, CALL_UNREACHABLE)) {
         g_clear_object(&client->connection);
         demote(client);
-        g_prefix_error(&cause, "lost the master at %s: ", client->address);
+        g_prefix_error(&cause, "lost the %s at %s: ", call->throws_drpc_failure ? "DRPC server" : "master",
+                       client->address);
     }
     g_propagate_error(error, g_steal_pointer(&cause));
     return false;

@@ -72,6 +72,42 @@ GArray *listen_on(const char *host, int port, GError **error)
     return NULL;
 }
 
+GArray *listen_everywhere(int port, const char **host, GError **error)
+{
+    g_autoptr(GError) cause = NULL;
+    GArray *listeners = listen_on("::", port, &cause);
+    bool has_ipv6 = !g_error_matches(cause, BORA_ERROR, ERROR_NOT_FOUND);
+    if (host != NULL)
+        *host = has_ipv6 ? "::" : "0.0.0.0";
+    if (!has_ipv6)
+        return listen_on("0.0.0.0", port, error);
+    if (listeners == NULL)
+        g_propagate_error(error, g_steal_pointer(&cause));
+    return listeners;
+}
+
+char *listen_describe(const GArray *listeners)
+{
+    GString *text = g_string_new(NULL);
+    for (unsigned i = 0; i < listeners->len; i++) {
+        int port;
+        g_autofree char *host = listen_local_address(g_array_index(listeners, int, i), &port);
+        g_string_append_printf(text, strchr(host, ':') != NULL ? "%s[%s]:%d" : "%s%s:%d",
+                               i > 0 ? " and " : "", host, port);
+    }
+    return g_string_free(text, false);
+}
+
+bool listen_is_private(const GArray *listeners)
+{
+    for (unsigned i = 0; i < listeners->len; i++) {
+        g_autofree char *host = listen_local_address(g_array_index(listeners, int, i), NULL);
+        if (!g_str_has_prefix(host, "127.") && !g_str_equal(host, "::1"))
+            return false;
+    }
+    return true;
+}
+
 char *listen_local_address(int socket, int *port)
 {
     struct sockaddr_storage address;

@@ -8,5 +8,15 @@
  * 127.0.0.1 and ::1, whatever the resolver says. Returns descriptors, which the array closes. */
 GArray *listen_on(const char *host, int port, GError **error);
 
+/* The same on "::", or on "0.0.0.0" without IPv6. `host`, which may be NULL, is set to the one that it was.
+ */
+GArray *listen_everywhere(int port, const char **host, GError **error);
+
+/* Such as "127.0.0.1:6627 and [::1]:6627". The caller frees it. */
+char *listen_describe(const GArray *listeners);
+
+/* Whether only this machine can reach them. */
+bool listen_is_private(const GArray *listeners);
+
 /* The numeric address and the port of the near end of a socket. */
 char *listen_local_address(int socket, int *port);

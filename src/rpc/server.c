@@ -90,8 +90,8 @@ static bool serve_request(Connection *connection, const char *dialled)
 
     g_autoptr(GByteArray) reply = g_byte_array_set_size(g_byte_array_new(), HEADER_SIZE);
     connection->idle_since = NEVER;
-    bool answered = options->answer(options->service,
-                                    &(Request){.bytes = frame, .size = size, .dialled = dialled}, reply);
+    const Request request = {.bytes = frame, .size = size, .dialled = dialled, .socket = connection->socket};
+    bool answered = options->answer(options->service, &request, reply);
     connection->idle_since = clock_now();
     if (!answered) {
         if (may_complain(connection->server))
@@ -173,6 +173,19 @@ static void admit(Server *server, int listener)
     g_free(connection);
 }
 
+/* A connection that can read no more ends after its reply. */
+static void bid_farewell(Server *server)
+{
+    Nanos end = clock_now() + server->options.farewell;
+    for (unsigned i = 0; i < server->connections->len; i++)
+        shutdown(((Connection *)server->connections->pdata[i])->socket, SHUT_RD);
+    for (Nanos left; server->connections->len > 0 && (left = end - clock_now()) > 0;) {
+        poll(&(struct pollfd){.fd = server->wake, .events = POLLIN}, 1, (int)(left / MILLISECOND) + 1);
+        eventfd_read(server->wake, &(eventfd_t){0});
+        reap_finished(server);
+    }
+}
+
 static void *accept_clients(void *argument)
 {
     Server *server = argument;
@@ -191,6 +204,8 @@ static void *accept_clients(void *argument)
             if (watched[i].revents != 0)
                 admit(server, watched[i].fd);
     }
+    if (server->options.farewell > 0)
+        bid_farewell(server);
     return NULL;
 }
 

@@ -4,6 +4,8 @@
  * gone longest without completing a request. */
 #pragma once
 
+#include "base/clock.h"
+
 #include <glib.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -12,11 +14,13 @@ typedef struct {
     const uint8_t *bytes;
     size_t size;
     const char *dialled; /* the numeric address at which the client reached this machine */
+    int socket;          /* only for a long answer to watch for a hang-up */
 } Request;
 
 typedef struct {
     size_t max_frame_size;
     unsigned max_connections;
+    Nanos farewell; /* how long a stop lets the replies in progress take before it hangs up */
     /* Called on many threads at once. Appends the reply, or returns false to hang up. */
     bool (*answer)(void *service, const Request *request, GByteArray *reply);
     void *service;

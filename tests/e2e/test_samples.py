@@ -34,7 +34,7 @@ def test_sample_settings_are_accepted_even_with_every_line_in_use(folder, tmp_pa
 
 
 @pytest.mark.skipif(not shutil.which("systemd-analyze"), reason="needs systemd")
-@pytest.mark.parametrize("command", ["nimbus", "supervisor", "up"])
+@pytest.mark.parametrize("command", ["drpc", "nimbus", "supervisor", "up"])
 def test_a_systemd_unit_is_valid(command, tmp_path):
     unit = tmp_path / f"bora-{command}.service"
     unit.write_text((CONF / "systemd" / unit.name).read_text().replace("/usr/local/bin/bora", str(BORA)))

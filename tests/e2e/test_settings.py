@@ -74,7 +74,7 @@ def reporter(label):
 def daemon(new_bora):
     cluster = new_bora()
     cluster.arguments = [
-        *("-c", "drpc.servers=somewhere"),
+        *("-c", "storm.scheduler=Own"),
         *("-c", "nimbus.executors.perTopology=2"),
         *("-c", "nimbus.slots.perTopology=2"),
         *("-c", f"storm.topology.metrics.system.reporters={json.dumps(reporter('system'))}"),
@@ -89,7 +89,7 @@ CONF = {
     "topology.kryo.register": ["no.such.Class"],
     "topology.skip.missing.kryo.registrations": True,
     "storm.metrics.reporters": reporter("own"),
-    "drpc.servers": ["somewhere"],
+    "storm.scheduler": "Own",
     "topology.isolate.machines": 1,
 }
 
@@ -132,7 +132,7 @@ def test_the_daemons_reporters_join_the_topologys(on_bora):
 @pytest.mark.parametrize(
     "warning",
     [
-        "drpc.servers is not supported",
+        "storm.scheduler is not supported",
         "topology.isolate.machines is not supported",
         "topology.tick.tuple.freq.sec is not a setting; did you mean 'topology.tick.tuple.freq.secs'?",
     ],

@@ -367,6 +367,9 @@ START_TEST(a_spout_is_polled_less_the_longer_it_is_silent)
     ck_assert_int_eq(pause_after(60 * SECOND), 10 * MILLISECOND);
     ck_assert_int_eq(flow_spout_wait(60 * SECOND, (SpoutWaits){.usual = MILLISECOND}), MILLISECOND);
     ck_assert_int_eq(flow_spout_wait(60 * SECOND, (SpoutWaits){.dormant = MILLISECOND}), 0);
+    ck_assert_int_eq(flow_spout_pause(10 * MILLISECOND, 10 * MILLISECOND), 0);
+    ck_assert_int_eq(flow_spout_pause(MILLISECOND, 2 * MILLISECOND), MILLISECOND);
+    ck_assert_int_eq(flow_spout_pause(SECOND, 10 * MILLISECOND), SECOND);
 }
 END_TEST
 

@@ -96,14 +96,14 @@ START_TEST(each_value_and_warning_has_its_origin)
 {
     scratch_write("conf/storm.yaml",
                   "a: &a {topology.debug: on}\n<<: *a\ntopology.wokers: 2\nnimbus.authorizer: X\n");
-    g_autoptr(Settings) settings = load(NULL, OPTIONS("nimbus.authorizer=null", "drpc.servers=here"));
+    g_autoptr(Settings) settings = load(NULL, OPTIONS("nimbus.authorizer=null", "storm.scheduler=Own"));
     ck_assert(g_str_has_suffix(settings_origin(settings, "topology.debug"), "conf/storm.yaml:1"));
     ck_assert_str_eq(settings_origin(settings, "nimbus.authorizer"), "-c");
     ck_assert_str_eq(settings_origin(settings, "topology.workers"), "default");
     ck_assert_uint_eq(settings->warnings->len, 2);
     ck_assert_contains((char *)settings->warnings->pdata[0],
                        "storm.yaml:3: topology.wokers is not a setting");
-    ck_assert_contains((char *)settings->warnings->pdata[1], "-c: drpc.servers is not supported");
+    ck_assert_contains((char *)settings->warnings->pdata[1], "-c: storm.scheduler is not supported");
 }
 END_TEST
 
@@ -130,10 +130,8 @@ START_TEST(a_production_file_earns_only_the_warnings_that_matter)
                   "topology.eventlogger.executors: 0\n"
                   "topology.metrics.consumer.register: []\n");
     g_autoptr(Settings) settings = load(NULL, NULL);
-    ck_assert_uint_eq(settings->warnings->len, 2);
-    ck_assert_contains((char *)settings->warnings->pdata[0],
-                       ":7: drpc.servers, drpc.port are not supported: there is no DRPC");
-    ck_assert_contains((char *)settings->warnings->pdata[1], ":12: storm.scheduler is not supported");
+    ck_assert_uint_eq(settings->warnings->len, 1);
+    ck_assert_contains((char *)settings->warnings->pdata[0], ":12: storm.scheduler is not supported");
 }
 END_TEST
 

@@ -1,19 +1,26 @@
 package bora.bridge;
 
 import java.util.List;
+import org.apache.storm.drpc.DRPCSpout;
 import org.apache.storm.hooks.info.SpoutAckInfo;
 import org.apache.storm.hooks.info.SpoutFailInfo;
 import org.apache.storm.spout.ISpout;
 import org.apache.storm.spout.ISpoutOutputCollector;
 import org.apache.storm.spout.SpoutOutputCollector;
+import org.apache.storm.trident.spout.RichSpoutBatchTriggerer;
 
 final class SpoutTask extends HostedTask {
     private final ISpout spout;
+    /**
+     * Its nextTuple may wait at a DRPC server, which the request that it has just emitted must not sit out.
+     */
+    private final boolean fetchesRequests;
     private SpoutWait wait;
 
     SpoutTask(Setting setting, ISpout spout) {
         super(setting, spout);
         this.spout = spout;
+        fetchesRequests = spout instanceof DRPCSpout || spout instanceof RichSpoutBatchTriggerer;
     }
 
     @Override
@@ -41,7 +48,7 @@ final class SpoutTask extends HostedTask {
     }
 
     private void poll(Turn turn) {
-        int count = turn.get(Engine.COUNT);
+        int count = fetchesRequests ? 1 : turn.get(Engine.COUNT);
         long birthLimit = outbox.births() + turn.get(Engine.ROOM);
         int used = 0;
         do {
@@ -56,6 +63,9 @@ final class SpoutTask extends HostedTask {
             }
         } while (++used < count && outbox.births() < birthLimit && !outbox.turnIsOver());
         turn.used = used;
+        if (fetchesRequests && used > 0) {
+            outbox.flush(false);
+        }
     }
 
     private void deliver(Turn turn) {
