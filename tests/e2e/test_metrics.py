@@ -1,6 +1,7 @@
 """Metrics of both APIs, through reporters and consumers, in two workers."""
 
 import collections
+import contextlib
 import json
 import re
 import socket
@@ -8,8 +9,10 @@ import time
 
 import pytest
 
+from deployment import PATIENCE_SECONDS
 from harness.kills import workers_of
-from harness.system import kill_and_wait, read_text
+from harness.stock import StockCluster
+from harness.system import HarnessError, kill_and_wait, read_text, wait_for
 
 REPORTERS = "org.apache.storm.metrics2.reporters"
 OWN_REPORTER = {"class": "e2e.kit.Observers$Reporter"}
@@ -50,7 +53,8 @@ def topology(cluster, deploy, tmp_path_factory):
         "topology.metrics.reporters": [
             OWN_REPORTER,
             {"class": f"{REPORTERS}.CsvStormReporter", "csv.log.dir": str(csv), **counter},
-            {"class": f"{REPORTERS}.ConsoleStormReporter", "report.dimensions.enabled": True, **counter},
+            {"class": f"{REPORTERS}.ConsoleStormReporter", "report.dimensions.enabled": True, **counter}
+            | {"report.period": 3},
             {"class": f"{REPORTERS}.JmxStormReporter", "jmx.domain": "e2e", **only(".*__emit-count-odd")},
         ],
         "topology.metrics.consumer.register": [
@@ -60,8 +64,12 @@ def topology(cluster, deploy, tmp_path_factory):
             | {"metricNameSeparator": "/", "parallelism.hint": 2},
         ],
     }
+    if isinstance(cluster, StockCluster):  # or its first data point for another worker ends the worker
+        conf["topology.kryo.register"] = ["java.util.Collections$EmptyMap"]
     with deploy(cluster, "Measured", conf) as deployment:
         deployment.csv = csv
+        deployment.await_records(1, "consumer")
+        deployment.await_outcomes(24, "shell-spout")
         yield deployment
 
 
@@ -89,11 +97,11 @@ def consumed(topology):
     return metrics
 
 
-def await_equal(topology, probe, expected):
-    try:
-        topology.wait_for("the expected metrics", lambda: probe() == expected)
-    except AssertionError:
-        assert probe() == expected
+def await_equal(probe, expected):
+    with contextlib.suppress(HarnessError):
+        wait_for("the expected metrics", lambda: probe() == expected, PATIENCE_SECONDS, poll_seconds=0.3)
+        return
+    assert probe() == expected
 
 
 def counts(metrics):
@@ -128,8 +136,8 @@ def test_the_built_in_counts_are_exact(topology, source, host):
         "__transfer-count-seen": 20,
         "__reported-error-count": 4,
     }
-    await_equal(topology, lambda: counts(source(topology)[f"{host}-spout"]), spout)
-    await_equal(topology, lambda: counts(source(topology)[f"{host}-bolt"]), bolt)
+    await_equal(lambda: counts(source(topology)[f"{host}-spout"]), spout)
+    await_equal(lambda: counts(source(topology)[f"{host}-bolt"]), bolt)
 
 
 def with_rates(*names):
@@ -160,7 +168,7 @@ def test_the_built_in_names_are_storms(topology, component):
         ours = {n for n in reported(topology)[component] if "__tick" in n or not STORMS_ALONE.search(n)}
         return ours - QUEUE if component == "numbers" else ours  # a Storm spout queues its acks
 
-    await_equal(topology, names, NAMES[component])
+    await_equal(names, NAMES[component])
 
 
 def test_long_names_have_storms_parts(topology):
@@ -177,7 +185,7 @@ def test_long_names_have_storms_parts(topology):
         ("topology", "own", None, "v2.counter"),
         ("topology", "__system", None, "uptimeSecs"),
     }
-    await_equal(topology, lambda: parts() & expected, expected)
+    await_equal(lambda: parts() & expected, expected)
 
 
 def test_latencies_are_in_milliseconds(topology):
@@ -201,23 +209,22 @@ def test_a_stalled_spout_and_a_waiting_queue_show(topology):
     topology.wait_for("the tuples behind the first", lambda: value("stuck", "receive-queue-population") >= 4)
     assert 0 < value("stuck", "receive-queue-pct_full") < 0.1
     topology.raise_flag("release")
-    await_equal(topology, lambda: value("limited", "__ack-count-default"), 8)
-    await_equal(topology, lambda: value("stuck", "receive-queue-population"), 0)
+    await_equal(lambda: value("limited", "__ack-count-default"), 8)
+    await_equal(lambda: value("stuck", "receive-queue-population"), 0)
 
 
 def test_each_worker_has_its_jvms_metrics_and_the_users(topology):
     names = ["uptimeSecs", "startTimeSecs", "newWorkerEvent", "workerCpuUsage", "v2.worker"]
     names += ["memory.heap.used", "memory.non-heap.max", "GC.Copy.count", "GC.Copy.time", "threads.count"]
-    await_equal(topology, lambda: [len(reported(topology)["__system"].get(n, [])) for n in names], [2] * 10)
+    await_equal(lambda: [len(reported(topology)["__system"].get(n, [])) for n in names], [2] * 10)
     assert reported(topology)["__system"]["v2.worker"] == [-1, -1]
-    await_equal(topology, lambda: consumed(topology)["__system"].keys() & names, set(names))
+    await_equal(lambda: consumed(topology)["__system"].keys() & names, set(names))
 
 
 def test_users_v2_metrics_reach_a_reporter(topology):
     values = {"counter": 45, "meter": 20, "timer": 10, "histogram": 10}
     values |= {"gauge": 2.5, "text": "no number", "set.member": 7}
     await_equal(
-        topology,
         lambda: {name: value for name, value in reported(topology)["own"].items() if name[:3] == "v2."},
         {f"v2.{name}": [value, value] for name, value in values.items()},
     )
@@ -233,7 +240,7 @@ def test_the_v2_tick_takes_them_to_consumers(topology):
     def points():
         return {n: v for n, v in consumed(topology)["own"].items() if n[:3] == "v2." and n not in rates}
 
-    await_equal(topology, points, {f"v2.{n}": pytest.approx([v, v], abs=1e-6) for n, v in values.items()})
+    await_equal(points, {f"v2.{n}": pytest.approx([v, v], abs=1e-6) for n, v in values.items()})
     assert rates <= consumed(topology)["own"].keys()
 
 
@@ -241,7 +248,7 @@ def test_the_csv_reporter_writes_what_its_filter_admits(topology):
     def last_counts():
         return [read_text(path).rstrip().rpartition(",")[2] for path in topology.csv.rglob("*.csv")]
 
-    await_equal(topology, last_counts, ["45", "45"])
+    await_equal(last_counts, ["45", "45"])
 
 
 def test_the_console_reporter_gives_dimensions(topology):
@@ -253,7 +260,7 @@ def test_the_jmx_reporter_has_metrics_that_appear_late(topology):
     def beans():
         return [bean for snapshot in snapshots(topology, "reported") for bean in snapshot["beans"]]
 
-    await_equal(topology, lambda: ["__emit-count-odd" in bean for bean in beans()], [True] * 4)
+    await_equal(lambda: ["__emit-count-odd" in bean for bean in beans()], [True] * 4)
 
 
 def points(topology, kind, name):
@@ -268,7 +275,7 @@ def sums(topology, kind, name):
 
 
 def test_v1_metrics_are_read_and_reset_on_their_tasks_own_thread(topology):
-    await_equal(topology, lambda: sums(topology, "whole", "v1.count"), [("own", 10), ("own", 10)])
+    await_equal(lambda: sums(topology, "whole", "v1.count"), [("own", 10), ("own", 10)])
     assert {record["value"] for record in points(topology, "whole", "v1.on-lane")} == {True}
 
 
@@ -276,7 +283,6 @@ def test_each_bucket_has_its_interval_and_the_whitelist_holds(topology):
     expected = {("own", "v1.count", 1), ("own", "v1.on-lane", 1), ("own", "v1.parity", 2)}
     expected |= {("child-spout", "v1.child", 1), ("child-bolt", "v1.child", 1), ("__system", "v1.worker", 3)}
     await_equal(
-        topology,
         lambda: {(r["source"], r["name"], r["interval"]) for r in topology.records("whole")},
         expected,
     )
@@ -284,11 +290,9 @@ def test_each_bucket_has_its_interval_and_the_whitelist_holds(topology):
 
 
 def test_maps_are_expanded_on_request_and_then_blacklisted(topology):
-    await_equal(topology, lambda: sums(topology, "expanded", "v1.parity/odd"), [("own", 25), ("own", 25)])
+    await_equal(lambda: sums(topology, "expanded", "v1.parity/odd"), [("own", 25), ("own", 25)])
     assert {record["name"] for record in topology.records("expanded")} == {"v1.parity/odd"}
-    await_equal(
-        topology, lambda: sum(r["value"].get("even", 0) for r in points(topology, "whole", "v1.parity")), 40
-    )
+    await_equal(lambda: sum(r["value"].get("even", 0) for r in points(topology, "whole", "v1.parity")), 40)
 
 
 def test_one_consumer_hears_of_every_worker(topology):
@@ -301,9 +305,7 @@ def test_one_consumer_hears_of_every_worker(topology):
 
 
 def test_children_update_shell_metrics(topology):
-    await_equal(
-        topology, lambda: sums(topology, "whole", "v1.child"), [("child-bolt", 10), ("child-spout", 10)]
-    )
+    await_equal(lambda: sums(topology, "whole", "v1.child"), [("child-bolt", 10), ("child-spout", 10)])
 
 
 @pytest.mark.slow
@@ -343,7 +345,7 @@ def test_a_topology_without_java_reports_to_graphite_and_to_a_consumer(bora, dep
                     return "-__ack-count-default.count 4 " in lines.read()
 
             topology.wait_for("the spout's acks at Graphite", hears_of_the_acks)
-            await_equal(topology, lambda: consumed(topology)["child-spout"].get("__ack-count-default"), [4])
+            await_equal(lambda: consumed(topology)["child-spout"].get("__ack-count-default"), [4])
             warnings = [line for line in topology.log().splitlines() if "metrics are ignored" in line]
             assert ['"v1.child"' in line for line in warnings] == [True, True]
 
