@@ -46,6 +46,7 @@ def topology(cluster, deploy, tmp_path_factory):
         "topology.workers": 2,
         "topology.stats.sample.rate": 1.0,
         "topology.builtin.metrics.bucket.size.secs": 3,
+        "topology.auto-credentials": ["e2e.scenarios.Measured$Plugin"],
         "topology.worker.metrics": {
             "v1.worker": "e2e.scenarios.Measured$WorkerV1",
             "other": "e2e.scenarios.Measured$WorkerV2",
@@ -214,9 +215,9 @@ def test_a_stalled_spout_and_a_waiting_queue_show(topology):
 
 
 def test_each_worker_has_its_jvms_metrics_and_the_users(topology):
-    names = ["uptimeSecs", "startTimeSecs", "newWorkerEvent", "workerCpuUsage", "v2.worker"]
+    names = ["uptimeSecs", "startTimeSecs", "newWorkerEvent", "workerCpuUsage", "v2.worker", "v2.plugin"]
     names += ["memory.heap.used", "memory.non-heap.max", "GC.Copy.count", "GC.Copy.time", "threads.count"]
-    await_equal(lambda: [len(reported(topology)["__system"].get(n, [])) for n in names], [2] * 10)
+    await_equal(lambda: [len(reported(topology)["__system"].get(n, [])) for n in names], [2] * 11)
     assert reported(topology)["__system"]["v2.worker"] == [-1, -1]
     await_equal(lambda: consumed(topology)["__system"].keys() & names, set(names))
 
@@ -302,6 +303,7 @@ def test_one_consumer_hears_of_every_worker(topology):
     topology.wait_for("both workers' metrics", lambda: len(workers()) == 2)
     tasks, ports, pids = zip(*workers(), strict=True)
     assert (tasks, len(set(ports)), len(set(pids))) == ((-1, -1), 2, 2)
+    assert "{unit=pid}" in points(topology, "whole", "v1.worker")[0]["text"]
 
 
 def test_children_update_shell_metrics(topology):
@@ -357,11 +359,16 @@ MISTAKES = [
     ("topology.metrics.consumer.register", [LATEST | {"class": "no.Such"}], MISSING),
     ("topology.worker.metrics", {"mine": "java.lang.String"}, "java.lang.String must implement"),
 ]
+BAD_UNIT = (
+    "topology.metrics.reporters",
+    [{"class": f"{REPORTERS}.ConsoleStormReporter", "report.period.units": "FORTNIGHTS"}],
+    "a reporter did not start",
+)
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("key", "value", "complaint"), MISTAKES[::2])
-def test_a_wrong_class_is_named_with_its_setting(bora, deploy, key, value, complaint):
+@pytest.mark.parametrize(("key", "value", "complaint"), [*MISTAKES[::2], BAD_UNIT])
+def test_a_wrong_entry_is_named_with_its_setting(bora, deploy, key, value, complaint):
     with deploy(bora, "MeasuredChildren", {key: value}) as topology:
         assert f"{key}: {complaint}" in topology.await_error("__system")
 

@@ -118,7 +118,7 @@ public final class Observers {
             for (DataPoint point : points) {
                 journal.write(kind, "source", source.srcComponentId, "source_task", source.srcTaskId, "port",
                         source.srcWorkerPort, "interval", source.updateIntervalSecs, "time", source.timestamp,
-                        "name", point.name, "value", point.value);
+                        "name", point.name, "value", point.value, "text", point);
             }
         }
 

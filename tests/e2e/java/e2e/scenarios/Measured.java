@@ -10,14 +10,18 @@ import e2e.kit.Scenario;
 import e2e.kit.Source;
 import e2e.kit.Step;
 import e2e.kit.Streams;
+import java.util.HashMap;
 import java.util.Map;
 import java.util.UUID;
 import java.util.concurrent.TimeUnit;
+import javax.security.auth.Subject;
 import org.apache.storm.metric.api.CountMetric;
 import org.apache.storm.metric.api.IMetric;
+import org.apache.storm.metric.api.IMetricsRegistrant;
 import org.apache.storm.metric.api.MultiCountMetric;
 import org.apache.storm.metric.api.rpc.CountShellMetric;
 import org.apache.storm.metrics2.WorkerMetricRegistrant;
+import org.apache.storm.security.auth.IAutoCredentials;
 import org.apache.storm.spout.ShellSpout;
 import org.apache.storm.spout.SpoutOutputCollector;
 import org.apache.storm.task.OutputCollector;
@@ -101,6 +105,29 @@ public final class Measured implements Scenario {
         public Object getValueAndReset() {
             return ProcessHandle.current().pid();
         }
+
+        public Map<String, String> getDimensions() {
+            return new HashMap<>(Map.of("unit", "pid"));
+        }
+    }
+
+    public static final class Plugin implements IAutoCredentials, IMetricsRegistrant {
+        @Override
+        public void registerMetrics(TopologyContext context, Map<String, Object> conf) {
+            context.registerGauge("v2.plugin", () -> 1);
+        }
+
+        @Override
+        public void prepare(Map<String, Object> conf) {}
+
+        @Override
+        public void populateCredentials(Map<String, String> credentials) {}
+
+        @Override
+        public void populateSubject(Subject subject, Map<String, String> credentials) {}
+
+        @Override
+        public void updateSubject(Subject subject, Map<String, String> credentials) {}
     }
 
     public static final class WorkerV2 implements WorkerMetricRegistrant {
