@@ -85,9 +85,10 @@ def _bundle(libraries: Sequence[str]) -> Path:
 
 
 def _check_compilation(folders: Iterable[str]) -> None:
+    server = sorted((STORM_HOME / "lib").glob("storm-server-*.jar"))  # for the harness's own DRPC server
     for folder in folders:
         with tempfile.TemporaryDirectory() as classes:
-            _compile([Path(folder)], _jars_of(CONNECTORS), classes)
+            _compile([Path(folder)], [*_jars_of(CONNECTORS), *server], classes)
 
 
 if __name__ == "__main__":
