@@ -1,7 +1,8 @@
 """The api suite: the layers that Storm builds on its spouts and bolts."""
 
-from bench import window
+from bench import drpc, window
 
 WORKLOADS = [
     window.WORKLOAD,
+    drpc.WORKLOAD,
 ]

@@ -29,6 +29,11 @@ STORM_TUNINGS: Mapping[str, Settings] = {
     "defaults": {},
     "batching": BATCHING,
     "batching, one acker": {**BATCHING, "topology.acker.executors": 1},
+    "short parks": {
+        "topology.spout.wait.strategy": "org.apache.storm.policy.WaitStrategyPark",
+        "topology.bolt.wait.strategy": "org.apache.storm.policy.WaitStrategyPark",
+    },
+    "no spout sleep": {"topology.spout.wait.progressive.level3.sleep.millis": 0},
 }
 
 

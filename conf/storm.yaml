@@ -14,6 +14,12 @@
 # Where the `storm` command looks for the master.
 # nimbus.seeds: [localhost]
 
+# The DRPC server, which a second `bora up` on this machine must move or turn off.
+# bora.drpc.enabled: true
+# drpc.port: 3772
+# drpc.invocations.port: 3773
+# drpc.http.port: 3774
+
 # One worker runs in each slot. It listens on that port only if its topology has other workers.
 # supervisor.slots.ports: [6700, 6701, 6702, 6703]
 

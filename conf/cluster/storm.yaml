@@ -9,6 +9,9 @@ storm.zookeeper.servers: [node1.example.org, node2.example.org, node3.example.or
 nimbus.seeds: [node1.example.org, node2.example.org, node3.example.org]
 # nimbus.thrift.port: 6627
 
+# The machines that run `bora drpc`, if topologies use DRPC. There is no default.
+# drpc.servers: [node1.example.org]
+
 # A submission returns once this many masters have its code, so that it outlives the leader.
 topology.min.replication.count: 2
 

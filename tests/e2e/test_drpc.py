@@ -52,23 +52,26 @@ def assert_tallies(cluster):
         assert list(pool.map(lambda text: execute(cluster, "tally", text), texts)) == list(map(tally, texts))
 
 
+@pytest.fixture(scope="class")
+def served(cluster):
+    with serving_drpc(cluster):
+        yield cluster
+
+
+@pytest.fixture(scope="class")
+def plain(served, deploy):
+    with deploy(served, "DrpcPlain") as topology:
+        yield topology
+
+
+@pytest.fixture(scope="class")
+def linear(served, deploy):
+    with deploy(served, "DrpcLinear"):
+        yield served
+
+
 class TestEitherRuntime:
     """Each with its own server. The class ends Storm's before other tests need its ports."""
-
-    @pytest.fixture(scope="class")
-    def served(self, cluster):
-        with serving_drpc(cluster):
-            yield cluster
-
-    @pytest.fixture(scope="class")
-    def plain(self, served, deploy):
-        with deploy(served, "DrpcPlain") as topology:
-            yield topology
-
-    @pytest.fixture(scope="class")
-    def linear(self, served, deploy):
-        with deploy(served, "DrpcLinear"):
-            yield served
 
     def test_a_spout_and_return_results_answer_many_callers(self, plain):
         assert_shouts(plain.cluster)

@@ -1,4 +1,5 @@
 #include "drpc/broker.h"
+#include "unit/scratch.h"
 #include "unit/suite.h"
 
 #define TIMEOUT (60 * SECOND)

@@ -45,8 +45,8 @@ public final class RoundTrips {
             long half = Long.parseLong(args[2]) / 2;
             long steady = trips.medianNanos(half, 0);
             long spaced = trips.medianNanos(half, Integer.parseInt(args[3]));
-            System.out.printf("report: {\"steady_ns\": %d, \"spaced_ns\": %d, \"wrong\": %d}%n", steady, spaced,
-                    trips.wrong);
+            System.out.printf("report: {\"steady_ns\": %d, \"spaced_ns\": %d, \"wrong\": %d}%n", steady,
+                    spaced, trips.wrong);
         }
     }
 
@@ -78,7 +78,8 @@ public final class RoundTrips {
 
         @Override
         public void execute(Tuple input, BasicOutputCollector collector) {
-            collector.emit(new Values(Long.toString(2 * Long.parseLong(input.getString(0))), input.getValue(1)));
+            collector.emit(
+                    new Values(Long.toString(2 * Long.parseLong(input.getString(0))), input.getValue(1)));
         }
 
         @Override

@@ -37,6 +37,8 @@ public final class Submit {
                 return ShellPair.of(arguments[0], arguments[1], arguments[2]);
             case "sliding-sum":
                 return SlidingSum.of(Integer.parseInt(arguments[0]), Integer.parseInt(arguments[1]));
+            case "drpc":
+                return RoundTrips.of(arguments[0]);
             case "words":
                 return Words.of(Files.readAllLines(Path.of(arguments[0])));
             default:
