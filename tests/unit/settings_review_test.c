@@ -39,10 +39,10 @@ static const struct {
      "error: storm.messaging.netty.tls.enable asks for encryption"},
     {"storm.messaging.netty.authentication: on", "error: storm.messaging.netty.authentication asks for auth"},
     {"storm.zookeeper.topology.auth.scheme: digest", "{"},
-    {"topology.eventlogger.executors: 1", "warning: topology.eventlogger.executors is not supported: event"},
+    {"topology.isolate.machines: 1", "warning: topology.isolate.machines is not supported: "},
     {"supervisor.enable: false", "warning: supervisor.enable is not supported"},
     {"supervisor.enable: 'true'", "{"},
-    {"topology.enable.v2.metrics.tick: false", "{"},
+    {"storm.messaging.netty.tls.enable: false", "{"},
     {"storm.scheduler: TheDaemons", "{"},
 
     {"bora.bind.adress: x", "error: bora.bind.adress is not a setting; did you mean 'bora.bind.address'?"},
