@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TypeVar
 
+from harness.class_data import shared_classes
 from harness.network import Place
 from harness.paths import BORA, STORM
 from harness.system import HarnessError, free_ports, kill_and_wait, read_text, wait_for, works_in
@@ -24,6 +25,7 @@ class Cluster(ABC):
     """A cluster that keeps everything under `directory` and is driven by Storm's own clients."""
 
     name: str
+    shares_classes = False  # it pays where `storm` runs many times
 
     def __init__(
         self, directory: Path, settings: Settings | None = None, environment: Mapping[str, str] | None = None
@@ -77,20 +79,31 @@ class Cluster(ABC):
 
     def storm(self, *arguments: str | Path, check: bool = True) -> subprocess.CompletedProcess[str]:
         """Runs a `storm` command. Its stderr is merged into `stdout`."""
-        result = subprocess.run(
-            self.storm_command(*arguments),
-            env=self.environment,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            encoding="utf-8",
-            errors="replace",
-            timeout=120,
-            check=False,
-        )
+        with self._client_environment(arguments) as environment:
+            result = subprocess.run(
+                self.storm_command(*arguments),
+                env=environment,
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+                encoding="utf-8",
+                errors="replace",
+                timeout=120,
+                check=False,
+            )
         if check and result.returncode != 0:
             raise HarnessError(f"storm {arguments[0]} failed on {self.name}:\n{result.stdout}")
         return result
+
+    @contextlib.contextmanager
+    def _client_environment(self, arguments: Sequence[str | Path]) -> Iterator[Mapping[str, str]]:
+        if not self.shares_classes or self.environment.get("JAVA_HOME") != os.environ.get("JAVA_HOME"):
+            yield self.environment
+            return
+        is_submitter = "jar" in arguments and "--storm-server-classpath" not in arguments
+        with shared_classes("lib-worker" if is_submitter else "lib") as option:
+            options = f"{self.environment.get('STORM_JAR_JVM_OPTS', '')} {option}"
+            yield self.environment | {"STORM_JAR_JVM_OPTS": options}
 
     def bora_command(self, *arguments: str | Path) -> list[str | Path]:
         """A `bora` command that reaches this cluster when it is run in `environment`."""

@@ -22,6 +22,8 @@ JAVAC_FLAGS = [
     "-proc:none",
     "-Xlint:all,-path,-classfile",
     "-Werror",
+    "-J-XX:TieredStopAtLevel=1",  # javac ends before the optimizing compiler could repay its work
+    "-J-XX:+UseSerialGC",
 ]
 CONNECTORS = ["kafka-client", "redis"]
 # What a bundling tool leaves out: each library's own manifest, signatures and module descriptor.

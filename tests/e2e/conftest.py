@@ -12,7 +12,7 @@ import pytest
 
 from deployment import RESOURCES, VECTORS, deployed
 from harness.bora import BoraCluster
-from harness.cluster import running
+from harness.cluster import Cluster, running
 from harness.jars import build_jar
 from harness.multi import MultiCluster
 from harness.paths import STORM_JS, STORM_PY
@@ -55,6 +55,7 @@ def pytest_collection_modifyitems(config, items):
 
 
 def pytest_configure():
+    Cluster.shares_classes = True
     unwind_on_termination()
 
 

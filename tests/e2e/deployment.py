@@ -92,4 +92,4 @@ def deployed(cluster, jar, directory, scenario, conf, options=()):
     try:
         yield Deployment(cluster, name, directory)
     finally:
-        cluster.storm("kill", name, "-w", "0", check=False)  # the test may have killed it
+        cluster.bora("kill", name, "-w", "0", check=False)  # the test may have killed it
