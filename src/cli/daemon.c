@@ -4,6 +4,7 @@
 #include "base/files.h"
 #include "base/log.h"
 #include "cli/command_line.h"
+#include "host/jvm/locate.h"
 #include "rpc/listen.h"
 
 #include <errno.h>
@@ -119,6 +120,8 @@ static void announce(const Daemon *daemon)
     log_info(SOURCE, "settings from %s; state in %s%s%s",
              settings->file != NULL ? settings->file : "the defaults", settings->local_dir,
              has_workers ? "; workers' logs in " : "", has_workers ? settings->artifacts_dir : "");
+    if (has_workers)
+        locate_review_storm(settings->conf, settings->warnings);
     for (unsigned i = 0; i < settings->warnings->len; i++)
         log_warn(SOURCE, "%s", (const char *)settings->warnings->pdata[i]);
 

@@ -2,6 +2,7 @@ libcore_a_SOURCES += \
 	src/host/jvm/jvm_host.c src/host/jvm/jvm_host.h \
 	src/host/jvm/natives.c src/host/jvm/natives.h \
 	src/host/jvm/plan.c src/host/jvm/plan.h \
+	src/host/jvm/release.c src/host/jvm/release.h \
 	src/host/shell/bolt.c \
 	src/host/shell/child.c src/host/shell/child.h \
 	src/host/shell/dialogue.c src/host/shell/dialogue.h \
@@ -54,6 +55,7 @@ bridge_sources = \
 	src/host/jvm/bridge/ShellCommands.java \
 	src/host/jvm/bridge/SpoutTask.java \
 	src/host/jvm/bridge/SpoutWait.java \
+	src/host/jvm/bridge/StoredObjects.java \
 	src/host/jvm/bridge/StormApi.java \
 	src/host/jvm/bridge/StormJson.java \
 	src/host/jvm/bridge/Turn.java \

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/settings_review.h"
+#include "host/jvm/release.h"
 #include "nimbus/blob_uses.h"
 #include "policy/zookeeper_need.h"
 
@@ -191,7 +192,7 @@ Submission *submission_prepare_over(json_object *base, json_object *settings, co
     settle_zookeeper(submission, given);
 
     submission->graph = code_seal(wire, submission->conf, error);
-    if (submission->graph == NULL)
+    if (submission->graph == NULL || !release_check_topology(submission->graph, error))
         return NULL;
     submission->blob_uses = blob_uses_find(submission->conf, wire, error);
     if (submission->blob_uses == NULL)

@@ -10,11 +10,13 @@ libcore_a_SOURCES += src/package/problems.c src/package/problems.h
 libcore_a_SOURCES += src/package/tool.c src/package/tool.h
 libcore_a_SOURCES += src/package/wiring.c src/package/wiring.h
 libcore_a_SOURCES += src/package/request.c src/package/source_flux.c src/package/source_main.c src/package/sources.h
+libcore_a_SOURCES += src/package/credentials.c
 libcore_a_SOURCES += src/package/inspect.c src/package/inspect.h
 libcore_a_SOURCES += src/package/programs.c src/package/programs.h
 
 tools_sources = \
 	src/package/tools/Arguments.java \
+	src/package/tools/AutoCredentials.java \
 	src/package/tools/Beans.java \
 	src/package/tools/Causes.java \
 	src/package/tools/EmbeddedZooKeeper.java \

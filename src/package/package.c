@@ -144,6 +144,9 @@ Package *package_load(const PackageRequest *request, const Settings *settings, G
     g_autoptr(Problems) problems = problems_new();
     g_autoptr(GError) failure = NULL;
     g_autoptr(Package) package = package_read(request, settings, problems, &failure);
+    if (package != NULL && package->definition != NULL && problems->n_errors == 0 &&
+        !source_gather_credentials(package, settings, problems, &failure))
+        g_clear_pointer(&package, package_free);
     problems_sort(problems);
     if (!problems_conclude(problems, error))
         return NULL;

@@ -71,10 +71,7 @@ static bool take_submission(Package *package, json_object *submission, GError **
     package->conf = conf;
     package->name = g_strdup(conf_string(submission, "name", ""));
     package->active = conf_bool(submission, "active", true);
-    json_object_iter entry;
-    json_object_object_foreachC (json_object_object_get(submission, "credentials"), entry)
-        g_hash_table_insert(package->credentials, g_strdup(entry.key),
-                            g_strdup(json_object_get_string(entry.val)));
+    source_take_credentials(package, submission);
     return tool_take_code(submission, package, error);
 }
 

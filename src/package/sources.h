@@ -15,3 +15,10 @@ typedef struct {
 
 bool source_flux(Package *package, const Loading *loading, GError **error);
 bool source_main(Package *package, const Loading *loading, GError **error);
+
+/* Runs topology.auto-credentials, as StormSubmitter has already done for a main class. */
+bool source_gather_credentials(Package *package, const Settings *settings, Problems *problems,
+                               GError **error);
+
+/* Adds the "credentials" of a tool's reply to the package's. */
+void source_take_credentials(Package *package, json_object *reply);

@@ -127,6 +127,7 @@ Topology *code_describe(const WireTopology *wire, GError **error)
     if (!check_supported(wire, error) || !describe_components(topology, wire->spouts, true, error) ||
         !describe_components(topology, wire->bolts, false, error))
         return NULL;
+    topology->storm_version = g_strdup(wire->storm_version);
     topology->has_worker_hooks = wire->worker_hooks != NULL && wire->worker_hooks->len > 0;
     return g_steal_pointer(&topology);
 }

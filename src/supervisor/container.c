@@ -21,16 +21,20 @@
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Container, container_free)
 
-/* Storm's order: the jar's libraries for this platform, its other ones, then the machine's. */
-static char *library_path(const Node *node, const char *code_dir)
+/* Storm's order: the jar's libraries for this platform, its other ones, the machine's, then the topology's
+ * own. An empty entry would mean the current directory. */
+static char *library_path(const Node *node, const Cargo *cargo)
 {
     struct utsname system;
     uname(&system);
     const char *java_arch = g_str_equal(system.machine, "x86_64") ? "amd64" : system.machine;
     g_auto(GStrv) dirs = conf_strings(node->settings->conf, "java.library.path");
     g_autofree char *configured = g_strjoinv(":", dirs);
-    return g_strdup_printf("%s/resources/Linux-%s:%s/resources%s%s", code_dir, java_arch, code_dir,
-                           configured[0] != '\0' ? ":" : "", configured);
+    const char *own =
+        conf_string(json_object_object_get(cargo->conf, "topology.environment"), "LD_LIBRARY_PATH", "");
+    return g_strdup_printf("%s/resources/Linux-%s:%s/resources%s%s%s%s", cargo->code_dir, java_arch,
+                           cargo->code_dir, configured[0] != '\0' ? ":" : "", configured,
+                           own[0] != '\0' ? ":" : "", own);
 }
 
 static char *encode_options(GStrv options)
@@ -68,12 +72,10 @@ static GStrv environment_of(const Container *container, const char *libraries, j
         json_object_object_foreachC (own, entry)
             environment = g_environ_setenv(environment, entry.key, conf_string(own, entry.key, ""), true);
 
-    /* An empty entry would mean the current directory. */
     g_autoptr(GString) search = g_string_new(libraries);
-    const char *const more[] = {conf_string(own, "LD_LIBRARY_PATH", NULL), g_getenv("LD_LIBRARY_PATH")};
-    for (size_t i = 0; i < G_N_ELEMENTS(more); i++)
-        if (more[i] != NULL && more[i][0] != '\0')
-            g_string_append_printf(search, ":%s", more[i]);
+    const char *inherited = g_getenv("LD_LIBRARY_PATH");
+    if (inherited != NULL && inherited[0] != '\0')
+        g_string_append_printf(search, ":%s", inherited);
     environment = g_environ_setenv(environment, "LD_LIBRARY_PATH", search->str, true);
     return g_environ_setenv(environment, PROCESSES_MARK, container->dir, true);
 }
@@ -204,7 +206,7 @@ static bool write_manifest(const Container *container, const Node *node, const C
 
 static bool start(Container *container, const Node *node, const Cargo *cargo, GError **error)
 {
-    g_autofree char *libraries = library_path(node, cargo->code_dir);
+    g_autofree char *libraries = library_path(node, cargo);
     if (!lay_out(container, cargo, error) || !write_manifest(container, node, cargo, libraries, error) ||
         (node->console < 0 && !make_output(container, error)))
         return false;

@@ -47,6 +47,7 @@ void topology_free(Topology *topology)
     if (topology == NULL)
         return;
     g_ptr_array_unref(topology->components);
+    g_free(topology->storm_version);
     g_free(topology);
 }
 

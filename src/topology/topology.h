@@ -86,6 +86,7 @@ typedef struct {
     uint32_t n_cycles;
     bool has_ackers;
     bool has_worker_hooks; /* Java objects in the stored topology; whoever describes it sets this */
+    char *storm_version;   /* of the client that built it, likewise; may be NULL */
 } Topology;
 
 typedef struct {

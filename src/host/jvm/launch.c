@@ -2,6 +2,7 @@
 
 #include "base/conf.h"
 #include "host/jvm/locate.h"
+#include "host/jvm/release.h"
 
 #include <math.h>
 
@@ -18,7 +19,9 @@ static char *class_path(const LaunchRequest *request, const char *storm_home, GE
     g_autoptr(GPtrArray) entries = g_ptr_array_new_with_free_func(g_free);
     g_ptr_array_add(entries, g_steal_pointer(&bridge));
     locate_add_setting(entries, request->context->conf, "topology.classpath.beginning");
-    if (!locate_add_storm(entries, storm_home, error))
+    const Topology *topology = request->context->topology;
+    if (!release_check_topology(topology, error) ||
+        !locate_add_storm_for(entries, storm_home, request->settings, topology->storm_version, error))
         return NULL;
     g_ptr_array_add(entries, g_strdup(request->conf_dir));
     g_ptr_array_add(entries, g_strdup(request->jar));

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "host/jvm/release.h"
 
 #include <langinfo.h>
 #include <locale.h>
@@ -98,8 +99,50 @@ void locate_add_setting(GPtrArray *entries, json_object *conf, const char *key)
         add_path(entries, *path);
 }
 
+/* ---- Storm's jars ---- */
+
+/* From the name of the first jar that holds Storm's API, which was storm-core before 2.0. NULL if none. */
+static char *version_among(const GPtrArray *jars)
+{
+    static const char *const prefixes[] = {"storm-client-", "storm-core-"};
+    for (unsigned i = 0; i < jars->len; i++) {
+        g_autofree char *name = g_path_get_basename(jars->pdata[i]);
+        for (size_t p = 0; p < G_N_ELEMENTS(prefixes); p++) {
+            const char *rest = g_str_has_prefix(name, prefixes[p]) ? name + strlen(prefixes[p]) : "";
+            if (g_ascii_isdigit(rest[0]) && g_str_has_suffix(rest, ".jar"))
+                return g_strndup(rest, strlen(rest) - strlen(".jar"));
+        }
+    }
+    return NULL;
+}
+
+static char *version_of_home(const char *storm_home)
+{
+    g_autoptr(GPtrArray) jars = g_ptr_array_new_with_free_func(g_free);
+    g_autofree char *lib_worker = g_build_filename(storm_home, "lib-worker", NULL);
+    g_autofree char *lib = g_build_filename(storm_home, "lib", NULL);
+    add_jars(jars, lib_worker);
+    if (jars->len == 0)
+        add_jars(jars, lib);
+    return version_among(jars);
+}
+
+static bool check_home(const char *storm_home, GError **error)
+{
+    g_autofree char *version = version_of_home(storm_home);
+    return release_is_supported(version) ||
+           error_set(
+               error, ERROR_INVALID,
+               "%s holds Storm %s, and Bora runs Java components with the jars of Storm " RELEASES_SUPPORTED
+               ": set STORM_HOME for `bora` to one of those, or unset it and run scripts/setup. "
+               "Topologies that were built with any 2.x run on them",
+               storm_home, version);
+}
+
 bool locate_add_storm(GPtrArray *entries, const char *storm_home, GError **error)
 {
+    if (!check_home(storm_home, error))
+        return false;
     g_autofree char *lib_worker = g_build_filename(storm_home, "lib-worker", NULL);
     g_autofree char *extlib = g_build_filename(storm_home, "extlib", NULL);
     unsigned n_before = entries->len;
@@ -108,13 +151,69 @@ bool locate_add_storm(GPtrArray *entries, const char *storm_home, GError **error
         return error_set(
             error, ERROR_NOT_FOUND,
             "this topology has Java components, and Storm's jars are not in %s: set STORM_HOME for `bora` "
-            "to a Storm installation, or unset it and run scripts/setup",
+            "to an installation of Storm " RELEASES_SUPPORTED ", or unset it and run scripts/setup",
             lib_worker);
     add_jars(entries, extlib);
     if (from_environment("STORM_EXT_CLASSPATH") != NULL)
         add_path(entries, from_environment("STORM_EXT_CLASSPATH"));
     return true;
 }
+
+static bool add_mapped(GPtrArray *entries, json_object *settings, const char *key, GError **error)
+{
+    g_autoptr(GPtrArray) jars = g_ptr_array_new_with_free_func(g_free);
+    locate_add_setting(jars, json_object_object_get(settings, RELEASE_MAP_KEY), key);
+    g_autofree char *version = version_among(jars);
+    if (version == NULL)
+        return error_set(error, ERROR_NOT_FOUND,
+                         "the class path that " RELEASE_MAP_KEY
+                         " gives for %s has no storm-client-VERSION.jar: "
+                         "list that release's lib-worker/*, or remove the entry",
+                         key);
+    if (!release_is_supported(version))
+        return error_set(error, ERROR_INVALID,
+                         RELEASE_MAP_KEY
+                         " gives Storm %s for %s, and Bora runs Java components with the jars of "
+                         "Storm " RELEASES_SUPPORTED
+                         ": remove the entry. Topologies that were built with any 2.x run on those",
+                         version, key);
+    g_ptr_array_extend_and_steal(entries, g_steal_pointer(&jars));
+    return true;
+}
+
+bool locate_add_storm_for(GPtrArray *entries, const char *storm_home, json_object *settings,
+                          const char *version, GError **error)
+{
+    g_autofree char *installed = version_of_home(storm_home);
+    const char *key = release_choose(settings, installed, version);
+    return key != NULL ? add_mapped(entries, settings, key, error)
+                       : locate_add_storm(entries, storm_home, error);
+}
+
+static void take_warning(GPtrArray *warnings, GError **error)
+{
+    g_ptr_array_add(warnings, g_strdup((*error)->message));
+    g_clear_error(error);
+}
+
+void locate_review_storm(json_object *settings, GPtrArray *warnings)
+{
+    g_autofree char *program_dir = locate_program_dir();
+    g_autofree char *storm_home = locate_storm_home(program_dir);
+    GError *error = NULL;
+    if (!check_home(storm_home, &error))
+        take_warning(warnings, &error);
+
+    g_autoptr(GPtrArray) entries = g_ptr_array_new_with_free_func(g_free);
+    json_object *map = json_object_object_get(settings, RELEASE_MAP_KEY);
+    json_object_iter entry;
+    if (json_object_is_type(map, json_type_object))
+        json_object_object_foreachC (map, entry)
+            if (!add_mapped(entries, settings, entry.key, &error))
+                take_warning(warnings, &error);
+}
+
+/* ---- The locale ---- */
 
 /* If any part of the environment's locale is not installed, the JVM gets the C locale. */
 static bool locale_is_ascii(void)

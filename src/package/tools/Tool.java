@@ -28,6 +28,8 @@ public final class Tool {
         try {
             if (task.equals("flux")) {
                 new FluxTopology(request, reply).build();
+            } else if (task.equals("credentials")) {
+                AutoCredentials.gather(request, reply);
             } else {
                 new Inspection(request, reply).run();
             }

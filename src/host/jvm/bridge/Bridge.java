@@ -34,7 +34,8 @@ final class Bridge {
     private final List<Lane> lanes = new ArrayList<>();
     private final CountDownLatch finished = new CountDownLatch(1);
 
-    Bridge(byte[] planText, byte[] directivesText) throws IOException, InvalidTopologyException {
+    Bridge(byte[] planText, byte[] directivesText)
+            throws IOException, ClassNotFoundException, InvalidTopologyException {
         Directives directives = new Directives(directivesText);
         logs.setLevels(directives.logLevels);
         Thread.setDefaultUncaughtExceptionHandler(new Faults());

@@ -84,7 +84,7 @@ public final class UserCode {
         }
         Object instance = code.is_set_java_object()
                 ? construct(code.get_java_object())
-                : Utils.javaDeserialize(code.get_serialized_java(), Object.class);
+                : StoredObjects.read(code.get_serialized_java(), Object.class);
         Class<?> role = isSpout ? ISpout.class : IBolt.class;
         if (!role.isInstance(instance)) {
             throw new ClassCastException(
@@ -98,14 +98,14 @@ public final class UserCode {
         Grouping grouping = topology.get_bolts().get(subscriber).get_common().get_inputs().get(stream);
         return grouping.is_set_custom_object()
                 ? (CustomStreamGrouping) construct(grouping.get_custom_object())
-                : Utils.javaDeserialize(grouping.get_custom_serialized(), CustomStreamGrouping.class);
+                : StoredObjects.read(grouping.get_custom_serialized(), CustomStreamGrouping.class);
     }
 
-    public List<IWorkerHook> newWorkerHooks() {
+    public List<IWorkerHook> newWorkerHooks() throws ClassNotFoundException {
         List<IWorkerHook> hooks = new ArrayList<>();
         if (topology.is_set_worker_hooks()) {
             for (ByteBuffer hook : topology.get_worker_hooks()) {
-                hooks.add(Utils.javaDeserialize(Utils.toByteArray(hook), IWorkerHook.class));
+                hooks.add(StoredObjects.read(Utils.toByteArray(hook), IWorkerHook.class));
             }
         }
         return hooks;
