@@ -25,6 +25,7 @@ JAVAC_FLAGS = [
     "-J-XX:TieredStopAtLevel=1",  # javac ends before the optimizing compiler could repay its work
     "-J-XX:+UseSerialGC",
 ]
+API = STORM_HOME / "lib-worker"
 CONNECTORS = ["kafka-client", "redis"]
 # What a bundling tool leaves out: each library's own manifest, signatures and module descriptor.
 NOT_BUNDLED = re.compile(r"/$|module-info\.class$|^META-INF/(MANIFEST\.MF|[^/]+\.(SF|RSA|DSA|EC))$")
@@ -38,17 +39,21 @@ def library(name: str) -> Path:
 
 
 def build_jar(
-    jar: Path, sources: Path | Iterable[Path], resources: Iterable[Path] = (), libraries: Sequence[str] = ()
+    jar: Path,
+    sources: Path | Iterable[Path],
+    resources: Iterable[Path] = (),
+    libraries: Sequence[str] = (),
+    api: Path = API,
 ) -> Path:
     """Packs the Java files that `sources` are or hold, compiled, with `resources` in the folder that
-    multilang uses and the contents of the named `libraries`."""
+    multilang uses and the contents of the named `libraries`. `api` is a folder of Storm's jars."""
     if libraries:
         shutil.copyfile(_bundle(libraries), jar)
     with (
         tempfile.TemporaryDirectory() as classes,
         zipfile.ZipFile(jar, "a" if libraries else "w", zipfile.ZIP_DEFLATED) as archive,
     ):
-        _compile([sources] if isinstance(sources, Path) else sources, _jars_of(libraries), classes)
+        _compile([sources] if isinstance(sources, Path) else sources, _jars_of(libraries), classes, api)
         for compiled in sorted(Path(classes).rglob("*.class")):
             archive.write(compiled, compiled.relative_to(classes))
         for resource in resources:
@@ -63,9 +68,9 @@ def _jars_of(libraries: Iterable[str]) -> list[Path]:
     return [jar for jar in jars if not jar.name.startswith("slf4j-api")]
 
 
-def _compile(sources: Iterable[Path], jars: Iterable[Path], classes: str) -> None:
+def _compile(sources: Iterable[Path], jars: Iterable[Path], classes: str, api: Path = API) -> None:
     files = [file for path in sources for file in (sorted(path.rglob("*.java")) if path.is_dir() else [path])]
-    classpath = os.pathsep.join(map(str, [STORM_HOME / "lib-worker" / "*", *jars]))
+    classpath = os.pathsep.join(map(str, [api / "*", *jars]))
     subprocess.run([java_tool("javac"), *JAVAC_FLAGS, "-cp", classpath, "-d", classes, *files], check=True)
 
 

@@ -5,6 +5,7 @@ that takes `bora` checks something that Storm does differently or not at all.
 """
 
 import os
+import re
 import sys
 from pathlib import Path
 
@@ -24,12 +25,14 @@ QUICK_JVM = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
 SETTINGS = {
     "worker.childopts": f"-Xmx%HEAP-MEM%m {QUICK_JVM} -De2e.cluster.option=port-%WORKER-PORT%",
     "topology.component.resources.onheap.memory.mb": 48,
+    "storm.topology.classpath.beginning.enabled": True,
 }
 STOCK_SETTINGS = {
     "executor.metrics.frequency.secs": 1,
     "nimbus.monitor.freq.secs": 1,
     "supervisor.monitor.frequency.secs": 1,
     "supervisor.worker.shutdown.sleep.secs": 1,
+    "task.credentials.poll.secs": 1,
     "topology.worker.logwriter.childopts": f"-Xmx32m {QUICK_JVM}",
 }
 STOCK_DAEMON_SETTINGS = {
@@ -135,3 +138,13 @@ def deploy(request, tmp_path_factory):
         return deployed(cluster, jar, tmp_path_factory.mktemp(scenario), scenario, conf or {}, options)
 
     return submit
+
+
+@pytest.fixture(scope="session")
+def java_25():
+    """From JAVA_25_HOME, or else where Linux distributions put it."""
+    for folder in [*filter(None, [os.environ.get("JAVA_25_HOME")]), *sorted(Path("/usr/lib/jvm").glob("*"))]:
+        release = Path(folder, "release")
+        if release.is_file() and re.search(r'^JAVA_VERSION="25\b', release.read_text(), re.MULTILINE):
+            return str(folder)
+    return pytest.skip("there is no JDK 25 in /usr/lib/jvm: install one, or set JAVA_25_HOME")

@@ -73,7 +73,10 @@ final class Bridge {
 
     /** ShellCommands.find for a component, packed. Another worker's is not made unless it may have one. */
     byte[] shellCommand(int index) {
-        Plan.Component component = plan.components.get(index);
+        return credentials.callAsSubject(() -> findCommand(plan.components.get(index)));
+    }
+
+    private byte[] findCommand(Plan.Component component) {
         try {
             boolean looks = component.runs
                     && (!plan.localTasks(component).isEmpty() || code.mayBeShellBolt(component.id));
@@ -86,6 +89,10 @@ final class Bridge {
 
     /** {@code hosted} says, by index, which components run in Java. */
     void load(boolean[] hosted) {
+        credentials.runAsSubject(() -> loadTasks(hosted));
+    }
+
+    private void loadTasks(boolean[] hosted) {
         Loads loads = new Loads();
         for (int index = 0; index < hosted.length; index++) {
             Plan.Component component = plan.components.get(index);
@@ -146,7 +153,10 @@ final class Bridge {
             Thread.currentThread().setContextClassLoader(ClassLoader.getSystemClassLoader());
         }
         Owner.set(task);
-        return routers[task].chooseCustom(route, new PackedValues.Reader(values).nextTuple());
+        List<Object> tuple = new PackedValues.Reader(values).nextTuple();
+        return credentials.hasPlugins()
+                ? credentials.callAsSubject(() -> routers[task].chooseCustom(route, tuple))
+                : routers[task].chooseCustom(route, tuple);
     }
 
     /**
