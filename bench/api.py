@@ -1,8 +1,9 @@
 """The api suite: the layers that Storm builds on its spouts and bolts."""
 
-from bench import drpc, window
+from bench import drpc, trident, window
 
 WORKLOADS = [
-    window.WORKLOAD,
     drpc.WORKLOAD,
+    trident.WORKLOAD,
+    window.WORKLOAD,
 ]

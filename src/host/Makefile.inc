@@ -58,6 +58,7 @@ bridge_sources = \
 	src/host/jvm/bridge/StoredObjects.java \
 	src/host/jvm/bridge/StormApi.java \
 	src/host/jvm/bridge/StormJson.java \
+	src/host/jvm/bridge/TridentGuards.java \
 	src/host/jvm/bridge/Turn.java \
 	src/host/jvm/bridge/UserCode.java
 bridge_logging = src/host/jvm/bridge/log4j2.properties

@@ -34,6 +34,12 @@ struct KeeperServer {
 
 /* ---- Its output ---- */
 
+static void append_to_log(const KeeperServer *server, LogLevel level, const char *text)
+{
+    g_autoptr(GString) entry = log_format(level, SOURCE, text);
+    log_file_append(server->log, entry->str, entry->len);
+}
+
 static void take_line(KeeperServer *server, const char *line)
 {
     if (g_str_equal(line, HEARTBEAT_LINE)) {
@@ -43,8 +49,7 @@ static void take_line(KeeperServer *server, const char *line)
     } else if (server->log == NULL) {
         log_put(LOG_WARN, SOURCE, line);
     } else {
-        g_autoptr(GString) entry = log_format(LOG_WARN, SOURCE, line);
-        log_file_append(server->log, entry->str, entry->len);
+        append_to_log(server, LOG_WARN, line);
     }
 }
 
@@ -177,6 +182,9 @@ KeeperServer *keeper_server_start(const Node *node, const KeeperHome *home, cons
     if (node->console < 0) {
         server.log_path = g_build_filename(settings->log_dir, LOG_NAME, NULL);
         server.log = log_file_new(server.log_path, log_limits_of(settings->conf));
+        g_autofree char *heading =
+            g_strdup_printf("started as pid %d, on port %d", server.pid, home->access.port);
+        append_to_log(&server, LOG_INFO, heading);
     }
     server.unread = g_string_new(NULL);
     KeeperServer *started = g_memdup2(&server, sizeof server);

@@ -5,6 +5,7 @@ from collections import Counter
 
 WORDS = "abacdabeéa"
 BATCH = 100
+PENDING = 3
 _roots = itertools.count()
 
 
@@ -22,7 +23,7 @@ def conf(length, **more):
         "e2e.length": length,
         "topology.spout.max.batch.size": BATCH,
         "topology.trident.batch.emit.interval.millis": 50,
-        "topology.max.spout.pending": 3,
+        "topology.max.spout.pending": PENDING,
         "transactional.zookeeper.root": f"/feed{next(_roots)}",
         **{key.replace("_", "."): value for key, value in more.items()},
     }
@@ -37,3 +38,13 @@ def lengthen(topology, length):
 
 def noted(topology, kind):
     return [record["values"] for record in topology.records(kind)]
+
+
+def await_dry(topology, streams):
+    """Waits for more empty batches in a row than can be in flight, so the earlier ones are committed."""
+    earlier = {stream: len(topology.records(f"{stream} batch")) for stream in streams}
+
+    def is_dry(stream):
+        return noted(topology, f"{stream} batch")[earlier[stream] :][-2 * PENDING :] == [[0]] * 2 * PENDING
+
+    topology.wait_for("every spout to run dry", lambda: all(map(is_dry, streams)))

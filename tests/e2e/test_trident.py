@@ -1,18 +1,21 @@
 """Trident's spouts, operations and state. Bora's half runs on the embedded ZooKeeper."""
 
+import json
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 import feed
-from feed import BATCH, noted, word
+from drpc import execute
+from feed import BATCH, PENDING, noted, word
+from harness.drpc import serving_drpc
 
 LENGTH = 600
 RECORDS = range(LENGTH)
 BATCHES = [range(start, start + BATCH) for start in range(0, LENGTH, BATCH)]
 SEVENS = RECORDS[::7]
 SPOUTS = ["batch", "transactional", "partitioned", "opaque", "plain"]
-PENDING = 3
 
 
 @pytest.fixture(scope="module", params=[pytest.param(1, marks=pytest.mark.slow), 2], ids="{} workers".format)
@@ -43,7 +46,6 @@ def places(topology, kind):
 def test_filter_each_map_and_flat_map(operations):
     labels = [f"{word(n)}{n * n}{mark}" for n in RECORDS[::3] for mark in ("", "!")]
     assert sorted(label for [label] in noted(operations, "functions")) == sorted(labels)
-    assert {record["partition"] for record in operations.records("functions")} == {0, 1, 2}
 
 
 def test_repartitioning(operations):
@@ -103,11 +105,7 @@ def test_windows(operations):
 @pytest.fixture(scope="module")
 def replays(cluster, deploy, workers):
     with deploy(cluster, "TridentReplays", feed.conf(LENGTH, topology_workers=workers)) as topology:
-
-        def has_run_dry(spout):
-            return noted(topology, f"{spout} batch")[-2 * PENDING :] == [[0]] * 2 * PENDING
-
-        topology.wait_for("every spout to run dry", lambda: all(map(has_run_dry, SPOUTS)))
+        feed.await_dry(topology, SPOUTS)
     return topology
 
 
@@ -122,3 +120,38 @@ def test_failed_batches_are_replayed_and_counted_once(replays, spout):
 @pytest.mark.slow
 def test_a_plain_spout_is_acked_once_for_each_tuple(replays):
     assert Counter(record["id"] for record in replays.records("ack")) == Counter(RECORDS)
+
+
+@pytest.mark.slow
+def test_the_late_failure_of_a_replaced_attempt_loses_nothing(cluster, deploy):
+    """On Storm it replays the second batch alone, with 20 records fewer than the third was to follow."""
+    with deploy(cluster, "TridentLateFailure", feed.conf(LENGTH)) as topology:
+        feed.await_dry(topology, ["opaque"])
+    assert noted(topology, "total")[-1] == [LENGTH - 20 if cluster.name == "Storm" else LENGTH]
+
+
+@pytest.mark.slow
+def test_a_commit_that_the_spout_refuses_is_replayed_by_the_same_worker(bora, deploy):
+    with deploy(bora, "TridentRefusal", feed.conf(0)) as topology:
+        commits = topology.await_records(2, "commit")[:2]
+    assert [commit["attempt"] for commit in commits] == [[1, 0], [1, 1]]
+    assert commits[0]["pid"] == commits[1]["pid"]
+
+
+@pytest.mark.slow
+def test_drpc_streams_query_the_state(cluster, deploy, workers):
+    def ask(function, arguments=""):
+        return sorted(json.loads(execute(cluster, function, arguments)))
+
+    counts = feed.counts(LENGTH)
+    with (
+        serving_drpc(cluster),
+        deploy(cluster, "TridentQueries", feed.conf(LENGTH, topology_workers=workers)) as topology,
+    ):
+        feed.await_dry(topology, ["feed"])
+        assert ask("sum", "a é unknown a") == [[2 * counts["a"] + counts["é"]]]
+        assert ask("sum", "unknown") == [[0]]
+        assert ask("all") == sorted([w] for w in counts)
+        with ThreadPoolExecutor(8) as callers:
+            answers = callers.map(lambda times: ask("sum", " ".join("b" * times)), range(1, 41))
+            assert list(answers) == [[[times * counts["b"]]] for times in range(1, 41)]

@@ -1,5 +1,7 @@
 #include "base/conf.h"
 #include "base/error.h"
+#include "base/settings_table.h"
+#include "policy/zookeeper_need.h"
 #include "topology/topology.h"
 #include "unit/suite.h"
 
@@ -249,8 +251,52 @@ START_TEST(a_fault_is_refused_by_its_components_name)
 }
 END_TEST
 
+#define TRIDENT "$mastercoord-bg0"
+
+static const struct {
+    const char *spout;
+    const char *daemon;
+    const char *topology;
+    bool is_needed;
+} zookeeper_cases[] = {
+    {TRIDENT, "{}", "{}", true},
+    {"words", "{}", "{}", false},
+    {"words", "{}", "{'bora.zookeeper.embedded': true}", true},
+    {TRIDENT, "{'bora.zookeeper.embedded': false}", "{}", false},
+    {TRIDENT, "{'storm.zookeeper.servers': ['localhost']}", "{}", false},
+    {TRIDENT, "{}", "{'storm.zookeeper.servers': ['localhost']}", false},
+    {TRIDENT, "{}", "{'storm.zookeeper.port': 2181}", false},
+    {TRIDENT, "{'storm.zookeeper.servers': ['localhost']}", "{'bora.zookeeper.embedded': true}", true},
+    {TRIDENT, "{'storm.zookeeper.servers': ['zk1']}", "{'bora.zookeeper.embedded': true}", false},
+    {TRIDENT, "{'storm.zookeeper.port': 2182}", "{'bora.zookeeper.embedded': true}", false},
+    {TRIDENT, "{}", "{'transactional.zookeeper.servers': ['localhost']}", false},
+    {TRIDENT, "{'transactional.zookeeper.port': 2181}", "{}", false},
+    {TRIDENT, "{}", "{'transactional.zookeeper.servers': null, 'transactional.zookeeper.root': '/a'}", true},
+};
+
+static void give(json_object *conf, const char *text)
+{
+    g_autoptr(json_object) given = json_tokener_parse(text);
+    conf_overlay(conf, given);
+    zookeeper_heed_given(conf, given);
+}
+
+START_TEST(trident_gets_the_embedded_zookeeper_unless_one_is_named)
+{
+    g_autoptr(json_object) conf = settings_table_defaults();
+    give(conf, zookeeper_cases[_i].daemon);
+    give(conf, zookeeper_cases[_i].topology);
+    g_autoptr(Topology) topology = topology_new();
+    add(topology, zookeeper_cases[_i].spout, true, NULL);
+    seal(topology, conf);
+    ck_assert_int_eq(zookeeper_is_needed(conf, topology), zookeeper_cases[_i].is_needed);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
+    tcase_add_loop_test(tests, trident_gets_the_embedded_zookeeper_unless_one_is_named, 0,
+                        G_N_ELEMENTS(zookeeper_cases));
     tcase_add_test(tests, tasks_executors_and_streams_are_numbered_as_in_storm);
     tcase_add_test(tests, subscriptions_are_linked_in_task_order);
     tcase_add_test(tests, a_component_overrides_only_what_storm_lets_it);

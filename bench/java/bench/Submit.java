@@ -14,7 +14,9 @@ public final class Submit {
     private Submit() {}
 
     public static void main(String[] args) throws Exception {
-        StormTopology topology = build(args[1], Arrays.copyOfRange(args, 2, args.length)).createTopology();
+        StormTopology topology = args[1].equals("trident-words")
+                ? TridentWords.of(Files.readAllLines(Path.of(args[2])))
+                : build(args[1], Arrays.copyOfRange(args, 2, args.length)).createTopology();
         Config conf = new Config();
         conf.put(Meter.SUBMITTED_AT, System.currentTimeMillis());
         StormSubmitter.submitTopology(args[0], conf, topology);

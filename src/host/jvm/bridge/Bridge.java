@@ -139,8 +139,8 @@ final class Bridge {
             HostedTask.Setting setting =
                     new HostedTask.Setting(id, plan, contexts, conf, executorData, outboxes, credentials);
             tasks[i] = code.topology.get_spouts().containsKey(component.id)
-                    ? new SpoutTask(setting, (ISpout) instances[id])
-                    : new BoltTask(setting, (IBolt) instances[id]);
+                    ? new SpoutTask(setting, TridentGuards.guard(component.id, (ISpout) instances[id]))
+                    : new BoltTask(setting, TridentGuards.guard(component.id, (IBolt) instances[id]));
         }
         Lane lane = new Lane(component.id, tasks, credentials, new Turn(plan.conf));
         lanes.add(lane);

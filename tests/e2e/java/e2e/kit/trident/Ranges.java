@@ -1,6 +1,7 @@
 package e2e.kit.trident;
 
 import e2e.kit.Journal;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import org.apache.storm.Config;
@@ -11,7 +12,7 @@ import org.apache.storm.trident.topology.TransactionAttempt;
 import org.apache.storm.tuple.Fields;
 
 /** A transactional spout: its coordinator chooses each batch's range, which its tasks share. */
-public final class Ranges implements ITridentSpout<List<Number>> {
+public class Ranges implements ITridentSpout<List<Number>> {
     private static final long serialVersionUID = 1;
 
     @Override
@@ -24,7 +25,9 @@ public final class Ranges implements ITridentSpout<List<Number>> {
         return new BatchCoordinator<>() {
             @Override
             public List<Number> initializeTransaction(long txid, List<Number> last, List<Number> tried) {
-                return tried != null ? tried : Feed.rangeAfter(last, Feed.BATCH, feed.length());
+                // Kryo does not know the class of a list that was read back from ZooKeeper.
+                return tried != null ? new ArrayList<>(tried)
+                                     : Feed.rangeAfter(last, Feed.BATCH, feed.length());
             }
 
             @Override
