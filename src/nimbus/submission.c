@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/settings_review.h"
+#include "base/settings_table.h"
 #include "host/jvm/release.h"
 #include "nimbus/blob_uses.h"
 #include "policy/zookeeper_need.h"
@@ -158,13 +159,20 @@ static void impose(json_object *conf, json_object *settings)
         conf_set_int(conf, "topology.worker.timeout.secs", max_timeout);
 }
 
-/* Some mains submit all of Storm's defaults, localhost:2181 among them. This key, which means nothing to a
- * topology, gives them away. */
-#define ONLY_AMONG_DEFAULTS "dev.zookeeper.path"
+/* Some mains submit all of Storm's defaults, localhost:2181 among them, which chooses no ZooKeeper. */
+static bool carries_the_defaults(json_object *given)
+{
+    g_autoptr(json_object) defaults = settings_table_defaults();
+    int n_found = 0;
+    json_object_iter entry;
+    json_object_object_foreachC (defaults, entry)
+        n_found += json_object_object_get_ex(given, entry.key, NULL);
+    return n_found > json_object_object_length(defaults) / 2;
+}
 
 static void settle_zookeeper(Submission *submission, json_object *given)
 {
-    if (json_object_object_get(given, ONLY_AMONG_DEFAULTS) == NULL)
+    if (!carries_the_defaults(given))
         zookeeper_heed_given(submission->conf, given);
     if (conf_bool(submission->conf, ZOOKEEPER_EMBEDDED, false) && zookeeper_is_named(submission->conf))
         g_ptr_array_add(submission->warnings,

@@ -22,11 +22,11 @@ public final class TridentRefusal implements Scenario {
         graph.use(trident.build());
     }
 
+    @SuppressWarnings("unchecked") // Storm declares this kind of emitter with a raw type
     private static final class Refusing extends Ranges implements ICommitterTridentSpout<List<Number>> {
         private static final long serialVersionUID = 1;
 
         @Override
-        @SuppressWarnings("unchecked") // Storm declares this emitter with a raw type
         public ICommitterTridentSpout.Emitter getEmitter(
                 String id, Map<String, Object> conf, TopologyContext context) {
             Journal journal = new Journal(conf, context);
