@@ -25,7 +25,7 @@ KIT = ["Graph", "Journal", "Json", "Scenario", "Sink", "Source", "Step", "Stream
 NUMBERS = list(range(12))
 BROAD = {
     "topology.workers": 2,
-    "topology.kryo.register": ["e2e.scenarios.Broad$Parcel"],
+    "topology.kryo.register": ["e2e.scenarios.Broad$Parcel", "org.apache.storm.spout.CheckPointState$Action"],
     "topology.metrics.consumer.register": [{"class": "e2e.scenarios.Broad$Consumer", "parallelism.hint": 1}],
     "topology.builtin.metrics.bucket.size.secs": 1,
     "topology.enable.v2.metrics.tick": True,
@@ -92,8 +92,8 @@ def assert_works(topology, storm, java=None):
     def column(count, kind, key):
         return [record[key] for record in topology.await_records(count, kind)]
 
-    for spout in ("source", "state-source"):
-        assert topology.await_outcomes(12, spout) == (NUMBERS, [])
+    assert topology.await_outcomes(8, "source") == (NUMBERS[:8], [])  # the last window holds the rest
+    assert topology.await_outcomes(12, "state-source") == (NUMBERS, [])
     assert sorted(column(24, "parcel", "number")) == sorted(2 * NUMBERS)
     assert column(3, "window", "sum") == [6, 22, 38]
     assert column(12, "total", "total")[-1] == 66

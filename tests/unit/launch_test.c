@@ -15,6 +15,10 @@ static void set_up(void)
                                  "home/lib-worker/b.jar",
                                  "home/lib-worker/a.jar",
                                  "home/extlib/e.jar",
+                                 "homes/2.3/lib-worker/storm-client-2.3.0.jar",
+                                 "homes/2.4/lib-worker/storm-client-2.4.0.jar",
+                                 "homes/2.6/lib-worker/storm-client-2.6.4.jar",
+                                 "homes/2.7/lib-worker/storm-client-2.7.0-SNAPSHOT.jar",
                                  "more/m.jar",
                                  "more/notes.txt"};
     for (size_t i = 0; i < G_N_ELEMENTS(files); i++)
@@ -25,7 +29,7 @@ static void set_up(void)
 }
 
 /* For one spout and its acker. Returns the library and the options, joined by `|`, or else the error.
- * The conf's "layout", if any, is the worker's. */
+ * The conf's "layout", if any, is the worker's, and its "client" is the topology's version of Storm. */
 static char *prepare(const char *settings_json, const char *conf_json)
 {
     g_autoptr(json_object) settings = settings_table_defaults();
@@ -37,6 +41,7 @@ static char *prepare(const char *settings_json, const char *conf_json)
 
     g_autoptr(Topology) topology = topology_new();
     topology_add_component(topology, &(ComponentSpec){.id = "s", .is_spout = true, .parallelism_hint = 1});
+    topology->storm_version = g_strdup(conf_string(conf, "client", NULL));
     ck_assert(topology_seal(topology, conf, NULL));
     g_autoptr(Layout) layout = layout_from_json(json_object_object_get(conf, "layout"), NULL);
     const LaunchRequest request = {
@@ -106,6 +111,37 @@ START_TEST(the_class_path_is_spelt_out)
 }
 END_TEST
 
+#define RELEASES                                                                             \
+    "\"supervisor.worker.version.classpath.map\":{\"2.4\":\"homes/2.4/lib-worker/*:extra\"," \
+    "\"2.6\":\"shadowed\",\"2.7.0\":\"homes/2.7/lib-worker/*\"}"
+
+START_TEST(a_topology_gets_the_nearest_release)
+{
+    g_setenv("STORM_HOME", "homes/2.6", true);
+    expect("{" RELEASES "}", "{\"client\":\"2.0.0\"}", "/storm-client-2.4.0.jar:extra:conf:t.jar|");
+    expect("{" RELEASES "}", "{\"client\":\"2.4.1\"}", "storm-client-2.4.0.jar");
+    expect("{" RELEASES "}", "{\"client\":\"2.5.0\"}", "storm-client-2.6.4.jar");
+    expect("{" RELEASES "}", "{\"client\":\"2.8.3\"}", "storm-client-2.7.0-SNAPSHOT.jar");
+    expect("{" RELEASES "}", "{\"client\":\"Unknown\"}", "storm-client-2.6.4.jar");
+    expect("{" RELEASES "}", "{}", "storm-client-2.6.4.jar");
+    expect("{" RELEASES ",\"supervisor.worker.default.version\":\"2.4.0\"}", "{}", "storm-client-2.4.0.jar");
+}
+END_TEST
+
+START_TEST(unsupported_releases_are_refused)
+{
+    expect("{}", "{\"client\":\"1.2.4\"}", "built with Storm 1.2.4");
+    expect("{}", "{\"client\":\"3.0.0\"}", "built with Storm 2.0 to 2.8");
+    expect("{\"supervisor.worker.version.classpath.map\":{\"2.3\":\"homes/2.3/lib-worker/*\"}}",
+           "{\"client\":\"2.3.0\"}", "gives Storm 2.3.0 for 2.3");
+    expect("{\"supervisor.worker.version.classpath.map\":{\"2.5\":\"absent/*\"}}", "{\"client\":\"2.5.0\"}",
+           "gives for 2.5 has no storm-client");
+    g_setenv("STORM_HOME", "homes/2.3", true);
+    expect("{}", "{}",
+           "homes/2.3 holds Storm 2.3.0, and Bora runs Java components with the jars of Storm 2.4");
+}
+END_TEST
+
 START_TEST(the_jvm_is_found_through_java_home_or_the_path)
 {
     expect("{}", "{}", "jdk/lib/server/libjvm.so|");
@@ -126,5 +162,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, childopts_come_in_storms_order_and_the_jvms_words);
     tcase_add_test(tests, the_heap_is_what_was_chosen_or_asked_for);
     tcase_add_test(tests, the_class_path_is_spelt_out);
+    tcase_add_test(tests, a_topology_gets_the_nearest_release);
+    tcase_add_test(tests, unsupported_releases_are_refused);
     tcase_add_test(tests, the_jvm_is_found_through_java_home_or_the_path);
 }

@@ -145,6 +145,8 @@ static GStrv list_options(const LaunchRequest *request, const char *storm_home, 
     g_ptr_array_add(options, g_strdup_printf("-Dworker.port=%d", context->port));
     /* The worker's own directory goes with it. */
     g_ptr_array_add(options, g_strdup("-XX:ErrorFile=artifacts/hs_err_pid%p.log"));
+    /* For Kryo. As a property it means nothing to a Java that lacks --sun-misc-unsafe-memory-access. */
+    add_property(options, "sun.misc.unsafe.memory.access", "allow");
     add_property(options, "worker.id", request->worker_id);
     add_property(options, "storm.id", context->topology_id);
     add_property(options, "storm.home", storm_home);

@@ -162,21 +162,18 @@ bool locate_add_storm(GPtrArray *entries, const char *storm_home, GError **error
 static bool add_mapped(GPtrArray *entries, json_object *settings, const char *key, GError **error)
 {
     g_autoptr(GPtrArray) jars = g_ptr_array_new_with_free_func(g_free);
-    locate_add_setting(jars, json_object_object_get(settings, RELEASE_MAP_KEY), key);
+    locate_add_setting(jars, json_object_object_get(settings, release_map_key), key);
     g_autofree char *version = version_among(jars);
     if (version == NULL)
         return error_set(error, ERROR_NOT_FOUND,
-                         "the class path that " RELEASE_MAP_KEY
-                         " gives for %s has no storm-client-VERSION.jar: "
-                         "list that release's lib-worker/*, or remove the entry",
-                         key);
+                         "the class path that %s gives for %s has no storm-client-VERSION.jar: list that "
+                         "release's lib-worker/*, or remove the entry",
+                         release_map_key, key);
     if (!release_is_supported(version))
         return error_set(error, ERROR_INVALID,
-                         RELEASE_MAP_KEY
-                         " gives Storm %s for %s, and Bora runs Java components with the jars of "
-                         "Storm " RELEASES_SUPPORTED
-                         ": remove the entry. Topologies that were built with any 2.x run on those",
-                         version, key);
+                         "%s gives Storm %s for %s, and Bora runs Java components with the jars of Storm %s: "
+                         "remove the entry. Topologies that were built with any 2.x run on those",
+                         release_map_key, version, key, RELEASES_SUPPORTED);
     g_ptr_array_extend_and_steal(entries, g_steal_pointer(&jars));
     return true;
 }
@@ -205,7 +202,7 @@ void locate_review_storm(json_object *settings, GPtrArray *warnings)
         take_warning(warnings, &error);
 
     g_autoptr(GPtrArray) entries = g_ptr_array_new_with_free_func(g_free);
-    json_object *map = json_object_object_get(settings, RELEASE_MAP_KEY);
+    json_object *map = json_object_object_get(settings, release_map_key);
     json_object_iter entry;
     if (json_object_is_type(map, json_type_object))
         json_object_object_foreachC (map, entry)

@@ -5,6 +5,8 @@
 #define MAJOR 2
 #define OLDEST_MINOR 4
 
+const char *const release_map_key = "supervisor.worker.version.classpath.map";
+
 typedef struct {
     int major; /* negative if unknown */
     int minor;
@@ -54,7 +56,7 @@ static int distance(Release offered, Release wanted)
 
 const char *release_choose(json_object *settings, const char *installed, const char *wanted)
 {
-    json_object *map = json_object_object_get(settings, RELEASE_MAP_KEY);
+    json_object *map = json_object_object_get(settings, release_map_key);
     Release goal =
         parse(wanted != NULL ? wanted : conf_string(settings, "supervisor.worker.default.version", NULL));
     if (!json_object_is_type(map, json_type_object) || goal.major < 0)
