@@ -97,7 +97,8 @@ def assert_works(topology, storm, java=None):
     assert sorted(column(24, "parcel", "number")) == sorted(2 * NUMBERS)
     assert column(3, "window", "sum") == [6, 22, 38]
     assert column(12, "total", "total")[-1] == 66
-    assert sorted(column(12, "received", "values")) == [["doubled", 2 * n] for n in NUMBERS]
+    assert topology.await_outcomes(12, "spout1") == (NUMBERS, [])
+    assert topology.values("bolt1") == [["doubled", 2 * n] for n in NUMBERS]
     assert {r["word"]: r["count"] for r in topology.await_records(3, "counted")} == {"a": 2, "b": 1}
     assert len(topology.await_records(24, "hooked")) == 24
     assert len(set(column(2, "worker", "port"))) == 2
