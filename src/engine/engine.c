@@ -22,12 +22,31 @@ static Nanos usual_spout_wait(json_object *conf)
     return conf_int(conf, "topology.spout.wait.progressive.level3.sleep.millis", 1) * MILLISECOND;
 }
 
+static bool has_windows(const Topology *topology, json_object *conf)
+{
+    for (unsigned i = 0; i < topology->components->len; i++) {
+        const Component *component = topology->components->pdata[i];
+        if (component_setting(component, conf, "topology.bolts.window.length.count") > 0 ||
+            component_setting(component, conf, "topology.bolts.window.length.duration.ms") > 0)
+            return true;
+    }
+    return false;
+}
+
+/* A window holds any number of acks on purpose, and may hold them for the whole time-out. That works on
+ * Storm, where a tree has up to a second time-out for the rest of its way. */
+static void read_tree_limits(Engine *engine, json_object *conf)
+{
+    bool is_windowed = has_windows(engine->topology, conf);
+    Nanos timeout = conf_int(conf, "topology.message.timeout.secs", 30) * SECOND * (is_windowed ? 2 : 1);
+    engine->message_timeout = conf_bool(conf, "topology.enable.message.timeouts", true) ? timeout : NEVER;
+    engine->implied_max_pending = is_windowed ? INT32_MAX : IMPLIED_MAX_PENDING;
+}
+
 /* They were validated, and completed with defaults, when the topology was submitted. */
 static void read_settings(Engine *engine, json_object *conf)
 {
-    engine->message_timeout = conf_bool(conf, "topology.enable.message.timeouts", true)
-                                  ? conf_int(conf, "topology.message.timeout.secs", 30) * SECOND
-                                  : NEVER;
+    read_tree_limits(engine, conf);
     engine->spout_waits.dormant = conf_int(conf, "bora.spout.idle.sleep.millis", 0) * MILLISECOND;
     engine->spout_waits.usual = usual_spout_wait(conf);
     engine->inbox_capacity = (uint32_t)conf_int(conf, "topology.executor.receive.buffer.size", 32768);
@@ -44,7 +63,7 @@ static void add_tasks(Engine *engine, const Component *component, json_object *c
         if (component->is_system) /* Storm sends them no ticks */
             task->tick_period = 0;
         task->spout.limit_is_implied = max_pending <= 0;
-        task->spout.max_pending = max_pending > 0 ? (uint32_t)max_pending : IMPLIED_MAX_PENDING;
+        task->spout.max_pending = max_pending > 0 ? (uint32_t)max_pending : engine->implied_max_pending;
         task->is_remote = true;
         if (component->cycle != 0)
             task->cycle = &engine->cycles[component->cycle - 1];

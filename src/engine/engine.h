@@ -46,6 +46,7 @@ struct Engine {
     Cycle *cycles;
 
     Nanos message_timeout; /* or NEVER */
+    uint32_t implied_max_pending;
     SpoutWaits spout_waits;
     uint32_t inbox_capacity;
     uint64_t cycle_limit;

@@ -158,10 +158,12 @@ Restarts task_restarts(Task *task)
     return copy;
 }
 
-void task_await_relief(Task *task)
+bool task_await_relief(Task *task)
 {
     pthread_mutex_lock(&task->lock);
     while (task_is_swamped(task) && !atomic_load(&task->engine->stopping))
         pthread_cond_wait(&task->relieved, &task->lock);
+    bool is_relieved = !task_is_swamped(task);
     pthread_mutex_unlock(&task->lock);
+    return is_relieved;
 }

@@ -150,5 +150,6 @@ uint64_t task_queued(Task *task);
 void task_restarted(Task *task, const char *cause, Nanos looping_until);
 Restarts task_restarts(Task *task);
 
-/* Blocks while the task is swamped and the engine runs. Hold no lock that its outbox needs. */
-void task_await_relief(Task *task);
+/* Blocks while the task is swamped. Returns false if the engine stopped first. Hold no lock that its outbox
+ * needs. */
+bool task_await_relief(Task *task);

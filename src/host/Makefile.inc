@@ -19,6 +19,7 @@ libcore_a_SOURCES += \
 	src/worker/runtime.c src/worker/runtime.h
 
 bridge_sources = \
+	src/host/jvm/bridge/Anchors.java \
 	src/host/jvm/bridge/BoltTask.java \
 	src/host/jvm/bridge/Bridge.java \
 	src/host/jvm/bridge/Bucket.java \
@@ -58,6 +59,7 @@ bridge_sources = \
 	src/host/jvm/bridge/StoredObjects.java \
 	src/host/jvm/bridge/StormApi.java \
 	src/host/jvm/bridge/StormJson.java \
+	src/host/jvm/bridge/StormValues.java \
 	src/host/jvm/bridge/TridentGuards.java \
 	src/host/jvm/bridge/Turn.java \
 	src/host/jvm/bridge/UserCode.java

@@ -9,14 +9,19 @@ from harness.kills import kill_repeatedly
 from harness.redis import redis_beside
 from harness.system import HarnessError, read_text
 
-ACTION = "org.apache.storm.spout.CheckPointState$Action"
+# Without these, Storm can neither send a checkpoint to another worker nor save a persistent window.
+STORMS_NEEDS = {
+    "topology.kryo.register": ["org.apache.storm.spout.CheckPointState$Action"],
+    "topology.worker.childopts": [
+        f"--add-opens=java.base/java.util{package}=ALL-UNNAMED"
+        for package in ("", ".concurrent", ".concurrent.atomic")
+    ],
+}
 
 
 def stateful_conf(cluster, workers):
     conf = {"topology.workers": workers, "topology.state.checkpoint.interval.ms": 100}
-    if cluster.name == "Storm":  # it cannot otherwise send a checkpoint to another worker
-        conf["topology.kryo.register"] = [ACTION]
-    return conf
+    return conf | (STORMS_NEEDS if cluster.name == "Storm" else {})
 
 
 @pytest.fixture(scope="module", params=[1, 2], ids="{}-workers".format)

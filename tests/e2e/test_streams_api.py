@@ -43,14 +43,16 @@ def test_each_window_is_aggregated_by_key_in_other_tasks(topology):
 
 
 def test_joins(topology):
-    matched = [[0, [0, "r0"]], [0, [3, "r0"]], [2, [2, "r1"]]]
-    assert sorted(results(topology, "join", 3)) == matched
-    assert sorted(results(topology, "outer-join", 5)) == sorted([*matched, [1, [1, None]], [4, [None, "r2"]]])
+    matched = [[0, [0, "r0"]], [2, [-2, "r1"]]]
+    assert sorted(results(topology, "join", 2)) == matched
+    assert sorted(results(topology, "outer-join", 5)) == sorted(
+        [*matched, [1, [-1, None]], [3, [-3, None]], [4, [None, "r2"]]]
+    )
 
 
 def test_co_group(topology):
-    expected = [[0, [[0, 3], ["r0"]]], [1, [[1], []]], [2, [[2], ["r1"]]], [4, [[], ["r2"]]]]
-    assert sorted(results(topology, "co-group", 4)) == expected
+    expected = [[0, [[0], ["r0"]]], [1, [[-1], []]], [2, [[-2], ["r1"]]], [3, [[-3], []]], [4, [[], ["r2"]]]]
+    assert sorted(results(topology, "co-group", 5)) == expected
 
 
 def test_state_is_updated_and_queried(topology):

@@ -250,6 +250,28 @@ START_TEST(pending_trees_are_bounded_without_max_spout_pending)
 }
 END_TEST
 
+START_TEST(a_window_doubles_the_time_out_and_lifts_the_implied_limit)
+{
+    static const char *const windows[] = {"{\"topology.bolts.window.length.count\":5}",
+                                          "{\"topology.bolts.window.length.duration.ms\":5}"};
+    rig_init(&rig, "{\"topology.message.timeout.secs\":10}");
+    rig_add(&rig, "a", true, 1, NULL);
+    rig_subscribe(rig_add(&rig, "b", false, 1, windows[_i]), "a", GROUPING_SHUFFLE);
+    start();
+    Emission emission = emission_of(task("a"));
+    g_assert_true(outbox_emit_root(&outboxes[task("a")->id], &emission, 0, now, NULL));
+    outbox_flush(&outboxes[task("a")->id], false, now);
+
+    Work work;
+    ck_assert_int_eq(take(task("a"), 0, &work), WORK_POLL);
+    ck_assert_uint_gt(work.room, 1000000000);
+    now += 20 * SECOND - 1;
+    ck_assert_int_eq(next_kind(task("a")), WORK_POLL);
+    now += 1;
+    ck_assert_int_eq(next_kind(task("a")), WORK_OUTCOMES);
+}
+END_TEST
+
 START_TEST(deactivation_stops_only_polling)
 {
     start_chain("{}", 1);
@@ -396,6 +418,7 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, shuffle_is_even_until_a_target_falls_behind, 0, 2);
     tcase_add_test(tests, max_spout_pending_stops_polling_until_a_tree_ends);
     tcase_add_test(tests, pending_trees_are_bounded_without_max_spout_pending);
+    tcase_add_loop_test(tests, a_window_doubles_the_time_out_and_lifts_the_implied_limit, 0, 2);
     tcase_add_test(tests, deactivation_stops_only_polling);
     tcase_add_test(tests, a_spouts_stalls_are_timed_by_cause_while_it_sleeps);
     tcase_add_test(tests, a_cycle_gates_its_entry_and_never_its_members);

@@ -136,6 +136,18 @@ static void add_property(GPtrArray *options, const char *name, const char *value
     g_ptr_array_add(options, g_strdup_printf("-D%s=%s", name, value));
 }
 
+/* Storm's state serializer reads these packages' private fields, which Java has refused since 16. Opening
+ * any slows the JVM's start, so only stateful topologies do. */
+static void open_packages_for_state(GPtrArray *options, const Topology *topology)
+{
+    static const char *const packages[] = {"java.util", "java.util.concurrent",
+                                           "java.util.concurrent.atomic"};
+    if (topology_component(topology, "$checkpointspout") == NULL)
+        return;
+    for (size_t i = 0; i < G_N_ELEMENTS(packages); i++)
+        g_ptr_array_add(options, g_strdup_printf("--add-opens=java.base/%s=ALL-UNNAMED", packages[i]));
+}
+
 /* In Storm's order, since the last of two that conflict wins. */
 static GStrv list_options(const LaunchRequest *request, const char *storm_home, const char *classes)
 {
@@ -153,6 +165,7 @@ static GStrv list_options(const LaunchRequest *request, const char *storm_home, 
     add_property(options, "logfile.name", "worker.log");
     add_property(options, "logging.sensitivity",
                  conf_string(context->conf, "topology.logging.sensitivity", "S3"));
+    open_packages_for_state(options, context->topology);
 
     g_autoptr(GPtrArray) words = g_ptr_array_new_with_free_func(g_free);
     add_childopts(words, request->settings, "worker.childopts", request);

@@ -173,9 +173,9 @@ static jboolean JNICALL observe(JNIEnv *env, G_GNUC_UNUSED jclass class, jint id
     return atomic_load(&task->observed);
 }
 
-static void JNICALL await_relief(G_GNUC_UNUSED JNIEnv *env, G_GNUC_UNUSED jclass class, jint id)
+static jboolean JNICALL await_relief(G_GNUC_UNUSED JNIEnv *env, G_GNUC_UNUSED jclass class, jint id)
 {
-    task_await_relief(task_with_id(id));
+    return task_await_relief(task_with_id(id));
 }
 
 static jint JNICALL await_overdue(G_GNUC_UNUSED JNIEnv *env, G_GNUC_UNUSED jclass class)
@@ -273,7 +273,7 @@ bool natives_register(JNIEnv *env, const HostContext *context, Engine *engine, F
         {"outputWaits", "(I)Z", (void *)output_waits},
         {"outputSent", "(I[J)V", (void *)output_sent},
         {"observe", "(II[B[I)Z", (void *)observe},
-        {"awaitRelief", "(I)V", (void *)await_relief},
+        {"awaitRelief", "(I)Z", (void *)await_relief},
         {"awaitOverdue", "()I", (void *)await_overdue},
         {"pressures", "(I)Ljava/nio/ByteBuffer;", (void *)pressures},
         {"requestErrand", "(I)V", (void *)request_errand},

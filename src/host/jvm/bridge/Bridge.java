@@ -142,7 +142,7 @@ final class Bridge {
                     ? new SpoutTask(setting, TridentGuards.guard(component.id, (ISpout) instances[id]))
                     : new BoltTask(setting, TridentGuards.guard(component.id, (IBolt) instances[id]));
         }
-        Lane lane = new Lane(component.id, tasks, credentials, new Turn(plan.conf));
+        Lane lane = new Lane(component.id, tasks, credentials, new Turn(plan.conf, contexts.worker));
         lanes.add(lane);
         lane.start();
     }

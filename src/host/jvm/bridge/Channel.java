@@ -3,7 +3,6 @@ package bora.bridge;
 import java.util.Arrays;
 import java.util.Collections;
 import java.util.List;
-import java.util.Map;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
 
@@ -71,20 +70,18 @@ final class Channel {
     }
 
     /** For a tuple in any number of trees. See Row in batch.h. */
-    void add(int stream, List<Object> values, Encoder encoder, Map<Long, Long> edges) {
-        if (edges.size() == 1) {
-            Map.Entry<Long, Long> only = edges.entrySet().iterator().next();
-            add(stream, values, encoder, only.getKey(), only.getValue());
+    void add(int stream, List<Object> values, Encoder encoder, Anchors trees) {
+        if (trees.count() == 1) {
+            add(stream, values, encoder, trees.pairs()[0], trees.pairs()[1]);
             return;
         }
-        add(stream, values, encoder, 0, edges.isEmpty() ? 0 : (long) (anchorLongs / 2) << 32 | edges.size());
-        if (anchors.length < anchorLongs + 2 * edges.size()) {
-            anchors = Arrays.copyOf(anchors, 2 * (anchorLongs + edges.size()));
+        int longs = 2 * trees.count();
+        add(stream, values, encoder, 0, longs == 0 ? 0 : (long) (anchorLongs / 2) << 32 | trees.count());
+        if (anchors.length < anchorLongs + longs) {
+            anchors = Arrays.copyOf(anchors, Math.max(anchorLongs + longs, 2 * anchors.length));
         }
-        for (Map.Entry<Long, Long> anchor : edges.entrySet()) {
-            anchors[anchorLongs++] = anchor.getKey();
-            anchors[anchorLongs++] = anchor.getValue();
-        }
+        System.arraycopy(trees.pairs(), 0, anchors, anchorLongs, longs);
+        anchorLongs += longs;
     }
 
     boolean isEmpty() {
@@ -102,17 +99,23 @@ final class Channel {
         if (bytes != null) {
             answer = Engine.publish(task, index, rows, count, anchors, anchorLongs, bytes.bytes(),
                     bytes.size(), form == Form.KRYO, aged);
-            bytes.clear();
         } else {
             sent.add(objects);
-            objects = null;
             answer = Engine.publish(task, index, rows, count, anchors, anchorLongs, null, 0, false, aged);
         }
         lastCount = count;
-        count = 0;
-        anchorLongs = 0;
+        clear();
         limit = answer >>> 8;
         return answer & 0xFF;
+    }
+
+    void clear() {
+        if (bytes != null) {
+            bytes.clear();
+        }
+        objects = null;
+        count = 0;
+        anchorLongs = 0;
     }
 
     /** The destination's lane calls these two, with no lock. */

@@ -108,8 +108,8 @@ final class Engine {
     /** Shows an emit, with its values packed. Returns whether the task is still observed. */
     static native boolean observe(int task, int stream, byte[] values, int[] channels);
 
-    /** Blocks while the task is swamped. */
-    static native void awaitRelief(int task);
+    /** Blocks while the task is swamped. Returns false if the engine stopped first. */
+    static native boolean awaitRelief(int task);
 
     /** Blocks until some task's output has waited too long, and returns that task. */
     static native int awaitOverdue();

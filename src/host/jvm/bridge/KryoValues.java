@@ -8,9 +8,8 @@ import java.util.List;
 import java.util.Map;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
-import org.apache.storm.serialization.KryoValuesDeserializer;
-import org.apache.storm.serialization.KryoValuesSerializer;
 import org.apache.storm.serialization.types.ListDelegateSerializer;
+import org.apache.storm.task.GeneralTopologyContext;
 import org.apache.storm.tuple.Values;
 import org.apache.storm.utils.ListDelegate;
 import org.apache.storm.utils.Utils;
@@ -57,7 +56,8 @@ final class KryoValues {
         private static final Pattern UNREGISTERED = Pattern.compile("Class is not registered: (\\S+)");
 
         private final Map<String, Object> conf;
-        private KryoValuesSerializer kryo;
+        private final ListDelegate list = new ListDelegate();
+        private Kryo kryo;
         private Output out;
 
         Writer(Map<String, Object> conf) {
@@ -74,14 +74,15 @@ final class KryoValues {
 
         void write(List<Object> values) throws Failure {
             if (kryo == null) {
-                kryo = new KryoValuesSerializer(conf);
+                kryo = StormValues.newKryo(conf, null);
             }
             if (out == null || out.getBuffer().length > Engine.KEPT_BYTES) {
                 out = new Output(FIRST_BYTES, UNLIMITED);
             }
             out.setPosition(0);
             try {
-                kryo.serializeInto(values, out);
+                list.setDelegate(values);
+                kryo.writeObject(out, list);
             } catch (RuntimeException | StackOverflowError e) {
                 kryo = null;
                 throw new Failure(explain(values, e), e);
@@ -126,10 +127,10 @@ final class KryoValues {
 
         /** Finds the value that fails by itself. */
         private String culprit(List<Object> values) {
-            KryoValuesSerializer probe = new KryoValuesSerializer(conf);
+            Kryo probe = StormValues.newKryo(conf, null);
             for (Object value : values) {
                 try {
-                    probe.serializeObject(value);
+                    probe.writeClassAndObject(new Output(FIRST_BYTES, UNLIMITED), value);
                 } catch (RuntimeException | StackOverflowError e) {
                     return "a value of class " + value.getClass().getName();
                 }
@@ -141,21 +142,23 @@ final class KryoValues {
     /** One thread uses it. */
     static final class Reader {
         private final Map<String, Object> conf;
+        private final GeneralTopologyContext context;
         private final Input in = new Input();
-        private KryoValuesDeserializer kryo;
+        private Kryo kryo;
 
-        Reader(Map<String, Object> conf) {
+        Reader(Map<String, Object> conf, GeneralTopologyContext context) {
             this.conf = conf;
+            this.context = context;
         }
 
         /** A serializer sees only its own tuple, so one that misreads does no harm to the next. */
         List<Object> read(byte[] bytes, int start, int end) throws Failure {
             if (kryo == null) {
-                kryo = new KryoValuesDeserializer(conf);
+                kryo = StormValues.newKryo(conf, context);
             }
             in.setBuffer(bytes, start, end - start);
             try {
-                return kryo.deserializeFrom(in);
+                return kryo.readObject(in, ListDelegate.class).getDelegate();
             } catch (RuntimeException | StackOverflowError e) {
                 kryo = null;
                 throw new Failure(headline(e) + ". Give the class a constructor without arguments, or a "

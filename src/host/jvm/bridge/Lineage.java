@@ -5,11 +5,12 @@ import java.io.IOException;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.Set;
+import java.util.stream.LongStream;
 import org.apache.storm.tuple.MessageId;
 
 /**
- * A tuple's place in its trees. Unlike Storm's MessageId it needs no map for the usual single tree. It rides
- * in a stock TupleImpl, so it survives when user code copies the tuple.
+ * A tuple's place in its trees. Unlike Storm's MessageId it needs no map. It rides in a stock TupleImpl, so
+ * it survives when user code copies the tuple.
  */
 final class Lineage extends MessageId {
     /** 0 for a tuple in several trees. */
@@ -18,10 +19,11 @@ final class Lineage extends MessageId {
     /** Guarded by the lock of the receiving task's outbox. */
     boolean acked;
 
-    private final Map<Long, Long> several;
+    /** Root, edge, root, edge, and so on. Null for a tuple in one tree. */
+    private final long[] several;
 
-    private Lineage(long root, long edge, Map<Long, Long> several) {
-        super(several);
+    private Lineage(long root, long edge, long[] several) {
+        super(null);
         this.root = root;
         this.edge = edge;
         this.several = several;
@@ -32,20 +34,29 @@ final class Lineage extends MessageId {
         if (root != 0) {
             return new Lineage(root, edge, null);
         }
-        return edge == 0 ? MessageId.makeUnanchored() : ofSeveral(Engine.anchors(index));
+        return edge == 0 ? MessageId.makeUnanchored() : new Lineage(0, 0, Engine.anchors(index));
     }
 
-    private static Lineage ofSeveral(long[] anchors) {
-        Map<Long, Long> edges = new HashMap<>();
-        for (int i = 0; i < anchors.length; i += 2) {
-            edges.put(anchors[i], anchors[i + 1]);
+    /** Each root and its edge, not to be changed. A tuple that was read back from state has Storm's class. */
+    static long[] pairsOf(MessageId id) {
+        if (id instanceof Lineage ours) {
+            return ours.several != null ? ours.several : new long[] {ours.root, ours.edge};
         }
-        return new Lineage(0, 0, edges);
+        return id.getAnchorsToIds()
+                .entrySet()
+                .stream()
+                .flatMapToLong(anchor -> LongStream.of(anchor.getKey(), anchor.getValue()))
+                .toArray();
     }
 
     @Override
     public Map<Long, Long> getAnchorsToIds() {
-        return several != null ? several : new HashMap<>(Map.of(root, edge));
+        long[] pairs = pairsOf(this);
+        Map<Long, Long> edges = new HashMap<>();
+        for (int i = 0; i < pairs.length; i += 2) {
+            edges.put(pairs[i], pairs[i + 1]);
+        }
+        return edges;
     }
 
     @Override

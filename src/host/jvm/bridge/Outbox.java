@@ -4,9 +4,7 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collection;
 import java.util.Collections;
-import java.util.HashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.SplittableRandom;
 import java.util.concurrent.ThreadLocalRandom;
 import org.apache.storm.tuple.MessageId;
@@ -26,6 +24,7 @@ final class Outbox {
     private final OutboxLock lock = new OutboxLock();
     private final SplittableRandom edges = new SplittableRandom(ThreadLocalRandom.current().nextLong());
     private final MessageIds messageIds = new MessageIds();
+    private final Anchors child = new Anchors();
     private final Encoder encoder;
     private final boolean encodes;
     private final Meters meters;
@@ -45,6 +44,8 @@ final class Outbox {
     /** The flusher found the lock held, so whoever holds it next flushes. */
     private volatile boolean overdue;
     private volatile boolean turnIsOver;
+    /** The engine stopped while the task was swamped. Nobody will take what the user's threads still emit. */
+    private volatile boolean abandoned;
 
     /** {@code hosted} says, by index, which components run in Java. */
     Outbox(Plan plan, int task, Router router, boolean[] hosted) {
@@ -140,22 +141,22 @@ final class Outbox {
     }
 
     /** Makes a new edge from each parent, and returns the child's edges by root. */
-    private Map<Long, Long> anchorChild(Collection<Tuple> parents) {
-        Map<Long, Long> child = new HashMap<>();
+    private Anchors anchorChild(Collection<Tuple> parents) {
+        child.clear();
         for (Tuple parent : parents) {
             MessageId id = parent.getMessageId();
-            if (id == MessageId.makeUnanchored()) {
-                continue;
-            }
             long edge = edges.nextLong();
-            ((TupleImpl) parent).updateAckVal(edge);
             if (id instanceof Lineage lineage && lineage.root != 0) {
-                child.put(lineage.root, child.getOrDefault(lineage.root, 0L) ^ edge);
+                child.add(lineage.root, edge);
+            } else if (id == MessageId.makeUnanchored()) {
+                continue;
             } else {
-                for (Long root : id.getAnchors()) {
-                    child.put(root, child.getOrDefault(root, 0L) ^ edge);
+                long[] pairs = Lineage.pairsOf(id);
+                for (int i = 0; i < pairs.length; i += 2) {
+                    child.add(pairs[i], edge);
                 }
             }
+            ((TupleImpl) parent).updateAckVal(edge);
         }
         return child;
     }
@@ -232,8 +233,9 @@ final class Outbox {
             if (lineage != null && lineage.root != 0) {
                 addNote(lineage.root, lineage.edge ^ childEdges, kind);
             } else {
-                for (Map.Entry<Long, Long> anchor : id.getAnchorsToIds().entrySet()) {
-                    addNote(anchor.getKey(), anchor.getValue() ^ childEdges, kind);
+                long[] pairs = Lineage.pairsOf(id);
+                for (int i = 0; i < pairs.length; i += 2) {
+                    addNote(pairs[i], pairs[i + 1] ^ childEdges, kind);
                 }
             }
         } finally {
@@ -319,6 +321,10 @@ final class Outbox {
     }
 
     private void publish(Channel channel, boolean aged) {
+        if (abandoned) {
+            channel.clear();
+            return;
+        }
         if (hasBirths) {
             sendNotes();
         }
@@ -357,8 +363,8 @@ final class Outbox {
         boolean mustWait = swamped;
         swamped = false;
         unlock();
-        if (mustWait) {
-            Engine.awaitRelief(task);
+        if (mustWait && !Engine.awaitRelief(task)) {
+            abandoned = true;
         }
     }
 

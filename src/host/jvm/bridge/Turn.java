@@ -1,6 +1,7 @@
 package bora.bridge;
 
 import java.util.Map;
+import org.apache.storm.task.GeneralTopologyContext;
 
 /**
  * One piece of a lane's work, as the engine gave it, and how far the task got. A lane reuses its one turn.
@@ -11,8 +12,8 @@ final class Turn {
     int used;
     boolean ranDry;
 
-    Turn(Map<String, Object> conf) {
-        kryo = new KryoValues.Reader(conf);
+    Turn(Map<String, Object> conf, GeneralTopologyContext context) {
+        kryo = new KryoValues.Reader(conf, context);
     }
 
     /** Where a tuple's values start among Engine.values. */

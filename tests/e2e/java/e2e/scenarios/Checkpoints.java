@@ -8,8 +8,10 @@ import e2e.kit.Source;
 import e2e.kit.StatefulPane;
 import e2e.kit.Step;
 import e2e.kit.Streams;
+import java.util.Iterator;
 import org.apache.storm.topology.base.BaseWindowedBolt.Count;
 import org.apache.storm.tuple.Fields;
+import org.apache.storm.tuple.Tuple;
 import org.apache.storm.tuple.Values;
 import org.apache.storm.windowing.TupleWindow;
 
@@ -46,7 +48,8 @@ public final class Checkpoints implements Scenario {
 
     /** A persistent window has no anchors to give, so it may not emit. */
     private static void addUp(StatefulPane pane, TupleWindow window) {
-        window.getIter().forEachRemaining(n -> pane.state.put(0L, pane.state.get(0L, 0L) + n.getLong(0)));
+        Iterator<Tuple> tuples = pane.isPersistent() ? window.getIter() : window.get().iterator();
+        tuples.forEachRemaining(n -> pane.state.put(0L, pane.state.get(0L, 0L) + n.getLong(0)));
         if (pane.isPersistent()) {
             pane.journal.write("total", "total", pane.state.get(0L));
         } else {

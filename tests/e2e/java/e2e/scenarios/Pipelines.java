@@ -66,8 +66,10 @@ public final class Pipelines implements Scenario {
     @SuppressWarnings("unchecked")
     private void addBranches() {
         Predicate<Integer> isSmall = n -> n < 20;
-        Stream<Integer>[] branches =
-                numbers("branch", 10).filter(n -> n % 2 == 0).map(n -> n * n).branch(isSmall, n -> true);
+        Stream<Integer>[] branches = numbers("branch", 10)
+                                             .filter(n -> n % 2 == 0)
+                                             .map(n -> n * n)
+                                             .branch(isSmall, n -> !isSmall.test(n));
         record
         ("small", branches[0]);
         record
@@ -91,7 +93,7 @@ public final class Pipelines implements Scenario {
 
     /** Four tuples, which with the three of {@link #right} fill its window. */
     private PairStream<Integer, Integer> left() {
-        return numbers("left", 4).mapToPair(n -> Pair.of(n % 3, n)).window(TumblingWindows.of(Count.of(7)));
+        return numbers("left", 4).mapToPair(n -> Pair.of(n, -n)).window(TumblingWindows.of(Count.of(7)));
     }
 
     private PairStream<Integer, String> right() {
@@ -100,7 +102,7 @@ public final class Pipelines implements Scenario {
 
     private void addJoins() {
         record
-        ("join", left().join(right()).repartition(2).filter(pair -> true));
+        ("join", left().join(right()));
         record
         ("outer-join", left().fullOuterJoin(right()));
         record
