@@ -17,8 +17,8 @@
 #define STANDARD_WAITS "org.apache.storm.policy."
 
 /* Of the time allowed for stopping: the least that the JVM's shutdown hooks get, and what is kept from them.
- */
-#define HOOKS_RESERVE SECOND
+ * Of the least limit, that leaves a window more than the 2 s that it waits for its timer before cleanup. */
+#define HOOKS_RESERVE (600 * MILLISECOND)
 #define EXIT_RESERVE (200 * MILLISECOND)
 
 /* Nothing here is freed: threads stuck in user code may use it until the process ends. */

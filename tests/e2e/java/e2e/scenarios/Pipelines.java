@@ -42,7 +42,7 @@ public final class Pipelines implements Scenario {
         return builder.newStream(source, new ValueMapper<Integer>(0));
     }
 
-    private static void record(String name, Stream<?> stream) {
+    private static void collect(String name, Stream<?> stream) {
         stream.to(new Step(Streams.none(), (step, input) -> {
             step.journal.write(name, "values", plain(input.getValues()));
             step.ack(input);
@@ -70,20 +70,16 @@ public final class Pipelines implements Scenario {
                                              .filter(n -> n % 2 == 0)
                                              .map(n -> n * n)
                                              .branch(isSmall, n -> !isSmall.test(n));
-        record
-        ("small", branches[0]);
-        record
-        ("large", branches[1].flatMap(n -> List.of(n, -n)));
+        collect("small", branches[0]);
+        collect("large", branches[1].flatMap(n -> List.of(n, -n)));
     }
 
     private void addWindows() {
-        record
-        ("sliding",
+        collect("sliding",
                 numbers("sliding", 8)
                         .window(SlidingWindows.of(Count.of(4), Count.of(2)))
                         .reduce(Integer::sum));
-        record
-        ("by-key",
+        collect("by-key",
                 numbers("by-key", 18)
                         .window(TumblingWindows.of(Count.of(6)))
                         .mapToPair(n -> Pair.of(n % 3, n))
@@ -101,12 +97,9 @@ public final class Pipelines implements Scenario {
     }
 
     private void addJoins() {
-        record
-        ("join", left().join(right()));
-        record
-        ("outer-join", left().fullOuterJoin(right()));
-        record
-        ("co-group", left().coGroupByKey(right()).mapValues(Pipelines::plain));
+        collect("join", left().join(right()));
+        collect("outer-join", left().fullOuterJoin(right()));
+        collect("co-group", left().coGroupByKey(right()).mapValues(Pipelines::plain));
     }
 
     private void addState() {
@@ -114,9 +107,7 @@ public final class Pipelines implements Scenario {
                                                      .mapToPair(n -> Pair.of(n % 3, n))
                                                      .repartition(2)
                                                      .updateStateByKey(0, Integer::sum);
-        record
-        ("update", sums.toPairStream());
-        record
-        ("query", numbers("query", 3).stateQuery(sums));
+        collect("update", sums.toPairStream());
+        collect("query", numbers("query", 3).stateQuery(sums));
     }
 }
