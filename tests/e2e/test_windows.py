@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from harness.cluster import running
 from harness.system import is_running, read_text
 
 TIMES = [1001 + 3 * (n ^ 1) for n in range(30)]
@@ -112,7 +113,7 @@ def test_a_late_tuple_goes_to_its_stream_whole(cluster, topology, workers):
 
 
 @pytest.mark.slow
-def test_time_in_a_window_does_not_count_towards_the_time_out(bora, deploy):
+def test_a_window_may_hold_a_tuple_for_the_whole_time_out(bora, deploy):
     with deploy(bora, "FullWindow", {"topology.message.timeout.secs": 4}) as topology:
         assert topology.await_outcomes(20, "source") == (list(range(20)), [])
         assert topology.await_outcomes(1, "forgotten") == ([], [0])
@@ -143,8 +144,10 @@ def peak_megabytes(status):
 
 
 @pytest.mark.slow
-def test_a_timer_thread_is_held_up_and_survives_a_rebalance(bora, deploy):
-    with deploy(bora, "WindowFlood") as topology:
+def test_a_timer_thread_is_held_up_and_survives_a_rebalance(new_bora, deploy):
+    bora = new_bora()
+    bora.settings["supervisor.worker.shutdown.sleep.secs"] = 20
+    with running(bora), deploy(bora, "WindowFlood") as topology:
         pid = await_held_up(topology, 1)
         peak = peak_megabytes(read_text(Path(f"/proc/{pid}/status")))
         bora.storm("rebalance", topology.name, "-w", "0", "-n", "2")
