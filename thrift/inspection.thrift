@@ -12,7 +12,8 @@ service Inspection {
   void setLogConfig(1: required string id, 2: required storm.LogConfig config)
   storm.LogConfig getLogConfig(1: required string id)
 
-  void debug(1: required string name, 3: required bool enable) throws (1: storm.NotAlive not_alive)
+  void debug(1: required string name, 2: string component, 3: required bool enable, 4: double percent)
+      throws (1: storm.NotAlive not_alive)
   void setWorkerProfiler()
   list<storm.Nothing> getComponentPendingProfileActions(1: required string id)
 }

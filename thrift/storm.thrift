@@ -455,6 +455,8 @@ struct ComponentPage {
   9: optional map<string, Totals> outputs
   10: optional list<ExecutorTotals> executors
   11: optional list<ReportedError> errors
+  12: optional string event_log_host
+  13: optional i32 event_log_port
   14: optional DebugOptions debug
   15: optional string topology_status
   16: optional map<string, double> resources

@@ -28,6 +28,7 @@ static const struct {
     {"errors", command_errors, "Show the errors that components have reported"},
     {"tap", command_tap, "Print a component's tuples as they pass"},
     {"call", command_call, "Call a DRPC function"},
+    {"eventlog", command_eventlog, "Switch the logging of a sample of a topology's emits"},
     {"activate", command_activate, "Let a topology's spouts emit again"},
     {"deactivate", command_deactivate, "Pause a topology's spouts"},
     {"rebalance", command_rebalance, "Change a topology's executors or settings"},

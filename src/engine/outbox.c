@@ -21,11 +21,6 @@ void lineage_clear(Lineage *lineage)
     *lineage = (Lineage){0};
 }
 
-static const Anchor *lineage_anchors(const Lineage *lineage)
-{
-    return lineage->many != NULL ? lineage->many : &lineage->only;
-}
-
 void outbox_init(Outbox *outbox, Task *task, CustomGrouper custom)
 {
     *outbox = (Outbox){.task = task, .custom = custom, .random = {task->seed}};

@@ -18,6 +18,11 @@ typedef struct {
 void lineage_init(Lineage *lineage, const Batch *batch, const Row *row);
 void lineage_clear(Lineage *lineage);
 
+static inline const Anchor *lineage_anchors(const Lineage *lineage)
+{
+    return lineage->many != NULL ? lineage->many : &lineage->only;
+}
+
 typedef struct {
     const Stream *stream;
     const Value *values; /* a list with at least the stream's fields */
@@ -33,6 +38,7 @@ typedef struct {
     Buffer notes;   /* not yet posted */
     Buffer chosen;  /* the channels of the latest emit */
     Buffer anchors; /* scratch */
+    bool drops_events;
 } Outbox;
 
 void outbox_init(Outbox *outbox, Task *task, CustomGrouper custom);
@@ -48,6 +54,11 @@ bool outbox_emit_root(Outbox *outbox, const Emission *emission, uint32_t message
 
 /* Gives `message` a failed outcome, for a spout's tuple that could not be emitted. */
 void outbox_fail_root(Outbox *outbox, uint32_t message, Nanos now);
+
+static inline uint64_t outbox_latest_root(const Outbox *outbox)
+{
+    return root_make(outbox->task->id, outbox->next_root - 1);
+}
 
 /* The ids of the tasks that the latest emit reached. */
 uint32_t outbox_target_count(const Outbox *outbox);

@@ -90,6 +90,7 @@ struct Task {
     /* Any thread. */
     Meter *meters;        /* see meter.h for their order */
     atomic_bool observed; /* its emits go to the engine's on_emit */
+    _Atomic double event_percent; /* of its emits, for the event log */
     atomic_bool has_errand;
     atomic_uint errors; /* that its host has reported */
     Stopwatch stalls[STALL_NONE];

@@ -12,6 +12,7 @@ libcore_a_SOURCES += \
 	src/host/shell/shell_host.c src/host/shell/shell_host.h \
 	src/host/shell/spout.c \
 	src/host/shell/stderr_log.c src/host/shell/stderr_log.h \
+	src/host/shell/trace.c src/host/shell/trace.h \
 	src/host/shell/window.c src/host/shell/window.h \
 	src/worker/figures.c src/worker/figures.h \
 	src/worker/taps.c src/worker/taps.h \

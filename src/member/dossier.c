@@ -1,5 +1,6 @@
 #include "member/dossier.h"
 
+#include "store/event_switches.h"
 #include "store/log_levels.h"
 
 Dossier *dossier_new(const char *id)
@@ -58,6 +59,8 @@ char *dossier_directives(const Dossier *dossier, int64_t now_ms, int64_t *expiry
     if (posting != NULL) {
         json_object_object_add(directives, "credentials", record_field_read(posting->credentials));
         json_object_object_add(directives, "log_levels", log_levels_directive(posting->log_levels, now_ms));
+        if (posting->event_switches != NULL)
+            json_object_object_add(directives, "events", event_switches_directive(posting->event_switches));
         *expiry_ms = MIN(*expiry_ms, log_levels_deadline_ms(posting->log_levels, now_ms));
     }
     return g_strdup(conf_text(directives));

@@ -1,6 +1,7 @@
 #include "member/mirror.h"
 
 #include "base/log.h"
+#include "store/event_switches.h"
 #include "store/znodes.h"
 
 #include <stdatomic.h>
@@ -52,6 +53,7 @@ static void posting_clear(void *pointer)
     g_free(posting->layout);
     g_free(posting->credentials);
     g_free(posting->log_levels);
+    g_free(posting->event_switches);
     g_free(posting->stock_hosts);
 }
 
@@ -73,6 +75,7 @@ static Posting *posting_copy(const Posting *facts)
     posting->layout = g_strdup(facts->layout);
     posting->credentials = g_strdup(facts->credentials);
     posting->log_levels = g_strdup(facts->log_levels);
+    posting->event_switches = g_strdup(facts->event_switches);
     posting->stock_hosts = g_strdup(facts->stock_hosts);
     return posting;
 }
@@ -158,6 +161,7 @@ static bool decode_base(Entry *entry, Znode *znode, GError **error)
         return false;
     bool is_known = base->status >= STATUS_ACTIVE && base->status <= STATUS_KILLED;
     entry->facts.status = is_known ? (TopologyStatus)base->status : STATUS_INACTIVE;
+    event_switches_read(&entry->facts.event_switches, base->debug_by_component);
     entry->facts.stamp = ++znode->mirror->stamps;
     return true;
 }

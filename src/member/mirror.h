@@ -12,8 +12,9 @@ typedef struct {
 
     TopologyStatus status; /* 0 if ZooKeeper has none */
     unsigned stamp;        /* differs after any write to its assignment or its status */
-    char *credentials;     /* these two as in a TopologyRecord */
+    char *credentials;     /* these three as in a TopologyRecord */
     char *log_levels;
+    char *event_switches;
 
     char *stock_hosts; /* of the peers that Apache Storm's supervisors run, for a message; NULL if none */
     bool is_spokesman; /* of the Bora nodes in it: the one that reports what is true of them all */

@@ -55,19 +55,14 @@ static gboolean get_log_config(WireInspectionIf *call, WireLogConfig **result, c
     return true;
 }
 
-/* ---- Storm's event logger and profiler, which are always off ---- */
-
-static gboolean debug(WireInspectionIf *call, const char *name, gboolean enable, WireNotAlive **not_alive,
-                      GError **error)
+static gboolean debug(WireInspectionIf *call, const char *name, const char *component, gboolean enable,
+                      gdouble percent, WireNotAlive **not_alive, GError **error)
 {
-    g_autoptr(TopologyRecord) record = master_find(handler_master(call), BY_NAME, name, error);
-    if (record == NULL)
-        return handler_refuse_topology(not_alive, error);
-    if (!enable)
-        return true;
-    error_set(error, ERROR_INVALID, "Bora has no event logger: use `bora tap` to see a component's tuples");
-    return handler_refuse(error);
+    return master_switch_events(handler_master(call), name, component, enable, percent, error) ||
+           handler_refuse_topology(not_alive, error);
 }
+
+/* ---- Storm's profiler, which is always off ---- */
 
 static gboolean set_worker_profiler(G_GNUC_UNUSED WireInspectionIf *call, GError **error)
 {

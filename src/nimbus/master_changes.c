@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "store/blobs.h"
 #include "store/demand.h"
+#include "store/event_switches.h"
 #include "store/log_levels.h"
 
 #include <wire_storm_types.h>
@@ -251,6 +252,23 @@ bool master_change_log_levels(Master *master, const char *id, json_object *chang
         !state_update(master, topology, wanted, error))
         return false;
     log_info(SOURCE, "changed the log levels of %s", topology->id);
+    master->changed(master->listener);
+    return true;
+}
+
+bool master_switch_events(Master *master, const char *name, const char *component, bool on, double percent, GError **error)
+{
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&master->lock);
+    TopologyRecord *topology = state_find(master, BY_NAME, name, error);
+    if (topology == NULL)
+        return false;
+    const char *subject = component != NULL && component[0] != '\0' ? component : topology->id;
+    g_autoptr(json_object) switches = event_switches_set(topology->event_switches, subject, on, percent);
+    g_autoptr(TopologyRecord) wanted = topology_record_copy(topology);
+    if (!write_directive(&wanted->event_switches, switches, "debug options", error) ||
+        !state_update(master, topology, wanted, error))
+        return false;
+    log_info(SOURCE, "switched the event log of %s %s for '%.200s'", topology->id, on ? "on" : "off", subject);
     master->changed(master->listener);
     return true;
 }

@@ -1,9 +1,11 @@
 #include "nimbus/pages.h"
 
 #include "base/error.h"
+#include "engine/events.h"
 #include "nimbus/reports.h"
 #include "nimbus/reports_fields.h"
 #include "store/demand.h"
+#include "store/event_switches.h"
 
 static WireComponentKind kind_of(const Component *component)
 {
@@ -124,6 +126,8 @@ static void describe_topology(WireTopologyPage *page, const Service *service, co
     g_object_set(page, "conf", conf_text(survey->conf), "requested_regular_on_heap", page->requested_on_heap,
                  "requested_regular_off_heap", page->requested_off_heap, "assigned_regular_on_heap",
                  page->assigned_on_heap, "assigned_regular_off_heap", page->assigned_off_heap, NULL);
+    const TopologyRecord *record = survey->posting->record;
+    page->__isset_debug = event_switches_report_one(record->event_switches, record->id, page->debug);
 }
 
 void pages_topology(WireTopologyPage *page, const Service *service, const Survey *survey, Window window,
@@ -174,12 +178,25 @@ static void add_executors(WireComponentPage *page, const Survey *survey, const C
     }
 }
 
+static void describe_event_log(WireComponentPage *page, const Survey *survey, const Component *component)
+{
+    page->__isset_debug = event_switches_report_one(survey->posting->record->event_switches, component->id, page->debug);
+    uint32_t logger = events_logger_of(survey->graph, component);
+    g_autoptr(GArray) executors = survey_executors(survey);
+    for (unsigned i = 0; i < executors->len; i++) {
+        const Executor *executor = &g_array_index(executors, Executor, i);
+        if (component_executor(executor->scope.component, executor->scope.first_executor).first == logger)
+            g_object_set(page, "event_log_host", executor->site->host, "event_log_port", executor->site->port, NULL);
+    }
+}
+
 void pages_component(WireComponentPage *page, const Survey *survey, const Component *component, Window window)
 {
     const TopologyRecord *record = survey->posting->record;
     g_object_set(page, "component", component->id, "kind", kind_of(component), "topology_id", record->id,
                  "topology_name", record->name, "topology_status", fields_status(record), NULL);
     describe_component(page, SENT(page, resources), survey, component);
+    describe_event_log(page, survey, component);
     for (Window each = 0; each < WINDOW_KINDS; each++)
         g_hash_table_insert(SENT(page, windows), g_strdup(window_name(each)),
                             new_totals_of(survey->statistics, scope_of_component(component), each));

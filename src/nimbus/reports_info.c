@@ -1,6 +1,7 @@
 /* A topology's executors, each with its own statistics, and its components' errors. */
 #include "nimbus/reports.h"
 #include "nimbus/reports_fields.h"
+#include "store/event_switches.h"
 
 static void add_executors(WireTopologyInfo *info, const Survey *survey)
 {
@@ -32,6 +33,7 @@ void reports_info(WireTopologyInfo *info, const Service *service, const Survey *
     g_autofree char *status = survey_status(survey);
     fields_describe(info, service, survey->posting, status);
     add_executors(info, survey);
+    event_switches_report(survey->posting->record->event_switches, SENT(info, debug_by_component));
     for (unsigned i = 0; i < survey->graph->components->len; i++) {
         const Component *component = survey->graph->components->pdata[i];
         if (component->n_tasks > 0)

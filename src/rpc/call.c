@@ -23,6 +23,12 @@ static void write_argument(ThriftProtocol *protocol, const Argument *argument, g
     } else if (argument->integer != NULL) {
         thrift_protocol_write_field_begin(protocol, "", T_I32, id, NULL);
         thrift_protocol_write_i32(protocol, *argument->integer, NULL);
+    } else if (argument->flag != NULL) {
+        thrift_protocol_write_field_begin(protocol, "", T_BOOL, id, NULL);
+        thrift_protocol_write_bool(protocol, *argument->flag, NULL);
+    } else if (argument->real != NULL) {
+        thrift_protocol_write_field_begin(protocol, "", T_DOUBLE, id, NULL);
+        thrift_protocol_write_double(protocol, *argument->real, NULL);
     } else if (argument->object != NULL) {
         thrift_protocol_write_field_begin(protocol, "", T_STRUCT, id, NULL);
         thrift_struct_write(argument->object, protocol, NULL);

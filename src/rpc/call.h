@@ -33,6 +33,8 @@ typedef struct {
     const char *text;
     const GByteArray *bytes;
     const int32_t *integer;
+    const bool *flag;
+    const double *real;
     void *object; /* a generated struct */
 } Argument;
 

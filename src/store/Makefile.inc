@@ -1,6 +1,7 @@
 libcore_a_SOURCES += \
 	src/store/blobs.c src/store/blobs.h \
 	src/store/demand.c src/store/demand.h \
+	src/store/event_switches.c src/store/event_switches.h \
 	src/store/fence.c src/store/fence.h \
 	src/store/log_levels.c src/store/log_levels.h \
 	src/store/reserve.c src/store/reserve.h \

@@ -63,9 +63,15 @@ static const char to_format_2[] =
     "ALTER TABLE topologies ADD COLUMN next_shape TEXT;"
     "PRAGMA user_version = 2;"
     "COMMIT;";
+
+static const char to_format_3[] =
+    "BEGIN;"
+    "ALTER TABLE topologies ADD COLUMN event_switches TEXT;"
+    "PRAGMA user_version = 3;"
+    "COMMIT;";
 /* clang-format on */
 
-static const char *const conversions[SQLITE_STORE_FORMAT] = {to_format_1, to_format_2};
+static const char *const conversions[SQLITE_STORE_FORMAT] = {to_format_1, to_format_2, to_format_3};
 
 static bool is_full(const SqliteStore *self)
 {
@@ -161,9 +167,9 @@ static bool next_number(Store *store, int64_t *number, GError **error)
 #define CHANGING_COLUMNS                                                                           \
     "n_executors, status, remove_ms, layout, revision, blob_uses, credentials, log_levels, "       \
     "next_ms, next_status, next_revision, next_n_executors, next_blob_uses, demand, next_demand, " \
-    "placed_secs, n_workers, shape, next_n_workers, next_shape"
+    "placed_secs, n_workers, shape, next_n_workers, next_shape, event_switches"
 #define CHANGING_VALUES \
-    "?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17, ?18, ?19, ?20, ?21, ?22, ?23, ?24, ?25, ?26, ?27"
+    "?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17, ?18, ?19, ?20, ?21, ?22, ?23, ?24, ?25, ?26, ?27, ?28"
 #define TOPOLOGY_COLUMNS FIXED_COLUMNS ", " CHANGING_COLUMNS
 
 static void *read_topology(sqlite3_stmt *row)
@@ -196,6 +202,7 @@ static void *read_topology(sqlite3_stmt *row)
         .shape = column_text(row, 24),
         .rebalance.n_workers = sqlite3_column_int(row, 25),
         .rebalance.shape = column_text(row, 26),
+        .event_switches = column_text(row, 27),
     };
     return g_memdup2(&record, sizeof record);
 }
@@ -214,12 +221,12 @@ static bool put_topology(Store *store, const TopologyRecord *record, GError **er
         store,
         "INSERT INTO topologies (" TOPOLOGY_COLUMNS ") VALUES (?, ?, ?, ?, ?, ?, ?, " CHANGING_VALUES ") "
         "ON CONFLICT (id) DO UPDATE SET (" CHANGING_COLUMNS ") = (" CHANGING_VALUES ")",
-        "tttttiliiltitttliiitttlitit", record->id, record->name, record->owner, record->storm_version,
+        "tttttiliiltitttliiitttlititt", record->id, record->name, record->owner, record->storm_version,
         record->topology_version, record->n_tasks, record->submitted_ms, record->n_executors,
         (int)record->status, record->remove_ms, record->layout, record->revision, record->blob_uses,
         record->credentials, record->log_levels, next->due_ms, (int)next->status, next->revision,
         next->n_executors, next->blob_uses, record->demand, next->demand, record->placed_secs,
-        record->n_workers, record->shape, next->n_workers, next->shape);
+        record->n_workers, record->shape, next->n_workers, next->shape, record->event_switches);
     return record->status == STATUS_KILLED ? run_with_reserve(store, upsert, error)
                                            : run_above_reserve(store, upsert, NULL, error);
 }

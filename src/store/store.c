@@ -17,6 +17,7 @@ TopologyRecord *topology_record_copy(const TopologyRecord *record)
     copy->rebalance.blob_uses = g_strdup(record->rebalance.blob_uses);
     copy->blob_uses = g_strdup(record->blob_uses);
     copy->credentials = g_strdup(record->credentials);
+    copy->event_switches = g_strdup(record->event_switches);
     copy->log_levels = g_strdup(record->log_levels);
     return copy;
 }
@@ -38,6 +39,7 @@ void topology_record_free(TopologyRecord *record)
     g_free(record->blob_uses);
     g_free(record->credentials);
     g_free(record->log_levels);
+    g_free(record->event_switches);
     g_free(record);
 }
 

@@ -54,6 +54,7 @@ typedef struct {
     char *blob_uses;   /* {key: whether the blob goes with its last topology} */
     char *credentials; /* {name: secret} */
     char *log_levels;  /* see store/log_levels.h */
+    char *event_switches; /* see store/event_switches.h */
 } TopologyRecord;
 
 /* A supervisor, as it registers itself. */

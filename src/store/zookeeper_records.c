@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/gzip.h"
 #include "policy/shape.h"
+#include "store/event_switches.h"
 
 #define MAX_DOCUMENT_BYTES (64U << 20)
 
@@ -55,7 +56,7 @@ typedef struct {
 static const Field fields[] = {
     FIELD(name), FIELD(owner), FIELD(storm_version), FIELD(topology_version), FIELD(n_tasks), FIELD(n_executors),
     FIELD(n_workers), FIELD(shape), FIELD(demand), FIELD(submitted_ms), FIELD(status), FIELD(remove_ms),
-    FIELD(revision), FIELD(placed_secs), FIELD(blob_uses),
+    FIELD(revision), FIELD(placed_secs), FIELD(blob_uses), FIELD(event_switches),
     FIELD(rebalance.due_ms), FIELD(rebalance.status), FIELD(rebalance.revision), FIELD(rebalance.n_workers),
     FIELD(rebalance.n_executors), FIELD(rebalance.shape), FIELD(rebalance.demand), FIELD(rebalance.blob_uses),
 };
@@ -135,6 +136,7 @@ WireTopologyBase *record_to_base(const TopologyRecord *record, int64_t now_ms)
     if (record->topology_version != NULL)
         g_object_set(base, "topology_version", record->topology_version, NULL);
     count_executors(base->n_executors, record->shape);
+    event_switches_report(record->event_switches, base->debug_by_component);
     base->__isset_n_executors = base->__isset_debug_by_component = true;
     describe_wait(base, record, now_ms);
     return base;
@@ -158,6 +160,7 @@ bool record_follow_base(TopologyRecord *record, const WireTopologyBase *base, in
     replace(&record->name, base->name);
     replace(&record->owner, base->owner != NULL ? base->owner : "");
     replace(&record->topology_version, base->topology_version);
+    event_switches_read(&record->event_switches, base->debug_by_component);
     record->n_workers = MAX(base->n_workers, 1);
     if (record->submitted_ms == 0)
         record->submitted_ms = (int64_t)base->launch_secs * 1000;

@@ -20,6 +20,8 @@ typedef struct {
      *   "blobs"        {key: version}, for topology.blobstore.map and the dependency jars
      *   "credentials"  {name: text}
      *   "log_levels"   {logger: level}; "ROOT" is the root logger, and one that is absent has its own level
+     *   "events"       {component: the percentage of its emits for the event log}; the topology's id stands
+     *                  for the components that are absent
      */
     const char *directives;
 } Assignment;

@@ -175,7 +175,10 @@ static void add_task(Totals *totals, Task *task)
     totals->tasks++;
     totals->executors += task == task->lane->tasks[0];
     uint32_t rest = meter_of_rest(task->component);
+    const GPtrArray *streams = task->component->streams;
     for (uint32_t i = 0; i < rest; i++) {
+        if (i < streams->len && ((const Stream *)streams->pdata[i])->system)
+            continue;
         for (Count count = 0; count < COUNT_KINDS; count++)
             totals->counts[count] += meter_read(&task->meters[i], count);
     }

@@ -3,7 +3,7 @@
 #include "base/conf.h"
 #include "base/files.h"
 #include "base/log.h"
-#include "engine/engine.h"
+#include "engine/events.h"
 #include "host/jvm/jvm_host.h"
 #include "host/shell/shell_host.h"
 #include "net/exchange.h"
@@ -192,6 +192,11 @@ static bool start_links(Runtime *runtime, GError **error)
     return runtime->exchange != NULL;
 }
 
+static void follow_event_switches(Runtime *runtime, json_object *directives)
+{
+    events_direct(runtime->engine, runtime->context->topology_id, json_object_object_get(directives, "events"));
+}
+
 static bool start(Runtime *runtime, GError **error)
 {
     const HostContext *context = runtime->context;
@@ -208,7 +213,8 @@ static bool start(Runtime *runtime, GError **error)
     if (runtime->engine == NULL)
         return false;
     runtime->figures = figures_new(runtime->engine, clock_now());
-    runtime->taps = taps_new(runtime->engine, context->conf);
+    runtime->taps = taps_new(runtime->engine);
+    follow_event_switches(runtime, context->directives);
     if (runtime->engine->lanes->len == 0 && !context->topology->has_worker_hooks) {
         log_info("worker", "idle, since only ackers are assigned here and Bora needs none of them");
         return true;
@@ -251,6 +257,7 @@ static bool follow_layout(Runtime *runtime, json_object *directives, GError **er
 void runtime_direct(Runtime *runtime, json_object *directives)
 {
     const HostContext *context = runtime->context;
+    follow_event_switches(runtime, directives);
     g_autoptr(GError) error = NULL;
     if ((runtime->exchange != NULL && !follow_layout(runtime, directives, &error)) ||
         (runtime->jvm != NULL && !jvm_host_direct(runtime->jvm, directives, &error))) {

@@ -1,13 +1,11 @@
 #include "worker/taps.h"
 
 #include "base/error.h"
-#include "base/log.h"
 #include "engine/channel.h"
 #include "tuple/json_write.h"
 
 #define MOST_TAPS 16
 #define MOST_BYTES ((size_t)1024 * 1024) /* a tap is full once it holds this much */
-#define LONGEST_LOGGED 4096
 
 typedef struct {
     int id;
@@ -22,7 +20,6 @@ typedef struct {
 
 struct Taps {
     Engine *engine;
-    bool *debugged; /* by component */
 
     GMutex lock; /* for the rest */
     GPtrArray *open;
@@ -63,7 +60,7 @@ static void mark_tasks(const Taps *taps)
     const GPtrArray *components = taps->engine->topology->components;
     for (unsigned i = 0; i < components->len; i++) {
         const Component *component = components->pdata[i];
-        bool observed = taps->debugged[i];
+        bool observed = false;
         for (unsigned j = 0; j < taps->open->len; j++) {
             const Tap *tap = taps->open->pdata[j];
             observed |= !tap->overflowed && listens_to(tap, component);
@@ -106,15 +103,6 @@ static json_object *targets_of(const Sighting *sighting, const Component *receiv
     return targets;
 }
 
-static void log_emit(const Sighting *sighting)
-{
-    g_autofree char *source = g_strdup_printf("%s:%u", sighting->task->component->id, sighting->task->id);
-    g_autofree char *values = values_text(sighting);
-    g_autoptr(json_object) targets = targets_of(sighting, NULL);
-    log_info(source, "emitted on %s to tasks %s: %.*s%s", sighting->stream->id, conf_text(targets),
-             LONGEST_LOGGED, values, strlen(values) > LONGEST_LOGGED ? "..." : "");
-}
-
 static void offer(Tap *tap, const Sighting *sighting)
 {
     if (!carries(tap, sighting->stream) || (!tap->inputs && sighting->task->component != tap->component))
@@ -144,9 +132,6 @@ static void offer(Tap *tap, const Sighting *sighting)
 
 void taps_observe(Taps *taps, const Sighting *sighting, Nanos now)
 {
-    if (taps->debugged[sighting->task->component->index])
-        log_emit(sighting);
-
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&taps->lock);
     bool changed = close_expired(taps, now);
     for (unsigned i = 0; i < taps->open->len; i++) {
@@ -237,22 +222,16 @@ json_object *taps_answer(Taps *taps, json_object *question, Nanos now, GError **
     return answer;
 }
 
-Taps *taps_new(Engine *engine, json_object *conf)
+Taps *taps_new(Engine *engine)
 {
-    const GPtrArray *components = engine->topology->components;
     Taps *taps = g_new(Taps, 1);
     *taps = (Taps){
         .engine = engine,
-        .debugged = g_new(bool, components->len),
         .open = g_ptr_array_new_with_free_func((GDestroyNotify)tap_free),
         /* So that an asker's id from before a restart does not take another's tuples. */
         .last_id = g_random_int_range(0, INT32_MAX / 2),
     };
     g_mutex_init(&taps->lock);
-    for (unsigned i = 0; i < components->len; i++)
-        taps->debugged[i] = conf_bool(((const Component *)components->pdata[i])->overrides, "topology.debug",
-                                      conf_bool(conf, "topology.debug", false));
-    mark_tasks(taps);
     return taps;
 }
 
@@ -260,6 +239,5 @@ void taps_free(Taps *taps)
 {
     g_ptr_array_unref(taps->open);
     g_mutex_clear(&taps->lock);
-    g_free(taps->debugged);
     g_free(taps);
 }

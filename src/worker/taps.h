@@ -1,4 +1,4 @@
-/* Shows emits to whoever asks: `bora tap`, and the log under topology.debug. Any thread may call.
+/* Shows emits to whoever asks through `bora tap`. Any thread may call.
  *
  * A task is marked `observed` only while something has room for its tuples. So a tap slows a fast stream for
  * a moment after each question, and one that is off or abandoned costs nothing. */
@@ -12,8 +12,8 @@
 
 typedef struct Taps Taps;
 
-/* Borrows the engine, and `conf` for this call. */
-Taps *taps_new(Engine *engine, json_object *conf);
+/* Borrows the engine. */
+Taps *taps_new(Engine *engine);
 void taps_free(Taps *taps);
 
 /* For the engine's on_emit. */

@@ -27,6 +27,7 @@ typedef struct {
     Nanos heartbeat_at;
     Nanos last_progress; /* when the child last spoke of its latest tuple, or answered a heartbeat */
     Buffer parents;      /* scratch: Lineage pointers */
+    Origin origin; /* of the tuples that the envelope is for */
     Buffer envelope;     /* scratch: what is written around each tuple of a run */
 } Bolt;
 
@@ -51,6 +52,8 @@ static void bolt_init(Dialogue *dialogue)
 static void drop_input(Bolt *bolt, Input *input)
 {
     Ledger *ledger = input->lineage.count > 0 ? &bolt->tracked : &bolt->untracked;
+    if (bolt->dialogue.trace != NULL)
+        trace_forget(bolt->dialogue.trace, input->entry.key);
     lineage_clear(&input->lineage);
     ledger_remove(ledger, &input->entry);
 }
@@ -129,6 +132,7 @@ static void send_heartbeat(Bolt *bolt, Nanos now)
 /* Fills the envelope, and returns where in it the values go. The id follows it. */
 static size_t address(Bolt *bolt, const char *component, int64_t task, const char *stream)
 {
+    bolt->origin = (Origin){component, task, stream};
     Buffer *out = &bolt->envelope;
     out->length = 0;
     buffer_append_text(out, "{\"comp\":");
@@ -153,6 +157,8 @@ static void send_tuple(Bolt *bolt, size_t gap, const Value *values, Lineage line
     Input *input = ledger_add(lineage.count > 0 ? &bolt->tracked : &bolt->untracked, number, now);
     input->lineage = lineage;
     input->meter = &bolt->dialogue.task->meters[meter];
+    if (bolt->dialogue.trace != NULL)
+        trace_input(bolt->dialogue.trace, number, bolt->origin, values, &lineage);
 
     Buffer *out = &bolt->dialogue.to_child;
     buffer_append(out, bolt->envelope.data, gap);
@@ -264,6 +270,8 @@ static void settle(Bolt *bolt, NoteKind kind, Input *input, Nanos now)
         meter_acked(input->meter, now - input->entry.since);
     else if (counts)
         meter_add(input->meter, COUNT_FAILED, 1);
+    if (counts && bolt->dialogue.trace != NULL)
+        trace_settled(bolt->dialogue.trace, input->entry.key, kind, now - input->entry.since);
     outbox_note(&bolt->dialogue.outbox, kind, &input->lineage, now);
     drop_input(bolt, input);
 }

@@ -2,7 +2,7 @@
 
 #include "base/conf.h"
 #include "base/error.h"
-#include "engine/engine.h"
+#include "engine/events.h"
 #include "host/shell/handshake.h"
 #include "tuple/json_write.h"
 
@@ -30,6 +30,7 @@ Dialogue *dialogue_new(Task *task, const HostContext *context, CustomGrouper cus
     dialogue->warnings = (Throttle){.burst = WARNINGS_PER_SECOND, .period = SECOND};
     dialogue->warned_of_fields = g_new0(bool, task->component->streams->len);
     outbox_init(&dialogue->outbox, task, custom);
+    dialogue->trace = trace_new(task, context->conf);
     role->init(dialogue);
     return dialogue;
 }
@@ -38,6 +39,7 @@ void dialogue_free(Dialogue *dialogue)
 {
     dialogue->role->clear(dialogue);
     outbox_clear(&dialogue->outbox);
+    g_clear_pointer(&dialogue->trace, trace_free);
     frames_clear(&dialogue->heard);
     buffer_clear(&dialogue->to_child);
     g_free(dialogue->warned_of_fields);
@@ -163,6 +165,11 @@ static void hear_emit(Dialogue *dialogue, const Message *message, Nanos now)
         !direct && (message->need_task_ids == NULL || message->need_task_ids->type != VALUE_FALSE);
     if (dialogue->asks_task_ids)
         send_task_ids(dialogue, sent ? outbox_target_count(&dialogue->outbox) : 0);
+
+    if (sent && dialogue->trace != NULL)
+        trace_emit(dialogue->trace, &dialogue->outbox, &emission);
+    if (sent && events_sample(&dialogue->outbox))
+        events_log(&dialogue->outbox, message->tuple, dialogue->task->component->is_spout ? message->id : NULL, wall_clock_ms(), now);
 }
 
 static char *message_text(const Message *message)

@@ -7,6 +7,7 @@
 #include "engine/work.h"
 #include "host/host.h"
 #include "host/shell/frames.h"
+#include "host/shell/trace.h"
 
 /* No more tuples are written while this much waits for the pipe, so task ids and heartbeats overtake them. */
 #define DIALOGUE_MOST_UNWRITTEN ((size_t)64 * 1024)
@@ -48,6 +49,7 @@ struct Dialogue {
     char *name; /* in the log */
     char *handshake;
     Outbox outbox;
+    Trace *trace; /* NULL without topology.debug */
 
     ChildState state;
     int64_t child_pid; /* as it gave it, or 0 */

@@ -82,6 +82,8 @@ static void take_work(Spout *spout, const Work *work, Nanos now)
     }
     if (work->kind == WORK_OUTCOMES) {
         g_autofree char *id = take_message_id(spout, work->outcomes->message);
+        if (id != NULL && spout->dialogue.trace != NULL)
+            trace_outcome(spout->dialogue.trace, *work->outcomes, id);
         if (id != NULL)
             begin_turn(spout, work->outcomes->kind == OUTCOME_ACKED ? "ack" : "fail", id, now);
     }
@@ -113,10 +115,12 @@ static bool spout_emit(Dialogue *dialogue, const Message *message, const Emissio
     if (message->id == NULL)
         return emission != NULL && outbox_emit(&dialogue->outbox, emission, NULL, 0, now, error);
     uint32_t place = keep_message_id(spout, message->id);
-    if (emission != NULL)
-        return outbox_emit_root(&dialogue->outbox, emission, place, now, error);
-    outbox_fail_root(&dialogue->outbox, place, now);
-    return false;
+    bool sent = emission != NULL && outbox_emit_root(&dialogue->outbox, emission, place, now, error);
+    if (emission == NULL)
+        outbox_fail_root(&dialogue->outbox, place, now);
+    if (dialogue->trace != NULL)
+        trace_birth(dialogue->trace, place, outbox_latest_root(&dialogue->outbox), emission);
+    return sent;
 }
 
 static bool spout_command(Dialogue *dialogue, const Message *message, Nanos now)
