@@ -26,9 +26,11 @@ static bool check_loggers(const Remote *remote, const WireTopologyInfo *info, GE
     g_autoptr(json_object) conf = remote_conf(remote, info->id, error);
     return conf != NULL &&
            (conf_int(conf, "topology.eventlogger.executors", 1) > 0 ||
-            call_fail(error, CALL_REFUSED,
-                      "%s has no event logger: submit it with topology.eventlogger.executors set to 1 or more, "
-                      "or watch it with `bora tap`", info->name));
+            call_fail(
+                error, CALL_REFUSED,
+                "%s has no event logger: submit it with topology.eventlogger.executors set to 1 or more, "
+                "or watch it with `bora tap`",
+                info->name));
 }
 
 static bool turn(const Remote *remote, const EventlogOptions *options, const char *position, GError **error)
@@ -39,7 +41,8 @@ static bool turn(const Remote *remote, const EventlogOptions *options, const cha
     double percent = 0;
     if (!read_percent(options->percent, &percent, error))
         return false;
-    g_autoptr(WireTopologyInfo) info = remote_info(remote, remote->operands[0], WIRE_ERRORS_WANTED_NONE, error);
+    g_autoptr(WireTopologyInfo) info =
+        remote_info(remote, remote->operands[0], WIRE_ERRORS_WANTED_NONE, error);
     if (info == NULL || (on && !check_loggers(remote, info, error)) ||
         (options->component != NULL && !remote_check_component(info, options->component, error)))
         return false;
@@ -54,18 +57,19 @@ static bool turn(const Remote *remote, const EventlogOptions *options, const cha
 static void print_switches(const WireTopologyInfo *info)
 {
     g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
-    Table *table = table_new((const char *const[]){"COMPONENT", ">LOGGED", "SWITCH", NULL});
+    g_autoptr(Table) table = table_new((const char *const[]){"COMPONENT", ">LOGGED", "SWITCH", NULL});
     for (unsigned i = 0; i < info->executors->len; i++) {
         char *id = ((const WireExecutorSummary *)info->executors->pdata[i])->component;
         if (g_str_has_prefix(id, "__") || !g_hash_table_add(seen, id))
             continue;
         const WireDebugOptions *own = g_hash_table_lookup(info->debug_by_component, id);
-        const WireDebugOptions *heeded = own != NULL ? own : g_hash_table_lookup(info->debug_by_component, info->id);
+        const WireDebugOptions *heeded =
+            own != NULL ? own : g_hash_table_lookup(info->debug_by_component, info->id);
         table_add(table, "%s", id);
         table_add(table, "%g%%", heeded != NULL && heeded->enable ? MIN(heeded->sampling_percent, 100) : 0);
         table_add(table, "%s", own != NULL ? "its own" : "the topology's");
     }
-    g_autofree char *text = table_finish(table);
+    g_autofree char *text = table_text(table);
     fputs(text, stdout);
 }
 
@@ -79,7 +83,8 @@ static void eventlog(const Remote *remote, void *pointer, GError **error)
     }
     if (position != NULL && !turn(remote, options, position, error))
         return;
-    g_autoptr(WireTopologyInfo) info = remote_info(remote, remote->operands[0], WIRE_ERRORS_WANTED_NONE, error);
+    g_autoptr(WireTopologyInfo) info =
+        remote_info(remote, remote->operands[0], WIRE_ERRORS_WANTED_NONE, error);
     if (info != NULL)
         print_switches(info);
 }
@@ -97,8 +102,9 @@ int command_eventlog(int argc, char **argv)
     const RemoteSpec spec = {
         .command = {.name = "eventlog",
                     .operands = "NAME [on|off]",
-                    .summary = "Switches the logging of a sample of a topology's emits, and shows what is logged.\n"
-                               "Events go to events.log, beside the log of the worker that has the event logger.",
+                    .summary =
+                        "Switches the logging of a sample of a topology's emits, and shows what is logged.\n"
+                        "Events go to events.log, beside the log of the worker that has the event logger.",
                     .details = "Example:\n  bora eventlog wordcount on --component split --percent 0.5\n",
                     .entries = entries},
         .min_operands = 1,

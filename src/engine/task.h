@@ -88,8 +88,8 @@ struct Task {
     uint32_t *stream_routes; /* stream i has the routes from [i] up to [i + 1] */
 
     /* Any thread. */
-    Meter *meters;        /* see meter.h for their order */
-    atomic_bool observed; /* its emits go to the engine's on_emit */
+    Meter *meters;                /* see meter.h for their order */
+    atomic_bool observed;         /* its emits go to the engine's on_emit */
     _Atomic double event_percent; /* of its emits, for the event log */
     atomic_bool has_errand;
     atomic_uint errors; /* that its host has reported */

@@ -30,9 +30,11 @@ bridge_sources = \
 	src/host/jvm/bridge/Contexts.java \
 	src/host/jvm/bridge/Credentials.java \
 	src/host/jvm/bridge/DataPoints.java \
+	src/host/jvm/bridge/DebugLog.java \
 	src/host/jvm/bridge/Directives.java \
 	src/host/jvm/bridge/Encoder.java \
 	src/host/jvm/bridge/Engine.java \
+	src/host/jvm/bridge/EventLog.java \
 	src/host/jvm/bridge/Faults.java \
 	src/host/jvm/bridge/HostedTask.java \
 	src/host/jvm/bridge/KryoValues.java \
@@ -47,6 +49,7 @@ bridge_sources = \
 	src/host/jvm/bridge/Metrics.java \
 	src/host/jvm/bridge/MetricsPost.java \
 	src/host/jvm/bridge/MovingRatio.java \
+	src/host/jvm/bridge/Observers.java \
 	src/host/jvm/bridge/Outbox.java \
 	src/host/jvm/bridge/OutboxLock.java \
 	src/host/jvm/bridge/Owner.java \

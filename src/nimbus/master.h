@@ -52,7 +52,8 @@ bool master_add_credentials(Master *master, const char *name, json_object *crede
 bool master_change_log_levels(Master *master, const char *id, json_object *changes, GError **error);
 
 /* Switches the event log for a component, or for the whole topology if that is NULL or empty. */
-bool master_switch_events(Master *master, const char *name, const char *component, bool on, double percent, GError **error);
+bool master_switch_events(Master *master, const char *name, const char *component, bool on, double percent,
+                          GError **error);
 
 /* Ignored if the topology has gone. A NULL component stands for the worker itself. */
 void master_report_error(Master *master, const char *id, const char *component, const char *message,

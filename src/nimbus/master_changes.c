@@ -256,7 +256,8 @@ bool master_change_log_levels(Master *master, const char *id, json_object *chang
     return true;
 }
 
-bool master_switch_events(Master *master, const char *name, const char *component, bool on, double percent, GError **error)
+bool master_switch_events(Master *master, const char *name, const char *component, bool on, double percent,
+                          GError **error)
 {
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&master->lock);
     TopologyRecord *topology = state_find(master, BY_NAME, name, error);
@@ -268,7 +269,8 @@ bool master_switch_events(Master *master, const char *name, const char *componen
     if (!write_directive(&wanted->event_switches, switches, "debug options", error) ||
         !state_update(master, topology, wanted, error))
         return false;
-    log_info(SOURCE, "switched the event log of %s %s for '%.200s'", topology->id, on ? "on" : "off", subject);
+    log_info(SOURCE, "switched the event log of %s %s for '%.200s'", topology->id, on ? "on" : "off",
+             subject);
     master->changed(master->listener);
     return true;
 }

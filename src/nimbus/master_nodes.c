@@ -161,7 +161,8 @@ static void add_unless_empty(json_object *directives, const char *name, json_obj
 
 static char *write_directives(const Master *master, const TopologyRecord *topology, int64_t now_ms)
 {
-    if (topology->blob_uses == NULL && topology->credentials == NULL && topology->log_levels == NULL && topology->event_switches == NULL)
+    if (topology->blob_uses == NULL && topology->credentials == NULL && topology->log_levels == NULL &&
+        topology->event_switches == NULL)
         return NULL;
     g_autoptr(json_object) directives = json_object_new_object();
     add_unless_empty(directives, "blobs", state_blob_versions(master, topology));

@@ -180,13 +180,15 @@ static void add_executors(WireComponentPage *page, const Survey *survey, const C
 
 static void describe_event_log(WireComponentPage *page, const Survey *survey, const Component *component)
 {
-    page->__isset_debug = event_switches_report_one(survey->posting->record->event_switches, component->id, page->debug);
+    page->__isset_debug =
+        event_switches_report_one(survey->posting->record->event_switches, component->id, page->debug);
     uint32_t logger = events_logger_of(survey->graph, component);
     g_autoptr(GArray) executors = survey_executors(survey);
     for (unsigned i = 0; i < executors->len; i++) {
         const Executor *executor = &g_array_index(executors, Executor, i);
         if (component_executor(executor->scope.component, executor->scope.first_executor).first == logger)
-            g_object_set(page, "event_log_host", executor->site->host, "event_log_port", executor->site->port, NULL);
+            g_object_set(page, "event_log_host", executor->site->host, "event_log_port", executor->site->port,
+                         NULL);
     }
 }
 

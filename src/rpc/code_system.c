@@ -4,15 +4,14 @@
 #include <wire_storm_types.h>
 
 #define ACKER "__acker"
-#define EVENT_LOGGER "__eventlogger"
 #define SYSTEM "__system"
 
 static const char *class_of(const Component *component)
 {
-    return g_str_equal(component->id, ACKER)          ? "org.apache.storm.daemon.Acker"
-           : g_str_equal(component->id, EVENT_LOGGER) ? "org.apache.storm.metric.EventLoggerBolt"
-           : g_str_equal(component->id, SYSTEM)       ? "org.apache.storm.metric.SystemBolt"
-                                                      : "org.apache.storm.metric.MetricsConsumerBolt";
+    return g_str_equal(component->id, ACKER)                   ? "org.apache.storm.daemon.Acker"
+           : g_str_equal(component->id, TOPOLOGY_EVENT_LOGGER) ? "org.apache.storm.metric.EventLoggerBolt"
+           : g_str_equal(component->id, SYSTEM) ? "org.apache.storm.metric.SystemBolt"
+                                                : "org.apache.storm.metric.MetricsConsumerBolt";
 }
 
 static void add_bolt(WireTopology *wire, const Component *component)
@@ -50,19 +49,16 @@ static void add_input(WireWiring *wiring, const Component *source, const Stream 
         g_object_new(WIRE_TYPE_STREAM_ID, "component", source->id, "stream", stream->id, NULL), grouping);
 }
 
-static bool is_metrics_consumer(const Component *component)
-{
-    return g_str_has_prefix(component->id, "__metrics_");
-}
-
+/* The graph has every subscription but those that carry acks. */
 static bool subscribes(const Component *subscriber, const Component *source, const Stream *stream)
 {
     if (g_str_has_prefix(stream->id, "__ack_"))
         return g_str_equal(source->id, ACKER) ? subscriber->is_spout : g_str_equal(subscriber->id, ACKER);
-    if (g_str_equal(stream->id, "__eventlog"))
-        return g_str_equal(subscriber->id, EVENT_LOGGER);
-    return g_str_equal(stream->id, "__metrics") && is_metrics_consumer(subscriber) &&
-           !is_metrics_consumer(source);
+    for (unsigned i = 0; subscriber->is_system && i < stream->subscriptions->len; i++) {
+        if (((const Subscription *)stream->subscriptions->pdata[i])->subscriber == subscriber)
+            return true;
+    }
+    return false;
 }
 
 static void add_subscribers(WireTopology *wire, const Topology *sealed, const Component *source,

@@ -32,14 +32,16 @@ json_object *event_switches_directive(const char *stored)
     json_object *directive = json_object_new_object();
     json_object_iter each;
     json_object_object_foreachC (switches, each)
-        json_object_object_add(directive, each.key,
-                               json_object_new_double(conf_bool(each.val, "on", false) ? percent_of(each.val) : 0));
+        json_object_object_add(
+            directive, each.key,
+            json_object_new_double(conf_bool(each.val, "on", false) ? percent_of(each.val) : 0));
     return directive;
 }
 
 static void report(json_object *entry, WireDebugOptions *options)
 {
-    g_object_set(options, "enable", (gboolean)conf_bool(entry, "on", false), "sampling_percent", percent_of(entry), NULL);
+    g_object_set(options, "enable", (gboolean)conf_bool(entry, "on", false), "sampling_percent",
+                 percent_of(entry), NULL);
 }
 
 bool event_switches_report_one(const char *stored, const char *subject, WireDebugOptions *options)

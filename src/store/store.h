@@ -51,9 +51,9 @@ typedef struct {
     char *shortfall;     /* why it lacks executors or workers, and the remedy; else NULL. It is not stored */
 
     /* JSON objects, each NULL where it would be empty. */
-    char *blob_uses;   /* {key: whether the blob goes with its last topology} */
-    char *credentials; /* {name: secret} */
-    char *log_levels;  /* see store/log_levels.h */
+    char *blob_uses;      /* {key: whether the blob goes with its last topology} */
+    char *credentials;    /* {name: secret} */
+    char *log_levels;     /* see store/log_levels.h */
     char *event_switches; /* see store/event_switches.h */
 } TopologyRecord;
 

@@ -128,7 +128,8 @@ static bool differs(Piece piece, const TopologyRecord *old, const TopologyRecord
     case PIECE_BASE:
         return old->status != new->status || old->remove_ms != new->remove_ms ||
                old->revision != new->revision || old->n_workers != new->n_workers ||
-               g_strcmp0(old->shape, new->shape) != 0 || g_strcmp0(old->event_switches, new->event_switches) != 0;
+               g_strcmp0(old->shape, new->shape) != 0 ||
+               g_strcmp0(old->event_switches, new->event_switches) != 0;
     case PIECE_ASSIGNMENT:
         return g_strcmp0(old->layout, new->layout) != 0 || g_strcmp0(old->shape, new->shape) != 0;
     case PIECE_CREDENTIALS:

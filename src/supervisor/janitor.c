@@ -59,7 +59,8 @@ static bool has_live_worker(const char *dir)
 
 static GPtrArray *list_artifacts(const char *dir, bool is_alive)
 {
-    static const char *const current[] = {"worker.log", "worker.pid", "worker.yaml", "gc.log", NULL};
+    static const char *const current[] = {"worker.log", "worker.pid", "worker.yaml",
+                                          "gc.log",     "events.log", NULL};
     GPtrArray *artifacts = g_ptr_array_new_with_free_func(artifact_free);
     g_auto(GStrv) names = files_list(dir);
     for (GStrv name = names; *name != NULL; name++) {

@@ -70,13 +70,30 @@ static void add_event_logger(Topology *topology, json_object *conf)
                            FIELDS("component-id"));
 }
 
+/* Consumers have settings of their own for what they ask of a machine. The caller frees the result. */
+static char *consumer_conf(json_object *conf)
+{
+    static const char *const keys[][2] = {
+        {"topology.metrics.consumer.cpu.pcore.percent", "topology.component.cpu.pcore.percent"},
+        {"topology.metrics.consumer.resources.onheap.memory.mb",
+         "topology.component.resources.onheap.memory.mb"},
+        {"topology.metrics.consumer.resources.offheap.memory.mb",
+         "topology.component.resources.offheap.memory.mb"},
+    };
+    g_autoptr(json_object) own = json_object_new_object();
+    for (size_t i = 0; i < G_N_ELEMENTS(keys); i++)
+        json_object_object_add(own, keys[i][1], conf_copy(json_object_object_get(conf, keys[i][0])));
+    return g_strdup(conf_text(own));
+}
+
 /* It hears the worker and the first `n_sources` components, which leaves out the other consumers. */
-static void add_metrics_consumer(Topology *topology, const char *id, int n_tasks, unsigned n_sources)
+static Component *add_metrics_consumer(Topology *topology, const char *id, int n_tasks, unsigned n_sources)
 {
     Component *consumer = add_system_bolt(topology, id, n_tasks, CODE_JAVA);
     topology_add_input(consumer, "__system", "__metrics", GROUPING_SHUFFLE, NULL);
     for (unsigned i = 0; i < n_sources; i++)
         topology_add_input(consumer, id_at(topology, i), "__metrics", GROUPING_SHUFFLE, NULL);
+    return consumer;
 }
 
 static bool add_metrics_consumers(Topology *topology, json_object *conf, GError **error)
@@ -98,7 +115,9 @@ static bool add_metrics_consumers(Topology *topology, json_object *conf, GError 
         conf_set_int(uses_by_class, class_name, use);
         g_autofree char *id = use == 1 ? g_strdup_printf("__metrics_%s", class_name)
                                        : g_strdup_printf("__metrics_%s#%d", class_name, use);
-        add_metrics_consumer(topology, id, conf_int(consumer, "parallelism.hint", 1), n_sources);
+        Component *bolt =
+            add_metrics_consumer(topology, id, conf_int(consumer, "parallelism.hint", 1), n_sources);
+        bolt->json_conf = consumer_conf(conf);
     }
     return true;
 }

@@ -194,7 +194,8 @@ static bool start_links(Runtime *runtime, GError **error)
 
 static void follow_event_switches(Runtime *runtime, json_object *directives)
 {
-    events_direct(runtime->engine, runtime->context->topology_id, json_object_object_get(directives, "events"));
+    events_direct(runtime->engine, runtime->context->topology_id,
+                  json_object_object_get(directives, "events"));
 }
 
 static bool start(Runtime *runtime, GError **error)

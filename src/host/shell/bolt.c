@@ -27,7 +27,7 @@ typedef struct {
     Nanos heartbeat_at;
     Nanos last_progress; /* when the child last spoke of its latest tuple, or answered a heartbeat */
     Buffer parents;      /* scratch: Lineage pointers */
-    Origin origin; /* of the tuples that the envelope is for */
+    Origin origin;       /* of the tuples that the envelope is for */
     Buffer envelope;     /* scratch: what is written around each tuple of a run */
 } Bolt;
 

@@ -169,7 +169,8 @@ static void hear_emit(Dialogue *dialogue, const Message *message, Nanos now)
     if (sent && dialogue->trace != NULL)
         trace_emit(dialogue->trace, &dialogue->outbox, &emission);
     if (sent && events_sample(&dialogue->outbox))
-        events_log(&dialogue->outbox, message->tuple, dialogue->task->component->is_spout ? message->id : NULL, wall_clock_ms(), now);
+        events_log(&dialogue->outbox, message->tuple,
+                   dialogue->task->component->is_spout ? message->id : NULL, wall_clock_ms(), now);
 }
 
 static char *message_text(const Message *message)

@@ -107,7 +107,8 @@ void trace_input(Trace *trace, uint64_t key, Origin origin, const Value *values,
 void trace_settled(const Trace *trace, uint64_t key, NoteKind kind, Nanos elapsed)
 {
     log_info(trace->source, "BOLT %s TASK: %u TIME: %" G_GINT64_FORMAT " TUPLE: %s",
-             kind == NOTE_ACK ? "ack" : "fail", trace->task->id, elapsed / MILLISECOND, recall(trace, key)->text);
+             kind == NOTE_ACK ? "ack" : "fail", trace->task->id, elapsed / MILLISECOND,
+             recall(trace, key)->text);
 }
 
 /* Spouts */
@@ -115,8 +116,8 @@ void trace_settled(const Trace *trace, uint64_t key, NoteKind kind, Nanos elapse
 void trace_birth(Trace *trace, uint32_t message, uint64_t root, const Emission *emission)
 {
     g_autofree char *values = emission != NULL ? values_text(emission->values) : g_strdup("<null>");
-    char *text = g_strdup_printf("stream=%s,taskId=%u,values=%s", emission != NULL ? emission->stream->id : "<null>",
-                                 trace->task->id, values);
+    char *text = g_strdup_printf("stream=%s,taskId=%u,values=%s",
+                                 emission != NULL ? emission->stream->id : "<null>", trace->task->id, values);
     remember(trace, (Memo){message, root, text});
 }
 
@@ -127,6 +128,7 @@ void trace_outcome(Trace *trace, Outcome outcome, const char *message_id)
         log_info(trace->source, "SPOUT Acking message %" G_GUINT64_FORMAT " %s", birth->root, message_id);
     else
         log_info(trace->source, "SPOUT Failing %" G_GUINT64_FORMAT " : TupleInfo[messageId=%s,%s] REASON: %s",
-                 birth->root, message_id, birth->text, outcome.kind == OUTCOME_TIMED_OUT ? "TIMEOUT" : "FAIL-STREAM");
+                 birth->root, message_id, birth->text,
+                 outcome.kind == OUTCOME_TIMED_OUT ? "TIMEOUT" : "FAIL-STREAM");
     trace_forget(trace, outcome.message);
 }

@@ -13,6 +13,7 @@ import org.apache.storm.Config;
 import org.apache.storm.generated.ComponentCommon;
 import org.apache.storm.generated.ComponentObject;
 import org.apache.storm.hooks.ITaskHook;
+import org.apache.storm.metric.IEventLogger;
 import org.apache.storm.multilang.ISerializer;
 import org.apache.storm.security.auth.IAutoCredentials;
 import org.apache.storm.serialization.IKryoDecorator;
@@ -28,7 +29,7 @@ final class Inspection {
             Map.of(Config.TOPOLOGY_AUTO_TASK_HOOKS, ITaskHook.class, Config.TOPOLOGY_KRYO_DECORATORS,
                     IKryoDecorator.class, Config.TOPOLOGY_KRYO_FACTORY, IKryoFactory.class,
                     Config.TOPOLOGY_MULTILANG_SERIALIZER, ISerializer.class, Config.TOPOLOGY_STATE_PROVIDER,
-                    StateProvider.class, Config.TOPOLOGY_AUTO_CREDENTIALS, IAutoCredentials.class));
+                    StateProvider.class, Config.TOPOLOGY_AUTO_CREDENTIALS, IAutoCredentials.class, Config.TOPOLOGY_EVENT_LOGGER_REGISTER, IEventLogger.class));
 
     private final Json request;
     private final Reply reply;

@@ -4,9 +4,6 @@ import java.util.Collection;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
 import org.apache.storm.Constants;
-import org.apache.storm.hooks.info.BoltAckInfo;
-import org.apache.storm.hooks.info.BoltExecuteInfo;
-import org.apache.storm.hooks.info.BoltFailInfo;
 import org.apache.storm.task.GeneralTopologyContext;
 import org.apache.storm.task.IBolt;
 import org.apache.storm.task.OutputCollector;
@@ -16,8 +13,6 @@ import org.apache.storm.tuple.TupleImpl;
 import org.apache.storm.tuple.Values;
 
 final class BoltTask extends HostedTask {
-    /** Storm's latency for a tuple that was not sampled. */
-    private static final Long UNSAMPLED = -1L;
     private static final long REJECTION_REPORT_NANOS = TimeUnit.SECONDS.toNanos(10);
 
     private final IBolt bolt;
@@ -141,10 +136,11 @@ final class BoltTask extends HostedTask {
         return (List<Object>) list;
     }
 
-    private void execute(Tuple tuple) {
-        bolt.execute(tuple);
-        if (!hooks.isEmpty()) {
-            new BoltExecuteInfo(tuple, id, UNSAMPLED).applyOn(context);
+    private void execute(TupleImpl tuple) {
+        if (observers.any()) {
+            observers.execute(bolt, tuple);
+        } else {
+            bolt.execute(tuple);
         }
     }
 
@@ -158,17 +154,17 @@ final class BoltTask extends HostedTask {
 
         @Override
         public List<Integer> emit(String stream, Tuple anchor, List<Object> values) {
-            return emitted(stream, values, outbox.emitAnchored(stream, null, values, anchor));
+            return emitted(values, null, outbox.emitAnchored(stream, null, values, anchor));
         }
 
         @Override
         public List<Integer> emit(String stream, Collection<Tuple> anchors, List<Object> values) {
-            return emitted(stream, values, outbox.emitAnchored(stream, null, values, tracked(anchors)));
+            return emitted(values, null, outbox.emitAnchored(stream, null, values, tracked(anchors)));
         }
 
         @Override
         public void emitDirect(int task, String stream, Collection<Tuple> anchors, List<Object> values) {
-            emitted(stream, values, outbox.emitAnchored(stream, task, values, tracked(anchors)));
+            emitted(values, null, outbox.emitAnchored(stream, task, values, tracked(anchors)));
         }
 
         /**
@@ -182,8 +178,8 @@ final class BoltTask extends HostedTask {
         public void ack(Tuple input) {
             if (hasAckers) {
                 outbox.note(Engine.NOTE_ACK, input);
-                if (!hooks.isEmpty()) {
-                    new BoltAckInfo(input, id, UNSAMPLED).applyOn(context);
+                if (observers.any()) {
+                    observers.acked(input);
                 }
             }
         }
@@ -192,8 +188,8 @@ final class BoltTask extends HostedTask {
         public void fail(Tuple input) {
             if (hasAckers) {
                 outbox.note(Engine.NOTE_FAIL, input);
-                if (!hooks.isEmpty()) {
-                    new BoltFailInfo(input, id, UNSAMPLED).applyOn(context);
+                if (observers.any()) {
+                    observers.failed(input);
                 }
             }
         }

@@ -30,7 +30,9 @@ final class Bridge {
     /** By task id: each local task's groupings, and each hosted task's way out. */
     private final Router[] routers;
     private final Outbox[] outboxes;
+    private final EventLog[] eventLogs;
     private final Object[] instances;
+    private Map<String, Double> eventPercents;
     private final List<Lane> lanes = new ArrayList<>();
     private final CountDownLatch finished = new CountDownLatch(1);
 
@@ -47,18 +49,32 @@ final class Bridge {
         contexts = new Contexts(plan, code.topology);
         routers = new Router[plan.componentOfTask.length];
         outboxes = new Outbox[routers.length];
+        eventLogs = new EventLog[routers.length];
+        eventPercents = directives.eventPercents;
         instances = new Object[routers.length];
         contexts.blobVersions.putAll(directives.blobVersions);
         credentials = new Credentials(plan.conf, directives.credentials);
         workerHooks = code.newWorkerHooks();
-        credentials.runAsSubject(
-                () -> workerHooks.forEach(hook -> StormApi.startHook(hook, plan.conf, contexts.worker)));
+        credentials.runAsSubject(() -> workerHooks.forEach(this::startHook));
+    }
+
+    private void startHook(IWorkerHook hook) {
+        try {
+            StormApi.startHook(hook, plan.conf, contexts.worker);
+        } catch (RuntimeException | LinkageError e) {
+            RuntimeException failure = new IllegalStateException(
+                    "the worker hook " + hook.getClass().getName() + " failed with " + e, e);
+            Faults.fatal(0, failure);
+            throw failure;
+        }
     }
 
     void direct(byte[] text) {
         Directives directives = new Directives(text);
         logs.setLevels(directives.logLevels);
         contexts.blobVersions.putAll(directives.blobVersions);
+        eventPercents = directives.eventPercents;
+        switchEventLogs();
         if (!directives.layout.isEmpty()) {
             contexts.follow(directives.layout);
         }
@@ -69,6 +85,14 @@ final class Bridge {
                 }
             }
         });
+    }
+
+    private void switchEventLogs() {
+        for (EventLog log : eventLogs) {
+            if (log != null) {
+                log.follow(eventPercents);
+            }
+        }
     }
 
     /** ShellCommands.find for a component, packed. Another worker's is not made unless it may have one. */
@@ -94,6 +118,7 @@ final class Bridge {
 
     private void loadTasks(boolean[] hosted) {
         Loads loads = new Loads();
+        UserCode systemCode = new UserCode(contexts.worker.getRawTopology());
         for (int index = 0; index < hosted.length; index++) {
             Plan.Component component = plan.components.get(index);
             try {
@@ -102,9 +127,9 @@ final class Bridge {
                     loads.watch(routers[task]);
                     if (hosted[index]) {
                         outboxes[task] = new Outbox(plan, task, routers[task], hosted);
-                        instances[task] = Utils.isSystemId(component.id)
-                                ? new UserCode(contexts.worker.getRawTopology()).newComponent(component.id)
-                                : code.newComponent(component.id);
+                        eventLogs[task] = EventLog.of(plan, task, routers[task], outboxes[task]);
+                        instances[task] = (Utils.isSystemId(component.id) ? systemCode : code)
+                                                  .newComponent(component.id);
                     }
                 }
             } catch (ReflectiveOperationException | RuntimeException | LinkageError e) {
@@ -112,6 +137,7 @@ final class Bridge {
             }
         }
         contexts.metrics.start(contexts, outboxes, credentials);
+        switchEventLogs();
         if (plan.loadAware && !loads.isEmpty()) {
             startDaemon("loads", loads);
         }
@@ -136,8 +162,8 @@ final class Bridge {
         HostedTask[] tasks = new HostedTask[count];
         for (int i = 0; i < count; i++) {
             int id = firstTask + i;
-            HostedTask.Setting setting =
-                    new HostedTask.Setting(id, plan, contexts, conf, executorData, outboxes, credentials);
+            HostedTask.Setting setting = new HostedTask.Setting(
+                    id, plan, contexts, conf, executorData, outboxes, eventLogs[id], credentials);
             tasks[i] = code.topology.get_spouts().containsKey(component.id)
                     ? new SpoutTask(setting, TridentGuards.guard(component.id, (ISpout) instances[id]))
                     : new BoltTask(setting, TridentGuards.guard(component.id, (IBolt) instances[id]));
@@ -172,7 +198,7 @@ final class Bridge {
             lanes.forEach(Lane::cleanUp);
             awaitLanes(deadline - 3 * PATIENCE_NANOS);
             Owner.set(0);
-            workerHooks.forEach(IWorkerHook::shutdown);
+            workerHooks.forEach(hook -> Faults.survive(0, hook::shutdown));
             contexts.metrics.close(PATIENCE_NANOS);
             logs.finish();
         });

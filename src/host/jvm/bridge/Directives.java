@@ -9,6 +9,7 @@ final class Directives {
     final Map<String, String> credentials = new HashMap<>();
     final Map<String, String> logLevels = new HashMap<>();
     final Map<String, Long> blobVersions = new HashMap<>();
+    final Map<String, Double> eventPercents = new HashMap<>();
     /** Empty if they say nothing of it. */
     final Map<?, ?> layout;
 
@@ -18,6 +19,8 @@ final class Directives {
         member(json, "log_levels").forEach((name, value) -> logLevels.put((String) name, (String) value));
         member(json, "blobs")
                 .forEach((name, value) -> blobVersions.put((String) name, ((Number) value).longValue()));
+        member(json, "events")
+                .forEach((name, value) -> eventPercents.put((String) name, ((Number) value).doubleValue()));
         layout = member(json, "layout");
     }
 

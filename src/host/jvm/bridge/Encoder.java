@@ -8,6 +8,15 @@ import org.apache.storm.Config;
  * until all are made, so an emit that throws leaves nothing in any batch. Its outbox's lock guards it.
  */
 final class Encoder {
+    /** Kryo cannot write the tuple. */
+    static final class Unsendable extends IllegalArgumentException {
+        private static final long serialVersionUID = 1L;
+
+        Unsendable(String message, Throwable cause) {
+            super(message, cause);
+        }
+    }
+
     private final String component;
     /** The topology asks to find out early what Kryo cannot write. */
     private final boolean alwaysTries;
@@ -34,8 +43,8 @@ final class Encoder {
             try {
                 kryo.write(values);
             } catch (KryoValues.Failure failure) {
-                throw new IllegalArgumentException("a tuple that \"" + component + "\" emitted on stream \""
-                                + stream + "\" cannot go to another worker: " + failure.getMessage(),
+                throw new Unsendable("a tuple that \"" + component + "\" emitted on stream \"" + stream
+                                + "\" cannot go to another worker: " + failure.getMessage(),
                         failure.getCause());
             }
         }

@@ -20,6 +20,15 @@ final class Faults implements Thread.UncaughtExceptionHandler {
         Engine.report(task, withTrace(heading, cause));
     }
 
+    /** For clean-up, which goes on whatever one step of it throws. */
+    static void survive(int task, Runnable step) {
+        try {
+            step.run();
+        } catch (Throwable error) {
+            report(task, error);
+        }
+    }
+
     /** Ends the worker, even when there is no memory left to say why. */
     static void fatal(int task, Throwable error) {
         byte[] cause = null;

@@ -6,9 +6,6 @@ import java.util.Map;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.atomic.AtomicBoolean;
-import org.apache.storm.Config;
-import org.apache.storm.hooks.ITaskHook;
-import org.apache.storm.hooks.info.EmitInfo;
 import org.apache.storm.metric.api.IMetric;
 import org.apache.storm.task.TopologyContext;
 
@@ -16,18 +13,19 @@ import org.apache.storm.task.TopologyContext;
 abstract class HostedTask {
     /** What a task is made from. An executor's tasks share their conf and executorData, as on Storm. */
     record Setting(int id, Plan plan, Contexts contexts, Map<String, Object> conf,
-            Map<String, Object> executorData, Outbox[] outboxes, Credentials credentials) {}
+            Map<String, Object> executorData, Outbox[] outboxes, EventLog events, Credentials credentials) {}
 
     final int id;
     final Outbox outbox;
     final Map<String, Object> conf;
     final TopologyContext context;
-    /** The context's own list, to which user code may add. */
-    final List<ITaskHook> hooks;
+    final Observers observers;
     final boolean hasAckers;
 
     private final AtomicBoolean opened = new AtomicBoolean();
     private final Object component;
+    /** Null in a topology without event loggers. */
+    private final EventLog events;
     private final Credentials credentials;
     private final Metrics metrics;
     private final Map<Integer, Map<Integer, Map<String, IMetric>>> registeredMetrics = new HashMap<>();
@@ -42,7 +40,9 @@ abstract class HostedTask {
         conf = setting.conf();
         metrics = setting.contexts().metrics;
         context = setting.contexts().forTask(id, setting.executorData(), registeredMetrics, opened);
-        hooks = context.getHooks();
+        observers = new Observers(context, conf);
+        outbox.reportTo(observers);
+        events = setting.events();
         hasAckers = setting.plan().hasAckers;
     }
 
@@ -72,16 +72,7 @@ abstract class HostedTask {
     }
 
     final void start() {
-        if (conf.get(Config.TOPOLOGY_AUTO_TASK_HOOKS) instanceof List<?> classes) {
-            for (Object name : classes) {
-                try {
-                    context.addTaskHook(
-                            (ITaskHook) Class.forName((String) name).getConstructor().newInstance());
-                } catch (ReflectiveOperationException e) {
-                    throw new IllegalStateException("cannot make the task hook " + name, e);
-                }
-            }
-        }
+        observers.addAutoHooks(conf);
         credentialsTold = credentials.tell(component, null);
         open();
         opened.set(true);
@@ -95,15 +86,16 @@ abstract class HostedTask {
     }
 
     final void stop() {
-        hooks.forEach(ITaskHook::cleanup);
+        observers.cleanUp();
         if (opened.get()) {
             close();
         }
     }
 
-    final List<Integer> emitted(String stream, List<Object> values, List<Integer> targets) {
-        if (!hooks.isEmpty()) {
-            new EmitInfo(values, stream, id, targets).applyOn(context);
+    /** Returns {@code targets}. */
+    final List<Integer> emitted(List<Object> values, Object messageId, List<Integer> targets) {
+        if (events != null) {
+            events.offer(values, messageId);
         }
         return targets;
     }

@@ -29,6 +29,7 @@ final class Outbox {
     private final boolean encodes;
     private final Meters meters;
 
+    private Observers observers;
     private long[] notes = new long[16 * Engine.NOTE_LONGS];
     private int noteLongs;
     private boolean hasBirths;
@@ -66,6 +67,11 @@ final class Outbox {
         encoder = new Encoder(plan, component.id);
         encodes = encoder.isNeededFor(channels);
         meters = new Meters(component);
+    }
+
+    /** Before the task starts. */
+    void reportTo(Observers observers) {
+        this.observers = observers;
     }
 
     Channel channel(int index) {
@@ -164,6 +170,9 @@ final class Outbox {
     /** Does all that can throw, before anything is changed. Returns how many channels get the tuple. */
     private int route(Router.Stream stream, Integer directTask, List<Object> values) {
         int targets = router.route(stream, directTask, values);
+        if (observers.any()) {
+            announce(stream, directTask, values);
+        }
         if (encodes && targets > 0) {
             encode(stream, targets, values);
         }
@@ -174,6 +183,22 @@ final class Outbox {
             observed = Engine.observe(task, stream.index, PackedValues.toShow(values), router.allChosen());
         }
         return targets;
+    }
+
+    /** Hooks run without the lock, since they may take their time, or use the collector. */
+    private void announce(Router.Stream stream, Integer directTask, List<Object> values) {
+        int[] chosen = router.allChosen();
+        List<Integer> tasks = new ArrayList<>();
+        for (int index : chosen) {
+            tasks.addAll(channels[index].target);
+        }
+        lock.unlock();
+        try {
+            observers.emitting(stream.id, directTask, values, tasks);
+        } finally {
+            lock.lock();
+        }
+        router.restore(chosen);
     }
 
     private void encode(Router.Stream stream, int targets, List<Object> values) {
@@ -293,6 +318,10 @@ final class Outbox {
 
     long emits() {
         return emits;
+    }
+
+    long latestRoot() {
+        return (long) task << Engine.ROOT_COUNTER_BITS | nextRoot - 1 & COUNTER_MASK;
     }
 
     long births() {

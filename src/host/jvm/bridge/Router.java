@@ -106,6 +106,12 @@ final class Router {
         return Arrays.copyOf(chosen, chosenCount);
     }
 
+    /** Goes back to what allChosen returned, after other tuples may have been routed. */
+    void restore(int[] channels) {
+        System.arraycopy(channels, 0, chosen, 0, channels.length);
+        chosenCount = channels.length;
+    }
+
     private void follow(Route route, Stream stream, List<Object> values) {
         if (route.grouping == Plan.Grouping.SHUFFLE) {
             choose(route, route.shuffle());

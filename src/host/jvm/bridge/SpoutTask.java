@@ -2,8 +2,6 @@ package bora.bridge;
 
 import java.util.List;
 import org.apache.storm.drpc.DRPCSpout;
-import org.apache.storm.hooks.info.SpoutAckInfo;
-import org.apache.storm.hooks.info.SpoutFailInfo;
 import org.apache.storm.spout.ISpout;
 import org.apache.storm.spout.ISpoutOutputCollector;
 import org.apache.storm.spout.SpoutOutputCollector;
@@ -16,6 +14,8 @@ final class SpoutTask extends HostedTask {
      */
     private final boolean fetchesRequests;
     private SpoutWait wait;
+    /** Some of its message ids may be Births. The outbox's lock publishes this along with them. */
+    private boolean hasBirths;
 
     SpoutTask(Setting setting, ISpout spout) {
         super(setting, spout);
@@ -71,27 +71,16 @@ final class SpoutTask extends HostedTask {
     private void deliver(Turn turn) {
         Object[] messageIds = outbox.takeMessageIds(turn.work, Engine.ITEMS, turn.get(Engine.COUNT));
         for (int i = 0; i < messageIds.length; i++) {
-            if ((int) (turn.work[Engine.ITEMS + i] >>> 32) == Engine.OUTCOME_ACKED) {
-                ack(messageIds[i]);
+            int outcome = (int) (turn.work[Engine.ITEMS + i] >>> 32);
+            if (hasBirths || observers.any()) {
+                observers.deliver(spout, messageIds[i], outcome);
+            } else if (outcome == Engine.OUTCOME_ACKED) {
+                spout.ack(messageIds[i]);
             } else {
-                fail(messageIds[i]);
+                spout.fail(messageIds[i]);
             }
         }
         turn.used = messageIds.length;
-    }
-
-    private void ack(Object messageId) {
-        spout.ack(messageId);
-        if (!hooks.isEmpty()) {
-            new SpoutAckInfo(messageId, id, null).applyOn(context);
-        }
-    }
-
-    private void fail(Object messageId) {
-        spout.fail(messageId);
-        if (!hooks.isEmpty()) {
-            new SpoutFailInfo(messageId, id, null).applyOn(context);
-        }
     }
 
     /** Any thread may call. */
@@ -107,13 +96,32 @@ final class SpoutTask extends HostedTask {
         }
 
         private List<Integer> send(String stream, Integer task, List<Object> values, Object messageId) {
-            List<Integer> targets = emitted(
-                    stream, values, outbox.emitRoot(stream, task, values, hasAckers ? messageId : null));
-            // As on Storm, with no ackers the ack comes from inside emit.
+            Object tracked = hasAckers ? messageId : null;
+            List<Integer> targets = emitted(values, messageId,
+                    tracked != null && observers.any() ? sendObserved(stream, task, values, tracked)
+                                                       : outbox.emitRoot(stream, task, values, tracked));
             if (!hasAckers && messageId != null) {
-                ack(messageId);
+                ackAtOnce(messageId);
             }
             return targets;
+        }
+
+        private List<Integer> sendObserved(
+                String stream, Integer task, List<Object> values, Object messageId) {
+            Observers.Birth birth = observers.newBirth(messageId, stream, values);
+            hasBirths = true;
+            List<Integer> targets = outbox.emitRoot(stream, task, values, birth);
+            birth.root = outbox.latestRoot();
+            return targets;
+        }
+
+        /** As on Storm, with no ackers the ack comes from inside emit. */
+        private void ackAtOnce(Object messageId) {
+            if (observers.any()) {
+                observers.ack(spout, 0, messageId, 0L);
+            } else {
+                spout.ack(messageId);
+            }
         }
 
         @Override
