@@ -37,6 +37,8 @@ def encode(value):
         case bool() | int():
             kind = BOOL if isinstance(value, bool) else I32
             return kind, struct.pack(NUMBERS[kind], value)
+        case float():
+            return DOUBLE, struct.pack(NUMBERS[DOUBLE], value)
         case str() | bytes():
             return STRING, string(value.encode() if isinstance(value, str) else value)
         case tuple():

@@ -143,7 +143,7 @@ def test_a_terminal_gets_one_table_redrawn_below_the_log(start):
             screen[-int(erased[1]) :] = [erased[2]]
         else:
             screen.append(line)
-    assert sum("numbers:2: emitted on default to tasks [3]" in line for line in screen) == COUNT
+    assert sum("Emitting Tuple: taskId=2 componentId=numbers" in line for line in screen) == COUNT
     assert [line.split()[0] for line in screen[-4:-1]] == ["COMPONENT", "numbers", "sink"]
     assert sum("COMPONENT" in line for line in screen) == 1
 

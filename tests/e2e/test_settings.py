@@ -14,7 +14,7 @@ from harness.settings import PAGE, fresh_page, read_table
 GROUPS = read_table()
 SETTINGS = {setting.key: setting for group in GROUPS for setting in group.settings}
 HONOURED = {s.key: group.words for group in GROUPS if group.support == "SECTION" for s in group.settings}
-# The code names these only to reserve task ids, to store what Storm's daemons would, or to turn them down.
+# The code names these only to store what Storm's daemons would, or to turn them down.
 ONLY_MENTIONED = {
     "logs.groups",
     "logs.users",
@@ -25,9 +25,7 @@ ONLY_MENTIONED = {
     "storm.zookeeper.superACL",
     "storm.zookeeper.topology.auth.payload",
     "storm.zookeeper.topology.auth.scheme",
-    "topology.eventlogger.executors",
     "topology.groups",
-    "topology.metrics.consumer.register",
     "topology.users",
 }
 
