@@ -49,6 +49,7 @@ check_PROGRAMS += tests/unit/flow_test
 check_PROGRAMS += tests/unit/net_test
 check_PROGRAMS += tests/unit/threads_test
 check_PROGRAMS += tests/unit/multilang_test
+check_PROGRAMS += tests/unit/events_test
 check_PROGRAMS += tests/unit/figures_test
 check_PROGRAMS += tests/unit/statistics_test
 

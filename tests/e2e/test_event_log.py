@@ -16,7 +16,7 @@ slow = pytest.mark.slow
 EMITTERS = ["java-judge", "java-source", "shell-judge", "shell-source"]
 CONSUMER = "__metrics_e2e.scenarios.Watched$Consumer"
 LOGGERS = {
-    "topology.eventlogger.executors": 2,
+    "topology.eventlogger.executors": 3,
     "topology.event.logger.register": [
         {"class": "e2e.scenarios.Watched$Logger", "arguments": {"colour": "red"}},
         {"class": "org.apache.storm.metric.FileBasedEventLogger"},
@@ -24,7 +24,9 @@ LOGGERS = {
 }
 CONF = LOGGERS | {
     "topology.debug": True,
-    "topology.metrics.consumer.register": [{"class": "e2e.scenarios.Watched$Consumer", "argument": "blue"}],
+    "topology.metrics.consumer.register": [
+        {"class": "e2e.scenarios.Watched$Consumer", "argument": "blue", "parallelism.hint": 1}
+    ],
     "topology.fall.back.on.java.serialization": True,  # or a child's event ends a Storm worker
 }
 
@@ -107,7 +109,9 @@ def test_debug_logs_storms_lines(topology, language):
         return re.search(given(n).replace(r"{-?\d+", r"{(-?\d+)"), topology.log())[1]
 
     topology.await_log_line(f"SPOUT Acking message {root(2)} ", "id-2")
-    topology.await_log_line(f"SPOUT Failing {root(3)} : TupleInfo[", "id-3", "values=[3]", "REASON: FAIL-STREAM")
+    topology.await_log_line(
+        f"SPOUT Failing {root(3)} : TupleInfo[", "id-3", "values=[3]", "REASON: FAIL-STREAM"
+    )
 
 
 def test_debug_logs_direct_emits_and_spares_a_component_that_turns_it_off(topology):
@@ -119,8 +123,8 @@ def test_debug_logs_direct_emits_and_spares_a_component_that_turns_it_off(topolo
 
 
 def test_each_logger_task_prepares_the_registered_loggers(topology):
-    loggers = topology.await_records(2, "logger", "__eventlogger")
-    assert [logger["arguments"] for logger in loggers] == [{"colour": "red"}] * 2
+    loggers = topology.await_records(3, "logger", "__eventlogger")
+    assert [logger["arguments"] for logger in loggers] == [{"colour": "red"}] * 3
 
 
 @pytest.mark.parametrize("source", EMITTERS)
@@ -129,7 +133,9 @@ def test_every_emit_is_an_event_at_100_percent(logged, source):
     first, last = seen[0]["values"][0], seen[-1]["values"][0]
     is_spout = source.endswith("source")
     expected = [n for n in range(first, last + 1) if is_spout or n % 4 != 3]
-    assert [(e["values"], e["id"]) for e in seen] == [([n], f"id-{n}" if is_spout else None) for n in expected]
+    assert [(e["values"], e["id"]) for e in seen] == [
+        ([n], f"id-{n}" if is_spout else None) for n in expected
+    ]
     assert all(abs(event["millis"] / 1000 - time.time()) < 600 for event in seen)
 
 
@@ -145,7 +151,7 @@ def test_a_components_events_are_in_the_file_that_its_page_names(logged, nimbus)
 def test_components_are_shared_out_among_the_loggers_by_name(logged):
     first = min(logger["task"] for logger in logged.records("logger"))
     places = {source: {event["task"] - first for event in events(logged, source)} for source in EMITTERS}
-    assert places == {"java-judge": {1}, "java-source": {1}, "shell-judge": {1}, "shell-source": {1}}
+    assert places == {"java-judge": {1}, "java-source": {0}, "shell-judge": {0}, "shell-source": {1}}
 
 
 def test_a_components_switch_overrides_the_topologys_and_pages_show_both(logged, nimbus):
@@ -176,7 +182,9 @@ def test_pages_show_system_components_only_on_request(logged, nimbus):
         return {name.decode(): totals for name, totals in page(nimbus, logged, None, with_system)[10].items()}
 
     logged.await_records(1, "consumer")
-    logged.wait_for("the logger's counts", lambda: bolts(True).get("__eventlogger", {}).get(3, {}).get(1, {}).get(3))
+    logged.wait_for(
+        "the logger's counts", lambda: bolts(True).get("__eventlogger", {}).get(3, {}).get(1, {}).get(3)
+    )
     logged.wait_for("the consumer's row", lambda: CONSUMER in bolts(True))
     assert sorted(bolts(False)) == ["java-judge", "shell-judge", "sink"]
 
@@ -201,7 +209,11 @@ def switches(cluster, *arguments):
 @slow
 @pytest.mark.parametrize("key", ["topology.metrics.consumer.register", "topology.event.logger.register"])
 def test_a_missing_class_is_named_with_its_remedy(bora, deploy, key):
-    with deploy(bora, "ShellOnly", {"topology.eventlogger.executors": 1, key: [{"class": "no.Such"}]}) as topology:
+    with deploy(
+        bora,
+        "ShellOnly",
+        {"topology.eventlogger.executors": 1, key: [{"class": "no.Such", "parallelism.hint": 1}]},
+    ) as topology:
         error = topology.await_error("__metrics_no.Such" if "metrics" in key else "__eventlogger")
         assert error.startswith("the class no.Such is not in the topology's jar: add it")
 
@@ -228,7 +240,9 @@ def test_a_topology_without_java_gets_a_jvm_for_the_default_logger(bora, deploy)
         kill_and_wait(*workers_of(bora, topology.name))  # its successor starts with the switch on
 
         def text():
-            return "".join(map(read_text, bora.log_dir.glob(f"workers-artifacts/{topology.name}-*/*/events.log")))
+            return "".join(
+                map(read_text, bora.log_dir.glob(f"workers-artifacts/{topology.name}-*/*/events.log"))
+            )
 
         topology.wait_for("the first event", lambda: re.search(r",source,\d+,0,\[0\]\n", text()))
 
@@ -255,7 +269,7 @@ def test_switches_reach_a_clusters_workers_and_outlast_its_master(new_multi, dep
         running(new_multi(Plan(nimbus=master, supervisor="bora"), Plan(supervisor="bora"))) as cluster,
         deploy(cluster, "Watched", LOGGERS | {"topology.workers": 2}) as topology,
     ):
-        topology.await_records(2, "logger")
+        topology.await_records(3, "logger")
         cluster.bora("eventlog", topology.name, "on", "--percent", "100")
         for source in EMITTERS:
             await_more_events(topology, source)
@@ -263,7 +277,9 @@ def test_switches_reach_a_clusters_workers_and_outlast_its_master(new_multi, dep
         assert shown == dict.fromkeys([*EMITTERS, "sink"], "100%") | {"shell-judge": "0%"}
         await_silence(topology, "shell-judge")
 
-        cluster.hosts[0].nimbus.stop()
+        cluster.hosts[0].nimbus.terminate()
         cluster.hosts[0].install("nimbus", "bora").start()
-        topology.wait_for("a master", lambda: cluster.bora("eventlog", topology.name, check=False).returncode == 0)
+        topology.wait_for(
+            "a master", lambda: cluster.bora("eventlog", topology.name, check=False).returncode == 0
+        )
         assert switches(cluster, topology.name) == shown

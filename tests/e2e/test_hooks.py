@@ -16,7 +16,9 @@ COUNT = 16
 @pytest.fixture(scope="module", params=[1, pytest.param(2, marks=slow)])
 def topology(cluster, deploy, request):
     """It has been killed, after its first COUNT numbers."""
-    with deploy(cluster, "Watched", AUTO_HOOK | ONE_IN_FOUR | {"topology.workers": request.param}) as topology:
+    with deploy(
+        cluster, "Watched", AUTO_HOOK | ONE_IN_FOUR | {"topology.workers": request.param}
+    ) as topology:
         for source in ("java-source", "shell-source"):
             topology.wait_for(
                 f"the outcomes of {source}",
@@ -60,7 +62,9 @@ def test_an_emit_names_its_targets_and_is_heard_before_its_execution(topology):
         (1, "default", ["sink"]),
     ]
     for n in range(COUNT):
-        story = [r["call"] for r in users_records(topology) if r["component"][:4] == "java" and r.get("n") == n]
+        story = [
+            r["call"] for r in users_records(topology) if r["component"][:4] == "java" and r.get("n") == n
+        ]
         assert story[0] == "emit"
 
 
@@ -86,7 +90,11 @@ def test_a_hook_that_a_component_adds_hears_the_same(topology):
 
 
 def test_one_component_may_have_topology_debug_alone(topology):
-    emitters = {line.split("componentId=")[1].split()[0] for line in topology.log().splitlines() if "Emitting Tuple" in line}
+    emitters = {
+        line.split("componentId=")[1].split()[0]
+        for line in topology.log().splitlines()
+        if "Emitting Tuple" in line
+    }
     assert emitters == {"java-judge"}
 
 
@@ -121,6 +129,8 @@ def test_a_worker_hook_that_throws_does_not_keep_the_next_from_shutting_down(bor
 @pytest.mark.stock
 def test_worker_hooks_run_in_a_worker_to_which_storms_nimbus_gives_only_an_acker(new_multi, deploy):
     with running(new_multi(Plan(nimbus="storm", supervisor="bora"))) as cluster:
-        with deploy(cluster, "WorkerHooks", {"topology.workers": 2, "topology.acker.executors": 1}) as topology:
+        with deploy(
+            cluster, "WorkerHooks", {"topology.workers": 2, "topology.acker.executors": 1}
+        ) as topology:
             assert len({record["pid"] for record in topology.await_records(4, "start", "hook")}) == 2
         assert len(hooks_told(topology, "shutdown", 4)) == 4

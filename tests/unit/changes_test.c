@@ -162,6 +162,22 @@ START_TEST(log_levels_last_until_they_expire_or_are_removed)
 }
 END_TEST
 
+START_TEST(event_switches_are_bounded_and_outlast_the_master)
+{
+    submit();
+    ck_assert(master_switch_events(service.master, "t", "a", true, 250, NULL));
+    ck_assert(master_switch_events(service.master, "t", "b", true, 5, NULL));
+    ck_assert(master_switch_events(service.master, "t", "b", true, 12.5, NULL));
+    restart_master();
+    expect_placement(true, 0, "{\"events\":{\"a\":100.0,\"b\":12.5}}");
+    expect(CALL("debug") "@11:1 't @11:2 'b @2:3 0 0", RETURNED, "");
+    expect_placement(true, 0, "{\"events\":{\"a\":100.0,\"b\":0.0}}");
+    g_autoptr(TopologyRecord) record = master_find(service.master, BY_NAME, "t", NULL);
+    ck_assert_ptr_nonnull(strstr(record->event_switches, "\"b\":{\"on\":false,\"percent\":12.5}"));
+    expect(CALL("debug") "@11:1 'nobody @2:3 1 0", THREW_FIRST, "not alive");
+}
+END_TEST
+
 START_TEST(credentials_add_up_and_stay_private)
 {
     expect(CALL("submitTopologyWithOpts") "@11:1 't @11:2 JAR @11:3 '{} @12:4 " SOUND
@@ -188,8 +204,6 @@ END_TEST
 START_TEST(tools_that_bora_lacks_say_so)
 {
     submit();
-    expect(CALL("debug") "@11:1 't @11:2 'b @2:3 1 0", FAILED, "bora tap");
-    expect(CALL("debug") "@11:1 't @2:3 0 0", RETURNED, "");
     expect(CALL("setWorkerProfiler") "@11:1 ID @12:2 0 0", FAILED, "does not profile");
     expect(CALL("getComponentPendingProfileActions") "@11:1 ID @11:2 'b @8:3 #0 0", RETURNED, "");
     expect(CALL("getTopology") "@11:1 ID 0", RETURNED, "__ack_init");
@@ -267,6 +281,7 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, a_bad_rebalance_changes_nothing, 0, G_N_ELEMENTS(bad_rebalances));
     tcase_add_test(tests, the_earliest_kill_wins_over_a_rebalance_and_other_kills);
     tcase_add_test(tests, a_rebalance_that_cannot_end_holds_up_no_kill);
+    tcase_add_test(tests, event_switches_are_bounded_and_outlast_the_master);
     tcase_add_test(tests, log_levels_last_until_they_expire_or_are_removed);
     tcase_add_test(tests, credentials_add_up_and_stay_private);
     tcase_add_test(tests, tools_that_bora_lacks_say_so);

@@ -26,7 +26,7 @@ static void start(const char *spout_conf)
     rig.engine->options.on_emit = on_emit;
     now = SECOND;
     figures = figures_new(rig.engine, now);
-    taps = taps_new(rig.engine, rig.conf);
+    taps = taps_new(rig.engine);
     outbox_init(&spout, rig_task(&rig, "a", 0), (CustomGrouper){0});
 }
 
@@ -225,18 +225,6 @@ START_TEST(a_tap_that_could_show_nothing_is_refused)
 }
 END_TEST
 
-START_TEST(a_debugged_component_logs_each_emit)
-{
-    start("{\"topology.debug\":true}");
-    rig_capture_log();
-    emit(1);
-    g_autofree char *log = rig_take_log();
-    ck_assert_msg(g_str_has_suffix(log, "[INFO] a:2: emitted on default to tasks [3,4]: [\"k\",1]\n"), "%s",
-                  log);
-    ck_assert(!rig_task(&rig, "b", 0)->observed);
-}
-END_TEST
-
 void add_tests(TCase *tests)
 {
     tcase_add_checked_fixture(tests, NULL, tear_down);
@@ -247,5 +235,4 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_task_is_observed_only_while_a_tap_has_room);
     tcase_add_test(tests, inputs_are_tapped_at_their_senders);
     tcase_add_loop_test(tests, a_tap_that_could_show_nothing_is_refused, 0, G_N_ELEMENTS(refusals));
-    tcase_add_test(tests, a_debugged_component_logs_each_emit);
 }

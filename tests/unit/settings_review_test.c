@@ -40,6 +40,7 @@ static const struct {
     {"storm.messaging.netty.authentication: on", "error: storm.messaging.netty.authentication asks for auth"},
     {"storm.zookeeper.topology.auth.scheme: digest", "{"},
     {"topology.isolate.machines: 1", "warning: topology.isolate.machines is not supported: "},
+    {"topology.eventlogger.executors: 1", "{"},
     {"supervisor.enable: false", "warning: supervisor.enable is not supported"},
     {"supervisor.enable: 'true'", "{"},
     {"storm.messaging.netty.tls.enable: false", "{"},

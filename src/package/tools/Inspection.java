@@ -25,11 +25,12 @@ import org.apache.storm.state.StateProvider;
  */
 final class Inspection {
     /** The settings that name classes for the worker to instantiate. */
-    private static final Map<String, Class<?>> ROLES = new TreeMap<>(
-            Map.of(Config.TOPOLOGY_AUTO_TASK_HOOKS, ITaskHook.class, Config.TOPOLOGY_KRYO_DECORATORS,
-                    IKryoDecorator.class, Config.TOPOLOGY_KRYO_FACTORY, IKryoFactory.class,
-                    Config.TOPOLOGY_MULTILANG_SERIALIZER, ISerializer.class, Config.TOPOLOGY_STATE_PROVIDER,
-                    StateProvider.class, Config.TOPOLOGY_AUTO_CREDENTIALS, IAutoCredentials.class, Config.TOPOLOGY_EVENT_LOGGER_REGISTER, IEventLogger.class));
+    private static final Map<String, Class<?>> ROLES =
+            new TreeMap<>(Map.of(Config.TOPOLOGY_AUTO_TASK_HOOKS, ITaskHook.class,
+                    Config.TOPOLOGY_KRYO_DECORATORS, IKryoDecorator.class, Config.TOPOLOGY_KRYO_FACTORY,
+                    IKryoFactory.class, Config.TOPOLOGY_MULTILANG_SERIALIZER, ISerializer.class,
+                    Config.TOPOLOGY_STATE_PROVIDER, StateProvider.class, Config.TOPOLOGY_AUTO_CREDENTIALS,
+                    IAutoCredentials.class, Config.TOPOLOGY_EVENT_LOGGER_REGISTER, IEventLogger.class));
 
     private final Json request;
     private final Reply reply;

@@ -77,7 +77,7 @@ final class Observers {
                 } catch (ReflectiveOperationException | ClassCastException e) {
                     throw new IllegalStateException("cannot make the task hook " + name
                                     + (", which must be a public ITaskHook with a constructor without "
-                                       + "arguments"),
+                                            + "arguments"),
                             e);
                 }
             }

@@ -32,8 +32,8 @@ import org.apache.storm.utils.Utils;
 import org.slf4j.LoggerFactory;
 
 /**
- * Something for hooks, topology.debug and the event log to watch. In Java and in Python alike, a source counts
- * for ever, and a judge fails every fourth number and passes the others on to the sink.
+ * Something for hooks, topology.debug and the event log to watch. In Java and in Python alike, a source
+ * counts for ever, and a judge fails every fourth number and passes the others on to the sink.
  */
 public final class Watched implements Scenario {
     private static final int JUDGING_MILLIS = 5;
@@ -157,7 +157,9 @@ public final class Watched implements Scenario {
         public void emit(EmitInfo info) {
             if (!Utils.isSystemId(info.stream)) {
                 List<String> targets =
-                        info.outTasks.stream().map(task -> task != null ? context.getComponentId(task) : null).toList();
+                        info.outTasks.stream()
+                                .map(task -> task != null ? context.getComponentId(task) : null)
+                                .toList();
                 journal.write(kind, "call", "emit", "by", info.taskId, "n", info.values.get(0), "stream",
                         info.stream, "targets", targets);
             }
@@ -165,32 +167,38 @@ public final class Watched implements Scenario {
 
         @Override
         public void spoutAck(SpoutAckInfo info) {
-            record("spoutAck", info.spoutTaskId, info.messageId, info.completeLatencyMs);
+            record
+            ("spoutAck", info.spoutTaskId, info.messageId, info.completeLatencyMs);
         }
 
         @Override
         public void spoutFail(SpoutFailInfo info) {
-            record("spoutFail", info.spoutTaskId, info.messageId, info.failLatencyMs);
+            record
+            ("spoutFail", info.spoutTaskId, info.messageId, info.failLatencyMs);
         }
 
         @Override
         public void boltExecute(BoltExecuteInfo info) {
-            record("boltExecute", info.executingTaskId, info.tuple, info.executeLatencyMs);
+            record
+            ("boltExecute", info.executingTaskId, info.tuple, info.executeLatencyMs);
         }
 
         @Override
         public void boltAck(BoltAckInfo info) {
-            record("boltAck", info.ackingTaskId, info.tuple, info.processLatencyMs);
+            record
+            ("boltAck", info.ackingTaskId, info.tuple, info.processLatencyMs);
         }
 
         @Override
         public void boltFail(BoltFailInfo info) {
-            record("boltFail", info.failingTaskId, info.tuple, info.failLatencyMs);
+            record
+            ("boltFail", info.failingTaskId, info.tuple, info.failLatencyMs);
         }
 
         private void record(String call, int task, Object subject, Long millis) {
             if (!(subject instanceof Tuple tuple)) {
-                journal.write(kind, "call", call, "by", task, "n", Integer.valueOf(subject.toString().substring(3)), "millis", millis);
+                journal.write(kind, "call", call, "by", task, "n",
+                        Integer.valueOf(subject.toString().substring(3)), "millis", millis);
             } else if (!Utils.isSystemId(tuple.getSourceStreamId())) {
                 journal.write(kind, "call", call, "by", task, "n", tuple.getValue(0), "millis", millis);
             }
@@ -201,7 +209,8 @@ public final class Watched implements Scenario {
         private Journal journal;
 
         @Override
-        public void prepare(Map<String, Object> conf, Map<String, Object> arguments, TopologyContext context) {
+        public void prepare(
+                Map<String, Object> conf, Map<String, Object> arguments, TopologyContext context) {
             journal = new Journal(conf, context);
             journal.write("logger", "arguments", arguments);
         }
@@ -220,7 +229,8 @@ public final class Watched implements Scenario {
 
     public static final class Consumer implements IMetricsConsumer {
         @Override
-        public void prepare(Map<String, Object> conf, Object argument, TopologyContext context, IErrorReporter errors) {
+        public void prepare(
+                Map<String, Object> conf, Object argument, TopologyContext context, IErrorReporter errors) {
             new Journal(conf, context).write("consumer", "argument", argument);
             LoggerFactory.getLogger(Consumer.class).info("the consumer is ready");
             errors.reportError(new IllegalStateException("the consumer's complaint"));

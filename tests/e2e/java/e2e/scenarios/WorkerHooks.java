@@ -15,8 +15,11 @@ public final class WorkerHooks implements Scenario {
     public void build(Graph graph) {
         graph.addWorkerHook(new Hook("first"));
         graph.addWorkerHook(new Hook("second"));
-        graph.setSpout("source", new Source(Streams.none(), 1,
-                (source, n) -> source.journal.write("resource", "value", source.context.getResource("hooks"))));
+        graph.setSpout("source",
+                new Source(Streams.none(), 1,
+                        (source, n)
+                                -> source.journal.write(
+                                        "resource", "value", source.context.getResource("hooks"))));
     }
 
     private static final class Hook extends BaseWorkerHook {
@@ -35,12 +38,14 @@ public final class WorkerHooks implements Scenario {
             journal = new Journal(conf);
             faulty = conf.get("e2e.faulty");
             context.setResource("hooks", context.getResource("hooks") + ", " + name);
-            record("start");
+            record
+            ("start");
         }
 
         @Override
         public void shutdown() {
-            record("shutdown");
+            record
+            ("shutdown");
         }
 
         private void record(String call) {
