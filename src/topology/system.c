@@ -81,8 +81,11 @@ static char *consumer_conf(json_object *conf)
          "topology.component.resources.offheap.memory.mb"},
     };
     g_autoptr(json_object) own = json_object_new_object();
-    for (size_t i = 0; i < G_N_ELEMENTS(keys); i++)
-        json_object_object_add(own, keys[i][1], conf_copy(json_object_object_get(conf, keys[i][0])));
+    for (size_t i = 0; i < G_N_ELEMENTS(keys); i++) {
+        json_object *amount = json_object_object_get(conf, keys[i][0]);
+        if (amount != NULL)
+            json_object_object_add(own, keys[i][1], conf_copy(amount));
+    }
     return g_strdup(conf_text(own));
 }
 

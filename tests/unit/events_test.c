@@ -1,6 +1,7 @@
 /* The event log and topology.debug, for a multilang spout "a" that feeds a multilang bolt "b". */
 #include "engine/events.h"
 #include "host/shell/dialogue.h"
+#include "store/demand.h"
 #include "unit/rig.h"
 #include "unit/suite.h"
 
@@ -88,6 +89,16 @@ START_TEST(system_bolts_hear_storms_streams_and_make_no_cycle)
                                   "__eventlogger__metrics __system__metrics a__metrics b__metrics ");
     ck_assert_uint_eq(rig.topology->n_cycles, 0);
     ck_assert_ptr_null(rig_task(&rig, "__acker", 0));
+}
+END_TEST
+
+START_TEST(a_consumer_asks_for_what_its_own_settings_say)
+{
+    start("{\"topology.metrics.consumer.register\":[{\"class\":\"M\"}],\"topology.metrics.consumer.cpu.pcore.percent\":3,"
+          "\"topology.component.cpu.pcore.percent\":10,\"topology.component.resources.onheap.memory.mb\":64}", NULL);
+    g_autoptr(json_object) demand = demand_of_executor(topology_component(rig.topology, "__metrics_M"), rig.conf);
+    ck_assert_double_eq(demand_amount(demand, DEMAND_CPU), 3);
+    ck_assert_double_eq(demand_amount(demand, DEMAND_ON_HEAP), 64);
 }
 END_TEST
 
@@ -200,6 +211,7 @@ void add_tests(TCase *tests)
 {
     tcase_add_checked_fixture(tests, NULL, tear_down);
     tcase_add_test(tests, system_bolts_hear_storms_streams_and_make_no_cycle);
+    tcase_add_test(tests, a_consumer_asks_for_what_its_own_settings_say);
     tcase_add_test(tests, an_event_has_storms_fields_and_is_no_target_of_the_emit);
     tcase_add_test(tests, a_component_follows_its_own_switch_or_else_the_topologys);
     tcase_add_test(tests, a_switch_does_nothing_without_a_logger);

@@ -15,10 +15,10 @@ static void on_emit(G_GNUC_UNUSED void *context, const Sighting *sighting)
     taps_observe(taps, sighting, now);
 }
 
-static void start(const char *spout_conf)
+static void start(void)
 {
     rig_init(&rig, "{}");
-    rig_add(&rig, "a", true, 1, spout_conf);
+    rig_add(&rig, "a", true, 1, NULL);
     rig_subscribe(rig_add(&rig, "b", false, 2, NULL), "a", GROUPING_ALL);
     rig_subscribe(topology_add_component(rig.topology, &(ComponentSpec){.id = "c", .parallelism_hint = 1}),
                   "b", GROUPING_GLOBAL);
@@ -89,7 +89,7 @@ static void expect_component(const char *pointer, const char *json)
 
 START_TEST(counts_are_exact_at_every_step)
 {
-    start(NULL);
+    start();
     emit(3);
     let_spout_look();
     expect_component("/0/emitted", "3");
@@ -118,7 +118,7 @@ END_TEST
 
 START_TEST(latency_does_not_depend_on_when_the_spout_looks)
 {
-    start(NULL);
+    start();
     emit(1);
     execute_all(rig_task(&rig, "b", 0), NOTE_ACK);
     execute_all(rig_task(&rig, "b", 1), NOTE_ACK);
@@ -131,7 +131,7 @@ END_TEST
 
 START_TEST(a_window_forgets_what_is_older_than_it)
 {
-    start(NULL);
+    start();
     for (int minute = 0; minute < 4 * 60; minute++) {
         emit(1);
         for (int i = 0; i < 6; i++)
@@ -151,7 +151,7 @@ END_TEST
 
 START_TEST(a_crash_loop_shows_until_the_child_has_lived_a_while)
 {
-    start(NULL);
+    start();
     task_restarted(rig_task(&rig, "b", 0), "often", now + SECOND);
     task_restarted(rig_task(&rig, "b", 1), "once", 0);
     expect_component("/1/restarts", "2");
@@ -178,7 +178,7 @@ static int open_tap(const char *json)
 
 START_TEST(a_task_is_observed_only_while_a_tap_has_room)
 {
-    start(NULL);
+    start();
     ck_assert(!spout.task->observed);
     int tap = open_tap("{\"component\":\"a\"}");
     ck_assert(!rig_task(&rig, "b", 0)->observed);
@@ -199,7 +199,7 @@ END_TEST
 
 START_TEST(inputs_are_tapped_at_their_senders)
 {
-    start(NULL);
+    start();
     int tap = open_tap("{\"component\":\"b\",\"inputs\":true}");
     emit(1);
     expect(ask("{}", tap, NULL), "/tuples/0/targets", "[3,4]");
@@ -218,7 +218,7 @@ static const char *const refusals[][2] = {
 
 START_TEST(a_tap_that_could_show_nothing_is_refused)
 {
-    start(NULL);
+    start();
     g_autoptr(GError) error = NULL;
     ck_assert_ptr_null(ask(refusals[_i][0], 0, &error));
     ck_assert_str_eq(error->message, refusals[_i][1]);
