@@ -26,7 +26,7 @@ JAVAC_FLAGS = [
     "-J-XX:+UseSerialGC",
 ]
 API = STORM_HOME / "lib-worker"
-CONNECTORS = ["kafka-client", "redis"]
+LINTED_LIBRARIES = ["kafka-client", "redis", "kafka-broker"]
 # What a bundling tool leaves out: each library's own manifest, signatures and module descriptor.
 NOT_BUNDLED = re.compile(r"/$|module-info\.class$|^META-INF/(MANIFEST\.MF|[^/]+\.(SF|RSA|DSA|EC))$")
 
@@ -95,7 +95,7 @@ def _check_compilation(folders: Iterable[str]) -> None:
     server = sorted((STORM_HOME / "lib").glob("storm-server-*.jar"))  # for the harness's own DRPC server
     for folder in folders:
         with tempfile.TemporaryDirectory() as classes:
-            _compile([Path(folder)], [*_jars_of(CONNECTORS), *server], classes)
+            _compile([Path(folder)], [*_jars_of(LINTED_LIBRARIES), *server], classes)
 
 
 if __name__ == "__main__":
