@@ -47,9 +47,9 @@ public final class Broker {
         this.address = address;
         admin = Admin.create(Map.of("bootstrap.servers", address));
         // With one request at a time, a retry keeps the order without a producer id, which is slow to get.
-        producer = new KafkaProducer<>(Map.of("bootstrap.servers", address, "batch.size", 1 << 17,
-                                               "enable.idempotence", false,
-                                               "max.in.flight.requests.per.connection", 1),
+        producer = new KafkaProducer<>(
+                Map.of("bootstrap.servers", address, "batch.size", 1 << 17, "enable.idempotence", false,
+                        "max.in.flight.requests.per.connection", 1),
                 new StringSerializer(), new StringSerializer());
     }
 
@@ -80,7 +80,8 @@ public final class Broker {
                 new BufferedReader(new InputStreamReader(socket.getInputStream(), StandardCharsets.UTF_8));
         PrintStream out = new PrintStream(socket.getOutputStream(), true, StandardCharsets.UTF_8);
         for (String line = in.readLine(); line != null; line = in.readLine()) {
-            out.println(answer(line.split(" ")).stream().map(String::valueOf).collect(Collectors.joining(" ")));
+            out.println(
+                    answer(line.split(" ")).stream().map(String::valueOf).collect(Collectors.joining(" ")));
         }
     }
 
@@ -116,7 +117,8 @@ public final class Broker {
     }
 
     private List<Long> ends(List<TopicPartition> partitions) throws InterruptedException, ExecutionException {
-        var ends = admin.listOffsets(partitions.stream().collect(Collectors.toMap(p -> p, p -> OffsetSpec.latest())))
+        var ends = admin.listOffsets(partitions.stream().collect(
+                                             Collectors.toMap(p -> p, p -> OffsetSpec.latest())))
                            .all()
                            .get();
         return partitions.stream().map(partition -> ends.get(partition).offset()).toList();
@@ -139,7 +141,10 @@ public final class Broker {
     private List<Long> committed(List<TopicPartition> partitions, String group) throws Exception {
         Map<TopicPartition, OffsetAndMetadata> offsets =
                 admin.listConsumerGroupOffsets(group).partitionsToOffsetAndMetadata().get();
-        return partitions.stream().map(offsets::get).map(offset -> offset != null ? offset.offset() : 0).toList();
+        return partitions.stream()
+                .map(offsets::get)
+                .map(offset -> offset != null ? offset.offset() : 0)
+                .toList();
     }
 
     private List<String> read(List<TopicPartition> partitions) throws Exception {

@@ -94,9 +94,12 @@ END_TEST
 
 START_TEST(a_consumer_asks_for_what_its_own_settings_say)
 {
-    start("{\"topology.metrics.consumer.register\":[{\"class\":\"M\"}],\"topology.metrics.consumer.cpu.pcore.percent\":3,"
-          "\"topology.component.cpu.pcore.percent\":10,\"topology.component.resources.onheap.memory.mb\":64}", NULL);
-    g_autoptr(json_object) demand = demand_of_executor(topology_component(rig.topology, "__metrics_M"), rig.conf);
+    start("{\"topology.metrics.consumer.register\":[{\"class\":\"M\"}],\"topology.metrics.consumer.cpu.pcore."
+          "percent\":3,"
+          "\"topology.component.cpu.pcore.percent\":10,\"topology.component.resources.onheap.memory.mb\":64}",
+          NULL);
+    g_autoptr(json_object) demand =
+        demand_of_executor(topology_component(rig.topology, "__metrics_M"), rig.conf);
     ck_assert_double_eq(demand_amount(demand, DEMAND_CPU), 3);
     ck_assert_double_eq(demand_amount(demand, DEMAND_ON_HEAP), 64);
 }

@@ -71,7 +71,7 @@ final class StormApi {
             // Most likely super.start. Storm would have run the topology, with this hook not started at all.
             LoggerFactory.getLogger(hook.getClass())
                     .warn("start was cut short, since this release of Storm lacks {}. Compile the hook "
-                          + "again, or "
+                                    + "again, or "
                                     + "give the topology its own release with "
                                     + "supervisor.worker.version.classpath.map",
                             missing.getMessage());

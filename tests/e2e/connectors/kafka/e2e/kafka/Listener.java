@@ -23,27 +23,32 @@ final class Listener implements KafkaTupleListener {
 
     @Override
     public void onPartitionsReassigned(Collection<TopicPartition> partitions) {
-        journal.write("assigned", "partitions", partitions.stream().map(TopicPartition::partition).sorted().toList());
+        journal.write("assigned", "partitions",
+                partitions.stream().map(TopicPartition::partition).sorted().toList());
     }
 
     @Override
     public void onEmit(List<Object> values, KafkaSpoutMessageId id) {
-        record("emit", id);
+        record
+        ("emit", id);
     }
 
     @Override
     public void onAck(KafkaSpoutMessageId id) {
-        record("ack", id);
+        record
+        ("ack", id);
     }
 
     @Override
     public void onRetry(KafkaSpoutMessageId id) {
-        record("retry", id);
+        record
+        ("retry", id);
     }
 
     @Override
     public void onMaxRetryReached(KafkaSpoutMessageId id) {
-        record("abandoned", id);
+        record
+        ("abandoned", id);
     }
 
     private void record(String kind, KafkaSpoutMessageId id) {

@@ -17,8 +17,10 @@ import org.apache.storm.utils.Utils;
 public final class KafkaKills implements Scenario {
     @Override
     public void build(Graph graph) {
-        graph.setSpout("spout", new KafkaSpout<>(Clients.reading("readers").setRetry(Clients.retries(2)).build()), 2);
-        graph.setBolt("relay", new Step(Streams.of("topic", "partition", "offset", "key", "value"), Step::relay), 2)
+        graph.setSpout("spout",
+                new KafkaSpout<>(Clients.reading("readers").setRetry(Clients.retries(2)).build()), 2);
+        graph.setBolt("relay",
+                     new Step(Streams.of("topic", "partition", "offset", "key", "value"), Step::relay), 2)
                 .shuffleGrouping("spout");
         graph.setBolt("sink", new Step(Streams.none(), KafkaKills::receive), 2)
                 .fieldsGrouping("relay", new Fields("key"));

@@ -46,8 +46,8 @@ public final class KafkaPipes implements Scenario {
     }
 
     private static void judge(Step step, Tuple input) {
-        step.journal.write("seen", "id", Clients.number(input), "tracked",
-                !input.getMessageId().getAnchors().isEmpty());
+        step.journal.write(
+                "seen", "id", Clients.number(input), "tracked", !input.getMessageId().getAnchors().isEmpty());
         if (Clients.number(input) == TROUBLESOME) {
             step.collector.fail(input);
         } else {
