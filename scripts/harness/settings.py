@@ -86,7 +86,8 @@ def _table(group: Group) -> str:
 
 
 def _item(group: Group) -> str:
-    keys = [f"`{s.key}`" for s in group.settings if s.has_default or group.support != "NEEDLESS"]
+    shown = [s for s in group.settings if s.has_default or group.support != "NEEDLESS"]
+    keys = [f"`{s.key}`" for s in shown or group.settings]
     text = f"- **{group.words[0].upper()}{group.words[1:]}:** {', '.join(keys)}"
     return textwrap.fill(text, 112, subsequent_indent="  ", break_on_hyphens=False) + "\n"
 
