@@ -29,7 +29,8 @@ static void set_up(void)
 }
 
 /* For one spout and its acker. Returns the library and the options, joined by `|`, or else the error.
- * The conf's "layout", if any, is the worker's, and its "client" is the topology's version of Storm. */
+ * The conf's "layout", if any, is the worker's, and its "client" is the topology's version of Storm.
+ * Its "command", if any, makes the spout a multilang one. */
 static char *prepare(const char *settings_json, const char *conf_json)
 {
     g_autoptr(json_object) settings = settings_table_defaults();
@@ -40,7 +41,12 @@ static char *prepare(const char *settings_json, const char *conf_json)
     conf_overlay(conf, own_conf);
 
     g_autoptr(Topology) topology = topology_new();
-    topology_add_component(topology, &(ComponentSpec){.id = "s", .is_spout = true, .parallelism_hint = 1});
+    g_auto(GStrv) command = conf_strings(conf, "command");
+    topology_add_component(
+        topology, &(ComponentSpec){.id = "s",
+                                   .is_spout = true,
+                                   .parallelism_hint = 1,
+                                   .command = command[0] != NULL ? (const char *const *)command : NULL});
     topology->storm_version = g_strdup(conf_string(conf, "client", NULL));
     ck_assert(topology_seal(topology, conf, NULL));
     g_autoptr(Layout) layout = layout_from_json(json_object_object_get(conf, "layout"), NULL);
@@ -142,6 +148,15 @@ START_TEST(unsupported_releases_are_refused)
 }
 END_TEST
 
+START_TEST(storms_own_bolts_serve_a_multilang_topology_from_any_client)
+{
+    expect("{}",
+           "{\"client\":\"1.2.4\",\"command\":[\"s.py\"],\"topology.eventlogger.executors\":1,"
+           "\"topology.metrics.consumer.register\":[{\"class\":\"M\"}]}",
+           "jdk/lib/server/libjvm.so|");
+}
+END_TEST
+
 START_TEST(the_jvm_is_found_through_java_home_or_the_path)
 {
     expect("{}", "{}", "jdk/lib/server/libjvm.so|");
@@ -164,5 +179,6 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, the_class_path_is_spelt_out);
     tcase_add_test(tests, a_topology_gets_the_nearest_release);
     tcase_add_test(tests, unsupported_releases_are_refused);
+    tcase_add_test(tests, storms_own_bolts_serve_a_multilang_topology_from_any_client);
     tcase_add_test(tests, the_jvm_is_found_through_java_home_or_the_path);
 }

@@ -36,7 +36,7 @@ bool release_check_topology(const Topology *topology, GError **error)
         return true;
     for (unsigned i = 0; i < topology->components->len; i++) {
         const Component *component = topology->components->pdata[i];
-        if (component->code == CODE_JAVA)
+        if (component->code == CODE_JAVA && !component->is_system)
             return error_set(error, ERROR_INVALID,
                              "this topology was built with Storm %s, and Bora runs Java components that were "
                              "built with Storm 2.0 to 2.8: compile and submit it with one of those",

@@ -13,7 +13,8 @@ extern const char *const release_map_key;
  * benefit of the doubt, and so does a later 2.x. */
 bool release_is_supported(const char *version);
 
-/* Refuses Java components from a client that is not Storm 2. The error is ERROR_INVALID. */
+/* Refuses Java components from a client that is not Storm 2. Event loggers and metrics consumers come from
+ * the worker's own jars, so they do not count. The error is ERROR_INVALID. */
 bool release_check_topology(const Topology *topology, GError **error);
 
 /* Storm's choice for a topology of version `wanted`, which may be NULL: the nearest release at or above it,
