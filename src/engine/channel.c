@@ -22,6 +22,8 @@ void channel_init(Task *source, uint32_t index, Task *destination, Allowance all
         .allowance = allowance,
         .is_feedback = source->cycle != NULL && source->cycle == destination->cycle,
         .is_aside = destination->component->is_system,
+        .carries_reports = destination->component->is_system &&
+                           !g_str_equal(destination->component->id, TOPOLOGY_EVENT_LOGGER),
         .pace = 1,
         .batch_limit = 1,
         .is_away = destination->is_remote,
@@ -133,6 +135,9 @@ static bool update_pressure(Channel *channel)
                                    atomic_load(&channel->destination->turn));
     if (channel->is_feedback || (channel->is_aside && channel->is_away))
         after = MIN(after, PRESSURE_FULL);
+    /* Reports stop at a full channel, but the last of them may be larger than the credit that was left. */
+    if (channel->carries_reports && after == PRESSURE_OVERDRAWN)
+        after = PRESSURE_FULL;
     Pressure shown = shown_pressure(channel, after);
     if (atomic_load_explicit(&source->pressures[channel->index], memory_order_relaxed) != shown)
         atomic_store(&source->pressures[channel->index], shown);

@@ -166,12 +166,41 @@ START_TEST(a_logger_holds_its_senders_back_only_while_it_is_there)
 }
 END_TEST
 
+/* Sends the bolt's metrics consumer a report that takes twice a channel's credit of 256. */
+static void send_large_report(void)
+{
+    g_autofree char *text = g_strnfill((size_t)256 * 1024, 'x');
+    g_autofree char *json = g_strdup_printf("[1,\"%s\"]", text);
+    Buffer report = {0};
+    const Emission emission = {component_stream(bolt->task->component, "__metrics"), rig_pack(&report, json),
+                               0};
+    ck_assert(outbox_emit(&bolt->outbox, &emission, NULL, 0, SECOND, NULL));
+    outbox_flush(&bolt->outbox, false, SECOND);
+    buffer_clear(&report);
+}
+
+START_TEST(a_report_beyond_its_credit_holds_up_no_tuples)
+{
+    start("{\"topology.metrics.consumer.register\":[{\"class\":\"M\"}],\"topology.executor.receive.buffer."
+          "size\":256}",
+          NULL);
+    send_large_report();
+    ck_assert_uint_eq(bolt->task->pressures[0], PRESSURE_FULL);
+    ck_assert_uint_eq(bolt->task->overdrawn, 0);
+
+    /* Only users' code goes on past a full channel, and it meets the usual limit. */
+    while (bolt->task->channels->queued <= 256 + bolt->task->channels->allowance.overdraft)
+        send_large_report();
+    ck_assert(task_is_swamped(bolt->task));
+}
+END_TEST
+
 /* The log of one tuple's life, which the bolt ends with `verdict`. */
 static char *trace_tuple(const char *verdict)
 {
     rig_capture_log();
     say(spout, EMIT);
-    const char *id = g_strrstr(say(bolt, ""), "\"id\":\"");
+    const char *id = strstr(say(bolt, ""), "\"id\":\"");
     g_autofree char *answer =
         g_strdup_printf("{\"command\":\"%s\",%.*s}\nend\n" SYNC, verdict, (int)strcspn(id, "}"), id);
     say(bolt, answer);
@@ -219,6 +248,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_component_follows_its_own_switch_or_else_the_topologys);
     tcase_add_test(tests, a_switch_does_nothing_without_a_logger);
     tcase_add_test(tests, a_logger_holds_its_senders_back_only_while_it_is_there);
+    tcase_add_test(tests, a_report_beyond_its_credit_holds_up_no_tuples);
     tcase_add_test(tests, debug_tells_a_tuples_story);
     tcase_add_test(tests, a_component_may_turn_debug_off);
 }
