@@ -157,6 +157,15 @@ def test_a_missing_credentials_class_stops_the_submission(bora, tmp_path):
 
 
 @pytest.mark.slow
+def test_a_plugin_that_cannot_fill_the_subject_is_named_with_its_stack_trace(bora, deploy):
+    with deploy(bora, "Plugged", CREDENTIALS | {"e2e.faulty": True}) as topology:
+        error = topology.await_error("__system")
+        assert "the token has expired" in error
+        assert "topology.auto-credentials" in error
+        assert "Plugged$Plugin.populateSubject(" in topology.log()
+
+
+@pytest.mark.slow
 def test_the_subject_on_java_25(bora, deploy, java_25):
     """From Java 23 on, a thread no longer inherits it."""
     with deploy(bora, "Plugged", CREDENTIALS | {"topology.environment": {"JAVA_HOME": java_25}}) as topology:

@@ -6,7 +6,9 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.Executors;
 import java.util.concurrent.TimeUnit;
+import org.apache.storm.Config;
 import org.apache.storm.ICredentialsListener;
 import org.apache.storm.generated.InvalidTopologyException;
 import org.apache.storm.hooks.IWorkerHook;
@@ -36,8 +38,7 @@ final class Bridge {
     private final List<Lane> lanes = new ArrayList<>();
     private final CountDownLatch finished = new CountDownLatch(1);
 
-    Bridge(byte[] planText, byte[] directivesText)
-            throws IOException, ClassNotFoundException, InvalidTopologyException {
+    Bridge(byte[] planText, byte[] directivesText) throws IOException, InvalidTopologyException {
         Directives directives = new Directives(directivesText);
         logs.setLevels(directives.logLevels);
         Thread.setDefaultUncaughtExceptionHandler(new Faults());
@@ -53,20 +54,15 @@ final class Bridge {
         eventPercents = directives.eventPercents;
         instances = new Object[routers.length];
         contexts.blobVersions.putAll(directives.blobVersions);
-        credentials = new Credentials(plan.conf, directives.credentials);
-        workerHooks = code.newWorkerHooks();
+        credentials = Faults.require("a plug-in of " + Config.TOPOLOGY_AUTO_CREDENTIALS,
+                () -> new Credentials(plan.conf, directives.credentials));
+        workerHooks = Faults.require("reading the worker hooks", code::newWorkerHooks);
         credentials.runAsSubject(() -> workerHooks.forEach(this::startHook));
     }
 
     private void startHook(IWorkerHook hook) {
-        try {
-            StormApi.startHook(hook, plan.conf, contexts.worker);
-        } catch (RuntimeException | LinkageError e) {
-            RuntimeException failure = new IllegalStateException(
-                    "the worker hook " + hook.getClass().getName() + " failed with " + e, e);
-            Faults.fatal(0, failure);
-            throw failure;
-        }
+        Faults.require("the worker hook " + hook.getClass().getName(),
+                Executors.callable(() -> StormApi.startHook(hook, plan.conf, contexts.worker)));
     }
 
     void direct(byte[] text) {

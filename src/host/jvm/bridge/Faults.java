@@ -4,6 +4,7 @@ import java.io.InterruptedIOException;
 import java.io.PrintWriter;
 import java.io.StringWriter;
 import java.nio.charset.StandardCharsets;
+import java.util.concurrent.Callable;
 import org.apache.storm.utils.Utils;
 
 /** What happens when Java code throws. Any thread may call. A task of 0 blames no component. */
@@ -26,6 +27,20 @@ final class Faults implements Thread.UncaughtExceptionHandler {
             step.run();
         } catch (Throwable error) {
             report(task, error);
+        }
+    }
+
+    /**
+     * For a plug-in's part in the worker's start. Whatever it throws ends the worker, with {@code culprit}'s
+     * name and the stack trace, and is thrown on.
+     */
+    static <T> T require(String culprit, Callable<T> step) {
+        try {
+            return step.call();
+        } catch (Throwable error) {
+            RuntimeException failure = new IllegalStateException(culprit + " failed with " + error, error);
+            fatal(0, failure);
+            throw failure;
         }
     }
 

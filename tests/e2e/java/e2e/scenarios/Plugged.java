@@ -84,6 +84,9 @@ public final class Plugged implements Scenario {
 
         @Override
         public void populateSubject(Subject subject, Map<String, String> credentials) {
+            if (conf.containsKey("e2e.faulty")) {
+                throw new IllegalStateException("the token has expired");
+            }
             new Journal(conf).write("populateSubject", "token", credentials.get("token"));
             subject.getPrivateCredentials().add(credentials.get("token"));
         }

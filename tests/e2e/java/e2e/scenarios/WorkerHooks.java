@@ -51,7 +51,7 @@ public final class WorkerHooks implements Scenario {
         private void record(String call) {
             journal.write(call, "component", "hook", "name", name);
             if (name.equals("first") && call.equals(faulty)) {
-                throw new IllegalStateException("no " + call + " today");
+                throw new AssertionError("no " + call + " today");
             }
         }
     }
