@@ -14,8 +14,7 @@ struct Channel {
     Allowance allowance;
     bool is_feedback; /* both ends are in one cycle */
     bool is_aside; /* it carries events or metrics, which must not stop a task while their worker is away */
-    bool
-        carries_reports; /* an aside to a metrics consumer, which must not stop a task by being slow either */
+    bool carries_reports; /* an aside to a metrics consumer, which may be slow too */
 
     /* The sender's, under its outbox's lock. */
     uint32_t pace;
