@@ -57,9 +57,11 @@ def test_every_key_of_storms_has_a_row(storms):
 
 
 def test_the_honoured_keys_are_those_that_the_code_reads(storms):
-    code = "".join(path.read_text() for suffix in ("c", "java") for path in ROOT.glob(f"src/**/*.{suffix}"))
+    code = "".join(
+        path.read_text() for suffix in ("c", "h", "java") for path in ROOT.glob(f"src/**/*.{suffix}")
+    )
     named = set(re.findall(r'"([\w.-]+)"', code))
-    named |= {storms["constants"].get(name) for name in re.findall(r"Config\.([A-Z_]+)", code)}
+    named |= {storms["constants"].get(name) for name in re.findall(r"Config\.([A-Z0-9_]+)", code)}
     assert (named & SETTINGS.keys()) - HONOURED.keys() - ONLY_MENTIONED == set()
     assert {key for key, section in HONOURED.items() if section != "Storm's own classes"} - named == set()
 

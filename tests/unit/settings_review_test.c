@@ -113,8 +113,16 @@ START_TEST(the_nearest_name_is_suggested_if_it_is_near)
 }
 END_TEST
 
+START_TEST(no_key_is_declared_twice)
+{
+    for (const char *const *key = settings_table_keys(); key[1] != NULL; key++)
+        ck_assert_str_ne(key[0], key[1]);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
+    tcase_add_test(tests, no_key_is_declared_twice);
     tcase_add_loop_test(tests, settings_are_put_right_warned_of_or_refused, 0, G_N_ELEMENTS(cases));
     tcase_add_loop_test(tests, a_near_miss_is_named, 0, G_N_ELEMENTS(slips));
     tcase_add_test(tests, users_own_keys_raise_no_alarm);
