@@ -10,13 +10,14 @@
 
 #define GRACE_SECS 5U /* so that the server's own time-out comes first */
 
-static GByteArray *read_arguments(const char *word, GError **error)
+/* Stops reading once they are over the limit. */
+static GByteArray *read_arguments(const char *word, size_t limit, GError **error)
 {
     g_autoptr(GByteArray) bytes = g_byte_array_new();
     if (!g_str_equal(word, "-"))
         return g_byte_array_append(g_steal_pointer(&bytes), (const guint8 *)word, (guint)strlen(word));
     guint8 chunk[BUFSIZ];
-    for (size_t size; (size = fread(chunk, 1, sizeof chunk, stdin)) > 0;)
+    for (size_t size; bytes->len <= limit && (size = fread(chunk, 1, sizeof chunk, stdin)) > 0;)
         g_byte_array_append(bytes, chunk, (guint)size);
     if (ferror(stdin)) {
         error_from_errno(error, "cannot read standard input");
@@ -68,27 +69,36 @@ static int print_result(GBytes *result)
     return command_fail(EXIT_FAILURE, error);
 }
 
-static int call(json_object *conf, const char *function, const GByteArray *arguments)
+/* The server would hang up without a word. */
+static bool check_size(const Call *call, size_t limit, GError **error)
+{
+    g_autoptr(GByteArray) request = g_byte_array_new();
+    return call_write(call, request, error) &&
+           (request->len <= limit || error_set(error, ERROR_INVALID,
+                                               "the call is over the limit of %zu bytes: send less, or raise "
+                                               "drpc.max_buffer_size here, on the server and on the workers",
+                                               limit));
+}
+
+static int call(json_object *conf, const char *function, const char *word)
 {
     g_autoptr(GError) error = NULL;
-    /* The server would hang up without a word. */
-    int limit = conf_int(conf, "drpc.max_buffer_size", 0);
-    if (arguments->len + strlen(function) >= (size_t)limit) {
-        error_set(&error, ERROR_INVALID, "the call is over the %d bytes of drpc.max_buffer_size", limit);
-        return command_fail(EXIT_USAGE, error);
-    }
-    g_autoptr(Client) client = dial_any(conf, &error);
-    if (client == NULL)
-        return command_fail(EXIT_UNREACHABLE, error);
+    size_t limit = (size_t)MAX(conf_int(conf, "drpc.max_buffer_size", 0), 0);
+    g_autoptr(GByteArray) arguments = read_arguments(word, limit, &error);
+    if (arguments == NULL)
+        return command_fail(EXIT_FAILURE, error);
     g_autoptr(GBytes) result = NULL;
     const Call execute = {"execute",
                           {{.text = function}, {.bytes = arguments}},
                           {.bytes = &result},
                           .throws_drpc_failure = true};
+    if (!check_size(&execute, limit, &error))
+        return command_fail(EXIT_USAGE, error);
+    g_autoptr(Client) client = dial_any(conf, &error);
+    if (client == NULL)
+        return command_fail(EXIT_UNREACHABLE, error);
     if (client_call(client, &execute, &error))
         return print_result(result);
-    if (error->domain != CALL_ERROR)
-        return command_fail(EXIT_USAGE, error);
     return command_fail(error->code == CALL_UNREACHABLE ? EXIT_UNREACHABLE : EXIT_REFUSED, error);
 }
 
@@ -108,8 +118,5 @@ int command_call(int argc, char **argv)
         return EXIT_USAGE;
     if (operands[0] == NULL || g_strv_length(operands) > 2)
         return command_line_refuse("name a function, and give its arguments as one word");
-    g_autoptr(GError) error = NULL;
-    g_autoptr(GByteArray) arguments = read_arguments(operands[1] != NULL ? operands[1] : "", &error);
-    return arguments != NULL ? call(settings->conf, operands[0], arguments)
-                             : command_fail(EXIT_FAILURE, error);
+    return call(settings->conf, operands[0], operands[1] != NULL ? operands[1] : "");
 }

@@ -4,6 +4,7 @@
 #include "base/files.h"
 #include "base/log.h"
 #include "drpc/http.h"
+#include "drpc/need.h"
 #include "drpc/services.h"
 #include "rpc/listen.h"
 
@@ -130,8 +131,8 @@ bool drpc_start_embedded(json_object *conf, Drpc **drpc, GError **error)
     if (!conf_bool(conf, ENABLED_KEY, true))
         return true;
     const char *host = conf_string(conf, "bora.bind.address", NULL);
+    bool is_wildcard = g_str_equal(host, "::") || g_str_equal(host, "0.0.0.0");
     if (conf_length(json_object_object_get(conf, SERVERS_KEY)) == 0) {
-        bool is_wildcard = g_str_equal(host, "::") || g_str_equal(host, "0.0.0.0");
         json_object *servers = json_object_new_array();
         json_object_array_add(servers, json_object_new_string(is_wildcard ? "localhost" : host));
         json_object_object_add(conf, SERVERS_KEY, servers);
@@ -141,6 +142,14 @@ bool drpc_start_embedded(json_object *conf, Drpc **drpc, GError **error)
     if (*drpc == NULL)
         return error_set(error, cause->code, "%s; or set " ENABLED_KEY " to false", cause->message);
     log_info("drpc", "serving on %s", drpc_describe(*drpc));
+    if (!is_wildcard && !drpc_is_listed(conf, host))
+        log_warn("drpc",
+                 SERVERS_KEY
+                 " does not name %s, where this server listens, so topologies may never fetch its calls: "
+                 "remove " SERVERS_KEY
+                 ", or make it agree with bora.bind.address; or, to use other servers, set " ENABLED_KEY
+                 " to false",
+                 host);
     return true;
 }
 

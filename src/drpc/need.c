@@ -17,10 +17,27 @@ static gboolean is_drpc_spout(G_GNUC_UNUSED void *id, void *component, G_GNUC_UN
            memmem(bytes->data, bytes->len, SPOUT_CLASS, strlen(SPOUT_CLASS)) != NULL;
 }
 
+static bool is_covered_by_localhost(const char *address)
+{
+    return g_str_equal(address, "127.0.0.1") || g_str_equal(address, "::1");
+}
+
+bool drpc_is_listed(json_object *conf, const char *host)
+{
+    g_auto(GStrv) servers = conf_strings(conf, "drpc.servers");
+    for (GStrv server = servers; *server != NULL; server++)
+        if (g_str_equal(*server, host) ||
+            (g_str_equal(host, "localhost") && is_covered_by_localhost(*server)) ||
+            (g_str_equal(*server, "localhost") && is_covered_by_localhost(host)))
+            return true;
+    return false;
+}
+
 bool drpc_is_needed(const WireTopology *code, json_object *conf)
 {
-    const char *const here[] = {"localhost", "127.0.0.1", "::1", conf_string(conf, "bora.bind.address", NULL),
-                                NULL};
+    const char *const here[] = {
+        "localhost", "127.0.0.1", "::1", g_get_host_name(), conf_string(conf, "bora.bind.address", NULL),
+        NULL};
     g_auto(GStrv) servers = conf_strings(conf, "drpc.servers");
     for (GStrv server = servers; *server != NULL; server++)
         if (!g_strv_contains(here, *server))

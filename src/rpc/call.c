@@ -59,13 +59,17 @@ static bool read_refusal(const Call *call, ThriftProtocol *protocol, int id, GEr
     if (thrift_struct_read(THRIFT_STRUCT(object), protocol, error) < 0)
         return false;
     const char *message = failure->message != NULL ? failure->message : "it gave no reason";
-    if (id == 1 && call->throws_drpc_failure)
+    bool is_unknown = id == 0 && failure->type == THRIFT_APPLICATION_EXCEPTION_ERROR_UNKNOWN_METHOD;
+    if (call->throws_drpc_failure && is_unknown)
+        return call_fail(error, CALL_UNKNOWN_METHOD,
+                         "what listens there takes no DRPC calls: check drpc.port");
+    if (call->throws_drpc_failure)
         return call_fail(error, CALL_REFUSED, "the call failed: %s", message);
     if (id == 1 && call->throws_not_alive)
         return call_fail(error, CALL_NOT_FOUND, "%s", message);
     if (id == 2 && call->throws_no_key)
         return call_fail(error, CALL_NOT_FOUND, "the master has no blob '%s'", call->arguments[0].text);
-    if (id == 0 && failure->type == THRIFT_APPLICATION_EXCEPTION_ERROR_UNKNOWN_METHOD)
+    if (is_unknown)
         return call_fail(error, CALL_UNKNOWN_METHOD, "the master does not serve %s", call->method);
     if (id == 0 && g_str_has_prefix(message, CALL_STANDBY_PREFIX))
         return call_fail(error, CALL_STANDBY, "%s", message);

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import socket
+import subprocess
 import time
 
 import pytest
@@ -303,3 +304,23 @@ def test_bora_up_listens_only_where_it_is_told(bora):
 def test_security_settings_are_refused(server, option):
     result = server.bora("drpc", "-c", option, check=False)
     assert (result.returncode, option.partition("=")[0] in result.stderr) == (2, True)
+
+
+@pytest.mark.slow
+def test_bora_up_warns_if_topologies_would_dial_another_address(new_bora):
+    cluster = new_bora()
+    cluster.settings["drpc.servers"] = ["127.0.0.2"]
+    with running(cluster):
+        assert "drpc.servers does not name" in cluster.daemon_log()
+
+
+@pytest.mark.slow
+def test_bora_call_says_why_a_call_cannot_be_made(server):
+    for size in (LIMIT + 1, LIMIT + 126):
+        command = server.bora_command("call", "f", "-")
+        result = subprocess.run(
+            command, input=b"x" * size, env=server.environment, capture_output=True, check=False
+        )
+        assert b"raise drpc.max_buffer_size" in result.stderr
+    result = server.bora("call", "-c", f"drpc.port={server.drpc_invocations_port}", "f", check=False)
+    assert "check drpc.port" in result.stderr

@@ -1,4 +1,5 @@
 #include "drpc/broker.h"
+#include "drpc/need.h"
 #include "unit/scratch.h"
 #include "unit/suite.h"
 
@@ -200,6 +201,26 @@ START_TEST(closing_ends_every_wait_now_and_later)
 }
 END_TEST
 
+static const struct {
+    const char *conf;
+    const char *host;
+    bool is_listed;
+} listings[] = {
+    {"{'drpc.servers': ['localhost']}", "::1", true},
+    {"{'drpc.servers': ['far', '127.0.0.1']}", "localhost", true},
+    {"{'drpc.servers': ['192.0.2.1']}", "192.0.2.1", true},
+    {"{'drpc.servers': ['localhost']}", "192.0.2.1", false},
+    {"{'drpc.servers': ['::1']}", "127.0.0.1", false},
+    {"{'drpc.servers': ['far']}", "localhost", false},
+};
+
+START_TEST(a_server_is_found_only_where_it_listens)
+{
+    g_autoptr(json_object) conf = json_tokener_parse(listings[_i].conf);
+    ck_assert_int_eq(drpc_is_listed(conf, listings[_i].host), listings[_i].is_listed);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     tcase_add_checked_fixture(tests, start, stop);
@@ -210,4 +231,5 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_request_times_out_whether_or_not_it_was_fetched);
     tcase_add_test(tests, each_limit_names_its_setting_and_room_comes_back);
     tcase_add_test(tests, closing_ends_every_wait_now_and_later);
+    tcase_add_loop_test(tests, a_server_is_found_only_where_it_listens, 0, G_N_ELEMENTS(listings));
 }

@@ -43,6 +43,16 @@ START_TEST(only_a_result_is_success)
 }
 END_TEST
 
+START_TEST(a_drpc_server_is_never_called_a_master)
+{
+    g_autofree char *text = NULL;
+    g_autoptr(GError) error = NULL;
+    const Call call = {"m", .result.text = &text, .throws_drpc_failure = true};
+    ck_assert(!call_read(&call, failures[_i].bytes, failures[_i].size, &error));
+    ck_assert_ptr_null(strstr(error->message, "master"));
+}
+END_TEST
+
 START_TEST(a_nul_or_a_stray_byte_in_a_reply_is_replaced)
 {
     g_autofree char *text = NULL;
@@ -255,6 +265,7 @@ void add_tests(TCase *tests)
 {
     tcase_add_checked_fixture(tests, start, stop);
     tcase_add_loop_test(tests, only_a_result_is_success, 0, G_N_ELEMENTS(failures));
+    tcase_add_loop_test(tests, a_drpc_server_is_never_called_a_master, 0, G_N_ELEMENTS(failures));
     tcase_add_test(tests, a_nul_or_a_stray_byte_in_a_reply_is_replaced);
     tcase_add_test(tests, a_seed_leads_to_the_leader_but_an_address_is_kept_to);
     tcase_add_test(tests, a_dead_leader_is_named_with_its_informant);
