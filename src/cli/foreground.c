@@ -174,6 +174,14 @@ static bool prepare(Foreground *foreground, const Settings *settings, GError **e
     return foreground->jar != NULL;
 }
 
+/* The topology has the embedded ZooKeeper to itself. */
+static void let_topology_set_zookeeper(json_object *settings, json_object *conf)
+{
+    static const char *const keys[] = {ZOOKEEPER_SERVER_KEYS};
+    for (size_t i = 0; i < G_N_ELEMENTS(keys); i++)
+        json_object_object_add(settings, keys[i], conf_copy(json_object_object_get(conf, keys[i])));
+}
+
 Foreground *foreground_start(Settings *settings, Package *package, GError **error)
 {
     g_autoptr(Foreground) foreground = g_new(Foreground, 1);
@@ -182,6 +190,7 @@ Foreground *foreground_start(Settings *settings, Package *package, GError **erro
     if (!prepare(foreground, settings, error) || !make_dir(foreground, settings, error))
         return NULL;
     json_object *conf = foreground->submission->conf;
+    let_topology_set_zookeeper(settings->conf, conf);
     if (drpc_is_needed(package->code, conf) && !drpc_start_embedded(conf, &foreground->drpc, error))
         return NULL;
     foreground->supervisor = supervisor_open(

@@ -170,8 +170,26 @@ static bool carries_the_defaults(json_object *given)
     return n_found > json_object_object_length(defaults) / 2;
 }
 
-static void settle_zookeeper(Submission *submission, json_object *given)
+static void warn_of_server_keys(Submission *submission, json_object *settings, json_object *given)
 {
+    static const char *const keys[] = {ZOOKEEPER_SERVER_KEYS};
+    for (size_t i = 0; i < G_N_ELEMENTS(keys); i++) {
+        json_object *value = json_object_object_get(given, keys[i]);
+        if (value != NULL && !json_object_equal(value, json_object_object_get(settings, keys[i])))
+            g_ptr_array_add(
+                submission->warnings,
+                g_strdup_printf("a topology's %s counts only in `bora run`: for `bora up`, set it "
+                                "in the daemon's settings",
+                                keys[i]));
+    }
+}
+
+static void settle_zookeeper(Submission *submission, json_object *base, json_object *given)
+{
+    /* Null is the default, which a main may submit unawares. It must not undo the daemon's choice. */
+    if (json_object_object_get(given, ZOOKEEPER_EMBEDDED) == NULL &&
+        json_object_object_get(base, ZOOKEEPER_EMBEDDED) != NULL)
+        conf_set_bool(submission->conf, ZOOKEEPER_EMBEDDED, conf_bool(base, ZOOKEEPER_EMBEDDED, false));
     if (!carries_the_defaults(given))
         zookeeper_heed_given(submission->conf, given);
     if (conf_bool(submission->conf, ZOOKEEPER_EMBEDDED, false) && zookeeper_is_named(submission->conf))
@@ -197,7 +215,8 @@ Submission *submission_prepare_over(json_object *base, json_object *settings, co
     submission->conf = conf_copy(base);
     conf_overlay(submission->conf, given);
     impose(submission->conf, settings);
-    settle_zookeeper(submission, given);
+    settle_zookeeper(submission, base, given);
+    warn_of_server_keys(submission, settings, given);
 
     submission->graph = code_seal(wire, submission->conf, error);
     if (submission->graph == NULL || !release_check_topology(submission->graph, error))

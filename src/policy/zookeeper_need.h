@@ -7,6 +7,9 @@
 
 #define ZOOKEEPER_EMBEDDED "bora.zookeeper.embedded"
 
+/* The settings of the server itself, which all of a daemon's topologies share. */
+#define ZOOKEEPER_SERVER_KEYS "bora.zookeeper.dir", "bora.zookeeper.childopts"
+
 /* Once settings are merged, localhost:2181 that someone wrote looks like the default. So this turns the
  * embedded ZooKeeper off in `conf` if `given` has a key of that address, and does not ask for it too. Only
  * the keys of `given` count. */

@@ -34,6 +34,14 @@ static void blame(Keeper *keeper, const char *cause)
 static void on_heartbeat(void *pointer)
 {
     Keeper *keeper = pointer;
+    if (!keeper_home_is_intact(keeper->home)) {
+        g_autofree char *cause =
+            g_strdup_printf("%s was removed or replaced while in use, so Trident may repeat its transactions",
+                            keeper->home->dir);
+        blame(keeper, cause);
+        keeper_server_kill(keeper->server);
+        return;
+    }
     bool is_first = keeper->slot.state == SLOT_STARTING;
     step(keeper, SLOT_HEARTBEAT);
     if (!is_first)
@@ -77,6 +85,11 @@ static void launch(Keeper *keeper)
 {
     static const KeeperServerEvents events = {on_heartbeat, on_fatal, on_exited};
     g_autoptr(GError) error = NULL;
+    /* A new port restarts the workers, whose sessions and lifeline went with the directory. */
+    if (keeper->home != NULL && !keeper_home_is_intact(keeper->home)) {
+        g_clear_pointer(&keeper->home, keeper_home_close);
+        keeper->wanted_port = 0;
+    }
     if (keeper->home == NULL)
         keeper->home = keeper_home_open(keeper->node->settings, keeper->wanted_port, &error);
     if (keeper->home != NULL)

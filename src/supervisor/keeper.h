@@ -1,5 +1,6 @@
-/* Keeps the embedded ZooKeeper running on one port for as long as it has clients. With none it holds no
- * process, file or socket. It lives on the main context, and does what a Slot decides. */
+/* Keeps the embedded ZooKeeper running for as long as it has clients, on one port while its directory lasts.
+ * With none it holds no process, file or socket. It lives on the main context, and does what a Slot decides.
+ */
 #pragma once
 
 #include "supervisor/container.h"

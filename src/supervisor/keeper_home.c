@@ -87,6 +87,14 @@ KeeperHome *keeper_home_open(const Settings *settings, int port, GError **error)
     return g_steal_pointer(&home);
 }
 
+bool keeper_home_is_intact(const KeeperHome *home)
+{
+    struct stat held, named;
+    if (fstat(home->lifeline, &held) != 0 || stat(home->access.lifeline, &named) != 0)
+        return errno != ENOENT && errno != ENOTDIR;
+    return held.st_dev == named.st_dev && held.st_ino == named.st_ino;
+}
+
 void keeper_home_close(KeeperHome *home)
 {
     const int descriptors[] = {home->reservation, home->lifeline, home->lock};

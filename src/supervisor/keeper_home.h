@@ -23,5 +23,8 @@ typedef struct {
  * or taken, the kernel chooses one. */
 KeeperHome *keeper_home_open(const Settings *settings, int port, GError **error);
 
+/* False once its directory has been removed or replaced, after which no server or worker can use it. */
+bool keeper_home_is_intact(const KeeperHome *home);
+
 void keeper_home_close(KeeperHome *home);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(KeeperHome, keeper_home_close)

@@ -20,6 +20,8 @@
 /* EmbeddedZooKeeper.java prints these two kinds of line. All others are its log. */
 #define HEARTBEAT_LINE "bora: serving"
 #define FATAL_PREFIX "bora: fatal: "
+/* The JVM's own, for -XX:+ExitOnOutOfMemoryError. */
+#define HEAP_FULL_LINE "Terminating due to java.lang.OutOfMemoryError: Java heap space"
 
 struct KeeperServer {
     const KeeperServerEvents *events;
@@ -46,6 +48,8 @@ static void take_line(KeeperServer *server, const char *line)
         server->events->heartbeat(server->owner);
     } else if (g_str_has_prefix(line, FATAL_PREFIX)) {
         server->events->fatal(server->owner, line + strlen(FATAL_PREFIX));
+    } else if (g_str_equal(line, HEAP_FULL_LINE)) {
+        server->events->fatal(server->owner, "its heap is full: raise -Xmx in bora.zookeeper.childopts");
     } else if (server->log == NULL) {
         log_put(LOG_WARN, SOURCE, line);
     } else {

@@ -86,7 +86,7 @@ static void on_zookeeper_serving(void *pointer)
     tenant->slot.lacks_zookeeper = false;
     if (tenant->container == NULL ||
         tenant->container->zookeeper_port != keeper_access(tenant->premises->keeper)->port)
-        restart(tenant, "another program has taken its ZooKeeper's port");
+        restart(tenant, "its ZooKeeper has had to take another port");
 }
 
 /* A running worker waits for it to come back. */

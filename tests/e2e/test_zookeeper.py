@@ -3,6 +3,7 @@
 import contextlib
 import os
 import re
+import shutil
 import signal
 import socket
 from pathlib import Path
@@ -11,11 +12,12 @@ import pytest
 
 import feed
 from conftest import QUICK_JVM
+from deployment import RESOURCES
 from harness.cluster import running
 from harness.kills import workers_of
 from harness.system import is_running, kill_and_wait, processes_in, read_text, wait_for
 from harness.zookeeper import ZooKeeper
-from test_run import Run
+from test_run import FLUX, Run
 
 pytestmark = pytest.mark.slow
 
@@ -152,6 +154,17 @@ def test_an_adopted_worker_whose_port_is_taken_is_restarted(bora, deploy):
     assert txids(topology) == sorted(txids(topology))
 
 
+def test_it_starts_afresh_when_its_directory_is_removed(bora, deploy):
+    with deploy(bora, "TridentCount", feed.conf(100)) as topology:
+        await_commits(topology)
+        directory = bora.local_dir / "zookeeper"
+        shutil.rmtree(directory.rename(directory.with_name("removed")))
+        with deploy(bora, "TridentCount", feed.conf(100)) as newcomer:
+            await_commits(newcomer)
+        assert f"{directory} was removed" in bora.bora("errors", topology.name).stdout
+        topology.wait_for("the first transaction again", lambda: txids(topology).count(1) > 1)
+
+
 # ---- bora run ----
 
 
@@ -213,3 +226,20 @@ def test_a_server_that_cannot_start_says_why(start, tmp_path):
     assert re.search("the embedded ZooKeeper has failed: .*broken/version-2", bad_data.log())
     assert "Unrecognized option: -Xnonsense" in bad_option.log()
     assert not bad_data.journal() + bad_option.journal()
+
+
+def test_a_server_without_memory_names_the_setting(start):
+    run = start(bora_zookeeper_childopts="-Xms4m -Xmx4m -Dzookeeper.nio.directBufferBytes=0")
+    wait_for("the failure", lambda: "the embedded ZooKeeper has failed" in run.log())
+    assert "raise -Xmx in bora.zookeeper.childopts" in run.log()
+
+
+def test_a_run_takes_the_directory_from_its_topology(tmp_path):
+    conf = f"config: {{bora.zookeeper.embedded: true, bora.zookeeper.dir: {tmp_path / 'kept'}}}"
+    (tmp_path / "pair.yaml").write_text(FLUX + conf)
+    run = Run(tmp_path, ["--resources", RESOURCES, tmp_path / "pair.yaml"])
+    try:
+        wait_for("the server", lambda: SERVING.search(run.log()))
+    finally:
+        run.finish(signal.SIGINT)
+    assert list((tmp_path / "kept" / "version-2").glob("snapshot.*"))

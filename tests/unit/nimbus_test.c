@@ -1,7 +1,11 @@
 /* Submitting, asking and killing, and requests that no client would send. */
 #include "base/random.h"
+#include "nimbus/submission.h"
+#include "rpc/protocol.h"
 #include "unit/nimbus_rig.h"
 #include "unit/suite.h"
+
+#include <wire_storm_types.h>
 
 START_TEST(a_topology_is_stored_whole_with_what_nimbus_adds)
 {
@@ -28,6 +32,34 @@ START_TEST(a_topology_is_stored_whole_with_what_nimbus_adds)
 
     ck_assert_int_eq(truncate(path, 40), 0);
     ck_assert_ptr_null(code_load(path, conf, NULL));
+}
+END_TEST
+
+START_TEST(a_topology_does_not_undo_the_daemons_choice_of_zookeeper_unawares)
+{
+    conf_set_bool(settings->conf, "bora.zookeeper.embedded", false);
+    expect(SUBMIT("t", "{\"bora.zookeeper.embedded\":null}", SOUND), RETURNED, "");
+    g_autofree char *id = oldest_id();
+    g_autoptr(json_object) conf = master_conf(service.master, id, NULL);
+    ck_assert(!conf_bool(conf, "bora.zookeeper.embedded", true));
+}
+END_TEST
+
+START_TEST(a_topology_is_told_that_the_zookeepers_directory_is_the_daemons)
+{
+    g_autoptr(GByteArray) bytes = encode(SOUND);
+    g_autoptr(ThriftProtocol) protocol = protocol_new(bytes->data, bytes->len, NULL);
+    g_autoptr(WireTopology) wire = g_object_new(WIRE_TYPE_TOPOLOGY, NULL);
+    ck_assert_int_ge(thrift_struct_read(THRIFT_STRUCT(wire), protocol, NULL), 0);
+    conf_set_string(settings->conf, "bora.zookeeper.dir", "ours");
+
+    g_autoptr(Submission) same =
+        submission_prepare(settings->conf, "{\"bora.zookeeper.dir\":\"ours\"}", wire, NULL);
+    ck_assert_uint_eq(same->warnings->len, 0);
+    g_autoptr(Submission) other =
+        submission_prepare(settings->conf, "{\"bora.zookeeper.dir\":\"mine\"}", wire, NULL);
+    ck_assert_uint_eq(other->warnings->len, 1);
+    ck_assert_contains((char *)other->warnings->pdata[0], "bora.zookeeper.dir counts only in `bora run`");
 }
 END_TEST
 
@@ -235,6 +267,8 @@ void add_tests(TCase *tests)
 {
     tcase_add_checked_fixture(tests, set_up, tear_down);
     tcase_add_test(tests, a_topology_is_stored_whole_with_what_nimbus_adds);
+    tcase_add_test(tests, a_topology_does_not_undo_the_daemons_choice_of_zookeeper_unawares);
+    tcase_add_test(tests, a_topology_is_told_that_the_zookeepers_directory_is_the_daemons);
     tcase_add_test(tests, a_topology_lives_from_submission_to_the_end_of_its_kill);
     tcase_add_test(tests, errors_are_served_newest_first);
     tcase_add_test(tests, pages_take_what_storms_ui_sends);
