@@ -15,6 +15,12 @@ exception DrpcFailure {
   2: optional i32 kind // a Verdict of src/drpc/reply.h
 }
 
+// The same as an argument, since the generated code never frees one that is an exception.
+struct DrpcCause {
+  1: required binary message
+  2: optional i32 kind
+}
+
 service Calls {
   binary execute(1: binary name, 2: binary arguments) throws (1: DrpcFailure failure)
 }
@@ -23,5 +29,5 @@ service Invocations {
   DrpcRequest fetchRequest(1: binary name)
   void result(1: string id, 2: binary answer)
   void failRequest(1: string id)
-  void failRequestV2(1: string id, 2: DrpcFailure failure)
+  void failRequestV2(1: string id, 2: DrpcCause failure)
 }

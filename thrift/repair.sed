@@ -1,10 +1,10 @@
 # Repairs what Thrift 0.17's c_glib generator gets wrong. Run with sed -E. None of it changes the wire format.
 
-/^#include "wire_[a-z_]+\.h"$/a\
+/^#include "wire_[a-z0-9_]+\.h"$/a\
 #include "repair.h"
 
 # Finalizers do not chain up, so every object leaks.
-/^wire_[a-z_]+_finalize \(GObject \*object\)$/,/^}/ s/^}/  finalize_object (object);\n}/
+/^wire_[a-z0-9_]+_finalize \(GObject \*object\)$/,/^}/ s/^}/  finalize_object (object);\n}/
 
 # The library's exception class has the same leak.
 s/ThriftApplicationException \*xception/WireFailure *xception/
@@ -20,7 +20,7 @@ s/THRIFT_TYPE_APPLICATION_EXCEPTION/WIRE_TYPE_FAILURE/
 # Writing a map or set takes quadratic time.
 s/thrift_hash_table_get_keys/prepend_key/
 
-/^wire_[a-z_]+_read \(/,/^}/ {
+/^wire_[a-z0-9_]+_read \(/,/^}/ {
   # A set inside a map is never created, so its contents are lost.
   s/GHashTable \* (val[0-9]+) = NULL;/g_autoptr (GHashTable) \1 = new_string_set ();/
   s/g_hash_table_insert \(\(GHashTable \*\) (val[0-9]+), \(gpointer\) (_elem[0-9]+), .*/g_hash_table_add (\1, \2);/

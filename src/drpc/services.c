@@ -100,7 +100,7 @@ static gboolean fail_request(WireInvocationsIf *call, const char *id, G_GNUC_UNU
     return answer(call, id, reply_failure(VERDICT_FAILED_REQUEST, "Request failed"));
 }
 
-static gboolean fail_request_v2(WireInvocationsIf *call, const char *id, const WireDrpcFailure *failure,
+static gboolean fail_request_v2(WireInvocationsIf *call, const char *id, const WireDrpcCause *failure,
                                 GError **error)
 {
     if (failure == NULL || failure->message == NULL)

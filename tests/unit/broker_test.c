@@ -1,5 +1,7 @@
 #include "drpc/broker.h"
 #include "drpc/need.h"
+#include "drpc/services.h"
+#include "drpc/switchboard.h"
 #include "unit/scratch.h"
 #include "unit/suite.h"
 
@@ -201,6 +203,20 @@ START_TEST(closing_ends_every_wait_now_and_later)
 }
 END_TEST
 
+/* Only LeakSanitizer can fail it. No other method has a digit in its name, or takes an exception. */
+START_TEST(a_typed_failure_leaks_nothing)
+{
+    static const uint8_t call[] = "\x80\1\0\1\0\0\0\15failRequestV2\0\0\0\0"
+                                  "\13\0\1\0\0\0\1"
+                                  "7\14\0\2\13\0\1\0\0\0\3why\0\0";
+    Switchboard *board = switchboard_new(&(BrokerOptions){.first_id = FIRST_ID});
+    g_autoptr(GByteArray) reply = g_byte_array_new();
+    ck_assert(services_answer_topology(board, &(Request){.bytes = call, .size = sizeof call - 1}, reply));
+    ck_assert_mem_eq(reply->data, "\x80\1\0\2", 4);
+    switchboard_free(board);
+}
+END_TEST
+
 static const struct {
     const char *conf;
     const char *host;
@@ -231,5 +247,6 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_request_times_out_whether_or_not_it_was_fetched);
     tcase_add_test(tests, each_limit_names_its_setting_and_room_comes_back);
     tcase_add_test(tests, closing_ends_every_wait_now_and_later);
+    tcase_add_test(tests, a_typed_failure_leaks_nothing);
     tcase_add_loop_test(tests, a_server_is_found_only_where_it_listens, 0, G_N_ELEMENTS(listings));
 }
