@@ -70,6 +70,12 @@ def test_every_line_names_its_task_and_none_can_be_forged(topology):
     assert [line for line in entries if not ENTRY.match(line) or line.startswith("2031")] == []
 
 
+@pytest.mark.slow
+def test_a_logger_that_was_serialized_with_its_bolt_is_heard(topology):
+    for task in {record["task"] for record in topology.await_records(2, "turn")}:
+        topology.await_log_line(f"[INFO] talker:{task}: e2e.carried: logged by {task}")
+
+
 def test_the_logs_are_in_storms_layout_and_old_ones_go(bora, topology):
     artifacts = (worker_dir(topology) / "artifacts").resolve()
     assert read_text(artifacts / "worker.pid") == str(latest_turn(topology)["pid"])
@@ -87,6 +93,7 @@ def test_log_levels_are_set_and_reset(bora, topology):
     assert "detail" not in topology.log()
     bora.storm("set_log_level", topology.name, "-l", "e2e=DEBUG", "-l", "child=DEBUG")
     topology.await_log_line("[DEBUG] talker:", "e2e.talk: a detail")
+    topology.await_log_line("[DEBUG] talker:", "e2e.carried: a detail")
     topology.await_log_line("[DEBUG] child:", "a child's detail")
     bora.storm("set_log_level", topology.name, "-r", "e2e")
     topology.wait_for("the level to be reset", lambda: not latest_turn(topology)["debug"])

@@ -163,6 +163,10 @@ static GStrv list_options(const LaunchRequest *request, const char *storm_home, 
     add_property(options, "storm.id", context->topology_id);
     add_property(options, "storm.home", storm_home);
     add_property(options, "logfile.name", "worker.log");
+    /* One Log4j context, as on Storm. Otherwise a logger that was serialized with its component would come
+     * back in a second one, which has no appender. */
+    add_property(options, "Log4jContextSelector",
+                 "org.apache.logging.log4j.core.selector.BasicContextSelector");
     add_property(options, "logging.sensitivity",
                  conf_string(context->conf, "topology.logging.sensitivity", "S3"));
     open_packages_for_state(options, context->topology);

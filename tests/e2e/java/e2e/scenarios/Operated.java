@@ -35,7 +35,8 @@ public final class Operated implements Scenario {
         graph.setBolt("child", Graph.python("chatty_bolt.py"), Streams.of("n"), 1)
                 .shuffleGrouping("source")
                 .addConfiguration("topology.tick.tuple.freq.secs", 1);
-        graph.setBolt("talker", new Step(Streams.none(), Operated::talk), 1)
+        Logger carried = LoggerFactory.getLogger("e2e.carried");
+        graph.setBolt("talker", new Step(Streams.none(), (step, input) -> talk(step, input, carried)), 1)
                 .setNumTasks(2)
                 .allGrouping("child")
                 .addConfiguration("topology.tick.tuple.freq.secs", 1);
@@ -50,16 +51,19 @@ public final class Operated implements Scenario {
         source.collector.emit(new Values(n), n);
     }
 
-    private static void talk(Step step, Tuple input) {
+    /** {@code carried} was serialized with the bolt, as a logger in an instance field is. */
+    private static void talk(Step step, Tuple input, Logger carried) {
         int task = step.context.getThisTaskId();
         if (step.executed == 1) {
             LOG.info("logged by {}{}", task, FORGERY);
+            carried.info("logged by {}", task);
             System.out.println("printed by " + task + FORGERY);
             System.err.println("grumbled by " + task);
             Step.inBackground(() -> LOG.warn("a thread of {}", task));
             descriptor().println("written directly" + FORGERY);
         }
         LOG.debug("a detail");
+        carried.debug("a detail");
         step.journal.write("turn", "debug", LOG.isDebugEnabled(), "blobs",
                 step.context.getBlobToLastKnownVersion(), "class_path",
                 System.getProperty("java.class.path"));
