@@ -4,11 +4,13 @@ import contextlib
 import functools
 import itertools
 import re
+from collections import Counter
 
 import pytest
 
 from harness.kafka import kafka_beside
 from harness.kills import kill_repeatedly
+from harness.system import kill_and_wait
 
 TOPIC_NUMBERS = itertools.count()
 AN_HOUR_IN_MILLIS = 3_600_000
@@ -102,15 +104,18 @@ class TestPipes:
     COUNT = 200
 
     @pytest.fixture(scope="class")
-    def topic(self, cluster, new_topic):
-        return new_topic(cluster, self.COUNT)
+    @classmethod
+    def topic(cls, cluster, new_topic):
+        return new_topic(cluster, cls.COUNT)
 
     @pytest.fixture(scope="class")
-    def written(self, topic):
+    @classmethod
+    def written(cls, topic):
         return outputs(topic, "async", "sync", "forgetful")
 
     @pytest.fixture(scope="class")
-    def topology(self, cluster, deploy_on, topic, written):
+    @classmethod
+    def topology(cls, cluster, deploy_on, topic, written):
         conf = {"topology.metrics.reporters": [{"class": "e2e.kafka.OffsetReporter"}]}
         with deploy_on(cluster, "KafkaPipes", topic, conf) as topology:
             yield topology
@@ -130,7 +135,7 @@ class TestPipes:
         await_commit(topology, topic, "limited")
         topology.raise_flag("report")
         values = topology.await_records(1, "gauges")[0]["values"]
-        pattern = rf"storm\.worker\.{topology.name}-\S+\.limited\.\d+\.\d+-kafkaOffset\.{topic.name}/(.+)"
+        pattern = rf"storm\.topology\.{topology.name}-\S+\.limited\.\d+\.\d+-kafkaOffset\.{topic.name}/(.+)"
         gauges = {match[1]: value for name, value in values.items() if (match := re.fullmatch(pattern, name))}
         assert len(gauges) == 6 * (1 + topic.partitions), values
         assert (gauges["totalSpoutLag"], gauges["totalLatestCompletedOffset"]) == (0, self.COUNT)
@@ -151,6 +156,37 @@ class TestPipes:
         assert topology.await_outcomes(self.COUNT, "forgetful") == (list(range(self.COUNT)), [])
         taken = list(range(self.COUNT - 1))
         topology.wait_for("the records to be written", lambda: written["forgetful"].read() == taken)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("spout", ["opaque", "transactional"])
+def test_trident_copies_a_topic_exactly_through_a_failed_batch_and_a_worker_kill(
+    cluster, new_topic, deploy_on, spout
+):
+    count, batch, failing, held = 1000, 100, 250, 650
+    topic = new_topic(cluster, count)
+    copy = outputs(topic, "copy")["copy"]
+    conf = {
+        "e2e.spout": spout,
+        "topology.max.spout.pending": 1,
+        "topology.trident.batch.emit.interval.millis": 10,
+    }
+    with deploy_on(cluster, "KafkaTrident", topic, conf) as topology:
+        [holding] = topology.await_records(1, "holding")
+        assert sorted(copy.read()) == list(range(held // batch * batch))
+        kill_and_wait(holding["pid"])
+        topology.raise_flag("pass")
+        topology.await_records(2, "holding")
+        topology.wait_for("the whole copy", lambda: len(copy.read()) >= count)
+
+    copied = copy.read()
+    assert sorted(copied) == list(range(count))
+    assert [n // batch for n in copied] == [n // batch for n in range(count)]
+    seen = topology.records("seen")
+    assert {tuple(r["values"]) for r in seen} == {(topic.name, n % 4, n // 4, str(n), str(n)) for n in copied}
+    times = Counter(record["id"] for record in seen)
+    assert (times[failing], times[held]) == (2, 2)
+    assert {n // batch for n in times if times[n] > 1} == {failing // batch, held // batch}
 
 
 @pytest.mark.slow

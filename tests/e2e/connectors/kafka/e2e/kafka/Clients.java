@@ -54,7 +54,7 @@ public final class Clients {
         return Integer.parseInt(record.getStringByField("value"));
     }
 
-    private static String option(String key) {
+    public static String option(String key) {
         return Utils.readCommandLineOpts().get(key).toString();
     }
 }

@@ -29,29 +29,25 @@ final class Listener implements KafkaTupleListener {
 
     @Override
     public void onEmit(List<Object> values, KafkaSpoutMessageId id) {
-        record
-        ("emit", id);
+        note("emit", id);
     }
 
     @Override
     public void onAck(KafkaSpoutMessageId id) {
-        record
-        ("ack", id);
+        note("ack", id);
     }
 
     @Override
     public void onRetry(KafkaSpoutMessageId id) {
-        record
-        ("retry", id);
+        note("retry", id);
     }
 
     @Override
     public void onMaxRetryReached(KafkaSpoutMessageId id) {
-        record
-        ("abandoned", id);
+        note("abandoned", id);
     }
 
-    private void record(String kind, KafkaSpoutMessageId id) {
+    private void note(String kind, KafkaSpoutMessageId id) {
         journal.write(kind, "id", id.offset() * PARTITIONS + id.partition());
     }
 }

@@ -1,6 +1,5 @@
 package e2e.kafka;
 
-import com.codahale.metrics.MetricFilter;
 import com.codahale.metrics.MetricRegistry;
 import e2e.kit.Journal;
 import e2e.kit.Step;
@@ -8,7 +7,10 @@ import java.util.HashMap;
 import java.util.Map;
 import org.apache.storm.metrics2.reporters.StormReporter;
 
-/** Records the spout's gauges once, when the test raises the flag "report". */
+/**
+ * Records the gauges of the spout "limited" once, when the test raises the flag "report". Those of a spout
+ * with a weaker guarantee throw when they are read.
+ */
 public final class OffsetReporter implements StormReporter {
     private MetricRegistry registry;
     private Journal journal;
@@ -25,7 +27,7 @@ public final class OffsetReporter implements StormReporter {
         Step.inBackground(() -> {
             journal.await("report");
             Map<String, Object> values = new HashMap<>();
-            registry.getGauges(MetricFilter.contains("kafkaOffset"))
+            registry.getGauges((name, metric) -> name.contains(".limited.") && name.contains("kafkaOffset"))
                     .forEach((name, gauge) -> values.put(name, gauge.getValue()));
             journal.write("gauges", "values", values);
         });
