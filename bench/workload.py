@@ -65,6 +65,14 @@ class Metric:
         return f"{'>' if self.higher_is_better else '<'}{'' if self.strict else '='} {bound}"
 
 
+@dataclass(frozen=True)
+class Program:
+    """What submits a topology. Its first argument is the topology's name."""
+
+    jar: Path
+    main_class: str
+
+
 @dataclass
 class Bench:
     """What the workloads of one invocation share."""
@@ -76,7 +84,7 @@ class Bench:
 
     @cached_property
     def jar(self) -> Path:
-        return build_jar(self.scratch / "bench.jar", SOURCES / "java")
+        return build_jar(self.scratch / "bench.jar", SOURCES / "java" / "bench")
 
     def run(self, cluster: Cluster, shape: Sequence[str | Path], conf: Settings) -> Report:
         """Runs one topology to its end, and returns its meter's report once its worker is gone."""
@@ -89,11 +97,17 @@ class Bench:
         name = self.submit(cluster, shape, conf)
         report = self.await_report(cluster, name)
         yield report
+        self.end(cluster, name, report)
+
+    def end(self, cluster: Cluster, name: str, report: Report) -> None:
         cluster.kill(name)
         cluster.wait_for("the worker to end", lambda: not is_running(report["pid"]))
 
-    def submit(self, cluster: Cluster, shape: Sequence[str | Path], conf: Settings) -> str:
+    def submit(
+        self, cluster: Cluster, shape: Sequence[str | Path], conf: Settings, program: Program | None = None
+    ) -> str:
         """Returns the topology's name."""
+        program = program or Program(self.jar, "bench.Submit")
         name = f"bench{next(self.serial_numbers)}"
         meter = {
             "bench.report": str(self.scratch / name),
@@ -101,7 +115,7 @@ class Bench:
             "bench.window.millis": round(self.window_seconds * 1000),
             "bench.deliveries.per.root": 1,
         }
-        cluster.submit(self.jar, "bench.Submit", name, *shape, conf={**meter, **conf})
+        cluster.submit(program.jar, program.main_class, name, *shape, conf={**meter, **conf})
         return name
 
     def await_report(self, cluster: Cluster, name: str, extra_seconds: float = 0) -> Report:

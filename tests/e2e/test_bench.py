@@ -7,6 +7,7 @@ import pytest
 from bench.__main__ import Result
 from bench.cluster import check_outages, check_placement
 from bench.engine import check_chain, check_words
+from bench.kafka import check_records
 from bench.window import check_window
 from bench.workload import Metric, WrongResultError
 from harness.paths import ROOT
@@ -48,6 +49,15 @@ def test_a_wrong_window_is_refused(flaw):
         check_window(report | flaw)
 
 
+@pytest.mark.parametrize(
+    "flaw", [{"failed": 1}, {"received": 2}, {"received": 4}, {"out_of_sequence": 1}], ids=str
+)
+def test_a_wrong_reading_of_kafka_is_refused(flaw):
+    check_records(CHAIN, 3)
+    with pytest.raises(WrongResultError):
+        check_records(CHAIN | flaw, 3)
+
+
 def test_targets_are_judged_in_their_direction():
     rate = Metric("rate", "{}", 2.5)
     latency = Metric("latency", "{}", 1, higher_is_better=False, strict=True)
@@ -81,8 +91,9 @@ def test_a_kill_that_missed_is_refused(flaw):
         ("engine", ["chain", "words", "unacked", "multilang", "latency"]),
         ("cluster", ["chain", "scheduling"]),
         pytest.param("cluster", ["recovery", "failover"], marks=pytest.mark.slow),
+        pytest.param("api", ["kafka"], marks=pytest.mark.slow),
     ],
-    ids=["engine", "cluster", "cluster-faults"],
+    ids=["engine", "cluster", "cluster-faults", "kafka"],
 )
 def test_the_workloads_give_right_results_at_full_load(suite, workloads):
     options = ["--only", "bora", "--rounds", "1", "--warmup", "0.5", "--window", "1.5"]
