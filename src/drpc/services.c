@@ -28,7 +28,7 @@ static WireDrpcFailure *to_failure(Reply *reply)
 {
     WireDrpcFailure *failure = g_object_new(WIRE_TYPE_DRPC_FAILURE, NULL);
     failure->message = to_wire(reply);
-    failure->kind = reply->verdict < VERDICT_UNTYPED ? reply->verdict : VERDICT_INTERNAL_ERROR;
+    failure->kind = (gint32)(reply->verdict < VERDICT_UNTYPED ? reply->verdict : VERDICT_INTERNAL_ERROR);
     failure->__isset_kind = reply->verdict != VERDICT_UNTYPED;
     return failure;
 }

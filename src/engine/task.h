@@ -82,20 +82,20 @@ struct Task {
     Nanos tick_period; /* 0 for none */
     uint64_t capacity; /* the credit of all the channels that lead to it */
     Channel *channels;
-    uint32_t n_channels;
     Route *routes;
+    uint32_t n_channels;
     uint32_t n_routes;
     uint32_t *stream_routes; /* stream i has the routes from [i] up to [i + 1] */
 
     /* Any thread. */
     Meter *meters;                /* see meter.h for their order */
-    atomic_bool observed;         /* its emits go to the engine's on_emit */
     _Atomic double event_percent; /* of its emits, for the event log */
+    atomic_bool observed;         /* its emits go to the engine's on_emit */
     atomic_bool has_errand;
     atomic_uint errors; /* that its host has reported */
     Stopwatch stalls[STALL_NONE];
-    atomic_uint pending;     /* a spout's trees, when its lane last looked */
     atomic_uchar *pressures; /* of each channel; Java maps this array */
+    atomic_uint pending;     /* a spout's trees, when its lane last looked */
     atomic_uint overdrawn;   /* channels at that pressure or above */
     atomic_uint swamped;
     atomic_uint turn;           /* how many tuples or polls its lane gives it at a time */
