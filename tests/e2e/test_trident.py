@@ -130,6 +130,16 @@ def test_the_late_failure_of_a_replaced_attempt_loses_nothing(cluster, deploy):
     assert noted(topology, "total")[-1] == [LENGTH - 20 if cluster.name == "Storm" else LENGTH]
 
 
+def test_a_success_is_announced_only_once_it_cannot_be_replayed(cluster, deploy):
+    """On Storm a kill at that moment replays the batch, whose starting point the spout has just deleted."""
+    with deploy(cluster, "TridentSuccess", feed.conf(LENGTH)) as topology:
+        announced = topology.await_records(3, "announced")[:3]
+    assert [record["txid"] for record in announced] == [1, 2, 3]
+    assert [record["stored"] for record in announced] == (
+        [None, 2, 3] if cluster.name == "Storm" else [2, 3, 4]
+    )
+
+
 @pytest.mark.slow
 def test_a_commit_that_the_spout_refuses_is_replayed_by_the_same_worker(bora, deploy):
     with deploy(bora, "TridentRefusal", feed.conf(0)) as topology:

@@ -16,8 +16,8 @@ import org.apache.storm.trident.topology.TridentBoltExecutor;
 import org.apache.storm.tuple.Tuple;
 
 /**
- * Shields Trident's own components from two late messages that they mishandle. Either can come on Storm too,
- * but exact time-outs and links that hold their tuples make them likelier. All other components pass
+ * Shields Trident's own components from three ill-timed messages. Each can come on Storm too, but exact
+ * time-outs and links that hold their tuples make the late ones likelier. All other components pass
  * unwrapped.
  */
 final class TridentGuards {
@@ -37,11 +37,16 @@ final class TridentGuards {
     /**
      * Keeps back the failure of an attempt that has been replaced. On hearing of it, the coordinator would
      * replay that batch but not those after it, so an opaque spout would lose or repeat records.
+     *
+     * <p>Also delays a batch's success until the coordinator has stored it. On hearing of it an opaque spout
+     * deletes where that batch began, so after a kill in between it would start again from nothing.
      */
     private static final class Coordinator implements ISpout {
         private static final long serialVersionUID = 1;
         private final ISpout spout;
         private final transient NavigableMap<Long, Object> latestAttempts = new TreeMap<>();
+        private transient SpoutOutputCollector collector;
+        private transient List<Object> unsentSuccess;
 
         Coordinator(ISpout spout) {
             this.spout = spout;
@@ -49,18 +54,29 @@ final class TridentGuards {
 
         @Override
         public void open(Map<String, Object> conf, TopologyContext context, SpoutOutputCollector collector) {
+            this.collector = collector;
             spout.open(conf, context, new SpoutOutputCollector(collector) {
                 @Override
                 public List<Integer> emit(String stream, List<Object> values, Object messageId) {
-                    if (values.get(0) instanceof TransactionAttempt attempt) {
-                        latestAttempts.put(attempt.getTransactionId(), attempt);
-                        if (stream.equals(MasterBatchCoordinator.SUCCESS_STREAM_ID)) {
-                            latestAttempts.headMap(attempt.getTransactionId(), true).clear();
-                        }
+                    sendSuccess();
+                    TransactionAttempt attempt = (TransactionAttempt) values.get(0);
+                    if (stream.equals(MasterBatchCoordinator.SUCCESS_STREAM_ID)) {
+                        latestAttempts.headMap(attempt.getTransactionId(), true).clear();
+                        unsentSuccess = values;
+                        return List.of();
                     }
+                    latestAttempts.put(attempt.getTransactionId(), attempt);
                     return super.emit(stream, values, messageId);
                 }
             });
+        }
+
+        /** The coordinator stores a success before its next emit, and before its `ack` returns. */
+        private void sendSuccess() {
+            if (unsentSuccess != null) {
+                collector.emit(MasterBatchCoordinator.SUCCESS_STREAM_ID, unsentSuccess);
+                unsentSuccess = null;
+            }
         }
 
         @Override
@@ -73,6 +89,7 @@ final class TridentGuards {
         @Override
         public void ack(Object messageId) {
             spout.ack(messageId);
+            sendSuccess();
         }
 
         @Override
