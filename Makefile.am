@@ -4,7 +4,7 @@ AM_CPPFLAGS = -D_GNU_SOURCE -I$(top_srcdir)/src $(patsubst -I%,-isystem %,$(DEPS
 	-isystem $(JAVA_HOME)/include -isystem $(JAVA_HOME)/include/linux
 AM_CFLAGS = -std=c17 -pthread -Wall -Wextra -Werror -Wshadow -Wstrict-prototypes -Wmissing-prototypes \
 	-Wformat=2 -Wno-format-nonliteral $(SANITIZER_FLAGS)
-CORE_LIBS = libcore.a libwire.a $(DEPS_LIBS) -lm
+CORE_LIBS = libcore.a libwire.a libbora.a $(DEPS_LIBS) -lm
 
 bin_PROGRAMS =
 noinst_LIBRARIES = libcore.a
@@ -21,6 +21,7 @@ dist-hook:
 include src/base/Makefile.inc
 include src/topology/Makefile.inc
 include src/tuple/Makefile.inc
+include multilang/Makefile.inc
 include src/engine/Makefile.inc
 include src/host/Makefile.inc
 include src/policy/Makefile.inc

@@ -12,6 +12,7 @@ AC_SUBST([ARFLAGS])
 AM_PROG_AR
 AC_PROG_RANLIB
 AC_PROG_SED
+AC_CHECK_TOOL([OBJCOPY], [objcopy], [objcopy])
 AC_C_BIGENDIAN([AC_MSG_ERROR([Bora needs a little-endian machine])], [:])
 
 PKG_CHECK_MODULES([DEPS],

@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from bench import api, engine, operations
+from bench import api, engine, native, operations
 from bench import cluster as cluster_suite
 from bench.workload import STORM_TUNINGS, Bench, Metric, Workload
 from harness.cluster import Cluster, Settings, running
@@ -20,6 +20,7 @@ SUITES: Mapping[str, Sequence[Workload]] = {
     "operations": operations.WORKLOADS,
     "cluster": cluster_suite.WORKLOADS,
     "api": api.WORKLOADS,
+    "native": native.WORKLOADS,
 }
 ROW = "{:<36}{:>14}{:>14}{:>8}{:>12}  {}"
 

@@ -7,6 +7,7 @@ import subprocess
 import time
 from collections import Counter
 from collections.abc import Sequence
+from pathlib import Path
 
 from bench.workload import SOURCES, Bench, Metric, Report, Workload, WrongResultError
 from harness.cluster import Cluster, Settings
@@ -74,12 +75,25 @@ def chain(bench: Bench, cluster: Cluster, tuning: Settings) -> list[float]:
     return [rate(check_chain(bench.run(cluster, ["chain"], {**ACKED, **tuning})))]
 
 
-def words(bench: Bench, cluster: Cluster, tuning: Settings) -> list[float]:
-    sentences = make_sentences()
+def write_sentences(bench: Bench) -> Path:
     text = bench.scratch / "sentences.txt"
-    text.write_text("".join(" ".join(sentence) + "\n" for sentence in sentences))
+    text.write_text("".join(" ".join(sentence) + "\n" for sentence in make_sentences()))
+    return text
+
+
+def submit_words(bench: Bench, cluster: Cluster, tuning: Settings) -> str:
     conf = {**ACKED, **tuning, "bench.deliveries.per.root": WORDS_PER_SENTENCE}
-    return [rate(check_words(bench.run(cluster, ["words", text], conf), sentences))]
+    return bench.submit(cluster, ["words", write_sentences(bench)], conf)
+
+
+def finish_words(bench: Bench, cluster: Cluster, name: str) -> Report:
+    report = bench.await_report(cluster, name)
+    bench.end(cluster, name, report)
+    return check_words(report, make_sentences())
+
+
+def words(bench: Bench, cluster: Cluster, tuning: Settings) -> list[float]:
+    return [rate(finish_words(bench, cluster, submit_words(bench, cluster, tuning)))]
 
 
 def unacked(bench: Bench, cluster: Cluster, tuning: Settings) -> list[float]:
@@ -89,7 +103,11 @@ def unacked(bench: Bench, cluster: Cluster, tuning: Settings) -> list[float]:
 def multilang(bench: Bench, cluster: Cluster, tuning: Settings) -> list[float]:
     relay = bench.scratch / "relay"
     subprocess.run(["gcc", "-O2", "-Wall", "-Wextra", "-o", relay, SOURCES / "relay.c"], check=True)
-    report = bench.run(cluster, ["shell-chain", relay], {**ACKED, **tuning})
+    return shell_chain(bench, cluster, tuning, [relay])
+
+
+def shell_chain(bench: Bench, cluster: Cluster, tuning: Settings, relay: Sequence[str | Path]) -> list[float]:
+    report = bench.run(cluster, ["shell-chain", *relay], {**ACKED, **tuning})
     # With batching on, Storm never flushes the last batch of a ShellBolt's reader thread. Refusing that run
     # would take away Storm's better figure. Bora runs without the setting, and so without the allowance.
     batch_size = int(str(tuning.get("topology.producer.batch.size", 0)))

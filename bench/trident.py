@@ -1,6 +1,14 @@
 """Trident's word count. Both ZooKeepers are Storm's own server, and sync each write to the same disk."""
 
-from bench.engine import PER_SECOND, PROMPT_SCHEDULING, WORDS_PER_SENTENCE, check_words, make_sentences, rate
+from bench.engine import (
+    PER_SECOND,
+    PROMPT_SCHEDULING,
+    WORDS_PER_SENTENCE,
+    check_words,
+    make_sentences,
+    rate,
+    write_sentences,
+)
 from bench.workload import Bench, Metric, Workload
 from harness.cluster import Cluster, Settings
 
@@ -13,12 +21,8 @@ UNTHROTTLED: Settings = {
 
 
 def trident_words(bench: Bench, cluster: Cluster, tuning: Settings) -> list[float]:
-    sentences = make_sentences()
-    text = bench.scratch / "sentences.txt"
-    text.write_text("".join(" ".join(sentence) + "\n" for sentence in sentences))
-    return [
-        rate(check_words(bench.run(cluster, ["trident-words", text], {**UNTHROTTLED, **tuning}), sentences))
-    ]
+    report = bench.run(cluster, ["trident-words", write_sentences(bench)], {**UNTHROTTLED, **tuning})
+    return [rate(check_words(report, make_sentences()))]
 
 
 WORKLOAD = Workload(

@@ -108,19 +108,23 @@ class Bench:
     ) -> str:
         """Returns the topology's name."""
         program = program or Program(self.jar, "bench.Submit")
+        name, meter = self.new_topology()
+        cluster.submit(program.jar, program.main_class, name, *shape, conf={**meter, **conf})
+        return name
+
+    def new_topology(self) -> tuple[str, Settings]:
+        """A name, and the settings of its meter."""
         name = f"bench{next(self.serial_numbers)}"
-        meter = {
+        return name, {
             "bench.report": str(self.scratch / name),
             "bench.warmup.millis": round(self.warmup_seconds * 1000),
             "bench.window.millis": round(self.window_seconds * 1000),
             "bench.deliveries.per.root": 1,
         }
-        cluster.submit(program.jar, program.main_class, name, *shape, conf={**meter, **conf})
-        return name
 
-    def await_report(self, cluster: Cluster, name: str, extra_seconds: float = 0) -> Report:
+    def await_report(self, cluster: Cluster, name: str, extra_seconds: float = 0, suffix: str = "") -> Report:
         seconds = self.warmup_seconds + self.window_seconds + extra_seconds
-        report: Report = json.loads(self._await_file(cluster, name, "the report", name, seconds))
+        report: Report = json.loads(self._await_file(cluster, name, "the report", name + suffix, seconds))
         return report
 
     def await_pid(self, cluster: Cluster, name: str, component: str) -> int:

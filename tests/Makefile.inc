@@ -50,6 +50,10 @@ check_PROGRAMS += tests/unit/net_test
 check_PROGRAMS += tests/unit/threads_test
 check_PROGRAMS += tests/unit/multilang_test
 check_PROGRAMS += tests/unit/events_test
+check_PROGRAMS += tests/unit/records_test
+check_PROGRAMS += tests/unit/sdk_test
+check_PROGRAMS += tests/unit/sdk_state_test
+check_PROGRAMS += tests/unit/native_test
 check_PROGRAMS += tests/unit/figures_test
 check_PROGRAMS += tests/unit/statistics_test
 

@@ -4,12 +4,14 @@ libcore_a_SOURCES += \
 	src/base/chore.c src/base/chore.h \
 	src/base/clock.h \
 	src/base/conf.c src/base/conf.h \
+	src/base/elf.c src/base/elf.h \
 	src/base/error.c src/base/error.h \
 	src/base/files.c src/base/files.h \
 	src/base/gist.c src/base/gist.h \
 	src/base/gzip.c src/base/gzip.h \
 	src/base/log.c src/base/log.h \
 	src/base/log_file.c src/base/log_file.h \
+	src/base/memory.c src/base/memory.h \
 	src/base/random.h \
 	src/base/settings.c src/base/settings.h \
 	src/base/settings_table.c src/base/settings_table.h src/base/settings.def \

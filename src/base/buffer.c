@@ -1,25 +1,27 @@
 #include "base/buffer.h"
 
-#include <glib.h>
+#include "base/memory.h"
+
+#include <assert.h>
 
 void buffer_grow(Buffer *buffer, size_t extra)
 {
-    size_t capacity = MAX(buffer->capacity, 64);
+    size_t capacity = buffer->capacity > 0 ? buffer->capacity : 64;
     while (capacity - buffer->length < extra)
         capacity *= 2;
-    buffer->data = g_realloc(buffer->data, capacity);
+    buffer->data = memory_resize(buffer->data, capacity);
     buffer->capacity = capacity;
 }
 
 void buffer_clear(Buffer *buffer)
 {
-    g_free(buffer->data);
+    free(buffer->data);
     *buffer = (Buffer){0};
 }
 
 void buffer_discard(Buffer *buffer, size_t count)
 {
-    g_assert(count <= buffer->length);
+    assert(count <= buffer->length);
     buffer->length -= count;
     if (count > 0 && buffer->length > 0)
         memmove(buffer->data, buffer->data + count, buffer->length);

@@ -170,3 +170,13 @@ void conf_set_string(json_object *conf, const char *key, const char *value)
 {
     json_object_object_add(conf, key, json_object_new_string(value));
 }
+
+void conf_add_number(json_object *object, const char *key, double amount)
+{
+    double sum = json_object_get_double(json_object_object_get(object, key)) + amount;
+    if (!isfinite(sum))
+        return;
+    bool is_whole = fabs(sum) < 0x1p53 && sum == (double)(int64_t)sum;
+    json_object_object_add(object, key,
+                           is_whole ? json_object_new_int64((int64_t)sum) : json_object_new_double(sum));
+}

@@ -52,3 +52,6 @@ GStrv conf_strings(json_object *conf, const char *key);
 void conf_set_bool(json_object *conf, const char *key, bool value);
 void conf_set_int(json_object *conf, const char *key, int64_t value);
 void conf_set_string(json_object *conf, const char *key, const char *value);
+
+/* Adds to a member, which starts at 0. A sum that JSON cannot hold leaves it as it was. */
+void conf_add_number(json_object *object, const char *key, double amount);

@@ -146,3 +146,10 @@ char *files_make_temporary_dir(const char *prefix, GError **error)
     error_from_errno(error, "cannot make a directory in %s (set TMPDIR to another)", parent);
     return NULL;
 }
+
+GBytes *files_map(const char *path)
+{
+    g_autoptr(GMappedFile) file =
+        g_file_test(path, G_FILE_TEST_IS_REGULAR) ? g_mapped_file_new(path, false, NULL) : NULL;
+    return file != NULL ? g_mapped_file_get_bytes(file) : NULL;
+}

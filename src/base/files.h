@@ -37,3 +37,6 @@ GString *files_read_gzip(const char *path, GError **error);
 /* A new private directory under $TMPDIR, whose name starts with `prefix`. The caller frees its absolute path.
  */
 char *files_make_temporary_dir(const char *prefix, GError **error);
+
+/* The bytes of a regular file, mapped; or NULL. */
+GBytes *files_map(const char *path);

@@ -23,4 +23,5 @@ bora_SOURCES += src/cli/nimbus.c
 bora_SOURCES += src/cli/call.c src/cli/drpc.c
 bora_SOURCES += src/cli/up.c
 bora_SOURCES += src/cli/check.c
+bora_SOURCES += src/cli/new.c
 bora_LDADD = $(CORE_LIBS)

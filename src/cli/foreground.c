@@ -4,15 +4,18 @@
 #include "base/files.h"
 #include "drpc/drpc.h"
 #include "drpc/need.h"
+#include "host/native/builtins.h"
 #include "nimbus/submission.h"
 #include "policy/zookeeper_need.h"
 #include "store/blobs.h"
 #include "supervisor/supervisor.h"
+#include "topology/command.h"
 
 #include <fcntl.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#include <wire_storm_types.h>
 
 #define DIR_PREFIX "bora-run-"
 #define SLOT 6700 /* only a name: nothing listens on it */
@@ -25,6 +28,7 @@ struct Foreground {
     char *directives;
     char *dir;
     int lock;
+    Terminal terminal;
     Supervisor *supervisor;
     Drpc *drpc; /* NULL unless the topology needs it */
 };
@@ -77,6 +81,40 @@ static bool make_dir(Foreground *foreground, Settings *settings, GError **error)
     point_at(&settings->log_dir, foreground->dir, "logs");
     point_at(&settings->artifacts_dir, settings->log_dir, "workers-artifacts");
     return true;
+}
+
+/* ---- What the worker borrows ---- */
+
+static int lendable_copy(int fd)
+{
+    return fcntl(fd, F_DUPFD_CLOEXEC, LINK_TERMINAL_FD + LINK_TERMINAL_FDS);
+}
+
+static gboolean writes_to_stdout(G_GNUC_UNUSED void *id, void *bolt, G_GNUC_UNUSED void *nothing)
+{
+    const WireCode *code = ((const WireComponent *)bolt)->code;
+    g_auto(GStrv) command =
+        code->__isset_shell ? command_unfold(code->shell->program, code->shell->script) : NULL;
+    return command != NULL && builtins_write_to_stdout(command);
+}
+
+int foreground_reserve_output(const Package *package)
+{
+    if (g_hash_table_find(package->code->bolts, writes_to_stdout, NULL) == NULL)
+        return -1;
+    int output = lendable_copy(STDOUT_FILENO);
+    dup2(STDERR_FILENO, STDOUT_FILENO);
+    return output;
+}
+
+/* Before the package's resources are packed, if they will be. */
+static Terminal lend_terminal(const Package *package, int data_output)
+{
+    int dir = open(package->resources_dir != NULL ? package->resources_dir : ".", O_PATH | O_CLOEXEC);
+    Terminal terminal = {lendable_copy(STDIN_FILENO), data_output, dir >= 0 ? lendable_copy(dir) : -1};
+    if (dir >= 0)
+        close(dir);
+    return terminal;
 }
 
 /* ---- In place of a master ---- */
@@ -182,10 +220,11 @@ static void let_topology_set_zookeeper(json_object *settings, json_object *conf)
         json_object_object_add(settings, keys[i], conf_copy(json_object_object_get(conf, keys[i])));
 }
 
-Foreground *foreground_start(Settings *settings, Package *package, GError **error)
+Foreground *foreground_start(Settings *settings, Package *package, int data_output, GError **error)
 {
     g_autoptr(Foreground) foreground = g_new(Foreground, 1);
-    *foreground = (Foreground){.package = package, .lock = -1};
+    *foreground =
+        (Foreground){.package = package, .lock = -1, .terminal = lend_terminal(package, data_output)};
     zookeeper_heed_given(settings->conf, settings->origins);
     if (!prepare(foreground, settings, error) || !make_dir(foreground, settings, error))
         return NULL;
@@ -199,7 +238,7 @@ Foreground *foreground_start(Settings *settings, Package *package, GError **erro
         error);
     if (foreground->supervisor == NULL)
         return NULL;
-    supervisor_use_console(foreground->supervisor, STDERR_FILENO);
+    supervisor_use_console(foreground->supervisor, STDERR_FILENO, foreground->terminal);
     assign(foreground, true);
     return g_steal_pointer(&foreground);
 }
@@ -232,6 +271,8 @@ void foreground_stop(Foreground *foreground)
         files_remove(foreground->dir);
     if (foreground->lock >= 0)
         close(foreground->lock);
+    close(foreground->terminal.input);
+    close(foreground->terminal.dir);
     g_free(foreground->dir);
     g_free(foreground->directives);
     g_free(foreground->id);

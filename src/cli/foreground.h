@@ -7,9 +7,13 @@
 
 typedef struct Foreground Foreground;
 
-/* Validates the topology, and starts its worker. Borrows both arguments, and points the settings' directories
+/* If the topology writes to standard output, returns another descriptor for that, and sends all that this
+ * process prints to standard error. Otherwise returns -1. */
+int foreground_reserve_output(const Package *package);
+
+/* Validates the topology, and starts its worker. Borrows the arguments, and points the settings' directories
  * at its own. The error is ERROR_INVALID if the topology is at fault. */
-Foreground *foreground_start(Settings *settings, Package *package, GError **error);
+Foreground *foreground_start(Settings *settings, Package *package, int data_output, GError **error);
 
 /* The worker's answer to "components", or NULL while there is none. The caller owns both results. */
 json_object *foreground_figures(Foreground *foreground);

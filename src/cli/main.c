@@ -35,6 +35,7 @@ static const struct {
     {"kill", command_kill, "Remove topologies"},
     {"config", command_config, "Show the settings in effect"},
     {"check", command_check, "Check a topology without running it"},
+    {"new", command_new, "Start a project of spouts and bolts in C"},
 };
 
 static void print_usage(FILE *out)

@@ -1,4 +1,5 @@
-/* `bora run`: watches a topology in the foreground until it is told to stop, its time is up or it fails. */
+/* `bora run`: watches a topology in the foreground until it is told to stop, its time is up, its input
+ * ends or it fails. */
 #include "cli/commands.h"
 
 #include "base/clock.h"
@@ -7,6 +8,8 @@
 #include "cli/output.h"
 #include "cli/screen.h"
 #include "cli/tally.h"
+
+#include <poll.h>
 
 #define LOOK_EVERY_MS 100
 #define SHOW_EVERY SECOND
@@ -22,7 +25,8 @@ typedef struct {
 typedef struct {
     RunOptions options;
     Foreground *foreground;
-    Screen *screen; /* NULL with --json */
+    Screen *screen;  /* NULL with --json, or if the topology has standard output */
+    int data_output; /* that, or -1 */
     unsigned n_signals;
 
     json_object *latest; /* the worker's figures; NULL until it has given some */
@@ -85,6 +89,8 @@ static bool look(Run *run, Nanos now)
 /* Returns false if nobody is reading. */
 static bool show(Run *run, Nanos now)
 {
+    if (run->data_output >= 0)
+        return poll(&(struct pollfd){.fd = run->data_output}, 1, 0) <= 0;
     if (run->screen == NULL || now < run->show_at)
         return output_linger(0);
     run->show_at = now + SHOW_EVERY;
@@ -101,6 +107,8 @@ static bool advance(Run *run)
     Nanos now = clock_now();
     bool is_still = look(run, now);
     if (!show(run, now) || (run->failure != NULL && !run->options.keep_going) || run->n_signals > 1)
+        return false;
+    if (conf_bool(run->latest, "drained", false))
         return false;
     if (run->drain_by != NEVER)
         return !is_still && now < run->drain_by;
@@ -151,9 +159,10 @@ static int run_package(const RunOptions *options, Settings *settings, Package *p
 {
     Run run = {.options = *options, .show_at = NEVER, .end_at = NEVER, .drain_by = NEVER};
     command_catch_signals(count_event, &run.n_signals);
-    run.screen = options->json ? NULL : screen_open();
+    run.data_output = foreground_reserve_output(package);
+    run.screen = options->json || run.data_output >= 0 ? NULL : screen_open();
     g_autoptr(GError) error = NULL;
-    run.foreground = foreground_start(settings, package, &error);
+    run.foreground = foreground_start(settings, package, run.data_output, &error);
     if (run.foreground != NULL)
         watch(&run);
     g_clear_pointer(&run.foreground, foreground_stop);
@@ -203,7 +212,8 @@ int command_run(int argc, char **argv)
     const CommandSpec spec = {
         .name = "run",
         .operands = "FILE.yaml | FILE.jar MAIN [ARGUMENT]...",
-        .summary = "Runs one topology in the foreground, with no daemon, until Ctrl-C.",
+        .summary =
+            "Runs one topology in the foreground, with no daemon, until Ctrl-C or the end of its input.",
         .details = "What follows a main class is for that class, so put options first.\n"
                    "The log goes to standard error. The exit status is 1 if a component failed.\n\n"
                    "Example: bora run --for 10s wordcount.jar org.example.WordCount",

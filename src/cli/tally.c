@@ -69,8 +69,21 @@ static void blend(json_object *sum, json_object *part, const char *key, const ch
                           (figure_of(sum, key) * before + figure_of(part, key) * more) / (before + more));
 }
 
+static void add_metrics(json_object *sum, json_object *metrics)
+{
+    if (!json_object_is_type(metrics, json_type_object))
+        return;
+    if (json_object_object_get(sum, "metrics") == NULL)
+        json_object_object_add(sum, "metrics", json_object_new_object());
+    json_object_iter metric;
+    json_object_object_foreachC (metrics, metric)
+        conf_add_number(json_object_object_get(sum, "metrics"), metric.key,
+                        json_object_get_double(metric.val));
+}
+
 static void add_part(json_object *sum, json_object *part)
 {
+    add_metrics(sum, json_object_object_get(part, "metrics"));
     blend(sum, part, "busy", "counted_executors");
     blend(sum, part, "latency_ms", "recent_samples");
     output_set_figure(sum, "per_second", figure_of(sum, "per_second") + figure_of(part, "per_second"));
@@ -121,10 +134,10 @@ json_object *tally_sum(json_object *topology, json_object *earlier)
 
 json_object *tally_json(json_object *components)
 {
-    static const char *const keys[] = {"id",       "spout",   "tasks",       "counted_tasks", "executors",
-                                       "executed", "emitted", "transferred", "acked",         "failed",
-                                       "pending",  "queued",  "per_second",  "latency_ms",    "busy",
-                                       "restarts", "failure", NULL};
+    static const char *const keys[] = {
+        "id",          "spout",    "tasks",   "counted_tasks", "executors", "executed",   "emitted",
+        "transferred", "acked",    "failed",  "pending",       "queued",    "per_second", "latency_ms",
+        "busy",        "restarts", "failure", "metrics",       NULL};
     json_object *list = json_object_new_array();
     for (size_t i = 0; i < json_object_array_length(components); i++)
         json_object_array_add(list, output_pick(json_object_array_get_idx(components, i), keys));
@@ -150,6 +163,27 @@ static void add_figures(Table *table, json_object *component)
     table_add(table, "%.0f%%", 100 * figure_of(component, "busy"));
 }
 
+/* Empty if no component has any. */
+static char *metrics_table(json_object *components)
+{
+    static const char *const headings[] = {"COMPONENT", "METRIC", ">VALUE", NULL};
+    g_autoptr(Table) table = table_new(headings);
+    bool has_any = false;
+    for (size_t i = 0; i < conf_length(components); i++) {
+        json_object *component = json_object_array_get_idx(components, i);
+        json_object *metrics = json_object_object_get(component, "metrics");
+        json_object_iter metric;
+        if (json_object_is_type(metrics, json_type_object))
+            json_object_object_foreachC (metrics, metric) {
+                table_add(table, "%s", conf_string(component, "id", ""));
+                table_add(table, "%s", metric.key);
+                table_add(table, "%.15g", json_object_get_double(metric.val));
+                has_any = true;
+            }
+    }
+    return has_any ? table_text(table) : g_strdup("");
+}
+
 char *tally_table(json_object *components)
 {
     static const char *const headings[] = {"COMPONENT", ">TASKS",  ">EXECUTED", ">EMITTED",
@@ -169,7 +203,9 @@ char *tally_table(json_object *components)
         for (const char *const *left = headings + 2; counted == 0 && *left != NULL; left++)
             table_add(table, "-");
     }
-    return table_text(table);
+    g_autofree char *counts = table_text(table);
+    g_autofree char *metrics = metrics_table(components);
+    return g_strconcat(counts, metrics[0] != '\0' ? "\n" : "", metrics, NULL);
 }
 
 char *tally_text(json_object *answer, json_object *earlier)

@@ -1,6 +1,7 @@
 libcore_a_SOURCES += \
 	src/engine/border.c src/engine/border.h \
 	src/engine/channel.c src/engine/channel.h \
+	src/engine/drain.c src/engine/drain.h \
 	src/engine/engine.c src/engine/engine.h \
 	src/engine/events.c src/engine/events.h \
 	src/engine/flow.c src/engine/flow.h \

@@ -1,9 +1,12 @@
 #include "engine/task.h"
 
+#include "base/conf.h"
 #include "engine/engine.h"
 #include "engine/flusher.h"
 
 #define MOST_SPARES 32
+#define MOST_MEASURES 256
+#define LONGEST_MEASURE_NAME 200
 
 Task *task_new(Engine *engine, const Component *component, uint32_t id)
 {
@@ -34,6 +37,9 @@ void task_free(Task *task)
     tracker_clear(&task->spout.tracker);
     pthread_cond_destroy(&task->relieved);
     pthread_mutex_destroy(&task->lock);
+    for (size_t i = 0; i < BUFFER_COUNT(&task->measures, Measure); i++)
+        g_free(BUFFER_ITEMS(&task->measures, Measure)[i].name);
+    buffer_clear(&task->measures);
     g_free(task->meters);
     g_free(task->restarts.cause);
     g_free(task->channels);
@@ -156,6 +162,32 @@ Restarts task_restarts(Task *task)
     copy.cause = g_strdup(copy.cause);
     pthread_mutex_unlock(&task->lock);
     return copy;
+}
+
+bool task_set_measure(Task *task, Span name, double value)
+{
+    g_autofree char *valid = g_utf8_make_valid(name.start, (gssize)MIN(name.length, LONGEST_MEASURE_NAME));
+    pthread_mutex_lock(&task->lock);
+    size_t count = BUFFER_COUNT(&task->measures, Measure);
+    size_t place = 0;
+    while (place < count && !g_str_equal(BUFFER_ITEMS(&task->measures, Measure)[place].name, valid))
+        place++;
+    if (place < count)
+        BUFFER_ITEMS(&task->measures, Measure)[place].value = value;
+    else if (place < MOST_MEASURES)
+        *BUFFER_PUSH(&task->measures, Measure) = (Measure){g_steal_pointer(&valid), value};
+    pthread_mutex_unlock(&task->lock);
+    return place < MOST_MEASURES;
+}
+
+void task_add_measures(Task *task, json_object *totals)
+{
+    pthread_mutex_lock(&task->lock);
+    for (size_t i = 0; i < BUFFER_COUNT(&task->measures, Measure); i++) {
+        const Measure *measure = BUFFER_ITEMS(&task->measures, Measure) + i;
+        conf_add_number(totals, measure->name, measure->value);
+    }
+    pthread_mutex_unlock(&task->lock);
 }
 
 bool task_await_relief(Task *task)

@@ -52,12 +52,13 @@ typedef struct {
     uint32_t max_pending;
     bool limit_is_implied; /* the user set none; cleared once that has been logged */
     Tracker tracker;
-    Buffer notes;     /* taken from the mailbox */
-    Buffer outcomes;  /* for the host to deliver */
-    size_t delivered; /* of those */
-    bool owed_poll;   /* outcomes came last: they must not starve polling */
-    bool active;      /* as its code was last told */
-    Nanos last_emit;  /* or its activation */
+    Buffer notes;      /* taken from the mailbox */
+    Buffer outcomes;   /* for the host to deliver */
+    size_t delivered;  /* of those */
+    bool owed_poll;    /* outcomes came last: they must not starve polling */
+    bool active;       /* as its code was last told */
+    bool has_finished; /* its input has ended, and no tree has failed since */
+    Nanos last_emit;   /* or its activation */
     Nanos poll_at;
 } SpoutState;
 
@@ -67,6 +68,12 @@ typedef struct {
     char *cause;         /* of the latest, in one line */
     Nanos looping_until; /* it has been dying young, and will not have proved itself before this */
 } Restarts;
+
+/* A number that a task's code has named. */
+typedef struct {
+    char *name;
+    double value;
+} Measure;
 
 struct Task {
     /* Fixed before any lane starts. */
@@ -92,7 +99,9 @@ struct Task {
     _Atomic double event_percent; /* of its emits, for the event log */
     atomic_bool observed;         /* its emits go to the engine's on_emit */
     atomic_bool has_errand;
-    atomic_uint errors; /* that its host has reported */
+    atomic_bool is_spent;     /* a spout that has finished, and whose every tree has ended */
+    atomic_bool is_entrusted; /* its host has passed on tuples that its code has yet to get through */
+    atomic_uint errors;       /* that its host has reported */
     Stopwatch stalls[STALL_NONE];
     atomic_uchar *pressures; /* of each channel; Java maps this array */
     atomic_uint pending;     /* a spout's trees, when its lane last looked */
@@ -110,6 +119,7 @@ struct Task {
     Batch *spares;
     uint32_t n_spares;
     Restarts restarts;
+    Buffer measures;
 
     /* Its lane's. */
     bool started;
@@ -150,6 +160,12 @@ uint64_t task_queued(Task *task);
 /* The cause is copied both ways. */
 void task_restarted(Task *task, const char *cause, Nanos looping_until);
 Restarts task_restarts(Task *task);
+
+/* Returns false if the name is new, and the task has too many. */
+bool task_set_measure(Task *task, Span name, double value);
+
+/* Adds each of the task's measures to the member of that name in `totals`. */
+void task_add_measures(Task *task, json_object *totals);
 
 /* Blocks while the task is swamped. Returns false if the engine stopped first. Hold no lock that its outbox
  * needs. */

@@ -160,8 +160,11 @@ static bool next_for_spout(Task *task, Nanos now, Work *work, Nanos *deadline)
         if (polls_first && next_poll(task, now, work, deadline))
             return true;
     }
-    if (spout->outcomes.length == 0)
+    if (spout->outcomes.length == 0) {
+        if (spout->has_finished)
+            atomic_store(&task->is_spent, tracker_pending(&spout->tracker) == 0);
         return false;
+    }
     work->outcomes = BUFFER_ITEMS(&spout->outcomes, Outcome) + spout->delivered;
     work->count = (uint32_t)MIN(BUFFER_COUNT(&spout->outcomes, Outcome) - spout->delivered, FLOW_MAX_BATCH);
     return offer(work, WORK_OUTCOMES);
@@ -181,8 +184,10 @@ static void spout_told(SpoutState *spout, uint32_t count)
 {
     /* After a fail it may have something to replay. */
     for (uint32_t i = 0; i < count; i++) {
-        if (BUFFER_ITEMS(&spout->outcomes, Outcome)[spout->delivered + i].kind != OUTCOME_ACKED)
+        if (BUFFER_ITEMS(&spout->outcomes, Outcome)[spout->delivered + i].kind != OUTCOME_ACKED) {
             spout->poll_at = 0;
+            spout->has_finished = false;
+        }
     }
     spout->delivered += count;
     if (spout->delivered == BUFFER_COUNT(&spout->outcomes, Outcome)) {
@@ -257,4 +262,17 @@ void work_done(const Work *work, uint32_t used, bool ran_dry, Nanos now)
 void work_cap_turns(Task *task, uint32_t cap)
 {
     task->turn_cap = CLAMP(cap, 1, FLOW_MAX_BATCH);
+}
+
+void work_rest(Task *task, Nanos until)
+{
+    task->spout.poll_at = until;
+    task->spout.has_finished = false;
+    atomic_store(&task->is_spent, false);
+}
+
+void work_finish(Task *task)
+{
+    task->spout.poll_at = NEVER;
+    task->spout.has_finished = true;
 }

@@ -43,3 +43,9 @@ void work_done(const Work *work, uint32_t used, bool ran_dry, Nanos now);
 
 /* For a host whose turns only hand tuples on: how many its component really takes in about FLOW_LATENCY. */
 void work_cap_turns(Task *task, uint32_t cap);
+
+/* After work_done: the spout is not polled before `until`, unless a tree fails. 0 ends a rest. */
+void work_rest(Task *task, Nanos until);
+
+/* The same for good, since its input has ended. */
+void work_finish(Task *task);

@@ -1,18 +1,27 @@
 libcore_a_SOURCES += \
+	src/host/handshake.c src/host/handshake.h \
+	src/host/trace.c src/host/trace.h \
 	src/host/jvm/jvm_host.c src/host/jvm/jvm_host.h \
 	src/host/jvm/natives.c src/host/jvm/natives.h \
 	src/host/jvm/plan.c src/host/jvm/plan.h \
 	src/host/jvm/release.c src/host/jvm/release.h \
+	src/host/native/builtins.c src/host/native/builtins.h \
+	src/host/native/crash.c src/host/native/crash.h \
+	src/host/native/guest.c src/host/native/guest.h \
+	src/host/native/jsonl.c \
+	src/host/native/library.c src/host/native/library.h \
+	src/host/native/lines.c \
+	src/host/native/native_host.c src/host/native/native_host.h \
+	src/host/native/port.c \
 	src/host/shell/bolt.c \
 	src/host/shell/child.c src/host/shell/child.h \
 	src/host/shell/dialogue.c src/host/shell/dialogue.h \
 	src/host/shell/frames.c src/host/shell/frames.h \
-	src/host/shell/handshake.c src/host/shell/handshake.h \
 	src/host/shell/process.c src/host/shell/process.h \
+	src/host/shell/records.c \
 	src/host/shell/shell_host.c src/host/shell/shell_host.h \
 	src/host/shell/spout.c \
 	src/host/shell/stderr_log.c src/host/shell/stderr_log.h \
-	src/host/shell/trace.c src/host/shell/trace.h \
 	src/host/shell/window.c src/host/shell/window.h \
 	src/worker/figures.c src/worker/figures.h \
 	src/worker/taps.c src/worker/taps.h \

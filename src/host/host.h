@@ -1,6 +1,7 @@
 /* What a worker tells the hosts that run users' code, and how they answer. */
 #pragma once
 
+#include "base/buffer.h"
 #include "base/clock.h"
 #include "topology/layout.h"
 
@@ -12,6 +13,13 @@ typedef struct {
     GStrv options; /* for JNI_CreateJavaVM, -Djava.class.path included */
 } JvmLaunch;
 
+/* Descriptors that `bora run` lends its worker; each is -1 in any other. */
+typedef struct {
+    int input;  /* its standard input */
+    int output; /* its standard output, if the topology was seen to write there */
+    int dir;    /* the folder of the topology's own files */
+} Terminal;
+
 /* The worker owns this and all that it points to, for as long as any host lives. */
 typedef struct {
     const Topology *topology;
@@ -20,13 +28,15 @@ typedef struct {
     const char *code_file;     /* stormcode.ser: the user's StormTopology, as gzipped Thrift */
     const char *resources_dir; /* the jar's resources/, unpacked; it always exists */
     const char *pid_dir;
+    const char *worker_dir;
     const char *node_id;
     const char *hostname;
     int port;
     const Layout *layout;     /* the first; it has no sites if this worker runs every task */
     const char *bind_address; /* where to listen for the topology's other workers */
     json_object *directives;  /* the first (see worker/link.h) */
-    Nanos stop_limit;         /* from the order to stop until the worker is killed */
+    Terminal terminal;
+    Nanos stop_limit; /* from the order to stop until the worker is killed */
 
     /* Called at most once, before any lane starts. The worker owns the result. */
     const JvmLaunch *(*jvm_launch)(void *worker, GError **error);
@@ -43,7 +53,7 @@ typedef struct {
 /* The TaskRange of each of this worker's executors, system ones included, in order. The caller owns it. */
 GArray *host_executors(const HostContext *context);
 
-/* A multilang component's program. */
+/* A multilang component's program, or a C component's library. */
 typedef struct {
     GStrv argv;
     GStrv environment; /* name, value, name, ...; may be NULL */
@@ -58,3 +68,7 @@ struct Host {
     /* The engine has stopped: waits, until about `deadline`, for the components to clean up. */
     void (*finish)(Host *host, Nanos deadline);
 };
+
+/* For `finish`: joins the pthread_t in `threads` until `deadline`, and empties it. Returns whether all ended.
+ */
+bool host_join(Buffer *threads, Nanos deadline);

@@ -1,12 +1,15 @@
 #include "package/programs.h"
 
+#include "base/files.h"
 #include "base/suggest.h"
+#include "host/native/builtins.h"
+#include "host/native/library.h"
 #include "package/archive.h"
 
 #include <elf.h>
-#include <stdio.h>
 
 #define MAX_FIRST_LINE 256
+#define MAX_LIBRARY_BYTES ((size_t)512 * 1024 * 1024)
 
 struct Programs {
     const Package *package;
@@ -48,8 +51,9 @@ void programs_free(Programs *programs)
     g_free(programs);
 }
 
-/* The start of a file that is named from the resources folder, or NULL if a worker would find none. */
-static char *read_start(const Package *package, const char *name)
+/* A file that is named from the resources folder, or NULL if a worker would find none. One in a jar is cut to
+ * `most` bytes. */
+static GBytes *read_resource(const Package *package, const char *name, size_t most)
 {
     g_autofree char *entry = g_canonicalize_filename(name, "/" ARCHIVE_RESOURCES);
     bool is_absolute = g_path_is_absolute(name);
@@ -58,16 +62,20 @@ static char *read_start(const Package *package, const char *name)
     g_autofree char *path = is_absolute || package->resources_dir != NULL
                                 ? g_canonicalize_filename(name, package->resources_dir)
                                 : NULL;
-    FILE *file = path != NULL && g_file_test(path, G_FILE_TEST_IS_REGULAR) ? fopen(path, "re") : NULL;
-    if (file != NULL) {
-        char start[MAX_FIRST_LINE];
-        size_t length = fread(start, 1, sizeof start, file);
-        fclose(file);
-        return g_strndup(start, length);
-    }
-    GString *text =
-        package->jar != NULL && !is_absolute ? archive_read(package->jar, entry + 1, MAX_FIRST_LINE) : NULL;
-    return text != NULL ? g_string_free(text, false) : NULL;
+    GBytes *bytes = path != NULL ? files_map(path) : NULL;
+    if (bytes != NULL)
+        return bytes;
+    GString *text = package->jar != NULL && !is_absolute ? archive_read(package->jar, entry + 1, most) : NULL;
+    return text != NULL ? g_string_free_to_bytes(text) : NULL;
+}
+
+static char *read_start(const Package *package, const char *name)
+{
+    g_autoptr(GBytes) bytes = read_resource(package, name, MAX_FIRST_LINE);
+    if (bytes == NULL)
+        return NULL;
+    size_t size = g_bytes_get_size(bytes);
+    return g_strndup(size > 0 ? g_bytes_get_data(bytes, NULL) : "", MIN(size, MAX_FIRST_LINE));
 }
 
 static void refuse_file(const Subject *subject, const char *name)
@@ -146,12 +154,33 @@ static const char *find_script(GStrv arguments)
     return NULL;
 }
 
+static void check_library(const Subject *subject, GStrv command)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(GBytes) library = NULL;
+    if (builtins_are_named_by(command))
+        builtins_check(command, &error);
+    else if ((library = read_resource(subject->programs->package, command[0], MAX_LIBRARY_BYTES)) != NULL)
+        library_check(library, command[0], &error);
+    else
+        refuse_file(subject, command[0]);
+    if (error != NULL)
+        problems_error(subject->programs->problems, subject->place, "'%s': %s", subject->component,
+                       error->message);
+}
+
 void programs_check(const Programs *programs, const char *component, const char *place, GStrv command)
 {
     if (command[0] == NULL || command[0][0] == '\0')
         return; /* sealing refuses it */
     Subject subject = {programs, component, place};
     GStrv words = skip_env(command);
+    if (library_is_named_by(words)) {
+        check_library(&subject, words);
+        if (words != command)
+            problems_error(programs->problems, place, "'%s': " LIBRARY_HAS_NO_ENVIRONMENT, component);
+        return;
+    }
     if (strchr(words[0], '/') != NULL && !g_path_is_absolute(words[0])) {
         check_own_program(&subject, words[0]);
         return;

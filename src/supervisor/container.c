@@ -126,6 +126,17 @@ static int make_listener(const Container *container, GError **error)
     return listener;
 }
 
+static void lend_terminal(posix_spawn_file_actions_t *files, Terminal terminal)
+{
+    const int lent[LINK_TERMINAL_FDS] = {terminal.input, terminal.output, terminal.dir};
+    for (int i = 0; i < LINK_TERMINAL_FDS; i++) {
+        if (lent[i] >= 0)
+            posix_spawn_file_actions_adddup2(files, lent[i], LINK_TERMINAL_FD + i);
+        else
+            posix_spawn_file_actions_addopen(files, LINK_TERMINAL_FD + i, "/dev/null", O_RDONLY, 0);
+    }
+}
+
 static bool spawn(Container *container, const Node *node, int listener, GStrv environment, GError **error)
 {
     const char *program = node->program;
@@ -140,7 +151,10 @@ static bool spawn(Container *container, const Node *node, int listener, GStrv en
     posix_spawn_file_actions_adddup2(&files, log, STDOUT_FILENO);
     posix_spawn_file_actions_adddup2(&files, log, STDERR_FILENO);
     posix_spawn_file_actions_adddup2(&files, listener, LINK_LISTENER_FD);
-    posix_spawn_file_actions_addclosefrom_np(&files, LINK_LISTENER_FD + 1);
+    if (node->console >= 0)
+        lend_terminal(&files, node->terminal);
+    posix_spawn_file_actions_addclosefrom_np(&files,
+                                             LINK_TERMINAL_FD + (node->console >= 0 ? LINK_TERMINAL_FDS : 0));
     posix_spawn_file_actions_addchdir_np(&files, container->dir);
 
     sigset_t none, all;

@@ -3,6 +3,7 @@
 
 #include "base/log_file.h"
 #include "base/settings.h"
+#include "host/host.h"
 #include "worker/link.h"
 #include "worker/manifest.h"
 
@@ -16,6 +17,7 @@ typedef struct {
     char *program;     /* the bora executable */
     char *workers_dir; /* free of symbolic links */
     int console;       /* -1 unless the topology runs in the foreground */
+    Terminal terminal; /* for a worker in the foreground; numbered above those that it inherits them as */
 } Node;
 
 /* What a worker is to run. All is borrowed. */

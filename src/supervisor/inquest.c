@@ -3,6 +3,8 @@
 #include "base/error.h"
 #include "base/gist.h"
 #include "base/log.h"
+#include "host/native/crash.h"
+#include "worker/output.h"
 
 #include <errno.h>
 
@@ -105,10 +107,30 @@ static void log_death(const Inquest *inquest, const Container *container, const 
              container->log_file);
 }
 
+/* The worker could leave only a file, so its log gets the report from here. */
+static void hear_of_crash(Inquest *inquest, const Container *container)
+{
+    g_auto(Crash) crash = {0};
+    if (!crash_read(container->dir, &crash))
+        return;
+    if (inquest->premises->node.console >= 0) {
+        log_error(crash.source, "%s", crash.report);
+    } else {
+        g_autoptr(LogFile) log = log_file_new(container->log_file, container->log_limits);
+        if (container->output >= 0)
+            output_drain(container->output, log);
+        g_autoptr(GString) entry = log_format(LOG_ERROR, crash.source, crash.report);
+        log_file_append(log, entry->str, entry->len);
+    }
+    inquest_report(inquest, crash.component, crash.report);
+    inquest_blame(inquest, crash.component, crash.headline);
+}
+
 void inquest_exited(Inquest *inquest, const Container *container, const char *components, const char *how,
                     bool was_asked_to)
 {
     g_autofree char *ending = g_strdup_printf("the worker, pid %d, %s", container->pid, how);
+    hear_of_crash(inquest, container);
     if (was_asked_to) {
         log_info(SOURCE, "%s: %s", inquest->topology_id, ending);
     } else if (inquest->cause != NULL) {

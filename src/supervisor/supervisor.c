@@ -226,8 +226,9 @@ Supervisor *supervisor_open(const Settings *settings, const Upstream *upstream, 
     return g_steal_pointer(&supervisor);
 }
 
-void supervisor_use_console(Supervisor *supervisor, int console)
+void supervisor_use_console(Supervisor *supervisor, int console, Terminal terminal)
 {
+    supervisor->premises.node.terminal = terminal;
     supervisor->premises.node.console = console;
     g_clear_handle_id(&supervisor->log_cleanup, g_source_remove);
 }

@@ -15,7 +15,7 @@ Supervisor *supervisor_open(const Settings *settings, const Upstream *upstream, 
 
 /* For a topology in the foreground, before the first assignment: workers write to `console`, which is
  * borrowed, instead of to their logs, and stop if this process dies. */
-void supervisor_use_console(Supervisor *supervisor, int console);
+void supervisor_use_console(Supervisor *supervisor, int console, Terminal terminal);
 
 const Node *supervisor_node(const Supervisor *supervisor);
 

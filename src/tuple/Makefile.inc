@@ -5,4 +5,4 @@ libcore_a_SOURCES += \
 	src/tuple/json_read.c src/tuple/json_read.h \
 	src/tuple/json_write.c src/tuple/json_write.h \
 	src/tuple/unicode.h \
-	src/tuple/value.h
+	src/tuple/value.c src/tuple/value.h

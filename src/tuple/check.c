@@ -1,7 +1,5 @@
 #include "tuple/check.h"
 
-#include <glib.h>
-
 /* Readers take a character's length from its first byte. */
 static bool has_whole_characters(Span text)
 {
@@ -23,7 +21,7 @@ static bool looks_like_number(Span number)
     return number.length > 0;
 }
 
-static bool value_is_sound(const Value *value, size_t room, unsigned depth);
+static bool is_sound(const Value *value, size_t room, unsigned depth);
 
 static bool items_are_sound(const Value *container, unsigned depth)
 {
@@ -33,14 +31,14 @@ static bool items_are_sound(const Value *container, unsigned depth)
     const Value *end = value_next(container);
     const Value *item = value_first(container);
     for (uint64_t i = 0; i < (uint64_t)value_count(container) << is_map; i++, item = value_next(item)) {
-        if (!value_is_sound(item, (size_t)(end - item), depth + 1) ||
+        if (!is_sound(item, (size_t)(end - item), depth + 1) ||
             (is_map && i % 2 == 0 && item->type != VALUE_TEXT))
             return false;
     }
     return item == end;
 }
 
-static bool value_is_sound(const Value *value, size_t room, unsigned depth)
+static bool is_sound(const Value *value, size_t room, unsigned depth)
 {
     if (room == 0 || value->type > VALUE_MAP || (value->type >= VALUE_TEXT && room < 1 + sizeof(uint32_t)) ||
         value_size(value) > room)
@@ -50,6 +48,11 @@ static bool value_is_sound(const Value *value, size_t room, unsigned depth)
     if (value->type == VALUE_BIG_INTEGER || value->type == VALUE_DECIMAL)
         return looks_like_number(value_span(value));
     return value->type < VALUE_LIST || items_are_sound(value, depth);
+}
+
+bool value_is_sound(const Value *value, size_t room)
+{
+    return is_sound(value, room, 0);
 }
 
 static bool anchors_are_sound(const Batch *batch, const Row *row)
@@ -68,7 +71,7 @@ bool batch_is_sound(const Batch *batch)
         const Value *values = batch_values(batch, row);
         size_t size = end - row->offset;
         if (!batch->is_kryo &&
-            (values->type != VALUE_LIST || !value_is_sound(values, size, 0) || value_size(values) != size))
+            (values->type != VALUE_LIST || !value_is_sound(values, size) || value_size(values) != size))
             return false;
         end = row->offset;
     }

@@ -2,15 +2,14 @@
 
 #include "tuple/unicode.h"
 
-#include <glib.h>
+#include <locale.h>
 #include <math.h>
+#include <stdlib.h>
 
 /* Storm's parser keeps longer decimals exact. */
 #define LONGEST_DOUBLE 18
 /* Java's BigDecimal holds its scale in 32 bits. */
 #define LONGEST_EXPONENT 9
-/* Up to here, comparing every two keys of a map is quicker than hashing them. */
-#define SMALL_MAP 16
 
 typedef struct {
     const char *cursor;
@@ -42,16 +41,16 @@ static bool accept(Reader *reader, char expected)
 
 /* Text */
 
-/* Copies the non-ASCII character at `cursor`, and returns the place after it. */
-static const char *copy_character(const char *cursor, const char *end, Buffer *out)
+static bool is_digit(char character)
 {
-    gunichar point = g_utf8_get_char_validated(cursor, end - cursor);
-    if (point > 0x10FFFF) {
-        unicode_append(out, 0xFFFD);
-        return cursor + 1;
-    }
-    unicode_append(out, point);
-    return g_utf8_next_char(cursor);
+    return character >= '0' && character <= '9';
+}
+
+/* -1 if it is none. */
+static int hex_digit(char character)
+{
+    int lower = character | 0x20;
+    return is_digit(character) ? character - '0' : lower >= 'a' && lower <= 'f' ? lower - 'a' + 10 : -1;
 }
 
 /* The unit of the \uXXXX at `cursor`, or -1. */
@@ -61,7 +60,7 @@ static int32_t escaped_unit(const char *cursor, const char *end)
         return -1;
     int32_t unit = 0;
     for (int i = 2; i < 6; i++) {
-        int digit = g_ascii_xdigit_value(cursor[i]);
+        int digit = hex_digit(cursor[i]);
         if (digit < 0)
             return -1;
         unit = unit * 16 + digit;
@@ -128,7 +127,7 @@ static bool read_quoted(Reader *reader)
         if (*stop == quote)
             break;
         if (*stop != '\\')
-            reader->cursor = copy_character(stop, reader->end, reader->out);
+            reader->cursor += unicode_copy_character(reader->out, stop, (size_t)(reader->end - stop));
         else if (!read_escape(reader))
             return false;
     }
@@ -154,19 +153,14 @@ static Span take_word(Reader *reader)
 static void put_bare_text(Span word, Buffer *out)
 {
     size_t text = value_begin(out, VALUE_TEXT);
-    for (const char *cursor = word.start, *end = cursor + word.length; cursor < end;) {
-        if ((uint8_t)*cursor < 0x80)
-            buffer_append_byte(out, (uint8_t)*cursor++);
-        else
-            cursor = copy_character(cursor, end, out);
-    }
+    unicode_append_valid(out, word.start, word.length);
     value_end(out, text);
 }
 
 static size_t skip_digits(Span word, size_t *place)
 {
     size_t start = *place;
-    while (*place < word.length && g_ascii_isdigit(word.start[*place]))
+    while (*place < word.length && is_digit(word.start[*place]))
         ++*place;
     return *place - start;
 }
@@ -189,6 +183,16 @@ static void put_integer(Span word, size_t digits, Buffer *out)
         value_put_span(out, VALUE_BIG_INTEGER, word);
     else
         value_put_integer(out, (int64_t)(negative ? -magnitude : magnitude));
+}
+
+double json_read_double(const char *number)
+{
+    locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
+    locale_t before = uselocale(plain);
+    double result = strtod(number, NULL);
+    uselocale(before);
+    freelocale(plain);
+    return result;
 }
 
 /* Returns false, having put nothing, if `word` is not a number. */
@@ -222,26 +226,21 @@ static bool put_number(Span word, Buffer *out)
     } else {
         char text[LONGEST_DOUBLE + 1] = {0};
         memcpy(text, word.start, word.length);
-        value_put(out, VALUE_DOUBLE, &(double){g_ascii_strtod(text, NULL)}, 8);
+        value_put(out, VALUE_DOUBLE, &(double){json_read_double(text)}, 8);
     }
     return true;
-}
-
-static bool word_is(Span word, const char *text)
-{
-    return word.length == strlen(text) && memcmp(word.start, text, word.length) == 0;
 }
 
 static bool read_bare(Reader *reader)
 {
     Span word = take_word(reader);
-    if (word_is(word, "null"))
+    if (span_is(word, "null"))
         value_put(reader->out, VALUE_NULL, NULL, 0);
-    else if (word_is(word, "false"))
+    else if (span_is(word, "false"))
         value_put(reader->out, VALUE_FALSE, NULL, 0);
-    else if (word_is(word, "true"))
+    else if (span_is(word, "true"))
         value_put(reader->out, VALUE_TRUE, NULL, 0);
-    else if (word_is(word, "NaN"))
+    else if (span_is(word, "NaN"))
         value_put(reader->out, VALUE_FLOAT, &(float){NAN}, 4);
     else if (!put_number(word, reader->out))
         put_bare_text(word, reader->out);
@@ -249,57 +248,6 @@ static bool read_bare(Reader *reader)
 }
 
 /* Containers */
-
-static gboolean same_key(const void *one, const void *other)
-{
-    return value_word(one, 0) == value_word(other, 0) && memcmp(one, other, value_size(one)) == 0;
-}
-
-static unsigned hash_key(const void *key)
-{
-    Span text = value_span(key);
-    unsigned hash = 2166136261U;
-    for (size_t i = 0; i < text.length; i++)
-        hash = (hash ^ (uint8_t)text.start[i]) * 16777619U;
-    return hash;
-}
-
-static bool may_repeat_a_key(const Value *map, uint32_t count)
-{
-    if (count > SMALL_MAP)
-        return true;
-    const Value *keys[SMALL_MAP];
-    for (uint32_t i = 0; i < count; i++) {
-        keys[i] = i == 0 ? value_first(map) : value_next(value_next(keys[i - 1]));
-        for (uint32_t j = 0; j < i; j++) {
-            if (same_key(keys[i], keys[j]))
-                return true;
-        }
-    }
-    return false;
-}
-
-/* Keeps the last pair with each key in the unfinished map at `offset`, and returns how many pairs remain. */
-static uint32_t drop_repeated_keys(Buffer *out, size_t offset, uint32_t count)
-{
-    g_autoptr(GHashTable) last = g_hash_table_new(hash_key, same_key);
-    const Value *first = value_first(value_at(out, offset));
-    const Value *end = value_at(out, out->length);
-    for (const Value *key = first; key < end; key = value_next(value_next(key)))
-        g_hash_table_add(last, (void *)key);
-    if (g_hash_table_size(last) == count)
-        return count;
-
-    Buffer kept = {0};
-    for (const Value *key = first; key < end; key = value_next(value_next(key))) {
-        if (g_hash_table_lookup(last, key) == key)
-            buffer_append(&kept, key, value_size(key) + value_size(value_next(key)));
-    }
-    out->length = (size_t)((const uint8_t *)first - out->data);
-    buffer_append(out, kept.data, kept.length);
-    buffer_clear(&kept);
-    return g_hash_table_size(last);
-}
 
 static bool read_key(Reader *reader)
 {
@@ -325,9 +273,9 @@ static bool read_container(Reader *reader, ValueType type, char closer)
         if (!accept(reader, ',') && peek(reader) != closer)
             return false;
     }
-    if (type == VALUE_MAP && may_repeat_a_key(value_at(reader->out, offset), count))
-        count = drop_repeated_keys(reader->out, offset, count);
     value_end_container(reader->out, offset, count);
+    if (type == VALUE_MAP)
+        value_drop_repeated_keys(reader->out, offset);
     reader->depth--;
     return true;
 }

@@ -12,3 +12,6 @@
 /* Appends the value at the start of `json` to `out`, and returns how many bytes it took. Returns 0, and
  * leaves `out` as it was, if no whole value stands there. */
 size_t json_read(Span json, Buffer *out);
+
+/* strtod, whatever the locale. */
+double json_read_double(const char *number);

@@ -3,7 +3,6 @@
 #include "tuple/unicode.h"
 
 #include <float.h>
-#include <glib.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -60,13 +59,15 @@ void json_write_text(Span text, Buffer *out)
 
 void json_write_as_ascii(const char *json, Buffer *out)
 {
-    g_autofree char *valid = g_utf8_make_valid(json, -1);
-    for (const uint8_t *cursor = (const uint8_t *)valid; *cursor != '\0';) {
+    Buffer valid = {0};
+    unicode_append_valid(&valid, json, strlen(json) + 1);
+    for (const uint8_t *cursor = valid.data; *cursor != '\0';) {
         if (*cursor < 0x80)
             buffer_append_byte(out, *cursor++);
         else
             write_escape(&cursor, out);
     }
+    buffer_clear(&valid);
 }
 
 /* A positive number as 0.DIGITS times ten to the `point`. */
@@ -80,18 +81,19 @@ static Decimal shortest_decimal(double number, bool is_float)
 {
     /* Fewer digits than the type always preserves show up as trailing zeros, except in subnormal numbers. */
     int precision = number < (is_float ? FLT_MIN : DBL_MIN) ? 2 : is_float ? FLT_DIG : DBL_DIG;
-    char text[G_ASCII_DTOSTR_BUF_SIZE];
+    /* Written and read back in the same locale, whose decimal point may take several bytes. */
+    char text[64];
     for (;; precision++) {
-        char format[16];
-        (void)snprintf(format, sizeof format, "%%.%de", precision - 1);
-        double back = g_ascii_strtod(g_ascii_formatd(text, sizeof text, format, number), NULL);
+        (void)snprintf(text, sizeof text, "%.*e", precision - 1, number);
+        double back = strtod(text, NULL);
         if (precision == DBL_DECIMAL_DIG || (is_float ? (float)back == (float)number : back == number))
             break;
     }
 
     Decimal decimal = {.digits = {text[0]}, .count = precision};
-    memcpy(decimal.digits + 1, text + 2, (size_t)precision - 1);
-    decimal.point = (int)g_ascii_strtoll(text + precision + 2, NULL, 10) + 1;
+    const char *exponent = strrchr(text, 'e');
+    memcpy(decimal.digits + 1, exponent - (precision - 1), (size_t)precision - 1);
+    decimal.point = (int)strtol(exponent + 1, NULL, 10) + 1;
     while (decimal.count > 1 && decimal.digits[decimal.count - 1] == '0')
         decimal.count--;
     return decimal;
@@ -100,7 +102,7 @@ static Decimal shortest_decimal(double number, bool is_float)
 /* Writes the digits with a point after `point` of them, and at least one digit on each side. */
 static void write_digits(const Decimal *decimal, int point, Buffer *out)
 {
-    for (int i = MIN(point - 1, 0); i < MAX(decimal->count, point + 1); i++) {
+    for (int i = point > 0 ? 0 : point - 1; i < decimal->count || i <= point; i++) {
         if (i == point)
             buffer_append_byte(out, '.');
         buffer_append_byte(out, i >= 0 && i < decimal->count ? (uint8_t)decimal->digits[i] : '0');

@@ -47,3 +47,54 @@ static inline void unicode_append(Buffer *out, uint32_t point)
     while (trailing-- > 0)
         buffer_append_byte(out, (uint8_t)(0x80 | (point >> (6 * trailing) & 0x3F)));
 }
+
+/* How many bytes the well-formed character at the start of `text` takes, or 0. `size` is at least 1. */
+static inline size_t unicode_character_length(const char *text, size_t size, bool takes_surrogates)
+{
+    static const uint32_t least[] = {0, 0x80, 0x800, 0x10000};
+    uint32_t point = (uint8_t)text[0];
+    if (point < 0x80)
+        return 1;
+    size_t trailing = point >= 0xF0 ? 3 : point >= 0xE0 ? 2 : 1;
+    if (point < 0xC0 || point > 0xF7 || trailing >= size)
+        return 0;
+    point &= 0x3FU >> trailing;
+    for (size_t i = 1; i <= trailing; i++) {
+        if (((uint8_t)text[i] & 0xC0) != 0x80)
+            return 0;
+        point = point << 6 | ((uint8_t)text[i] & 0x3F);
+    }
+    bool is_surrogate = unicode_is_high_surrogate(point) || unicode_is_low_surrogate(point);
+    return point >= least[trailing] && point <= 0x10FFFF && (takes_surrogates || !is_surrogate) ? 1 + trailing
+                                                                                                : 0;
+}
+
+/* How many of the first bytes are well-formed. */
+static inline size_t unicode_valid_length(const char *text, size_t size, bool takes_surrogates)
+{
+    size_t valid = 0;
+    for (size_t length = 1; valid < size && length > 0; valid += length)
+        length = unicode_character_length(text + valid, size - valid, takes_surrogates);
+    return valid;
+}
+
+/* Copies the character at the start of `text`, or else puts U+FFFD for its first byte. Returns how many bytes
+ * it took. */
+static inline size_t unicode_copy_character(Buffer *out, const char *text, size_t size)
+{
+    size_t length = unicode_character_length(text, size, false);
+    if (length > 0)
+        buffer_append(out, text, length);
+    else
+        unicode_append(out, 0xFFFD);
+    return length > 0 ? length : 1;
+}
+
+/* Appends anyone's bytes as UTF-8. */
+static inline void unicode_append_valid(Buffer *out, const char *text, size_t size)
+{
+    size_t done = unicode_valid_length(text, size, false);
+    buffer_append(out, text, done);
+    while (done < size)
+        done += unicode_copy_character(out, text + done, size - done);
+}

@@ -36,6 +36,8 @@ typedef enum {
 /* Lists and maps nest no deeper than this, which bounds every recursion over a value. */
 #define VALUE_MAX_DEPTH 400
 
+#define VALUE_CONTAINER_HEADER 9
+
 /* The first byte of a packed value. */
 typedef struct {
     uint8_t type;
@@ -45,6 +47,27 @@ typedef struct {
     const char *start;
     size_t length;
 } Span;
+
+static inline Span span_of(const char *text)
+{
+    return (Span){text, strlen(text)};
+}
+
+static inline bool span_is(Span span, const char *text)
+{
+    return span.length == strlen(text) && memcmp(span.start, text, span.length) == 0;
+}
+
+static inline Span buffer_span(const Buffer *buffer)
+{
+    return (Span){buffer->data != NULL ? (const char *)buffer->data : "", buffer->length};
+}
+
+/* `value` may be NULL. */
+static inline bool value_is(const Value *value, ValueType type)
+{
+    return value != NULL && value->type == type;
+}
 
 static inline const Value *value_at(const Buffer *buffer, size_t offset)
 {
@@ -91,9 +114,7 @@ static inline Span value_span(const Value *value)
 
 static inline bool value_is_text(const Value *value, const char *text)
 {
-    size_t length = strlen(text);
-    return value->type == VALUE_TEXT && value_word(value, 0) == length &&
-           memcmp(value_span(value).start, text, length) == 0;
+    return value->type == VALUE_TEXT && span_is(value_span(value), text);
 }
 
 static inline size_t value_size(const Value *value)
@@ -111,7 +132,7 @@ static inline uint32_t value_count(const Value *container)
 
 static inline const Value *value_first(const Value *container)
 {
-    return (const Value *)((const uint8_t *)container + 9);
+    return (const Value *)((const uint8_t *)container + VALUE_CONTAINER_HEADER);
 }
 
 static inline const Value *value_next(const Value *item)
@@ -126,6 +147,13 @@ static inline const Value *value_item(const Value *list, uint32_t place)
         item = value_next(item);
     return item;
 }
+
+/* Declares `key`, and runs the next statement for each of the map's. Its value is value_next(key). */
+#define VALUE_EACH_KEY(key, map) \
+    for (const Value *(key) = value_first(map); (key) < value_next(map); (key) = value_next(value_next(key)))
+
+/* NULL if `map` is NULL, is no map, or lacks the key. */
+const Value *value_find(const Value *map, const char *text);
 
 /* Writing. */
 
@@ -169,3 +197,6 @@ static inline void value_end_container(Buffer *out, size_t offset, uint32_t coun
     value_end(out, offset);
     memcpy(out->data + offset + 5, &count, 4);
 }
+
+/* Keeps the last pair with each key, in the map at `offset`, which has just ended. */
+void value_drop_repeated_keys(Buffer *out, size_t offset);

@@ -168,6 +168,7 @@ typedef struct {
     uint64_t pending;
     uint64_t queued;
     Restarts restarts;
+    json_object *measures;
 } Totals;
 
 static void add_task(Totals *totals, Task *task)
@@ -187,6 +188,7 @@ static void add_task(Totals *totals, Task *task)
         totals->counts[COUNT_FAILED] += meter_read(&task->meters[rest], COUNT_FAILED);
     totals->pending += atomic_load(&task->pending);
     totals->queued += task_queued(task);
+    task_add_measures(task, totals->measures);
 
     Restarts own = task_restarts(task);
     totals->restarts.count += own.count;
@@ -200,7 +202,8 @@ static void add_task(Totals *totals, Task *task)
 
 static json_object *describe_component(const Engine *engine, const Component *component, Nanos now)
 {
-    Totals totals = {0};
+    g_autoptr(json_object) measures = json_object_new_object();
+    Totals totals = {.measures = measures};
     for (uint32_t i = 0; i < component->n_tasks; i++) {
         Task *task = engine->tasks[component->first_task + i];
         if (!task->is_remote)
@@ -215,6 +218,8 @@ static json_object *describe_component(const Engine *engine, const Component *co
     conf_set_int(object, "pending", (int64_t)totals.pending);
     conf_set_int(object, "queued", (int64_t)totals.queued);
     conf_set_int(object, "restarts", totals.restarts.count);
+    if (json_object_object_length(measures) > 0)
+        json_object_object_add(object, "metrics", json_object_get(measures));
     if (totals.restarts.count > 0) {
         conf_set_string(object, "failure", totals.restarts.cause);
         conf_set_bool(object, "looping", now < totals.restarts.looping_until);

@@ -13,6 +13,9 @@
 
 /* The descriptor on which a worker inherits its listening socket. */
 #define LINK_LISTENER_FD 3
+/* In the foreground, those of a Terminal follow it. One that is not lent is /dev/null, for reading. */
+#define LINK_TERMINAL_FD 4
+#define LINK_TERMINAL_FDS 3
 
 typedef enum {
     /* To the worker. It hands its activity and then its directives back to a supervisor that adopts it. */

@@ -1,6 +1,7 @@
 #include "worker/preflight.h"
 
 #include "base/error.h"
+#include "host/native/library.h"
 
 #include <stdio.h>
 
@@ -46,6 +47,12 @@ static bool has_own_path(const ShellCommand *command)
 bool preflight_command(const ShellCommand *command, const char *resources_dir, GError **error)
 {
     GStrv argv = command->argv;
+    GStrv word = argv + 1;
+    while (*word != NULL && strchr(*word, '=') != NULL)
+        word++;
+    if (g_str_equal(argv[0], "env") && library_is_named_by(word))
+        return error_set(error, ERROR_INVALID, LIBRARY_HAS_NO_ENVIRONMENT);
+
     const char *dir = command->in_resources ? resources_dir : ".";
     g_autofree char *program = find_program(argv[0], dir);
     if (program == NULL && strchr(argv[0], '/') != NULL)

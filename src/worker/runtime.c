@@ -3,8 +3,11 @@
 #include "base/conf.h"
 #include "base/files.h"
 #include "base/log.h"
+#include "engine/drain.h"
 #include "engine/events.h"
 #include "host/jvm/jvm_host.h"
+#include "host/native/library.h"
+#include "host/native/native_host.h"
 #include "host/shell/shell_host.h"
 #include "net/exchange.h"
 #include "worker/figures.h"
@@ -30,6 +33,7 @@ struct Runtime {
     Taps *taps;
     ShellCommand *commands; /* by component; argv is NULL for one that the JVM hosts */
     Host *shell;            /* NULL in a worker with no lanes */
+    NativeHost *native;     /* NULL if nothing needs one */
     JvmHost *jvm;           /* NULL if nothing needs one */
 };
 
@@ -92,22 +96,27 @@ static bool needs_jvm(const Runtime *runtime)
            shells_need_java(context->conf) || wants_metrics(context->conf);
 }
 
+static bool is_native(const ShellCommand *command)
+{
+    return command->argv != NULL && library_is_named_by(command->argv);
+}
+
 /* Decides where each component runs. */
 static bool find_commands(Runtime *runtime, GError **error)
 {
+    json_object *conf = runtime->context->conf;
     const GPtrArray *components = runtime->context->topology->components;
     runtime->commands = g_new0(ShellCommand, components->len);
-    if (shells_need_java(runtime->context->conf))
-        return true;
     for (unsigned i = 0; i < components->len; i++) {
         const Component *component = components->pdata[i];
-        if (waits_in_java(component, runtime->context->conf))
-            continue;
+        ShellCommand *command = &runtime->commands[i];
         if (component->code == CODE_SHELL)
-            runtime->commands[i] = (ShellCommand){.argv = component->command, .in_resources = true};
+            *command = (ShellCommand){.argv = component->command, .in_resources = true};
         else if (component->code == CODE_JAVA && !component->is_system && runtime->jvm != NULL &&
-                 !jvm_host_find_command(runtime->jvm, component, &runtime->commands[i], error))
+                 !jvm_host_find_command(runtime->jvm, component, command, error))
             return false;
+        if ((shells_need_java(conf) || waits_in_java(component, conf)) && !is_native(command))
+            command->argv = NULL;
     }
     return true;
 }
@@ -121,13 +130,30 @@ static void fail(void *runtime, const Component *component, const char *message)
     context->abort_worker(context->worker, component->id, message);
 }
 
-static bool check_commands(Runtime *runtime, GError **error)
+static CustomGrouper custom_grouper(const Runtime *runtime)
+{
+    return runtime->jvm != NULL ? jvm_host_custom_grouper(runtime->jvm) : (CustomGrouper){0};
+}
+
+static bool prepare_command(Runtime *runtime, const Component *component, GError **error)
+{
+    const ShellCommand *command = &runtime->commands[component->index];
+    if (!is_native(command))
+        return preflight_command(command, runtime->context->resources_dir, error);
+    if (command->environment != NULL && command->environment[0] != NULL)
+        return error_set(error, ERROR_INVALID, LIBRARY_HAS_NO_ENVIRONMENT);
+    if (runtime->native == NULL)
+        runtime->native = native_host_new(runtime->context, runtime->engine, custom_grouper(runtime), error);
+    return runtime->native != NULL && native_host_load(runtime->native, component, command->argv, error);
+}
+
+static bool prepare_commands(Runtime *runtime, GError **error)
 {
     const GPtrArray *components = runtime->context->topology->components;
     for (unsigned i = 0; i < components->len; i++) {
         g_autoptr(GError) fault = NULL;
         if (runtime->commands[i].argv != NULL && runs_here(runtime, components->pdata[i]) &&
-            !preflight_command(&runtime->commands[i], runtime->context->resources_dir, &fault)) {
+            !prepare_command(runtime, components->pdata[i], &fault)) {
             fail(runtime, components->pdata[i], fault->message);
             g_propagate_error(error, g_steal_pointer(&fault));
             return false;
@@ -138,13 +164,13 @@ static bool check_commands(Runtime *runtime, GError **error)
 
 static bool start_lanes(Runtime *runtime, GError **error)
 {
-    CustomGrouper custom = runtime->jvm != NULL ? jvm_host_custom_grouper(runtime->jvm) : (CustomGrouper){0};
-    runtime->shell = shell_host_new(runtime->context, runtime->commands, custom);
+    runtime->shell = shell_host_new(runtime->context, runtime->commands, custom_grouper(runtime));
     for (unsigned i = 0; i < runtime->engine->lanes->len; i++) {
         Lane *lane = runtime->engine->lanes->pdata[i];
-        Host *host = runtime->commands[lane_component(lane)->index].argv != NULL
-                         ? runtime->shell
-                         : jvm_host_base(runtime->jvm);
+        const ShellCommand *command = &runtime->commands[lane_component(lane)->index];
+        Host *host = is_native(command)      ? native_host_base(runtime->native)
+                     : command->argv != NULL ? runtime->shell
+                                             : jvm_host_base(runtime->jvm);
         if (!host->serve(host, lane, error))
             return false;
     }
@@ -225,7 +251,7 @@ static bool start(Runtime *runtime, GError **error)
         if (runtime->jvm == NULL)
             return false;
     }
-    return find_commands(runtime, error) && check_commands(runtime, error) &&
+    return find_commands(runtime, error) && prepare_commands(runtime, error) &&
            (runtime->jvm == NULL || jvm_host_load(runtime->jvm, runtime->commands, error)) &&
            start_lanes(runtime, error) && start_links(runtime, error);
 }
@@ -274,7 +300,10 @@ void runtime_advance(Runtime *runtime, Nanos now)
 
 static json_object *describe_components(const Runtime *runtime)
 {
+    /* First, so that the counts of a drained worker are its last. */
+    bool is_drained = drain_is_complete(runtime->engine);
     json_object *answer = figures_of_components(runtime->figures, clock_now());
+    conf_set_bool(answer, "drained", is_drained);
     json_object_object_add(answer, "links",
                            runtime->exchange != NULL ? exchange_describe(runtime->exchange)
                                                      : json_object_new_array());
@@ -303,6 +332,8 @@ void runtime_exit(Runtime *runtime, int status)
     engine_stop(runtime->engine);
     if (runtime->jvm != NULL)
         jvm_host_base(runtime->jvm)->finish(jvm_host_base(runtime->jvm), deadline);
+    if (runtime->native != NULL)
+        native_host_base(runtime->native)->finish(native_host_base(runtime->native), deadline);
     if (runtime->shell != NULL)
         runtime->shell->finish(runtime->shell, deadline);
     if (runtime->jvm != NULL)

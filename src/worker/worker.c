@@ -178,6 +178,16 @@ static bool use_zookeeper(json_object *conf, const ZooKeeperAccess *zookeeper, G
     return true;
 }
 
+static Terminal inherit_terminal(const Manifest *manifest)
+{
+    if (!manifest->foreground)
+        return (Terminal){-1, -1, -1};
+    for (int i = 0; i < LINK_TERMINAL_FDS; i++)
+        fcntl(LINK_TERMINAL_FD + i, F_SETFD, FD_CLOEXEC);
+    bool has_output = (fcntl(LINK_TERMINAL_FD + 1, F_GETFL) & O_ACCMODE) != O_RDONLY;
+    return (Terminal){LINK_TERMINAL_FD, has_output ? LINK_TERMINAL_FD + 1 : -1, LINK_TERMINAL_FD + 2};
+}
+
 static bool load(Worker *worker, GError **error)
 {
     const Manifest *manifest = &worker->manifest;
@@ -192,6 +202,8 @@ static bool load(Worker *worker, GError **error)
         .code_file = g_build_filename(manifest->code_dir, BLOB_CODE, NULL),
         .resources_dir = g_build_filename(manifest->code_dir, "resources", NULL),
         .pid_dir = g_build_filename(worker->dir, "pids", NULL),
+        .worker_dir = worker->dir,
+        .terminal = inherit_terminal(manifest),
         .node_id = manifest->node_id,
         .hostname = manifest->hostname,
         .port = manifest->port,

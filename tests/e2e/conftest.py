@@ -11,12 +11,14 @@ from pathlib import Path
 
 import pytest
 
+from c_ways import SOURCES
 from deployment import RESOURCES, VECTORS, deployed
 from harness.bora import BoraCluster
 from harness.cluster import Cluster, running
 from harness.jars import build_jar
 from harness.multi import MultiCluster
 from harness.paths import STORM_JS, STORM_PY
+from harness.sdk import build_components
 from harness.stock import StockCluster
 from harness.system import unwind_on_termination
 
@@ -83,6 +85,12 @@ def kafka_jar(tmp_path_factory):
 @pytest.fixture(scope="session")
 def redis_jar(tmp_path_factory):
     return connector_jar(tmp_path_factory, "redis", "redis")
+
+
+@pytest.fixture(scope="session")
+def specimens(tmp_path_factory):
+    """The program of c/specimens.c, with its library beside it."""
+    return build_components(SOURCES / "specimens.c", tmp_path_factory.mktemp("c"))
 
 
 @pytest.fixture(scope="session")

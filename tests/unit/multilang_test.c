@@ -98,7 +98,8 @@ START_TEST(the_handshake_has_storms_shape)
         "\"stream->target->grouping\":{\"default\":{\"c\":{\"type\":\"FIELDS\",\"fields\":[]}}},"
         "\"source->stream->grouping\":{\"a\":{\"default\":{\"type\":\"FIELDS\",\"fields\":[\"key\"]}}},"
         "\"source->stream->fields\":{\"a\":{\"default\":[\"key\",\"value\"]}}},"
-        "\"conf\":{\"topology.subprocess.timeout.secs\":5,\"rate\":0.05,\"name\":\"caf\\u00e9\",\"own\":1}}"
+        "\"conf\":{\"topology.subprocess.timeout.secs\":5,\"rate\":0.05,\"name\":\"caf\\u00e9\",\"own\":1},"
+        "\"bora\":{\"spout\":false,\"binary\":[1]}}"
         "\nend\n");
 }
 END_TEST

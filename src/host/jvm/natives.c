@@ -1,5 +1,6 @@
 #include "host/jvm/natives.h"
 
+#include "base/conf.h"
 #include "base/log.h"
 #include "engine/channel.h"
 
@@ -224,6 +225,14 @@ static void JNICALL figures(JNIEnv *env, G_GNUC_UNUSED jclass class, jint id, jl
     (*env)->SetLongArrayRegion(env, out, LONGS_IN(FiguresHeader), (jsize)n_counts, counts);
 }
 
+static jbyteArray JNICALL measures(JNIEnv *env, G_GNUC_UNUSED jclass class, jint id)
+{
+    g_autoptr(json_object) values = json_object_new_object();
+    task_add_measures(task_with_id(id), values);
+    const char *text = conf_text(values);
+    return json_object_object_length(values) > 0 ? natives_to_java(env, text, strlen(text)) : NULL;
+}
+
 /* Logs and faults */
 
 static char *log_source(jint id)
@@ -278,6 +287,7 @@ bool natives_register(JNIEnv *env, const HostContext *context, Engine *engine, F
         {"pressures", "(I)Ljava/nio/ByteBuffer;", (void *)pressures},
         {"requestErrand", "(I)V", (void *)request_errand},
         {"figures", "(I[J)V", (void *)figures},
+        {"measures", "(I)[B", (void *)measures},
         {"log", "(II[BZ)V", (void *)log_text},
         {"report", "(I[B)V", (void *)report},
         {"abortWorker", "(I[B)V", (void *)abort_worker},

@@ -2,6 +2,7 @@
 #include "engine/engine.h"
 #include "host/shell/dialogue.h"
 #include "host/shell/window.h"
+#include "sdk/protocol.h"
 #include "tuple/json_write.h"
 
 #define HEARTBEAT_PERIOD SECOND
@@ -24,6 +25,7 @@ typedef struct {
     Ledger tracked;
     Ledger untracked;
     uint64_t forgotten; /* an input up to this number may have been dropped unsettled */
+    uint64_t finished;  /* the child is through with the inputs up to this number */
     Nanos heartbeat_at;
     Nanos last_progress; /* when the child last spoke of its latest tuple, or answered a heartbeat */
     Buffer parents;      /* scratch: Lineage pointers */
@@ -35,7 +37,7 @@ static void start_numbering(Bolt *bolt)
 {
     window_init(&bolt->window);
     bolt->id_base = random_next(&bolt->dialogue.outbox.random) >> 2;
-    bolt->forgotten = 0;
+    bolt->forgotten = bolt->finished = 0;
     bolt->heartbeat_at = 0;
 }
 
@@ -121,10 +123,14 @@ static Input *find_input(Bolt *bolt, const Value *id, const char *complaint, Nan
 
 static void send_heartbeat(Bolt *bolt, Nanos now)
 {
-    buffer_append_text(&bolt->dialogue.to_child,
-                       "{\"comp\":null,\"tuple\":[],\"task\":-1,\"stream\":\"__heartbeat\","
-                       "\"id\":\"" HEARTBEAT_ID "\"}");
-    dialogue_end_message(&bolt->dialogue);
+    if (bolt->dialogue.is_binary) {
+        record_put_bare(&bolt->dialogue.to_child, RECORD_HEARTBEAT);
+    } else {
+        buffer_append_text(&bolt->dialogue.to_child,
+                           "{\"comp\":null,\"tuple\":[],\"task\":-1,\"stream\":\"__heartbeat\","
+                           "\"id\":\"" HEARTBEAT_ID "\"}");
+        dialogue_end_message(&bolt->dialogue);
+    }
     dialogue_await_answer(&bolt->dialogue, now);
     window_heartbeat_sent(&bolt->window);
 }
@@ -147,9 +153,8 @@ static size_t address(Bolt *bolt, const char *component, int64_t task, const cha
     return gap;
 }
 
-/* Takes the lineage. */
-static void send_tuple(Bolt *bolt, size_t gap, const Value *values, Lineage lineage, uint32_t meter,
-                       Nanos now)
+/* Numbers the next tuple, and takes its lineage. Returns whether a heartbeat should follow it. */
+static bool admit(Bolt *bolt, const Value *values, Lineage lineage, uint32_t meter, Nanos now)
 {
     uint64_t number = bolt->window.sent + 1;
     if (bolt->untracked.count == MOST_UNTRACKED)
@@ -159,15 +164,22 @@ static void send_tuple(Bolt *bolt, size_t gap, const Value *values, Lineage line
     input->meter = &bolt->dialogue.task->meters[meter];
     if (bolt->dialogue.trace != NULL)
         trace_input(bolt->dialogue.trace, number, bolt->origin, values, &lineage);
+    atomic_store_explicit(&bolt->dialogue.task->is_entrusted, true, memory_order_relaxed);
+    return window_tuple_sent(&bolt->window, now);
+}
 
+static void send_tuple(Bolt *bolt, size_t gap, const Value *values, Lineage lineage, uint32_t meter,
+                       Nanos now)
+{
+    bool wants_heartbeat = admit(bolt, values, lineage, meter, now);
     Buffer *out = &bolt->dialogue.to_child;
     buffer_append(out, bolt->envelope.data, gap);
     json_write(values, out);
     buffer_append(out, bolt->envelope.data + gap, bolt->envelope.length - gap);
-    json_write_integer((int64_t)(bolt->id_base + number), out);
+    json_write_integer((int64_t)(bolt->id_base + bolt->window.sent), out);
     buffer_append_text(out, "\"}");
     dialogue_end_message(&bolt->dialogue);
-    if (window_tuple_sent(&bolt->window, now))
+    if (wants_heartbeat)
         send_heartbeat(bolt, now);
 }
 
@@ -199,8 +211,43 @@ static uint32_t send_tuples(Bolt *bolt, const Work *work, Nanos now)
     return sent;
 }
 
+/* The same as one record, which ends where the stream changes. */
+static uint32_t send_record(Bolt *bolt, const Work *work, Nanos now)
+{
+    const Batch *batch = work->batch;
+    const Row *rows = batch_row(batch, work->first);
+    const Component *source = work->task->engine->tasks[batch->source]->component;
+    bolt->origin =
+        (Origin){source->id, batch->source, ((const Stream *)source->streams->pdata[rows->stream])->id};
+    uint32_t meter = meter_of_input(work->task->component, source, rows->stream);
+
+    Buffer *out = &bolt->dialogue.to_child;
+    size_t record = record_begin(out, RECORD_TUPLES);
+    value_put_span(out, VALUE_TEXT, span_of(bolt->origin.component));
+    value_put_span(out, VALUE_TEXT, span_of(bolt->origin.stream));
+    value_put_integer(out, batch->source);
+    value_put_integer(out, (int64_t)(bolt->id_base + bolt->window.sent + 1));
+    uint32_t sent = 0;
+    bool wants_heartbeat = false;
+    do {
+        const Value *values = batch_values(batch, &rows[sent]);
+        Lineage lineage;
+        lineage_init(&lineage, batch, &rows[sent]);
+        wants_heartbeat |= admit(bolt, values, lineage, meter, now);
+        buffer_append(out, values, value_size(values));
+    } while (++sent < work->count && rows[sent].stream == rows->stream && has_room(bolt));
+    record_end(out, record, 4 + sent);
+    if (wants_heartbeat)
+        send_heartbeat(bolt, now);
+    return sent;
+}
+
 static void send_tick(Bolt *bolt, Nanos now)
 {
+    if (bolt->dialogue.is_binary) {
+        record_put_bare(&bolt->dialogue.to_child, RECORD_TICK);
+        return;
+    }
     Buffer values = {0};
     value_begin(&values, VALUE_LIST);
     value_put_integer(&values, bolt->dialogue.task->tick_period / SECOND);
@@ -224,10 +271,15 @@ static void bolt_advance(Dialogue *dialogue, Nanos now, Nanos *deadline)
     work_cap_turns(dialogue->task, bolt->window.size / 4);
     Work work;
     while (has_room(bolt) && dialogue_next_work(dialogue, now, &work, deadline)) {
+        uint32_t sent = 0;
         if (work.kind == WORK_TICK)
             send_tick(bolt, now);
-        work_done(&work, work.kind == WORK_TUPLES ? send_tuples(bolt, &work, now) : 0, false, now);
+        else if (work.kind == WORK_TUPLES)
+            sent = dialogue->is_binary ? send_record(bolt, &work, now) : send_tuples(bolt, &work, now);
+        work_done(&work, sent, false, now);
     }
+    if (bolt->finished == bolt->window.sent)
+        atomic_store(&dialogue->task->is_entrusted, false);
 }
 
 /* From the child */
@@ -265,6 +317,7 @@ static void settle(Bolt *bolt, NoteKind kind, Input *input, Nanos now)
 {
     if (input == NULL)
         return;
+    bolt->finished = MAX(bolt->finished, input->entry.key);
     bool counts = bolt->dialogue.task->engine->topology->has_ackers;
     if (counts && kind == NOTE_ACK)
         meter_acked(input->meter, now - input->entry.since);
@@ -279,14 +332,15 @@ static void settle(Bolt *bolt, NoteKind kind, Input *input, Nanos now)
 static bool bolt_command(Dialogue *dialogue, const Message *message, Nanos now)
 {
     Bolt *bolt = (Bolt *)dialogue;
-    if (value_is_text(message->command, "ack")) {
+    if (message->kind == COMMAND_ACK) {
         settle(bolt, NOTE_ACK,
                find_input(bolt, message->id, "ack of a tuple that is unknown or already settled", now), now);
-    } else if (value_is_text(message->command, "fail")) {
+    } else if (message->kind == COMMAND_FAIL) {
         settle(bolt, NOTE_FAIL,
                find_input(bolt, message->id, "fail of a tuple that is unknown or already settled", now), now);
-    } else if (value_is_text(message->command, "sync")) {
+    } else if (message->kind == COMMAND_SYNC) {
         window_heartbeat_answered(&bolt->window, now);
+        bolt->finished = MAX(bolt->finished, bolt->window.confirmed);
         dialogue->awaited_since = NEVER;
         bolt->last_progress = now;
     } else {

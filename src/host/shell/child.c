@@ -154,7 +154,8 @@ static void watch_pipes(Child *child, struct pollfd watches[WATCH_COUNT], Nanos 
     Dialogue *dialogue = child->dialogue;
     const Process *process = &child->process;
     bool listens = dialogue_listens(dialogue);
-    if (!listens || dialogue->asks_task_ids || dialogue->role->backlog(dialogue) < BUSY_BACKLOG)
+    if (!listens || dialogue->asks_task_ids || dialogue->is_binary ||
+        dialogue->role->backlog(dialogue) < BUSY_BACKLOG)
         child->read_at = 0;
     bool delayed = child->read_at != 0;
     if (delayed)

@@ -3,7 +3,9 @@
 #include "base/conf.h"
 #include "base/error.h"
 #include "engine/events.h"
-#include "host/shell/handshake.h"
+#include "host/handshake.h"
+#include "sdk/protocol.h"
+#include "tuple/json_read.h"
 #include "tuple/json_write.h"
 
 #define WARNINGS_PER_SECOND 50
@@ -161,8 +163,8 @@ static void hear_emit(Dialogue *dialogue, const Message *message, Nanos now)
 
     bool direct =
         message->task != NULL && !(value_is_integer(message->task) && value_integer(message->task) == 0);
-    dialogue->asks_task_ids =
-        !direct && (message->need_task_ids == NULL || message->need_task_ids->type != VALUE_FALSE);
+    dialogue->asks_task_ids = !direct && !dialogue->is_binary &&
+                              (message->need_task_ids == NULL || message->need_task_ids->type != VALUE_FALSE);
     if (dialogue->asks_task_ids)
         send_task_ids(dialogue, sent ? outbox_target_count(&dialogue->outbox) : 0);
 
@@ -198,7 +200,7 @@ static void hear_log(const Dialogue *dialogue, const Message *message)
 static void hear_error(Dialogue *dialogue, const Message *message)
 {
     g_autofree char *text = message_text(message);
-    g_autofree char *report = g_strconcat("Shell Process Exception: ", text, NULL);
+    g_autofree char *report = g_strconcat(dialogue->is_binary ? "" : "Shell Process Exception: ", text, NULL);
     log_error(dialogue->name, "%s", report);
     atomic_fetch_add(&dialogue->task->errors, 1);
     dialogue->context->report_error(dialogue->context->worker, dialogue->task->component->id, report);
@@ -218,13 +220,42 @@ static void hear_metric(Dialogue *dialogue, const Message *message, Nanos now)
     dialogue->warned_of_metrics = true;
 }
 
-static void hear_pid(Dialogue *dialogue, const Value *pid, Nanos now)
+/* Returns false if it is none. */
+static bool read_number(const Value *value, double *number)
 {
+    if (value_is(value, VALUE_DECIMAL) || value_is(value, VALUE_BIG_INTEGER)) {
+        g_autofree char *digits = g_strndup(value_span(value).start, value_span(value).length);
+        *number = json_read_double(digits);
+    } else if (value_is(value, VALUE_FLOAT) || value_is(value, VALUE_DOUBLE)) {
+        *number = value_real(value);
+    } else if (value != NULL && value_is_integer(value)) {
+        *number = (double)value_integer(value);
+    } else {
+        return false;
+    }
+    return true;
+}
+
+static void hear_measure(Dialogue *dialogue, const Message *message, Nanos now)
+{
+    double number = 0;
+    if (!value_is(message->name, VALUE_TEXT) || !read_number(message->params, &number))
+        dialogue_warn(dialogue, now, "a measure was ignored, since it needs a name and a number",
+                      message->name);
+    else if (!task_set_measure(dialogue->task, value_span(message->name), number))
+        dialogue_warn(dialogue, now, "a measure was ignored, since the task has too many", message->name);
+}
+
+static void hear_pid(Dialogue *dialogue, const Message *message, Nanos now)
+{
+    const Value *pid = message->pid;
     if (dialogue->state != CHILD_GREETED) {
         dialogue_warn(dialogue, now, "the child gave its pid again", pid);
         return;
     }
     dialogue->state = CHILD_READY;
+    dialogue->is_binary =
+        value_is(message->binary, VALUE_INT) && value_integer(message->binary) == PROTOCOL_VERSION;
     dialogue->child_pid = value_is_integer(pid) ? value_integer(pid) : 0;
     dialogue->awaited_since = NEVER;
     dialogue->slow_starts = 0;
@@ -235,18 +266,20 @@ static void hear_message(Dialogue *dialogue, const Message *message, Nanos now)
     if (dialogue->awaited_since != NEVER)
         dialogue->awaited_since = now;
 
-    if (message->command == NULL)
-        hear_pid(dialogue, message->pid, now);
-    else if (value_is_text(message->command, "emit"))
+    if (message->kind == COMMAND_NONE)
+        hear_pid(dialogue, message, now);
+    else if (message->kind == COMMAND_EMIT)
         hear_emit(dialogue, message, now);
     else if (dialogue->role->command(dialogue, message, now))
         return;
-    else if (value_is_text(message->command, "log"))
+    else if (message->kind == COMMAND_LOG)
         hear_log(dialogue, message);
-    else if (value_is_text(message->command, "error"))
+    else if (message->kind == COMMAND_ERROR)
         hear_error(dialogue, message);
-    else if (value_is_text(message->command, "metrics"))
+    else if (message->kind == COMMAND_METRICS)
         hear_metric(dialogue, message, now);
+    else if (message->kind == COMMAND_MEASURE)
+        hear_measure(dialogue, message, now);
     else
         dialogue_warn(dialogue, now, "an unknown command was ignored", message->command);
 }
@@ -254,7 +287,8 @@ static void hear_message(Dialogue *dialogue, const Message *message, Nanos now)
 static bool hear_frame(Dialogue *dialogue, Nanos now)
 {
     Frame frame;
-    if (dialogue->lost_message || !frames_next(&dialogue->heard, &frame))
+    if (dialogue->lost_message ||
+        !(dialogue->is_binary ? frames_next_record : frames_next)(&dialogue->heard, &frame))
         return false;
     dialogue->lost_message = frame.is_garbled;
     warn_of_stray_text(dialogue, now, frame.stray[0]);
@@ -284,9 +318,9 @@ void dialogue_child_ended(Dialogue *dialogue, Nanos now)
 {
     while (hear_frame(dialogue, now)) {
     }
-    if (!dialogue->lost_message)
+    if (!dialogue->lost_message && !dialogue->is_binary)
         warn_of_stray_text(dialogue, now, frames_unfinished(&dialogue->heard));
-    dialogue->lost_message = false;
+    dialogue->lost_message = dialogue->is_binary = false;
     frames_clear(&dialogue->heard);
     buffer_clear(&dialogue->to_child);
     dialogue->state = CHILD_ABSENT;
@@ -375,6 +409,8 @@ bool dialogue_advance(Dialogue *dialogue, Nanos now, Nanos *deadline, GError **e
         dialogue->awaited_since = now;
     dialogue->was_ignored = !heard_all;
 
+    if (dialogue->lost_message && dialogue->is_binary)
+        return error_set(error, ERROR_INVALID, "wrote a malformed record, or printed among its records");
     if (dialogue->lost_message)
         return error_set(error, ERROR_INVALID,
                          "wrote a message that is not JSON, or has stray text inside it");

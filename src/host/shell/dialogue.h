@@ -7,7 +7,7 @@
 #include "engine/work.h"
 #include "host/host.h"
 #include "host/shell/frames.h"
-#include "host/shell/trace.h"
+#include "host/trace.h"
 
 /* No more tuples are written while this much waits for the pipe, so task ids and heartbeats overtake them. */
 #define DIALOGUE_MOST_UNWRITTEN ((size_t)64 * 1024)
@@ -53,6 +53,7 @@ struct Dialogue {
 
     ChildState state;
     int64_t child_pid; /* as it gave it, or 0 */
+    bool is_binary;    /* it has chosen the binary protocol */
     Frames heard;
     bool lost_message;    /* one was garbled. It may have been an emit, so no later ack can be trusted */
     Buffer to_child;      /* the caller removes what it writes */
@@ -91,7 +92,7 @@ bool dialogue_advance(Dialogue *dialogue, Nanos now, Nanos *deadline, GError **e
 /* work_next, less the flushes and the stop, which are seen to elsewhere. */
 bool dialogue_next_work(Dialogue *dialogue, Nanos now, Work *work, Nanos *deadline);
 
-/* Ends a message to the child. */
+/* Ends a JSON message to the child. */
 void dialogue_end_message(Dialogue *dialogue);
 void dialogue_await_answer(Dialogue *dialogue, Nanos now);
 

@@ -37,9 +37,29 @@ static const Value **member_for(Message *message, const Value *key)
     MEMBER(msg);
     MEMBER(level);
     MEMBER(name);
+    MEMBER(params);
     MEMBER(pid);
+    MEMBER(binary);
 #undef MEMBER
     return NULL;
+}
+
+static Command command_named(const Value *name)
+{
+#define COMMAND(text, kind)        \
+    if (value_is_text(name, text)) \
+    return kind
+    COMMAND("emit", COMMAND_EMIT);
+    COMMAND("ack", COMMAND_ACK);
+    COMMAND("sync", COMMAND_SYNC);
+    COMMAND("fail", COMMAND_FAIL);
+    COMMAND("log", COMMAND_LOG);
+    COMMAND("error", COMMAND_ERROR);
+    COMMAND("metrics", COMMAND_METRICS);
+    COMMAND("measure", COMMAND_MEASURE);
+    COMMAND("finish", COMMAND_FINISH);
+#undef COMMAND
+    return COMMAND_UNKNOWN;
 }
 
 /* Reads the object that starts `text`, and returns its length, or 0 if it is not JSON. */
@@ -61,6 +81,8 @@ static size_t read_object(Frames *frames, Span text, Frame *frame)
             *member = value;
         key = value_next(value);
     }
+    if (frame->message.command != NULL)
+        frame->message.kind = command_named(frame->message.command);
     frame->has_message = frame->message.command != NULL || frame->message.pid != NULL;
     return length;
 }

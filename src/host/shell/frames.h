@@ -5,10 +5,29 @@
 
 #define FRAME_MAX_BYTES ((size_t)64 * 1024 * 1024)
 
+typedef enum {
+    COMMAND_NONE, /* the answer to the handshake */
+    COMMAND_UNKNOWN,
+    COMMAND_EMIT,
+    COMMAND_ACK,
+    COMMAND_FAIL,
+    COMMAND_SYNC,
+    COMMAND_LOG,
+    COMMAND_ERROR,
+    COMMAND_METRICS,
+    /* Bora's own. JSON has only the first two. */
+    COMMAND_MEASURE,
+    COMMAND_FINISH,
+    COMMAND_REST,
+    COMMAND_WAKE,
+} Command;
+
 /* A message's members; NULL where absent or null. */
 typedef struct {
+    Command kind;
     const Value *command;
     const Value *pid;
+    const Value *binary;
     const Value *id;
     const Value *tuple;
     const Value *anchors;
@@ -18,6 +37,7 @@ typedef struct {
     const Value *msg;
     const Value *level;
     const Value *name;
+    const Value *params;
 } Message;
 
 /* What stood before one `end` line, or a line that cannot be part of a message. It is valid until the next
@@ -42,6 +62,9 @@ void frames_clear(Frames *frames);
 
 /* Returns false if more text is needed. */
 bool frames_next(Frames *frames, Frame *frame);
+
+/* The same once the child speaks the binary protocol, which has no stray text. */
+bool frames_next_record(Frames *frames, Frame *frame);
 
 /* The text that is not yet a frame. */
 Span frames_unfinished(const Frames *frames);

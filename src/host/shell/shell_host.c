@@ -73,11 +73,7 @@ static bool shell_host_serve(Host *host, Lane *lane, GError **error)
 
 static void shell_host_finish(Host *host, Nanos deadline)
 {
-    ShellHost *shell = (ShellHost *)host;
-    struct timespec until = clock_timespec(deadline);
-    for (size_t i = 0; i < BUFFER_COUNT(&shell->threads, pthread_t); i++)
-        pthread_clockjoin_np(BUFFER_ITEMS(&shell->threads, pthread_t)[i], NULL, CLOCK_MONOTONIC, &until);
-    buffer_clear(&shell->threads);
+    host_join(&((ShellHost *)host)->threads, deadline);
 }
 
 Host *shell_host_new(const HostContext *context, const ShellCommand *commands, CustomGrouper custom)

@@ -1,8 +1,10 @@
 package bora.bridge;
 
 import com.codahale.metrics.Gauge;
+import java.nio.charset.StandardCharsets;
 import java.util.HashMap;
 import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.TimeUnit;
 import org.apache.storm.Constants;
 import org.apache.storm.metrics2.RateCounter;
@@ -46,6 +48,7 @@ final class BuiltInMetrics {
     private final long[] figures;
     private final Map<String, Total> totals = new HashMap<>();
     private final Map<String, MovingRatio> ratios = new HashMap<>();
+    private final Map<String, Double> measures = new ConcurrentHashMap<>();
     private final MovingRatio arrivalRate = new MovingRatio(RECENT_READINGS, NANOS_PER_SECOND);
     private volatile int queued;
 
@@ -88,6 +91,7 @@ final class BuiltInMetrics {
     /** {@code uptime} is in nanoseconds. */
     void refresh(long uptime) {
         Engine.figures(task, figures);
+        showMeasures();
         showTotal("__reported-error-count", null, figures[Engine.ERRORS]);
         for (int meter = 0; meter < component.streams.length; meter++) {
             showOutput(meter, component.streams[meter]);
@@ -111,6 +115,20 @@ final class BuiltInMetrics {
         if (!isSpout && laneBusyNanos > 0) {
             ratio("__capacity", Utils.DEFAULT_STREAM_ID, CAPACITY_READINGS, 1).add(laneBusyNanos, uptime);
         }
+    }
+
+    private void showMeasures() {
+        byte[] json = Engine.measures(task);
+        if (json == null) {
+            return;
+        }
+        ((Map<?, ?>) StormJson.parse(new String(json, StandardCharsets.UTF_8))).forEach((key, value) -> {
+            String name = (String) key;
+            if (measures.put(name, ((Number) value).doubleValue()) == null) {
+                Gauge<Double> gauge = () -> measures.get(name);
+                registry.gauge(name, gauge, component.id, task);
+            }
+        });
     }
 
     private void showOutput(int meter, String stream) {

@@ -124,6 +124,9 @@ final class Engine {
     /** Reads what the engine has counted for a task of this worker, whatever its host. */
     static native void figures(int task, long[] figures);
 
+    /** The numbers that a C task has named, as a JSON object in UTF-8; or null. */
+    static native byte[] measures(int task);
+
     /** Logs UTF-8 text for a task, or for the worker if that is 0. A chosen line is not held to a level. */
     static native void log(int task, int level, byte[] message, boolean isChosen);
 

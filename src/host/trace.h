@@ -1,5 +1,5 @@
-/* What topology.debug logs for a multilang task, in the words that Storm uses, since people search logs for
- * them. DebugLog.java is its Java twin. The task's lane makes every call. */
+/* What topology.debug logs for a multilang or C task, in the words that Storm uses, since people search logs
+ * for them. DebugLog.java is its Java twin. The task's lane makes every call. */
 #pragma once
 
 #include "engine/outbox.h"
@@ -26,4 +26,4 @@ void trace_forget(Trace *trace, uint64_t key);
 
 /* A spout's trees, each known by the `message` of its outcome. `emission` is NULL if the emit was refused. */
 void trace_birth(Trace *trace, uint32_t message, uint64_t root, const Emission *emission);
-void trace_outcome(Trace *trace, Outcome outcome, const char *message_id);
+void trace_outcome(Trace *trace, Outcome outcome, const Value *id);

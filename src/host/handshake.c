@@ -1,4 +1,7 @@
-#include "host/shell/handshake.h"
+#include "host/handshake.h"
+
+#include "base/conf.h"
+#include "sdk/protocol.h"
 
 static json_object *string_list(char *const *strings)
 {
@@ -86,6 +89,16 @@ static void describe_tasks(json_object *context, const Topology *topology)
     }
 }
 
+/* By which a child knows that it may say more than Storm understands. */
+static void describe_runtime(json_object *bora, const Component *component, json_object *conf)
+{
+    conf_set_bool(bora, "spout", component->is_spout);
+    json_object *versions = json_object_new_array();
+    json_object_object_add(bora, "binary", versions);
+    if (conf_bool(conf, "bora.multilang.binary", true))
+        json_object_array_add(versions, json_object_new_int(PROTOCOL_VERSION));
+}
+
 char *handshake_text(const HostContext *context, const Component *component, uint32_t task)
 {
     json_object *handshake = json_object_new_object();
@@ -97,6 +110,7 @@ char *handshake_text(const HostContext *context, const Component *component, uin
     describe_outputs(place, component);
     describe_inputs(place, component);
     json_object_object_add(handshake, "conf", component_conf(component, context->conf));
+    describe_runtime(branch(handshake, "bora"), component, json_object_object_get(handshake, "conf"));
 
     char *text = g_strdup(json_object_to_json_string_ext(handshake, JSON_C_TO_STRING_NOSLASHESCAPE));
     json_object_put(handshake);

@@ -1,4 +1,4 @@
-#include "host/shell/trace.h"
+#include "host/trace.h"
 
 #include "base/conf.h"
 #include "base/log.h"
@@ -121,8 +121,9 @@ void trace_birth(Trace *trace, uint32_t message, uint64_t root, const Emission *
     remember(trace, (Memo){message, root, text});
 }
 
-void trace_outcome(Trace *trace, Outcome outcome, const char *message_id)
+void trace_outcome(Trace *trace, Outcome outcome, const Value *id)
 {
+    g_autofree char *message_id = values_text(id);
     const Memo *birth = recall(trace, outcome.message);
     if (outcome.kind == OUTCOME_ACKED)
         log_info(trace->source, "SPOUT Acking message %" G_GUINT64_FORMAT " %s", birth->root, message_id);

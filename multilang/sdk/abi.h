@@ -1,0 +1,95 @@
+/* How a task is driven, and how it answers. A worker, a program's main loop and the test harness all use
+ * these two tables.
+ *
+ * A component's library carries its own copy of libbora, so between it and a worker they are an ABI. Within
+ * one BORA_ABI_VERSION members are only appended, and each side looks at `size` before it uses a later one.
+ */
+#pragma once
+
+#include "bora.h"
+#include "tuple/value.h"
+
+/* BORA_MODULE's symbol is this and the version. */
+#define ABI_SYMBOL_PREFIX "bora_module_v"
+
+/* A task's keyed state is in this many slices, numbered from 0. The component's own state follows them. */
+#define STATE_SLICES 256
+#define STATE_OWN STATE_SLICES
+
+/* Reserved for a tuple's logical time. Every pointer to one is NULL. */
+typedef struct Envelope Envelope;
+
+/* A bolt's input is known by a ticket, which its driver chooses. */
+typedef struct {
+    const Value *values; /* a list of exactly the stream's fields */
+    uint32_t stream;     /* its place in the handshake's "streams" */
+    const char *stream_id;
+    int32_t direct_task; /* 0 unless the emit is direct */
+    bool is_tracked;     /* a spout's, by `id` */
+    uint64_t id;
+    const uint64_t *anchors; /* tickets */
+    size_t n_anchors;
+    const Envelope *envelope;
+} Outgoing;
+
+/* The driver's side. Arguments are borrowed for the call, and text may not be well-formed. */
+typedef struct {
+    size_t size;
+    void (*emit)(void *context, const Outgoing *outgoing);
+    /* The input being executed will be settled later. NULL if that makes no difference. */
+    void (*hold)(void *context, uint64_t ticket);
+    void (*settle)(void *context, uint64_t ticket, bool is_ack);
+    void (*log)(void *context, bora_level level, const char *text);
+    void (*report)(void *context, const char *error);
+    void (*metric)(void *context, const char *name, double value);
+    int64_t (*now_ms)(void *context);
+} Port;
+
+typedef struct {
+    const bora_module *module;
+    const char *const *words; /* the component's name, if it was given, and its arguments; ends with NULL */
+    Span handshake;           /* multilang's, in JSON */
+    const char *resources;
+    const Port *port; /* it and `context` outlive the task */
+    void *context;
+} Opening;
+
+/* What a spout asked for in `next`. */
+typedef struct {
+    enum {
+        REST_NONE,
+        REST_WAIT,
+        REST_FINISH,
+    } kind;
+    int fd;             /* or -1 */
+    int64_t timeout_ms; /* or -1 */
+} Rest;
+
+typedef void (*SnapshotSink)(void *context, Span bytes);
+
+/* The task's side. One thread at a time calls it. */
+typedef struct bora_driver {
+    size_t size;
+    /* NULL after a report. */
+    bora_task *(*open)(const Opening *opening);
+    void (*close)(bora_task *task);
+    bool (*is_spout)(const bora_task *task);
+
+    /* Says where the inputs after this come from. */
+    void (*begin_run)(bora_task *task, Span component, Span stream, int32_t source_task);
+    void (*execute)(bora_task *task, const Value *values, uint64_t ticket, const Envelope *envelope);
+    void (*tick)(bora_task *task);
+
+    Rest (*next)(bora_task *task);
+    void (*outcome)(bora_task *task, uint64_t id, bool is_ack);
+    void (*set_active)(bora_task *task, bool active);
+
+    /* Follows each run of other calls: flushes, fires the timers that are due, and hands over metrics.
+     * Returns in how many milliseconds to call it again, or -1. */
+    int64_t (*pause)(bora_task *task);
+
+    /* Gives the sink one slice, whole or as its changes since its last snapshot or restore; or nothing, if
+     * there are none. Both return false after a report. A refused restore changes no keyed state. */
+    bool (*snapshot)(bora_task *task, uint32_t slice, bool only_changes, SnapshotSink sink, void *context);
+    bool (*restore)(bora_task *task, Span bytes);
+} Driver;

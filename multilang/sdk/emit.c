@@ -1,0 +1,328 @@
+/* Building tuples and emitting them; holding inputs and settling them. */
+#include "sdk/task.h"
+
+#include "base/memory.h"
+#include "sdk/protocol.h"
+#include "tuple/unicode.h"
+
+/* What is left of VALUE_MAX_DEPTH inside a tuple inside a message. */
+#define MOST_NESTS (VALUE_MAX_DEPTH - 2)
+
+void draft_init(Draft *draft)
+{
+    value_begin(&draft->values, VALUE_LIST);
+}
+
+void draft_clear(Draft *draft)
+{
+    buffer_clear(&draft->values);
+    buffer_clear(&draft->outer);
+    buffer_clear(&draft->anchors);
+}
+
+/* Putting */
+
+static bool is_in_map(const Draft *draft)
+{
+    return value_at(&draft->values, draft->inner.offset)->type == VALUE_MAP;
+}
+
+/* Counts a value that is about to be put, and returns where. */
+static inline Buffer *add(bora_task *task, ValueType type)
+{
+    Draft *draft = &task->draft;
+    if (UNLIKELY(draft->inner.offset != 0) && is_in_map(draft) && draft->inner.count % 2 == 0 &&
+        type != VALUE_TEXT)
+        task_set_error(task, BORA_ERROR_TYPE, "a map's key must be text: put a key before each value");
+    draft->inner.count++;
+    return &draft->values;
+}
+
+static void refuse_size(bora_task *task, size_t size)
+{
+    task_set_error(task, BORA_ERROR_LIMIT,
+                   "a tuple may take %zu MiB, but this one takes %zu bytes: send it in parts",
+                   PROTOCOL_MAX_TUPLE_BYTES >> 20, size);
+}
+
+static void put_span(bora_task *task, ValueType type, Span span)
+{
+    if (UNLIKELY(span.length > PROTOCOL_MAX_TUPLE_BYTES))
+        refuse_size(task, span.length);
+    else
+        value_put_span(add(task, type), type, span);
+}
+
+void bora_put_null(bora_task *task)
+{
+    value_put(add(task, VALUE_NULL), VALUE_NULL, NULL, 0);
+}
+
+void bora_put_bool(bora_task *task, bool value)
+{
+    value_put(add(task, VALUE_TRUE), value ? VALUE_TRUE : VALUE_FALSE, NULL, 0);
+}
+
+void bora_put_int(bora_task *task, int64_t value)
+{
+    value_put_integer(add(task, VALUE_INT), value);
+}
+
+void bora_put_long(bora_task *task, int64_t value)
+{
+    value_put(add(task, VALUE_LONG), VALUE_LONG, &value, sizeof value);
+}
+
+void bora_put_double(bora_task *task, double value)
+{
+    value_put(add(task, VALUE_DOUBLE), VALUE_DOUBLE, &value, sizeof value);
+}
+
+void bora_put_text_n(bora_task *task, const char *text, size_t size)
+{
+    size_t valid = unicode_valid_length(text, size, true);
+    if (UNLIKELY(valid < size))
+        task_set_error(task, BORA_ERROR_TYPE,
+                       "text to emit is not UTF-8, from byte %zu on: convert it, or use bora_put_bytes",
+                       valid);
+    else
+        put_span(task, VALUE_TEXT, (Span){text, size});
+}
+
+void bora_put_text(bora_task *task, const char *text)
+{
+    if (text != NULL)
+        bora_put_text_n(task, text, strlen(text));
+    else
+        task_set_error(task, BORA_ERROR_TYPE, "text to emit is NULL: use bora_put_null for no value");
+}
+
+void bora_put_bytes(bora_task *task, const void *data, size_t size)
+{
+    put_span(task, VALUE_BYTES, (Span){data, size});
+}
+
+/* Whether that many more lists or maps may be nested. */
+static bool may_nest(bora_task *task, size_t depth)
+{
+    if (BUFFER_COUNT(&task->draft.outer, Nest) + depth > MOST_NESTS)
+        task_set_error(task, BORA_ERROR_LIMIT, "lists and maps may nest only %d deep", MOST_NESTS);
+    return task->status == BORA_OK;
+}
+
+static size_t depth_of(const Value *value)
+{
+    if (value->type < VALUE_LIST)
+        return 0;
+    size_t deepest = 0;
+    for (const Value *item = value_first(value); item < value_next(value); item = value_next(item)) {
+        size_t depth = depth_of(item);
+        deepest = depth > deepest ? depth : deepest;
+    }
+    return 1 + deepest;
+}
+
+void bora_put(bora_task *task, const bora_value *value)
+{
+    const Value *packed = value != NULL ? (const Value *)value : &(Value){VALUE_NULL};
+    if (packed->type < VALUE_LIST || may_nest(task, depth_of(packed)))
+        buffer_append(add(task, packed->type), packed, value_size(packed));
+}
+
+static void begin_nest(bora_task *task, ValueType type)
+{
+    Draft *draft = &task->draft;
+    may_nest(task, 1);
+    size_t offset = value_begin(add(task, type), type);
+    *BUFFER_PUSH(&draft->outer, Nest) = draft->inner;
+    draft->inner = (Nest){.offset = offset};
+}
+
+void bora_begin_list(bora_task *task)
+{
+    begin_nest(task, VALUE_LIST);
+}
+
+void bora_begin_map(bora_task *task)
+{
+    begin_nest(task, VALUE_MAP);
+}
+
+void bora_end(bora_task *task)
+{
+    Draft *draft = &task->draft;
+    if (draft->outer.length == 0) {
+        task_set_error(task, BORA_ERROR_USAGE, "bora_end has no list or map to end");
+        return;
+    }
+    bool is_map = is_in_map(draft);
+    if (is_map && draft->inner.count % 2 != 0)
+        task_set_error(task, BORA_ERROR_USAGE, "a map ends with a key that has no value");
+    value_end_container(&draft->values, draft->inner.offset, draft->inner.count >> is_map);
+    if (is_map && task->status == BORA_OK)
+        value_drop_repeated_keys(&draft->values, draft->inner.offset);
+    draft->outer.length -= sizeof(Nest);
+    draft->inner = BUFFER_ITEMS(&draft->outer, Nest)[BUFFER_COUNT(&draft->outer, Nest)];
+}
+
+/* Emitting */
+
+__attribute__((cold)) static void refuse_stream(bora_task *task, const char *stream)
+{
+    Fields ids = {arena_take(&task->scratch, task->place.n_outlets * sizeof(char *)), 0};
+    for (uint32_t i = 0; i < task->place.n_outlets; i++) {
+        if (strncmp(task->place.outlets[i].id, "__", 2) != 0)
+            ids.names[ids.count++] = task->place.outlets[i].id;
+    }
+    task_set_error(task, BORA_ERROR_STREAM,
+                   "the stream '%s' is not declared: the topology gives this component %s", stream,
+                   fields_text(ids, &task->scratch));
+}
+
+static inline void check_emit(bora_task *task, const Outlet *outlet, const char *stream)
+{
+    const Draft *draft = &task->draft;
+    if (UNLIKELY(task->call < CALL_EXECUTE))
+        task_set_error(task, BORA_ERROR_USAGE, "`open`, `close`, `snapshot` and `restore` may not emit");
+    else if (UNLIKELY(outlet == NULL))
+        refuse_stream(task, stream);
+    else if (UNLIKELY(draft->outer.length > 0))
+        task_set_error(task, BORA_ERROR_USAGE, "a list or map is still open: call bora_end before emitting");
+    else if (UNLIKELY(draft->inner.count != (uint32_t)outlet->fields.count))
+        task_set_error(task, BORA_ERROR_COUNT,
+                       "the stream '%s' has the fields %s, so it takes %d values, not %u", stream,
+                       fields_text(outlet->fields, &task->scratch), outlet->fields.count, draft->inner.count);
+    else if (UNLIKELY(draft->values.length > PROTOCOL_MAX_TUPLE_BYTES))
+        refuse_size(task, draft->values.length);
+}
+
+static inline bora_status emit(bora_task *task, const Outlet *outlet, const char *stream, int direct_task)
+{
+    Draft *draft = &task->draft;
+    check_emit(task, outlet, stream);
+    if (UNLIKELY(outlet != NULL && outlet->is_direct && direct_task == 0))
+        task_set_error(task, BORA_ERROR_STREAM,
+                       "the stream '%s' is taken by direct grouping: use bora_emit_direct", stream);
+    if (outlet != NULL && task->status == BORA_OK) {
+        value_end_container(&draft->values, 0, draft->inner.count);
+        const Outgoing outgoing = {
+            .values = value_at(&draft->values, 0),
+            .stream = (uint32_t)(outlet - task->place.outlets),
+            .stream_id = outlet->id,
+            .direct_task = direct_task,
+            .is_tracked = draft->is_tracked,
+            .id = draft->id,
+            .anchors = draft->has_own_anchors ? BUFFER_ITEMS(&draft->anchors, uint64_t) : &task->input.ticket,
+            .n_anchors = draft->has_own_anchors ? BUFFER_COUNT(&draft->anchors, uint64_t) : task->has_input,
+        };
+        task->port->emit(task->context, &outgoing);
+    }
+    draft_reset(draft);
+    return task->status;
+}
+
+bora_status bora_emit(bora_task *task)
+{
+    return emit(task, task->default_outlet, "default", 0);
+}
+
+bora_status bora_emit_on(bora_task *task, const char *stream)
+{
+    return emit(task, place_outlet(&task->place, stream), stream, 0);
+}
+
+bora_status bora_emit_direct(bora_task *task, const char *stream, int task_id)
+{
+    const Outlet *outlet = place_outlet(&task->place, stream);
+    if (outlet != NULL && !place_takes_directly(&task->place, outlet, task_id))
+        task_set_error(
+            task, BORA_ERROR_STREAM,
+            "task %d does not take the stream '%s' by direct grouping: choose one with bora_tasks_of",
+            task_id, stream);
+    return emit(task, outlet, stream, task_id);
+}
+
+void bora_track(bora_task *task, uint64_t id)
+{
+    if (UNLIKELY(task->component.next == NULL))
+        task_set_error(task, BORA_ERROR_USAGE, "bora_track is for spouts: a bolt anchors instead");
+    task->draft.is_tracked = true;
+    task->draft.id = id;
+}
+
+/* Anchoring and acking by hand */
+
+void bora_anchor(bora_task *task, const bora_tuple *tuple)
+{
+    if (tuple == NULL || tuple->task != task || (tuple == &task->input && !task->has_input)) {
+        task_set_error(task, BORA_ERROR_USAGE,
+                       "an anchor must be the task's input or a tuple that it holds: emit before acking");
+        return;
+    }
+    task->draft.has_own_anchors = true;
+    *BUFFER_PUSH(&task->draft.anchors, uint64_t) = tuple->ticket;
+}
+
+void bora_unanchor(bora_task *task)
+{
+    task->draft.has_own_anchors = true;
+    task->draft.anchors.length = 0;
+}
+
+bora_tuple *bora_hold(bora_tuple *input)
+{
+    bora_task *task = input->task;
+    if (input != &task->input || !task->has_input || task->held_copy != NULL) {
+        task_set_error(task, BORA_ERROR_USAGE, "bora_hold takes the input of `execute`, and only once");
+        return NULL;
+    }
+    bora_tuple *held = memory_resize(NULL, sizeof *held + value_size(input->values));
+    *held = *input;
+    held->values = memcpy(held + 1, input->values, value_size(input->values));
+    held->older = task->held;
+    if (held->older != NULL)
+        held->older->newer = held;
+    task->held = task->held_copy = held;
+    if (task->port->hold != NULL)
+        task->port->hold(task->context, held->ticket);
+    return held;
+}
+
+static void settle(bora_tuple **place, bool is_ack)
+{
+    bora_tuple *held = *place;
+    if (held == NULL)
+        return;
+    bora_task *task = held->task;
+    if (held == &task->input) {
+        task_set_error(task, BORA_ERROR_USAGE,
+                       "an input is acked when `execute` returns: to settle it by hand, hold it first");
+        return;
+    }
+    for (size_t i = 0; i < BUFFER_COUNT(&task->draft.anchors, uint64_t); i++) {
+        if (BUFFER_ITEMS(&task->draft.anchors, uint64_t)[i] == held->ticket)
+            task_set_error(task, BORA_ERROR_USAGE,
+                           "a tuple was settled while it anchors the next emit: emit first");
+    }
+    task->port->settle(task->context, held->ticket, is_ack && task->status == BORA_OK);
+
+    *(held->newer != NULL ? &held->newer->older : &task->held) = held->older;
+    if (held->older != NULL)
+        held->older->newer = held->newer;
+    if (held == task->held_copy) {
+        task->has_input = false;
+        task->held_copy = NULL;
+    }
+    free(held);
+    *place = NULL;
+}
+
+void bora_ack(bora_tuple **held)
+{
+    settle(held, true);
+}
+
+void bora_fail(bora_tuple **held)
+{
+    settle(held, false);
+}

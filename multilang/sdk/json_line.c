@@ -1,0 +1,223 @@
+/* Storm's multilang protocol, from the child's side. A ticket is the input's id, which Storm spells as a
+ * long. */
+#include "sdk/line.h"
+
+#include "tuple/json_read.h"
+#include "tuple/json_write.h"
+#include "tuple/unicode.h"
+
+#include <unistd.h>
+
+#define END_LINE "\nend\n"
+
+size_t json_message_size(Span bytes)
+{
+    const char *end = memmem(bytes.start, bytes.length, END_LINE, strlen(END_LINE));
+    return end != NULL ? (size_t)(end - bytes.start) + strlen(END_LINE) : 0;
+}
+
+/* To the worker */
+
+static Buffer *begin(Line *line, const char *command)
+{
+    buffer_append_text(&line->to_worker, "{\"command\":\"");
+    buffer_append_text(&line->to_worker, command);
+    buffer_append_byte(&line->to_worker, '"');
+    return &line->to_worker;
+}
+
+static void end(Buffer *out)
+{
+    buffer_append_text(out, "}" END_LINE);
+}
+
+static void write_id(const char *before, uint64_t id, Buffer *out)
+{
+    buffer_append_text(out, before);
+    buffer_append_byte(out, '"');
+    json_write_integer((int64_t)id, out);
+    buffer_append_byte(out, '"');
+}
+
+static void write_text(const char *before, const char *text, Buffer *out)
+{
+    Buffer valid = {0};
+    unicode_append_valid(&valid, text, strlen(text));
+    buffer_append_text(out, before);
+    json_write_text(buffer_span(&valid), out);
+    buffer_clear(&valid);
+}
+
+void json_answer_handshake(Line *line, bool goes_binary)
+{
+    buffer_append_text(&line->to_worker, "{\"pid\":");
+    json_write_integer(getpid(), &line->to_worker);
+    buffer_append_text(&line->to_worker, goes_binary ? ",\"binary\":1" : "");
+    end(&line->to_worker);
+}
+
+static void emit(void *context, const Outgoing *outgoing)
+{
+    Line *line = context;
+    Buffer *out = begin(line, "emit");
+    buffer_append_text(out, ",\"need_task_ids\":false,\"tuple\":");
+    json_write(outgoing->values, out);
+    if (strcmp(outgoing->stream_id, "default") != 0) {
+        buffer_append_text(out, ",\"stream\":");
+        json_write_text(span_of(outgoing->stream_id), out);
+    }
+    if (outgoing->direct_task != 0) {
+        buffer_append_text(out, ",\"task\":");
+        json_write_integer(outgoing->direct_task, out);
+    }
+    if (outgoing->is_tracked)
+        write_id(",\"id\":", outgoing->id, out);
+    for (size_t i = 0; i < outgoing->n_anchors; i++)
+        write_id(i == 0 ? ",\"anchors\":[" : ",", outgoing->anchors[i], out);
+    buffer_append_text(out, outgoing->n_anchors > 0 ? "]" : "");
+    end(out);
+    line->n_emits++;
+    line_write_if_full(line);
+}
+
+static void settle(void *line, uint64_t ticket, bool is_ack)
+{
+    Buffer *out = begin(line, is_ack ? "ack" : "fail");
+    write_id(",\"id\":", ticket, out);
+    end(out);
+}
+
+static void write_log(void *line, bora_level level, const char *text)
+{
+    Buffer *out = begin(line, "log");
+    write_text(",\"msg\":", text, out);
+    buffer_append_text(out, ",\"level\":");
+    json_write_integer(level, out);
+    end(out);
+}
+
+static void report(void *line, const char *error)
+{
+    Buffer *out = begin(line, "error");
+    write_text(",\"msg\":", error, out);
+    end(out);
+}
+
+/* Storm ends the worker at a metric that no Java code has registered. */
+static bool is_registered(const Line *line, const char *name)
+{
+    const Value *names =
+        value_find(value_find(value_at(&line->handshake, 0), "conf"), "bora.multilang.metrics");
+    if (!value_is(names, VALUE_LIST))
+        return names != NULL && value_is_text(names, name);
+    const Value *each = value_first(names);
+    while (each < value_next(names) && !value_is_text(each, name))
+        each = value_next(each);
+    return each < value_next(names);
+}
+
+static void metric(void *context, const char *name, double value)
+{
+    Line *line = context;
+    if (!line->is_on_bora && !is_registered(line, name))
+        return;
+    Buffer number = {0};
+    value_put(&number, VALUE_DOUBLE, &value, sizeof value);
+    Buffer *out = begin(line, line->is_on_bora ? "measure" : "metrics");
+    write_text(",\"name\":", name, out);
+    buffer_append_text(out, ",\"params\":");
+    json_write(value_at(&number, 0), out);
+    end(out);
+    buffer_clear(&number);
+}
+
+/* From the worker */
+
+static uint64_t read_id(Line *line, const Value *id)
+{
+    Span text = value_is(id, VALUE_TEXT) ? value_span(id) : span_of("");
+    bool is_negative = text.length > 0 && text.start[0] == '-';
+    uint64_t magnitude = 0;
+    size_t place = is_negative;
+    for (; place < text.length && text.start[place] >= '0' && text.start[place] <= '9'; place++)
+        magnitude = magnitude * 10 + (uint64_t)(text.start[place] - '0');
+    if (place != text.length || text.length == 0)
+        line->fault =
+            "the worker sent an id that is not a number in quotes: use Storm's own multilang serializer";
+    return is_negative ? -magnitude : magnitude;
+}
+
+static void send_sync(Line *line)
+{
+    line_pause(line);
+    end(begin(line, "sync"));
+}
+
+static void hear_command(Line *line, const Value *command, const Value *id)
+{
+    if (value_is_text(command, "next")) {
+        line_poll_spout(line);
+        if (line->is_on_bora && line->rest.kind == REST_FINISH)
+            end(begin(line, "finish"));
+    } else if (value_is_text(command, "ack") || value_is_text(command, "fail")) {
+        line_tell_outcome(line, read_id(line, id), value_is_text(command, "ack"));
+    } else if (value_is_text(command, "activate") || value_is_text(command, "deactivate")) {
+        line->driver->set_active(line->task, value_is_text(command, "activate"));
+    }
+    send_sync(line);
+}
+
+static void hear_tuple(Line *line, const Value *message, const Value *stream)
+{
+    const Value *component = value_find(message, "comp");
+    const Value *task = value_find(message, "task");
+    const Value *values = value_find(message, "tuple");
+    uint64_t ticket = read_id(line, value_find(message, "id"));
+    if (!value_is(component, VALUE_TEXT) || !value_is(task, VALUE_INT) || !value_is(values, VALUE_LIST)) {
+        line->fault = "the worker sent a tuple that lacks its source or its values";
+    } else if (value_is_text(stream, "__tick") && value_is_text(component, "__system")) {
+        line->driver->tick(line->task);
+        settle(line, ticket, true);
+    } else if (line->fault == NULL) {
+        line->driver->begin_run(line->task, value_span(component), value_span(stream),
+                                (int32_t)value_integer(task));
+        line->driver->execute(line->task, values, ticket, NULL);
+    }
+}
+
+static void hear_message(Line *line, const Value *message)
+{
+    const Value *command = value_find(message, "command");
+    const Value *stream = value_find(message, "stream");
+    if (command != NULL && line->driver->is_spout(line->task))
+        hear_command(line, command, value_find(message, "id"));
+    else if (command != NULL)
+        line->fault = "its code is a bolt, so list it among the topology's bolts";
+    else if (!value_is(stream, VALUE_TEXT))
+        return;
+    else if (line->driver->is_spout(line->task))
+        line->fault = "its code is a spout, so list it among the topology's spouts";
+    else if (value_is_text(stream, "__heartbeat"))
+        send_sync(line);
+    else
+        hear_tuple(line, message, stream);
+}
+
+static size_t hear(Line *line, Span bytes)
+{
+    size_t size = json_message_size(bytes);
+    if (size == 0)
+        return 0;
+    line->message.length = 0;
+    if (json_read((Span){bytes.start, size}, &line->message) == 0)
+        line->fault = "the worker sent a message that is not JSON: use Storm's own multilang serializer";
+    else
+        hear_message(line, value_at(&line->message, 0));
+    line_breathe(line);
+    return size;
+}
+
+const Protocol json_protocol = {
+    .port = {sizeof(Port), emit, NULL, settle, write_log, report, metric, line_wall_clock},
+    .hear = hear,
+};

@@ -1,0 +1,208 @@
+/* The current key, and the calls that act on its state. */
+#include "sdk/task.h"
+
+#include <math.h>
+
+void keys_init(bora_task *task)
+{
+    const char *list = task->component.key != NULL ? task->component.key : "";
+    Fields *fields = &task->keys.fields;
+    fields->names = arena_take(&task->place.arena, (strlen(list) + 1) * sizeof(char *));
+    while (*(list += strspn(list, ", ")) != '\0') {
+        size_t length = strcspn(list, ",");
+        while (list[length - 1] == ' ')
+            length--;
+        fields->names[fields->count++] = arena_copy(&task->place.arena, (Span){list, length});
+        list += length;
+    }
+}
+
+void keys_leave(Keys *keys)
+{
+    if (keys->cursor != NULL && keys->cursor != keys->home)
+        state_leave(&keys->state, keys->cursor);
+    if (keys->home != NULL)
+        state_leave(&keys->state, keys->home);
+    keys->home = keys->cursor = NULL;
+}
+
+bool keys_take_due_timer(Keys *keys, int64_t now_ms, unsigned *budget)
+{
+    for (Entry *entry;
+         *budget > 0 && (entry = state_earliest(&keys->state)) != NULL && entry_due_ms(entry) <= now_ms;) {
+        --*budget;
+        /* A timer that is set for the moment of expiry still sees the value. */
+        if (entry->timer_ms <= entry->expiry_ms) {
+            state_set_times(&keys->state, entry, NO_TIME, entry->expiry_ms);
+            keys->home = entry;
+            return true;
+        }
+        state_drop_value(&keys->state, entry);
+        state_leave(&keys->state, entry);
+    }
+    return false;
+}
+
+/* Keys */
+
+/* Appends one spelling for all the ways in which Java, JSON and C can send a value. */
+static void spell_key(bora_task *task, const char *field, const Value *value, Buffer *key)
+{
+    bora_type type = bora_type_of((const bora_value *)value);
+    if (value_is_integer(value)) {
+        value_put_integer(key, value_integer(value));
+    } else if (type == BORA_DOUBLE) {
+        double number = bora_as_double(task, (const bora_value *)value);
+        value_put(key, VALUE_DOUBLE, &(double){isnan(number) ? NAN : number}, sizeof number);
+    } else if (type == BORA_LIST) {
+        size_t list = value_begin(key, VALUE_LIST);
+        for (const Value *item = value_first(value); item < value_next(value); item = value_next(item))
+            spell_key(task, field, item, key);
+        value_end_container(key, list, value_count(value));
+    } else if (type == BORA_MAP) {
+        task_set_error(task, BORA_ERROR_TYPE,
+                       "the key field '%s' holds a map, whose order is not fixed: use a list", field);
+    } else {
+        buffer_append(key, value, value_size(value));
+    }
+}
+
+static Entry *visit_input(bora_task *task)
+{
+    Keys *keys = &task->keys;
+    keys->key.length = 0;
+    for (int i = 0; i < keys->fields.count; i++) {
+        const Value *field = (const Value *)bora_get(&task->input, keys->fields.names[i]);
+        if (field == NULL)
+            return NULL;
+        if (field->type == VALUE_TEXT && keys->fields.count == 1)
+            return state_visit(&keys->state, (Span){(const char *)field, value_size(field)});
+        spell_key(task, keys->fields.names[i], field, &keys->key);
+    }
+    return task->status == BORA_OK ? state_visit(&keys->state, buffer_span(&keys->key)) : NULL;
+}
+
+/* The queue is served only between runs of inputs. A value whose timer comes first waits for that. */
+static Entry *expire_if_due(bora_task *task, Entry *entry)
+{
+    if (UNLIKELY(entry != NULL && entry->expiry_ms < entry->timer_ms) &&
+        entry->expiry_ms <= bora_now_ms(task))
+        state_drop_value(&task->keys.state, entry);
+    return entry;
+}
+
+static bool has_keys(bora_task *task)
+{
+    if (UNLIKELY(task->keys.fields.count == 0))
+        task_set_error(task, BORA_ERROR_USAGE,
+                       "keyed state needs a key: name its fields in the component's `key`");
+    return task->status == BORA_OK;
+}
+
+/* NULL if the task has an error, by now. */
+static inline Entry *current_entry(bora_task *task)
+{
+    Keys *keys = &task->keys;
+    if (!has_keys(task))
+        return NULL;
+    if (keys->cursor != NULL || keys->home != NULL)
+        return keys->cursor != NULL ? keys->cursor : keys->home;
+    if (task->call == CALL_EXECUTE)
+        return keys->home = expire_if_due(task, visit_input(task));
+    task_set_error(task, BORA_ERROR_USAGE,
+                   "no key is current outside `execute` and `timer`: loop with bora_state_next");
+    return NULL;
+}
+
+bool bora_state_next(bora_task *task)
+{
+    Keys *keys = &task->keys;
+    bool may_go_on = has_keys(task);
+    do {
+        Entry *left = keys->cursor;
+        keys->cursor = may_go_on ? state_after(&keys->state, left, 0, STATE_SLICES) : NULL;
+        if (left != NULL && left != keys->home)
+            state_leave(&keys->state, left);
+        if (keys->cursor != keys->home)
+            expire_if_due(task, keys->cursor);
+    } while (keys->cursor != NULL && keys->cursor->value == NULL);
+    return keys->cursor != NULL;
+}
+
+const bora_value *bora_key(bora_task *task, int index)
+{
+    const Entry *entry = current_entry(task);
+    if (entry == NULL)
+        return NULL;
+    const Value *end = (const Value *)(entry->key + entry->key_size);
+    const Value *field = (const Value *)entry->key;
+    for (int i = 0; i != index && field < end; i++)
+        field = value_next(field);
+    if (field < end)
+        return (const bora_value *)field;
+    task_set_error(task, BORA_ERROR_FIELD, "the key %s has no field %d",
+                   fields_text(task->keys.fields, &task->scratch), index);
+    return NULL;
+}
+
+/* Values */
+
+void *bora_state(bora_task *task, size_t size)
+{
+    if (UNLIKELY(size > STATE_MAX_VALUE_BYTES)) {
+        task_set_error(task, BORA_ERROR_LIMIT, "a key's value may take 1 GiB, not %zu bytes", size);
+        return NULL;
+    }
+    Entry *entry = current_entry(task);
+    if (UNLIKELY(entry == NULL))
+        return memset(arena_take(&task->scratch, size), 0, size);
+    return state_resize(&task->keys.state, entry, size);
+}
+
+const void *bora_state_peek(bora_task *task, size_t *size)
+{
+    const Entry *entry = current_entry(task);
+    if (size != NULL)
+        *size = entry != NULL ? entry->size : 0;
+    return entry != NULL ? entry->value : NULL;
+}
+
+void bora_state_delete(bora_task *task)
+{
+    Entry *entry = current_entry(task);
+    if (entry != NULL)
+        state_drop_value(&task->keys.state, entry);
+}
+
+size_t bora_state_count(bora_task *task)
+{
+    return has_keys(task) ? task->keys.state.n_values : 0;
+}
+
+/* Times */
+
+/* Never now itself, so that a timer that sets itself again lets the clock move. */
+static int64_t time_after(bora_task *task, int64_t delay_ms)
+{
+    if (delay_ms < 0 || delay_ms >= NO_TIME - bora_now_ms(task))
+        return NO_TIME;
+    return bora_now_ms(task) + (delay_ms > 0 ? delay_ms : 1);
+}
+
+void bora_state_expire(bora_task *task, int64_t delay_ms)
+{
+    Entry *entry = current_entry(task);
+    if (entry != NULL && entry->value == NULL)
+        task_set_error(task, BORA_ERROR_USAGE, "the key has no value to expire: call bora_state first");
+    else if (entry != NULL)
+        state_set_times(&task->keys.state, entry, entry->timer_ms, time_after(task, delay_ms));
+}
+
+void bora_timer(bora_task *task, int64_t delay_ms)
+{
+    if (task->component.timer == NULL)
+        task_set_error(task, BORA_ERROR_USAGE, "bora_timer needs a `timer` in the component");
+    Entry *entry = current_entry(task);
+    if (entry != NULL)
+        state_set_times(&task->keys.state, entry, time_after(task, delay_ms), entry->expiry_ms);
+}

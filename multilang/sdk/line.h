@@ -1,0 +1,60 @@
+/* A program's line to its worker: what the main loop shares with the two protocols that it may speak. */
+#pragma once
+
+#include "sdk/abi.h"
+
+typedef struct Line Line;
+
+typedef struct {
+    Port port; /* whose context is the line */
+    /* Acts on the message that starts `bytes`, and returns its size: 0 if it is not whole yet. */
+    size_t (*hear)(Line *line, Span bytes);
+    /* Tells the worker that a resting spout wants its `next` again. NULL if the worker never stops asking. */
+    void (*wake)(Line *line);
+} Protocol;
+
+extern const Protocol json_protocol;
+extern const Protocol binary_protocol;
+
+struct Line {
+    const Driver *driver;
+    bora_task *task;
+    const Protocol *protocol;
+    Buffer handshake; /* packed */
+    bool is_on_bora;
+    const char *fault; /* why the program must end, or NULL */
+
+    int input;
+    int output;
+    int printed; /* a file that stands in for standard output; -1 if standard error does */
+    Buffer heard;
+    Buffer message; /* scratch */
+    Buffer to_worker;
+    int64_t written_ms; /* these times are monotonic */
+    int64_t timer_ms;   /* when the task next wants a pause, or -1 */
+
+    Rest rest;
+    int64_t rest_until_ms; /* or -1 */
+    uint64_t n_emits;
+    uint64_t n_tracked;
+};
+
+/* Lets the task finish with all that it has been given. Call this before a sync, which says that it has. */
+void line_pause(Line *line);
+
+/* Call this after each callback. If output has waited a millisecond, it is written, and this returns true. */
+bool line_breathe(Line *line);
+
+/* Call this after each emit, so that one callback cannot fill the memory. */
+void line_write_if_full(Line *line);
+
+/* Calls the spout's `next`, unless it still rests. Returns whether it emitted. */
+bool line_poll_spout(Line *line);
+void line_tell_outcome(Line *line, uint64_t id, bool is_ack);
+
+/* For both ports. */
+int64_t line_wall_clock(void *line);
+
+/* Of the JSON message that starts `bytes`, with its `end` line; or 0. */
+size_t json_message_size(Span bytes);
+void json_answer_handshake(Line *line, bool goes_binary);

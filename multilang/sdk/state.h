@@ -1,0 +1,80 @@
+/* A task's keyed state: a table for each slice of the keys, and one queue of the times at which something is
+ * due. A slice is what is snapshotted and restored. It reads no clock. A zeroed State is empty. */
+#pragma once
+
+#include "sdk/abi.h"
+
+#include <stdalign.h>
+
+#define NO_TIME INT64_MAX
+#define STATE_MAX_VALUE_BYTES ((size_t)1024 * 1024 * 1024)
+
+/* A key that has a value or a timer, is in use, or has lost them since its slice's last snapshot. */
+typedef struct Entry {
+    struct Entry *chain;
+    uint64_t hash;
+    int64_t timer_ms;
+    int64_t expiry_ms;
+    void *value; /* NULL, `small`, or its own allocation */
+    uint32_t size;
+    uint32_t key_size;
+    uint32_t alarm; /* its place in the queue, from 1; or 0 */
+    bool is_changed;
+    alignas(max_align_t) uint8_t small[16];
+    char key[];
+} Entry;
+
+typedef struct {
+    Entry **buckets;
+    uint32_t n_buckets; /* 0, or a power of two */
+    uint32_t count;
+    uint64_t generation; /* counts its snapshots. Changes are listed only after the first */
+    Buffer changed;      /* Entry pointers */
+} Slice;
+
+typedef struct {
+    Slice *slices; /* STATE_SLICES of them, once any is used */
+    Buffer alarms; /* Entry pointers, as a heap by the earlier of their two times */
+    size_t n_values;
+} State;
+
+void state_clear(State *state);
+
+/* Which slice has a key is part of the snapshots' format. */
+uint64_t state_hash(Span key);
+
+static inline uint32_t state_slice_of(uint64_t hash)
+{
+    return (uint32_t)(hash >> 56);
+}
+
+Slice *state_slice(State *state, uint32_t index);
+
+/* The key's entry, which is made if need be. Give it to state_leave afterwards. */
+Entry *state_visit(State *state, Span key);
+
+/* Frees the entry if nothing is left of it. */
+void state_leave(State *state, Entry *entry);
+
+/* The entry after this one, or the first after NULL, among those of the slices from `first` up to `end`. No
+ * key may be added meanwhile. */
+Entry *state_after(const State *state, const Entry *entry, uint32_t first, uint32_t end);
+
+/* Each of these counts as a change. */
+void *state_resize(State *state, Entry *entry, size_t size);
+void state_drop_value(State *state, Entry *entry);
+void state_set_times(State *state, Entry *entry, int64_t timer_ms, int64_t expiry_ms);
+
+/* Starts the slice's list of changes anew. No entry may be in use. */
+void state_begin_generation(State *state, uint32_t slice, uint64_t generation);
+
+/* NULL if no entry has a time. */
+static inline Entry *state_earliest(const State *state)
+{
+    return state->alarms.length > 0 ? BUFFER_ITEMS(&state->alarms, Entry *)[0] : NULL;
+}
+
+static inline int64_t entry_due_ms(const Entry *entry)
+{
+    return entry->timer_ms < entry->expiry_ms ? entry->timer_ms : entry->expiry_ms;
+}

@@ -1,0 +1,132 @@
+/* A running task, as the parts of libbora share it. */
+#pragma once
+
+#include "sdk/place.h"
+#include "sdk/state.h"
+
+#define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+
+struct bora_tuple {
+    bora_task *task;
+    const Origin *origin;
+    const Value *values;
+    uint64_t ticket;
+    int32_t source_task;
+    bora_tuple *newer; /* these two link the held ones */
+    bora_tuple *older;
+};
+
+/* Which callback is running. */
+typedef enum {
+    CALL_OPEN,
+    CALL_CLOSE,
+    CALL_SNAPSHOT,
+    CALL_RESTORE,
+    /* These may emit. */
+    CALL_EXECUTE,
+    CALL_NEXT,
+    CALL_OTHER,
+} Call;
+
+/* A list or map that has begun and not ended. */
+typedef struct {
+    size_t offset;
+    uint32_t count;
+} Nest;
+
+/* The tuple that is being built. */
+typedef struct {
+    Buffer values; /* starts with the tuple's own list */
+    Nest inner;
+    Buffer outer;   /* Nest: those around `inner` */
+    Buffer anchors; /* tickets */
+    bool has_own_anchors;
+    bool is_tracked;
+    uint64_t id;
+} Draft;
+
+typedef struct {
+    State state;
+    Fields fields; /* the component's `key` */
+    Entry *home;   /* the callback's own key, once it has been looked up */
+    Entry *cursor; /* where bora_state_next stands */
+    Buffer key;    /* scratch */
+} Keys;
+
+typedef struct {
+    const char *name;
+    double value;
+    bool is_sent;
+} Metric;
+
+typedef struct {
+    const bora_value *value;
+    const char *text;
+} SettingText;
+
+struct bora_task {
+    bora_component component;
+    const Port *port;
+    void *context;
+    void *data;
+    Place place;
+    const Outlet *default_outlet; /* may be NULL */
+    const char **arguments;
+    const char *resources;
+    Buffer setting_texts; /* SettingText */
+
+    /* Of the running callback. */
+    Call call;
+    bora_status status;
+    const char *error;
+    Arena scratch;
+    int64_t now_ms; /* NO_TIME until it is asked for */
+    Draft draft;
+    Rest rest;
+    Buffer saved;
+
+    bora_tuple input;
+    bool has_input;        /* `input` is being executed, and is not settled */
+    bora_tuple *held_copy; /* of `input` */
+    bora_tuple *held;      /* the newest */
+    bool owes_flush;
+
+    Keys keys;
+    Buffer metrics; /* Metric */
+    bool has_unsent_metrics;
+    int64_t report_second;
+    unsigned reports; /* in that second */
+    unsigned long unreported;
+};
+
+/* Leaves an error that starts with the component's id, unless there is one already. */
+__attribute__((cold)) void task_set_error(bora_task *task, bora_status status, const char *format, ...)
+    BORA_PRINTF(3);
+
+/* Reports the task's error, at a bounded rate. */
+void task_report_error(bora_task *task);
+void task_send_metrics(bora_task *task);
+
+void draft_init(Draft *draft);
+void draft_clear(Draft *draft);
+
+static inline bool draft_is_begun(const Draft *draft)
+{
+    return draft->inner.count > 0 || draft->outer.length > 0;
+}
+
+static inline void draft_reset(Draft *draft)
+{
+    draft->values.length = VALUE_CONTAINER_HEADER;
+    draft->inner = (Nest){0};
+    draft->outer.length = draft->anchors.length = 0;
+    draft->has_own_anchors = draft->is_tracked = false;
+}
+
+/* Reads the component's `key`. */
+void keys_init(bora_task *task);
+void keys_leave(Keys *keys);
+
+/* Expires values in order of time, until it comes to a timer that is due. It takes that, and returns true
+ * with its key current. Each step takes one from *budget. */
+bool keys_take_due_timer(Keys *keys, int64_t now_ms, unsigned *budget);

@@ -1,0 +1,21 @@
+#include "base/memory.h"
+
+#include <stdio.h>
+
+static void *insist(void *memory, size_t size)
+{
+    if (memory != NULL)
+        return memory;
+    (void)fprintf(stderr, "out of memory, in asking for %zu bytes\n", size);
+    abort();
+}
+
+void *memory_resize(void *memory, size_t size)
+{
+    return insist(realloc(memory, size > 0 ? size : 1), size);
+}
+
+void *memory_zeroed(size_t size)
+{
+    return insist(calloc(1, size > 0 ? size : 1), size);
+}

@@ -1,0 +1,47 @@
+#include "host/native/builtins.h"
+
+#define STANDARD_STREAM "-"
+
+static const bora_component *const components[] = {&builtin_lines, &builtin_jsonl, NULL};
+
+/* A process has one set of standard streams. */
+static Terminal lent = {-1, -1, -1};
+
+bool builtins_are_named_by(char *const *command)
+{
+    return g_str_has_prefix(command[0], BUILTIN_PREFIX);
+}
+
+bool builtins_check(char *const *command, GError **error)
+{
+    if (!g_str_equal(command[0], builtin_lines.name) && !g_str_equal(command[0], builtin_jsonl.name))
+        return error_set(error, ERROR_INVALID, "there is no %s: the built-in components are %s and %s",
+                         command[0], builtin_lines.name, builtin_jsonl.name);
+    if (g_strv_length((GStrv)command) > 2)
+        return error_set(error, ERROR_INVALID, "%s takes one file, or - for a standard stream", command[0]);
+    return true;
+}
+
+bool builtins_write_to_stdout(char *const *command)
+{
+    return g_strcmp0(command[0], builtin_jsonl.name) == 0 &&
+           (command[1] == NULL || g_str_equal(command[1], STANDARD_STREAM));
+}
+
+const bora_module *builtins_module(Terminal terminal)
+{
+    static const bora_module module = {sizeof(bora_component), components, bora_driver_v1};
+    lent = terminal;
+    return &module;
+}
+
+const Terminal *builtins_terminal(void)
+{
+    return &lent;
+}
+
+const char *builtins_file(const bora_task *task)
+{
+    const char *name = bora_argument(task, 0);
+    return g_strcmp0(name, STANDARD_STREAM) != 0 ? name : NULL;
+}

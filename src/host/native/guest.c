@@ -1,0 +1,242 @@
+#include "host/native/guest.h"
+
+#include "engine/engine.h"
+#include "host/handshake.h"
+#include "host/native/crash.h"
+
+#define WARNINGS_PER_SECOND 50
+/* A component that gets through fewer calls than this in a turn can spare a look at the clock for each. */
+#define SLOW_TURN 64
+/* The others are checked this often, in case they have turned slow. */
+#define CALLS_PER_LOOK 64
+#define LONGEST_TURN (2 * FLOW_LATENCY)
+/* Timers go by the wall clock, which may be set. */
+#define LONGEST_ALARM_MS 60000
+
+void guest_init(Guest *guest, Task *task, const HostContext *context, const bora_module *module,
+                const char *const *words, CustomGrouper custom)
+{
+    const Component *component = task->component;
+    *guest = (Guest){
+        .context = context,
+        .task = task,
+        .module = module,
+        .driver = module->driver(),
+        .words = words,
+        .name = g_strdup_printf("%s:%u", component->id, task->id),
+        .handshake = handshake_text(context, component, task->id),
+        .streams = g_new(const Stream *, component->streams->len),
+        .trace = trace_new(task, context->conf),
+        .counts_acks = task->engine->topology->has_ackers,
+        .warnings = {.burst = WARNINGS_PER_SECOND, .period = SECOND},
+        .alarm_at = NEVER,
+        .awaited_fd = -1,
+    };
+    for (unsigned i = 0, place = 0; i < component->streams->len; i++) {
+        const Stream *stream = component->streams->pdata[i];
+        if (!stream->system)
+            guest->streams[place++] = stream;
+    }
+    outbox_init(&guest->outbox, task, custom);
+    ledger_init(&guest->held, sizeof(GuestInput));
+}
+
+static void open_guest(Guest *guest)
+{
+    const HostContext *context = guest->context;
+    guest->inner = guest->driver->open(&(Opening){guest->module, guest->words, span_of(guest->handshake),
+                                                  context->resources_dir, &guest_port, guest});
+    g_clear_pointer(&guest->handshake, g_free);
+    if (guest->inner == NULL)
+        context->abort_worker(context->worker, guest->task->component->id,
+                              guest->open_error != NULL ? guest->open_error : "it did not open");
+}
+
+void guest_close(Guest *guest)
+{
+    crash_suspect(guest->task);
+    guest->is_slow = true;
+    if (guest->inner != NULL)
+        guest->driver->close(g_steal_pointer(&guest->inner));
+    crash_suspect(NULL);
+}
+
+static void flush(Guest *guest, bool aged, Nanos now)
+{
+    guest_lock(guest);
+    outbox_flush(&guest->outbox, aged, now);
+    guest_unlock(guest);
+}
+
+void guest_flush_overdue(Guest *guest)
+{
+    flush(guest, true, clock_now());
+}
+
+/* After each call of a turn. */
+static inline bool must_end_turn(Guest *guest, const Work *work, uint32_t n_calls)
+{
+    if (guest->is_slow || n_calls % CALLS_PER_LOOK == 0)
+        guest->now = clock_now();
+    return guest->now - work->began > LONGEST_TURN ||
+           atomic_load_explicit(&work->task->overdrawn, memory_order_relaxed) > 0;
+}
+
+/* Bolts */
+
+/* The inputs from `first` that are on one stream. Returns where it stopped, and sets *ends_turn. */
+static uint32_t execute_run(Guest *guest, const Work *work, uint32_t first, bool *ends_turn)
+{
+    const Batch *batch = work->batch;
+    const Row *rows = batch_row(batch, work->first);
+    const Component *source = work->task->engine->tasks[batch->source]->component;
+    const Stream *stream = source->streams->pdata[rows[first].stream];
+    guest->driver->begin_run(guest->inner, span_of(source->id), span_of(stream->id), (int32_t)batch->source);
+    GuestInput *input = &guest->current;
+    Meter *meter = input->meter =
+        &work->task->meters[meter_of_input(work->task->component, source, stream->index)];
+
+    Nanos began = guest->now;
+    guest->n_prompt_acks = 0;
+    uint32_t next = first;
+    for (; next < work->count && rows[next].stream == stream->index && !*ends_turn; next++) {
+        const Value *values = batch_values(batch, &rows[next]);
+        input->entry.key = ++guest->last_ticket;
+        input->entry.since = guest->now;
+        lineage_init(&input->lineage, batch, &rows[next]);
+        if (guest->trace != NULL)
+            trace_input(guest->trace, input->entry.key, (Origin){source->id, batch->source, stream->id},
+                        values, &input->lineage);
+        guest->driver->execute(guest->inner, values, input->entry.key, NULL);
+        *ends_turn = must_end_turn(guest, work, next + 1);
+    }
+
+    /* Those that were acked at once share the run's time evenly. */
+    guest->now = clock_now();
+    uint32_t n_acked = guest->n_prompt_acks;
+    if (guest->counts_acks) {
+        meter_add(meter, COUNT_ACKED, n_acked);
+        meter_add(meter, COUNT_LATENCY_SAMPLES, n_acked);
+        meter_add(meter, COUNT_LATENCY, (uint64_t)(guest->now - began) * n_acked / MAX(next - first, 1));
+    }
+    return next;
+}
+
+static uint32_t execute(Guest *guest, const Work *work)
+{
+    uint32_t done = 0;
+    for (bool ends_turn = false; done < work->count && !ends_turn;)
+        done = execute_run(guest, work, done, &ends_turn);
+    return done;
+}
+
+static void pause_guest(Guest *guest)
+{
+    int64_t delay_ms = guest->driver->pause(guest->inner);
+    guest->now = clock_now();
+    guest->alarm_at = delay_ms >= 0 ? guest->now + MIN(delay_ms, LONGEST_ALARM_MS) * MILLISECOND : NEVER;
+}
+
+void guest_ring(Guest *guest, Nanos now, Nanos *deadline)
+{
+    if (guest->alarm_at == NEVER || atomic_load(&guest->task->overdrawn) > 0)
+        return;
+    if (guest->alarm_at <= now) {
+        crash_suspect(guest->task);
+        guest->is_slow = true;
+        pause_guest(guest);
+        crash_suspect(NULL);
+    }
+    *deadline = MIN(*deadline, guest->alarm_at);
+}
+
+/* Spouts */
+
+/* Returns how many calls emitted. */
+static uint32_t poll_spout(Guest *guest, const Work *work, Rest *rest, bool *ran_dry)
+{
+    guest->awaited_fd = -1;
+    guest->n_births = 0;
+    uint32_t used = 0;
+    do {
+        guest->n_emits = 0;
+        *rest = guest->driver->next(guest->inner);
+        *ran_dry = guest->n_emits == 0;
+        used += !*ran_dry;
+    } while (!*ran_dry && rest->kind == REST_NONE && used < work->count && guest->n_births < work->room &&
+             !must_end_turn(guest, work, used));
+    return used;
+}
+
+static void trace_tree_end(const Guest *guest, Outcome outcome, uint64_t id)
+{
+    Buffer packed = {0};
+    value_put_integer(&packed, (int64_t)id);
+    trace_outcome(guest->trace, outcome, value_at(&packed, 0));
+    buffer_clear(&packed);
+}
+
+static uint32_t tell_outcomes(Guest *guest, const Work *work)
+{
+    uint32_t told = 0;
+    do {
+        Outcome outcome = work->outcomes[told];
+        uint64_t id = BUFFER_ITEMS(&guest->ids, uint64_t)[outcome.message];
+        if (guest->trace != NULL)
+            trace_tree_end(guest, outcome, id);
+        *BUFFER_PUSH(&guest->free_places, uint32_t) = outcome.message;
+        guest->driver->outcome(guest->inner, id, outcome.kind == OUTCOME_ACKED);
+    } while (++told < work->count && !must_end_turn(guest, work, told));
+    return told;
+}
+
+static void take_rest(Guest *guest, Rest rest)
+{
+    if (rest.kind == REST_FINISH) {
+        work_finish(guest->task);
+    } else if (rest.kind == REST_WAIT) {
+        work_rest(guest->task, rest.timeout_ms >= 0 ? guest->now + rest.timeout_ms * MILLISECOND : NEVER);
+        guest->awaited_fd = rest.fd;
+    }
+}
+
+/* Both */
+
+Nanos guest_work(Guest *guest, const Work *work)
+{
+    guest->now = work->began;
+    if (work->kind == WORK_FLUSH) {
+        flush(guest, work->aged, guest->now);
+        return clock_now();
+    }
+    crash_suspect(guest->task);
+    guest->is_slow =
+        atomic_load_explicit(&guest->task->turn, memory_order_relaxed) < SLOW_TURN || work->kind == WORK_TICK;
+    uint32_t used = 0;
+    bool ran_dry = false;
+    Rest rest = {.kind = REST_NONE};
+    if (work->kind == WORK_START)
+        open_guest(guest);
+    else if (work->kind == WORK_TUPLES)
+        used = execute(guest, work);
+    else if (work->kind == WORK_TICK)
+        guest->driver->tick(guest->inner);
+    else if (work->kind == WORK_POLL)
+        used = poll_spout(guest, work, &rest, &ran_dry);
+    else if (work->kind == WORK_OUTCOMES)
+        used = tell_outcomes(guest, work);
+    else if (work->kind == WORK_ACTIVATE || work->kind == WORK_DEACTIVATE)
+        guest->driver->set_active(guest->inner, work->kind == WORK_ACTIVATE);
+    if (guest->inner != NULL)
+        pause_guest(guest);
+    crash_suspect(NULL);
+
+    if (guest->task->component->is_spout) {
+        guest_lock(guest);
+        outbox_post_notes(&guest->outbox, guest->now);
+        guest_unlock(guest);
+    }
+    work_done(work, used, ran_dry, guest->now);
+    take_rest(guest, rest);
+    return guest->now;
+}

@@ -1,0 +1,89 @@
+/* One task of a C component inside the worker: turns the engine's work into calls of its library's driver,
+ * and what that answers into tuples and notes. Its lane's thread makes every call but guest_flush_overdue. */
+#pragma once
+
+#include "base/log.h"
+#include "engine/outbox.h"
+#include "engine/work.h"
+#include "host/host.h"
+#include "host/trace.h"
+#include "sdk/abi.h"
+
+#include <sched.h>
+
+/* A bolt's input. Its key is its ticket. */
+typedef struct {
+    LedgerEntry entry;
+    Lineage lineage;
+    Meter *meter;
+} GuestInput;
+
+typedef struct {
+    /* Fixed. */
+    const HostContext *context;
+    Task *task;
+    const bora_module *module;
+    const Driver *driver;
+    const char *const *words;
+    char *name; /* in the log */
+    char *handshake;
+    const Stream **streams; /* by their place in the handshake */
+    Trace *trace;           /* NULL without topology.debug */
+    bool counts_acks;
+
+    bora_task *inner; /* NULL unless it is open */
+    char *open_error;
+    Throttle warnings;
+
+    /* The lane holds the lock only inside the port's calls, so that the flusher can send what waits while the
+     * component blocks. */
+    atomic_bool is_locked;
+    Outbox outbox;
+
+    /* The time, read afresh only as often as the component is slow. */
+    Nanos now;
+    bool is_slow;
+
+    GuestInput current; /* its key is 0 unless it is being executed, and is neither settled nor held */
+    uint64_t last_ticket;
+    uint32_t n_prompt_acks; /* of inputs that were not held; the turn counts them */
+    Ledger held;
+    Buffer parents; /* scratch */
+    Nanos alarm_at; /* of its next timer */
+
+    Buffer ids;         /* of a spout's trees, as uint64_t, at the places that the tracker knows them by */
+    Buffer free_places; /* uint32_t */
+    uint32_t n_emits;
+    uint32_t n_births;
+    int awaited_fd; /* or -1 */
+} Guest;
+
+/* Borrows its arguments. See handshake.h for who may call. */
+void guest_init(Guest *guest, Task *task, const HostContext *context, const bora_module *module,
+                const char *const *words, CustomGrouper custom);
+
+/* Does any work but WORK_STOP, and reports it done. Returns the time. */
+Nanos guest_work(Guest *guest, const Work *work);
+
+/* Fires the timers that are due, if the task may emit. Lowers *deadline to the next. */
+void guest_ring(Guest *guest, Nanos now, Nanos *deadline);
+
+void guest_close(Guest *guest);
+
+/* The flusher's thread. */
+void guest_flush_overdue(Guest *guest);
+
+/* Its context is a Guest. */
+extern const Port guest_port;
+
+/* Each side holds the lock for microseconds, and the flusher seldom wants it. */
+static inline void guest_lock(Guest *guest)
+{
+    while (atomic_exchange_explicit(&guest->is_locked, true, memory_order_acquire))
+        sched_yield();
+}
+
+static inline void guest_unlock(Guest *guest)
+{
+    atomic_store_explicit(&guest->is_locked, false, memory_order_release);
+}

@@ -1,0 +1,260 @@
+/* `bora:lines`: a spout that emits each line of a file or of standard input, until each is acked. */
+#include "host/native/builtins.h"
+
+#include "engine/ledger.h"
+#include "sdk/protocol.h"
+#include "tuple/unicode.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <poll.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define READ_BYTES ((size_t)64 * 1024)
+/* So that it fits a tuple even if each byte becomes U+FFFD. */
+#define LONGEST_LINE (PROTOCOL_MAX_TUPLE_BYTES / 4)
+#define UTF8_MARK "\xEF\xBB\xBF"
+#define FIRST_PAUSE (10 * MILLISECOND)
+#define MOST_DOUBLINGS 7
+#define FAILURES_TO_WARN_AT 5
+#define READ_AGAIN_MS 1000
+
+/* Its key is its number, from 1. */
+typedef struct {
+    LedgerEntry entry;
+    Buffer text;
+    unsigned failures;
+} Pending;
+
+typedef struct {
+    uint64_t number;
+    Nanos due;
+} Replay;
+
+typedef struct {
+    const char *name;
+    int fd;
+    bool has_ended;
+    Buffer unread;
+    size_t start;    /* of the next line in it */
+    size_t searched; /* no line ends between `start` and this */
+    bool is_overlong;
+    uint64_t number; /* of the last line taken */
+    bool has_repaired;
+    Ledger pending;
+    GSequence *replays; /* by when they are due */
+} Lines;
+
+static int open_file(bora_task *task, const char *name)
+{
+    g_autofree char *path =
+        g_path_is_absolute(name) ? g_strdup(name) : g_build_filename(bora_resources(task), name, NULL);
+    /* A named pipe would otherwise block until it has a writer. */
+    int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    if (fd < 0)
+        bora_raise(task, "cannot read %s: %s. Put it among the topology's resources, or give its whole path",
+                   name, g_strerror(errno));
+    return fd;
+}
+
+static void check_input(bora_task *task, const Lines *lines)
+{
+    struct stat status = {0};
+    char mark[2] = "";
+    fstat(lines->fd, &status);
+    if (S_ISDIR(status.st_mode))
+        bora_raise(task, "%s is a folder: name a file", lines->name);
+    else if (bora_task_count(task) > 1 && (!S_ISREG(status.st_mode) || builtins_file(task) == NULL))
+        bora_raise(task, "only one task can read %s: set the parallelism to 1", lines->name);
+    else if (pread(lines->fd, mark, sizeof mark, 0) < (ssize_t)sizeof mark)
+        return;
+    else if (memcmp(mark, "\xFF\xFE", sizeof mark) == 0 || memcmp(mark, "\xFE\xFF", sizeof mark) == 0)
+        bora_raise(task, "%s is in UTF-16: convert it with `iconv -f UTF-16 -t UTF-8`", lines->name);
+    else if (memcmp(mark, "\x1F\x8B", sizeof mark) == 0)
+        bora_raise(task, "%s is compressed: unpack it with gunzip", lines->name);
+}
+
+static void open_lines(bora_task *task)
+{
+    Lines *lines = bora_data(task);
+    const char *name = builtins_file(task);
+    lines->name = name != NULL ? name : "standard input";
+    lines->fd = name != NULL ? open_file(task, name) : builtins_terminal()->input;
+    if (lines->fd < 0)
+        bora_raise(task, "only `bora run` has a standard input: name a file");
+    else
+        check_input(task, lines);
+    if (bora_error(task) != NULL)
+        return;
+    ledger_init(&lines->pending, sizeof(Pending));
+    lines->replays = g_sequence_new(g_free);
+}
+
+static void forget(Lines *lines, Pending *line)
+{
+    buffer_clear(&line->text);
+    ledger_remove(&lines->pending, &line->entry);
+}
+
+static void close_lines(bora_task *task)
+{
+    Lines *lines = bora_data(task);
+    while (lines->pending.count > 0)
+        forget(lines, ledger_oldest(&lines->pending));
+    ledger_clear(&lines->pending);
+    g_sequence_free(lines->replays);
+    buffer_clear(&lines->unread);
+    if (builtins_file(task) != NULL)
+        close(lines->fd);
+}
+
+/* Replays */
+
+static int by_due(const void *one, const void *other, G_GNUC_UNUSED void *nothing)
+{
+    const Replay *left = one, *right = other;
+    if (left->due != right->due)
+        return left->due < right->due ? -1 : 1;
+    return (left->number > right->number) - (left->number < right->number);
+}
+
+static void acked(bora_task *task, uint64_t number)
+{
+    Lines *lines = bora_data(task);
+    forget(lines, ledger_find(&lines->pending, number));
+}
+
+static void failed(bora_task *task, uint64_t number)
+{
+    Lines *lines = bora_data(task);
+    Pending *line = ledger_find(&lines->pending, number);
+    Nanos pause = line->failures > 0 ? FIRST_PAUSE << MIN(line->failures - 1, MOST_DOUBLINGS) : 0;
+    g_sequence_insert_sorted(lines->replays,
+                             g_memdup2(&(Replay){number, clock_now() + pause}, sizeof(Replay)), by_due, NULL);
+    if (++line->failures == FAILURES_TO_WARN_AT)
+        bora_log(task, BORA_LOG_WARN,
+                 "line %" PRIu64 " of %s has failed %d times, and is replayed until it is acked", number,
+                 lines->name, FAILURES_TO_WARN_AT);
+}
+
+static void emit_line(bora_task *task, const Pending *line)
+{
+    bora_put_text_n(task, buffer_span(&line->text).start, line->text.length);
+    bora_track(task, line->entry.key);
+    if (bora_emit(task) != BORA_OK)
+        failed(task, line->entry.key);
+}
+
+/* Returns 0 if it emitted one. Otherwise returns in how many milliseconds one is due, or -1. */
+static int64_t replay(bora_task *task, Lines *lines)
+{
+    if (g_sequence_is_empty(lines->replays))
+        return -1;
+    GSequenceIter *first = g_sequence_get_begin_iter(lines->replays);
+    Replay next = *(const Replay *)g_sequence_get(first);
+    Nanos left = next.due - clock_now();
+    if (left > 0)
+        return left / MILLISECOND + 1;
+    g_sequence_remove(first);
+    emit_line(task, ledger_find(&lines->pending, next.number));
+    return 0;
+}
+
+/* Reading */
+
+/* Returns false if more must be read first, or there is no more. */
+static bool take_line(Lines *lines, Span *line)
+{
+    Span unread = buffer_span(&lines->unread);
+    const char *newline = memchr(unread.start + lines->searched, '\n', unread.length - lines->searched);
+    lines->searched = newline != NULL ? (size_t)(newline + 1 - unread.start) : unread.length;
+    if (newline == NULL && !(lines->has_ended && (lines->start < unread.length || lines->is_overlong)))
+        return false;
+    *line = (Span){unread.start + lines->start, lines->searched - lines->start - (newline != NULL)};
+    lines->start = lines->searched;
+    line->length -= line->length > 0 && line->start[line->length - 1] == '\r';
+    size_t mark = strlen(UTF8_MARK);
+    if (++lines->number == 1 && line->length >= mark && memcmp(line->start, UTF8_MARK, mark) == 0)
+        *line = (Span){line->start + mark, line->length - mark};
+    return true;
+}
+
+/* Returns false if there is nothing to read yet. */
+static bool read_more(bora_task *task, Lines *lines)
+{
+    if (poll(&(struct pollfd){.fd = lines->fd, .events = POLLIN}, 1, 0) <= 0)
+        return false;
+    lines->is_overlong |= lines->unread.length - lines->start > LONGEST_LINE;
+    buffer_discard(&lines->unread, lines->is_overlong ? lines->unread.length : lines->start);
+    lines->start = 0;
+    lines->searched = lines->unread.length;
+    ssize_t count = read(lines->fd, buffer_reserve(&lines->unread, READ_BYTES), READ_BYTES);
+    if (count < 0 && errno != EAGAIN && errno != EINTR)
+        bora_raise(task, "cannot read %s after line %" PRIu64 ": %s", lines->name, lines->number,
+                   g_strerror(errno));
+    lines->unread.length += (size_t)MAX(count, 0);
+    lines->has_ended = count == 0;
+    return count >= 0;
+}
+
+/* Returns false if it is another task's. */
+static bool offer_line(bora_task *task, Lines *lines, Span text)
+{
+    bool is_overlong = lines->is_overlong || text.length > LONGEST_LINE;
+    lines->is_overlong = false;
+    if ((lines->number - 1) % (uint64_t)bora_task_count(task) != (uint64_t)bora_task_index(task))
+        return false;
+    if (is_overlong) {
+        bora_metric_add(task, "lines_skipped", 1);
+        bora_raise(task, "line %" PRIu64 " of %s is skipped, since it has over %zu MiB: split it",
+                   lines->number, lines->name, LONGEST_LINE >> 20);
+        return true;
+    }
+    Pending *line = ledger_add(&lines->pending, lines->number, 0);
+    line->text = (Buffer){0};
+    line->failures = 0;
+    unicode_append_valid(&line->text, text.start, text.length);
+    if (line->text.length != text.length) {
+        bora_metric_add(task, "lines_repaired", 1);
+        if (!lines->has_repaired)
+            bora_log(task, BORA_LOG_WARN,
+                     "line %" PRIu64 " of %s is not UTF-8. Such bytes become U+FFFD: convert it with iconv",
+                     lines->number, lines->name);
+        lines->has_repaired = true;
+    }
+    emit_line(task, line);
+    return true;
+}
+
+static void next_line(bora_task *task)
+{
+    Lines *lines = bora_data(task);
+    int64_t replay_ms = replay(task, lines);
+    if (replay_ms == 0)
+        return;
+    do {
+        for (Span text; take_line(lines, &text);) {
+            if (offer_line(task, lines, text))
+                return;
+        }
+    } while (!lines->has_ended && read_more(task, lines));
+
+    if (bora_error(task) != NULL)
+        bora_wait(task, -1, READ_AGAIN_MS);
+    else if (!lines->has_ended || replay_ms > 0)
+        bora_wait(task, lines->has_ended ? -1 : lines->fd, replay_ms);
+    else
+        bora_finish(task);
+}
+
+const bora_component builtin_lines = {
+    .name = BUILTIN_PREFIX "lines",
+    .data_size = sizeof(Lines),
+    .open = open_lines,
+    .close = close_lines,
+    .next = next_line,
+    .acked = acked,
+    .failed = failed,
+};

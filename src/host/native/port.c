@@ -1,0 +1,163 @@
+/* What a C component inside the worker asks of it. */
+#include "host/native/guest.h"
+
+#include "engine/events.h"
+
+static inline Nanos time_of(Guest *guest)
+{
+    return guest->is_slow ? guest->now = clock_now() : guest->now;
+}
+
+/* Inputs. libbora gives only the tickets of those that it has not settled. */
+
+static inline GuestInput *input_of(Guest *guest, uint64_t ticket)
+{
+    GuestInput *input =
+        ticket == guest->current.entry.key ? &guest->current : ledger_find(&guest->held, ticket);
+    g_assert(input != NULL);
+    return input;
+}
+
+static void hold(void *context, uint64_t ticket)
+{
+    Guest *guest = context;
+    GuestInput *held = ledger_add(&guest->held, ticket, guest->current.entry.since);
+    held->lineage = guest->current.lineage;
+    held->meter = guest->current.meter;
+    guest->current.entry.key = 0;
+}
+
+static void settle(void *context, uint64_t ticket, bool is_ack)
+{
+    Guest *guest = context;
+    GuestInput *input = input_of(guest, ticket);
+    NoteKind kind = is_ack ? NOTE_ACK : NOTE_FAIL;
+    Nanos now = time_of(guest);
+    if (input->lineage.count > 0) {
+        guest_lock(guest);
+        outbox_note(&guest->outbox, kind, &input->lineage, now);
+        guest_unlock(guest);
+    }
+    if (is_ack && input == &guest->current)
+        guest->n_prompt_acks++;
+    else if (guest->counts_acks && is_ack)
+        meter_acked(input->meter, now - input->entry.since);
+    else if (guest->counts_acks)
+        meter_add(input->meter, COUNT_FAILED, 1);
+    if (guest->trace != NULL && guest->counts_acks)
+        trace_settled(guest->trace, ticket, kind, now - input->entry.since);
+    if (guest->trace != NULL)
+        trace_forget(guest->trace, ticket);
+
+    lineage_clear(&input->lineage);
+    if (input == &guest->current)
+        input->entry.key = 0;
+    else
+        ledger_remove(&guest->held, &input->entry);
+}
+
+/* Emitting */
+
+static inline bool emit_anchored(Guest *guest, const Outgoing *outgoing, const Emission *emission,
+                                 GError **error)
+{
+    guest->parents.length = 0;
+    for (size_t i = 0; i < outgoing->n_anchors; i++) {
+        Lineage *parent = &input_of(guest, outgoing->anchors[i])->lineage;
+        if (parent->count > 0)
+            *BUFFER_PUSH(&guest->parents, Lineage *) = parent;
+    }
+    Lineage **parents = BUFFER_ITEMS(&guest->parents, Lineage *);
+    size_t n_parents = BUFFER_COUNT(&guest->parents, Lineage *);
+    if (outbox_emit(&guest->outbox, emission, parents, n_parents, guest->now, error))
+        return true;
+    for (size_t i = 0; i < n_parents; i++)
+        outbox_note(&guest->outbox, NOTE_FAIL, parents[i], guest->now);
+    return false;
+}
+
+static inline bool emit_root(Guest *guest, uint64_t id, const Emission *emission, GError **error)
+{
+    uint32_t place = (uint32_t)BUFFER_COUNT(&guest->ids, uint64_t);
+    if (guest->free_places.length > 0) {
+        guest->free_places.length -= sizeof place;
+        place = BUFFER_ITEMS(&guest->free_places, uint32_t)[BUFFER_COUNT(&guest->free_places, uint32_t)];
+    } else {
+        buffer_extend(&guest->ids, sizeof id);
+    }
+    BUFFER_ITEMS(&guest->ids, uint64_t)[place] = id;
+    guest->n_births++;
+    bool is_sent = outbox_emit_root(&guest->outbox, emission, place, guest->now, error);
+    if (guest->trace != NULL)
+        trace_birth(guest->trace, place, outbox_latest_root(&guest->outbox), emission);
+    return is_sent;
+}
+
+static void log_event(Guest *guest, const Outgoing *outgoing)
+{
+    Buffer id = {0};
+    value_put_integer(&id, (int64_t)outgoing->id);
+    events_log(&guest->outbox, outgoing->values, outgoing->is_tracked ? value_at(&id, 0) : NULL,
+               wall_clock_ms(), guest->now);
+    buffer_clear(&id);
+}
+
+static void emit(void *context, const Outgoing *outgoing)
+{
+    Guest *guest = context;
+    const Emission emission = {guest->streams[outgoing->stream], outgoing->values, outgoing->direct_task};
+    GError *error = NULL;
+    time_of(guest);
+    guest->n_emits++;
+
+    guest_lock(guest);
+    bool is_sent = outgoing->is_tracked ? emit_root(guest, outgoing->id, &emission, &error)
+                                        : emit_anchored(guest, outgoing, &emission, &error);
+    if (is_sent && guest->trace != NULL)
+        trace_emit(guest->trace, &guest->outbox, &emission);
+    if (is_sent && events_sample(&guest->outbox))
+        log_event(guest, outgoing);
+    guest_unlock(guest);
+
+    if (!is_sent) {
+        if (throttle_admit(&guest->warnings, guest->now))
+            log_warn(guest->name, "an emit was refused, and what it came from has failed: %s",
+                     error->message);
+        g_error_free(error);
+    }
+    if (task_is_swamped(guest->task)) {
+        task_await_relief(guest->task);
+        guest->now = clock_now();
+    }
+}
+
+/* The rest */
+
+static void write_log(void *guest, bora_level level, const char *text)
+{
+    g_autofree char *valid = g_utf8_make_valid(text, -1);
+    log_write((LogLevel)level, ((Guest *)guest)->name, "%s", valid);
+}
+
+static void report(void *context, const char *error)
+{
+    Guest *guest = context;
+    g_autofree char *valid = g_utf8_make_valid(error, -1);
+    log_error(guest->name, "%s", valid);
+    atomic_fetch_add(&guest->task->errors, 1);
+    guest->context->report_error(guest->context->worker, guest->task->component->id, valid);
+    if (guest->inner == NULL && guest->open_error == NULL)
+        guest->open_error = g_steal_pointer(&valid);
+}
+
+static void metric(void *guest, const char *name, double value)
+{
+    task_set_measure(((Guest *)guest)->task, span_of(name), value);
+}
+
+static int64_t read_wall_clock(G_GNUC_UNUSED void *guest)
+{
+    return wall_clock_ms();
+}
+
+const Port guest_port = {sizeof(Port), emit, hold, settle, write_log, report, metric, read_wall_clock};

@@ -1,0 +1,119 @@
+/* C components inside the worker, on the host's real threads; and the looks into a library's file. */
+#include "base/elf.h"
+#include "engine/drain.h"
+#include "host/native/library.h"
+#include "host/native/native_host.h"
+#include "unit/rig.h"
+#include "unit/scratch.h"
+#include "unit/suite.h"
+
+#include <fcntl.h>
+
+#define N_LINES 20000
+
+/* A host and its flusher last as long as their process, so these are not freed. */
+static Rig rig;
+static NativeHost *host;
+
+static void add_pipeline(int n_readers, const char *conf)
+{
+    rig_init(&rig, conf);
+    Component *reader = topology_add_component(
+        rig.topology, &(ComponentSpec){.id = "read", .is_spout = true, .parallelism_hint = n_readers});
+    topology_add_stream(reader, "default", LIST("key"), false);
+    Component *writer = rig_add(&rig, "write", false, 2, NULL);
+    rig_subscribe(writer, "read", GROUPING_FIELDS);
+    rig_start(&rig, 1);
+    rig.context.resources_dir = rig.context.worker_dir = ".";
+    rig.context.terminal = (Terminal){-1, -1, open(".", O_PATH | O_CLOEXEC)};
+
+    static char *commands[][3] = {{"bora:lines", "in.txt"}, {"bora:jsonl", "out.jsonl"}};
+    host = native_host_new(&rig.context, rig.engine, (CustomGrouper){0}, NULL);
+    ck_assert(native_host_load(host, reader, commands[0], NULL));
+    ck_assert(native_host_load(host, writer, commands[1], NULL));
+}
+
+static void run_until_drained(void)
+{
+    Host *base = native_host_base(host);
+    for (unsigned i = 0; i < rig.engine->lanes->len; i++)
+        ck_assert(base->serve(base, rig.engine->lanes->pdata[i], NULL));
+    while (!drain_is_complete(rig.engine))
+        g_usleep(200);
+    engine_stop(rig.engine);
+    base->finish(base, clock_now() + 60 * SECOND);
+}
+
+START_TEST(every_line_has_been_written_once_when_the_worker_has_drained)
+{
+    static const char *const confs[] = {"{}", "{\"topology.acker.executors\":0}",
+                                        "{\"topology.max.spout.pending\":7}"};
+    g_autoptr(GString) input = g_string_new(NULL);
+    for (int i = 0; i < N_LINES; i++)
+        g_string_append_printf(input, "%d\n", i);
+    scratch_write("in.txt", input->str);
+    add_pipeline(1 + _i % 2, confs[_i]);
+    run_until_drained();
+
+    g_autofree char *output = NULL;
+    g_autofree bool *is_seen = g_new0(bool, N_LINES);
+    ck_assert(g_file_get_contents("out.jsonl", &output, NULL, NULL));
+    int count = 0;
+    for (char *rest = output, *line; (line = strtok_r(rest, "\n", &rest)) != NULL; count++) {
+        uint64_t number = g_ascii_strtoull(line + strlen("{\"key\":\""), NULL, 10);
+        if (number >= N_LINES || is_seen[number])
+            ck_abort_msg("%s is wrong, or comes twice", line);
+        is_seen[number] = true;
+    }
+    ck_assert_int_eq(count, N_LINES);
+    ck_assert_str_eq(rig.reports->str, "");
+}
+END_TEST
+
+START_TEST(lines_are_read_as_people_save_them)
+{
+    static const char *const cases[][2] = {
+        {"", ""},
+        {"\n", "{\"key\":\"\"}\n"},
+        {"\xef\xbb\xbfx\r\nx", "{\"key\":\"x\"}\n{\"key\":\"x\"}\n"},
+        {"caf\xe9 \"\xc3\xa9\"\n", "{\"key\":\"caf\\ufffd \\\"\\u00e9\\\"\"}\n"},
+    };
+    scratch_write("in.txt", cases[_i][0]);
+    add_pipeline(1, "{}");
+    run_until_drained();
+    scratch_assert_holds("out.jsonl", cases[_i][1]);
+}
+END_TEST
+
+START_TEST(a_damaged_library_is_read_within_its_bounds)
+{
+    g_autoptr(GBytes) own = files_map("/proc/self/exe");
+    g_autoptr(GError) error = NULL;
+    ck_assert(!library_check(own, "x.so", &error));
+    ck_assert_contains(error->message, "x.so does not export bora_module_v1");
+
+    size_t size = 0;
+    uint8_t *bytes = g_bytes_unref_to_data(g_steal_pointer(&own), &size);
+    g_autoptr(GRand) random = g_rand_new_with_seed(1);
+    for (int round = 0; round < 100; round++) {
+        /* The file's header is at its start, and those of its sections at its end. */
+        size_t place = (size_t)g_rand_int_range(random, 0, round % 2 == 0 ? 64 : 2048);
+        uint8_t *byte = round % 2 == 0 ? bytes + place : bytes + size - 1 - place;
+        uint8_t before = *byte;
+        *byte = (uint8_t)g_rand_int(random);
+        g_autoptr(GBytes) damaged = g_bytes_new_static(bytes, round % 10 == 0 ? place : size);
+        ck_assert(!library_check(damaged, "x.so", NULL));
+        g_free(elf_function_at(damaged, g_rand_int(random) % size));
+        *byte = before;
+    }
+    g_free(bytes);
+}
+END_TEST
+
+void add_tests(TCase *tests)
+{
+    tcase_add_checked_fixture(tests, scratch_enter, scratch_leave);
+    tcase_add_loop_test(tests, every_line_has_been_written_once_when_the_worker_has_drained, 0, 3);
+    tcase_add_loop_test(tests, lines_are_read_as_people_save_them, 0, 4);
+    tcase_add_test(tests, a_damaged_library_is_read_within_its_bounds);
+}
