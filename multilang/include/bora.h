@@ -258,7 +258,8 @@ BORA_API bora_status bora_emit_direct(bora_task *task, const char *stream, int t
 BORA_API bora_tuple *bora_hold(bora_tuple *input);
 
 /* Settles a held tuple, frees it, and sets *held to NULL. If that is NULL already, they do nothing. While
- * the task has an error, bora_ack fails the tuple, since what was to be emitted for it was not. */
+ * the task has an error, or if the tuple's `execute` ended with one, bora_ack fails the tuple, since what was
+ * to be done for it was not. */
 BORA_API void bora_ack(bora_tuple **held);
 BORA_API void bora_fail(bora_tuple **held);
 

@@ -170,7 +170,9 @@ static void execute(bora_task *task, const Value *values, uint64_t ticket, const
     begin_call(task, CALL_EXECUTE);
     task->component.execute(task, &task->input);
     bool went_well = end_call(task);
-    if (task->has_input && task->held_copy == NULL)
+    if (task->held_copy != NULL)
+        task->held_copy->is_spoilt = !went_well;
+    else if (task->has_input)
         task->port->settle(task->context, ticket, went_well);
     task->has_input = false;
     task->held_copy = NULL;

@@ -304,7 +304,7 @@ static void settle(bora_tuple **place, bool is_ack)
             task_set_error(task, BORA_ERROR_USAGE,
                            "a tuple was settled while it anchors the next emit: emit first");
     }
-    task->port->settle(task->context, held->ticket, is_ack && task->status == BORA_OK);
+    task->port->settle(task->context, held->ticket, is_ack && !held->is_spoilt && task->status == BORA_OK);
 
     *(held->newer != NULL ? &held->newer->older : &task->held) = held->older;
     if (held->older != NULL)

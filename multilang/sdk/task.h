@@ -12,6 +12,7 @@ struct bora_tuple {
     const Value *values;
     uint64_t ticket;
     int32_t source_task;
+    bool is_spoilt;    /* it is held, and its `execute` ended with an error */
     bora_tuple *newer; /* these two link the held ones */
     bora_tuple *older;
 };

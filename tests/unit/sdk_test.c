@@ -437,6 +437,30 @@ START_TEST(an_ack_after_an_error_is_a_fail)
 }
 END_TEST
 
+static void hold_and_read(bora_task *task, bora_tuple *input)
+{
+    hold_input(task, input);
+    bora_get_int(input, "a");
+}
+
+static void ack_held(G_GNUC_UNUSED bora_task *task, G_GNUC_UNUSED bora_tuple *input)
+{
+    bora_ack(&held[0]);
+    bora_ack(&held[1]);
+}
+
+START_TEST(an_error_fails_a_held_input_when_that_is_settled)
+{
+    start("bolt", hold_and_read);
+    bora_test_send(test, "[word, 0]");
+    bora_test_send(test, "[1, 0]");
+    ck_assert(g_str_has_suffix(bora_test_take(test), "but is \"word\"\n"));
+    act = ack_held;
+    bora_test_tick(test);
+    EXPECT("fail 1\nack 2\n");
+}
+END_TEST
+
 static void emit_directly(bora_task *task, bora_tuple *input)
 {
     bora_put_null(task);
@@ -512,4 +536,5 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_direct_emit_needs_a_task_that_exists);
     tcase_add_test(tests, a_spout_tracks_waits_and_measures);
     tcase_add_test(tests, the_harness_counts_what_goes_wrong);
+    tcase_add_test(tests, an_error_fails_a_held_input_when_that_is_settled);
 }
