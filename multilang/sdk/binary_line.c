@@ -32,7 +32,7 @@ static void emit(void *context, const Outgoing *outgoing)
 
 static void settle(void *line, uint64_t ticket, bool is_ack)
 {
-    Buffer *out = &((Line *)line)->to_worker;
+    Buffer *out = &((Line *)line)->settled;
     size_t record = record_begin(out, is_ack ? RECORD_ACK : RECORD_FAIL);
     value_put_integer(out, (int64_t)ticket);
     record_end(out, record, 1);

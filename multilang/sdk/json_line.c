@@ -82,7 +82,8 @@ static void emit(void *context, const Outgoing *outgoing)
 
 static void settle(void *line, uint64_t ticket, bool is_ack)
 {
-    Buffer *out = begin(line, is_ack ? "ack" : "fail");
+    Buffer *out = &((Line *)line)->settled;
+    buffer_append_text(out, is_ack ? "{\"command\":\"ack\"" : "{\"command\":\"fail\"");
     write_id(",\"id\":", ticket, out);
     end(out);
 }

@@ -30,6 +30,9 @@ struct Line {
     Buffer heard;
     Buffer message; /* scratch */
     Buffer to_worker;
+    /* Acks and fails wait here for a pause. The worker takes the last of them to mean that the task is
+     * through, so they must not overtake the emits of their own callback, or of `flush`. */
+    Buffer settled;
     int64_t written_ms; /* these times are monotonic */
     int64_t timer_ms;   /* when the task next wants a pause, or -1 */
 

@@ -112,9 +112,16 @@ static bool read_more(Line *line)
 
 /* Serving */
 
+static void release_settled(Line *line)
+{
+    buffer_append(&line->to_worker, line->settled.data, line->settled.length);
+    line->settled.length = 0;
+}
+
 void line_pause(Line *line)
 {
     int64_t delay_ms = line->driver->pause(line->task);
+    release_settled(line);
     line->timer_ms = delay_ms >= 0 ? monotonic_ms() + delay_ms : -1;
 }
 
@@ -205,6 +212,7 @@ static void serve(Line *line)
         pause_and_write(line);
     } while (line->fault == NULL && await_more(line));
     line->driver->close(line->task);
+    release_settled(line);
 }
 
 /* The handshake */
@@ -305,5 +313,6 @@ int bora_main(const bora_module *module, int argc, char **argv)
     buffer_clear(&line.heard);
     buffer_clear(&line.message);
     buffer_clear(&line.to_worker);
+    buffer_clear(&line.settled);
     return status;
 }

@@ -3,6 +3,10 @@
 #include "unit/suite.h"
 
 #include <glib.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #define PLACE                                                                             \
     "{inputs: {up: {default: [a, b], side: [c]}}, outputs: {default: [x], pair: [x, y]}," \
@@ -503,6 +507,54 @@ START_TEST(a_spout_tracks_waits_and_measures)
 }
 END_TEST
 
+/* As a program, under Storm */
+
+#define END "\nend\n"
+#define HANDSHAKE                                                                                  \
+    "{conf: {}, context: {taskid: 1, componentid: c, task->component: {1: c}, streams: [default]," \
+    " stream->outputfields: {default: [x]}, source->stream->fields: {up: {default: [a]}}}}" END
+#define TUPLE(id, value) "{id: '" id "', comp: up, stream: default, task: 2, tuple: [" value "]}" END
+
+/* Returns what it wrote after its pid, for the caller to free. */
+static char *run_program(const char *component, Act *what, const char *messages)
+{
+    act = what;
+    int input = memfd_create("input", 0);
+    int output = memfd_create("output", 0);
+    ck_assert_int_eq(pwrite(input, messages, strlen(messages), 0), strlen(messages));
+    (void)fflush(stdout);
+    pid_t child = fork();
+    if (child == 0) {
+        dup2(input, STDIN_FILENO);
+        dup2(output, STDOUT_FILENO);
+        _exit(bora_main(&module, 2, (char *[]){"program", (char *)component, NULL}));
+    }
+    int status = -1;
+    waitpid(child, &status, 0);
+    ck_assert_int_eq(status, 0);
+    size_t size = (size_t)lseek(output, 0, SEEK_END);
+    g_autofree char *written = g_malloc0(size + 1);
+    ck_assert_int_eq(pread(output, written, size, 0), size);
+    close(input);
+    close(output);
+    return g_strdup(strstr(written, END) + strlen(END));
+}
+
+static void ack_then_emit(bora_task *task, bora_tuple *input)
+{
+    bora_tuple *own = bora_hold(input);
+    bora_ack(&own);
+    emit_one(task, NULL);
+}
+
+START_TEST(a_programs_ack_follows_all_that_its_callback_emits)
+{
+    g_autofree char *written = run_program("bolt", ack_then_emit, HANDSHAKE TUPLE("-7", "0"));
+    ck_assert_str_eq(written, "{\"command\":\"emit\",\"need_task_ids\":false,\"tuple\":[1]}" END
+                              "{\"command\":\"ack\",\"id\":\"-7\"}" END);
+}
+END_TEST
+
 /* The harness itself */
 
 START_TEST(the_harness_counts_what_goes_wrong)
@@ -537,4 +589,5 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_spout_tracks_waits_and_measures);
     tcase_add_test(tests, the_harness_counts_what_goes_wrong);
     tcase_add_test(tests, an_error_fails_a_held_input_when_that_is_settled);
+    tcase_add_test(tests, a_programs_ack_follows_all_that_its_callback_emits);
 }
