@@ -1,6 +1,7 @@
 /* C components inside the worker, on the host's real threads; and the looks into a library's file. */
 #include "base/elf.h"
 #include "engine/drain.h"
+#include "host/native/guest.h"
 #include "host/native/library.h"
 #include "host/native/native_host.h"
 #include "unit/rig.h"
@@ -85,6 +86,55 @@ START_TEST(lines_are_read_as_people_save_them)
 }
 END_TEST
 
+static Guest guest;
+static int n_alarms;
+
+static void hold_for_timer(bora_task *task, bora_tuple *input)
+{
+    *(bora_tuple **)bora_data(task) = bora_hold(input);
+    bora_timer(task, 0);
+}
+
+static void ack_and_look(bora_task *task)
+{
+    bora_ack(bora_data(task));
+    guest_flush_overdue(&guest);
+    ck_assert(!drain_is_complete(rig.engine));
+    n_alarms++;
+}
+
+START_TEST(a_timer_that_acks_is_awaited_to_its_end)
+{
+    static const bora_component bolt = {.name = "b",
+                                        .data_size = sizeof(bora_tuple *),
+                                        .key = "key",
+                                        .execute = hold_for_timer,
+                                        .timer = ack_and_look};
+    static const bora_component *const components[] = {&bolt, NULL};
+    static const bora_module module = {sizeof bolt, components, bora_driver_v1};
+    static Outbox outbox;
+    static Buffer values;
+    rig_init(&rig, "{}");
+    Component *spout = rig_add(&rig, "a", true, 1, NULL);
+    rig_subscribe(rig_add(&rig, "b", false, 1, NULL), "a", GROUPING_FIELDS);
+    rig_start(&rig, 1);
+    outbox_init(&outbox, rig_task(&rig, "a", 0), (CustomGrouper){0});
+    const Emission emission = {component_stream(spout, "default"), rig_pack(&values, "[k, 1]"), 0};
+    ck_assert(outbox_emit(&outbox, &emission, NULL, 0, clock_now(), NULL));
+    outbox_flush(&outbox, false, clock_now());
+    atomic_store(&outbox.task->is_spent, true);
+
+    guest_init(&guest, rig_task(&rig, "b", 0), &rig.context, &module, LIST("b"), (CustomGrouper){0});
+    Nanos deadline = NEVER;
+    for (Work work; work_next(guest.task, clock_now(), &work, &deadline);)
+        guest_work(&guest, &work);
+    while (n_alarms == 0)
+        guest_ring(&guest, clock_now(), &deadline);
+    ck_assert(drain_is_complete(rig.engine));
+    guest_close(&guest);
+}
+END_TEST
+
 START_TEST(a_damaged_library_is_read_within_its_bounds)
 {
     g_autoptr(GBytes) own = files_map("/proc/self/exe");
@@ -116,4 +166,5 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, every_line_has_been_written_once_when_the_worker_has_drained, 0, 3);
     tcase_add_loop_test(tests, lines_are_read_as_people_save_them, 0, 4);
     tcase_add_test(tests, a_damaged_library_is_read_within_its_bounds);
+    tcase_add_test(tests, a_timer_that_acks_is_awaited_to_its_end);
 }

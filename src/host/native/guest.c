@@ -133,6 +133,7 @@ static uint32_t execute(Guest *guest, const Work *work)
 static void pause_guest(Guest *guest)
 {
     int64_t delay_ms = guest->driver->pause(guest->inner);
+    atomic_store_explicit(&guest->task->is_entrusted, false, memory_order_release);
     guest->now = clock_now();
     guest->alarm_at = delay_ms >= 0 ? guest->now + MIN(delay_ms, LONGEST_ALARM_MS) * MILLISECOND : NEVER;
 }

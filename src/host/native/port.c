@@ -33,6 +33,9 @@ static void settle(void *context, uint64_t ticket, bool is_ack)
     GuestInput *input = input_of(guest, ticket);
     NoteKind kind = is_ack ? NOTE_ACK : NOTE_FAIL;
     Nanos now = time_of(guest);
+    /* This may end the last tree, in a tick or a timer that has more to emit. */
+    if (input != &guest->current)
+        atomic_store_explicit(&guest->task->is_entrusted, true, memory_order_relaxed);
     if (input->lineage.count > 0) {
         guest_lock(guest);
         outbox_note(&guest->outbox, kind, &input->lineage, now);
