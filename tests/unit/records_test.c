@@ -132,6 +132,19 @@ START_TEST(a_resting_spout_is_left_alone_until_it_wakes)
 }
 END_TEST
 
+START_TEST(ticks_do_not_pile_up_before_a_slow_child)
+{
+    bolt->task->tick_period = SECOND;
+    bolt->task->tick_at = now;
+    ck_assert_str_eq(say(bolt, ""), "[2][3]");
+    now += SECOND;
+    ck_assert_str_eq(say(bolt, ""), "[3]");
+    ck_assert_str_eq(say(bolt, SYNC), "");
+    now += SECOND;
+    ck_assert_str_eq(say(bolt, ""), "[3][2][3]");
+}
+END_TEST
+
 START_TEST(logs_errors_and_measures_arrive_and_what_is_unknown_is_passed_over)
 {
     rig_capture_log();
@@ -205,4 +218,5 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, a_malformed_record_ends_the_child_and_its_successor_may_speak_json, 0,
                         G_N_ELEMENTS(malformed));
     tcase_add_test(tests, no_damage_to_a_record_harms_the_worker);
+    tcase_add_test(tests, ticks_do_not_pile_up_before_a_slow_child);
 }

@@ -26,6 +26,9 @@ typedef struct {
     Ledger untracked;
     uint64_t forgotten; /* an input up to this number may have been dropped unsettled */
     uint64_t finished;  /* the child is through with the inputs up to this number */
+    uint64_t
+        tick_number; /* a mention of this input, or a later one, shows that it has reached the last tick */
+    uint64_t tick_syncs; /* so do this many more answers to heartbeats */
     Nanos heartbeat_at;
     Nanos last_progress; /* when the child last spoke of its latest tuple, or answered a heartbeat */
     Buffer parents;      /* scratch: Lineage pointers */
@@ -37,7 +40,7 @@ static void start_numbering(Bolt *bolt)
 {
     window_init(&bolt->window);
     bolt->id_base = random_next(&bolt->dialogue.outbox.random) >> 2;
-    bolt->forgotten = bolt->finished = 0;
+    bolt->forgotten = bolt->finished = bolt->tick_syncs = 0;
     bolt->heartbeat_at = 0;
 }
 
@@ -242,12 +245,8 @@ static uint32_t send_record(Bolt *bolt, const Work *work, Nanos now)
     return sent;
 }
 
-static void send_tick(Bolt *bolt, Nanos now)
+static void send_tick_tuple(Bolt *bolt, Nanos now)
 {
-    if (bolt->dialogue.is_binary) {
-        record_put_bare(&bolt->dialogue.to_child, RECORD_TICK);
-        return;
-    }
     Buffer values = {0};
     value_begin(&values, VALUE_LIST);
     value_put_integer(&values, bolt->dialogue.task->tick_period / SECOND);
@@ -255,6 +254,22 @@ static void send_tick(Bolt *bolt, Nanos now)
     send_tuple(bolt, address(bolt, "__system", -1, "__tick"), value_at(&values, 0), (Lineage){0},
                meter_of_rest(bolt->dialogue.task->component), now);
     buffer_clear(&values);
+}
+
+/* One at a time. Ticks that take longer than their period would pile up, and shut out the tuples. */
+static void send_tick(Bolt *bolt, Nanos now)
+{
+    Window *window = &bolt->window;
+    if (bolt->tick_syncs > 0 && window->confirmed < bolt->tick_number)
+        return;
+    bolt->tick_number = window->sent + 1;
+    if (bolt->dialogue.is_binary)
+        record_put_bare(&bolt->dialogue.to_child, RECORD_TICK);
+    else
+        send_tick_tuple(bolt, now);
+    if (window->last_heartbeat < bolt->tick_number)
+        send_heartbeat(bolt, now);
+    bolt->tick_syncs = window->stale_heartbeats + BUFFER_COUNT(&window->heartbeats, uint64_t);
 }
 
 static void bolt_advance(Dialogue *dialogue, Nanos now, Nanos *deadline)
@@ -340,6 +355,7 @@ static bool bolt_command(Dialogue *dialogue, const Message *message, Nanos now)
                find_input(bolt, message->id, "fail of a tuple that is unknown or already settled", now), now);
     } else if (message->kind == COMMAND_SYNC) {
         window_heartbeat_answered(&bolt->window, now);
+        bolt->tick_syncs -= bolt->tick_syncs > 0;
         bolt->finished = MAX(bolt->finished, bolt->window.confirmed);
         dialogue->awaited_since = NEVER;
         bolt->last_progress = now;
