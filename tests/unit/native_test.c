@@ -77,12 +77,28 @@ START_TEST(lines_are_read_as_people_save_them)
         {"", ""},
         {"\n", "{\"key\":\"\"}\n"},
         {"\xef\xbb\xbfx\r\nx", "{\"key\":\"x\"}\n{\"key\":\"x\"}\n"},
+        {"x\rx\r", "{\"key\":\"x\"}\n{\"key\":\"x\"}\n"},
+        {"\r\r\n\n", "{\"key\":\"\"}\n{\"key\":\"\"}\n{\"key\":\"\"}\n"},
         {"caf\xe9 \"\xc3\xa9\"\n", "{\"key\":\"caf\\ufffd \\\"\\u00e9\\\"\"}\n"},
     };
     scratch_write("in.txt", cases[_i][0]);
     add_pipeline(1, "{}");
     run_until_drained();
     scratch_assert_holds("out.jsonl", cases[_i][1]);
+}
+END_TEST
+
+START_TEST(a_line_end_may_be_split_between_two_reads)
+{
+    g_autofree char *line = g_strnfill(64 * 1024 - 1, 'x');
+    g_autofree char *input = g_strconcat(line, "\r\n", NULL);
+    scratch_write("in.txt", input);
+    add_pipeline(1, "{}");
+    run_until_drained();
+    g_autofree char *output = NULL;
+    size_t size = 0;
+    ck_assert(g_file_get_contents("out.jsonl", &output, &size, NULL));
+    ck_assert_uint_eq(size, strlen(line) + strlen("{\"key\":\"\"}\n"));
 }
 END_TEST
 
@@ -164,7 +180,8 @@ void add_tests(TCase *tests)
 {
     tcase_add_checked_fixture(tests, scratch_enter, scratch_leave);
     tcase_add_loop_test(tests, every_line_has_been_written_once_when_the_worker_has_drained, 0, 3);
-    tcase_add_loop_test(tests, lines_are_read_as_people_save_them, 0, 4);
+    tcase_add_loop_test(tests, lines_are_read_as_people_save_them, 0, 6);
     tcase_add_test(tests, a_damaged_library_is_read_within_its_bounds);
     tcase_add_test(tests, a_timer_that_acks_is_awaited_to_its_end);
+    tcase_add_test(tests, a_line_end_may_be_split_between_two_reads);
 }

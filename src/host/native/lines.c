@@ -38,8 +38,9 @@ typedef struct {
     int fd;
     bool has_ended;
     Buffer unread;
-    size_t start;    /* of the next line in it */
-    size_t searched; /* no line ends between `start` and this */
+    size_t start;        /* of the next line in it */
+    size_t searched;     /* there is no \n between `start` and this */
+    bool follows_return; /* the last line ended with \r, to which a \n may belong */
     bool is_overlong;
     uint64_t number; /* of the last line taken */
     bool has_repaired;
@@ -164,17 +165,26 @@ static int64_t replay(bora_task *task, Lines *lines)
 
 /* Reading */
 
-/* Returns false if more must be read first, or there is no more. */
+/* Returns false if more must be read first, or there is no more. As in Java, \n, \r\n or \r ends a line. */
 static bool take_line(Lines *lines, Span *line)
 {
     Span unread = buffer_span(&lines->unread);
+    if (lines->follows_return && lines->start < unread.length) {
+        lines->start += unread.start[lines->start] == '\n';
+        lines->follows_return = false;
+    }
+    lines->searched = MAX(lines->searched, lines->start);
     const char *newline = memchr(unread.start + lines->searched, '\n', unread.length - lines->searched);
-    lines->searched = newline != NULL ? (size_t)(newline + 1 - unread.start) : unread.length;
-    if (newline == NULL && !(lines->has_ended && (lines->start < unread.length || lines->is_overlong)))
+    lines->searched = newline != NULL ? (size_t)(newline - unread.start) : unread.length;
+    *line = (Span){unread.start + lines->start, lines->searched - lines->start};
+    const char *carriage_return = memchr(line->start, '\r', line->length);
+    lines->follows_return |= carriage_return != NULL;
+    bool is_ended = newline != NULL || carriage_return != NULL;
+    if (!is_ended && !(lines->has_ended && (line->length > 0 || lines->is_overlong)))
         return false;
-    *line = (Span){unread.start + lines->start, lines->searched - lines->start - (newline != NULL)};
-    lines->start = lines->searched;
-    line->length -= line->length > 0 && line->start[line->length - 1] == '\r';
+    if (carriage_return != NULL)
+        line->length = (size_t)(carriage_return - line->start);
+    lines->start += line->length + is_ended;
     size_t mark = strlen(UTF8_MARK);
     if (++lines->number == 1 && line->length >= mark && memcmp(line->start, UTF8_MARK, mark) == 0)
         *line = (Span){line->start + mark, line->length - mark};
