@@ -9,6 +9,7 @@
 #include "unit/suite.h"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 
 #define N_LINES 20000
 
@@ -34,12 +35,20 @@ static void add_pipeline(int n_readers, const char *conf)
     ck_assert(native_host_load(host, writer, commands[1], NULL));
 }
 
+static char *_Atomic abort_cause;
+
+static void keep_cause(G_GNUC_UNUSED void *worker, G_GNUC_UNUSED const char *component, const char *cause)
+{
+    abort_cause = g_strdup(cause);
+}
+
 static void run_until_drained(void)
 {
     Host *base = native_host_base(host);
+    rig.context.abort_worker = keep_cause;
     for (unsigned i = 0; i < rig.engine->lanes->len; i++)
         ck_assert(base->serve(base, rig.engine->lanes->pdata[i], NULL));
-    while (!drain_is_complete(rig.engine))
+    while (!drain_is_complete(rig.engine) && abort_cause == NULL)
         g_usleep(200);
     engine_stop(rig.engine);
     base->finish(base, clock_now() + 60 * SECOND);
@@ -99,6 +108,21 @@ START_TEST(a_line_end_may_be_split_between_two_reads)
     size_t size = 0;
     ck_assert(g_file_get_contents("out.jsonl", &output, &size, NULL));
     ck_assert_uint_eq(size, strlen(line) + strlen("{\"key\":\"\"}\n"));
+}
+END_TEST
+
+START_TEST(a_pipe_that_does_not_hold_utf8_text_is_refused)
+{
+    static const char *const cases[][2] = {{"\xff\xfe\x41\x30\n", "read: in.txt is in UTF-16"},
+                                           {"\x1f\x8b\x08\n", "read: in.txt is compressed"}};
+    ck_assert_int_eq(mkfifo("in.txt", 0600), 0);
+    int pipe = open("in.txt", O_RDWR | O_CLOEXEC);
+    ck_assert_int_gt(write(pipe, cases[_i][0], strlen(cases[_i][0])), 0);
+    add_pipeline(1, "{}");
+    run_until_drained();
+    ck_assert_contains(abort_cause, cases[_i][1]);
+    ck_assert_uint_eq(meter_read(rig_task(&rig, "read", 0)->meters, COUNT_EMITTED), 0);
+    close(pipe);
 }
 END_TEST
 
@@ -184,4 +208,5 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_damaged_library_is_read_within_its_bounds);
     tcase_add_test(tests, a_timer_that_acks_is_awaited_to_its_end);
     tcase_add_test(tests, a_line_end_may_be_split_between_two_reads);
+    tcase_add_loop_test(tests, a_pipe_that_does_not_hold_utf8_text_is_refused, 0, 2);
 }

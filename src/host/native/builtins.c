@@ -4,8 +4,8 @@
 
 static const bora_component *const components[] = {&builtin_lines, &builtin_jsonl, NULL};
 
-/* A process has one set of standard streams. */
-static Terminal lent = {-1, -1, -1};
+/* A process is one worker, with one set of standard streams. */
+static const HostContext *worker;
 
 bool builtins_are_named_by(char *const *command)
 {
@@ -28,16 +28,21 @@ bool builtins_write_to_stdout(char *const *command)
            (command[1] == NULL || g_str_equal(command[1], STANDARD_STREAM));
 }
 
-const bora_module *builtins_module(Terminal terminal)
+const bora_module *builtins_module(const HostContext *context)
 {
     static const bora_module module = {sizeof(bora_component), components, bora_driver_v1};
-    lent = terminal;
+    worker = context;
     return &module;
 }
 
 const Terminal *builtins_terminal(void)
 {
-    return &lent;
+    return &worker->terminal;
+}
+
+void builtins_abort(const bora_task *task)
+{
+    worker->abort_worker(worker->worker, bora_component_id(task), bora_error(task));
 }
 
 const char *builtins_file(const bora_task *task)

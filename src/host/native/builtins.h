@@ -13,8 +13,8 @@ bool builtins_are_named_by(char *const *command);
 bool builtins_check(char *const *command, GError **error);
 bool builtins_write_to_stdout(char *const *command);
 
-/* Its components are named with the prefix. Call it before any lane starts. */
-const bora_module *builtins_module(Terminal terminal);
+/* Its components are named with the prefix. Call it before any lane starts. It borrows the context. */
+const bora_module *builtins_module(const HostContext *context);
 
 /* For the components. */
 
@@ -22,6 +22,9 @@ extern const bora_component builtin_lines;
 extern const bora_component builtin_jsonl;
 
 const Terminal *builtins_terminal(void);
+
+/* Ends the worker with the task's error, as one in `open` would. */
+void builtins_abort(const bora_task *task);
 
 /* NULL for a standard stream. */
 const char *builtins_file(const bora_task *task);

@@ -37,6 +37,7 @@ typedef struct {
     const char *name;
     int fd;
     bool has_ended;
+    bool is_refused;
     Buffer unread;
     size_t start;        /* of the next line in it */
     size_t searched;     /* there is no \n between `start` and this */
@@ -63,18 +64,11 @@ static int open_file(bora_task *task, const char *name)
 static void check_input(bora_task *task, const Lines *lines)
 {
     struct stat status = {0};
-    char mark[2] = "";
     fstat(lines->fd, &status);
     if (S_ISDIR(status.st_mode))
         bora_raise(task, "%s is a folder: name a file", lines->name);
     else if (bora_task_count(task) > 1 && (!S_ISREG(status.st_mode) || builtins_file(task) == NULL))
         bora_raise(task, "only one task can read %s: set the parallelism to 1", lines->name);
-    else if (pread(lines->fd, mark, sizeof mark, 0) < (ssize_t)sizeof mark)
-        return;
-    else if (memcmp(mark, "\xFF\xFE", sizeof mark) == 0 || memcmp(mark, "\xFE\xFF", sizeof mark) == 0)
-        bora_raise(task, "%s is in UTF-16: convert it with `iconv -f UTF-16 -t UTF-8`", lines->name);
-    else if (memcmp(mark, "\x1F\x8B", sizeof mark) == 0)
-        bora_raise(task, "%s is compressed: unpack it with gunzip", lines->name);
 }
 
 static void open_lines(bora_task *task)
@@ -191,6 +185,20 @@ static bool take_line(Lines *lines, Span *line)
     return true;
 }
 
+/* Not in `open`, since a pipe shows its first bytes only by giving them up. */
+static void check_first_bytes(bora_task *task, Lines *lines)
+{
+    const uint8_t *mark = lines->unread.data;
+    if (memcmp(mark, "\xFF\xFE", 2) == 0 || memcmp(mark, "\xFE\xFF", 2) == 0)
+        bora_raise(task, "%s is in UTF-16: convert it with `iconv -f UTF-16 -t UTF-8`", lines->name);
+    else if (memcmp(mark, "\x1F\x8B", 2) == 0)
+        bora_raise(task, "%s is compressed: unpack it with gunzip", lines->name);
+    else
+        return;
+    lines->is_refused = true;
+    builtins_abort(task);
+}
+
 /* Returns false if there is nothing to read yet. */
 static bool read_more(bora_task *task, Lines *lines)
 {
@@ -206,7 +214,9 @@ static bool read_more(bora_task *task, Lines *lines)
                    g_strerror(errno));
     lines->unread.length += (size_t)MAX(count, 0);
     lines->has_ended = count == 0;
-    return count >= 0;
+    if (count > 0 && lines->number == 0 && !lines->is_overlong && lines->unread.length >= 2)
+        check_first_bytes(task, lines);
+    return count >= 0 && !lines->is_refused;
 }
 
 /* Returns false if it is another task's. */
@@ -252,7 +262,7 @@ static void next_line(bora_task *task)
     } while (!lines->has_ended && read_more(task, lines));
 
     if (bora_error(task) != NULL)
-        bora_wait(task, -1, READ_AGAIN_MS);
+        bora_wait(task, -1, lines->is_refused ? -1 : READ_AGAIN_MS);
     else if (!lines->has_ended || replay_ms > 0)
         bora_wait(task, lines->has_ended ? -1 : lines->fd, replay_ms);
     else

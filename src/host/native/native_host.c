@@ -162,8 +162,8 @@ bool native_host_load(NativeHost *host, const Component *component, char *const 
     bool is_builtin = builtins_are_named_by(command);
     if (is_builtin && !builtins_check(command, error))
         return false;
-    const bora_module *module = is_builtin ? builtins_module(context->terminal)
-                                           : library_load(command[0], context->resources_dir, error);
+    const bora_module *module =
+        is_builtin ? builtins_module(context) : library_load(command[0], context->resources_dir, error);
     if (module == NULL)
         return false;
     for (uint32_t id = component->first_task; id < component->first_task + component->n_tasks; id++) {
