@@ -126,6 +126,19 @@ START_TEST(a_pipe_that_does_not_hold_utf8_text_is_refused)
 }
 END_TEST
 
+START_TEST(lines_need_one_field)
+{
+    rig_init(&rig, "{}");
+    Component *reader = rig_add(&rig, "read", true, 1, NULL);
+    rig_start(&rig, 1);
+    rig.context.worker_dir = ".";
+    host = native_host_new(&rig.context, rig.engine, (CustomGrouper){0}, NULL);
+    g_autoptr(GError) error = NULL;
+    ck_assert(!native_host_load(host, reader, (char *[]){"bora:lines", NULL}, &error));
+    ck_assert_contains(error->message, "bora:lines emits one field");
+}
+END_TEST
+
 static Guest guest;
 static int n_alarms;
 
@@ -209,4 +222,5 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_timer_that_acks_is_awaited_to_its_end);
     tcase_add_test(tests, a_line_end_may_be_split_between_two_reads);
     tcase_add_loop_test(tests, a_pipe_that_does_not_hold_utf8_text_is_refused, 0, 2);
+    tcase_add_test(tests, lines_need_one_field);
 }

@@ -22,6 +22,16 @@ bool builtins_check(char *const *command, GError **error)
     return true;
 }
 
+bool builtins_check_outputs(char *const *command, const Component *component, GError **error)
+{
+    const Stream *stream = component_stream(component, "default");
+    if (g_str_equal(command[0], builtin_lines.name) && (stream == NULL || stream->n_fields != 1))
+        return error_set(error, ERROR_INVALID,
+                         "%s emits one field on the stream 'default': declare just that, as in [line]",
+                         command[0]);
+    return true;
+}
+
 bool builtins_write_to_stdout(char *const *command)
 {
     return g_strcmp0(command[0], builtin_jsonl.name) == 0 &&

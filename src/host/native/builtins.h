@@ -11,6 +11,7 @@
 /* Whether the command has their prefix, rightly or not. */
 bool builtins_are_named_by(char *const *command);
 bool builtins_check(char *const *command, GError **error);
+bool builtins_check_outputs(char *const *command, const Component *component, GError **error);
 bool builtins_write_to_stdout(char *const *command);
 
 /* Its components are named with the prefix. Call it before any lane starts. It borrows the context. */

@@ -160,7 +160,7 @@ bool native_host_load(NativeHost *host, const Component *component, char *const 
 {
     const HostContext *context = host->context;
     bool is_builtin = builtins_are_named_by(command);
-    if (is_builtin && !builtins_check(command, error))
+    if (is_builtin && !(builtins_check(command, error) && builtins_check_outputs(command, component, error)))
         return false;
     const bora_module *module =
         is_builtin ? builtins_module(context) : library_load(command[0], context->resources_dir, error);
