@@ -139,6 +139,17 @@ START_TEST(lines_need_one_field)
 }
 END_TEST
 
+/* The two keys go to different tasks. */
+START_TEST(a_torn_line_is_ended_whichever_task_writes_first)
+{
+    scratch_write("in.txt", _i == 0 ? "0" : "1");
+    scratch_write("out.jsonl", "{\"ke");
+    add_pipeline(1, "{}");
+    run_until_drained();
+    scratch_assert_holds("out.jsonl", _i == 0 ? "{\"ke\n{\"key\":\"0\"}\n" : "{\"ke\n{\"key\":\"1\"}\n");
+}
+END_TEST
+
 static Guest guest;
 static int n_alarms;
 
@@ -223,4 +234,5 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_line_end_may_be_split_between_two_reads);
     tcase_add_loop_test(tests, a_pipe_that_does_not_hold_utf8_text_is_refused, 0, 2);
     tcase_add_test(tests, lines_need_one_field);
+    tcase_add_loop_test(tests, a_torn_line_is_ended_whichever_task_writes_first, 0, 2);
 }

@@ -34,6 +34,14 @@ static bool ends_mid_line(int dir, const char *name, int fd)
     return is_read && last != '\n';
 }
 
+/* At once and under the lock, so that no other task's line joins it first. */
+static void end_torn_line(Writer *writer, int dir)
+{
+    g_mutex_lock(&writing);
+    writer->is_torn = ends_mid_line(dir, writer->name, writer->fd) && write(writer->fd, "\n", 1) != 1;
+    g_mutex_unlock(&writing);
+}
+
 static void open_writer(bora_task *task)
 {
     Writer *writer = bora_data(task);
@@ -48,8 +56,8 @@ static void open_writer(bora_task *task)
              (writer->fd = openat(terminal->dir, name, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0666)) < 0)
         bora_raise(task, "cannot write to %s: %s. Make its folder, or choose another path", name,
                    g_strerror(errno));
-    else if (name != NULL && bora_task_index(task) == 0)
-        writer->is_torn = ends_mid_line(terminal->dir, name, writer->fd);
+    else if (name != NULL)
+        end_torn_line(writer, terminal->dir);
 }
 
 static void close_writer(bora_task *task)
