@@ -32,6 +32,14 @@ bool elf_is_for_this_machine(GBytes *file)
            header.e_machine == __ehdr_start.e_machine;
 }
 
+bool elf_is_whole(GBytes *file)
+{
+    ElfW(Ehdr) header;
+    return copy_out(file, 0, &header, sizeof header) && header.e_shnum > 0 &&
+           copy_out(file, header.e_shoff + (header.e_shnum - 1U) * sizeof(ElfW(Shdr)), &(ElfW(Shdr)){0},
+                    sizeof(ElfW(Shdr)));
+}
+
 /* Goes through one of a file's tables of symbols. */
 typedef struct {
     GBytes *file;

@@ -10,6 +10,9 @@ bool elf_has_magic(GBytes *file);
 /* Whether it is for the processor that this program runs on. */
 bool elf_is_for_this_machine(GBytes *file);
 
+/* Whether it reaches to the end of its table of sections, which linkers put last. */
+bool elf_is_whole(GBytes *file);
+
 /* The names of the symbols that it exports and that start so. The caller owns the results of these two. */
 GStrv elf_exports(GBytes *file, const char *prefix);
 

@@ -206,6 +206,12 @@ START_TEST(a_damaged_library_is_read_within_its_bounds)
     ck_assert(!library_check(own, "x.so", &error));
     ck_assert_contains(error->message, "x.so does not export bora_module_v1");
 
+    g_clear_error(&error);
+    GBytes *half = g_bytes_new_from_bytes(own, 0, g_bytes_get_size(own) / 2);
+    ck_assert(!library_check(half, "x.so", &error));
+    ck_assert_contains(error->message, "x.so is cut short");
+    g_bytes_unref(half);
+
     size_t size = 0;
     uint8_t *bytes = g_bytes_unref_to_data(g_steal_pointer(&own), &size);
     g_autoptr(GRand) random = g_rand_new_with_seed(1);

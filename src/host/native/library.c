@@ -21,6 +21,9 @@ bool library_check(GBytes *file, const char *name, GError **error)
     if (!elf_is_for_this_machine(file))
         return error_set(error, ERROR_INVALID,
                          "%s is built for another processor: build it for this machine's", name);
+    if (!elf_is_whole(file))
+        return error_set(error, ERROR_INVALID,
+                         "%s is cut short, or has lost its table of sections: build or copy it again", name);
     g_auto(GStrv) symbols = elf_exports(file, ABI_SYMBOL_PREFIX);
     if (g_strv_contains((const char *const *)symbols, SYMBOL))
         return true;
