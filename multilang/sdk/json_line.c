@@ -10,9 +10,11 @@
 
 #define END_LINE "\nend\n"
 
-size_t json_message_size(Span bytes)
+size_t json_message_size(Line *line, Span bytes)
 {
-    const char *end = memmem(bytes.start, bytes.length, END_LINE, strlen(END_LINE));
+    const char *end =
+        memmem(bytes.start + line->searched, bytes.length - line->searched, END_LINE, strlen(END_LINE));
+    line->searched = end == NULL && bytes.length > strlen(END_LINE) ? bytes.length - strlen(END_LINE) : 0;
     return end != NULL ? (size_t)(end - bytes.start) + strlen(END_LINE) : 0;
 }
 
@@ -206,7 +208,7 @@ static void hear_message(Line *line, const Value *message)
 
 static size_t hear(Line *line, Span bytes)
 {
-    size_t size = json_message_size(bytes);
+    size_t size = json_message_size(line, bytes);
     if (size == 0)
         return 0;
     line->message.length = 0;

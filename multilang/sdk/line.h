@@ -28,7 +28,8 @@ struct Line {
     int output;
     int printed; /* a file that stands in for standard output; -1 if standard error does */
     Buffer heard;
-    Buffer message; /* scratch */
+    size_t searched; /* no `end` line starts this early in the first JSON message that is not whole */
+    Buffer message;  /* scratch */
     Buffer to_worker;
     /* Acks and fails wait here for a pause. The worker takes the last of them to mean that the task is
      * through, so they must not overtake the emits of their own callback, or of `flush`. */
@@ -59,5 +60,5 @@ void line_tell_outcome(Line *line, uint64_t id, bool is_ack);
 int64_t line_wall_clock(void *line);
 
 /* Of the JSON message that starts `bytes`, with its `end` line; or 0. */
-size_t json_message_size(Span bytes);
+size_t json_message_size(Line *line, Span bytes);
 void json_answer_handshake(Line *line, bool goes_binary);

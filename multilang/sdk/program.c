@@ -247,7 +247,7 @@ static void make_pid_file(const Value *dir)
 static size_t shake_hands(Line *line)
 {
     size_t size = 0;
-    while ((size = json_message_size(buffer_span(&line->heard))) == 0 && await_more(line)) {
+    while ((size = json_message_size(line, buffer_span(&line->heard))) == 0 && await_more(line)) {
     }
     if (size == 0 || json_read((Span){(const char *)line->heard.data, size}, &line->handshake) == 0) {
         line->fault = "no handshake came on standard input: name this program in a topology, and run that";

@@ -555,6 +555,17 @@ START_TEST(a_programs_ack_follows_all_that_its_callback_emits)
 }
 END_TEST
 
+START_TEST(a_message_may_end_anywhere_between_two_reads)
+{
+    size_t end = strlen(HANDSHAKE TUPLE("1", "0"));
+    g_autofree char *messages =
+        g_strdup_printf(HANDSHAKE TUPLE("1", "%*s0") TUPLE("2", "0"), 128 * 1024 - (int)end + _i, "");
+    g_autofree char *written = run_program("bolt", do_nothing, messages);
+    ck_assert_str_eq(written,
+                     "{\"command\":\"ack\",\"id\":\"1\"}" END "{\"command\":\"ack\",\"id\":\"2\"}" END);
+}
+END_TEST
+
 /* The harness itself */
 
 START_TEST(the_harness_counts_what_goes_wrong)
@@ -590,4 +601,5 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, the_harness_counts_what_goes_wrong);
     tcase_add_test(tests, an_error_fails_a_held_input_when_that_is_settled);
     tcase_add_test(tests, a_programs_ack_follows_all_that_its_callback_emits);
+    tcase_add_loop_test(tests, a_message_may_end_anywhere_between_two_reads, 0, 7);
 }
