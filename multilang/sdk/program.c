@@ -283,6 +283,7 @@ static int run(Line *line, const bora_module *module, const char *const *words)
         serve(line);
     if (line->fault != NULL)
         line->protocol->port.report(line, line->fault);
+    (void)fflush(stdout); /* a last line with no end, which the file for prints would get too late */
     write_all(line);
     return line->task != NULL && line->fault == NULL ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -566,6 +566,18 @@ START_TEST(a_message_may_end_anywhere_between_two_reads)
 }
 END_TEST
 
+static void print_no_newline(G_GNUC_UNUSED bora_task *task, G_GNUC_UNUSED bora_tuple *input)
+{
+    printf("last words");
+}
+
+START_TEST(an_unended_print_reaches_the_log)
+{
+    g_autofree char *written = run_program("bolt", print_no_newline, HANDSHAKE TUPLE("1", "0"));
+    ck_assert(g_str_has_suffix(written, "{\"command\":\"log\",\"msg\":\"last words\",\"level\":2}" END));
+}
+END_TEST
+
 /* The harness itself */
 
 START_TEST(the_harness_counts_what_goes_wrong)
@@ -602,4 +614,5 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, an_error_fails_a_held_input_when_that_is_settled);
     tcase_add_test(tests, a_programs_ack_follows_all_that_its_callback_emits);
     tcase_add_loop_test(tests, a_message_may_end_anywhere_between_two_reads, 0, 7);
+    tcase_add_test(tests, an_unended_print_reaches_the_log);
 }
