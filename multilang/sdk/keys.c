@@ -49,8 +49,11 @@ bool keys_take_due_timer(Keys *keys, int64_t now_ms, unsigned *budget)
 static void spell_key(bora_task *task, const char *field, const Value *value, Buffer *key)
 {
     bora_type type = bora_type_of((const bora_value *)value);
+    int64_t narrowed = 0;
     if (value_is_integer(value)) {
         value_put_integer(key, value_integer(value));
+    } else if (narrow_big_integer(value, &narrowed)) {
+        value_put_integer(key, narrowed);
     } else if (type == BORA_DOUBLE) {
         double number = bora_as_double(task, (const bora_value *)value);
         value_put(key, VALUE_DOUBLE, &(double){isnan(number) ? NAN : number}, sizeof number);

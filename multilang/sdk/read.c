@@ -105,10 +105,25 @@ bool bora_as_bool(bora_task *task, const bora_value *value)
            packed(value)->type == VALUE_TRUE;
 }
 
+bool narrow_big_integer(const Value *value, int64_t *number)
+{
+    if (!value_is(value, VALUE_BIG_INTEGER))
+        return false;
+    Buffer read = {0};
+    bool fits = json_read(value_span(value), &read) > 0 && value_is_integer(value_at(&read, 0));
+    if (fits)
+        *number = value_integer(value_at(&read, 0));
+    buffer_clear(&read);
+    return fits;
+}
+
 int64_t bora_as_int(bora_task *task, const bora_value *value)
 {
-    bool fits = value != NULL && value_is_integer(packed(value));
-    return expect(task, value, fits, "an integer of up to 64 bits") ? value_integer(packed(value)) : 0;
+    if (value != NULL && value_is_integer(packed(value)))
+        return value_integer(packed(value));
+    int64_t number = 0;
+    expect(task, value, narrow_big_integer(packed(value), &number), "an integer of up to 64 bits");
+    return number;
 }
 
 double bora_as_double(bora_task *task, const bora_value *value)

@@ -108,6 +108,9 @@ __attribute__((cold)) void task_set_error(bora_task *task, bora_status status, c
 void task_report_error(bora_task *task);
 void task_send_metrics(bora_task *task);
 
+/* Whether it is a BigInteger that fits 64 bits, and so would arrive over JSON as a plain integer. */
+bool narrow_big_integer(const Value *value, int64_t *number);
+
 void draft_init(Draft *draft);
 void draft_clear(Draft *draft);
 

@@ -1,5 +1,6 @@
 /* libbora's calls, through the harness that its users get. */
 #include "bora_test.h"
+#include "tuple/value.h"
 #include "unit/suite.h"
 
 #include <glib.h>
@@ -101,6 +102,27 @@ START_TEST(every_type_is_read)
     bora_test_send(test,
                    "[[null, true, -9223372036854775808, 0.25, '\\ud83c\\udf0a', [0, 255, -1], {k: 1}], '']");
     EXPECT("ack 1\n");
+}
+END_TEST
+
+static void read_big_integers(bora_task *task, G_GNUC_UNUSED bora_tuple *input)
+{
+    static const char *const numbers[] = {"-9223372036854775808", "9223372036854775808"};
+    for (int i = 0; i < 2; i++) {
+        Buffer big = {0};
+        value_put_span(&big, VALUE_BIG_INTEGER, span_of(numbers[i]));
+        bora_put_int(task, bora_as_int(task, (const bora_value *)big.data));
+        bora_emit(task);
+        buffer_clear(&big);
+    }
+}
+
+START_TEST(a_big_integer_from_java_is_read_if_it_fits)
+{
+    start("bolt", read_big_integers);
+    bora_test_tick(test);
+    EXPECT("emit default [-9223372036854775808]\n"
+           "error bolt: a value should be an integer of up to 64 bits, but is 9223372036854775808\n");
 }
 END_TEST
 
@@ -615,4 +637,5 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_programs_ack_follows_all_that_its_callback_emits);
     tcase_add_loop_test(tests, a_message_may_end_anywhere_between_two_reads, 0, 7);
     tcase_add_test(tests, an_unended_print_reaches_the_log);
+    tcase_add_test(tests, a_big_integer_from_java_is_read_if_it_fits);
 }
