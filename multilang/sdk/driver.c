@@ -149,6 +149,7 @@ static bora_task *open_task(const Opening *opening)
 static void close_task(bora_task *task)
 {
     make_call(task, CALL_CLOSE, task->component.close);
+    task_log_unreported(task);
     task_send_metrics(task);
     free_task(task);
 }

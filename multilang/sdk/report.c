@@ -56,6 +56,13 @@ void bora_clear_error(bora_task *task)
     draft_reset(&task->draft);
 }
 
+void task_log_unreported(bora_task *task)
+{
+    if (task->unreported > 0)
+        bora_log(task, BORA_LOG_WARN, "%lu errors came too fast to be reported", task->unreported);
+    task->unreported = 0;
+}
+
 void task_report_error(bora_task *task)
 {
     int64_t second = bora_now_ms(task) / 1000;
@@ -65,9 +72,7 @@ void task_report_error(bora_task *task)
         task->unreported++;
         return;
     }
-    if (task->unreported > 0)
-        bora_log(task, BORA_LOG_WARN, "%lu errors came too fast to be reported", task->unreported);
-    task->unreported = 0;
+    task_log_unreported(task);
     task->port->report(task->context, task->error);
 }
 

@@ -106,6 +106,7 @@ __attribute__((cold)) void task_set_error(bora_task *task, bora_status status, c
 
 /* Reports the task's error, at a bounded rate. */
 void task_report_error(bora_task *task);
+void task_log_unreported(bora_task *task);
 void task_send_metrics(bora_task *task);
 
 /* Whether it is a BigInteger that fits 64 bits, and so would arrive over JSON as a plain integer. */

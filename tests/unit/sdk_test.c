@@ -600,6 +600,21 @@ START_TEST(an_unended_print_reaches_the_log)
 }
 END_TEST
 
+START_TEST(errors_that_were_not_reported_are_counted_at_the_end)
+{
+    g_autoptr(GString) messages = g_string_new(HANDSHAKE);
+    for (int i = 0; i < 100; i++)
+        g_string_append(messages, TUPLE("1", "0"));
+    g_autofree char *written = run_program("bolt", forget_to_emit, messages->str);
+    long count = 0;
+    for (const char *rest = written; (rest = strstr(rest, "\"msg\":\"")) != NULL;) {
+        rest += strlen("\"msg\":\"");
+        count += g_ascii_isdigit(*rest) ? strtol(rest, NULL, 10) : 1;
+    }
+    ck_assert_int_eq(count, 100);
+}
+END_TEST
+
 /* The harness itself */
 
 START_TEST(the_harness_counts_what_goes_wrong)
@@ -638,4 +653,5 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, a_message_may_end_anywhere_between_two_reads, 0, 7);
     tcase_add_test(tests, an_unended_print_reaches_the_log);
     tcase_add_test(tests, a_big_integer_from_java_is_read_if_it_fits);
+    tcase_add_test(tests, errors_that_were_not_reported_are_counted_at_the_end);
 }
