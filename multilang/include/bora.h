@@ -205,7 +205,8 @@ BORA_API double bora_as_double(bora_task *task, const bora_value *value);
 /* A terminated copy in UTF-8, which the caller may write to. Text that holds a zero byte is an error here. */
 BORA_API char *bora_as_text(bora_task *task, const bora_value *value);
 
-/* Takes text too, without a copy; and a list of numbers from -128 to 255, as JSON carries bytes. */
+/* Takes text too; and a list of numbers from -128 to 255, as JSON carries bytes. It is not always a copy, so
+ * it also ends when its tuple is settled. */
 BORA_API bora_span bora_as_bytes(bora_task *task, const bora_value *value);
 
 /* Any value, as one line of ASCII. */
@@ -301,7 +302,7 @@ BORA_API void bora_state_delete(bora_task *task);
 BORA_API void bora_state_expire(bora_task *task, int64_t delay_ms);
 
 /* Makes the next key that has a value current, in no set order. After the last it returns false, and the
- * callback's own key is current again. */
+ * callback's own key is current again. A loop that stops sooner leaves its key current. */
 BORA_API bool bora_state_next(bora_task *task);
 
 /* How many keys have a value. */
