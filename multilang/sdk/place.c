@@ -33,7 +33,7 @@ static void read_outlets(Place *place)
     Fields ids = read_fields(place, value_find(place->context, "streams"));
     place->n_outlets = (uint32_t)ids.count;
     place->outlets = arena_take(&place->arena, place->n_outlets * sizeof(Outlet));
-    for (uint32_t i = 0; i < place->n_outlets; i++) {
+    for (int i = 0; i < ids.count; i++) {
         Outlet *outlet = &place->outlets[i];
         const char *id = ids.names[i];
         *outlet = (Outlet){

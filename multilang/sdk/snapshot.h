@@ -21,7 +21,7 @@ typedef struct {
 
 /* Appends the slice, and starts its next generation. One that has had no snapshot is written whole. Appends
  * nothing if only changes are wanted and there are none. */
-void snapshot_write_slice(State *state, uint32_t slice, bool only_changes, Buffer *out);
+void snapshot_write_slice(State *state, uint32_t index, bool only_changes, Buffer *out);
 void snapshot_write_own(Span saved, Buffer *out);
 
 /* Of the snapshot that starts `bytes`, or all of them if they do not tell. */

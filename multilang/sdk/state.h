@@ -66,7 +66,7 @@ void state_drop_value(State *state, Entry *entry);
 void state_set_times(State *state, Entry *entry, int64_t timer_ms, int64_t expiry_ms);
 
 /* Starts the slice's list of changes anew. No entry may be in use. */
-void state_begin_generation(State *state, uint32_t slice, uint64_t generation);
+void state_begin_generation(State *state, uint32_t index, uint64_t generation);
 
 /* NULL if no entry has a time. */
 static inline Entry *state_earliest(const State *state)
