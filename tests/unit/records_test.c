@@ -161,6 +161,22 @@ START_TEST(logs_errors_and_measures_arrive_and_what_is_unknown_is_passed_over)
 }
 END_TEST
 
+START_TEST(what_a_child_logs_as_it_closes_is_heard)
+{
+    Buffer packed = {0};
+    rig_pack(&packed, "[[32,default,0,null,[],[k,1]],[36,2,farewell],[37,unsaved]]");
+    buffer_append(&bolt->heard.text, packed.data + VALUE_CONTAINER_HEADER,
+                  packed.length - VALUE_CONTAINER_HEADER);
+    buffer_clear(&packed);
+    rig_capture_log();
+    dialogue_free(bolt);
+    g_autofree char *log = rig_take_log();
+    ck_assert_ptr_nonnull(strstr(log, "farewell"));
+    ck_assert_str_eq(rig.reports->str, "b: unsaved\n");
+    bolt = dialogue_new(rig_task(&rig, "b", 0), &rig.context, (CustomGrouper){0});
+}
+END_TEST
+
 #define BYTES(literal) {literal, sizeof(literal) - 1}
 static const Span malformed[] = {
     BYTES("hello\n"),
@@ -219,4 +235,5 @@ void add_tests(TCase *tests)
                         G_N_ELEMENTS(malformed));
     tcase_add_test(tests, no_damage_to_a_record_harms_the_worker);
     tcase_add_test(tests, ticks_do_not_pile_up_before_a_slow_child);
+    tcase_add_test(tests, what_a_child_logs_as_it_closes_is_heard);
 }

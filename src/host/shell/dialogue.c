@@ -37,20 +37,6 @@ Dialogue *dialogue_new(Task *task, const HostContext *context, CustomGrouper cus
     return dialogue;
 }
 
-void dialogue_free(Dialogue *dialogue)
-{
-    dialogue->role->clear(dialogue);
-    outbox_clear(&dialogue->outbox);
-    g_clear_pointer(&dialogue->trace, trace_free);
-    frames_clear(&dialogue->heard);
-    buffer_clear(&dialogue->to_child);
-    g_free(dialogue->warned_of_fields);
-    g_free(dialogue->last_error);
-    g_free(dialogue->handshake);
-    g_free(dialogue->name);
-    g_free(dialogue);
-}
-
 void dialogue_end_message(Dialogue *dialogue)
 {
     buffer_append_text(&dialogue->to_child, "\nend\n");
@@ -284,18 +270,51 @@ static void hear_message(Dialogue *dialogue, const Message *message, Nanos now)
         dialogue_warn(dialogue, now, "an unknown command was ignored", message->command);
 }
 
+static bool take_frame(Dialogue *dialogue, Frame *frame)
+{
+    if (dialogue->lost_message ||
+        !(dialogue->is_binary ? frames_next_record : frames_next)(&dialogue->heard, frame))
+        return false;
+    dialogue->lost_message = frame->is_garbled;
+    return true;
+}
+
 static bool hear_frame(Dialogue *dialogue, Nanos now)
 {
     Frame frame;
-    if (dialogue->lost_message ||
-        !(dialogue->is_binary ? frames_next_record : frames_next)(&dialogue->heard, &frame))
+    if (!take_frame(dialogue, &frame))
         return false;
-    dialogue->lost_message = frame.is_garbled;
     warn_of_stray_text(dialogue, now, frame.stray[0]);
     if (frame.has_message)
         hear_message(dialogue, &frame.message, now);
     warn_of_stray_text(dialogue, now, frame.stray[1]);
     return true;
+}
+
+/* A child may log as it closes. Its tuples and acks have nowhere to go by then. */
+static void hear_farewell(Dialogue *dialogue)
+{
+    for (Frame frame; take_frame(dialogue, &frame);) {
+        if (frame.has_message && frame.message.kind == COMMAND_LOG)
+            hear_log(dialogue, &frame.message);
+        else if (frame.has_message && frame.message.kind == COMMAND_ERROR)
+            hear_error(dialogue, &frame.message);
+    }
+}
+
+void dialogue_free(Dialogue *dialogue)
+{
+    hear_farewell(dialogue);
+    dialogue->role->clear(dialogue);
+    outbox_clear(&dialogue->outbox);
+    g_clear_pointer(&dialogue->trace, trace_free);
+    frames_clear(&dialogue->heard);
+    buffer_clear(&dialogue->to_child);
+    g_free(dialogue->warned_of_fields);
+    g_free(dialogue->last_error);
+    g_free(dialogue->handshake);
+    g_free(dialogue->name);
+    g_free(dialogue);
 }
 
 /* Children */
