@@ -73,6 +73,8 @@ bridge_sources = \
 	src/host/jvm/bridge/StormApi.java \
 	src/host/jvm/bridge/StormJson.java \
 	src/host/jvm/bridge/StormValues.java \
+	src/host/jvm/bridge/TridentCoordinatorGuard.java \
+	src/host/jvm/bridge/TridentEmitterGuard.java \
 	src/host/jvm/bridge/TridentGuards.java \
 	src/host/jvm/bridge/Turn.java \
 	src/host/jvm/bridge/UserCode.java

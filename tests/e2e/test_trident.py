@@ -130,6 +130,15 @@ def test_the_late_failure_of_a_replaced_attempt_loses_nothing(cluster, deploy):
     assert noted(topology, "total")[-1] == [LENGTH - 20 if cluster.name == "Storm" else LENGTH]
 
 
+def test_a_batch_that_overtakes_another_loses_and_repeats_nothing(cluster, deploy):
+    """On Storm two batches get the same records, or a replay leaves a gap."""
+    streams = ["lost", "overtaken"]
+    with deploy(cluster, "TridentDisorder", feed.conf(LENGTH)) as topology:
+        feed.await_dry(topology, streams)
+    totals = [noted(topology, f"{stream} total")[-1][0] for stream in streams]
+    assert totals == ([LENGTH + BATCH, LENGTH - 20] if cluster.name == "Storm" else [LENGTH, LENGTH])
+
+
 def test_a_success_is_announced_only_once_it_cannot_be_replayed(cluster, deploy):
     """On Storm a kill at that moment replays the batch, whose starting point the spout has just deleted."""
     with deploy(cluster, "TridentSuccess", feed.conf(LENGTH)) as topology:

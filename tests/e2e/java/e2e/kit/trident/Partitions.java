@@ -42,8 +42,8 @@ public final class Partitions {
         return ranges;
     }
 
-    private static final class Lister implements IPartitionedTridentSpout.Coordinator<Number>,
-                                                 IOpaquePartitionedTridentSpout.Coordinator<Number> {
+    public static class Lister implements IPartitionedTridentSpout.Coordinator<Number>,
+                                          IOpaquePartitionedTridentSpout.Coordinator<Number> {
         @Override
         public Number getPartitionsForBatch() {
             return PARTS.size();
@@ -59,7 +59,7 @@ public final class Partitions {
     }
 
     /** A replay has the same records. */
-    public static final class Transactional implements IPartitionedTridentSpout<Number, Part, List<Number>> {
+    public static class Transactional implements IPartitionedTridentSpout<Number, Part, List<Number>> {
         private static final long serialVersionUID = 1;
 
         @Override
@@ -112,7 +112,7 @@ public final class Partitions {
      * Each attempt has another size than the last. All have every word, since Trident's opaque state corrects
      * only the keys that a replay has.
      */
-    public static final class Opaque implements IOpaquePartitionedTridentSpout<Number, Part, List<Number>> {
+    public static class Opaque implements IOpaquePartitionedTridentSpout<Number, Part, List<Number>> {
         private static final long serialVersionUID = 1;
 
         @Override
