@@ -10,6 +10,10 @@
 
 #define END_LINE "\nend\n"
 
+/* Storm 2.8's worker dies of a direct emit unless its parser makes a Long of the task, which it then cuts to
+ * 32 bits. */
+#define PARSED_AS_LONG ((int64_t)1 << 32)
+
 size_t json_message_size(Line *line, Span bytes)
 {
     const char *end =
@@ -70,7 +74,7 @@ static void emit(void *context, const Outgoing *outgoing)
     }
     if (outgoing->direct_task != 0) {
         buffer_append_text(out, ",\"task\":");
-        json_write_integer(outgoing->direct_task, out);
+        json_write_integer(outgoing->direct_task + (line->is_on_bora ? 0 : PARSED_AS_LONG), out);
     }
     if (outgoing->is_tracked)
         write_id(",\"id\":", outgoing->id, out);

@@ -89,11 +89,12 @@ def test_a_kill_that_missed_is_refused(flaw):
     ("suite", "workloads"),
     [
         ("engine", ["chain", "words", "unacked", "multilang", "latency"]),
+        ("native", ["chain", "words", "pipe"]),
         ("cluster", ["chain", "scheduling"]),
         pytest.param("cluster", ["recovery", "failover"], marks=pytest.mark.slow),
         pytest.param("api", ["kafka"], marks=pytest.mark.slow),
     ],
-    ids=["engine", "cluster", "cluster-faults", "kafka"],
+    ids=["engine", "native", "cluster", "cluster-faults", "kafka"],
 )
 def test_the_workloads_give_right_results_at_full_load(suite, workloads):
     options = ["--only", "bora", "--rounds", "1", "--warmup", "0.5", "--window", "1.5"]

@@ -27,7 +27,8 @@ def write_chain(folder, *steps, conf=None):
 
 
 def metrics_of(status, component):
-    return next(each for each in status["components"] if each["id"] == component)["metrics"] or {}
+    """Empty until its worker answers."""
+    return next((each["metrics"] for each in status["components"] if each["id"] == component), None) or {}
 
 
 @each_way
@@ -149,8 +150,8 @@ def test_check_finds_a_missing_library_and_one_that_is_none(tmp_path):
     topology = write_chain(tmp_path, vertex("a", ["./text.so"], ["n"]), vertex("b", ["./absent.so"], ["n"]))
     result = subprocess.run([BORA, "check", topology], capture_output=True, text=True, check=False)
     assert result.returncode == 1
-    assert "./text.so is not a shared object" in result.stderr
-    assert "./absent.so" in result.stderr
+    assert "./text.so is not a shared object" in result.stdout
+    assert "./absent.so" in result.stdout
 
 
 @each_way

@@ -42,7 +42,7 @@ static int chunks_waits_reads_and_finishes(void)
         return 1;
     bora_test *test = bora_test_new(BORA_MODULE, "chunks", "{outputs: [chunk], arguments: [20]}");
     bora_test_next(test);
-    BORA_EXPECT(test, "wait fd 20\n");
+    BORA_EXPECT(test, "wait fd 20 ms -1\n");
     if (write(ends[1], "ab", 2) != 2 || close(ends[1]) != 0)
         return 1;
     bora_test_next(test);

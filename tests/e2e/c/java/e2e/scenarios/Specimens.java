@@ -83,12 +83,14 @@ public final class Specimens implements Scenario {
     private void readValues() {
         Streams typed =
                 Streams.none().and("typed", "null", "bool", "long", "double", "text", "bytes", "list", "map");
+        // Storm's worker dies if it must send an array of bytes to a child.
+        Object bytes = way().equals("storm") ? List.of(1, -2) : new byte[] {1, -2};
         graph.setSpout("values",
                 new Source(typed, 1,
                         (source, n)
                                 -> source.collector.emit("typed",
                                         new Values(null, true, Long.MAX_VALUE - 1, 0.25,
-                                                "\ud83c\udf0a\nend\n", new byte[] {1, -2}, List.of(1, 2L, 3),
+                                                "\ud83c\udf0a\nend\n", bytes, List.of(1, 2L, 3),
                                                 Map.of("key", "value")),
                                         n)));
         bolt("reader", Streams.of("readings")).shuffleGrouping("values", "typed");
@@ -123,13 +125,16 @@ public final class Specimens implements Scenario {
         graph.setBolt("after-" + component, new Sink()).shuffleGrouping(component);
     }
 
+    private static Object way() {
+        return Utils.readCommandLineOpts().get("e2e.way");
+    }
+
     private static String[] command(String file, String... words) {
-        Object way = Utils.readCommandLineOpts().get("e2e.way");
         List<String> command = new ArrayList<>();
-        if (way.equals("storm")) {
+        if (way().equals("storm")) {
             command.addAll(List.of("sh", "-c", "chmod +x $0 && exec $0 \"$@\""));
         }
-        command.add("./" + file + (way.equals("library") ? ".so" : ""));
+        command.add("./" + file + (way().equals("library") ? ".so" : ""));
         command.addAll(List.of(words));
         return command.toArray(String[] ::new);
     }
