@@ -81,3 +81,4 @@ endif
 noinst_PROGRAMS = bench/scheduling
 bench_scheduling_SOURCES = bench/scheduling.c tests/sim/crowd.c tests/sim/crowd.h
 bench_scheduling_LDADD = $(CORE_LIBS)
+CLEANFILES += tests/unit/supervisor_test-worker

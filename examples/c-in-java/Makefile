@@ -11,7 +11,7 @@ sessions.jar: java/sessions/Sessions.java resources/sessions.so resources/sessio
 	rm -r classes
 
 resources/sessions.so: sessions.c | resources
-	$(CC) $(CFLAGS) -I$(BORA_INCLUDE) -shared -fPIC -o $@ $< $(BORA_ARCHIVE)
+	$(CC) $(CFLAGS) -I$(BORA_INCLUDE) -shared -fPIC -Wl,-Bsymbolic -o $@ $< $(BORA_ARCHIVE)
 
 resources/sessions: sessions.c | resources
 	$(CC) $(CFLAGS) -I$(BORA_INCLUDE) -o $@ $< $(BORA_ARCHIVE)

@@ -10,8 +10,9 @@ BUILD = $(CC) $(CPPFLAGS) $(CFLAGS) -I$(BORA_INCLUDE) $(LDFLAGS) -o $@ $(filter 
 
 all: resources/components.so resources/components
 
+# -Bsymbolic keeps a function of yours from giving way to one of the same name in the worker.
 resources/components.so: $(SOURCES) | resources
-	$(BUILD) -shared -fPIC -Wl,--no-undefined
+	$(BUILD) -shared -fPIC -Wl,--no-undefined,-Bsymbolic
 
 resources/components: $(SOURCES) | resources
 	$(BUILD)

@@ -22,7 +22,9 @@ def build_components(source: Path, folder: Path, flags: Sequence[str] = ()) -> P
     compiler = "c++" if source.suffix == ".cc" else "cc"
     subprocess.run([compiler, *FLAGS, *flags, "-fPIC", "-c", "-o", compiled, source], check=True)
     subprocess.run([compiler, "-o", program, compiled, ARCHIVE], check=True)
-    subprocess.run([compiler, "-shared", "-o", f"{program}.so", compiled, ARCHIVE], check=True)
+    subprocess.run(
+        [compiler, "-shared", "-Wl,-Bsymbolic", "-o", f"{program}.so", compiled, ARCHIVE], check=True
+    )
     compiled.unlink()
     return program
 

@@ -3,7 +3,6 @@
 #include "base/suggest.h"
 #include "cli/commands.h"
 #include "cli/output.h"
-#include "worker/worker.h"
 
 #include <fcntl.h>
 #include <glib.h>
@@ -100,10 +99,6 @@ int main(int argc, char **argv)
         if (g_str_equal(command, "help") && argc > 2 && g_str_equal(argv[2], commands[i].name))
             return commands[i].run(2, (char *[]){argv[2], "--help", NULL});
     }
-    /* Only a supervisor runs this one. */
-    if (g_str_equal(command, "worker") && argc == 3 && argv[2][0] != '-')
-        worker_run(argv[2]);
-
     if (g_str_equal(command, "--version") || g_str_equal(command, "version")) {
         puts("bora " PACKAGE_VERSION);
         return EXIT_SUCCESS;
@@ -112,7 +107,7 @@ int main(int argc, char **argv)
         print_usage(stdout);
         return EXIT_SUCCESS;
     }
-    if (argc == 1 || g_str_equal(command, "worker")) {
+    if (argc == 1) {
         print_usage(stderr);
         return EXIT_USAGE;
     }

@@ -167,7 +167,7 @@ static bool spawn(Container *container, const Node *node, int listener, GStrv en
     posix_spawnattr_setflags(&attributes,
                              POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
 
-    char *const arguments[] = {(char *)program, "worker", container->dir, NULL};
+    char *const arguments[] = {(char *)program, container->dir, NULL};
     int problem = posix_spawn(&container->pid, program, &files, &attributes, arguments, environment);
     posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&files);

@@ -14,7 +14,7 @@ typedef struct {
     const Settings *settings;
     char *id;
     char *hostname;
-    char *program;     /* the bora executable */
+    char *program;     /* bora-worker */
     char *workers_dir; /* free of symbolic links */
     int console;       /* -1 unless the topology runs in the foreground */
     Terminal terminal; /* for a worker in the foreground; numbered above those that it inherits them as */
@@ -44,7 +44,7 @@ typedef struct {
     Link *link;
 } Container;
 
-/* Lays out a new worker directory and starts `bora worker` in it, in a session of its own. */
+/* Lays out a new worker directory and starts `bora-worker` in it, in a session of its own. */
 Container *container_launch(const Node *node, const Cargo *cargo, GError **error);
 
 /* Takes up a worker that an earlier supervisor launched. NULL unless the launch was complete, and the very

@@ -183,6 +183,17 @@ static char *load_node_id(const char *local_dir, GError **error)
     return g_file_set_contents(path, id, -1, error) ? g_steal_pointer(&id) : NULL;
 }
 
+static char *find_worker_program(GError **error)
+{
+    g_autofree char *own = g_file_read_link("/proc/self/exe", error);
+    g_autofree char *program = own != NULL ? g_strconcat(own, "-worker", NULL) : NULL;
+    if (program == NULL || g_file_test(program, G_FILE_TEST_IS_EXECUTABLE))
+        return g_steal_pointer(&program);
+    error_set(error, ERROR_NOT_FOUND, "%s is missing: keep it beside %s, or install Bora again", program,
+              own);
+    return NULL;
+}
+
 static bool prepare_premises(Premises *premises, GError **error)
 {
     Node *node = &premises->node;
@@ -192,7 +203,7 @@ static bool prepare_premises(Premises *premises, GError **error)
     node->workers_dir = realpath(workers_dir, NULL);
     if (node->workers_dir == NULL)
         return error_from_errno(error, "cannot resolve %s", workers_dir);
-    node->program = g_file_read_link("/proc/self/exe", error);
+    node->program = find_worker_program(error);
     node->id = node->program != NULL ? load_node_id(node->settings->local_dir, error) : NULL;
     return node->id != NULL;
 }

@@ -12,3 +12,8 @@ libcore_a_SOURCES += \
 	src/worker/query.c src/worker/query.h \
 	src/worker/uplink.c src/worker/uplink.h \
 	src/worker/worker.c src/worker/worker.h
+
+bin_PROGRAMS += bora-worker
+bora_worker_SOURCES = src/worker/main.c
+bora_worker_LDFLAGS = $(AM_LDFLAGS) -Wl,--as-needed
+bora_worker_LDADD = $(CORE_LIBS)

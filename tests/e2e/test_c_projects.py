@@ -59,6 +59,16 @@ def test_a_new_project_is_submitted(project, bora):
         bora.bora("kill", "my words", "-w", "0")
 
 
+def test_a_projects_function_may_have_the_name_of_one_in_libc(tmp_path):
+    call(BORA, "new", tmp_path)
+    source = tmp_path / "components.c"
+    source.write_text(
+        source.read_text().replace("static void count_word", "void step").replace("count_word", "step")
+    )
+    call("make", cwd=tmp_path)
+    assert counts(run_to_end(tmp_path / "topology.yaml")[0]) == TEMPLATE_COUNTS
+
+
 def test_new_overwrites_nothing(tmp_path):
     (tmp_path / "test.c").write_text("mine")
     result = subprocess.run([BORA, "new", tmp_path], capture_output=True, text=True, check=False)

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -163,6 +164,20 @@ def test_a_wrongly_named_component_is_explained(tmp_path, specimens, way, name, 
     spout = vertex("source", [file_for(way, specimens), name], ["n"])
     _, log = run_to_end(write_chain(tmp_path, spout, conf=conf_for(way)), status=1)
     assert complaint in log
+
+
+def test_a_program_may_print_at_length_as_it_closes(tmp_path, specimens):
+    spout = vertex("lines", ["bora:lines"], ["line"])
+    run_to_end(write_chain(tmp_path, spout, vertex("talker", [specimens, "talker"], ["line"])), stdin=b"text")
+    assert (tmp_path / "marker").exists()
+
+
+def test_a_missing_worker_program_is_named(tmp_path):
+    alone = shutil.copy(BORA, tmp_path)
+    topology = write_chain(tmp_path, vertex("lines", ["bora:lines"], ["line"]))
+    result = subprocess.run([alone, "run", topology], capture_output=True, text=True, check=False)
+    assert result.returncode == 1
+    assert f"{alone}-worker is missing: keep it beside" in result.stderr
 
 
 def test_a_bolt_in_cxx(tmp_path):

@@ -22,5 +22,5 @@ def test_direct_emits_reach_the_chosen_tasks(topology):
 def test_no_jvm_is_started(topology):
     [start] = topology.records("start", "source")
     worker = Path(f"/proc/{start['worker']}")
-    assert (worker / "cmdline").read_bytes().split(b"\0")[1] == b"worker"
+    assert (worker / "exe").resolve().name == "bora-worker"
     assert "libjvm" not in (worker / "maps").read_text()

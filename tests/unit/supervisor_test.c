@@ -19,13 +19,17 @@
         g_main_context_iteration(NULL, false);                                       \
     }
 
-/* A worker that only writes down its orders. It goes when its directory does. */
+/* This program is its own worker, which only writes down its orders. It goes when its directory does. */
 __attribute__((constructor)) static void be_a_worker(int argc, char **argv)
 {
-    if (argc != 3 || !g_str_equal(argv[1], "worker"))
+    if (argc != 2 || !g_str_has_suffix(argv[0], "-worker")) {
+        g_autofree char *own = g_file_read_link("/proc/self/exe", NULL);
+        g_autofree char *worker = g_strconcat(own, "-worker", NULL);
+        g_assert_true(symlink(own, worker) == 0 || errno == EEXIST);
         return;
-    Uplink *uplink = uplink_new(argv[2], LINK_LISTENER_FD);
-    for (Orders orders = {0}; !orders.stop && g_file_test(argv[2], G_FILE_TEST_EXISTS);) {
+    }
+    Uplink *uplink = uplink_new(argv[1], LINK_LISTENER_FD);
+    for (Orders orders = {0}; !orders.stop && g_file_test(argv[1], G_FILE_TEST_EXISTS);) {
         uplink_wait(uplink, -1, SECOND, &orders);
         g_autofree char *text = g_strdup_printf("active=%d %s", orders.active, conf_text(orders.directives));
         g_file_set_contents_full(ORDERS_FILE, text, -1, G_FILE_SET_CONTENTS_CONSISTENT, 0600, NULL);

@@ -198,12 +198,28 @@ void child_dismiss(Child *child)
         process_signal(&child->process, SIGTERM);
 }
 
+/* Its pipes are read meanwhile, or a child with much to say as it closes would never get to the end. */
+static void await_exit(Child *child, Nanos deadline)
+{
+    struct pollfd watches[WATCH_COUNT] = {
+        [WATCH_INPUT] = {.fd = -1},
+        [WATCH_OUTPUT] = {.fd = child->process.output, .events = POLLIN},
+        [WATCH_ERRORS] = {.fd = child->process.errors, .events = POLLIN},
+        [WATCH_EXIT] = {.fd = child->process.exited, .events = POLLIN},
+    };
+    for (Nanos now = clock_now(); now < deadline && watches[WATCH_EXIT].revents == 0; now = clock_now()) {
+        poll(watches, WATCH_COUNT, (int)((deadline - now) / MILLISECOND) + 1);
+        if (watches[WATCH_OUTPUT].revents != 0 && read_output(child) == PIPE_CLOSED)
+            watches[WATCH_OUTPUT].fd = -1;
+        if (watches[WATCH_ERRORS].revents != 0 && read_errors(child, now) == PIPE_CLOSED)
+            watches[WATCH_ERRORS].fd = -1;
+    }
+}
+
 void child_clear(Child *child, Nanos deadline)
 {
     if (child->process.pid != 0) {
-        Nanos left = deadline - clock_now();
-        poll(&(struct pollfd){.fd = child->process.exited, .events = POLLIN}, 1,
-             (int)MAX(left / MILLISECOND, 0));
+        await_exit(child, deadline);
         g_free(bury(child, clock_now()));
     }
     g_free(stderr_log_finish(&child->errors, clock_now()));

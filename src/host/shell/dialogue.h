@@ -52,16 +52,16 @@ struct Dialogue {
     Trace *trace; /* NULL without topology.debug */
 
     ChildState state;
-    int64_t child_pid; /* as it gave it, or 0 */
-    bool is_binary;    /* it has chosen the binary protocol */
-    Frames heard;
-    bool lost_message;    /* one was garbled. It may have been an emit, so no later ack can be trusted */
-    Buffer to_child;      /* the caller removes what it writes */
-    bool asks_task_ids;   /* its latest emit did, so it may be waiting for the answer */
-    Nanos timeout;        /* for any sign of life */
-    Nanos awaited_since;  /* NEVER while it owes no answer */
-    bool was_ignored;     /* the last advance did not hear it out */
     unsigned slow_starts; /* handshakes in a row that ran out of time */
+    int64_t child_pid;    /* as it gave it, or 0 */
+    Frames heard;
+    Buffer to_child;     /* the caller removes what it writes */
+    Nanos timeout;       /* for any sign of life */
+    Nanos awaited_since; /* NEVER while it owes no answer */
+    bool is_binary;      /* it has chosen the binary protocol */
+    bool lost_message;   /* one was garbled. It may have been an emit, so no later ack can be trusted */
+    bool asks_task_ids;  /* its latest emit did, so it may be waiting for the answer */
+    bool was_ignored;    /* the last advance did not hear it out */
     Throttle warnings;
     char *last_error;       /* that this child reported; may be NULL */
     bool *warned_of_fields; /* by stream */

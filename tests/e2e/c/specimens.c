@@ -253,6 +253,15 @@ static void fail_once(bora_task *task, bora_tuple *input)
     }
 }
 
+/* It prints more than a pipe holds before it leaves its mark. */
+static void say_farewell(bora_task *task)
+{
+    for (int i = 0; i < 1000; i++)
+        printf("%200d\n", i);
+    close(creat(bora_setting_text(task, "e2e.marker", ""), 0600));
+}
+
+static const bora_component talker = {.name = "talker", .close = say_farewell, .execute = echo_fields};
 static const bora_component keys = {.name = "keys", .data_size = sizeof(uint64_t), .next = emit_keys};
 static const bora_component numbers = {
     .name = "numbers",
@@ -276,4 +285,4 @@ static const bora_component crasher = {.name = "crasher", .execute = crash_once}
 static const bora_component doubter = {.name = "doubter", .key = "line", .execute = fail_once};
 
 BORA_COMPONENTS(&keys, &numbers, &listener, &echo, &reader, &place, &pairs, &loose, &dealer, &alarms,
-                &careless, &crasher, &doubter)
+                &careless, &crasher, &doubter, &talker)
