@@ -133,7 +133,8 @@ static void publish_full(Outbox *outbox, Nanos now)
 
 /* Tracking */
 
-static void add_note(Outbox *outbox, Note note, Nanos now)
+/* Inlined, since a note that is passed on the stack is read back before its stores have landed. */
+G_ALWAYS_INLINE static inline void add_note(Outbox *outbox, Note note, Nanos now)
 {
     mark_waiting(outbox, now);
     size_t count = BUFFER_COUNT(&outbox->notes, Note);
