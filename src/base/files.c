@@ -72,6 +72,13 @@ bool files_sync(const char *path, GError **error)
     return synced;
 }
 
+bool files_write_text(const char *path, const char *text, int mode, GError **error)
+{
+    /* GLib 2.74 does not truncate in this mode, and would leave the end of a longer text. */
+    unlink(path);
+    return g_file_set_contents_full(path, text, -1, G_FILE_SET_CONTENTS_NONE, mode, error);
+}
+
 static bool replace(const char *path, const char *bytes, size_t size, int mode, GError **error)
 {
     g_autoptr(GError) cause = NULL;

@@ -28,6 +28,9 @@ bool files_sync(const char *path, GError **error);
 /* Lets this process open up to 65,536 files, if the system does. */
 void files_raise_descriptor_limit(void);
 
+/* For a file that nothing needs after a crash of the machine: it is neither atomic nor synced. */
+bool files_write_text(const char *path, const char *text, int mode, GError **error);
+
 /* Replaces the file atomically, and returns once it is on disk. */
 bool files_write_gzip(const char *path, const void *data, size_t size, GError **error);
 

@@ -1,5 +1,6 @@
 #include "supervisor/artifacts.h"
 
+#include "base/files.h"
 #include "base/log.h"
 
 /* JSON's values are YAML's too. Takes `value`. */
@@ -38,7 +39,7 @@ static bool write_text(const char *worker_dir, const char *folder, const char *n
                        GError **error)
 {
     g_autofree char *path = g_build_filename(worker_dir, folder, name, NULL);
-    return g_file_set_contents_full(path, text, -1, G_FILE_SET_CONTENTS_NONE, 0644, error);
+    return files_write_text(path, text, 0644, error);
 }
 
 void artifacts_describe_worker(const char *worker_dir, pid_t pid, json_object *conf)

@@ -184,7 +184,7 @@ static void write_record(const Container *container)
     conf_set_string(record, "stamp", container->stamp);
     g_autofree char *path = g_build_filename(container->dir, RECORD_FILE, NULL);
     g_autoptr(GError) error = NULL;
-    if (!g_file_set_contents_full(path, conf_text(record), -1, G_FILE_SET_CONTENTS_NONE, 0600, &error))
+    if (!files_write_text(path, conf_text(record), 0600, &error))
         log_warn("supervisor", "%s", error->message);
 }
 

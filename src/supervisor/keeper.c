@@ -31,14 +31,21 @@ static void blame(Keeper *keeper, const char *cause)
         keeper->cause = g_strdup(cause);
 }
 
+/* Returns whether it is gone. */
+static bool blame_missing_home(Keeper *keeper)
+{
+    if (keeper_home_is_intact(keeper->home))
+        return false;
+    g_autofree char *cause = g_strdup_printf(
+        "%s was removed or replaced while in use, so Trident may repeat its transactions", keeper->home->dir);
+    blame(keeper, cause);
+    return true;
+}
+
 static void on_heartbeat(void *pointer)
 {
     Keeper *keeper = pointer;
-    if (!keeper_home_is_intact(keeper->home)) {
-        g_autofree char *cause =
-            g_strdup_printf("%s was removed or replaced while in use, so Trident may repeat its transactions",
-                            keeper->home->dir);
-        blame(keeper, cause);
+    if (blame_missing_home(keeper)) {
         keeper_server_kill(keeper->server);
         return;
     }
@@ -57,6 +64,7 @@ static void on_heartbeat(void *pointer)
 
 static void on_fatal(void *keeper, const char *cause)
 {
+    blame_missing_home(keeper);
     blame(keeper, cause);
 }
 
@@ -73,7 +81,7 @@ static void fail(Keeper *keeper, const char *why)
 static void on_exited(void *pointer, const char *how)
 {
     Keeper *keeper = pointer;
-    blame(keeper, how);
+    on_fatal(keeper, how);
     g_autofree char *cause = g_steal_pointer(&keeper->cause);
     const char *log = keeper_server_log(keeper->server);
     g_autofree char *why = log != NULL ? g_strdup_printf("%s; its log is %s", cause, log) : g_strdup(cause);

@@ -1,6 +1,7 @@
 #include "worker/manifest.h"
 
 #include "base/error.h"
+#include "base/files.h"
 #include "worker/link.h"
 #include "worker/query.h"
 
@@ -36,7 +37,7 @@ bool manifest_write(const char *worker_dir, const Manifest *manifest, GError **e
     }
 
     g_autofree char *path = g_build_filename(worker_dir, FILE_NAME, NULL);
-    return g_file_set_contents_full(path, conf_text(document), -1, G_FILE_SET_CONTENTS_NONE, 0600, error);
+    return files_write_text(path, conf_text(document), 0600, error);
 }
 
 static bool unpack(json_object *document, Manifest *manifest, GError **error)

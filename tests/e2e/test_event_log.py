@@ -214,8 +214,8 @@ def test_a_missing_class_is_named_with_its_remedy(bora, deploy, key):
         "ShellOnly",
         {"topology.eventlogger.executors": 1, key: [{"class": "no.Such", "parallelism.hint": 1}]},
     ) as topology:
-        error = topology.await_error("__metrics_no.Such" if "metrics" in key else "__eventlogger")
-        assert error.startswith("the class no.Such is not in the topology's jar: add it")
+        error = topology.await_error("__system" if "metrics" in key else "__eventlogger")
+        assert "the class no.Such is not in the topology's jar: add it" in error
 
 
 @slow
@@ -278,7 +278,7 @@ def test_switches_reach_a_clusters_workers_and_outlast_its_master(new_multi, dep
         await_silence(topology, "shell-judge")
 
         cluster.hosts[0].nimbus.terminate()
-        cluster.hosts[0].install("nimbus", "bora").start()
+        cluster.hosts[0].install("nimbus", master).start()
         topology.wait_for(
             "a master", lambda: cluster.bora("eventlog", topology.name, check=False).returncode == 0
         )

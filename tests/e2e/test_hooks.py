@@ -103,10 +103,14 @@ def hooks_told(topology, call, count=2):
 
 
 @slow
-def test_worker_hooks_run_in_order_and_share_their_resources(cluster, deploy):
-    with deploy(cluster, "WorkerHooks") as topology:
-        assert topology.await_records(1, "resource")[0]["value"] == "null, first, second"
-    assert hooks_told(topology, "start") == hooks_told(topology, "shutdown") == ["first", "second"]
+@pytest.mark.parametrize("runtime", ["bora", pytest.param("storm", marks=pytest.mark.stock)])
+def test_worker_hooks_run_in_order_and_share_their_resources(new_multi, deploy, runtime):
+    """Storm's worker takes longer than the default of this setting to get to their shutdown."""
+    settings = {"supervisor.worker.shutdown.sleep.secs": 15}
+    with running(new_multi(Plan(runtime, runtime), settings=settings)) as cluster:
+        with deploy(cluster, "WorkerHooks") as topology:
+            assert topology.await_records(1, "resource")[0]["value"] == "null, first, second"
+        assert hooks_told(topology, "start") == hooks_told(topology, "shutdown") == ["first", "second"]
 
 
 @slow

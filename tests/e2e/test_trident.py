@@ -80,8 +80,8 @@ def test_state_is_updated_in_the_order_of_the_batches(operations):
 def test_a_stream_queries_the_state_of_another(operations):
     answers = sorted(noted(operations, "queried"))
     assert [(n, w) for n, w, _ in answers] == [(n, word(n)) for n in RECORDS[::101]]
-    for _, w, count in answers:
-        assert count in [None, *(feed.counts(batch.stop)[w] for batch in BATCHES)]
+    for n, w, count in answers:
+        assert count in [feed.counts(batch.stop)[w] for batch in BATCHES if batch.stop > n]
 
 
 def test_merge_and_join(operations):

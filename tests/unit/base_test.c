@@ -1,5 +1,6 @@
 #include "base/backoff.h"
 #include "base/buffer.h"
+#include "base/files.h"
 #include "base/gist.h"
 #include "base/log.h"
 #include "unit/suite.h"
@@ -79,8 +80,21 @@ START_TEST(the_gist_of_an_error_is_its_cause)
 }
 END_TEST
 
+START_TEST(a_short_text_replaces_all_of_a_longer_one)
+{
+    g_autofree char *dir = g_dir_make_tmp(NULL, NULL);
+    g_autofree char *path = g_build_filename(dir, "worker.pid", NULL);
+    g_autofree char *text = NULL;
+    ck_assert(files_write_text(path, "32712", 0600, NULL) && files_write_text(path, "387", 0600, NULL));
+    ck_assert(g_file_get_contents(path, &text, NULL, NULL));
+    files_remove(dir);
+    ck_assert_str_eq(text, "387");
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
+    tcase_add_test(tests, a_short_text_replaces_all_of_a_longer_one);
     tcase_add_loop_test(tests, the_gist_of_an_error_is_its_cause, 0, G_N_ELEMENTS(gists));
     tcase_add_test(tests, backoff_grows_to_a_limit_and_forgets_after_a_healthy_life);
     tcase_add_test(tests, buffer_keeps_its_bytes_through_growth_and_discard);

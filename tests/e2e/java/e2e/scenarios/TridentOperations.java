@@ -84,7 +84,10 @@ public final class TridentOperations implements Scenario {
         perWord.applyAssembly(new FirstN(1, "sum", true)).filter(new Note("first"));
     }
 
-    /** The questions are batches of their own, so each may see any committed count. */
+    /**
+     * The questions are batches of their own, so each may see any committed count. They stay behind the feed,
+     * because the bolt that holds the state takes two batches with one number for the same.
+     */
     private void state(Stream feed) {
         TridentState counts = feed.groupBy(WORD)
                                       .persistentAggregate(new MemoryMapState.Factory(), new Count(), COUNT)
@@ -93,7 +96,7 @@ public final class TridentOperations implements Scenario {
         feed.persistentAggregate(new MemoryMapState.Factory(), N, new Sum(), SUM)
                 .newValuesStream()
                 .filter(new Note("total"));
-        trident.newStream("questions", new Ranges())
+        trident.newStream("questions", new Ranges("ranges"))
                 .filter(N, new Multiples(101))
                 .groupBy(WORD)
                 .stateQuery(counts, WORD, new MapGet(), COUNT)

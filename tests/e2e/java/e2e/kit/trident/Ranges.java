@@ -9,11 +9,22 @@ import org.apache.storm.task.TopologyContext;
 import org.apache.storm.trident.operation.TridentCollector;
 import org.apache.storm.trident.spout.ITridentSpout;
 import org.apache.storm.trident.topology.TransactionAttempt;
+import org.apache.storm.trident.topology.state.TransactionalState;
 import org.apache.storm.tuple.Fields;
 
 /** A transactional spout: its coordinator chooses each batch's range, which its tasks share. */
 public class Ranges implements ITridentSpout<List<Number>> {
     private static final long serialVersionUID = 1;
+    private final String leader;
+
+    public Ranges() {
+        this(null);
+    }
+
+    /** Each batch waits until the stream `leader` has committed its own of that number. */
+    public Ranges(String leader) {
+        this.leader = leader;
+    }
 
     @Override
     public BatchCoordinator<List<Number>> getCoordinator(
@@ -22,6 +33,8 @@ public class Ranges implements ITridentSpout<List<Number>> {
         Journal journal = new Journal(conf, context);
         journal.write("zookeeper", "servers", conf.get(Config.TRANSACTIONAL_ZOOKEEPER_SERVERS), "port",
                 conf.get(Config.TRANSACTIONAL_ZOOKEEPER_PORT));
+        TransactionalState ahead =
+                leader != null ? TransactionalState.newCoordinatorState(conf, leader) : null;
         return new BatchCoordinator<>() {
             @Override
             public List<Number> initializeTransaction(long txid, List<Number> last, List<Number> tried) {
@@ -37,11 +50,16 @@ public class Ranges implements ITridentSpout<List<Number>> {
 
             @Override
             public boolean isReady(long txid) {
-                return true;
+                return ahead == null
+                        || ahead.getData("currtx") instanceof Number next && next.longValue() > txid;
             }
 
             @Override
-            public void close() {}
+            public void close() {
+                if (ahead != null) {
+                    ahead.close();
+                }
+            }
         };
     }
 
