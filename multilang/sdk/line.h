@@ -46,7 +46,8 @@ struct Line {
 /* Lets the task finish with all that it has been given. Call this before a sync, which says that it has. */
 void line_pause(Line *line);
 
-/* Call this after each callback. If output has waited a millisecond, it is written, and this returns true. */
+/* Call this after each callback. If output has waited a few milliseconds, it is written, and this returns
+ * true. */
 bool line_breathe(Line *line);
 
 /* Call this after each emit, so that one callback cannot fill the memory. */

@@ -27,6 +27,14 @@ static int64_t monotonic_ms(void)
     return clock_now() / MILLISECOND;
 }
 
+/* It moves only at the kernel's tick, every few milliseconds, but is cheap enough to read at each tuple. */
+static int64_t coarse_ms(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+    return (int64_t)now.tv_sec * 1000 + now.tv_nsec / MILLISECOND;
+}
+
 int64_t line_wall_clock(void *line)
 {
     (void)line;
@@ -99,7 +107,7 @@ static void write_all(Line *line)
         done += count > 0 ? (size_t)count : 0;
     }
     line->to_worker.length = 0;
-    line->written_ms = monotonic_ms();
+    line->written_ms = coarse_ms();
 }
 
 /* Returns false at the end of the input. */
@@ -133,7 +141,7 @@ static void pause_and_write(Line *line)
 
 bool line_breathe(Line *line)
 {
-    bool is_due = monotonic_ms() > line->written_ms;
+    bool is_due = coarse_ms() > line->written_ms;
     if (is_due)
         pause_and_write(line);
     return is_due;

@@ -1,5 +1,6 @@
 libcore_a_SOURCES += \
 	src/base/backoff.c src/base/backoff.h \
+	src/base/biased_lock.c src/base/biased_lock.h \
 	src/base/buffer.c src/base/buffer.h \
 	src/base/chore.c src/base/chore.h \
 	src/base/clock.h \

@@ -51,6 +51,14 @@ static inline void buffer_append_text(Buffer *buffer, const char *text)
     buffer_append(buffer, text, strlen(text));
 }
 
+/* For a buffer that another thread has read since it was last filled: claims the memory that comes next. */
+static inline void buffer_prefetch_end(const Buffer *buffer)
+{
+    size_t ahead = buffer->length + 256;
+    if (ahead < buffer->capacity)
+        __builtin_prefetch(buffer->data + ahead, 1);
+}
+
 /* A Buffer as an array of one type. */
 #define BUFFER_ITEMS(buffer, Type) ((Type *)(void *)(buffer)->data)
 #define BUFFER_COUNT(buffer, Type) ((buffer)->length / sizeof(Type))

@@ -1,6 +1,10 @@
 #include "base/memory.h"
 
 #include <stdio.h>
+#include <string.h>
+
+/* Processors fetch lines in pairs. */
+#define CACHE_LINES 128
 
 static void *insist(void *memory, size_t size)
 {
@@ -18,4 +22,10 @@ void *memory_resize(void *memory, size_t size)
 void *memory_zeroed(size_t size)
 {
     return insist(calloc(1, size > 0 ? size : 1), size);
+}
+
+void *memory_apart(size_t size)
+{
+    size_t padded = (size / CACHE_LINES + 1) * CACHE_LINES;
+    return memset(insist(aligned_alloc(CACHE_LINES, padded), size), 0, padded);
 }

@@ -85,17 +85,6 @@ void *ledger_add(Ledger *ledger, uint64_t key, Nanos now)
     return entry;
 }
 
-void *ledger_find(const Ledger *ledger, uint64_t key)
-{
-    for (uint32_t index = *bucket_of(ledger, key); index != 0;) {
-        LedgerEntry *entry = entry_at(ledger, index);
-        if (entry->key == key)
-            return entry;
-        index = entry->chain;
-    }
-    return NULL;
-}
-
 void *ledger_oldest(const Ledger *ledger)
 {
     return ledger->count > 0 ? entry_at(ledger, entry_at(ledger, 0)->newer) : NULL;

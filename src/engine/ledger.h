@@ -34,7 +34,17 @@ void ledger_clear(Ledger *ledger);
 void *ledger_add(Ledger *ledger, uint64_t key, Nanos now);
 
 /* These return NULL if there is none. */
-void *ledger_find(const Ledger *ledger, uint64_t key);
+static inline void *ledger_find(const Ledger *ledger, uint64_t key)
+{
+    for (uint32_t index = ledger->buckets[key & (ledger->capacity - 1)]; index != 0;) {
+        LedgerEntry *entry = (LedgerEntry *)(void *)(ledger->entries + index * ledger->entry_size);
+        if (entry->key == key)
+            return entry;
+        index = entry->chain;
+    }
+    return NULL;
+}
+
 void *ledger_oldest(const Ledger *ledger);
 void *ledger_newer(const Ledger *ledger, const LedgerEntry *entry);
 

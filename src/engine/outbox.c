@@ -1,31 +1,20 @@
 #include "engine/outbox.h"
 
+#include "base/memory.h"
 #include "engine/channel.h"
 #include "engine/engine.h"
 
 #include <stdlib.h>
 
-void lineage_init(Lineage *lineage, const Batch *batch, const Row *row)
-{
-    *lineage = (Lineage){.count = row_anchor_count(row)};
-    if (lineage->count == 1)
-        lineage->only = *batch_anchors(batch, row);
-    else if (lineage->count > 1)
-        lineage->many = g_memdup2(batch_anchors(batch, row), lineage->count * sizeof(Anchor));
-}
-
-void lineage_clear(Lineage *lineage)
-{
-    if (lineage->many != NULL)
-        g_free(lineage->many);
-    *lineage = (Lineage){0};
-}
-
 void outbox_init(Outbox *outbox, Task *task, CustomGrouper custom)
 {
     *outbox = (Outbox){.task = task, .custom = custom, .random = {task->seed}};
     outbox->next_root = random_next(&outbox->random);
-    outbox->open = g_new0(Batch *, task->n_channels);
+    outbox->open = memory_apart(task->n_channels * sizeof(Batch *));
+    buffer_reserve(&outbox->chosen, sizeof(uint32_t));
+    outbox->sole_channels = g_new(uint32_t, task->component->streams->len);
+    for (uint32_t i = 0; i < task->component->streams->len; i++)
+        outbox->sole_channels[i] = route_sole_channel(task, i);
 }
 
 void outbox_clear(Outbox *outbox)
@@ -33,6 +22,7 @@ void outbox_clear(Outbox *outbox)
     for (uint32_t i = 0; i < outbox->task->n_channels; i++)
         g_clear_pointer(&outbox->open[i], batch_free);
     g_free(outbox->open);
+    g_free(outbox->sole_channels);
     buffer_clear(&outbox->notes);
     buffer_clear(&outbox->chosen);
     buffer_clear(&outbox->anchors);
@@ -40,7 +30,7 @@ void outbox_clear(Outbox *outbox)
 
 /* Sending */
 
-static void mark_waiting(Outbox *outbox, Nanos now)
+static inline void mark_waiting(Outbox *outbox, Nanos now)
 {
     if (atomic_load_explicit(&outbox->task->output_since, memory_order_relaxed) == 0)
         task_output_waits(outbox->task, now);
@@ -55,6 +45,7 @@ void outbox_post_notes(Outbox *outbox, Nanos now)
 
 static void publish(Outbox *outbox, uint32_t channel, bool aged, Nanos now)
 {
+    outbox->heir = NULL;
     if (outbox->task->component->is_spout)
         outbox_post_notes(outbox, now);
     channel_publish(&outbox->task->channels[channel], g_steal_pointer(&outbox->open[channel]), aged, now);
@@ -75,85 +66,123 @@ uint32_t outbox_target_count(const Outbox *outbox)
     return (uint32_t)BUFFER_COUNT(&outbox->chosen, uint32_t);
 }
 
-static uint32_t chosen_channel(const Outbox *outbox, uint32_t index)
-{
-    return BUFFER_ITEMS(&outbox->chosen, uint32_t)[index];
-}
-
 uint32_t outbox_target(const Outbox *outbox, uint32_t index)
 {
-    return outbox->task->channels[chosen_channel(outbox, index)].destination->id;
+    return outbox->task->channels[BUFFER_ITEMS(&outbox->chosen, uint32_t)[index]].destination->id;
 }
 
-static void count_emit(Outbox *outbox, const Emission *emission)
+/* The channels that an emit takes. The steps that take one are inlined, so that for the usual single channel
+ * they become straight code. */
+typedef struct {
+    const uint32_t *channels;
+    uint32_t count;
+} Targets;
+
+#define STEP static inline __attribute__((always_inline))
+
+static Targets chosen_targets(const Outbox *outbox)
 {
-    Task *task = outbox->task;
-    Meter *meter = &task->meters[emission->stream->index];
-    meter_add(meter, COUNT_EMITTED, 1);
-    meter_add(meter, COUNT_TRANSFERRED, outbox_target_count(outbox));
-    if (atomic_load_explicit(&task->observed, memory_order_relaxed))
-        task->engine->options.on_emit(task->engine->options.context,
-                                      &(Sighting){task, emission->stream, emission->values,
-                                                  BUFFER_ITEMS(&outbox->chosen, uint32_t),
-                                                  outbox_target_count(outbox)});
+    return (Targets){BUFFER_ITEMS(&outbox->chosen, uint32_t), outbox_target_count(outbox)};
+}
+
+/* Returns false if the emit needs routing. */
+STEP bool choose_sole_channel(Outbox *outbox, const Emission *emission, uint32_t *channel)
+{
+    *channel = outbox->sole_channels[emission->stream->index];
+    if (*channel == ROUTE_VARIES || emission->direct_task != 0)
+        return false;
+    outbox->chosen.length = sizeof *channel;
+    *BUFFER_ITEMS(&outbox->chosen, uint32_t) = *channel;
+    return true;
 }
 
 static bool choose_channels(Outbox *outbox, const Emission *emission, GError **error)
 {
     bool routed = route_tuple(outbox->task, emission->stream, emission->values, emission->direct_task,
                               &outbox->custom, &outbox->chosen, error);
-    if (routed)
-        count_emit(outbox, emission);
-    else
+    if (!routed)
         outbox->chosen.length = 0;
     return routed;
 }
 
-static void add_tuple(Outbox *outbox, uint32_t target, const Emission *emission, const Anchor *anchors,
-                      size_t n_anchors)
+static void show_emit(const Outbox *outbox, const Emission *emission)
 {
-    Batch **open = &outbox->open[chosen_channel(outbox, target)];
+    const EngineOptions *options = &outbox->task->engine->options;
+    Targets targets = chosen_targets(outbox);
+    options->on_emit(options->context, &(Sighting){outbox->task, emission->stream, emission->values,
+                                                   targets.channels, targets.count});
+}
+
+STEP void count_emit(Outbox *outbox, const Emission *emission, Targets targets)
+{
+    Task *task = outbox->task;
+    Meter *meter = &task->meters[emission->stream->index];
+    meter_add(meter, COUNT_EMITTED, 1);
+    meter_add(meter, COUNT_TRANSFERRED, targets.count);
+    if (atomic_load_explicit(&task->observed, memory_order_relaxed))
+        show_emit(outbox, emission);
+}
+
+STEP Row *add_tuple(Outbox *outbox, uint32_t channel, const Emission *emission, const Anchor *anchors,
+                    size_t n_anchors)
+{
+    Batch **open = &outbox->open[channel];
     if (*open == NULL)
         *open = task_take_batch(outbox->task);
-    batch_add(*open, emission->stream->index, emission->values, anchors, (uint32_t)n_anchors);
+    outbox->heir = NULL;
+    return batch_add(*open, emission->stream->index, emission->values, anchors, (uint32_t)n_anchors);
 }
 
 /* Only once the tuple is in every batch, and its birth noted, may any of them leave. */
-static void publish_full(Outbox *outbox, Nanos now)
+STEP void publish_full(Outbox *outbox, Targets targets, Nanos now)
 {
     mark_waiting(outbox, now);
-    for (uint32_t i = 0; i < outbox_target_count(outbox); i++) {
-        uint32_t channel = chosen_channel(outbox, i);
+    for (uint32_t i = 0; i < targets.count; i++) {
+        uint32_t channel = targets.channels[i];
         const Batch *batch = outbox->open[channel];
-        if (batch != NULL && (batch_count(batch) >= outbox->task->channels[channel].batch_limit ||
-                              batch->values.length + batch->anchors.length >= FLOW_MAX_BATCH_BYTES))
+        if (batch != NULL &&
+            (batch->rows.length >= outbox->task->channels[channel].batch_limit * sizeof(Row) ||
+             batch->values.length + batch->anchors.length >= FLOW_MAX_BATCH_BYTES))
             publish(outbox, channel, false, now);
     }
 }
 
 /* Tracking */
 
-/* Inlined, since a note that is passed on the stack is read back before its stores have landed. */
-G_ALWAYS_INLINE static inline void add_note(Outbox *outbox, Note note, Nanos now)
+/* The caller fills it in place: a note that was put together elsewhere would be read before it had landed. */
+static inline Note *add_note(Outbox *outbox, Nanos now)
 {
     mark_waiting(outbox, now);
-    size_t count = BUFFER_COUNT(&outbox->notes, Note);
-    Note *last = count > 0 ? BUFFER_ITEMS(&outbox->notes, Note) + count - 1 : NULL;
-    if (last != NULL && note.kind == NOTE_ACK && last->kind == NOTE_ACK && last->root == note.root) {
-        last->edges ^= note.edges;
-        return;
-    }
-    if (count == FLOW_MAX_BATCH)
+    if (outbox->notes.length == FLOW_MAX_BATCH * sizeof(Note))
         outbox_post_notes(outbox, now);
-    *BUFFER_PUSH(&outbox->notes, Note) = note;
+    return BUFFER_PUSH(&outbox->notes, Note);
+}
+
+/* The tree must wait for the child's ack anyway, so that can carry the parent's too. */
+static bool leave_ack_to_child(Outbox *outbox, const Lineage *input)
+{
+    Row *heir = outbox->heir;
+    if (heir == NULL || input->count != 1 || input->only.edge != outbox->heirs_parent ||
+        input->only.root != heir->anchor.root)
+        return false;
+    heir->anchor.edge ^= input->only.edge ^ input->child_edges;
+    outbox->heir = NULL;
+    return true;
 }
 
 void outbox_note(Outbox *outbox, NoteKind kind, const Lineage *input, Nanos now)
 {
+    if (kind == NOTE_ACK && leave_ack_to_child(outbox, input))
+        return;
     for (uint32_t i = 0; i < input->count; i++) {
         Anchor anchor = lineage_anchors(input)[i];
-        add_note(outbox, (Note){.root = anchor.root, .edges = anchor.edge ^ input->child_edges, .kind = kind},
-                 now);
+        uint64_t edges = anchor.edge ^ input->child_edges;
+        Buffer *notes = &outbox->notes;
+        Note *last = notes->length > 0 ? (Note *)(void *)(notes->data + notes->length) - 1 : NULL;
+        if (last != NULL && last->root == anchor.root && kind == NOTE_ACK && last->kind == NOTE_ACK)
+            last->edges ^= edges;
+        else
+            *add_note(outbox, now) = (Note){.root = anchor.root, .edges = edges, .kind = kind};
     }
 }
 
@@ -178,14 +207,20 @@ static size_t merge_equal_roots(Anchor *anchors, size_t count)
     return last + 1;
 }
 
+static inline uint64_t new_edge(Outbox *outbox, Lineage *parent)
+{
+    uint64_t edge = random_next(&outbox->random);
+    parent->child_edges ^= edge;
+    return edge;
+}
+
 /* Makes a new edge from each parent, and leaves the child's anchors in the scratch buffer. Returns how many.
  */
 static size_t anchor_child(Outbox *outbox, Lineage *const *parents, size_t n_parents)
 {
     outbox->anchors.length = 0;
     for (size_t i = 0; i < n_parents; i++) {
-        uint64_t edge = random_next(&outbox->random);
-        parents[i]->child_edges ^= edge;
+        uint64_t edge = new_edge(outbox, parents[i]);
         for (uint32_t j = 0; j < parents[i]->count; j++)
             *BUFFER_PUSH(&outbox->anchors, Anchor) = (Anchor){lineage_anchors(parents[i])[j].root, edge};
     }
@@ -194,49 +229,75 @@ static size_t anchor_child(Outbox *outbox, Lineage *const *parents, size_t n_par
                                       : count;
 }
 
+STEP void send_child(Outbox *outbox, const Emission *emission, Targets targets, Lineage *const *parents,
+                     size_t n_parents, Nanos now)
+{
+    count_emit(outbox, emission, targets);
+    for (uint32_t i = 0; i < targets.count; i++) {
+        if (n_parents == 1 && parents[0]->count == 1) {
+            Anchor only = {parents[0]->only.root, new_edge(outbox, parents[0])};
+            outbox->heir = add_tuple(outbox, targets.channels[i], emission, &only, 1);
+            outbox->heirs_parent = parents[0]->only.edge;
+        } else {
+            size_t n_anchors = anchor_child(outbox, parents, n_parents);
+            add_tuple(outbox, targets.channels[i], emission, BUFFER_ITEMS(&outbox->anchors, Anchor),
+                      n_anchors);
+        }
+    }
+    publish_full(outbox, targets, now);
+}
+
 bool outbox_emit(Outbox *outbox, const Emission *emission, Lineage *const *parents, size_t n_parents,
                  Nanos now, GError **error)
 {
-    if (!choose_channels(outbox, emission, error))
+    uint32_t channel;
+    if (choose_sole_channel(outbox, emission, &channel))
+        send_child(outbox, emission, (Targets){&channel, 1}, parents, n_parents, now);
+    else if (choose_channels(outbox, emission, error))
+        send_child(outbox, emission, chosen_targets(outbox), parents, n_parents, now);
+    else
         return false;
-    for (uint32_t i = 0; i < outbox_target_count(outbox); i++) {
-        size_t n_anchors = anchor_child(outbox, parents, n_parents);
-        add_tuple(outbox, i, emission, BUFFER_ITEMS(&outbox->anchors, Anchor), n_anchors);
-    }
-    publish_full(outbox, now);
     return true;
 }
 
-static Note new_birth(Outbox *outbox, uint32_t message)
+static inline uint64_t new_root(Outbox *outbox)
 {
-    return (Note){
-        .root = root_make(outbox->task->id, outbox->next_root++), .kind = NOTE_BIRTH, .message = message};
+    return root_make(outbox->task->id, outbox->next_root++);
 }
 
 void outbox_fail_root(Outbox *outbox, uint32_t message, Nanos now)
 {
-    Note birth = new_birth(outbox, message);
-    birth.stream = meter_of_rest(outbox->task->component);
-    birth.edges = 1; /* an edge that nobody will ack, or the tree would be complete */
-    add_note(outbox, birth, now);
-    add_note(outbox, (Note){.root = birth.root, .kind = NOTE_FAIL}, now);
+    uint64_t root = new_root(outbox);
+    /* With an edge that nobody will ack, or the tree would be complete. */
+    *add_note(outbox, now) = (Note){root, 1, NOTE_BIRTH, meter_of_rest(outbox->task->component), message};
+    *add_note(outbox, now) = (Note){.root = root, .kind = NOTE_FAIL};
+}
+
+STEP void send_root(Outbox *outbox, const Emission *emission, Targets targets, uint32_t message, Nanos now)
+{
+    count_emit(outbox, emission, targets);
+    bool tracked = outbox->task->engine->topology->has_ackers;
+    uint64_t root = new_root(outbox);
+    uint64_t edges = 0;
+    for (uint32_t i = 0; i < targets.count; i++) {
+        Anchor anchor = {root, tracked ? random_next(&outbox->random) : 0};
+        edges ^= anchor.edge;
+        add_tuple(outbox, targets.channels[i], emission, &anchor, tracked ? 1 : 0);
+    }
+    *add_note(outbox, now) = (Note){root, edges, NOTE_BIRTH, emission->stream->index, message};
+    publish_full(outbox, targets, now);
 }
 
 bool outbox_emit_root(Outbox *outbox, const Emission *emission, uint32_t message, Nanos now, GError **error)
 {
-    if (!choose_channels(outbox, emission, error)) {
+    uint32_t channel;
+    if (choose_sole_channel(outbox, emission, &channel)) {
+        send_root(outbox, emission, (Targets){&channel, 1}, message, now);
+    } else if (choose_channels(outbox, emission, error)) {
+        send_root(outbox, emission, chosen_targets(outbox), message, now);
+    } else {
         outbox_fail_root(outbox, message, now);
         return false;
     }
-    bool tracked = outbox->task->engine->topology->has_ackers;
-    Note birth = new_birth(outbox, message);
-    birth.stream = emission->stream->index;
-    for (uint32_t i = 0; i < outbox_target_count(outbox); i++) {
-        Anchor anchor = {birth.root, tracked ? random_next(&outbox->random) : 0};
-        birth.edges ^= anchor.edge;
-        add_tuple(outbox, i, emission, &anchor, tracked ? 1 : 0);
-    }
-    add_note(outbox, birth, now);
-    publish_full(outbox, now);
     return true;
 }

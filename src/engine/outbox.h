@@ -15,8 +15,22 @@ typedef struct {
     uint64_t child_edges; /* the XOR of the edges to the tuples anchored to it */
 } Lineage;
 
-void lineage_init(Lineage *lineage, const Batch *batch, const Row *row);
-void lineage_clear(Lineage *lineage);
+static inline void lineage_init(Lineage *lineage, const Batch *batch, const Row *row)
+{
+    uint32_t count = row_anchor_count(row);
+    *lineage = (Lineage){.count = count};
+    if (count == 1)
+        lineage->only = *batch_anchors(batch, row);
+    else if (count > 1)
+        lineage->many = g_memdup2(batch_anchors(batch, row), count * sizeof(Anchor));
+}
+
+static inline void lineage_clear(Lineage *lineage)
+{
+    if (lineage->many != NULL)
+        g_free(lineage->many);
+    *lineage = (Lineage){0};
+}
 
 static inline const Anchor *lineage_anchors(const Lineage *lineage)
 {
@@ -34,10 +48,13 @@ typedef struct {
     CustomGrouper custom;
     Random random;
     uint64_t next_root;
-    Batch **open;   /* by channel; NULL where none is being filled */
-    Buffer notes;   /* not yet posted */
-    Buffer chosen;  /* the channels of the latest emit */
-    Buffer anchors; /* scratch */
+    Batch **open;            /* by channel; NULL where none is being filled */
+    uint32_t *sole_channels; /* by stream: see route_sole_channel */
+    Buffer notes;            /* not yet posted */
+    Buffer chosen;           /* the channels of the latest emit */
+    Buffer anchors;          /* scratch */
+    Row *heir; /* the latest tuple, if it has one parent in one tree and has yet to leave; or NULL */
+    uint64_t heirs_parent; /* that parent's edge */
     bool drops_events;
 } Outbox;
 

@@ -131,6 +131,18 @@ static bool follow_direct(const Route *route, int64_t direct_task, Buffer *chann
     return true;
 }
 
+uint32_t route_sole_channel(const Task *task, uint32_t stream)
+{
+    if (task->stream_routes[stream + 1] - task->stream_routes[stream] != 1)
+        return ROUTE_VARIES;
+    const Route *route = &task->routes[task->stream_routes[stream]];
+    Grouping grouping = route->subscription->grouping;
+    bool may_choose_none = grouping == GROUPING_DIRECT || grouping == GROUPING_CUSTOM_OBJECT ||
+                           grouping == GROUPING_CUSTOM_SERIALIZED;
+    return route->subscription->subscriber->n_tasks == 1 && !may_choose_none ? route->first_channel
+                                                                             : ROUTE_VARIES;
+}
+
 bool route_tuple(Task *task, const Stream *stream, const Value *values, int64_t direct_task,
                  const CustomGrouper *custom, Buffer *channels, GError **error)
 {

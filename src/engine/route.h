@@ -29,6 +29,11 @@ void route_make_rings(Route *route, const uint32_t *places, uint32_t n_local, bo
 /* Whether its tuples can, at present, go round a channel that is away. */
 bool route_can_swerve(const Task *task, const Route *route);
 
+#define ROUTE_VARIES UINT32_MAX
+
+/* The one channel that all the stream's tuples take unless their emit is direct, or else ROUTE_VARIES. */
+uint32_t route_sole_channel(const Task *task, uint32_t stream);
+
 /* Runs a custom grouping, which is Java code. It appends the chosen task ids to `tasks` as uint32_t; all are
  * the subscriber's. */
 typedef struct {

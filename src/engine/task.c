@@ -1,6 +1,7 @@
 #include "engine/task.h"
 
 #include "base/conf.h"
+#include "base/memory.h"
 #include "engine/engine.h"
 #include "engine/flusher.h"
 
@@ -10,7 +11,7 @@
 
 Task *task_new(Engine *engine, const Component *component, uint32_t id)
 {
-    Task *task = g_new0(Task, 1);
+    Task *task = memory_apart(sizeof *task);
     task->engine = engine;
     task->component = component;
     task->id = id;
@@ -18,7 +19,7 @@ Task *task_new(Engine *engine, const Component *component, uint32_t id)
     atomic_init(&task->turn, 1);
     pthread_mutex_init(&task->lock, NULL);
     pthread_cond_init(&task->relieved, NULL);
-    task->meters = g_new0(Meter, meter_of_rest(component) + 1);
+    task->meters = memory_apart((meter_of_rest(component) + 1) * sizeof(Meter));
     /* With no ackers an ack says nothing, and Storm counts none. */
     if (component->is_spout)
         tracker_init(&task->spout.tracker, engine->message_timeout,

@@ -44,8 +44,23 @@ void batch_free_all(Batch *batch);
 /* Empties it for reuse, keeping the memory that its last use needed. */
 void batch_reset(Batch *batch);
 
-/* No root may be among `anchors` twice. */
-void batch_add(Batch *batch, uint32_t stream, const Value *values, const Anchor *anchors, uint32_t n_anchors);
+/* No root may be among `anchors` twice. The result lasts until the next call. */
+static inline Row *batch_add(Batch *batch, uint32_t stream, const Value *values, const Anchor *anchors,
+                             uint32_t n_anchors)
+{
+    Row *row = BUFFER_PUSH(&batch->rows, Row);
+    *row = (Row){.stream = stream, .offset = (uint32_t)batch->values.length};
+    if (n_anchors == 1) {
+        row->anchor = anchors[0];
+    } else if (n_anchors > 1) {
+        row->anchor.edge = (uint64_t)BUFFER_COUNT(&batch->anchors, Anchor) << 32 | n_anchors;
+        buffer_append(&batch->anchors, anchors, n_anchors * sizeof *anchors);
+    }
+    buffer_append(&batch->values, values, value_size(values));
+    buffer_prefetch_end(&batch->rows);
+    buffer_prefetch_end(&batch->values);
+    return row;
+}
 
 static inline uint32_t batch_count(const Batch *batch)
 {

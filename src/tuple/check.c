@@ -1,9 +1,11 @@
 #include "tuple/check.h"
 
+#include "tuple/unicode.h"
+
 /* Readers take a character's length from its first byte. */
 static bool has_whole_characters(Span text)
 {
-    size_t at = 0;
+    size_t at = unicode_is_ascii(text.start, text.length) ? text.length : 0;
     while (at < text.length) {
         uint8_t lead = (uint8_t)text.start[at];
         at += lead < 0x80 ? 1 : lead >= 0xF0 ? 4 : lead >= 0xE0 ? 3 : 2;
@@ -21,9 +23,25 @@ static bool looks_like_number(Span number)
     return number.length > 0;
 }
 
-static bool is_sound(const Value *value, size_t room, unsigned depth);
+static bool items_are_sound(const Value *container, unsigned depth);
 
-static bool items_are_sound(const Value *container, unsigned depth)
+/* Inlined, so that only a list or a map costs a call. */
+static inline __attribute__((always_inline)) bool is_sound(const Value *value, size_t room, unsigned depth)
+{
+    if (room == 0)
+        return false;
+    if (value->type < VALUE_TEXT)
+        return value_size(value) <= room;
+    if (value->type > VALUE_MAP || room < 1 + sizeof(uint32_t) || value_size(value) > room)
+        return false;
+    if (value->type >= VALUE_LIST)
+        return items_are_sound(value, depth);
+    if (value->type == VALUE_TEXT)
+        return has_whole_characters(value_span(value));
+    return value->type == VALUE_BYTES || looks_like_number(value_span(value));
+}
+
+__attribute__((noinline)) static bool items_are_sound(const Value *container, unsigned depth)
 {
     if (value_word(container, 0) < sizeof(uint32_t) || depth > VALUE_MAX_DEPTH)
         return false;
@@ -36,18 +54,6 @@ static bool items_are_sound(const Value *container, unsigned depth)
             return false;
     }
     return item == end;
-}
-
-static bool is_sound(const Value *value, size_t room, unsigned depth)
-{
-    if (room == 0 || value->type > VALUE_MAP || (value->type >= VALUE_TEXT && room < 1 + sizeof(uint32_t)) ||
-        value_size(value) > room)
-        return false;
-    if (value->type == VALUE_TEXT)
-        return has_whole_characters(value_span(value));
-    if (value->type == VALUE_BIG_INTEGER || value->type == VALUE_DECIMAL)
-        return looks_like_number(value_span(value));
-    return value->type < VALUE_LIST || items_are_sound(value, depth);
 }
 
 bool value_is_sound(const Value *value, size_t room)

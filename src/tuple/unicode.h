@@ -69,10 +69,29 @@ static inline size_t unicode_character_length(const char *text, size_t size, boo
                                                                                                 : 0;
 }
 
+/* It reads words that may overlap, so that a short text takes no loop. */
+static inline bool unicode_is_ascii(const char *text, size_t size)
+{
+    uint64_t seen = 0;
+    uint64_t word = 0;
+    uint32_t half = 0;
+    if (size >= sizeof word) {
+        for (size_t i = 0; i + sizeof word < size; i += sizeof word)
+            seen |= *(uint64_t *)memcpy(&word, text + i, sizeof word);
+        seen |= *(uint64_t *)memcpy(&word, text + size - sizeof word, sizeof word);
+    } else if (size >= sizeof half) {
+        seen = *(uint32_t *)memcpy(&half, text, sizeof half);
+        seen |= *(uint32_t *)memcpy(&half, text + size - sizeof half, sizeof half);
+    } else if (size > 0) {
+        seen = (uint8_t)(text[0] | text[size / 2] | text[size - 1]);
+    }
+    return (seen & 0x8080808080808080U) == 0;
+}
+
 /* How many of the first bytes are well-formed. */
 static inline size_t unicode_valid_length(const char *text, size_t size, bool takes_surrogates)
 {
-    size_t valid = 0;
+    size_t valid = unicode_is_ascii(text, size) ? size : 0;
     for (size_t length = 1; valid < size && length > 0; valid += length)
         length = unicode_character_length(text + valid, size - valid, takes_surrogates);
     return valid;

@@ -1,10 +1,12 @@
 #include "base/backoff.h"
+#include "base/biased_lock.h"
 #include "base/buffer.h"
 #include "base/files.h"
 #include "base/gist.h"
 #include "base/log.h"
 #include "unit/suite.h"
 
+#include <pthread.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -92,8 +94,47 @@ START_TEST(a_short_text_replaces_all_of_a_longer_one)
 }
 END_TEST
 
+#define VISITS 2000
+
+static struct {
+    BiasedLock lock;
+    atomic_bool is_over;
+    volatile uint64_t count;
+} contested;
+
+static void *visit_often(G_GNUC_UNUSED void *nothing)
+{
+    for (int i = 0; i < VISITS; i++) {
+        biased_lock_visit(&contested.lock);
+        contested.count++;
+        biased_lock_end_visit(&contested.lock);
+    }
+    atomic_store(&contested.is_over, true);
+    return NULL;
+}
+
+START_TEST(a_biased_lock_excludes_with_or_without_the_kernels_help)
+{
+    biased_lock_init(&contested.lock);
+    contested.lock.is_biased &= _i == 0;
+    contested.count = 0;
+    atomic_store(&contested.is_over, false);
+    pthread_t visitor;
+    ck_assert_int_eq(pthread_create(&visitor, NULL, visit_often, NULL), 0);
+    uint64_t takes = 0;
+    for (; !atomic_load(&contested.is_over); takes++) {
+        biased_lock_take(&contested.lock);
+        contested.count++;
+        biased_lock_release(&contested.lock);
+    }
+    pthread_join(visitor, NULL);
+    ck_assert_uint_eq(contested.count, takes + VISITS);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
+    tcase_add_loop_test(tests, a_biased_lock_excludes_with_or_without_the_kernels_help, 0, 2);
     tcase_add_test(tests, a_short_text_replaces_all_of_a_longer_one);
     tcase_add_loop_test(tests, the_gist_of_an_error_is_its_cause, 0, G_N_ELEMENTS(gists));
     tcase_add_test(tests, backoff_grows_to_a_limit_and_forgets_after_a_healthy_life);

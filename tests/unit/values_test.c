@@ -2,6 +2,7 @@
 #include "tuple/hash.h"
 #include "tuple/json_read.h"
 #include "tuple/json_write.h"
+#include "tuple/unicode.h"
 #include "unit/rig.h"
 #include "unit/suite.h"
 
@@ -175,8 +176,22 @@ START_TEST(damaged_json_is_refused_or_read_as_a_sound_value)
 }
 END_TEST
 
+START_TEST(a_bad_byte_is_found_at_each_place_in_text_of_each_length)
+{
+    char text[32];
+    for (size_t size = 0; size <= sizeof text; size++) {
+        for (size_t place = 0; place < sizeof text; place++) {
+            memset(text, 'a', sizeof text);
+            text[place] = '\xFF';
+            ck_assert_uint_eq(unicode_valid_length(text, size, false), MIN(place, size));
+        }
+    }
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
+    tcase_add_test(tests, a_bad_byte_is_found_at_each_place_in_text_of_each_length);
     tcase_add_test(tests, values_are_typed_and_hashed_as_on_storm);
     tcase_add_loop_test(tests, json_is_read_leniently_and_written_strictly, 0, G_N_ELEMENTS(spellings));
     tcase_add_test(tests, every_double_reads_back_exactly);

@@ -37,6 +37,7 @@ void guest_init(Guest *guest, Task *task, const HostContext *context, const bora
         if (!stream->system)
             guest->streams[place++] = stream;
     }
+    biased_lock_init(&guest->lock);
     outbox_init(&guest->outbox, task, custom);
     ledger_init(&guest->held, sizeof(GuestInput));
 }
@@ -63,14 +64,16 @@ void guest_close(Guest *guest)
 
 static void flush(Guest *guest, bool aged, Nanos now)
 {
-    guest_lock(guest);
+    biased_lock_take(&guest->lock);
     outbox_flush(&guest->outbox, aged, now);
-    guest_unlock(guest);
+    biased_lock_release(&guest->lock);
 }
 
 void guest_flush_overdue(Guest *guest)
 {
-    flush(guest, true, clock_now());
+    biased_lock_visit(&guest->lock);
+    outbox_flush(&guest->outbox, true, clock_now());
+    biased_lock_end_visit(&guest->lock);
 }
 
 /* After each call of a turn. */
@@ -233,9 +236,9 @@ Nanos guest_work(Guest *guest, const Work *work)
     crash_suspect(NULL);
 
     if (guest->task->component->is_spout) {
-        guest_lock(guest);
+        biased_lock_take(&guest->lock);
         outbox_post_notes(&guest->outbox, guest->now);
-        guest_unlock(guest);
+        biased_lock_release(&guest->lock);
     }
     work_done(work, used, ran_dry, guest->now);
     take_rest(guest, rest);

@@ -2,14 +2,13 @@
  * and what that answers into tuples and notes. Its lane's thread makes every call but guest_flush_overdue. */
 #pragma once
 
+#include "base/biased_lock.h"
 #include "base/log.h"
 #include "engine/outbox.h"
 #include "engine/work.h"
 #include "host/host.h"
 #include "host/trace.h"
 #include "sdk/abi.h"
-
-#include <sched.h>
 
 /* A bolt's input. Its key is its ticket. */
 typedef struct {
@@ -37,7 +36,7 @@ typedef struct {
 
     /* The lane holds the lock only inside the port's calls, so that the flusher can send what waits while the
      * component blocks. */
-    atomic_bool is_locked;
+    BiasedLock lock;
     Outbox outbox;
 
     /* The time, read afresh only as often as the component is slow. */
@@ -75,15 +74,3 @@ void guest_flush_overdue(Guest *guest);
 
 /* Its context is a Guest. */
 extern const Port guest_port;
-
-/* Each side holds the lock for microseconds, and the flusher seldom wants it. */
-static inline void guest_lock(Guest *guest)
-{
-    while (atomic_exchange_explicit(&guest->is_locked, true, memory_order_acquire))
-        sched_yield();
-}
-
-static inline void guest_unlock(Guest *guest)
-{
-    atomic_store_explicit(&guest->is_locked, false, memory_order_release);
-}

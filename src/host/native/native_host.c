@@ -1,5 +1,6 @@
 #include "host/native/native_host.h"
 
+#include "base/memory.h"
 #include "engine/flusher.h"
 #include "host/native/builtins.h"
 #include "host/native/crash.h"
@@ -170,7 +171,7 @@ bool native_host_load(NativeHost *host, const Component *component, char *const 
         Task *task = host->engine->tasks[id];
         if (task->is_remote)
             continue;
-        host->guests[id] = g_new(Guest, 1);
+        host->guests[id] = memory_apart(sizeof(Guest));
         guest_init(host->guests[id], task, context, module, (const char *const *)command + !is_builtin,
                    (CustomGrouper){choose_in_java, &host->java});
         flusher_watch(host->flusher, task);

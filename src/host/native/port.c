@@ -37,9 +37,9 @@ static void settle(void *context, uint64_t ticket, bool is_ack)
     if (input != &guest->current)
         atomic_store_explicit(&guest->task->is_entrusted, true, memory_order_relaxed);
     if (input->lineage.count > 0) {
-        guest_lock(guest);
+        biased_lock_take(&guest->lock);
         outbox_note(&guest->outbox, kind, &input->lineage, now);
-        guest_unlock(guest);
+        biased_lock_release(&guest->lock);
     }
     if (is_ack && input == &guest->current)
         guest->n_prompt_acks++;
@@ -64,14 +64,12 @@ static void settle(void *context, uint64_t ticket, bool is_ack)
 static inline bool emit_anchored(Guest *guest, const Outgoing *outgoing, const Emission *emission,
                                  GError **error)
 {
-    guest->parents.length = 0;
+    Lineage **parents = (void *)buffer_reserve(&guest->parents, outgoing->n_anchors * sizeof(Lineage *));
+    size_t n_parents = 0;
     for (size_t i = 0; i < outgoing->n_anchors; i++) {
-        Lineage *parent = &input_of(guest, outgoing->anchors[i])->lineage;
-        if (parent->count > 0)
-            *BUFFER_PUSH(&guest->parents, Lineage *) = parent;
+        parents[n_parents] = &input_of(guest, outgoing->anchors[i])->lineage;
+        n_parents += parents[n_parents]->count > 0;
     }
-    Lineage **parents = BUFFER_ITEMS(&guest->parents, Lineage *);
-    size_t n_parents = BUFFER_COUNT(&guest->parents, Lineage *);
     if (outbox_emit(&guest->outbox, emission, parents, n_parents, guest->now, error))
         return true;
     for (size_t i = 0; i < n_parents; i++)
@@ -113,14 +111,14 @@ static void emit(void *context, const Outgoing *outgoing)
     time_of(guest);
     guest->n_emits++;
 
-    guest_lock(guest);
+    biased_lock_take(&guest->lock);
     bool is_sent = outgoing->is_tracked ? emit_root(guest, outgoing->id, &emission, &error)
                                         : emit_anchored(guest, outgoing, &emission, &error);
     if (is_sent && guest->trace != NULL)
         trace_emit(guest->trace, &guest->outbox, &emission);
     if (is_sent && events_sample(&guest->outbox))
         log_event(guest, outgoing);
-    guest_unlock(guest);
+    biased_lock_release(&guest->lock);
 
     if (!is_sent) {
         if (throttle_admit(&guest->warnings, guest->now))

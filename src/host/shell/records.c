@@ -30,7 +30,8 @@ static const struct {
 static void read_record(const Value *record, Message *message)
 {
     const Value *item = value_first(record);
-    *message = (Message){.kind = COMMAND_UNKNOWN, .command = item};
+    message->kind = COMMAND_UNKNOWN;
+    message->command = item;
     int64_t kind = value_integer(item);
     if (kind < RECORD_EMIT || kind >= (int64_t)G_N_ELEMENTS(shapes))
         return;
@@ -55,6 +56,7 @@ bool frames_next_record(Frames *frames, Frame *frame)
     frame->has_message = state == RECORD_WHOLE;
     frame->is_garbled = !frame->has_message;
     if (frame->has_message) {
+        frame->message = frames->blank;
         read_record((const Value *)rest.start, &frame->message);
         frames->start += value_size((const Value *)rest.start);
     }
