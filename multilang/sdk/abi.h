@@ -74,6 +74,8 @@ typedef struct bora_driver {
     bora_task *(*open)(const Opening *opening);
     void (*close)(bora_task *task);
     bool (*is_spout)(const bora_task *task);
+    /* Whether a pause may emit what the inputs before it have left. */
+    bool (*has_flush)(const bora_task *task);
 
     /* Says where the inputs after this come from. */
     void (*begin_run)(bora_task *task, Span component, Span stream, int32_t source_task);

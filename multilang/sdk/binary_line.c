@@ -8,21 +8,35 @@
 
 /* To the worker */
 
+static void put_anchors(Buffer *out, const Outgoing *outgoing)
+{
+    if (outgoing->n_anchors == 1) {
+        value_put_integer(out, (int64_t)outgoing->anchors[0]);
+        return;
+    }
+    size_t anchors = value_begin(out, VALUE_LIST);
+    for (size_t i = 0; i < outgoing->n_anchors; i++)
+        value_put_integer(out, (int64_t)outgoing->anchors[i]);
+    value_end_container(out, anchors, (uint32_t)outgoing->n_anchors);
+}
+
 static void emit(void *context, const Outgoing *outgoing)
 {
     Line *line = context;
     Buffer *out = &line->to_worker;
     size_t record = record_begin(out, RECORD_EMIT);
-    value_put_span(out, VALUE_TEXT, span_of(outgoing->stream_id));
+    bool is_inputs_child = outgoing->n_anchors == 1 && outgoing->anchors[0] == line->executing.ticket;
+    line->executing.emit = is_inputs_child ? record + 1 : 0;
+    if (strcmp(outgoing->stream_id, "default") == 0)
+        value_put(out, VALUE_NULL, NULL, 0);
+    else
+        value_put_span(out, VALUE_TEXT, span_of(outgoing->stream_id));
     value_put_integer(out, outgoing->direct_task);
     if (outgoing->is_tracked)
         value_put_integer(out, (int64_t)outgoing->id);
     else
         value_put(out, VALUE_NULL, NULL, 0);
-    size_t anchors = value_begin(out, VALUE_LIST);
-    for (size_t i = 0; i < outgoing->n_anchors; i++)
-        value_put_integer(out, (int64_t)outgoing->anchors[i]);
-    value_end_container(out, anchors, (uint32_t)outgoing->n_anchors);
+    put_anchors(out, outgoing);
     buffer_append(out, outgoing->values, value_size(outgoing->values));
     record_end(out, record, 5);
     line->n_emits++;
@@ -30,9 +44,14 @@ static void emit(void *context, const Outgoing *outgoing)
     line_write_if_full(line);
 }
 
-static void settle(void *line, uint64_t ticket, bool is_ack)
+static void settle(void *context, uint64_t ticket, bool is_ack)
 {
-    Buffer *out = &((Line *)line)->settled;
+    Line *line = context;
+    if (is_ack && line->executing.defers_ack && ticket == line->executing.ticket) {
+        line->executing.is_acked = true;
+        return;
+    }
+    Buffer *out = &line->settled;
     size_t record = record_begin(out, is_ack ? RECORD_ACK : RECORD_FAIL);
     value_put_integer(out, (int64_t)ticket);
     record_end(out, record, 1);
@@ -114,15 +133,27 @@ static Span take_text(Items *items)
     return item != NULL ? value_span(item) : span_of("");
 }
 
+static void execute(Line *line, const Value *values, uint64_t ticket, bool defers_ack)
+{
+    line->executing = (Executing){.ticket = ticket, .defers_ack = defers_ack};
+    line->driver->execute(line->task, values, ticket, NULL);
+    line->executing.defers_ack = false;
+    if (line->executing.is_acked && line->executing.emit != 0)
+        record_set_kind(&line->to_worker, line->executing.emit - 1, RECORD_EMIT_AND_ACK);
+    else if (line->executing.is_acked)
+        settle(line, ticket, true);
+}
+
 static void hear_tuples(Line *line, Items *items)
 {
     Span component = take_text(items);
     Span stream = take_text(items);
     line->driver->begin_run(line->task, component, stream, (int32_t)take_integer(items));
+    bool defers_acks = !line->driver->has_flush(line->task);
     const Value *values = NULL;
     for (uint64_t id = (uint64_t)take_integer(items);
          has_more(items) && (values = take(items, VALUE_LIST)) != NULL; id++) {
-        line->driver->execute(line->task, values, id, NULL);
+        execute(line, values, id, defers_acks);
         line_breathe(line);
     }
 }

@@ -49,6 +49,11 @@ static bool is_spout(const bora_task *task)
     return task->component.next != NULL;
 }
 
+static bool has_flush(const bora_task *task)
+{
+    return task->component.flush != NULL;
+}
+
 static const char *list_components(bora_task *task, const bora_module *module)
 {
     Fields names = {0};
@@ -313,6 +318,7 @@ const Driver *bora_driver_v1(void)
         .open = open_task,
         .close = close_task,
         .is_spout = is_spout,
+        .has_flush = has_flush,
         .begin_run = begin_run,
         .execute = execute,
         .tick = tick,

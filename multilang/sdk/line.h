@@ -16,6 +16,14 @@ typedef struct {
 extern const Protocol json_protocol;
 extern const Protocol binary_protocol;
 
+/* The input in hand, for the binary protocol. */
+typedef struct {
+    uint64_t ticket;
+    bool defers_ack; /* its ack may go in one record with the callback's last emit */
+    bool is_acked;
+    size_t emit; /* where that is in `to_worker`, plus 1; or 0 if it cannot take the ack */
+} Executing;
+
 struct Line {
     const Driver *driver;
     bora_task *task;
@@ -34,6 +42,7 @@ struct Line {
     /* Acks and fails wait here for a pause. The worker takes the last of them to mean that the task is
      * through, so they must not overtake the emits of their own callback, or of `flush`. */
     Buffer settled;
+    Executing executing;
     int64_t written_ms; /* these times are monotonic */
     int64_t timer_ms;   /* when the task next wants a pause, or -1 */
 

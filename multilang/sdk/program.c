@@ -106,7 +106,7 @@ static void write_all(Line *line)
             break;
         done += count > 0 ? (size_t)count : 0;
     }
-    line->to_worker.length = 0;
+    line->to_worker.length = line->executing.emit = 0;
     line->written_ms = coarse_ms();
 }
 

@@ -32,6 +32,7 @@ typedef enum {
     RECORD_REST,
     RECORD_WAKE,
     RECORD_FINISH,
+    RECORD_EMIT_AND_ACK, /* as RECORD_EMIT, with one anchor */
 } RecordKind;
 
 /* Returns its offset, for record_end. */
@@ -46,6 +47,11 @@ static inline size_t record_begin(Buffer *out, RecordKind kind)
 static inline void record_end(Buffer *out, size_t offset, uint32_t count)
 {
     value_end_container(out, offset, 1 + count);
+}
+
+static inline void record_set_kind(Buffer *out, size_t offset, RecordKind kind)
+{
+    memcpy(out->data + offset + VALUE_CONTAINER_HEADER + 1, &(int32_t){kind}, sizeof(int32_t));
 }
 
 static inline void record_put_bare(Buffer *out, RecordKind kind)

@@ -99,6 +99,14 @@ static void settle(RecordKind kind, int64_t id)
     say(bolt, record);
 }
 
+START_TEST(an_emit_can_ack_its_anchor_unless_it_is_refused)
+{
+    g_autofree char *record = g_strdup_printf("[42,null,0,null,%" G_GINT64_FORMAT ",%s]," SYNC, send_tuple(), _i == 0 ? "[k,2]" : "[]");
+    say(bolt, record);
+    ck_assert_str_eq(say(spout, ""), _i == 0 ? "[5,\"t\"]" : "[6,\"t\"]");
+}
+END_TEST
+
 START_TEST(a_finished_spout_is_told_of_its_ack_and_then_all_has_drained)
 {
     int64_t id = send_tuple();
@@ -227,6 +235,7 @@ END_TEST
 void add_tests(TCase *tests)
 {
     tcase_add_checked_fixture(tests, set_up, tear_down);
+    tcase_add_loop_test(tests, an_emit_can_ack_its_anchor_unless_it_is_refused, 0, 2);
     tcase_add_test(tests, a_finished_spout_is_told_of_its_ack_and_then_all_has_drained);
     tcase_add_test(tests, a_finished_spout_is_polled_again_after_a_fail);
     tcase_add_test(tests, a_resting_spout_is_left_alone_until_it_wakes);

@@ -32,6 +32,7 @@ typedef struct {
     Nanos heartbeat_at;
     Nanos last_progress; /* when the child last spoke of its latest tuple, or answered a heartbeat */
     Buffer parents;      /* scratch: Lineage pointers */
+    Input *last_parent; /* of the emit that has just been heard; may be NULL */
     Origin origin;       /* of the tuples that the envelope is for */
     Buffer envelope;     /* scratch: what is written around each tuple of a run */
 } Bolt;
@@ -302,6 +303,7 @@ static void bolt_advance(Dialogue *dialogue, Nanos now, Nanos *deadline)
 static void add_parent(Bolt *bolt, const Value *id, Nanos now)
 {
     Input *input = find_input(bolt, id, "an emit lost an anchor that is unknown or already settled", now);
+    bolt->last_parent = input;
     if (input != NULL && input->lineage.count > 0)
         *BUFFER_PUSH(&bolt->parents, Lineage *) = &input->lineage;
 }
@@ -311,6 +313,7 @@ static bool bolt_emit(Dialogue *dialogue, const Message *message, const Emission
 {
     Bolt *bolt = (Bolt *)dialogue;
     bolt->parents.length = 0;
+    bolt->last_parent = NULL;
     if (message->anchors != NULL && message->anchors->type == VALUE_LIST) {
         const Value *id = value_first(message->anchors);
         for (uint32_t left = value_count(message->anchors); left > 0; left--, id = value_next(id))
@@ -347,7 +350,9 @@ static void settle(Bolt *bolt, NoteKind kind, Input *input, Nanos now)
 static bool bolt_command(Dialogue *dialogue, const Message *message, Nanos now)
 {
     Bolt *bolt = (Bolt *)dialogue;
-    if (message->kind == COMMAND_ACK) {
+    if (message->kind == COMMAND_EMIT_AND_ACK) {
+        settle(bolt, NOTE_ACK, bolt->last_parent, now);
+    } else if (message->kind == COMMAND_ACK) {
         settle(bolt, NOTE_ACK,
                find_input(bolt, message->id, "ack of a tuple that is unknown or already settled", now), now);
     } else if (message->kind == COMMAND_FAIL) {

@@ -30,6 +30,7 @@ Dialogue *dialogue_new(Task *task, const HostContext *context, CustomGrouper cus
     dialogue->timeout = subprocess_timeout(context->conf);
     dialogue->awaited_since = NEVER;
     dialogue->warnings = (Throttle){.burst = WARNINGS_PER_SECOND, .period = SECOND};
+    dialogue->default_stream = component_stream(task->component, "default");
     dialogue->warned_of_fields = g_new0(bool, task->component->streams->len);
     outbox_init(&dialogue->outbox, task, custom);
     dialogue->trace = trace_new(task, context->conf);
@@ -84,8 +85,7 @@ static const Stream *find_stream(const Component *component, const Value *name)
 {
     for (unsigned i = 0; i < component->streams->len; i++) {
         const Stream *stream = component->streams->pdata[i];
-        if (!stream->system &&
-            (name != NULL ? value_is_text(name, stream->id) : strcmp(stream->id, "default") == 0))
+        if (!stream->system && value_is_text(name, stream->id))
             return stream;
     }
     return NULL;
@@ -94,7 +94,7 @@ static const Stream *find_stream(const Component *component, const Value *name)
 static bool read_emission(Dialogue *dialogue, const Message *message, Emission *emission, Nanos now,
                           GError **error)
 {
-    const Stream *stream = find_stream(dialogue->task->component, message->stream);
+    const Stream *stream = message->stream != NULL ? find_stream(dialogue->task->component, message->stream) : dialogue->default_stream;
     if (stream == NULL) {
         Span name = message->stream != NULL && message->stream->type == VALUE_TEXT
                         ? value_span(message->stream)
@@ -251,6 +251,10 @@ static void hear_message(Dialogue *dialogue, const Message *message, Nanos now)
 {
     if (dialogue->awaited_since != NEVER)
         dialogue->awaited_since = now;
+
+    /* The role then does the rest. */
+    if (message->kind == COMMAND_EMIT_AND_ACK)
+        hear_emit(dialogue, message, now);
 
     if (message->kind == COMMAND_NONE)
         hear_pid(dialogue, message, now);

@@ -48,6 +48,7 @@ struct Dialogue {
     Task *task;
     char *name; /* in the log */
     char *handshake;
+    const Stream *default_stream; /* may be NULL */
     Outbox outbox;
     Trace *trace; /* NULL without topology.debug */
 

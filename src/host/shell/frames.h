@@ -20,6 +20,7 @@ typedef enum {
     COMMAND_FINISH,
     COMMAND_REST,
     COMMAND_WAKE,
+    COMMAND_EMIT_AND_ACK,
 } Command;
 
 /* A message's members; NULL where absent or null. */

@@ -25,6 +25,7 @@ static const struct {
     [RECORD_REST] = {.kind = COMMAND_REST},
     [RECORD_WAKE] = {.kind = COMMAND_WAKE},
     [RECORD_FINISH] = {.kind = COMMAND_FINISH},
+    [RECORD_EMIT_AND_ACK] = {COMMAND_EMIT_AND_ACK, 5, {AT(stream), AT(task), AT(id), AT(anchors), AT(tuple)}},
 };
 
 static void read_record(const Value *record, Message *message)
