@@ -1,6 +1,7 @@
 /* Opens and closes a task, and makes its component's callbacks. */
 #include "sdk/task.h"
 
+#include "base/hints.h"
 #include "base/memory.h"
 #include "sdk/snapshot.h"
 
@@ -15,14 +16,13 @@ static inline void begin_call(bora_task *task, Call call)
     task->now_ms = NO_TIME;
 }
 
-/* Returns whether it went well. */
-static inline bool end_call(bora_task *task)
+RARE static bool tidy_up(bora_task *task)
 {
-    if (UNLIKELY(draft_is_begun(&task->draft)))
+    if (draft_is_begun(&task->draft))
         task_set_error(task, BORA_ERROR_USAGE,
                        "values were put but not emitted: call bora_emit after the last");
     bool went_well = task->status == BORA_OK;
-    if (UNLIKELY(!went_well))
+    if (!went_well)
         task_report_error(task);
     task->status = BORA_OK;
     draft_reset(&task->draft);
@@ -31,6 +31,16 @@ static inline bool end_call(bora_task *task)
     if (task->scratch.used > 0)
         arena_reset(&task->scratch);
     return went_well;
+}
+
+/* Returns whether it went well. */
+static inline bool end_call(bora_task *task)
+{
+    const Draft *draft = &task->draft;
+    uintptr_t leftovers = (uintptr_t)task->keys.home | (uintptr_t)task->keys.cursor | task->scratch.used |
+                          draft->outer.length | draft->inner.count | task->status | draft->has_own_anchors |
+                          draft->is_tracked;
+    return leftovers == 0 || tidy_up(task);
 }
 
 /* `callback` may be NULL. */

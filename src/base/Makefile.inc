@@ -10,6 +10,7 @@ libcore_a_SOURCES += \
 	src/base/files.c src/base/files.h \
 	src/base/gist.c src/base/gist.h \
 	src/base/gzip.c src/base/gzip.h \
+	src/base/hints.h \
 	src/base/log.c src/base/log.h \
 	src/base/log_file.c src/base/log_file.h \
 	src/base/memory.c src/base/memory.h \

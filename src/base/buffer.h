@@ -30,9 +30,11 @@ static inline uint8_t *buffer_reserve(Buffer *buffer, size_t extra)
 /* Lengthens the buffer by `size` bytes, which the caller fills. */
 static inline void *buffer_extend(Buffer *buffer, size_t size)
 {
-    uint8_t *start = buffer_reserve(buffer, size);
-    buffer->length += size;
-    return start;
+    size_t length = buffer->length;
+    if (size == 0 ? buffer->data == NULL : buffer->capacity - length < size)
+        buffer_grow(buffer, size);
+    buffer->length = length + size;
+    return buffer->data + length;
 }
 
 static inline void buffer_append(Buffer *buffer, const void *bytes, size_t size)
@@ -49,14 +51,6 @@ static inline void buffer_append_byte(Buffer *buffer, uint8_t byte)
 static inline void buffer_append_text(Buffer *buffer, const char *text)
 {
     buffer_append(buffer, text, strlen(text));
-}
-
-/* For a buffer that another thread has read since it was last filled: claims the memory that comes next. */
-static inline void buffer_prefetch_end(const Buffer *buffer)
-{
-    size_t ahead = buffer->length + 256;
-    if (ahead < buffer->capacity)
-        __builtin_prefetch(buffer->data + ahead, 1);
 }
 
 /* A Buffer as an array of one type. */

@@ -1,5 +1,6 @@
 #include "engine/outbox.h"
 
+#include "base/hints.h"
 #include "base/memory.h"
 #include "engine/channel.h"
 #include "engine/engine.h"
@@ -78,15 +79,13 @@ typedef struct {
     uint32_t count;
 } Targets;
 
-#define STEP static inline __attribute__((always_inline))
-
 static Targets chosen_targets(const Outbox *outbox)
 {
     return (Targets){BUFFER_ITEMS(&outbox->chosen, uint32_t), outbox_target_count(outbox)};
 }
 
 /* Returns false if the emit needs routing. */
-STEP bool choose_sole_channel(Outbox *outbox, const Emission *emission, uint32_t *channel)
+static ALWAYS_INLINE bool choose_sole_channel(Outbox *outbox, const Emission *emission, uint32_t *channel)
 {
     *channel = outbox->sole_channels[emission->stream->index];
     if (*channel == ROUTE_VARIES || emission->direct_task != 0)
@@ -113,7 +112,7 @@ static void show_emit(const Outbox *outbox, const Emission *emission)
                                                    targets.channels, targets.count});
 }
 
-STEP void count_emit(Outbox *outbox, const Emission *emission, Targets targets)
+static ALWAYS_INLINE void count_emit(Outbox *outbox, const Emission *emission, Targets targets)
 {
     Task *task = outbox->task;
     Meter *meter = &task->meters[emission->stream->index];
@@ -123,8 +122,8 @@ STEP void count_emit(Outbox *outbox, const Emission *emission, Targets targets)
         show_emit(outbox, emission);
 }
 
-STEP Row *add_tuple(Outbox *outbox, uint32_t channel, const Emission *emission, const Anchor *anchors,
-                    size_t n_anchors)
+static ALWAYS_INLINE Row *add_tuple(Outbox *outbox, uint32_t channel, const Emission *emission,
+                                    const Anchor *anchors, size_t n_anchors)
 {
     Batch **open = &outbox->open[channel];
     if (*open == NULL)
@@ -134,7 +133,7 @@ STEP Row *add_tuple(Outbox *outbox, uint32_t channel, const Emission *emission, 
 }
 
 /* Only once the tuple is in every batch, and its birth noted, may any of them leave. */
-STEP void publish_full(Outbox *outbox, Targets targets, Nanos now)
+static ALWAYS_INLINE void publish_full(Outbox *outbox, Targets targets, Nanos now)
 {
     mark_waiting(outbox, now);
     for (uint32_t i = 0; i < targets.count; i++) {
@@ -162,28 +161,35 @@ static inline Note *add_note(Outbox *outbox, Nanos now)
 static bool leave_ack_to_child(Outbox *outbox, const Lineage *input)
 {
     Row *heir = outbox->heir;
-    if (heir == NULL || input->count != 1 || input->only.edge != outbox->heirs_parent ||
-        input->only.root != heir->anchor.root)
+    if (heir == NULL || input->only.edge != outbox->heirs_parent || input->only.root != heir->anchor.root)
         return false;
     heir->anchor.edge ^= input->only.edge ^ input->child_edges;
     outbox->heir = NULL;
     return true;
 }
 
+static inline void note_anchor(Outbox *outbox, NoteKind kind, uint64_t root, uint64_t edges, Nanos now)
+{
+    Buffer *notes = &outbox->notes;
+    Note *last = notes->length > 0 ? (Note *)(void *)(notes->data + notes->length) - 1 : NULL;
+    if (last != NULL && last->root == root && kind == NOTE_ACK && last->kind == NOTE_ACK)
+        last->edges ^= edges;
+    else
+        *add_note(outbox, now) = (Note){.root = root, .edges = edges, .kind = kind};
+}
+
+RARE static void note_each_anchor(Outbox *outbox, NoteKind kind, const Lineage *input, Nanos now)
+{
+    for (const Anchor *each = lineage_anchors(input); each < lineage_anchors(input) + input->count; each++)
+        note_anchor(outbox, kind, each->root, each->edge ^ input->child_edges, now);
+}
+
 void outbox_note(Outbox *outbox, NoteKind kind, const Lineage *input, Nanos now)
 {
-    if (kind == NOTE_ACK && leave_ack_to_child(outbox, input))
-        return;
-    for (uint32_t i = 0; i < input->count; i++) {
-        Anchor anchor = lineage_anchors(input)[i];
-        uint64_t edges = anchor.edge ^ input->child_edges;
-        Buffer *notes = &outbox->notes;
-        Note *last = notes->length > 0 ? (Note *)(void *)(notes->data + notes->length) - 1 : NULL;
-        if (last != NULL && last->root == anchor.root && kind == NOTE_ACK && last->kind == NOTE_ACK)
-            last->edges ^= edges;
-        else
-            *add_note(outbox, now) = (Note){.root = anchor.root, .edges = edges, .kind = kind};
-    }
+    if (kind != NOTE_ACK || input->count != 1)
+        note_each_anchor(outbox, kind, input, now);
+    else if (!leave_ack_to_child(outbox, input))
+        note_anchor(outbox, NOTE_ACK, input->only.root, input->only.edge ^ input->child_edges, now);
 }
 
 static int compare_roots(const void *one, const void *other)
@@ -229,8 +235,8 @@ static size_t anchor_child(Outbox *outbox, Lineage *const *parents, size_t n_par
                                       : count;
 }
 
-STEP void send_child(Outbox *outbox, const Emission *emission, Targets targets, Lineage *const *parents,
-                     size_t n_parents, Nanos now)
+static ALWAYS_INLINE void send_child(Outbox *outbox, const Emission *emission, Targets targets,
+                                     Lineage *const *parents, size_t n_parents, Nanos now)
 {
     count_emit(outbox, emission, targets);
     for (uint32_t i = 0; i < targets.count; i++) {
@@ -247,16 +253,22 @@ STEP void send_child(Outbox *outbox, const Emission *emission, Targets targets, 
     publish_full(outbox, targets, now);
 }
 
+RARE static bool route_child(Outbox *outbox, const Emission *emission, Lineage *const *parents,
+                             size_t n_parents, Nanos now, GError **error)
+{
+    if (!choose_channels(outbox, emission, error))
+        return false;
+    send_child(outbox, emission, chosen_targets(outbox), parents, n_parents, now);
+    return true;
+}
+
 bool outbox_emit(Outbox *outbox, const Emission *emission, Lineage *const *parents, size_t n_parents,
                  Nanos now, GError **error)
 {
     uint32_t channel;
-    if (choose_sole_channel(outbox, emission, &channel))
-        send_child(outbox, emission, (Targets){&channel, 1}, parents, n_parents, now);
-    else if (choose_channels(outbox, emission, error))
-        send_child(outbox, emission, chosen_targets(outbox), parents, n_parents, now);
-    else
-        return false;
+    if (n_parents != 1 || !choose_sole_channel(outbox, emission, &channel))
+        return route_child(outbox, emission, parents, n_parents, now, error);
+    send_child(outbox, emission, (Targets){&channel, 1}, parents, 1, now);
     return true;
 }
 
@@ -273,7 +285,8 @@ void outbox_fail_root(Outbox *outbox, uint32_t message, Nanos now)
     *add_note(outbox, now) = (Note){.root = root, .kind = NOTE_FAIL};
 }
 
-STEP void send_root(Outbox *outbox, const Emission *emission, Targets targets, uint32_t message, Nanos now)
+static ALWAYS_INLINE void send_root(Outbox *outbox, const Emission *emission, Targets targets,
+                                    uint32_t message, Nanos now)
 {
     count_emit(outbox, emission, targets);
     bool tracked = outbox->task->engine->topology->has_ackers;
@@ -284,20 +297,29 @@ STEP void send_root(Outbox *outbox, const Emission *emission, Targets targets, u
         edges ^= anchor.edge;
         add_tuple(outbox, targets.channels[i], emission, &anchor, tracked ? 1 : 0);
     }
-    *add_note(outbox, now) = (Note){root, edges, NOTE_BIRTH, emission->stream->index, message};
+    if (edges != 0)
+        tracker_plant(&outbox->task->spout.tracker, root, edges, emission->stream->index, message, now);
+    else
+        *add_note(outbox, now) = (Note){root, edges, NOTE_BIRTH, emission->stream->index, message};
     publish_full(outbox, targets, now);
+}
+
+RARE static bool route_root(Outbox *outbox, const Emission *emission, uint32_t message, Nanos now,
+                            GError **error)
+{
+    if (!choose_channels(outbox, emission, error)) {
+        outbox_fail_root(outbox, message, now);
+        return false;
+    }
+    send_root(outbox, emission, chosen_targets(outbox), message, now);
+    return true;
 }
 
 bool outbox_emit_root(Outbox *outbox, const Emission *emission, uint32_t message, Nanos now, GError **error)
 {
     uint32_t channel;
-    if (choose_sole_channel(outbox, emission, &channel)) {
-        send_root(outbox, emission, (Targets){&channel, 1}, message, now);
-    } else if (choose_channels(outbox, emission, error)) {
-        send_root(outbox, emission, chosen_targets(outbox), message, now);
-    } else {
-        outbox_fail_root(outbox, message, now);
-        return false;
-    }
+    if (!choose_sole_channel(outbox, emission, &channel))
+        return route_root(outbox, emission, message, now, error);
+    send_root(outbox, emission, (Targets){&channel, 1}, message, now);
     return true;
 }

@@ -66,7 +66,7 @@ bool outbox_emit(Outbox *outbox, const Emission *emission, Lineage *const *paren
                  Nanos now, GError **error);
 
 /* Emits a spout's tuple whose outcome will carry `message`. With no ackers, that outcome is an ack at once.
- * If the emit fails, nothing was sent and the outcome is a fail. */
+ * If the emit fails, nothing was sent and the outcome is a fail. Only the task's lane may call it. */
 bool outbox_emit_root(Outbox *outbox, const Emission *emission, uint32_t message, Nanos now, GError **error);
 
 /* Gives `message` a failed outcome, for a spout's tuple that could not be emitted. */

@@ -31,19 +31,31 @@ static void end_tree(Tracker *tracker, Tree *tree, OutcomeKind kind, Buffer *out
     ledger_remove(&tracker->trees, &tree->entry);
 }
 
+static inline Tree *plant(Tracker *tracker, const Note *birth, Nanos born, Nanos now)
+{
+    Tree *tree = ledger_add(&tracker->trees, birth->root, now);
+    tree->sum = birth->edges;
+    tree->message = birth->message;
+    tree->stream = birth->stream;
+    tree->born = born;
+    tree->visited = 0;
+    return tree;
+}
+
+void tracker_plant(Tracker *tracker, uint64_t root, uint64_t edges, uint32_t stream, uint32_t message,
+                   Nanos now)
+{
+    plant(tracker, &(Note){root, edges, NOTE_BIRTH, stream, message}, now, now);
+}
+
 static void apply(Tracker *tracker, const Note *note, Nanos now, Buffer *outcomes)
 {
-    Tree *tree = note->kind == NOTE_BIRTH ? ledger_add(&tracker->trees, note->root, now)
+    Tree *tree = note->kind == NOTE_BIRTH ? plant(tracker, note, tracker->postmark, now)
                                           : ledger_find(&tracker->trees, note->root);
     if (tree == NULL)
         return;
     switch ((NoteKind)note->kind) {
     case NOTE_BIRTH:
-        tree->sum = note->edges;
-        tree->message = note->message;
-        tree->stream = note->stream;
-        tree->born = tracker->postmark;
-        tree->visited = 0;
         break;
     case NOTE_ACK:
         tree->sum ^= note->edges;

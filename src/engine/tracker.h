@@ -102,3 +102,7 @@ static inline uint32_t tracker_pending(const Tracker *tracker)
 {
     return tracker->trees.count;
 }
+
+/* A birth that needs no note, since it happens on the tracker's own thread. `edges` is not 0. */
+void tracker_plant(Tracker *tracker, uint64_t root, uint64_t edges, uint32_t stream, uint32_t message,
+                   Nanos now);

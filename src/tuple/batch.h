@@ -57,8 +57,6 @@ static inline Row *batch_add(Batch *batch, uint32_t stream, const Value *values,
         buffer_append(&batch->anchors, anchors, n_anchors * sizeof *anchors);
     }
     buffer_append(&batch->values, values, value_size(values));
-    buffer_prefetch_end(&batch->rows);
-    buffer_prefetch_end(&batch->values);
     return row;
 }
 

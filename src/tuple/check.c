@@ -1,5 +1,6 @@
 #include "tuple/check.h"
 
+#include "base/hints.h"
 #include "tuple/unicode.h"
 
 /* Readers take a character's length from its first byte. */
@@ -26,7 +27,7 @@ static bool looks_like_number(Span number)
 static bool items_are_sound(const Value *container, unsigned depth);
 
 /* Inlined, so that only a list or a map costs a call. */
-static inline __attribute__((always_inline)) bool is_sound(const Value *value, size_t room, unsigned depth)
+static ALWAYS_INLINE bool is_sound(const Value *value, size_t room, unsigned depth)
 {
     if (room == 0)
         return false;
@@ -41,7 +42,7 @@ static inline __attribute__((always_inline)) bool is_sound(const Value *value, s
     return value->type == VALUE_BYTES || looks_like_number(value_span(value));
 }
 
-__attribute__((noinline)) static bool items_are_sound(const Value *container, unsigned depth)
+RARE static bool items_are_sound(const Value *container, unsigned depth)
 {
     if (value_word(container, 0) < sizeof(uint32_t) || depth > VALUE_MAX_DEPTH)
         return false;

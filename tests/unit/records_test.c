@@ -101,7 +101,8 @@ static void settle(RecordKind kind, int64_t id)
 
 START_TEST(an_emit_can_ack_its_anchor_unless_it_is_refused)
 {
-    g_autofree char *record = g_strdup_printf("[42,null,0,null,%" G_GINT64_FORMAT ",%s]," SYNC, send_tuple(), _i == 0 ? "[k,2]" : "[]");
+    g_autofree char *record = g_strdup_printf("[42,null,0,null,%" G_GINT64_FORMAT ",%s]," SYNC, send_tuple(),
+                                              _i == 0 ? "[k,2]" : "[]");
     say(bolt, record);
     ck_assert_str_eq(say(spout, ""), _i == 0 ? "[5,\"t\"]" : "[6,\"t\"]");
 }

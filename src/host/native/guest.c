@@ -42,6 +42,13 @@ void guest_init(Guest *guest, Task *task, const HostContext *context, const bora
     ledger_init(&guest->held, sizeof(GuestInput));
 }
 
+static void set_pace(Guest *guest, bool is_slow)
+{
+    guest->is_slow = is_slow;
+    guest->is_watched = is_slow || guest->trace != NULL ||
+                        atomic_load_explicit(&guest->task->event_percent, memory_order_relaxed) > 0;
+}
+
 static void open_guest(Guest *guest)
 {
     const HostContext *context = guest->context;
@@ -56,7 +63,7 @@ static void open_guest(Guest *guest)
 void guest_close(Guest *guest)
 {
     crash_suspect(guest->task);
-    guest->is_slow = true;
+    set_pace(guest, true);
     if (guest->inner != NULL)
         guest->driver->close(g_steal_pointer(&guest->inner));
     crash_suspect(NULL);
@@ -79,8 +86,9 @@ void guest_flush_overdue(Guest *guest)
 /* After each call of a turn. */
 static inline bool must_end_turn(Guest *guest, const Work *work, uint32_t n_calls)
 {
-    if (guest->is_slow || n_calls % CALLS_PER_LOOK == 0)
-        guest->now = clock_now();
+    if (n_calls % CALLS_PER_LOOK != 0 && !guest->is_slow)
+        return false;
+    guest->now = clock_now();
     return guest->now - work->began > LONGEST_TURN ||
            atomic_load_explicit(&work->task->overdrawn, memory_order_relaxed) > 0;
 }
@@ -147,7 +155,7 @@ void guest_ring(Guest *guest, Nanos now, Nanos *deadline)
         return;
     if (guest->alarm_at <= now) {
         crash_suspect(guest->task);
-        guest->is_slow = true;
+        set_pace(guest, true);
         pause_guest(guest);
         crash_suspect(NULL);
     }
@@ -214,8 +222,8 @@ Nanos guest_work(Guest *guest, const Work *work)
         return clock_now();
     }
     crash_suspect(guest->task);
-    guest->is_slow =
-        atomic_load_explicit(&guest->task->turn, memory_order_relaxed) < SLOW_TURN || work->kind == WORK_TICK;
+    set_pace(guest, atomic_load_explicit(&guest->task->turn, memory_order_relaxed) < SLOW_TURN ||
+                        work->kind == WORK_TICK);
     uint32_t used = 0;
     bool ran_dry = false;
     Rest rest = {.kind = REST_NONE};

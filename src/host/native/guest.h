@@ -33,6 +33,7 @@ typedef struct {
     bora_task *inner; /* NULL unless it is open */
     char *open_error;
     Throttle warnings;
+    GError *refusal; /* of the emit in hand */
 
     /* The lane holds the lock only inside the port's calls, so that the flusher can send what waits while the
      * component blocks. */
@@ -42,6 +43,7 @@ typedef struct {
     /* The time, read afresh only as often as the component is slow. */
     Nanos now;
     bool is_slow;
+    bool is_watched; /* it is slow, traced or sampled for the event log, so its calls take the long way */
 
     GuestInput current; /* its key is 0 unless it is being executed, and is neither settled nor held */
     uint64_t last_ticket;

@@ -1,6 +1,7 @@
 /* What a C component inside the worker asks of it. */
 #include "host/native/guest.h"
 
+#include "base/hints.h"
 #include "engine/events.h"
 
 static inline Nanos time_of(Guest *guest)
@@ -27,20 +28,24 @@ static void hold(void *context, uint64_t ticket)
     guest->current.entry.key = 0;
 }
 
-static void settle(void *context, uint64_t ticket, bool is_ack)
+static inline void post_note(Guest *guest, NoteKind kind, const Lineage *input, Nanos now)
 {
-    Guest *guest = context;
+    if (input->count > 0) {
+        biased_lock_take(&guest->lock);
+        outbox_note(&guest->outbox, kind, input, now);
+        biased_lock_release(&guest->lock);
+    }
+}
+
+RARE static void settle_any(Guest *guest, uint64_t ticket, bool is_ack)
+{
     GuestInput *input = input_of(guest, ticket);
     NoteKind kind = is_ack ? NOTE_ACK : NOTE_FAIL;
     Nanos now = time_of(guest);
     /* This may end the last tree, in a tick or a timer that has more to emit. */
     if (input != &guest->current)
         atomic_store_explicit(&guest->task->is_entrusted, true, memory_order_relaxed);
-    if (input->lineage.count > 0) {
-        biased_lock_take(&guest->lock);
-        outbox_note(&guest->outbox, kind, &input->lineage, now);
-        biased_lock_release(&guest->lock);
-    }
+    post_note(guest, kind, &input->lineage, now);
     if (is_ack && input == &guest->current)
         guest->n_prompt_acks++;
     else if (guest->counts_acks && is_ack)
@@ -59,25 +64,53 @@ static void settle(void *context, uint64_t ticket, bool is_ack)
         ledger_remove(&guest->held, &input->entry);
 }
 
+static void settle(void *context, uint64_t ticket, bool is_ack)
+{
+    Guest *guest = context;
+    GuestInput *input = &guest->current;
+    if (guest->is_watched || !is_ack || ticket != input->entry.key || input->lineage.count > 1) {
+        settle_any(guest, ticket, is_ack);
+        return;
+    }
+    input->entry.key = 0;
+    guest->n_prompt_acks++;
+    post_note(guest, NOTE_ACK, &input->lineage, guest->now);
+}
+
 /* Emitting */
 
-static inline bool emit_anchored(Guest *guest, const Outgoing *outgoing, const Emission *emission,
-                                 GError **error)
+RARE static void refuse(Guest *guest, Lineage *const *parents, size_t n_parents)
 {
-    Lineage **parents = (void *)buffer_reserve(&guest->parents, outgoing->n_anchors * sizeof(Lineage *));
-    size_t n_parents = 0;
-    for (size_t i = 0; i < outgoing->n_anchors; i++) {
-        parents[n_parents] = &input_of(guest, outgoing->anchors[i])->lineage;
-        n_parents += parents[n_parents]->count > 0;
-    }
-    if (outbox_emit(&guest->outbox, emission, parents, n_parents, guest->now, error))
-        return true;
     for (size_t i = 0; i < n_parents; i++)
         outbox_note(&guest->outbox, NOTE_FAIL, parents[i], guest->now);
+    if (throttle_admit(&guest->warnings, guest->now))
+        log_warn(guest->name, "an emit was refused, and what it came from has failed: %s",
+                 guest->refusal->message);
+    g_clear_error(&guest->refusal);
+}
+
+static inline bool emit_child(Guest *guest, const Emission *emission, Lineage *const *parents,
+                              size_t n_parents)
+{
+    if (outbox_emit(&guest->outbox, emission, parents, n_parents, guest->now, &guest->refusal))
+        return true;
+    refuse(guest, parents, n_parents);
     return false;
 }
 
-static inline bool emit_root(Guest *guest, uint64_t id, const Emission *emission, GError **error)
+RARE static bool emit_anchored(Guest *guest, const Outgoing *outgoing, const Emission *emission)
+{
+    guest->parents.length = 0;
+    for (size_t i = 0; i < outgoing->n_anchors; i++) {
+        Lineage *parent = &input_of(guest, outgoing->anchors[i])->lineage;
+        if (parent->count > 0)
+            *BUFFER_PUSH(&guest->parents, Lineage *) = parent;
+    }
+    return emit_child(guest, emission, BUFFER_ITEMS(&guest->parents, Lineage *),
+                      BUFFER_COUNT(&guest->parents, Lineage *));
+}
+
+static ALWAYS_INLINE bool emit_root(Guest *guest, uint64_t id, const Emission *emission)
 {
     uint32_t place = (uint32_t)BUFFER_COUNT(&guest->ids, uint64_t);
     if (guest->free_places.length > 0) {
@@ -88,7 +121,9 @@ static inline bool emit_root(Guest *guest, uint64_t id, const Emission *emission
     }
     BUFFER_ITEMS(&guest->ids, uint64_t)[place] = id;
     guest->n_births++;
-    bool is_sent = outbox_emit_root(&guest->outbox, emission, place, guest->now, error);
+    bool is_sent = outbox_emit_root(&guest->outbox, emission, place, guest->now, &guest->refusal);
+    if (!is_sent)
+        refuse(guest, NULL, 0);
     if (guest->trace != NULL)
         trace_birth(guest->trace, place, outbox_latest_root(&guest->outbox), emission);
     return is_sent;
@@ -103,29 +138,37 @@ static void log_event(Guest *guest, const Outgoing *outgoing)
     buffer_clear(&id);
 }
 
+static ALWAYS_INLINE bool send_tuple(Guest *guest, const Outgoing *outgoing, const Emission *emission)
+{
+    guest->n_emits++;
+    if (outgoing->is_tracked)
+        return emit_root(guest, outgoing->id, emission);
+    if (outgoing->n_anchors == 1 && outgoing->anchors[0] == guest->current.entry.key)
+        return emit_child(guest, emission, &(Lineage *){&guest->current.lineage}, 1);
+    return emit_anchored(guest, outgoing, emission);
+}
+
+RARE static void send_watched(Guest *guest, const Outgoing *outgoing, const Emission *emission)
+{
+    time_of(guest);
+    bool is_sent = send_tuple(guest, outgoing, emission);
+    if (is_sent && guest->trace != NULL)
+        trace_emit(guest->trace, &guest->outbox, emission);
+    if (is_sent && events_sample(&guest->outbox))
+        log_event(guest, outgoing);
+}
+
 static void emit(void *context, const Outgoing *outgoing)
 {
     Guest *guest = context;
     const Emission emission = {guest->streams[outgoing->stream], outgoing->values, outgoing->direct_task};
-    GError *error = NULL;
-    time_of(guest);
-    guest->n_emits++;
-
     biased_lock_take(&guest->lock);
-    bool is_sent = outgoing->is_tracked ? emit_root(guest, outgoing->id, &emission, &error)
-                                        : emit_anchored(guest, outgoing, &emission, &error);
-    if (is_sent && guest->trace != NULL)
-        trace_emit(guest->trace, &guest->outbox, &emission);
-    if (is_sent && events_sample(&guest->outbox))
-        log_event(guest, outgoing);
+    if (guest->is_watched)
+        send_watched(guest, outgoing, &emission);
+    else
+        send_tuple(guest, outgoing, &emission);
     biased_lock_release(&guest->lock);
 
-    if (!is_sent) {
-        if (throttle_admit(&guest->warnings, guest->now))
-            log_warn(guest->name, "an emit was refused, and what it came from has failed: %s",
-                     error->message);
-        g_error_free(error);
-    }
     if (task_is_swamped(guest->task)) {
         task_await_relief(guest->task);
         guest->now = clock_now();

@@ -32,7 +32,7 @@ typedef struct {
     Nanos heartbeat_at;
     Nanos last_progress; /* when the child last spoke of its latest tuple, or answered a heartbeat */
     Buffer parents;      /* scratch: Lineage pointers */
-    Input *last_parent; /* of the emit that has just been heard; may be NULL */
+    Input *last_parent;  /* of the emit that has just been heard; may be NULL */
     Origin origin;       /* of the tuples that the envelope is for */
     Buffer envelope;     /* scratch: what is written around each tuple of a run */
 } Bolt;

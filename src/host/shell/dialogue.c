@@ -94,7 +94,8 @@ static const Stream *find_stream(const Component *component, const Value *name)
 static bool read_emission(Dialogue *dialogue, const Message *message, Emission *emission, Nanos now,
                           GError **error)
 {
-    const Stream *stream = message->stream != NULL ? find_stream(dialogue->task->component, message->stream) : dialogue->default_stream;
+    const Stream *stream = message->stream != NULL ? find_stream(dialogue->task->component, message->stream)
+                                                   : dialogue->default_stream;
     if (stream == NULL) {
         Span name = message->stream != NULL && message->stream->type == VALUE_TEXT
                         ? value_span(message->stream)
