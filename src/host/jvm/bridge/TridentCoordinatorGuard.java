@@ -81,9 +81,10 @@ final class TridentCoordinatorGuard implements ISpout {
     public void fail(Object messageId) {
         TransactionAttempt attempt = (TransactionAttempt) messageId;
         if (attempt.equals(sent.get(attempt.getTransactionId()))) {
-            next = attempt.getTransactionId();
-            sent.tailMap(next, true).clear();
-            early.clear();
+            long txid = attempt.getTransactionId();
+            next = Math.min(next, txid);
+            sent.tailMap(txid, true).clear();
+            early.tailMap(txid, true).clear();
             spout.fail(attempt);
         }
     }

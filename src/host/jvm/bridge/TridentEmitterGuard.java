@@ -99,11 +99,14 @@ final class TridentEmitterGuard implements IBolt {
         }
         Map<?, ?> attempts = coordinatorState.getData("currattempts") instanceof Map < ?,
                   ? > stored ? stored : Map.of();
-        return attempts.keySet()
-                .stream()
-                .mapToLong(txid -> Long.parseLong(txid.toString()))
-                .min()
-                .orElse(early.lastKey());
+        long oldestAttempt = attempts.keySet()
+                                     .stream()
+                                     .mapToLong(txid -> Long.parseLong(txid.toString()))
+                                     .min()
+                                     .orElse(early.lastKey());
+        return coordinatorState.getData("currtx") instanceof Number current
+                ? Math.max(oldestAttempt, current.longValue())
+                : oldestAttempt;
     }
 
     private void closeState() {
