@@ -192,6 +192,15 @@ void outbox_note(Outbox *outbox, NoteKind kind, const Lineage *input, Nanos now)
         note_anchor(outbox, NOTE_ACK, input->only.root, input->only.edge ^ input->child_edges, now);
 }
 
+void outbox_spoil(Outbox *outbox, Lineage *const *inputs, size_t count, Nanos now)
+{
+    for (size_t i = 0; i < count; i++) {
+        outbox_note(outbox, NOTE_FAIL, inputs[i], now);
+        /* An edge that nobody will ack, since an ack that is left to a child can overtake the note. */
+        inputs[i]->child_edges ^= random_next(&outbox->random);
+    }
+}
+
 static int compare_roots(const void *one, const void *other)
 {
     uint64_t left = ((const Anchor *)one)->root;

@@ -84,5 +84,8 @@ uint32_t outbox_target(const Outbox *outbox, uint32_t index);
 /* Acks an input, fails it, or resets its time-out. */
 void outbox_note(Outbox *outbox, NoteKind kind, const Lineage *input, Nanos now);
 
+/* Fails the trees of inputs that their bolt may yet ack, as it does not know that its emit was refused. */
+void outbox_spoil(Outbox *outbox, Lineage *const *inputs, size_t count, Nanos now);
+
 void outbox_post_notes(Outbox *outbox, Nanos now);
 void outbox_flush(Outbox *outbox, bool aged, Nanos now);

@@ -272,6 +272,45 @@ START_TEST(a_window_doubles_the_time_out_and_lifts_the_implied_limit)
 }
 END_TEST
 
+static Lineage first_input(Task *bolt)
+{
+    Work work;
+    ck_assert(work_next(bolt, now, &work, &(Nanos){NEVER}) && work.kind == WORK_TUPLES);
+    Lineage input;
+    lineage_init(&input, work.batch, batch_row(work.batch, work.first));
+    work_done(&work, 1, false, now);
+    return input;
+}
+
+/* The relay's batch leaves when it is full, ahead of its notes. */
+START_TEST(an_ack_rides_on_its_child_but_does_not_outrun_a_refusal)
+{
+    bool is_refused = _i == 1;
+    start_chain("{}", 1);
+    Outbox *relay = &outboxes[task("b")->id];
+    Emission root = emission_of(task("a"));
+    Emission child = emission_of(task("b"));
+    ck_assert(outbox_emit_root(&outboxes[task("a")->id], &root, 0, now, NULL));
+    outbox_flush(&outboxes[task("a")->id], false, now);
+
+    Lineage input = first_input(task("b"));
+    task("b")->channels[0].batch_limit = 2;
+    outbox_spoil(relay, &(Lineage *){&input}, is_refused, now);
+    ck_assert(outbox_emit(relay, &child, &(Lineage *){&input}, 1, now, NULL));
+    outbox_note(relay, NOTE_ACK, &input, now);
+    emit(task("b"), 1);
+
+    input = first_input(task("c"));
+    outbox_note(&outboxes[task("c")->id], NOTE_ACK, &input, now);
+    outbox_flush(&outboxes[task("c")->id], false, now);
+    if (is_refused)
+        outbox_flush(relay, false, now);
+    Work work;
+    ck_assert(work_next(task("a"), now, &work, &(Nanos){NEVER}) && work.kind == WORK_OUTCOMES);
+    ck_assert_int_eq(work.outcomes[0].kind, is_refused ? OUTCOME_FAILED : OUTCOME_ACKED);
+}
+END_TEST
+
 START_TEST(deactivation_stops_only_polling)
 {
     start_chain("{}", 1);
@@ -419,6 +458,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, max_spout_pending_stops_polling_until_a_tree_ends);
     tcase_add_test(tests, pending_trees_are_bounded_without_max_spout_pending);
     tcase_add_loop_test(tests, a_window_doubles_the_time_out_and_lifts_the_implied_limit, 0, 2);
+    tcase_add_loop_test(tests, an_ack_rides_on_its_child_but_does_not_outrun_a_refusal, 0, 2);
     tcase_add_test(tests, deactivation_stops_only_polling);
     tcase_add_test(tests, a_spouts_stalls_are_timed_by_cause_while_it_sleeps);
     tcase_add_test(tests, a_cycle_gates_its_entry_and_never_its_members);

@@ -79,6 +79,7 @@ static void flush(Guest *guest, bool aged, Nanos now)
 void guest_flush_overdue(Guest *guest)
 {
     biased_lock_visit(&guest->lock);
+    set_pace(guest, true);
     outbox_flush(&guest->outbox, true, clock_now());
     biased_lock_end_visit(&guest->lock);
 }

@@ -42,8 +42,9 @@ typedef struct {
 
     /* The time, read afresh only as often as the component is slow. */
     Nanos now;
-    bool is_slow;
-    bool is_watched; /* it is slow, traced or sampled for the event log, so its calls take the long way */
+    atomic_bool is_slow; /* the flusher sets this and the next, when it finds the lane held up */
+    atomic_bool
+        is_watched; /* it is slow, traced or sampled for the event log, so its calls take the long way */
 
     GuestInput current; /* its key is 0 unless it is being executed, and is neither settled nor held */
     uint64_t last_ticket;

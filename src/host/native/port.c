@@ -81,8 +81,7 @@ static void settle(void *context, uint64_t ticket, bool is_ack)
 
 RARE static void refuse(Guest *guest, Lineage *const *parents, size_t n_parents)
 {
-    for (size_t i = 0; i < n_parents; i++)
-        outbox_note(&guest->outbox, NOTE_FAIL, parents[i], guest->now);
+    outbox_spoil(&guest->outbox, parents, n_parents, guest->now);
     if (throttle_admit(&guest->warnings, guest->now))
         log_warn(guest->name, "an emit was refused, and what it came from has failed: %s",
                  guest->refusal->message);

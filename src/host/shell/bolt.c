@@ -326,8 +326,7 @@ static bool bolt_emit(Dialogue *dialogue, const Message *message, const Emission
     size_t n_parents = BUFFER_COUNT(&bolt->parents, Lineage *);
     if (emission != NULL && outbox_emit(&dialogue->outbox, emission, parents, n_parents, now, error))
         return true;
-    for (size_t i = 0; i < n_parents; i++)
-        outbox_note(&dialogue->outbox, NOTE_FAIL, parents[i], now);
+    outbox_spoil(&dialogue->outbox, parents, n_parents, now);
     return false;
 }
 
