@@ -99,6 +99,7 @@ struct Task {
     _Atomic double event_percent; /* of its emits, for the event log */
     atomic_bool observed;         /* its emits go to the engine's on_emit */
     atomic_bool has_errand;
+    atomic_bool has_opened;   /* its WORK_START is done */
     atomic_bool is_spent;     /* a spout that has finished, and whose every tree has ended */
     atomic_bool is_entrusted; /* its host has passed on tuples that its code has yet to get through */
     atomic_uint errors;       /* that its host has reported */

@@ -236,6 +236,7 @@ void work_done(const Work *work, uint32_t used, bool ran_dry, Nanos now)
         meter_add(rest, COUNT_BUSY, (uint64_t)(now - work->began));
     switch (work->kind) {
     case WORK_START:
+        atomic_store(&task->has_opened, true);
         task->tick_at = task->tick_period > 0 ? now + task->tick_period : NEVER;
         break;
     case WORK_TUPLES:

@@ -2,12 +2,13 @@
 
 import gzip
 import json
+import re
 import subprocess
 
 import pytest
 
 from c_ways import run_command, run_environment, run_to_end
-from harness.sdk import edge, vertex, write_topology
+from harness.sdk import WRAPPERS, edge, vertex, write_topology
 from harness.system import read_text
 
 AWKWARD = ['"quoted" \\ {braces}', "", "\ttab and \x1b[31m", "naïve 🌊", "end", "%s %n"]
@@ -40,6 +41,16 @@ def test_standard_input_comes_out_as_json_lines(tmp_path, data):
 
 def test_empty_input_ends_the_run(tmp_path):
     assert run_to_end(write_copy(tmp_path))[0] == []
+
+
+def test_a_run_ends_once_a_java_bolt_has_taken_every_line(tmp_path):
+    bolt = {"id": "log", "className": f"{WRAPPERS}.bolts.LogInfoBolt"}
+    spout = vertex("lines", ["bora:lines"], ["line"])
+    topology = write_topology(tmp_path / "log.yaml", [spout], [bolt], [edge("lines", "log")])
+    result = subprocess.run(
+        run_command(topology), input=b"one\ntwo\n", capture_output=True, timeout=60, check=True
+    )
+    assert re.findall(rb"LogInfoBolt.*\[(\w+)\]$", result.stderr, re.MULTILINE) == [b"one", b"two"]
 
 
 def test_bytes_that_are_not_utf8_are_replaced_with_a_warning(tmp_path):

@@ -172,6 +172,13 @@ def test_a_program_may_print_at_length_as_it_closes(tmp_path, specimens):
     assert (tmp_path / "marker").exists()
 
 
+@each_way
+def test_a_bolt_opens_and_closes_even_with_no_input(tmp_path, specimens, way):
+    talker = vertex("talker", [file_for(way, specimens), "talker"], ["line"])
+    run_to_end(write_chain(tmp_path, vertex("lines", ["bora:lines"], ["line"]), talker, conf=conf_for(way)))
+    assert (tmp_path / "marker").exists()
+
+
 def test_a_missing_worker_program_is_named(tmp_path):
     alone = shutil.copy(BORA, tmp_path)
     topology = write_chain(tmp_path, vertex("lines", ["bora:lines"], ["line"]))

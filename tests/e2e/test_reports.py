@@ -59,9 +59,13 @@ def test_storms_client_reads_exact_counts_summed_over_workers(pair, deploy, jar)
     assert [totals[f"window_to_{name}"][ALL_TIME] for name in ("emitted", "acked", "failed")] == [112, 40, 8]
     assert "sched_status" not in report["page"]
 
-    said = {e["executor_info"]["task_start"]: (e["host"], e["port"]) for e in report["info"]["executors"]}
-    assert len(said.keys() & homes.keys()) >= 4
-    assert all(said[task] == homes[task] for task in said.keys() & homes.keys())
+    said = {
+        task: (e["host"], e["port"])
+        for e in report["info"]["executors"]
+        for task in range(e["executor_info"]["task_start"], e["executor_info"]["task_end"] + 1)
+    }
+    assert len(homes) >= 4
+    assert homes.items() <= said.items()
     rows = report["page"]["workers"]
     assert {(row["host"], row["port"]) for row in rows} == {(w.host.address, w.port) for w in workers}
     for node in nodes:

@@ -58,7 +58,9 @@ def test_every_key_of_storms_has_a_row(storms):
 
 def test_the_honoured_keys_are_those_that_the_code_reads(storms):
     code = "".join(
-        path.read_text() for suffix in ("c", "h", "java") for path in ROOT.glob(f"src/**/*.{suffix}")
+        path.read_text()
+        for files in ("src/**/*.[ch]", "src/**/*.java", "multilang/sdk/*.c")
+        for path in ROOT.glob(files)
     )
     named = set(re.findall(r'"([\w.-]+)"', code))
     named |= {storms["constants"].get(name) for name in re.findall(r"Config\.([A-Z0-9_]+)", code)}

@@ -51,6 +51,8 @@ static void bolt_init(Dialogue *dialogue)
     ledger_init(&bolt->tracked, sizeof(Input));
     ledger_init(&bolt->untracked, sizeof(Input));
     start_numbering(bolt);
+    /* Until its child is ready, so that even with no input that gets to open and close. */
+    atomic_store(&dialogue->task->is_entrusted, true);
 }
 
 /* Inputs */

@@ -222,7 +222,7 @@ static bool is_first(bora_task *task)
 static __attribute__((noinline)) void write_to_nowhere(void)
 {
     static int *volatile nowhere;
-    *nowhere = 1;
+    *nowhere = 1; /* NOLINT(clang-analyzer-core.NullDereference) */
 }
 
 static __attribute__((noinline)) int recurse(const volatile char *caller)
