@@ -50,7 +50,7 @@ def test_a_run_ends_once_a_java_bolt_has_taken_every_line(tmp_path):
     result = subprocess.run(
         run_command(topology), input=b"one\ntwo\n", capture_output=True, timeout=60, check=True
     )
-    assert re.findall(rb"LogInfoBolt.*\[(\w+)\]$", result.stderr, re.MULTILINE) == [b"one", b"two"]
+    assert re.findall(rb'LogInfoBolt.*\["(\w+)"\]', result.stderr) == [b"one", b"two"]
 
 
 def test_bytes_that_are_not_utf8_are_replaced_with_a_warning(tmp_path):
