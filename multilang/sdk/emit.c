@@ -1,6 +1,7 @@
 /* Building tuples and emitting them; holding inputs and settling them. */
 #include "sdk/task.h"
 
+#include "base/hints.h"
 #include "base/memory.h"
 #include "sdk/protocol.h"
 #include "tuple/unicode.h"
@@ -27,13 +28,18 @@ static bool is_in_map(const Draft *draft)
     return value_at(&draft->values, draft->inner.offset)->type == VALUE_MAP;
 }
 
+RARE static void check_key(bora_task *task)
+{
+    if (is_in_map(&task->draft) && task->draft.inner.count % 2 == 0)
+        task_set_error(task, BORA_ERROR_TYPE, "a map's key must be text: put a key before each value");
+}
+
 /* Counts a value that is about to be put, and returns where. */
 static inline Buffer *add(bora_task *task, ValueType type)
 {
     Draft *draft = &task->draft;
-    if (UNLIKELY(draft->inner.offset != 0) && is_in_map(draft) && draft->inner.count % 2 == 0 &&
-        type != VALUE_TEXT)
-        task_set_error(task, BORA_ERROR_TYPE, "a map's key must be text: put a key before each value");
+    if (type != VALUE_TEXT && UNLIKELY(draft->inner.offset != 0))
+        check_key(task);
     draft->inner.count++;
     return &draft->values;
 }
@@ -122,11 +128,21 @@ static size_t depth_of(const Value *value)
     return 1 + deepest;
 }
 
+RARE static void put_nested(bora_task *task, const Value *value)
+{
+    if (value == NULL)
+        bora_put_null(task);
+    else if (value->type < VALUE_LIST || may_nest(task, depth_of(value)))
+        value_put_copy(add(task, value->type), value);
+}
+
 void bora_put(bora_task *task, const bora_value *value)
 {
-    const Value *packed = value != NULL ? (const Value *)value : &(Value){VALUE_NULL};
-    if (packed->type < VALUE_LIST || may_nest(task, depth_of(packed)))
-        buffer_append(add(task, packed->type), packed, value_size(packed));
+    const Value *packed = (const Value *)value;
+    if (packed == NULL || packed->type >= VALUE_LIST || task->draft.inner.offset != 0)
+        put_nested(task, packed);
+    else
+        value_put_copy(add(task, packed->type), packed);
 }
 
 static void begin_nest(bora_task *task, ValueType type)
@@ -179,46 +195,57 @@ __attribute__((cold)) static void refuse_stream(bora_task *task, const char *str
                    fields_text(ids, &task->scratch));
 }
 
-static inline void check_emit(bora_task *task, const Outlet *outlet, const char *stream)
+/* Leaves the error for an emit that is_fit has refused, unless the task has one already. */
+RARE static bora_status refuse_emit(bora_task *task, const Outlet *outlet, const char *stream)
 {
-    const Draft *draft = &task->draft;
-    if (UNLIKELY(task->call < CALL_EXECUTE))
+    Draft *draft = &task->draft;
+    if (task->call < CALL_EXECUTE)
         task_set_error(task, BORA_ERROR_USAGE, "`open`, `close`, `snapshot` and `restore` may not emit");
-    else if (UNLIKELY(outlet == NULL))
+    else if (outlet == NULL)
         refuse_stream(task, stream);
-    else if (UNLIKELY(draft->outer.length > 0))
+    else if (draft->outer.length > 0)
         task_set_error(task, BORA_ERROR_USAGE, "a list or map is still open: call bora_end before emitting");
-    else if (UNLIKELY(draft->inner.count != (uint32_t)outlet->fields.count))
+    else if (draft->inner.count != (uint32_t)outlet->fields.count)
         task_set_error(task, BORA_ERROR_COUNT,
                        "the stream '%s' has the fields %s, so it takes %d values, not %u", stream,
                        fields_text(outlet->fields, &task->scratch), outlet->fields.count, draft->inner.count);
-    else if (UNLIKELY(draft->values.length > PROTOCOL_MAX_TUPLE_BYTES))
+    else if (draft->values.length > PROTOCOL_MAX_TUPLE_BYTES)
         refuse_size(task, draft->values.length);
-}
-
-static inline bora_status emit(bora_task *task, const Outlet *outlet, const char *stream, int direct_task)
-{
-    Draft *draft = &task->draft;
-    check_emit(task, outlet, stream);
-    if (UNLIKELY(outlet != NULL && outlet->is_direct && direct_task == 0))
+    else
         task_set_error(task, BORA_ERROR_STREAM,
                        "the stream '%s' is taken by direct grouping: use bora_emit_direct", stream);
-    if (outlet != NULL && task->status == BORA_OK) {
-        value_end_container(&draft->values, 0, draft->inner.count);
-        const Outgoing outgoing = {
-            .values = value_at(&draft->values, 0),
-            .stream = (uint32_t)(outlet - task->place.outlets),
-            .stream_id = outlet->id,
-            .direct_task = direct_task,
-            .is_tracked = draft->is_tracked,
-            .id = draft->id,
-            .anchors = draft->has_own_anchors ? BUFFER_ITEMS(&draft->anchors, uint64_t) : &task->input.ticket,
-            .n_anchors = draft->has_own_anchors ? BUFFER_COUNT(&draft->anchors, uint64_t) : task->has_input,
-        };
-        task->port->emit(task->context, &outgoing);
-    }
     draft_reset(draft);
     return task->status;
+}
+
+static inline bool is_fit(const bora_task *task, const Outlet *outlet, int direct_task)
+{
+    const Draft *draft = &task->draft;
+    return task->status == BORA_OK && task->call >= CALL_EXECUTE && outlet != NULL &&
+           draft->outer.length == 0 && draft->inner.count == (uint32_t)outlet->fields.count &&
+           draft->values.length <= PROTOCOL_MAX_TUPLE_BYTES && (!outlet->is_direct || direct_task != 0);
+}
+
+static ALWAYS_INLINE bora_status emit(bora_task *task, const Outlet *outlet, const char *stream,
+                                      int direct_task)
+{
+    if (UNLIKELY(!is_fit(task, outlet, direct_task)))
+        return refuse_emit(task, outlet, stream);
+    Draft *draft = &task->draft;
+    value_end_container(&draft->values, 0, draft->inner.count);
+    const Outgoing outgoing = {
+        .values = value_at(&draft->values, 0),
+        .stream = (uint32_t)(outlet - task->place.outlets),
+        .stream_id = outlet->id,
+        .direct_task = direct_task,
+        .is_tracked = draft->is_tracked,
+        .id = draft->id,
+        .anchors = draft->has_own_anchors ? BUFFER_ITEMS(&draft->anchors, uint64_t) : &task->input.ticket,
+        .n_anchors = draft->has_own_anchors ? BUFFER_COUNT(&draft->anchors, uint64_t) : task->has_input,
+    };
+    task->port->emit(task->context, &outgoing);
+    draft_reset(draft);
+    return BORA_OK;
 }
 
 bora_status bora_emit(bora_task *task)

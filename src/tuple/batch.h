@@ -56,7 +56,7 @@ static inline Row *batch_add(Batch *batch, uint32_t stream, const Value *values,
         row->anchor.edge = (uint64_t)BUFFER_COUNT(&batch->anchors, Anchor) << 32 | n_anchors;
         buffer_append(&batch->anchors, anchors, n_anchors * sizeof *anchors);
     }
-    buffer_append(&batch->values, values, value_size(values));
+    value_put_copy(&batch->values, values);
     return row;
 }
 

@@ -179,6 +179,23 @@ static inline void value_put_span(Buffer *out, ValueType type, Span span)
     buffer_append(out, span.start, span.length);
 }
 
+/* Most values are short enough for two moves that overlap, which cost far less than a call. */
+static inline void value_put_copy(Buffer *out, const Value *value)
+{
+    size_t size = value_size(value);
+    const uint8_t *from = (const uint8_t *)value;
+    uint8_t *to = buffer_extend(out, size);
+    if (size >= 16 && size <= 32) {
+        memcpy(to, from, 16);
+        memcpy(to + size - 16, from + size - 16, 16);
+    } else if (size >= 8 && size < 16) {
+        memcpy(to, from, 8);
+        memcpy(to + size - 8, from + size - 8, 8);
+    } else {
+        memcpy(to, from, size);
+    }
+}
+
 /* Starts a value whose content the caller appends. Returns its offset, for value_end. */
 static inline size_t value_begin(Buffer *out, ValueType type)
 {
