@@ -57,7 +57,8 @@ typedef struct {
     size_t scanned;  /* no `end` line starts between `start` and this, which starts a line */
     size_t searched; /* no line ends between `scanned` and this */
     Buffer packed;
-    Message blank; /* copying this takes a third of the time of the string instruction that would clear one */
+    Message
+        blank; /* for records: GCC would clear a Message with a string instruction, which is slow to start */
 } Frames;
 
 void frames_clear(Frames *frames);

@@ -97,8 +97,8 @@ final class TridentEmitterGuard implements IBolt {
         if (coordinatorState == null) {
             coordinatorState = TransactionalState.newCoordinatorState(conf, streamId);
         }
-        Map<?, ?> attempts = coordinatorState.getData("currattempts") instanceof Map < ?,
-                  ? > stored ? stored : Map.of();
+        Object stored = coordinatorState.getData("currattempts");
+        Map<?, ?> attempts = stored instanceof Map ? (Map < ?, ? >) stored : Map.of();
         long oldestAttempt = attempts.keySet()
                                      .stream()
                                      .mapToLong(txid -> Long.parseLong(txid.toString()))
