@@ -60,7 +60,8 @@ typedef struct {
 struct Component {
     char *id;
     bool is_spout;
-    bool is_system; /* Storm adds it: __acker, __system, __eventlogger or a metrics consumer */
+    bool is_system;        /* Storm adds it: __acker, __system, __eventlogger or a metrics consumer */
+    bool is_named_elastic; /* in bora.elastic.components */
     CodeKind code;
     GStrv command;          /* for CODE_SHELL */
     json_object *overrides; /* the settings in which it may and does differ from its topology; never NULL */
