@@ -6,6 +6,7 @@
 #include "host/jvm/release.h"
 #include "nimbus/blob_uses.h"
 #include "policy/zookeeper_need.h"
+#include "topology/shards.h"
 
 /* The name is part of file names, which have 255 bytes. */
 #define MAX_NAME_BYTES 200
@@ -218,8 +219,9 @@ Submission *submission_prepare_over(json_object *base, json_object *settings, co
     settle_zookeeper(submission, base, given);
     warn_of_server_keys(submission, settings, given);
 
-    submission->graph = code_seal(wire, submission->conf, error);
-    if (submission->graph == NULL || !release_check_topology(submission->graph, error))
+    submission->graph = code_seal_submitted(wire, submission->conf, error);
+    if (submission->graph == NULL || !release_check_topology(submission->graph, error) ||
+        !shards_review(submission->graph, submission->conf, submission->warnings, error))
         return NULL;
     submission->blob_uses = blob_uses_find(submission->conf, wire, error);
     if (submission->blob_uses == NULL)

@@ -5,6 +5,7 @@
 #include "package/tool.h"
 #include "package/wiring.h"
 #include "topology/command.h"
+#include "topology/shards.h"
 
 #define SKIP_MISSING_KRYO "topology.skip.missing.kryo.registrations"
 
@@ -85,6 +86,7 @@ bool inspect_package(const Package *package, const Settings *settings, Problems 
     g_autoptr(json_object) reply = load_classes(package, settings, vertices, problems, error);
     g_autoptr(json_object) conf = conf_copy(settings->conf);
     conf_overlay(conf, package->conf);
+    json_object_object_del(conf, SHARDS_KEY); /* it is about the whole graph */
     g_autoptr(Programs) programs = programs_new(package, problems);
     for (unsigned i = 0; i < vertices->len; i++) {
         const Vertex *vertex = &g_array_index(vertices, Vertex, i);

@@ -7,6 +7,7 @@
 #include "package/flux_schema.h"
 #include "package/sources.h"
 #include "package/wiring.h"
+#include "topology/shards.h"
 
 /* The -c options, with the values that the settings made of them. */
 static json_object *read_options(const Settings *settings)
@@ -106,6 +107,19 @@ static void warn_of_components(const Package *package, const Loading *loading)
     }
 }
 
+/* Likewise. */
+static void warn_of_shards(const Package *package, const Loading *loading)
+{
+    if (json_object_object_get(package->conf, SHARDS_KEY) == NULL)
+        return;
+    g_autoptr(json_object) conf = conf_copy(loading->settings->conf);
+    conf_overlay(conf, package->conf);
+    g_autoptr(Topology) graph = code_seal_submitted(package->code, conf, NULL);
+    g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
+    if (graph != NULL && shards_review(graph, conf, warnings, NULL))
+        add_warnings(loading->problems, package->source, warnings);
+}
+
 Package *package_read(const PackageRequest *request, const Settings *settings, Problems *problems,
                       GError **error)
 {
@@ -136,6 +150,8 @@ Package *package_read(const PackageRequest *request, const Settings *settings, P
     review_conf(package, &loading);
     warn_of_components(package, &loading);
     wiring_check(package, problems);
+    if (problems->n_errors == 0)
+        warn_of_shards(package, &loading);
     return g_steal_pointer(&package);
 }
 

@@ -179,6 +179,15 @@ bool code_read(const char *path, WireTopology *wire, GError **error)
 Topology *code_seal(const WireTopology *wire, json_object *conf, GError **error)
 {
     g_autoptr(Topology) topology = code_describe(wire, error);
+    if (topology == NULL)
+        return NULL;
+    topology->is_stored = true;
+    return topology_seal(topology, conf, error) ? g_steal_pointer(&topology) : NULL;
+}
+
+Topology *code_seal_submitted(const WireTopology *wire, json_object *conf, GError **error)
+{
+    g_autoptr(Topology) topology = code_describe(wire, error);
     return topology != NULL && topology_seal(topology, conf, error) ? g_steal_pointer(&topology) : NULL;
 }
 

@@ -12,8 +12,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(WireTopology, g_object_unref)
 /* The graph that `wire` describes, not yet sealed. The error is ERROR_INVALID. */
 Topology *code_describe(const WireTopology *wire, GError **error);
 
-/* The same graph, sealed under `conf`. */
+/* The same graph, sealed under `conf`: of code that a master has stored, and of code that none has yet. */
 Topology *code_seal(const WireTopology *wire, json_object *conf, GError **error);
+Topology *code_seal_submitted(const WireTopology *wire, json_object *conf, GError **error);
 
 /* Of a spout or a bolt; NULL if there is none with this id. */
 WireWiring *code_wiring(const WireTopology *wire, const char *id);

@@ -4,5 +4,6 @@ libcore_a_SOURCES += \
 	src/topology/layout.c src/topology/layout.h \
 	src/topology/overrides.c src/topology/fixed_keys.def \
 	src/topology/seal.c src/topology/seal.h \
+	src/topology/shards.c src/topology/shards.h \
 	src/topology/system.c \
 	src/topology/topology.c src/topology/topology.h

@@ -73,6 +73,7 @@ bool component_configure(Component *component, json_object *conf, GError **error
         !read_count(component, own, conf, "topology.tick.tuple.freq.secs", 1, &only_checked, error) ||
         !read_count(component, own, conf, "topology.max.spout.pending", 0, &only_checked, error))
         return false;
+    component->max_tasks = (uint32_t)max_tasks;
     component->n_tasks = (uint32_t)MIN(n_tasks, max_tasks);
     component->n_executors = MIN((uint32_t)component->parallelism_hint, component->n_tasks);
 

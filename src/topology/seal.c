@@ -2,6 +2,7 @@
 #include "topology/seal.h"
 
 #include "base/error.h"
+#include "topology/shards.h"
 
 static bool is_reserved(const char *id)
 {
@@ -99,6 +100,14 @@ static bool number_streams(Component *component, GError **error)
     return true;
 }
 
+static bool has_added_tasks(const Topology *topology)
+{
+    for (unsigned i = 0; i < topology->components->len; i++)
+        if (((const Component *)topology->components->pdata[i])->n_added_tasks > 0)
+            return true;
+    return false;
+}
+
 static bool number_tasks(Topology *topology, GError **error)
 {
     unsigned place = sort_and_find_twin(topology->components, compare_components);
@@ -112,8 +121,9 @@ static bool number_tasks(Topology *topology, GError **error)
         if (component->n_tasks > TOPOLOGY_MAX_TASKS - topology->n_tasks)
             return error_set(error, ERROR_INVALID,
                              "the %u tasks of component '%s' take the topology over the limit of %d: lower "
-                             "the parallelism",
-                             component->n_tasks, component->id, TOPOLOGY_MAX_TASKS);
+                             "the parallelism%s",
+                             component->n_tasks, component->id, TOPOLOGY_MAX_TASKS,
+                             has_added_tasks(topology) ? ", or the numbers in " SHARDS_KEY : "");
         component->index = i;
         component->first_task = topology->n_tasks + 1;
         topology->n_tasks += component->n_tasks;
@@ -189,7 +199,8 @@ bool topology_seal(Topology *topology, json_object *conf, GError **error)
         if (!check_component(components->pdata[i], error) ||
             !component_configure(components->pdata[i], conf, error))
             return false;
-    if (!topology_add_system(topology, conf, error) || !number_tasks(topology, error))
+    if (!topology_add_shards(topology, conf, error) || !topology_add_system(topology, conf, error) ||
+        !number_tasks(topology, error))
         return false;
     for (unsigned i = 0; i < components->len; i++)
         if (!link_inputs(topology, components->pdata[i], error))

@@ -9,6 +9,9 @@ int topology_compare_ids(const char *left, const char *right);
 /* Reads a user's component's json_conf, and sets its overrides and its numbers of tasks and executors. */
 bool component_configure(Component *component, json_object *conf, GError **error);
 
+/* Marks the bolts that bora.elastic.components names, and gives them their tasks. */
+bool topology_add_shards(Topology *topology, json_object *conf, GError **error);
+
 /* Adds Storm's own components, and its streams to every component. */
 bool topology_add_system(Topology *topology, json_object *conf, GError **error);
 

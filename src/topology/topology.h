@@ -74,6 +74,8 @@ struct Component {
     uint32_t index; /* in the topology's `components` */
     uint32_t first_task;
     uint32_t n_tasks;
+    uint32_t n_added_tasks; /* those of them that this sealing added for bora.elastic.components */
+    uint32_t max_tasks;     /* its topology.max.task.parallelism */
     uint32_t n_executors;
     /* Components that can all reach each other, or one that feeds itself, share a number from 1 to the
      * topology's n_cycles. It is 0 for the others. */
@@ -87,6 +89,7 @@ typedef struct {
     uint32_t n_cycles;
     bool has_ackers;
     bool has_worker_hooks; /* Java objects in the stored topology; whoever describes it sets this */
+    bool is_stored;        /* a master has settled its numbers of tasks, likewise: see shards.h */
     char *storm_version;   /* of the client that built it, likewise; may be NULL */
 } Topology;
 
