@@ -60,7 +60,7 @@ check_PROGRAMS += tests/unit/statistics_test
 # A simulation has one thread.
 if !THREAD_SANITIZER
 SIM_ENGINE_SOURCES = tests/sim/actor.h tests/sim/crew.c tests/sim/inline_lane.c tests/sim/model.c tests/sim/model.h \
-	tests/sim/seeds.h tests/sim/shell_lane.c
+	tests/sim/seeds.h tests/sim/shell_lane.c tests/sim/upsets.c
 check_PROGRAMS += tests/sim/engine_sim_test
 tests_sim_engine_sim_test_SOURCES = tests/sim/engine_sim_test.c $(SIM_ENGINE_SOURCES)
 check_PROGRAMS += tests/sim/links_sim_test

@@ -4,6 +4,7 @@ libcore_a_SOURCES += \
 	src/engine/drain.c src/engine/drain.h \
 	src/engine/engine.c src/engine/engine.h \
 	src/engine/events.c src/engine/events.h \
+	src/engine/executor.c src/engine/executor.h \
 	src/engine/flow.c src/engine/flow.h \
 	src/engine/flusher.c src/engine/flusher.h \
 	src/engine/lane.c src/engine/lane.h \
@@ -11,6 +12,7 @@ libcore_a_SOURCES += \
 	src/engine/meter.h \
 	src/engine/outbox.c src/engine/outbox.h \
 	src/engine/route.c src/engine/route.h \
+	src/engine/shard.c src/engine/shard.h \
 	src/engine/stopwatch.h \
 	src/engine/task.c src/engine/task.h \
 	src/engine/tracker.c src/engine/tracker.h \

@@ -52,7 +52,7 @@ bool cycle_admits(const Engine *engine, Cycle *cycle)
 static void cycle_wake(const Cycle *cycle)
 {
     for (unsigned i = 0; i < cycle->tasks->len; i++)
-        lane_wake(((Task *)cycle->tasks->pdata[i])->lane);
+        shard_wake(cycle->tasks->pdata[i]);
 }
 
 void cycle_count_crowded_peer(Cycle *cycle, bool is_crowded)
@@ -152,6 +152,12 @@ static BatchQueue *queue_of(const Channel *channel)
     return channel->is_feedback ? &channel->destination->feedback : &channel->destination->inbox;
 }
 
+static void count_under_lock(_Atomic uint64_t *total, uint32_t count)
+{
+    atomic_store_explicit(total, atomic_load_explicit(total, memory_order_relaxed) + count,
+                          memory_order_release);
+}
+
 Pressure channel_publish(Channel *channel, Batch *batch, bool aged, Nanos now)
 {
     Task *destination = channel->destination;
@@ -164,8 +170,10 @@ Pressure channel_publish(Channel *channel, Batch *batch, bool aged, Nanos now)
         cycle_charge(channel->source, cost);
 
     pthread_mutex_lock(&destination->lock);
-    if (!destination->is_remote)
+    if (!destination->is_remote) {
         batch_queue_push(queue_of(channel), batch);
+        count_under_lock(&destination->shard.arrived, count);
+    }
     uint64_t queued = channel->queued += cost;
     bool relieved = update_pressure(channel);
     Pressure pressure = channel->pressure;
@@ -173,7 +181,7 @@ Pressure channel_publish(Channel *channel, Batch *batch, bool aged, Nanos now)
     if (destination->is_remote)
         border_send_batch(destination->engine->border, batch);
     else
-        lane_wake(destination->lane);
+        shard_wake(destination);
     /* The thresholds move with the consumer's speed, so even a publish can bring relief. */
     if (relieved)
         task_wake_all(channel->source);
@@ -204,6 +212,7 @@ void channel_consume(Engine *engine, const Batch *batch, uint32_t count)
     BatchQueue *queue = queue_of(channel);
     g_assert(queue->head == batch && batch->sequence == channel->batches_consumed);
     queue->consumed += count;
+    count_under_lock(&channel->destination->shard.taken, count);
     g_assert(queue->consumed <= batch_count(batch));
     if (queue->consumed == batch_count(batch)) {
         finished = batch_queue_pop(queue);

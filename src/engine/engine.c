@@ -57,6 +57,8 @@ static void read_settings(Engine *engine, json_object *conf)
 static void add_tasks(Engine *engine, const Component *component, json_object *conf)
 {
     int max_pending = component_setting(component, conf, "topology.max.spout.pending");
+    engine->lane_limits[component->index] =
+        (uint32_t)component_setting(component, conf, "bora.elastic.max.lanes");
     for (uint32_t id = component->first_task; id < component->first_task + component->n_tasks; id++) {
         Task *task = engine->tasks[id] = task_new(engine, component, id);
         task->tick_period = component_setting(component, conf, "topology.tick.tuple.freq.secs") * SECOND;
@@ -70,38 +72,115 @@ static void add_tasks(Engine *engine, const Component *component, json_object *c
     }
 }
 
-static bool add_lane(Engine *engine, TaskRange range, GError **error)
+/* Executors */
+
+/* Sets *component to NULL for tasks that do not run. */
+static bool check_range(const Engine *engine, TaskRange range, const Component **component, GError **error)
 {
-    const Component *component = topology_component_of_task(engine->topology, range.first);
-    if (component == NULL || range.first + range.count > component->first_task + component->n_tasks)
+    const Component *found = topology_component_of_task(engine->topology, range.first);
+    if (found == NULL || range.first + range.count > found->first_task + found->n_tasks)
         return error_set(error, ERROR_INVALID,
                          "the assignment has tasks %u to %u in one executor, but the topology has no such "
                          "component: rebalance it, or submit it again",
                          range.first, range.first + range.count - 1);
-    if (component->code == CODE_NONE)
-        return true;
-    Lane *lane = lane_new(&engine->tasks[range.first], range.count, error);
-    if (lane == NULL)
-        return false;
-    g_ptr_array_add(engine->lanes, lane);
-    for (Task **task = lane->tasks; task < lane->tasks + lane->n_tasks; task++) {
+    *component = found->code != CODE_NONE ? found : NULL;
+    return true;
+}
+
+static bool add_executor(Engine *engine, const Component *component, TaskRange range, GError **error)
+{
+    Executor *executor = executor_new(engine, range, engine->lane_limits[component->index]);
+    g_ptr_array_add(engine->executors, executor);
+    Lane *lane = executor_add_lane(executor, &(bool){0}, error);
+    for (uint32_t i = 0; lane != NULL && i < range.count; i++)
+        shard_move(executor->shards[i], lane);
+    return lane != NULL;
+}
+
+static void take_tasks(Engine *engine, TaskRange range)
+{
+    for (Task **task = engine->tasks + range.first; task < engine->tasks + range.first + range.count;
+         task++) {
         (*task)->is_remote = false;
         if ((*task)->cycle != NULL)
             g_ptr_array_add((*task)->cycle->tasks, *task);
     }
-    return true;
 }
 
-static bool add_lanes(Engine *engine, const GArray *chosen, GError **error)
+static bool add_executors(Engine *engine, const GArray *chosen, GError **error)
 {
     g_autoptr(GArray) all = chosen == NULL ? topology_executors(engine->topology) : NULL;
     const GArray *executors = chosen != NULL ? chosen : all;
     for (unsigned i = 0; i < executors->len; i++) {
-        if (!add_lane(engine, g_array_index(executors, TaskRange, i), error))
+        TaskRange range = g_array_index(executors, TaskRange, i);
+        const Component *component = NULL;
+        if (!check_range(engine, range, &component, error) ||
+            (component != NULL && !add_executor(engine, component, range, error)))
             return false;
+        if (component != NULL)
+            take_tasks(engine, range);
     }
     return true;
 }
+
+static bool has_executor(const Engine *engine, TaskRange range)
+{
+    const Executor *executor = task_executor(engine->tasks[range.first]);
+    return executor->shards[0]->id == range.first &&
+           executor->shards[executor->n_shards - 1]->id == range.first + range.count - 1;
+}
+
+/* Sets the flags of those whose ranges differ, by component. */
+static bool find_regrouped(const Engine *engine, const GArray *executors, bool *has_changed, GError **error)
+{
+    for (unsigned i = 0; i < executors->len; i++) {
+        TaskRange range = g_array_index(executors, TaskRange, i);
+        const Component *component = NULL;
+        if (!check_range(engine, range, &component, error))
+            return false;
+        for (uint32_t id = range.first; component != NULL && id < range.first + range.count; id++)
+            g_assert(!engine->tasks[id]->is_remote);
+        if (component != NULL)
+            has_changed[component->index] |= !has_executor(engine, range);
+    }
+    return true;
+}
+
+static int compare_executors(const void *one, const void *other)
+{
+    return (int)(*(const Executor *const *)one)->shards[0]->id -
+           (int)(*(const Executor *const *)other)->shards[0]->id;
+}
+
+bool engine_regroup(Engine *engine, const GArray *executors, GPtrArray *vacant, GError **error)
+{
+    g_autofree bool *has_changed = g_new0(bool, engine->topology->components->len);
+    if (!find_regrouped(engine, executors, has_changed, error))
+        return false;
+    unsigned n_replaced = engine->replaced->len;
+    for (unsigned i = engine->executors->len; i-- > 0;) {
+        if (has_changed[executor_component(engine->executors->pdata[i])->index])
+            g_ptr_array_add(engine->replaced, g_ptr_array_steal_index(engine->executors, i));
+    }
+    for (unsigned i = 0; i < executors->len; i++) {
+        TaskRange range = g_array_index(executors, TaskRange, i);
+        const Component *component = topology_component_of_task(engine->topology, range.first);
+        if (!has_changed[component->index])
+            continue;
+        if (!add_executor(engine, component, range, error))
+            return false;
+        g_ptr_array_add(vacant, task_executor(engine->tasks[range.first])->lanes[0]);
+    }
+    g_ptr_array_sort(engine->executors, compare_executors);
+    for (unsigned i = n_replaced; i < engine->replaced->len; i++) {
+        Executor *executor = engine->replaced->pdata[i];
+        while (atomic_load(&executor->n_lanes) > 0)
+            executor_retire_lane(executor);
+    }
+    return true;
+}
+
+/* Channels */
 
 uint32_t engine_count_local(const Engine *engine, const Component *component)
 {
@@ -133,8 +212,8 @@ static bool add_border(Engine *engine, GError **error)
     return true;
 }
 
-/* How many tasks send to each task of `component`. */
-static uint32_t count_senders(const Component *component)
+/* How many channels lead to each executor of `component`, and so share one receive buffer, as on Storm. */
+static uint32_t count_channels_in(const Component *component)
 {
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
     uint32_t senders = 0;
@@ -143,7 +222,7 @@ static uint32_t count_senders(const Component *component)
         if (g_hash_table_add(seen, (void *)input->source))
             senders += input->source->n_tasks;
     }
-    return senders;
+    return senders * (component->n_tasks / MAX(component->n_executors, 1));
 }
 
 /* Gives the task a route for each subscription to its streams. All the routes to one subscriber share its
@@ -177,7 +256,7 @@ static void add_routes(Task *task, const uint32_t *n_local, Random *random)
     task->routes = (Route *)(void *)g_array_free(routes, false);
 }
 
-static void add_channels(Task *task, const uint32_t *senders)
+static void add_channels(Task *task, const uint32_t *fan_ins)
 {
     Engine *engine = task->engine;
     task->channels = g_new0(Channel, task->n_channels);
@@ -185,7 +264,7 @@ static void add_channels(Task *task, const uint32_t *senders)
     for (const Route *route = task->routes; route < task->routes + task->n_routes; route++) {
         const Component *subscriber = route->subscription->subscriber;
         Allowance allowance =
-            flow_allowance(engine->inbox_capacity, senders[subscriber->index], task->n_channels);
+            flow_allowance(engine->inbox_capacity, fan_ins[subscriber->index], task->n_channels);
         for (uint32_t i = 0; i < subscriber->n_tasks; i++) {
             Channel *channel = &task->channels[route->first_channel + i];
             if (channel->source == NULL)
@@ -199,10 +278,10 @@ static void add_channels(Task *task, const uint32_t *senders)
 static void connect_tasks(Engine *engine)
 {
     const GPtrArray *components = engine->topology->components;
-    g_autofree uint32_t *senders = g_new(uint32_t, components->len);
+    g_autofree uint32_t *fan_ins = g_new(uint32_t, components->len);
     g_autofree uint32_t *n_local = g_new(uint32_t, components->len);
     for (unsigned i = 0; i < components->len; i++) {
-        senders[i] = count_senders(components->pdata[i]);
+        fan_ins[i] = count_channels_in(components->pdata[i]);
         n_local[i] = order_places(engine, components->pdata[i]);
     }
 
@@ -213,7 +292,7 @@ static void connect_tasks(Engine *engine)
             continue;
         task->seed = random_next(&random);
         add_routes(task, n_local, &random);
-        add_channels(task, senders);
+        add_channels(task, fan_ins);
     }
 }
 
@@ -224,6 +303,9 @@ Engine *engine_new(const Topology *topology, json_object *conf, EngineOptions op
     engine->options = options;
     engine->tasks = g_new0(Task *, topology->n_tasks + 1);
     engine->places = g_new0(uint32_t, topology->n_tasks + 1);
+    engine->executors = g_ptr_array_new_with_free_func((GDestroyNotify)executor_free);
+    engine->replaced = g_ptr_array_new_with_free_func((GDestroyNotify)executor_free);
+    engine->lane_limits = g_new0(uint32_t, topology->components->len);
     engine->lanes = g_ptr_array_new_with_free_func((GDestroyNotify)lane_free);
     engine->cycles = g_new0(Cycle, topology->n_cycles);
     for (uint32_t i = 0; i < topology->n_cycles; i++)
@@ -235,7 +317,7 @@ Engine *engine_new(const Topology *topology, json_object *conf, EngineOptions op
         if (component->code != CODE_NONE)
             add_tasks(engine, component, conf);
     }
-    if (!add_lanes(engine, options.executors, error) || !add_border(engine, error)) {
+    if (!add_executors(engine, options.executors, error) || !add_border(engine, error)) {
         engine_free(engine);
         return NULL;
     }
@@ -250,6 +332,9 @@ void engine_free(Engine *engine)
     for (uint32_t i = 0; i < engine->topology->n_cycles; i++)
         g_ptr_array_unref(engine->cycles[i].tasks);
     g_ptr_array_unref(engine->lanes);
+    g_ptr_array_unref(engine->executors);
+    g_ptr_array_unref(engine->replaced);
+    g_free(engine->lane_limits);
     g_clear_pointer(&engine->border, border_free);
     g_free(engine->places);
     g_free(engine->cycles);
@@ -281,4 +366,6 @@ void engine_stop(Engine *engine)
 {
     atomic_store(&engine->stopping, true);
     wake_all_tasks(engine);
+    for (unsigned i = 0; i < engine->lanes->len; i++)
+        lane_wake(engine->lanes->pdata[i]);
 }

@@ -1,4 +1,4 @@
-/* The engine of one worker: its tasks, the channels between them, and the lanes that serve them.
+/* The engine of one worker: its tasks, the channels between them, and the executors whose lanes serve them.
  *
  * It starts no thread, reads no clock of its own accord, and knows nothing of the code that it schedules.
  * Hosts pull work from lanes (lane.h, work.h) and hand back batches and notes (channel.h, task.h). A task of
@@ -6,7 +6,7 @@
 #pragma once
 
 #include "engine/border.h"
-#include "engine/lane.h"
+#include "engine/executor.h"
 
 /* Components that feed each other. Their channels gate no sender, for that could deadlock. Their joint
  * backlog gates what enters the cycle instead. */
@@ -34,15 +34,20 @@ typedef struct {
     void *context;
     /* Called on the emitting thread. May be NULL if no task is ever observed. */
     void (*on_emit)(void *context, const Sighting *sighting);
+    /* An executor's lanes are all busy. Called on one of them. May be NULL if no `quiet_to` is ever set. */
+    void (*on_strain)(void *context);
 } EngineOptions;
 
 struct Engine {
     const Topology *topology;
     EngineOptions options;
-    Task **tasks;     /* by id; NULL for those that run nowhere, such as ackers */
-    uint32_t *places; /* at each component's task ids, the places of its tasks, this worker's first */
-    Border *border;   /* NULL if every task is local */
-    GPtrArray *lanes;
+    Task **tasks;          /* by id; NULL for those that run nowhere, such as ackers */
+    uint32_t *places;      /* at each component's task ids, the places of its tasks, this worker's first */
+    Border *border;        /* NULL if every task is local */
+    GPtrArray *executors;  /* in task order */
+    GPtrArray *replaced;   /* executors that lanes may still be leaving */
+    GPtrArray *lanes;      /* all that were ever made */
+    uint32_t *lane_limits; /* by component */
     Cycle *cycles;
 
     Nanos message_timeout; /* or NEVER */
@@ -63,10 +68,17 @@ Engine *engine_new(const Topology *topology, json_object *conf, EngineOptions op
 /* Once no thread uses it. */
 void engine_free(Engine *engine);
 
-/* Any thread may call these. Tasks start at the first activation; deactivation stops only the spouts'
- * polling. A stop drains nothing. */
-void engine_set_active(Engine *engine, bool active);
+/* Divides the worker's tasks, which must be the same, among these executors (TaskRange, in order). Each
+ * component whose ranges differ gets new Executors with one lane each, and its old lanes are retired. Appends
+ * the new lanes to `vacant`, for their hosts to serve. Only the thread that made the engine may call it.
+ * After a failure the engine can only be stopped. */
+bool engine_regroup(Engine *engine, const GArray *executors, GPtrArray *vacant, GError **error);
+
+/* The same thread. It drains nothing. */
 void engine_stop(Engine *engine);
+
+/* Any thread. Tasks start at the first activation; deactivation stops only the spouts' polling. */
+void engine_set_active(Engine *engine, bool active);
 
 /* While another worker runs this one's tasks, its spouts get no call at all: they could undo their
  * successors' work, as by committing an old offset. */

@@ -5,6 +5,7 @@
 #include "base/clock.h"
 
 #include <stdatomic.h>
+#include <stdbool.h>
 
 typedef struct {
     /* Twice the total. While it runs: twice (the total less its start), plus 1. */

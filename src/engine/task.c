@@ -16,6 +16,7 @@ Task *task_new(Engine *engine, const Component *component, uint32_t id)
     task->component = component;
     task->id = id;
     task->turn_cap = FLOW_MAX_BATCH;
+    task->alarm_at = NEVER;
     atomic_init(&task->turn, 1);
     pthread_mutex_init(&task->lock, NULL);
     pthread_cond_init(&task->relieved, NULL);
@@ -57,13 +58,13 @@ void task_wake_all(Task *task)
     pthread_mutex_lock(&task->lock);
     pthread_cond_broadcast(&task->relieved);
     pthread_mutex_unlock(&task->lock);
-    lane_wake(task->lane);
+    shard_wake(task);
 }
 
 void task_request_errand(Task *task)
 {
     atomic_store(&task->has_errand, true);
-    lane_wake(task->lane);
+    shard_wake(task);
 }
 
 Batch *task_take_batch(Task *task)
@@ -105,7 +106,7 @@ static void fill_mailbox(Task *spout, const Note *notes, size_t count, Nanos now
     while (notes < end && notes->kind == NOTE_VISIT)
         notes++;
     if (notes < end)
-        lane_wake(spout->lane);
+        shard_wake(spout);
 }
 
 void engine_post_notes(const Engine *engine, const Note *notes, size_t count, Nanos now)
@@ -132,20 +133,10 @@ void task_output_sent(Task *task)
     atomic_store(&task->output_since, 0);
 }
 
-static uint64_t queue_length(const BatchQueue *queue)
+uint64_t task_queued(const Task *task)
 {
-    uint64_t length = 0;
-    for (const Batch *batch = queue->head; batch != NULL; batch = batch->next)
-        length += batch_count(batch);
-    return length - queue->consumed;
-}
-
-uint64_t task_queued(Task *task)
-{
-    pthread_mutex_lock(&task->lock);
-    uint64_t queued = queue_length(&task->inbox) + queue_length(&task->feedback);
-    pthread_mutex_unlock(&task->lock);
-    return queued;
+    uint64_t taken = atomic_load(&task->shard.taken);
+    return atomic_load(&task->shard.arrived) - taken;
 }
 
 void task_restarted(Task *task, const char *cause, Nanos looping_until)

@@ -4,7 +4,7 @@
 
 #include "engine/flow.h"
 #include "engine/route.h"
-#include "engine/stopwatch.h"
+#include "engine/shard.h"
 #include "engine/tracker.h"
 
 #include <pthread.h>
@@ -14,7 +14,6 @@ typedef struct Channel Channel;
 typedef struct Cycle Cycle;
 typedef struct Engine Engine;
 typedef struct Flusher Flusher;
-typedef struct Lane Lane;
 
 /* A batch stays at the head until its last tuple is consumed. */
 typedef struct {
@@ -80,10 +79,11 @@ struct Task {
     Engine *engine;
     const Component *component;
     uint32_t id;
-    bool is_remote;  /* it stands in for a task of another worker, and has no lane */
-    bool reads_kryo; /* its host says so */
-    uint64_t seed;   /* for the edges and roots that it makes */
-    Lane *lane;
+    bool is_remote;    /* it stands in for a task of another worker, and has no lane */
+    bool reads_kryo;   /* its host says so */
+    bool keeps_thread; /* its host says so: from its start to its close, its code sees one thread */
+    bool runs_apart;   /* its host says so: its code is in a process of its own, which lanes only talk to */
+    uint64_t seed;     /* for the edges and roots that it makes */
     Cycle *cycle;      /* NULL outside one */
     Flusher *flusher;  /* NULL if its host flushes in time unaided */
     Nanos tick_period; /* 0 for none */
@@ -95,6 +95,7 @@ struct Task {
     uint32_t *stream_routes; /* stream i has the routes from [i] up to [i + 1] */
 
     /* Any thread. */
+    Shard shard;
     Meter *meters;                /* see meter.h for their order */
     _Atomic double event_percent; /* of its emits, for the event log */
     atomic_bool observed;         /* its emits go to the engine's on_emit */
@@ -122,11 +123,12 @@ struct Task {
     Restarts restarts;
     Buffer measures;
 
-    /* Its lane's. */
+    /* Its claimant's. */
     bool started;
     uint32_t turn_cap;
     uint32_t feedback_turns; /* in a row */
     Nanos tick_at;
+    Nanos alarm_at;
     SpoutState spout;
 };
 
@@ -135,7 +137,7 @@ void task_free(Task *task);
 
 /* Any thread may call the rest. */
 
-/* Wakes its lane and every thread in task_await_relief. */
+/* Wakes its shard and every thread in task_await_relief. */
 void task_wake_all(Task *task);
 
 /* Gets the task one WORK_ERRAND once it has started, however idle or held back it is. */
@@ -156,7 +158,7 @@ static inline bool task_is_swamped(Task *task)
 }
 
 /* How many tuples wait in its inbox. */
-uint64_t task_queued(Task *task);
+uint64_t task_queued(const Task *task);
 
 /* The cause is copied both ways. */
 void task_restarted(Task *task, const char *cause, Nanos looping_until);

@@ -63,7 +63,12 @@ static bool next_for_bolt(Task *task, Nanos now, Work *work, Nanos *deadline)
         task->tick_at += ((now - task->tick_at) / task->tick_period + 1) * task->tick_period;
         return offer(work, WORK_TICK);
     }
-    return next_tuples(task, work);
+    if (next_tuples(task, work))
+        return true;
+    if (!is_due(task->alarm_at, now, deadline))
+        return false;
+    task->alarm_at = NEVER;
+    return offer(work, WORK_ALARM);
 }
 
 /* The turn's time is shared evenly among its tuples. */
@@ -228,16 +233,28 @@ static void resize_turns(const Work *work, uint32_t used, Nanos now)
     atomic_store_explicit(&task->turn, MIN(turn, task->turn_cap), memory_order_relaxed);
 }
 
+static void await_new_start(Task *task)
+{
+    task->started = task->spout.active = false;
+    task->spout.poll_at = 0;
+    atomic_store(&task->has_opened, false);
+    atomic_store(&task->shard.keeper, NULL);
+}
+
 void work_done(const Work *work, uint32_t used, bool ran_dry, Nanos now)
 {
     Task *task = work->task;
     Meter *rest = &task->meters[meter_of_rest(task->component)];
-    if (work->kind == WORK_TICK || work->kind == WORK_POLL || work->kind == WORK_OUTCOMES)
+    if (work->kind == WORK_TICK || work->kind == WORK_ALARM || work->kind == WORK_POLL ||
+        work->kind == WORK_OUTCOMES)
         meter_add(rest, COUNT_BUSY, (uint64_t)(now - work->began));
     switch (work->kind) {
     case WORK_START:
         atomic_store(&task->has_opened, true);
         task->tick_at = task->tick_period > 0 ? now + task->tick_period : NEVER;
+        break;
+    case WORK_CLOSE:
+        await_new_start(task);
         break;
     case WORK_TUPLES:
         resize_turns(work, used, now);
@@ -263,6 +280,11 @@ void work_done(const Work *work, uint32_t used, bool ran_dry, Nanos now)
 void work_cap_turns(Task *task, uint32_t cap)
 {
     task->turn_cap = CLAMP(cap, 1, FLOW_MAX_BATCH);
+}
+
+void work_set_alarm(Task *task, Nanos time)
+{
+    task->alarm_at = time;
 }
 
 void work_rest(Task *task, Nanos until)

@@ -1,4 +1,4 @@
-/* What a task should do next. Its lane's thread asks, has the host do it, and reports back.
+/* What a task should do next. The lane that has claimed it asks, has the host do it, and reports back.
  *
  * Work comes in turns of about FLOW_LATENCY, so that credit, ticks, acks and the lane's other tasks never
  * wait long behind a slow component. */
@@ -16,8 +16,11 @@ typedef enum {
     WORK_OUTCOMES,   /* call ack or fail for `count` outcomes */
     WORK_ACTIVATE,   /* a spout */
     WORK_DEACTIVATE, /* a spout */
-    WORK_STOP,       /* clean up the whole lane, and ask for no more */
+    WORK_STOP,       /* the engine has stopped: ask for no more */
     WORK_ERRAND,     /* whatever the host wanted when it called task_request_errand */
+    WORK_CLOSE,      /* clean up a task that keeps its thread. Another lane will give it a new WORK_START */
+    WORK_LEAVE,      /* the lane has been retired: ask for no more */
+    WORK_ALARM,      /* the time given to work_set_alarm has come */
 } WorkKind;
 
 typedef struct {
@@ -33,7 +36,7 @@ typedef struct {
 } Work;
 
 /* Returns false if the task has nothing to do, having lowered *deadline to when that changes by time alone.
- * Any other change wakes its lane. */
+ * Any other change wakes its shard. */
 bool work_next(Task *task, Nanos now, Work *work, Nanos *deadline);
 
 /* The host got through `used` of the work's count, and may stop early for any reason. For a poll, `used`
@@ -43,6 +46,9 @@ void work_done(const Work *work, uint32_t used, bool ran_dry, Nanos now);
 
 /* For a host whose turns only hand tuples on: how many its component really takes in about FLOW_LATENCY. */
 void work_cap_turns(Task *task, uint32_t cap);
+
+/* Gets a bolt one WORK_ALARM at that time, or once it may emit and has no tuples. NEVER cancels it. */
+void work_set_alarm(Task *task, Nanos time);
 
 /* After work_done: the spout is not polled before `until`, unless a tree fails. 0 ends a rest. */
 void work_rest(Task *task, Nanos until);

@@ -63,11 +63,19 @@ typedef struct {
 /* What runs one kind of user code. The thread that made a host makes these calls. */
 typedef struct Host Host;
 struct Host {
-    /* Gives the lane a thread, which serves it until the engine stops. */
+    /* Gives a vacant lane a thread, which serves it until it is retired or the engine stops. */
     bool (*serve)(Host *host, Lane *lane, GError **error);
     /* The engine has stopped: waits, until about `deadline`, for the components to clean up. */
     void (*finish)(Host *host, Nanos deadline);
 };
+
+/* For `serve`: starts a thread for a lane of the component, and adds its pthread_t to `threads`, from which
+ * it drops those that have ended. */
+bool host_start_thread(Buffer *threads, const Component *component, void *(*run)(void *argument),
+                       void *argument, GError **error);
+
+/* On that thread: names it after its lane. */
+void host_enter_lane(Lane *lane);
 
 /* For `finish`: joins the pthread_t in `threads` until `deadline`, and empties it. Returns whether all ended.
  */

@@ -168,7 +168,7 @@ static void add_executors(WireComponentPage *page, const Survey *survey, const C
 {
     g_autoptr(GArray) executors = survey_executors(survey);
     for (unsigned i = 0; i < executors->len; i++) {
-        const Executor *executor = &g_array_index(executors, Executor, i);
+        const SurveyedExecutor *executor = &g_array_index(executors, SurveyedExecutor, i);
         if (executor->scope.component != component || !executor->answered)
             continue;
         g_autoptr(GObject) totals = G_OBJECT(new_totals_of(survey->statistics, executor->scope, window));
@@ -185,7 +185,7 @@ static void describe_event_log(WireComponentPage *page, const Survey *survey, co
     uint32_t logger = events_logger_of(survey->graph, component);
     g_autoptr(GArray) executors = survey_executors(survey);
     for (unsigned i = 0; i < executors->len; i++) {
-        const Executor *executor = &g_array_index(executors, Executor, i);
+        const SurveyedExecutor *executor = &g_array_index(executors, SurveyedExecutor, i);
         if (component_executor(executor->scope.component, executor->scope.first_executor).first == logger)
             g_object_set(page, "event_log_host", executor->site->host, "event_log_port", executor->site->port,
                          NULL);

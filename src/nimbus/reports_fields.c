@@ -79,7 +79,7 @@ void fields_describe_size(void *report, const Posting *posting, GHashTable *requ
     fields_put_generic_amounts(assigned_generic, assigned.amounts);
 }
 
-void fields_describe_executor(WireExecutorSummary *summary, const Executor *executor)
+void fields_describe_executor(WireExecutorSummary *summary, const SurveyedExecutor *executor)
 {
     TaskRange tasks = component_executor(executor->scope.component, executor->scope.first_executor);
     summary->tasks->first = (int)tasks.first;

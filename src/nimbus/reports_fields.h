@@ -23,6 +23,6 @@ int fields_secs_since(int64_t then_ms);
 const char *fields_status(const TopologyRecord *record);
 
 /* Fills in all but the statistics. */
-void fields_describe_executor(WireExecutorSummary *summary, const Executor *executor);
+void fields_describe_executor(WireExecutorSummary *summary, const SurveyedExecutor *executor);
 
 WireReportedError *fields_new_error(const ErrorRecord *error);

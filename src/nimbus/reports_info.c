@@ -7,7 +7,7 @@ static void add_executors(WireTopologyInfo *info, const Survey *survey)
 {
     g_autoptr(GArray) executors = survey_executors(survey);
     for (unsigned i = 0; i < executors->len; i++) {
-        const Executor *executor = &g_array_index(executors, Executor, i);
+        const SurveyedExecutor *executor = &g_array_index(executors, SurveyedExecutor, i);
         WireExecutorSummary *summary = g_object_new(WIRE_TYPE_EXECUTOR_SUMMARY, NULL);
         fields_describe_executor(summary, executor);
         /* Clients take an executor without statistics for one that is not up yet. */

@@ -70,17 +70,17 @@ static bool find_scope(const Survey *survey, TaskRange tasks, Scope *scope)
 
 static int in_task_order(const void *left, const void *right)
 {
-    const Scope *a = &((const Executor *)left)->scope, *b = &((const Executor *)right)->scope;
+    const Scope *a = &((const SurveyedExecutor *)left)->scope, *b = &((const SurveyedExecutor *)right)->scope;
     return a->component != b->component ? (int)a->component->index - (int)b->component->index
                                         : (int)a->first_executor - (int)b->first_executor;
 }
 
 GArray *survey_executors(const Survey *survey)
 {
-    GArray *executors = g_array_new(false, false, sizeof(Executor));
+    GArray *executors = g_array_new(false, false, sizeof(SurveyedExecutor));
     const GPtrArray *sites = survey->posting->layout->sites;
     for (unsigned i = 0; i < sites->len; i++) {
-        Executor executor = {
+        SurveyedExecutor executor = {
             .site = sites->pdata[i],
             .uptime_secs = conf_int(json_object_array_get_idx(survey->workers, i), "uptime_secs", 0),
             .answered = streams_of(survey, i) != NULL,

@@ -25,9 +25,9 @@ typedef struct {
     const Site *site;
     int uptime_secs; /* 0 between workers, and if unknown */
     bool answered;   /* if not, its counts are unknown */
-} Executor;
+} SurveyedExecutor;
 
-/* Executor, in task order, for the caller to own. */
+/* SurveyedExecutor, in task order, for the caller to own. */
 GArray *survey_executors(const Survey *survey);
 
 /* One line on what keeps a topology from running whole, for the caller to own. NULL if nothing does. */

@@ -164,6 +164,10 @@ json_object *figures_of_streams(Figures *figures, Nanos now)
 typedef struct {
     uint32_t tasks;
     uint32_t executors;
+    bool is_elastic;
+    uint32_t lanes;
+    uint64_t moves;
+    const char *limit;
     Reading counts;
     uint64_t pending;
     uint64_t queued;
@@ -171,10 +175,21 @@ typedef struct {
     json_object *measures;
 } Totals;
 
+static void add_executor(Totals *totals, const Executor *executor)
+{
+    const char *limit = atomic_load(&executor->limit);
+    totals->executors++;
+    totals->is_elastic |= executor_is_elastic(executor);
+    totals->lanes += atomic_load(&executor->n_lanes);
+    totals->moves += atomic_load(&executor->n_moves);
+    totals->limit = limit[0] != '\0' ? limit : totals->limit;
+}
+
 static void add_task(Totals *totals, Task *task)
 {
     totals->tasks++;
-    totals->executors += task == task->lane->tasks[0];
+    if (task == task_executor(task)->shards[0])
+        add_executor(totals, task_executor(task));
     uint32_t rest = meter_of_rest(task->component);
     const GPtrArray *streams = task->component->streams;
     for (uint32_t i = 0; i < rest; i++) {
@@ -203,7 +218,7 @@ static void add_task(Totals *totals, Task *task)
 static json_object *describe_component(const Engine *engine, const Component *component, Nanos now)
 {
     g_autoptr(json_object) measures = json_object_new_object();
-    Totals totals = {.measures = measures};
+    Totals totals = {.limit = "", .measures = measures};
     for (uint32_t i = 0; i < component->n_tasks; i++) {
         Task *task = engine->tasks[component->first_task + i];
         if (!task->is_remote)
@@ -215,6 +230,10 @@ static json_object *describe_component(const Engine *engine, const Component *co
     conf_set_bool(object, "spout", component->is_spout);
     conf_set_int(object, "tasks", totals.tasks);
     conf_set_int(object, "executors", totals.executors);
+    conf_set_bool(object, "elastic", totals.is_elastic);
+    conf_set_int(object, "lanes", totals.lanes);
+    conf_set_int(object, "moves", (int64_t)totals.moves);
+    conf_set_string(object, "limit", totals.limit);
     conf_set_int(object, "pending", (int64_t)totals.pending);
     conf_set_int(object, "queued", (int64_t)totals.queued);
     conf_set_int(object, "restarts", totals.restarts.count);

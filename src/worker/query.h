@@ -8,6 +8,8 @@
  *
  *   {"uptime_ns", "components": [{"id", "spout": bool, "tasks", "executors",
  *       "executed", "emitted", "transferred", "acked", "failed",
+ *       "elastic": bool, "lanes", "moves" of shards so far,
+ *       "limit",      why it has too few lanes: "cores", "machine lanes", "executor lanes", "shards" or ""
  *       "pending",    a spout's incomplete trees
  *       "queued",     the tuples that wait for a bolt
  *       "busy_ns",    how long its executors have been in its code, together

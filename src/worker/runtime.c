@@ -162,19 +162,29 @@ static bool prepare_commands(Runtime *runtime, GError **error)
     return true;
 }
 
-static bool start_lanes(Runtime *runtime, GError **error)
+static bool serve_lane(void *pointer, Lane *lane, GError **error)
 {
-    runtime->shell = shell_host_new(runtime->context, runtime->commands, custom_grouper(runtime));
-    for (unsigned i = 0; i < runtime->engine->lanes->len; i++) {
-        Lane *lane = runtime->engine->lanes->pdata[i];
-        const ShellCommand *command = &runtime->commands[lane_component(lane)->index];
-        Host *host = is_native(command)      ? native_host_base(runtime->native)
-                     : command->argv != NULL ? runtime->shell
-                                             : jvm_host_base(runtime->jvm);
-        if (!host->serve(host, lane, error))
+    const Runtime *runtime = pointer;
+    const ShellCommand *command = &runtime->commands[lane_component(lane)->index];
+    Host *host = is_native(command)      ? native_host_base(runtime->native)
+                 : command->argv != NULL ? runtime->shell
+                                         : jvm_host_base(runtime->jvm);
+    return host->serve(host, lane, error);
+}
+
+static bool serve_lanes(Runtime *runtime, const GPtrArray *lanes, GError **error)
+{
+    for (unsigned i = 0; i < lanes->len; i++) {
+        if (!serve_lane(runtime, lanes->pdata[i], error))
             return false;
     }
     return true;
+}
+
+static bool start_lanes(Runtime *runtime, GError **error)
+{
+    runtime->shell = shell_host_new(runtime->context, runtime->commands, custom_grouper(runtime));
+    return serve_lanes(runtime, runtime->engine->lanes, error);
 }
 
 static void on_emit(void *runtime, const Sighting *sighting)

@@ -10,29 +10,43 @@ struct Actor {
     Model *model;
     Waker *waker; /* NULL while it is busy, and so cannot be woken */
     Nanos wake_at;
-    void (*step)(Actor *actor);
+    void (*step)(Actor *actor); /* NULL once it has ended */
     void (*free)(Actor *actor);
 };
 
-/* A lane whose code runs on its own thread, as Java's does. */
-Actor *inline_lane_new(Model *model, Lane *lane, Flusher *flusher, Outbox **outboxes);
-
-/* Flushes inline lanes' `outboxes`, which are by task id. */
-Actor *flusher_actor_new(Model *model, Flusher *flusher, Outbox **outboxes);
-
-/* A lane of real multilang dialogues, with children that dawdle, babble, hang and die. Adds all their actors.
- */
-void shell_lane_add(Model *model, Lane *lane, GPtrArray *actors);
+typedef struct InlineTask InlineTask;
+typedef struct SimChild SimChild;
 
 /* The threads of one engine. */
 typedef struct {
+    Model *model;
+    Engine *engine;
+    uint64_t shells;
     Flusher *flusher;
-    Outbox *outboxes[SIM_MOST_TASKS];
+    InlineTask *inline_tasks[SIM_MOST_TASKS]; /* by id, as are the children */
+    SimChild *children[SIM_MOST_TASKS];
     GPtrArray *actors;
 } Crew;
 
+/* Code that runs on its lane's thread, as Java's does. The task's is the crew's to free. */
+InlineTask *inline_task_new(Crew *crew, Task *task);
+void inline_task_free(InlineTask *task);
+Actor *inline_lane_new(Crew *crew, Lane *lane);
+Actor *flusher_actor_new(Crew *crew);
+
+/* Real multilang dialogues, with children that dawdle, babble, hang and die. */
+Actor *shell_child_new(Crew *crew, Task *task);
+Actor *shell_lane_new(Crew *crew, Lane *lane);
+
+/* Gives a vacant lane a thread. */
+void crew_serve(Crew *crew, Lane *lane);
+
+/* Does one thing that a governor or a live rebalance might: moves a shard, adds or retires a lane, or
+ * divides a component among other executors. */
+void crew_upset(Crew *crew);
+
 /* `shells` has a bit for each component that runs over multilang. */
-void crew_init(Crew *crew, Model *model, const Engine *engine, uint64_t shells);
+void crew_init(Crew *crew, Model *model, Engine *engine, uint64_t shells);
 void crew_clear(Crew *crew);
 
 /* The one that is to run first. */

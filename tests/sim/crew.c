@@ -2,6 +2,8 @@
 
 /* Long enough for a spout with few pending roots to sit out several time-outs. */
 #define LONGEST_RUN (40 * SIM_MESSAGE_TIMEOUT)
+/* Each wakes some lanes. More would hide the wake-ups that are lost. */
+#define STEPS_PER_UPSET 100
 
 static void free_actor(void *pointer)
 {
@@ -10,21 +12,37 @@ static void free_actor(void *pointer)
         actor->free(actor);
 }
 
-void crew_init(Crew *crew, Model *model, const Engine *engine, uint64_t shells)
+static bool is_shell(const Crew *crew, const Component *component)
 {
-    *crew = (Crew){.flusher = flusher_new(NULL), .actors = g_ptr_array_new_with_free_func(free_actor)};
-    g_ptr_array_add(crew->actors, flusher_actor_new(model, crew->flusher, crew->outboxes));
-    for (unsigned i = 0; i < engine->lanes->len; i++) {
-        Lane *lane = engine->lanes->pdata[i];
-        if (shells >> lane_component(lane)->index & 1)
-            shell_lane_add(model, lane, crew->actors);
-        else
-            g_ptr_array_add(crew->actors, inline_lane_new(model, lane, crew->flusher, crew->outboxes));
+    return crew->shells >> component->index & 1;
+}
+
+void crew_serve(Crew *crew, Lane *lane)
+{
+    g_ptr_array_add(crew->actors, is_shell(crew, lane_component(lane)) ? shell_lane_new(crew, lane)
+                                                                       : inline_lane_new(crew, lane));
+}
+
+void crew_init(Crew *crew, Model *model, Engine *engine, uint64_t shells)
+{
+    *crew = (Crew){model, engine, shells, flusher_new(NULL),
+                   .actors = g_ptr_array_new_with_free_func(free_actor)};
+    g_ptr_array_add(crew->actors, flusher_actor_new(crew));
+    for (uint32_t id = 1; id <= engine->topology->n_tasks; id++) {
+        Task *task = engine->tasks[id];
+        if (task != NULL && !task->is_remote && is_shell(crew, task->component))
+            g_ptr_array_add(crew->actors, shell_child_new(crew, task));
+        else if (task != NULL && !task->is_remote)
+            crew->inline_tasks[id] = inline_task_new(crew, task);
     }
+    for (unsigned i = 0; i < engine->lanes->len; i++)
+        crew_serve(crew, engine->lanes->pdata[i]);
 }
 
 void crew_clear(Crew *crew)
 {
+    for (uint32_t id = 0; id < SIM_MOST_TASKS; id++)
+        g_clear_pointer(&crew->inline_tasks[id], inline_task_free);
     g_ptr_array_unref(crew->actors);
     flusher_free(crew->flusher);
 }
@@ -33,9 +51,15 @@ void crew_clear(Crew *crew)
 Actor *crew_next(Crew *crew)
 {
     Actor *next = crew->actors->pdata[0];
-    Model *model = next->model;
+    Model *model = crew->model;
+    if (model_chance(model, STEPS_PER_UPSET))
+        crew_upset(crew);
     if (atomic_exchange(&crew->flusher->wanted, false))
         next->wake_at = model->now;
+    for (unsigned i = crew->actors->len; i-- > 0;) {
+        if (((Actor *)crew->actors->pdata[i])->step == NULL)
+            g_ptr_array_remove_index(crew->actors, i);
+    }
     for (unsigned i = 0; i < crew->actors->len; i++) {
         Actor *actor = crew->actors->pdata[i];
         if (actor->waker != NULL && waker_take(actor->waker)) {

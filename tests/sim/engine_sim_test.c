@@ -2,7 +2,8 @@
  *
  * Every root must end in exactly one ack or fail, an ack only once its whole tree is acked, and a fail only
  * for a cause, without waiting for a time-out; every channel must keep its order; and all credit must come
- * back. A failure names its seed. */
+ * back; all while shards move, lanes come and go, and executors are regrouped. No two lanes may be in one
+ * task, nor may one that keeps its thread see another. A failure names its seed. */
 #include "sim/actor.h"
 #include "sim/seeds.h"
 #include "unit/suite.h"
@@ -15,7 +16,7 @@ static void simulate(uint64_t seed, Tally *tally)
 {
     g_autofree Model *model = g_new(Model, 1);
     model_init(model, seed, tally);
-    const Engine *engine = model->rig.engine;
+    Engine *engine = model->rig.engine;
     Crew crew;
     crew_init(&crew, model, engine, random_next(&model->random));
 
@@ -40,6 +41,10 @@ START_TEST(every_root_ends_once_and_channels_keep_their_order)
         "flushes by age, %lu cycles\n",
         tally.acks, tally.fails, tally.time_outs, tally.deaths, tally.hangs, tally.joins, tally.overdrafts,
         tally.flushes_by_age, tally.cycles);
+    printf("%lu lanes added, %lu of them as they left; %lu moves in a turn, %lu covered turns, %lu "
+           "regroupings, %lu fresh starts\n",
+           tally.lanes_added, tally.lanes_recalled, tally.moves_in_a_turn, tally.covered_turns,
+           tally.regroupings, tally.fresh_starts);
     (void)fflush(stdout);
 
     /* A simulation in which nothing goes wrong would show nothing. */
@@ -47,6 +52,8 @@ START_TEST(every_root_ends_once_and_channels_keep_their_order)
         ck_assert(tally.acks > 0 && tally.fails > 0 && tally.time_outs > 0 && tally.deaths > 0 &&
                   tally.hangs > 0);
         ck_assert(tally.joins > 0 && tally.overdrafts > 0 && tally.flushes_by_age > 0 && tally.cycles > 0);
+        ck_assert(tally.lanes_recalled > 0 && tally.moves_in_a_turn > 0 && tally.covered_turns > 0 &&
+                  tally.regroupings > 0 && tally.fresh_starts > 0);
     }
 }
 END_TEST

@@ -1,18 +1,20 @@
 #include "sim/actor.h"
 
-typedef struct {
+struct InlineTask {
     Code code;
     Model *model;
     Outbox outbox;
-} InlineTask;
+    const Actor *server; /* the lane that is in a turn of it */
+    const Actor *opener; /* NULL unless it is open */
+};
 
 typedef struct {
     Actor actor;
+    Crew *crew;
     Lane *lane;
     Work work; /* its task is NULL between turns */
     uint32_t used;
     bool ran_dry;
-    InlineTask tasks[];
 } InlineLane;
 
 static Emission pack(const Code *code, const Emit *emit, Buffer *values)
@@ -67,7 +69,17 @@ static void call(InlineLane *self, InlineTask *task)
 {
     Model *model = task->model;
     const Work *work = &self->work;
-    if (work->kind == WORK_TUPLES) {
+    if (work->kind == WORK_START) {
+        SIM_EXPECT(model, task->opener == NULL);
+        task->opener = &self->actor;
+    }
+    SIM_EXPECT(model, work->task->keeps_thread ? task->opener == &self->actor : task->opener != NULL);
+    if (work->kind == WORK_CLOSE) {
+        model_tick(model, &task->code);
+        outbox_flush(&task->outbox, false, model->now);
+        task->opener = NULL;
+        model->tally->fresh_starts++;
+    } else if (work->kind == WORK_TUPLES) {
         const Row *row = batch_row(work->batch, work->first + self->used++);
         Input *input = model_receive(model, &task->code, work->batch->source, batch_values(work->batch, row));
         lineage_init(&input->lineage, work->batch, row);
@@ -97,7 +109,7 @@ static bool turn_goes_on(InlineLane *self)
 
 static InlineTask *current_task(InlineLane *self)
 {
-    return &self->tasks[self->work.task->id - self->lane->tasks[0]->id];
+    return self->crew->inline_tasks[self->work.task->id];
 }
 
 static void step(Actor *actor)
@@ -109,6 +121,7 @@ static void step(Actor *actor)
             if (self->work.task->component->is_spout)
                 outbox_post_notes(&current_task(self)->outbox, model->now);
             work_done(&self->work, self->used, self->ran_dry, model->now);
+            current_task(self)->server = NULL;
         }
         self->used = 0;
         self->ran_dry = false;
@@ -118,42 +131,52 @@ static void step(Actor *actor)
             actor->waker = &self->lane->waker;
             return;
         }
+        if (self->work.kind == WORK_LEAVE) {
+            actor->step = NULL;
+            return;
+        }
+        SIM_EXPECT(model, current_task(self)->server == NULL);
+        current_task(self)->server = actor;
+        model->tally->covered_turns += self->work.task->shard.home != self->lane;
     }
     call(self, current_task(self));
     actor->waker = NULL;
     actor->wake_at = model->now + model_delay(model);
 }
 
-static void free_lane(Actor *actor)
+static void free_plain(Actor *actor)
 {
-    InlineLane *self = (InlineLane *)actor;
-    for (uint32_t i = 0; i < self->lane->n_tasks; i++) {
-        model_die(actor->model, &self->tasks[i].code);
-        outbox_clear(&self->tasks[i].outbox);
-    }
-    g_free(self);
+    g_free(actor);
 }
 
-Actor *inline_lane_new(Model *model, Lane *lane, Flusher *flusher, Outbox **outboxes)
+Actor *inline_lane_new(Crew *crew, Lane *lane)
 {
-    InlineLane *self = g_malloc0(sizeof(InlineLane) + lane->n_tasks * sizeof(InlineTask));
-    self->actor = (Actor){.model = model, .wake_at = model->now, .step = step, .free = free_lane};
-    self->lane = lane;
-    for (uint32_t i = 0; i < lane->n_tasks; i++) {
-        InlineTask *task = &self->tasks[i];
-        *task =
-            (InlineTask){.code = {lane->tasks[i], emit_anchored, emit_root, settle, NULL}, .model = model};
-        outbox_init(&task->outbox, lane->tasks[i], (CustomGrouper){0});
-        outboxes[lane->tasks[i]->id] = &task->outbox;
-        flusher_watch(flusher, lane->tasks[i]);
-    }
+    InlineLane *self = g_new(InlineLane, 1);
+    *self = (InlineLane){{crew->model, NULL, crew->model->now, step, free_plain}, crew, .lane = lane};
     return &self->actor;
+}
+
+InlineTask *inline_task_new(Crew *crew, Task *task)
+{
+    InlineTask *self = g_new(InlineTask, 1);
+    *self = (InlineTask){.code = {task, emit_anchored, emit_root, settle, NULL}, .model = crew->model};
+    task->keeps_thread = (crew->model->seed + task->component->index) % 3 == 0;
+    outbox_init(&self->outbox, task, (CustomGrouper){0});
+    flusher_watch(crew->flusher, task);
+    return self;
+}
+
+void inline_task_free(InlineTask *task)
+{
+    model_die(task->model, &task->code);
+    outbox_clear(&task->outbox);
+    g_free(task);
 }
 
 typedef struct {
     Actor actor;
     Flusher *flusher;
-    Outbox **outboxes;
+    InlineTask **tasks;
 } FlusherActor;
 
 static void flush_overdue(Actor *actor)
@@ -169,20 +192,16 @@ static void flush_overdue(Actor *actor)
         Task *task = flusher_next(self->flusher, model->now, &actor->wake_at);
         if (task == NULL)
             return;
-        outbox_flush(self->outboxes[task->id], true, model->now);
+        outbox_flush(&self->tasks[task->id]->outbox, true, model->now);
         model->tally->flushes_by_age++;
     }
 }
 
-static void free_flusher(Actor *actor)
-{
-    g_free(actor);
-}
-
-Actor *flusher_actor_new(Model *model, Flusher *flusher, Outbox **outboxes)
+Actor *flusher_actor_new(Crew *crew)
 {
     FlusherActor *self = g_new(FlusherActor, 1);
-    *self =
-        (FlusherActor){{model, &flusher->waker, model->now, flush_overdue, free_flusher}, flusher, outboxes};
+    *self = (FlusherActor){{crew->model, &crew->flusher->waker, crew->model->now, flush_overdue, free_plain},
+                           crew->flusher,
+                           crew->inline_tasks};
     return &self->actor;
 }

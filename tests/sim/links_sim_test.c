@@ -161,7 +161,8 @@ static void divide_executors(Spread *spread)
     for (unsigned i = 0; i < lanes->len; i++) {
         const Lane *lane = lanes->pdata[i];
         Worker *worker = &spread->workers[i < spread->n_workers ? i : pick(spread, spread->n_workers)];
-        g_array_append_vals(worker->executors, &(TaskRange){lane->tasks[0]->id, lane->n_tasks}, 1);
+        g_array_append_vals(worker->executors,
+                            &(TaskRange){lane->executor->shards[0]->id, lane->executor->n_shards}, 1);
     }
 }
 

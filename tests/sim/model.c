@@ -65,7 +65,8 @@ void model_init(Model *model, uint64_t seed, Tally *tally)
     for (uint32_t index = 0; index < count; index++) {
         g_autofree char *id = g_strdup_printf("c%u", index);
         uint32_t executors = 1 + pick(model, 2);
-        g_autofree char *own = g_strdup_printf("{\"topology.tasks\":%u}", executors + pick(model, 2));
+        g_autofree char *own =
+            g_strdup_printf("{\"topology.tasks\":%u}", executors + pick(model, index < spouts ? 2 : 5));
         Component *component = rig_add(&model->rig, id, index < spouts, (int)executors, own);
         topology_add_stream(component, "direct", LIST("key", "value"), true);
         if (index >= spouts)

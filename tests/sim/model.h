@@ -54,6 +54,7 @@ typedef struct {
 typedef struct {
     unsigned long acks, fails, time_outs, deaths, hangs, joins, overdrafts, flushes_by_age, cycles;
     unsigned long losses, kills, moves, merges, breaks, cuts;
+    unsigned long lanes_added, lanes_recalled, moves_in_a_turn, covered_turns, regroupings, fresh_starts;
 } Tally;
 
 typedef struct {

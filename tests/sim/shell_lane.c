@@ -6,10 +6,9 @@
 #define PIPE_BYTES 2000
 #define END "\nend\n"
 
-typedef struct {
+struct SimChild {
     Code code;
     Actor actor;
-    Lane *lane;
     Dialogue *dialogue;
     GString *input; /* its pipes */
     GString *output;
@@ -18,13 +17,18 @@ typedef struct {
     bool dead;
     Backoff backoff;
     Nanos start_at;
-} SimChild;
+};
 
 typedef struct {
     Actor actor;
     Lane *lane;
-    SimChild children[];
+    SimChild **children;
 } ShellLane;
+
+static SimChild *child_of(Actor *actor)
+{
+    return (SimChild *)(void *)((char *)actor - offsetof(SimChild, actor));
+}
 
 /* The child's side */
 
@@ -133,13 +137,13 @@ static void act(SimChild *child, const Value *message)
 
 static void step_child(Actor *actor)
 {
-    SimChild *child = (SimChild *)(void *)((char *)actor - offsetof(SimChild, actor));
+    SimChild *child = child_of(actor);
     Buffer packed = {0};
     const Value *message = child->hung || child->dead ? NULL : read_message(child, &packed);
     actor->wake_at = message != NULL ? actor->model->now + model_delay(actor->model) : NEVER;
     if (message != NULL) {
         act(child, message);
-        lane_wake(child->lane);
+        shard_wake(child->code.task);
     }
     buffer_clear(&packed);
 }
@@ -212,39 +216,58 @@ static void serve(SimChild *child, Nanos *deadline)
 static void step_lane(Actor *actor)
 {
     ShellLane *self = (ShellLane *)actor;
+    const Executor *executor = self->lane->executor;
+    bool holds_any = false;
     actor->wake_at = NEVER;
-    for (uint32_t i = 0; i < self->lane->n_tasks; i++)
-        serve(&self->children[i], &actor->wake_at);
+    for (uint32_t i = 0; i < executor->n_shards; i++) {
+        Task *task = executor->shards[i];
+        if (!lane_hold(self->lane, task))
+            continue;
+        holds_any = true;
+        if (shard_is_ready(&task->shard, actor->model->now)) {
+            Nanos due_at = NEVER;
+            shard_settle(&task->shard);
+            serve(self->children[task->id], &due_at);
+            task->shard.due_at = due_at;
+        }
+        actor->wake_at = MIN(actor->wake_at, task->shard.due_at);
+    }
+    if (!holds_any && lane_try_to_leave(self->lane))
+        actor->step = NULL;
 }
 
 static void free_lane(Actor *actor)
 {
-    ShellLane *self = (ShellLane *)actor;
-    for (SimChild *child = self->children; child < self->children + self->lane->n_tasks; child++) {
-        model_die(actor->model, &child->code);
-        dialogue_free(child->dialogue);
-        g_string_free(child->input, true);
-        g_string_free(child->output, true);
-    }
-    g_free(self);
+    g_free(actor);
 }
 
-void shell_lane_add(Model *model, Lane *lane, GPtrArray *actors)
+Actor *shell_lane_new(Crew *crew, Lane *lane)
 {
-    ShellLane *self = g_malloc0(sizeof(ShellLane) + lane->n_tasks * sizeof(SimChild));
-    self->actor = (Actor){model, &lane->waker, model->now, step_lane, free_lane};
-    self->lane = lane;
-    for (uint32_t i = 0; i < lane->n_tasks; i++) {
-        self->children[i] = (SimChild){
-            .code = {lane->tasks[i], emit_anchored, emit_root, settle, NULL},
-            .actor = {.model = model, .wake_at = NEVER, .step = step_child},
-            .lane = lane,
-            .dialogue = dialogue_new(lane->tasks[i], &model->rig.context, (CustomGrouper){0}),
-            .input = g_string_new(""),
-            .output = g_string_new(""),
-        };
-        g_ptr_array_add(actors, &self->children[i].actor);
-    }
-    /* After its children, which it frees. */
-    g_ptr_array_add(actors, &self->actor);
+    ShellLane *self = g_new(ShellLane, 1);
+    *self = (ShellLane){
+        {crew->model, &lane->waker, crew->model->now, step_lane, free_lane}, lane, crew->children};
+    return &self->actor;
+}
+
+static void free_child(Actor *actor)
+{
+    SimChild *child = child_of(actor);
+    model_die(actor->model, &child->code);
+    dialogue_free(child->dialogue);
+    g_string_free(child->input, true);
+    g_string_free(child->output, true);
+    g_free(child);
+}
+
+Actor *shell_child_new(Crew *crew, Task *task)
+{
+    SimChild *child = crew->children[task->id] = g_new(SimChild, 1);
+    *child = (SimChild){
+        .code = {task, emit_anchored, emit_root, settle, NULL},
+        .actor = {.model = crew->model, .wake_at = NEVER, .step = step_child, .free = free_child},
+        .dialogue = dialogue_new(task, &crew->model->rig.context, (CustomGrouper){0}),
+        .input = g_string_new(""),
+        .output = g_string_new(""),
+    };
+    return &child->actor;
 }

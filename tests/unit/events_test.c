@@ -79,7 +79,7 @@ START_TEST(system_bolts_hear_storms_streams_and_make_no_cycle)
     g_autoptr(GString) inputs = g_string_new("");
     for (const char *const *id = LIST(TOPOLOGY_EVENT_LOGGER, "__metrics_M#2"); *id != NULL; id++) {
         const Task *task = rig_task(&rig, *id, 0);
-        ck_assert(task->lane != NULL && task->tick_period == 0);
+        ck_assert(task->shard.home != NULL && task->tick_period == 0);
         for (unsigned i = 0; i < task->component->inputs->len; i++) {
             const Subscription *input = task->component->inputs->pdata[i];
             g_string_append_printf(inputs, "%s%s ", input->source->id, input->stream->id);

@@ -146,10 +146,10 @@ START_TEST(an_overdrawn_task_gets_no_input_and_its_ticks_coalesce)
     now += 5 * SECOND;
     ck_assert_int_eq(next_kind(task("b")), NO_WORK);
 
-    waker_take(&task("b")->lane->waker);
+    waker_take(&task("b")->shard.home->waker);
     ck_assert_int_eq(next_kind(task("c")), WORK_TICK);
     ck_assert_uint_eq(consume_all(task("c")), 101);
-    ck_assert(waker_take(&task("b")->lane->waker));
+    ck_assert(waker_take(&task("b")->shard.home->waker));
     ck_assert_int_eq(next_kind(task("b")), WORK_TICK);
     ck_assert_int_eq(next_kind(task("b")), WORK_TUPLES);
     ck_assert_int_eq(next_kind(task("b")), NO_WORK);
@@ -376,9 +376,9 @@ START_TEST(a_cycle_gates_its_entry_and_never_its_members)
     emit_and_flush(task("b"), 1000);
     emit_and_flush(task("c"), 1000);
     ck_assert_uint_eq(consume_all(task("b")), 1000);
-    waker_take(&task("b")->lane->waker);
+    waker_take(&task("b")->shard.home->waker);
     ck_assert_uint_eq(consume_all(task("c")), 1000);
-    ck_assert(waker_take(&task("b")->lane->waker));
+    ck_assert(waker_take(&task("b")->shard.home->waker));
     ck_assert_uint_eq(consume_all(task("b")), 10);
 }
 END_TEST

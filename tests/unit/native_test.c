@@ -199,10 +199,10 @@ START_TEST(a_timer_that_acks_is_awaited_to_its_end)
 
     guest_init(&guest, rig_task(&rig, "b", 0), &rig.context, &module, LIST("b"), (CustomGrouper){0});
     Nanos deadline = NEVER;
-    for (Work work; work_next(guest.task, clock_now(), &work, &deadline);)
-        guest_work(&guest, &work);
-    while (n_alarms == 0)
-        guest_ring(&guest, clock_now(), &deadline);
+    for (Work work; n_alarms == 0;) {
+        if (work_next(guest.task, clock_now(), &work, &deadline))
+            guest_work(&guest, &work);
+    }
     ck_assert(drain_is_complete(rig.engine));
     guest_close(&guest);
 }

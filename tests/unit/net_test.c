@@ -336,7 +336,7 @@ START_TEST(a_cycle_admits_nothing_while_it_is_full_in_another_worker)
     settle();
     ck_assert(!is_offered_tuples(gate));
 
-    waker_take(&gate->lane->waker);
+    waker_take(&gate->shard.home->waker);
     if (_i == 0) {
         channel_consume(far, batch, 1);
         ck_assert(waker_take(&far->border->waker));
@@ -346,7 +346,7 @@ START_TEST(a_cycle_admits_nothing_while_it_is_full_in_another_worker)
     } else {
         mesh_follow(workers[1].mesh, atlas_new(rig.topology, "id", make_layout(THREE_WORKERS), NODE, 1), now);
     }
-    ck_assert(waker_take(&gate->lane->waker) && is_offered_tuples(gate));
+    ck_assert(waker_take(&gate->shard.home->waker) && is_offered_tuples(gate));
     if (_i == 1) {
         settle();
         ck_assert(!is_offered_tuples(gate)); /* the next link tells it again */
@@ -581,8 +581,8 @@ static GArray *take_free_port(int *port)
 static void await_work(Task *task, WorkKind kind)
 {
     Work work;
-    for (lane_await(task->lane, clock_now(), &work); work.kind != kind;
-         lane_await(task->lane, clock_now(), &work))
+    for (lane_await(task->shard.home, clock_now(), &work); work.kind != kind;
+         lane_await(task->shard.home, clock_now(), &work))
         work_done(&work, 0, true, clock_now());
     work_done(&work, work.count, false, clock_now());
 }

@@ -83,7 +83,7 @@ static bool create_bridge(JvmHost *host, const HostContext *context, GError **er
     static const char *const signatures[METHOD_COUNT][2] = {
         [SHELL_COMMAND] = {"shellCommand", "(I)[B"},
         [LOAD] = {"load", "([Z)V"},
-        [START_LANE] = {"startLane", "(II)V"},
+        [START_LANE] = {"startLane", "(IIIIZ)V"},
         [CHOOSE_TASKS] = {"chooseTasks", "(II[B)[I"},
         [DIRECT] = {"direct", "([B)V"},
         [FINISH] = {"finish", "(J)V"},
@@ -155,6 +155,7 @@ bool jvm_host_load(JvmHost *host, const ShellCommand *commands, GError **error)
         Task *task = host->engine->tasks[id];
         if (task != NULL && !task->is_remote && commands[task->component->index].argv == NULL) {
             task->reads_kryo = true;
+            task->keeps_thread = !task->component->is_named_elastic;
             flusher_watch(host->flusher, task);
         }
     }
@@ -171,8 +172,10 @@ static bool jvm_host_serve(Host *base, Lane *lane, GError **error)
 {
     JvmHost *host = (JvmHost *)base;
     JNIEnv *env = host->env;
-    (*env)->CallVoidMethod(env, host->bridge, host->methods[START_LANE], (jint)lane->tasks[0]->id,
-                           (jint)lane->n_tasks);
+    const Executor *executor = lane->executor;
+    (*env)->CallVoidMethod(env, host->bridge, host->methods[START_LANE], natives_expect_lane(lane),
+                           (jint)executor->shards[0]->id, (jint)executor->n_shards, (jint)lane->number,
+                           (jboolean)!executor->shards[0]->keeps_thread);
     return check(env, "cannot start a thread for each executor (lower the parallelism, or raise `ulimit -u`)",
                  error);
 }

@@ -26,7 +26,12 @@ static struct {
     Flusher *flusher;
 } worker;
 
-/* What this thread's lane is doing. Its task is NULL before the first. */
+/* Lanes whose threads have yet to enter them, by ticket. */
+static GHashTable *expected_lanes;
+G_LOCK_DEFINE_STATIC(expected_lanes);
+
+/* This thread's lane, and what it is doing. That has no task before the first. */
+static _Thread_local Lane *own_lane;
 static _Thread_local Work current;
 
 static Task *task_with_id(jint id)
@@ -53,17 +58,45 @@ char *natives_from_java(JNIEnv *env, jbyteArray text)
 
 /* Taking work */
 
-static jint JNICALL next(JNIEnv *env, G_GNUC_UNUSED jclass class, jint first_task, jint used,
-                         jboolean ran_dry, jlongArray out)
+jint natives_expect_lane(Lane *lane)
+{
+    static uint32_t last_ticket;
+    G_LOCK(expected_lanes);
+    g_hash_table_insert(expected_lanes, GUINT_TO_POINTER(++last_ticket), lane);
+    G_UNLOCK(expected_lanes);
+    return (jint)last_ticket;
+}
+
+static void JNICALL enter(G_GNUC_UNUSED JNIEnv *env, G_GNUC_UNUSED jclass class, jint ticket)
+{
+    G_LOCK(expected_lanes);
+    g_hash_table_steal_extended(expected_lanes, GUINT_TO_POINTER((uint32_t)ticket), NULL, (void **)&own_lane);
+    G_UNLOCK(expected_lanes);
+    g_assert(own_lane != NULL);
+    lane_enter(own_lane);
+}
+
+static jboolean JNICALL claim(G_GNUC_UNUSED JNIEnv *env, G_GNUC_UNUSED jclass class, jint id)
+{
+    Task *task = task_with_id(id);
+    Lane *keeper = atomic_load(&task->shard.keeper);
+    return shard_claim(task, own_lane != NULL ? own_lane
+                             : keeper != NULL ? keeper
+                                              : atomic_load(&task->shard.home));
+}
+
+static jint JNICALL next(JNIEnv *env, G_GNUC_UNUSED jclass class, jint used, jboolean ran_dry, jlongArray out)
 {
     Work *work = &current;
     Nanos now = clock_now();
     if (work->task != NULL)
         work_done(work, (uint32_t)used, ran_dry, now);
-    lane_await(task_with_id(first_task)->lane, now, work);
+    lane_await(own_lane, now, work);
 
-    WorkHeader header = {
-        .task = work->task->id, .count = work->count, .room = work->room, .aged = work->aged};
+    WorkHeader header = {.task = work->task != NULL ? work->task->id : 0,
+                         .count = work->count,
+                         .room = work->room,
+                         .aged = work->aged};
     if (work->kind == WORK_TUPLES) {
         header.source = work->batch->source;
         header.channel = work->batch->channel;
@@ -200,7 +233,7 @@ static void JNICALL request_errand(G_GNUC_UNUSED JNIEnv *env, G_GNUC_UNUSED jcla
 /* The start of the array that `figures` fills; the task's meters follow. Engine.java names the same places.
  */
 typedef struct {
-    jlong first_of_lane;
+    jlong first_of_executor;
     jlong queued;
     jlong capacity;
     jlong errors;
@@ -210,7 +243,7 @@ typedef struct {
 static void JNICALL figures(JNIEnv *env, G_GNUC_UNUSED jclass class, jint id, jlongArray out)
 {
     Task *task = task_with_id(id);
-    FiguresHeader header = {.first_of_lane = task->lane->tasks[0]->id,
+    FiguresHeader header = {.first_of_executor = task_executor(task)->shards[0]->id,
                             .queued = (jlong)task_queued(task),
                             .capacity = (jlong)task->capacity,
                             .errors = atomic_load(&task->errors)};
@@ -274,7 +307,9 @@ static void JNICALL abort_worker(JNIEnv *env, G_GNUC_UNUSED jclass class, jint i
 bool natives_register(JNIEnv *env, const HostContext *context, Engine *engine, Flusher *flusher)
 {
     static const JNINativeMethod methods[] = {
-        {"next", "(IIZ[J)I", (void *)next},
+        {"enter", "(I)V", (void *)enter},
+        {"claim", "(I)Z", (void *)claim},
+        {"next", "(IZ[J)I", (void *)next},
         {"values", "()[B", (void *)current_values},
         {"anchors", "(I)[J", (void *)anchors},
         {"publish", "(II[JI[JI[BIZZ)I", (void *)publish},
@@ -292,6 +327,7 @@ bool natives_register(JNIEnv *env, const HostContext *context, Engine *engine, F
         {"report", "(I[B)V", (void *)report},
         {"abortWorker", "(I[B)V", (void *)abort_worker},
     };
+    expected_lanes = g_hash_table_new(NULL, NULL);
     worker.context = context;
     worker.engine = engine;
     worker.flusher = flusher;

@@ -12,6 +12,9 @@
  * Java exception pending. */
 bool natives_register(JNIEnv *env, const HostContext *context, Engine *engine, Flusher *flusher);
 
+/* The main thread. Returns the ticket with which a new Java thread enters the lane. */
+jint natives_expect_lane(Lane *lane);
+
 /* Bytes and text cross as byte arrays, because JNI's own strings are not quite UTF-8. The first returns NULL
  * with an exception pending if the heap is full. The caller frees the result of the second. */
 jbyteArray natives_to_java(JNIEnv *env, const void *bytes, size_t size);

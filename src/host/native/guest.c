@@ -29,7 +29,6 @@ void guest_init(Guest *guest, Task *task, const HostContext *context, const bora
         .trace = trace_new(task, context->conf),
         .counts_acks = task->engine->topology->has_ackers,
         .warnings = {.burst = WARNINGS_PER_SECOND, .period = SECOND},
-        .alarm_at = NEVER,
         .awaited_fd = -1,
     };
     for (unsigned i = 0, place = 0; i < component->streams->len; i++) {
@@ -147,20 +146,8 @@ static void pause_guest(Guest *guest)
     int64_t delay_ms = guest->driver->pause(guest->inner);
     atomic_store_explicit(&guest->task->is_entrusted, false, memory_order_release);
     guest->now = clock_now();
-    guest->alarm_at = delay_ms >= 0 ? guest->now + MIN(delay_ms, LONGEST_ALARM_MS) * MILLISECOND : NEVER;
-}
-
-void guest_ring(Guest *guest, Nanos now, Nanos *deadline)
-{
-    if (guest->alarm_at == NEVER || atomic_load(&guest->task->overdrawn) > 0)
-        return;
-    if (guest->alarm_at <= now) {
-        crash_suspect(guest->task);
-        set_pace(guest, true);
-        pause_guest(guest);
-        crash_suspect(NULL);
-    }
-    *deadline = MIN(*deadline, guest->alarm_at);
+    work_set_alarm(guest->task,
+                   delay_ms >= 0 ? guest->now + MIN(delay_ms, LONGEST_ALARM_MS) * MILLISECOND : NEVER);
 }
 
 /* Spouts */
@@ -168,7 +155,7 @@ void guest_ring(Guest *guest, Nanos now, Nanos *deadline)
 /* Returns how many calls emitted. */
 static uint32_t poll_spout(Guest *guest, const Work *work, Rest *rest, bool *ran_dry)
 {
-    guest->awaited_fd = -1;
+    atomic_store_explicit(&guest->awaited_fd, -1, memory_order_relaxed);
     guest->n_births = 0;
     uint32_t used = 0;
     do {
@@ -213,6 +200,12 @@ static void take_rest(Guest *guest, Rest rest)
     }
 }
 
+void guest_end_wait(Guest *guest, int fd)
+{
+    if (atomic_compare_exchange_strong(&guest->awaited_fd, &fd, -1))
+        task_request_errand(guest->task);
+}
+
 /* Both */
 
 Nanos guest_work(Guest *guest, const Work *work)
@@ -224,7 +217,7 @@ Nanos guest_work(Guest *guest, const Work *work)
     }
     crash_suspect(guest->task);
     set_pace(guest, atomic_load_explicit(&guest->task->turn, memory_order_relaxed) < SLOW_TURN ||
-                        work->kind == WORK_TICK);
+                        work->kind == WORK_TICK || work->kind == WORK_ALARM);
     uint32_t used = 0;
     bool ran_dry = false;
     Rest rest = {.kind = REST_NONE};
@@ -238,6 +231,8 @@ Nanos guest_work(Guest *guest, const Work *work)
         used = poll_spout(guest, work, &rest, &ran_dry);
     else if (work->kind == WORK_OUTCOMES)
         used = tell_outcomes(guest, work);
+    else if (work->kind == WORK_ERRAND)
+        rest = (Rest){REST_WAIT, -1, 0};
     else if (work->kind == WORK_ACTIVATE || work->kind == WORK_DEACTIVATE)
         guest->driver->set_active(guest->inner, work->kind == WORK_ACTIVATE);
     if (guest->inner != NULL)

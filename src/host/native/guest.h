@@ -1,5 +1,5 @@
 /* One task of a C component inside the worker: turns the engine's work into calls of its library's driver,
- * and what that answers into tuples and notes. Its lane's thread makes every call but guest_flush_overdue. */
+ * and what that answers into tuples and notes. The lane that has claimed it makes the calls. */
 #pragma once
 
 #include "base/biased_lock.h"
@@ -51,24 +51,23 @@ typedef struct {
     uint32_t n_prompt_acks; /* of inputs that were not held; the turn counts them */
     Ledger held;
     Buffer parents; /* scratch */
-    Nanos alarm_at; /* of its next timer */
 
     Buffer ids;         /* of a spout's trees, as uint64_t, at the places that the tracker knows them by */
     Buffer free_places; /* uint32_t */
     uint32_t n_emits;
     uint32_t n_births;
-    int awaited_fd; /* or -1 */
+    atomic_int awaited_fd; /* or -1 */
 } Guest;
 
 /* Borrows its arguments. See handshake.h for who may call. */
 void guest_init(Guest *guest, Task *task, const HostContext *context, const bora_module *module,
                 const char *const *words, CustomGrouper custom);
 
-/* Does any work but WORK_STOP, and reports it done. Returns the time. */
+/* Does any work of its task, and reports it done. Returns the time. */
 Nanos guest_work(Guest *guest, const Work *work);
 
-/* Fires the timers that are due, if the task may emit. Lowers *deadline to the next. */
-void guest_ring(Guest *guest, Nanos now, Nanos *deadline);
+/* Any thread: the descriptor that a spout waited for is ready. */
+void guest_end_wait(Guest *guest, int fd);
 
 void guest_close(Guest *guest);
 

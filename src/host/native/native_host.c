@@ -16,15 +16,15 @@ struct NativeHost {
     CustomGrouper java; /* its `choose` is NULL without a JVM */
     Guest **guests;     /* by task */
     Flusher *flusher;
-    bool is_flushing;
-    Buffer threads; /* the lanes' pthread_t */
+    Buffer flushing; /* the flusher's pthread_t, once it has started */
+    Buffer threads;  /* the lanes' pthread_t */
 };
 
 typedef struct {
     Lane *lane;
-    Guest **guests; /* of its tasks */
+    Guest **guests; /* by task */
     Nanos looked_at;
-    struct pollfd watches[]; /* the waker's, and one for each task */
+    struct pollfd watches[]; /* the waker's, and one for each of a spout's shards */
 } NativeLane;
 
 /* The JVM makes and handles faults of its own, which are no crash. */
@@ -43,41 +43,40 @@ static bool choose_in_java(void *context, const Task *task, uint32_t route, cons
 /* Sleeps until `deadline`, a wake-up, or a descriptor that a spout waits for. With 0 it only looks. */
 static void await(NativeLane *self, Nanos deadline)
 {
-    uint32_t n_tasks = self->lane->n_tasks;
+    const Executor *executor = self->lane->executor;
+    uint32_t n_spouts = executor_component(executor)->is_spout ? executor->n_shards : 0;
     bool watches_any = false;
-    for (uint32_t i = 0; i < n_tasks; i++) {
-        self->watches[1 + i] = (struct pollfd){.fd = self->guests[i]->awaited_fd, .events = POLLIN};
-        watches_any |= self->guests[i]->awaited_fd >= 0;
+    for (uint32_t i = 0; i < n_spouts; i++) {
+        int fd = atomic_load(&self->guests[executor->shards[i]->id]->awaited_fd);
+        self->watches[1 + i] = (struct pollfd){.fd = fd, .events = POLLIN};
+        watches_any |= fd >= 0;
     }
     if (watches_any || deadline != 0)
-        waker_sleep(&self->lane->waker, deadline, self->watches, watches_any ? 1 + n_tasks : 1);
-    for (uint32_t i = 0; watches_any && i < n_tasks; i++) {
-        if (self->watches[1 + i].revents != 0) {
-            self->guests[i]->awaited_fd = -1;
-            work_rest(self->lane->tasks[i], 0);
-        }
+        waker_sleep(&self->lane->waker, deadline, self->watches, watches_any ? 1 + n_spouts : 1);
+    for (uint32_t i = 0; watches_any && i < n_spouts; i++) {
+        if (self->watches[1 + i].revents != 0)
+            guest_end_wait(self->guests[executor->shards[i]->id], self->watches[1 + i].fd);
     }
 }
 
-static void serve_lane(NativeLane *self)
+/* Returns false if the lane has been retired. */
+static bool serve_lane(NativeLane *self)
 {
     Lane *lane = self->lane;
     for (Nanos now = clock_now();;) {
         Nanos deadline = NEVER;
-        for (uint32_t i = 0; i < lane->n_tasks; i++)
-            guest_ring(self->guests[i], now, &deadline);
         Work work;
         if (!lane_next(lane, now, &work, &deadline)) {
             await(self, deadline);
             now = self->looked_at = clock_now();
             continue;
         }
-        if (work.kind == WORK_STOP)
-            return;
-        Guest *guest = self->guests[work.task->id - lane->tasks[0]->id];
+        if (work.task == NULL)
+            return work.kind == WORK_STOP;
+        Guest *guest = self->guests[work.task->id];
         now = guest_work(guest, &work);
         if (work.kind == WORK_START && guest->inner == NULL)
-            return;
+            return true;
         /* A lane that is never idle must still notice its descriptors. */
         if (now - self->looked_at > FLOW_LATENCY) {
             await(self, 0);
@@ -86,16 +85,22 @@ static void serve_lane(NativeLane *self)
     }
 }
 
+static void close_guests(const NativeLane *self)
+{
+    const Executor *executor = self->lane->executor;
+    for (uint32_t i = 0; i < executor->n_shards; i++) {
+        if (shard_claim(executor->shards[i], self->lane))
+            guest_close(self->guests[executor->shards[i]->id]);
+    }
+}
+
 static void *run_lane(void *argument)
 {
     g_autofree NativeLane *self = argument;
-    char name[16];
-    g_strlcpy(name, self->guests[0]->name, sizeof name);
-    pthread_setname_np(pthread_self(), name);
+    host_enter_lane(self->lane);
     void *stack = crash_enter_thread();
-    serve_lane(self);
-    for (uint32_t i = 0; i < self->lane->n_tasks; i++)
-        guest_close(self->guests[i]);
+    if (serve_lane(self))
+        close_guests(self);
     crash_leave_thread(stack);
     return NULL;
 }
@@ -112,23 +117,17 @@ static void *run_flusher(void *argument)
 static bool native_host_serve(Host *base, Lane *lane, GError **error)
 {
     NativeHost *host = (NativeHost *)base;
-    pthread_t thread;
-    int failure = host->is_flushing ? 0 : pthread_create(&thread, NULL, run_flusher, host);
-    host->is_flushing = true;
-
-    NativeLane *self = g_malloc0(sizeof *self + (1 + lane->n_tasks) * sizeof(struct pollfd));
+    const Component *component = lane_component(lane);
+    if (host->flushing.length == 0 &&
+        !host_start_thread(&host->flushing, component, run_flusher, host, error))
+        return false;
+    NativeLane *self = g_malloc0(sizeof *self + (1 + lane->executor->n_shards) * sizeof(struct pollfd));
     self->lane = lane;
-    self->guests = host->guests + lane->tasks[0]->id;
-    if (failure == 0)
-        failure = pthread_create(&thread, NULL, run_lane, self);
-    if (failure != 0) {
-        g_free(self);
-        return error_set(error, ERROR_SYSTEM,
-                         "cannot start a thread for \"%s\": %s (lower its parallelism, or raise `ulimit -u`)",
-                         lane_component(lane)->id, g_strerror(failure));
-    }
-    *BUFFER_PUSH(&host->threads, pthread_t) = thread;
-    return true;
+    self->guests = host->guests;
+    if (host_start_thread(&host->threads, component, run_lane, self, error))
+        return true;
+    g_free(self);
+    return false;
 }
 
 static void native_host_finish(Host *base, Nanos deadline)

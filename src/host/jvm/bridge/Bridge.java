@@ -34,6 +34,7 @@ final class Bridge {
     private final Outbox[] outboxes;
     private final EventLog[] eventLogs;
     private final Object[] instances;
+    private final HostedTask[] tasks;
     private Map<String, Double> eventPercents;
     private final List<Lane> lanes = new ArrayList<>();
     private final CountDownLatch finished = new CountDownLatch(1);
@@ -53,6 +54,7 @@ final class Bridge {
         eventLogs = new EventLog[routers.length];
         eventPercents = directives.eventPercents;
         instances = new Object[routers.length];
+        tasks = new HostedTask[routers.length];
         contexts.blobVersions.putAll(directives.blobVersions);
         credentials = Faults.require("a plug-in of " + Config.TOPOLOGY_AUTO_CREDENTIALS,
                 () -> new Credentials(plan.conf, directives.credentials));
@@ -146,27 +148,34 @@ final class Bridge {
     }
 
     private RuntimeException blame(Plan.Component component, Throwable cause) {
-        List<Integer> tasks = plan.localTasks(component);
-        Faults.fatal(tasks.isEmpty() ? component.firstTask : tasks.get(0), cause);
+        List<Integer> local = plan.localTasks(component);
+        Faults.fatal(local.isEmpty() ? component.firstTask : local.get(0), cause);
         return new IllegalStateException("\"" + component.id + "\" failed with " + cause);
     }
 
-    void startLane(int firstTask, int count) {
+    /** The tasks of an elastic executor run on any of its lanes, so they share nothing. */
+    void startLane(int ticket, int firstTask, int count, int number, boolean isElastic) {
         Plan.Component component = plan.componentOfTask[firstTask];
+        for (int id = firstTask; id < firstTask + count && tasks[id] == null; id += isElastic ? 1 : count) {
+            hostTasks(component, id, isElastic ? 1 : count);
+        }
+        Lane lane = new Lane(component.id, new Lane.Seat(ticket, firstTask, count, number), tasks,
+                credentials, new Turn(plan.conf, contexts.worker));
+        lane.start();
+        lanes.removeIf(each -> !each.isAlive());
+        lanes.add(lane);
+    }
+
+    private void hostTasks(Plan.Component component, int firstTask, int count) {
         Map<String, Object> conf = plan.confOf(component);
         Map<String, Object> executorData = new HashMap<>();
-        HostedTask[] tasks = new HostedTask[count];
-        for (int i = 0; i < count; i++) {
-            int id = firstTask + i;
+        for (int id = firstTask; id < firstTask + count; id++) {
             HostedTask.Setting setting = new HostedTask.Setting(
                     id, plan, contexts, conf, executorData, outboxes, eventLogs[id], credentials);
-            tasks[i] = code.topology.get_spouts().containsKey(component.id)
+            tasks[id] = code.topology.get_spouts().containsKey(component.id)
                     ? new SpoutTask(setting, TridentGuards.guard(component.id, (ISpout) instances[id]))
                     : new BoltTask(setting, TridentGuards.guard(component.id, (IBolt) instances[id]));
         }
-        Lane lane = new Lane(component.id, tasks, credentials, new Turn(plan.conf, contexts.worker));
-        lanes.add(lane);
-        lane.start();
     }
 
     /** Runs a custom grouping for a task of another host, on that task's lane. */

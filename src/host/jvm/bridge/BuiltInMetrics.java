@@ -79,8 +79,8 @@ final class BuiltInMetrics {
     }
 
     /** The first task of its executor. */
-    int firstOfLane() {
-        return (int) figures[Engine.FIRST_OF_LANE];
+    int firstOfExecutor() {
+        return (int) figures[Engine.FIRST_OF_EXECUTOR];
     }
 
     /** As of the last refresh. */

@@ -23,6 +23,8 @@ final class Engine {
     static final int WORK_DEACTIVATE = 7;
     static final int WORK_STOP = 8;
     static final int WORK_ERRAND = 9;
+    static final int WORK_CLOSE = 10;
+    static final int WORK_LEAVE = 11;
 
     /** Places in the array that {@link #next} fills. */
     static final int TASK = 0;
@@ -61,7 +63,7 @@ final class Engine {
     static final int COUNT_KINDS = 8;
 
     /** Places in the array that {@link #figures} fills. */
-    static final int FIRST_OF_LANE = 0;
+    static final int FIRST_OF_EXECUTOR = 0;
     static final int QUEUED = 1;
     static final int CAPACITY = 2;
     static final int ERRORS = 3;
@@ -85,8 +87,14 @@ final class Engine {
 
     private Engine() {}
 
+    /** Makes this thread the one that serves a lane. */
+    static native void enter(int ticket);
+
+    /** For cleaning up: keeps every lane from the task for good. Returns false if one has it already. */
+    static native boolean claim(int task);
+
     /** Reports on the lane's last work, sleeps until it has more, and returns its kind. */
-    static native int next(int firstTask, int used, boolean ranDry, long[] work);
+    static native int next(int used, boolean ranDry, long[] work);
 
     /** The values of this thread's current tuples, unless they came from Java in this worker. */
     static native byte[] values();

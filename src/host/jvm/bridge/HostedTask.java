@@ -11,7 +11,9 @@ import org.apache.storm.task.TopologyContext;
 
 /** What a Java spout's and a Java bolt's task have in common. Its lane calls serve. */
 abstract class HostedTask {
-    /** What a task is made from. An executor's tasks share their conf and executorData, as on Storm. */
+    /**
+     * What a task is made from. Tasks that share one thread share their conf and executorData, as on Storm.
+     */
     record Setting(int id, Plan plan, Contexts contexts, Map<String, Object> conf,
             Map<String, Object> executorData, Outbox[] outboxes, EventLog events, Credentials credentials) {}
 
@@ -23,6 +25,7 @@ abstract class HostedTask {
     final boolean hasAckers;
 
     private final AtomicBoolean opened = new AtomicBoolean();
+    private final AtomicBoolean stopped = new AtomicBoolean();
     private final Object component;
     /** Null in a topology without event loggers. */
     private final EventLog events;
@@ -85,7 +88,11 @@ abstract class HostedTask {
         Engine.requestErrand(id);
     }
 
+    /** Does nothing but the first time. */
     final void stop() {
+        if (stopped.getAndSet(true)) {
+            return;
+        }
         observers.cleanUp();
         if (opened.get()) {
             close();

@@ -1,93 +1,123 @@
 package bora.bridge;
 
-/** An executor's thread. It pulls work from the engine a turn at a time, and runs all its tasks' code. */
+/** One thread of an executor. It pulls work from the engine a turn at a time, and runs its tasks' code. */
 final class Lane extends Thread {
+    /** Which lane of which executor: its tasks are {@code count} from {@code firstTask}. */
+    record Seat(int ticket, int firstTask, int count, int number) {
+        String name(String component) {
+            return component + ":" + firstTask + (count > 1 ? "-" + (firstTask + count - 1) : "")
+                    + (number > 0 ? "#" + (number + 1) : "");
+        }
+    }
+
+    private final Seat seat;
+    /** All the worker's, by id. The engine says which this lane may use. */
     private final HostedTask[] tasks;
-    private final int firstTask;
     private final Credentials credentials;
     private final Turn turn;
     private volatile boolean stopping;
-    /** Guarded by {@code tasks}. */
+    /** Guarded by {@code seat}. */
     private boolean cleanupBegun;
 
-    Lane(String component, HostedTask[] tasks, Credentials credentials, Turn turn) {
-        super(component + ":" + tasks[0].id + (tasks.length > 1 ? "-" + tasks[tasks.length - 1].id : ""));
+    Lane(String component, Seat seat, HostedTask[] tasks, Credentials credentials, Turn turn) {
+        super(seat.name(component));
+        this.seat = seat;
         this.tasks = tasks;
         this.credentials = credentials;
         this.turn = turn;
-        firstTask = tasks[0].id;
     }
 
     @Override
     public void run() {
-        Owner.set(firstTask);
+        Engine.enter(seat.ticket);
+        Owner.set(seat.firstTask);
         credentials.runAsSubject(this::serveAll);
     }
 
-    /** For the lane's own thread. 0 before the first turn and after the last. */
+    /** 0 before the first turn and after the last. */
     int servedTask() {
         return turn.get(Engine.TASK);
     }
 
     private void serveAll() {
+        int kind = Engine.WORK_START;
         try {
-            while (serve()) {
+            while (kind != Engine.WORK_STOP && kind != Engine.WORK_LEAVE) {
                 // The turn is a method of its own so that it is compiled whole, not entered mid-loop.
+                kind = serve();
             }
         } catch (Throwable error) {
             if (!stopping) {
                 Faults.fatal(Owner.current(), error);
             }
         }
-        turn.work[Engine.TASK] = 0;
-        cleanUp();
+        if (kind == Engine.WORK_LEAVE) {
+            beginCleanup();
+        } else {
+            cleanUp();
+        }
     }
 
-    /** Returns false once the engine has stopped. */
-    private boolean serve() {
-        int kind = Engine.next(firstTask, turn.used, turn.ranDry, turn.work);
-        if (kind == Engine.WORK_STOP) {
-            return false;
-        }
+    /** Returns the kind of work that it was. */
+    private int serve() {
+        int kind = Engine.next(turn.used, turn.ranDry, turn.work);
         turn.used = 0;
         turn.ranDry = false;
-        tasks[(int) turn.work[Engine.TASK] - firstTask].serve(kind, turn);
-        return true;
+        if (servedTask() != 0) {
+            tasks[servedTask()].serve(kind, turn);
+        }
+        return kind;
     }
 
     /** The engine has stopped: asks the lane to come back to it soon. */
     void endTurn() {
         stopping = true;
-        for (HostedTask task : tasks) {
-            task.outbox.endTurn();
+        for (int id = seat.firstTask; id < seat.firstTask + seat.count; id++) {
+            tasks[id].outbox.endTurn();
         }
     }
 
     /** Interrupts user code, but never cleanup, which may have to wait for a last write. */
     void interruptWork() {
-        synchronized (tasks) {
+        synchronized (seat) {
             if (!cleanupBegun) {
                 interrupt();
             }
         }
     }
 
-    /** Does nothing but the first time. Any thread may call. */
-    void cleanUp() {
-        synchronized (tasks) {
-            if (cleanupBegun) {
-                return;
-            }
+    /** Returns true only the first time. */
+    private boolean beginCleanup() {
+        synchronized (seat) {
+            boolean isFirst = !cleanupBegun;
             cleanupBegun = true;
-            Thread.interrupted();
+            return isFirst;
         }
-        for (HostedTask task : tasks) {
-            try {
-                Owner.set(task.id);
-                task.stop();
-            } catch (Throwable error) {
-                Faults.report(task.id, error);
+    }
+
+    /** Cleans up the task that it is in, and those that no lane is in. Any thread may call. */
+    void cleanUp() {
+        if (!beginCleanup()) {
+            return;
+        }
+        Thread.interrupted();
+        int held = servedTask();
+        if (currentThread() == this) {
+            turn.work[Engine.TASK] = 0;
+        }
+        for (int id = seat.firstTask; id < seat.firstTask + seat.count; id++) {
+            if (id == held || Engine.claim(id)) {
+                Owner.set(id);
+                stop(tasks[id]);
             }
+        }
+    }
+
+    private static void stop(HostedTask task) {
+        try {
+            task.stop();
+        } catch (Throwable error) {
+            Faults.report(task.id, error);
         }
     }
 }

@@ -177,12 +177,12 @@ final class Metrics {
 
     private void refresh() {
         long uptime = System.nanoTime() - started;
-        Map<Integer, Long> busyByLane = new HashMap<>();
+        Map<Integer, Long> busyByExecutor = new HashMap<>();
         for (BuiltInMetrics task : builtIns.values()) {
             task.refresh(uptime);
-            busyByLane.merge(task.firstOfLane(), task.busyNanos(), Long::sum);
+            busyByExecutor.merge(task.firstOfExecutor(), task.busyNanos(), Long::sum);
         }
-        busyByLane.forEach((first, busy) -> builtIns.get(first).showCapacity(busy, uptime));
+        busyByExecutor.forEach((first, busy) -> builtIns.get(first).showCapacity(busy, uptime));
         posts.values().forEach(MetricsPost::flush);
     }
 
