@@ -6,6 +6,7 @@ libcore_a_SOURCES += \
 	src/base/clock.h \
 	src/base/conf.c src/base/conf.h \
 	src/base/elf.c src/base/elf.h \
+	src/base/cores.c src/base/cores.h \
 	src/base/error.c src/base/error.h \
 	src/base/files.c src/base/files.h \
 	src/base/gist.c src/base/gist.h \

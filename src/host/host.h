@@ -23,7 +23,8 @@ typedef struct {
 /* The worker owns this and all that it points to, for as long as any host lives. */
 typedef struct {
     const Topology *topology;
-    json_object *conf; /* the topology's whole configuration */
+    json_object *conf;     /* the topology's whole configuration */
+    json_object *settings; /* the supervisor's */
     const char *topology_id;
     const char *code_file;     /* stormcode.ser: the user's StormTopology, as gzipped Thrift */
     const char *resources_dir; /* the jar's resources/, unpacked; it always exists */
@@ -41,9 +42,15 @@ typedef struct {
     /* Called at most once, before any lane starts. The worker owns the result. */
     const JvmLaunch *(*jvm_launch)(void *worker, GError **error);
 
-    /* Any thread may call these two, and they do not block. The host has already logged the message. */
+    /* For the governor, on the main thread: see uplink_petition. */
+    bool (*petition)(void *worker, json_object *body);
 
-    /* An error for the topology's owner to see. `component` is NULL if no component is to blame. */
+    /* Any thread may call the rest, and they do not block. */
+
+    /* Has the main thread call runtime_govern soon. */
+    void (*wake_worker)(void *worker);
+    /* An error for the topology's owner to see, which the host has logged. `component` is NULL if no
+     * component is to blame. */
     void (*report_error)(void *worker, const char *component, const char *message);
     /* The worker cannot go on: it should stop its runtime and exit with a failure. The first cause counts. */
     void (*abort_worker)(void *worker, const char *component, const char *cause);

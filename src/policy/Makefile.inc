@@ -1,9 +1,13 @@
 libcore_a_SOURCES += $(policy_files)
 policy_files = \
+	src/policy/balance.c src/policy/balance.h \
 	src/policy/draft.c src/policy/draft.h \
+	src/policy/estimate.c src/policy/estimate.h \
+	src/policy/grants.c src/policy/grants.h \
 	src/policy/liveness.c src/policy/liveness.h \
 	src/policy/placement.c src/policy/placement.h \
 	src/policy/pool.c src/policy/pool.h \
+	src/policy/queueing.c src/policy/queueing.h \
 	src/policy/shape.c src/policy/shape.h \
 	src/policy/spread.c src/policy/spread.h \
 	src/policy/zookeeper_need.c src/policy/zookeeper_need.h

@@ -19,6 +19,7 @@ libcore_a_SOURCES += \
 	src/supervisor/recovery.c src/supervisor/recovery.h \
 	src/supervisor/resources.c src/supervisor/resources.h \
 	src/supervisor/roster.c src/supervisor/roster.h \
+	src/supervisor/scheduler.c src/supervisor/scheduler.h \
 	src/supervisor/slot.c src/supervisor/slot.h src/supervisor/slot_timer.h \
 	src/supervisor/statistics.c src/supervisor/statistics.h \
 	src/supervisor/supervisor.c src/supervisor/supervisor.h \

@@ -5,6 +5,7 @@
 #include "supervisor/container.h"
 #include "supervisor/keeper.h"
 #include "supervisor/roster.h"
+#include "supervisor/scheduler.h"
 
 typedef struct Tenant Tenant;
 
@@ -13,6 +14,7 @@ typedef struct {
     Upstream upstream;
     Roster *roster;
     Keeper *keeper;
+    Scheduler *scheduler;
     char *dist_dir; /* holds each topology's code directory */
 
     void (*on_worker_ended)(void *owner);

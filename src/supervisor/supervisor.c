@@ -217,6 +217,7 @@ Supervisor *supervisor_open(const Settings *settings, const Upstream *upstream, 
         .node.hostname = g_strdup(conf_string(settings->conf, "storm.local.hostname", g_get_host_name())),
         .upstream = *upstream,
         .roster = roster_new(),
+        .scheduler = scheduler_new(settings->conf),
         .dist_dir = g_build_filename(settings->local_dir, "supervisor", "stormdist", NULL),
         .on_worker_ended = on_worker_ended,
         .on_finished = on_tenant_finished,
@@ -270,6 +271,7 @@ static void supervisor_free(Supervisor *supervisor)
     g_hash_table_unref(supervisor->depots);
     g_hash_table_unref(supervisor->assignments);
     keeper_free(premises->keeper);
+    scheduler_free(premises->scheduler);
     roster_free(premises->roster);
     g_free(premises->dist_dir);
     g_free(premises->node.id);

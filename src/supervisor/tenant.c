@@ -177,6 +177,18 @@ static void on_orders(void *pointer, bool active, json_object *directives)
     tenant->slot.lacks_orders = false;
 }
 
+static void on_claims(void *pointer, json_object *body)
+{
+    const Tenant *tenant = pointer;
+    scheduler_hear(tenant->premises->scheduler, tenant->watch, tenant->topology_id, body);
+}
+
+static void stop_watching(Tenant *tenant)
+{
+    scheduler_forget(tenant->premises->scheduler, tenant->watch);
+    g_clear_pointer(&tenant->watch, watch_free);
+}
+
 static char *describe_work(const Tenant *tenant)
 {
     const Topology *graph = tenant->depot->stock.graph;
@@ -191,7 +203,7 @@ static void on_exited(void *pointer, const char *how)
     if (tenant->slot.lacks_orders && !tenant->slot.unassigned)
         log_warn(SOURCE, "%s: slot %d waits for a master, since its worker never handed back its orders",
                  tenant->topology_id, tenant->port);
-    g_clear_pointer(&tenant->watch, watch_free);
+    stop_watching(tenant);
     g_clear_pointer(&tenant->container, container_free);
     g_clear_pointer(&tenant->share, json_object_put);
     tenant->premises->on_worker_ended(tenant->premises->owner);
@@ -208,7 +220,7 @@ static void enrol(const Tenant *tenant)
 
 static void take_container(Tenant *tenant, Container *container, const char *verb)
 {
-    static const WatchEvents events = {on_heartbeat, on_error, on_fatal, on_orders, on_exited};
+    static const WatchEvents events = {on_heartbeat, on_error, on_fatal, on_orders, on_claims, on_exited};
     log_info(SOURCE, "%s: %s a worker on slot %d, pid %d", tenant->topology_id, verb, tenant->port,
              container->pid);
     tenant->container = container;
@@ -395,7 +407,7 @@ Tenant *tenant_adopt(const Premises *premises, Depot *depot, const Manifest *man
 void tenant_free(Tenant *tenant)
 {
     g_clear_handle_id(&tenant->timer, g_source_remove);
-    g_clear_pointer(&tenant->watch, watch_free);
+    stop_watching(tenant);
     g_clear_pointer(&tenant->container, container_release);
     keeper_leave(tenant->premises->keeper, &tenant->keeper_client);
     depot_leave(tenant->depot, &tenant->customer);

@@ -25,6 +25,8 @@ static void on_message(void *pointer, const Message *message)
         watch->was_active = true;
     else if (message->type == MESSAGE_DIRECTIVES)
         watch->events->orders(watch->owner, watch->was_active, message->directives);
+    else if (message->type == MESSAGE_CLAIMS)
+        watch->events->claims(watch->owner, message->body);
     if (message->number <= watch->last_number)
         return;
     watch->last_number = message->number;

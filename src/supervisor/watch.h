@@ -10,6 +10,7 @@ typedef struct {
     void (*fatal)(void *owner, const char *component, const char *cause);
     /* From a worker that has just been adopted: what it was last told. */
     void (*orders)(void *owner, bool active, json_object *directives);
+    void (*claims)(void *owner, json_object *body);
     /* The last, and the one in which to free the watch. `how` goes on from "the worker". */
     void (*exited)(void *owner, const char *how);
 } WatchEvents;

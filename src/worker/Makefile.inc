@@ -5,11 +5,15 @@ libcore_a_SOURCES += \
 	src/host/jvm/launch.c src/host/jvm/launch.h \
 	src/host/jvm/locate.c src/host/jvm/locate.h \
 	src/worker/backlog.c src/worker/backlog.h \
+	src/worker/gauge.c src/worker/gauge.h \
+	src/worker/governor.c src/worker/governor.h \
 	src/worker/link.c src/worker/link.h \
 	src/worker/manifest.c src/worker/manifest.h \
 	src/worker/output.c src/worker/output.h \
+	src/worker/petition.c src/worker/petition.h \
 	src/worker/preflight.c src/worker/preflight.h \
 	src/worker/query.c src/worker/query.h \
+	src/worker/staffing.c src/worker/staffing.h \
 	src/worker/uplink.c src/worker/uplink.h \
 	src/worker/worker.c src/worker/worker.h
 

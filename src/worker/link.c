@@ -13,7 +13,8 @@
 static const char *const type_names[] = {
     [MESSAGE_ACTIVATE] = "activate",     [MESSAGE_DEACTIVATE] = "deactivate", [MESSAGE_STOP] = "stop",
     [MESSAGE_HEARTBEAT] = "heartbeat",   [MESSAGE_ERROR] = "error",           [MESSAGE_FATAL] = "fatal",
-    [MESSAGE_DIRECTIVES] = "directives", [MESSAGE_CONFIRM] = "confirm",
+    [MESSAGE_DIRECTIVES] = "directives", [MESSAGE_CONFIRM] = "confirm",       [MESSAGE_CLAIMS] = "claims",
+    [MESSAGE_GRANTS] = "grants",
 };
 
 struct Link {
@@ -78,12 +79,15 @@ void message_encode(const Message *message, GString *lines)
         conf_set_int(line, "number", message->number);
     if (message->directives != NULL)
         json_object_object_add(line, "directives", json_object_get(message->directives));
+    if (message->body != NULL)
+        json_object_object_add(line, "body", json_object_get(message->body));
     g_string_append_printf(lines, "%s\n", conf_text(line));
 }
 
 void link_send(Link *link, const Message *message)
 {
-    bool is_expendable = message->type == MESSAGE_HEARTBEAT || message->type == MESSAGE_ERROR;
+    bool is_expendable = message->type == MESSAGE_HEARTBEAT || message->type == MESSAGE_ERROR ||
+                         message->type == MESSAGE_CLAIMS;
     if (!is_expendable || link->outgoing->len < MAX_BUFFERED)
         message_encode(message, link->outgoing);
     link_flush(link);
@@ -106,7 +110,8 @@ void message_decode(const char *line, MessageHandler handle, void *receiver)
     Message message = {.component = conf_string(object, "component", NULL),
                        .text = conf_string(object, "text", ""),
                        .number = json_object_get_int64(json_object_object_get(object, "number")),
-                       .directives = json_object_object_get(object, "directives")};
+                       .directives = json_object_object_get(object, "directives"),
+                       .body = json_object_object_get(object, "body")};
     for (; message.type < G_N_ELEMENTS(type_names); message.type++)
         if (g_str_equal(conf_string(object, "type", ""), type_names[message.type]))
             handle(receiver, &message);

@@ -24,7 +24,9 @@ typedef enum {
     MESSAGE_STOP,
     MESSAGE_DIRECTIVES, /* a worker starts once it has the first */
     MESSAGE_CONFIRM,    /* the errors up to `number` have been passed on */
+    MESSAGE_GRANTS,     /* see petition.h */
     /* To the supervisor */
+    MESSAGE_CLAIMS,
     MESSAGE_HEARTBEAT,
     MESSAGE_ERROR,
     MESSAGE_FATAL, /* why the worker is about to exit, in one line */
@@ -38,6 +40,7 @@ typedef struct {
     /* As in an Assignment, except that "blobs" has the versions that are in place, by local name, and that
      * "layout" has its layout. */
     json_object *directives;
+    json_object *body; /* of claims or grants */
 } Message;
 
 /* The message is borrowed. */
@@ -62,8 +65,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Link, link_free)
 
 int link_socket(const Link *link);
 
-/* What the socket will not take waits for the next call. Beyond 1 MiB of that, heartbeats and errors are
- * dropped. */
+/* What the socket will not take waits for the next call. Beyond 1 MiB of that, heartbeats, claims and errors
+ * are dropped. */
 void link_send(Link *link, const Message *message);
 
 /* Returns whether nothing is left waiting. */

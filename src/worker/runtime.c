@@ -11,6 +11,7 @@
 #include "host/shell/shell_host.h"
 #include "net/exchange.h"
 #include "worker/figures.h"
+#include "worker/governor.h"
 #include "worker/preflight.h"
 #include "worker/taps.h"
 
@@ -31,6 +32,7 @@ struct Runtime {
     Exchange *exchange; /* NULL if this worker has all of the users' tasks, or none */
     Figures *figures;
     Taps *taps;
+    Governor *governor;
     ShellCommand *commands; /* by component; argv is NULL for one that the JVM hosts */
     Host *shell;            /* NULL in a worker with no lanes */
     NativeHost *native;     /* NULL if nothing needs one */
@@ -192,6 +194,18 @@ static void on_emit(void *runtime, const Sighting *sighting)
     taps_observe(((Runtime *)runtime)->taps, sighting, clock_now());
 }
 
+static void on_strain(void *runtime)
+{
+    const HostContext *context = ((Runtime *)runtime)->context;
+    context->wake_worker(context->worker);
+}
+
+static bool petition(void *runtime, json_object *body)
+{
+    const HostContext *context = ((Runtime *)runtime)->context;
+    return context->petition(context->worker, body);
+}
+
 static void report_link(void *runtime, const char *message)
 {
     const HostContext *context = ((Runtime *)runtime)->context;
@@ -237,7 +251,8 @@ static void follow_event_switches(Runtime *runtime, json_object *directives)
 static bool start(Runtime *runtime, GError **error)
 {
     const HostContext *context = runtime->context;
-    EngineOptions options = {.on_failure = fail, .context = runtime, .on_emit = on_emit};
+    EngineOptions options = {
+        .on_failure = fail, .context = runtime, .on_emit = on_emit, .on_strain = on_strain};
     options.seed = (uint64_t)g_random_int() << 32 | g_random_int();
     if (context->layout->sites->len > 0) {
         const Site *site = own_site(context, context->layout);
@@ -270,7 +285,11 @@ Runtime *runtime_start(const HostContext *context, GError **error)
 {
     Runtime *runtime = g_new0(Runtime, 1);
     runtime->context = context;
-    return start(runtime, error) ? runtime : NULL;
+    if (!start(runtime, error))
+        return NULL;
+    const GovernorOptions options = {context->conf, context->settings, serve_lane, petition, runtime};
+    runtime->governor = governor_new(runtime->engine, &options, clock_now());
+    return runtime;
 }
 
 void runtime_set_active(Runtime *runtime, bool active)
@@ -306,6 +325,13 @@ void runtime_direct(Runtime *runtime, json_object *directives)
 void runtime_advance(Runtime *runtime, Nanos now)
 {
     figures_advance(runtime->figures, now);
+}
+
+Nanos runtime_govern(Runtime *runtime, json_object *grants, Nanos now)
+{
+    if (grants != NULL)
+        governor_obey(runtime->governor, grants, now);
+    return governor_advance(runtime->governor, clock_now());
 }
 
 static json_object *describe_components(const Runtime *runtime)

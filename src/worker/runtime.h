@@ -19,6 +19,10 @@ void runtime_direct(Runtime *runtime, json_object *directives);
 /* Call this every few seconds. */
 void runtime_advance(Runtime *runtime, Nanos now);
 
+/* Lets lanes follow the load. `grants` is borrowed, and NULL unless the supervisor has sent some. Returns
+ * when to call it next. */
+Nanos runtime_govern(Runtime *runtime, json_object *grants, Nanos now);
+
 /* The `answer` for query_serve, and so called on its thread. */
 json_object *runtime_answer(void *pointer, json_object *question, GError **error);
 

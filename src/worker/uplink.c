@@ -6,6 +6,7 @@
 
 #include <poll.h>
 #include <pthread.h>
+#include <sys/eventfd.h>
 
 #define LAST_WORDS_PATIENCE (500 * MILLISECOND)
 
@@ -110,6 +111,15 @@ void uplink_heartbeat(Uplink *uplink)
     pthread_mutex_unlock(&uplink->lock);
 }
 
+bool uplink_petition(Uplink *uplink, json_object *body)
+{
+    pthread_mutex_lock(&uplink->lock);
+    if (uplink->link != NULL)
+        link_send(uplink->link, &(Message){.type = MESSAGE_CLAIMS, .body = body});
+    pthread_mutex_unlock(&uplink->lock);
+    return uplink->link != NULL;
+}
+
 typedef struct {
     Uplink *uplink;
     Orders *orders;
@@ -128,6 +138,9 @@ static void obey(void *receiver, const Message *message)
         orders->directives = json_object_get(message->directives);
         json_object_put(hearing->uplink->directives);
         hearing->uplink->directives = conf_copy(message->directives);
+    } else if (message->type == MESSAGE_GRANTS) {
+        json_object_put(orders->grants);
+        orders->grants = json_object_get(message->body);
     } else if (message->type == MESSAGE_CONFIRM) {
         backlog_confirm(hearing->uplink->backlog, message->number);
     }
@@ -161,6 +174,8 @@ void uplink_wait(Uplink *uplink, int wake, Nanos timeout, Orders *orders)
     };
     if (poll(watched, G_N_ELEMENTS(watched), round_up_to_ms(timeout)) <= 0)
         return;
+    if (watched[WAKE].revents != 0)
+        eventfd_read(wake, &(eventfd_t){0});
 
     pthread_mutex_lock(&uplink->lock);
     if (watched[LINK].revents != 0 && !link_receive(uplink->link, obey, &(Hearing){uplink, orders})) {

@@ -24,14 +24,19 @@ void uplink_report_fatal(Uplink *uplink, const char *component, const char *caus
 
 void uplink_heartbeat(Uplink *uplink);
 
+/* Sends the body of a MESSAGE_CLAIMS. Returns false if there is no supervisor. */
+bool uplink_petition(Uplink *uplink, json_object *body);
+
 typedef struct {
     bool active;
     bool stop;
     bool orphaned;           /* no supervisor is connected */
     json_object *directives; /* the latest, for the caller to take; NULL if none have come */
+    json_object *grants;     /* the same */
 } Orders;
 
-/* Waits until the supervisor speaks, `wake` is readable or the time is up, and updates `orders`. */
+/* Waits until the supervisor speaks, the eventfd `wake` is written to or the time is up, and updates
+ * `orders`. */
 void uplink_wait(Uplink *uplink, int wake, Nanos timeout, Orders *orders);
 
 /* Before a failed exit: sends the latest error even if it was over the limit, since it is the likely cause,

@@ -102,6 +102,16 @@ static void report_error(void *worker, const char *component, const char *messag
     uplink_report(((Worker *)worker)->uplink, component, message);
 }
 
+static bool petition(void *worker, json_object *body)
+{
+    return uplink_petition(((Worker *)worker)->uplink, body);
+}
+
+static void wake_worker(G_GNUC_UNUSED void *worker)
+{
+    eventfd_write(wake, 1);
+}
+
 static void abort_worker(void *pointer, const char *component, const char *cause)
 {
     Worker *worker = pointer;
@@ -198,6 +208,7 @@ static bool load(Worker *worker, GError **error)
 
     HostContext *context = &worker->context;
     *context = (HostContext){
+        .settings = manifest->settings,
         .topology_id = manifest->topology_id,
         .code_file = g_build_filename(manifest->code_dir, BLOB_CODE, NULL),
         .resources_dir = g_build_filename(manifest->code_dir, "resources", NULL),
@@ -211,6 +222,8 @@ static bool load(Worker *worker, GError **error)
         .directives = await_directives(worker),
         .stop_limit = manifest_stop_limit(manifest->settings),
         .jvm_launch = prepare_jvm,
+        .petition = petition,
+        .wake_worker = wake_worker,
         .report_error = report_error,
         .abort_worker = abort_worker,
         .worker = worker,
@@ -265,9 +278,11 @@ static int serve(Worker *worker, Runtime *runtime)
             runtime_advance(runtime, now);
             next_heartbeat = now + period;
         }
+        g_autoptr(json_object) grants = g_steal_pointer(&orders->grants);
+        Nanos next_look = runtime_govern(runtime, grants, now);
         orders->stop |= orders->orphaned && worker->manifest.foreground;
         if (!orders->stop)
-            uplink_wait(worker->uplink, wake, next_heartbeat - now, orders);
+            uplink_wait(worker->uplink, wake, MIN(next_heartbeat, next_look) - clock_now(), orders);
     }
 
     if (!worker->aborted) {

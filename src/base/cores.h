@@ -1,0 +1,23 @@
+/* How much CPU there is, and how much a thread has had. */
+#pragma once
+
+#include "base/clock.h"
+#include "base/conf.h"
+
+#include <sys/types.h>
+
+/* bora.supervisor.cores, or else what this process's affinity and control groups allow. It reads files. */
+double cores_available(json_object *settings);
+
+/* The least CPU quota, in cores, of the groups in `membership` and their parents, or INFINITY. The text is as
+ * in /proc/self/cgroup, and `root` is where the hierarchies are mounted. */
+double cores_of_groups(const char *membership, const char *root);
+
+/* 0 if the clock's thread has ended. */
+Nanos cores_time_used(clockid_t clock);
+
+/* Opens a thread's scheduling statistics, for the caller to close. -1 where the kernel keeps none. */
+int cores_open_statistics(pid_t thread);
+
+/* How long that thread has waited for a core while it could have run; 0 if that is not known. */
+Nanos cores_time_delayed(int statistics);

@@ -1,0 +1,45 @@
+/* An executor's load, from what it did in a run of short windows. It follows a real change at once, and
+ * smooths over chance. */
+#pragma once
+
+#include "base/clock.h"
+#include "policy/grants.h"
+
+typedef struct {
+    Nanos served; /* by lanes, in the window */
+    uint64_t taken;
+    uint64_t queued; /* at its end; 0 if a slower consumer holds the shard back */
+} ShardSample;
+
+typedef struct {
+    Nanos window;
+    const ShardSample *shards;
+    uint32_t n_shards;
+    uint32_t lanes;
+    bool is_strained; /* at its end, all lanes had been busy for a while */
+    Nanos cpu;        /* that its lanes used */
+    Nanos delayed;    /* how long they waited for a core */
+} Sample;
+
+/* A zeroed one knows nothing. */
+typedef struct {
+    double load; /* these two as in a Claim */
+    double backlog;
+    uint64_t queued;
+    double *costs; /* by shard, smoothed for longer than the load */
+    uint32_t n_shards;
+    uint32_t n_active;   /* shards that have lately had work */
+    bool has_full_shard; /* one is behind though it has had a lane to itself */
+
+    /* Fading sums. */
+    double served_secs;
+    double taken;
+    double cpu_secs;
+    double occupied_secs; /* on a core, or waiting for anything else */
+} Estimate;
+
+void estimate_clear(Estimate *estimate);
+void estimate_update(Estimate *estimate, const Sample *sample);
+
+/* Sets the claim's measured members. */
+void estimate_claim(const Estimate *estimate, Claim *claim);

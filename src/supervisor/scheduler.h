@@ -1,0 +1,18 @@
+/* Grants this machine's cores to its workers' elastic executors, on the main context. It keeps nothing but
+ * each worker's latest petition, so a new supervisor carries on where the last left off. */
+#pragma once
+
+#include "supervisor/watch.h"
+
+typedef struct Scheduler Scheduler;
+
+/* Borrows the settings. */
+Scheduler *scheduler_new(json_object *settings);
+void scheduler_free(Scheduler *scheduler);
+
+/* Takes the body of a MESSAGE_CLAIMS, which it borrows. It answers over the watch, until that is forgotten.
+ */
+void scheduler_hear(Scheduler *scheduler, Watch *watch, const char *topology_id, json_object *body);
+
+/* The worker's lanes are there for others. The watch may be NULL, or unknown. */
+void scheduler_forget(Scheduler *scheduler, Watch *watch);

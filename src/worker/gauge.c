@@ -1,0 +1,108 @@
+#include "worker/gauge.h"
+
+#include "base/cores.h"
+
+#include <unistd.h>
+
+typedef struct {
+    pid_t thread; /* 0 for none */
+    int statistics;
+    Nanos cpu;
+    Nanos delayed;
+} LaneTotals;
+
+static void forget_thread(void *pointer)
+{
+    LaneTotals *totals = pointer;
+    if (totals->thread != 0 && totals->statistics >= 0)
+        close(totals->statistics);
+    *totals = (LaneTotals){0};
+}
+
+/* Moves the total on, which a stopwatch that was read a moment early may be ahead of. */
+static Nanos advance(Nanos *total, Nanos reading)
+{
+    Nanos growth = MAX(reading - *total, 0);
+    *total += growth;
+    return growth;
+}
+
+static ShardSample read_shard(Task *task, ShardSample *totals, Nanos now)
+{
+    uint64_t taken = atomic_load(&task->shard.taken);
+    ShardSample sample = {.served = advance(&totals->served, stopwatch_read(&task->shard.served, now)),
+                          .taken = taken - totals->taken};
+    totals->taken = taken;
+    /* More lanes would not help a task that waits for its consumer, whether between calls or inside an emit.
+     */
+    if (atomic_load(&task->has_opened) && atomic_load(&task->overdrawn) == 0)
+        sample.queued = task_queued(task);
+    if (task_is_swamped(task))
+        sample.served = 0;
+    return sample;
+}
+
+static void read_lanes(Gauge *gauge, Sample *sample)
+{
+    g_array_set_size(gauge->lanes, MAX(gauge->lanes->len, sample->lanes));
+    for (uint32_t i = 0; i < gauge->lanes->len; i++) {
+        const Lane *lane = gauge->executor->lanes[i];
+        LaneTotals *totals = &g_array_index(gauge->lanes, LaneTotals, i);
+        pid_t thread = atomic_load(&lane->thread);
+        if (thread != totals->thread)
+            forget_thread(totals);
+        if (thread == 0)
+            continue;
+        if (totals->thread == 0)
+            *totals = (LaneTotals){.thread = thread, .statistics = cores_open_statistics(thread)};
+        Nanos cpu = advance(&totals->cpu, cores_time_used(atomic_load(&lane->cpu_clock)));
+        Nanos delayed = cpu > 0 ? advance(&totals->delayed, cores_time_delayed(totals->statistics)) : 0;
+        sample->cpu += cpu;
+        sample->delayed += delayed;
+    }
+}
+
+Nanos gauge_read(Gauge *gauge, bool is_strained, Nanos now)
+{
+    const Executor *executor = gauge->executor;
+    g_autofree ShardSample *shards = g_new(ShardSample, executor->n_shards);
+    Sample sample = {.window = MAX(now - gauge->read_at, 1),
+                     .shards = shards,
+                     .n_shards = executor->n_shards,
+                     .lanes = atomic_load(&executor->n_lanes),
+                     .is_strained = is_strained};
+    gauge->read_at = now;
+    g_array_set_size(gauge->shards, executor->n_shards);
+    bool has_served = false;
+    for (uint32_t i = 0; i < executor->n_shards; i++) {
+        shards[i] = read_shard(executor->shards[i], &g_array_index(gauge->shards, ShardSample, i), now);
+        has_served |= shards[i].served > 0;
+    }
+    if (executor_is_elastic(executor))
+        read_lanes(gauge, &sample);
+    /* An executor whose tasks are starting uses its lane, but serves nobody. */
+    Nanos cpu = sample.cpu;
+    if (!has_served)
+        sample.cpu = sample.delayed = 0;
+    estimate_update(&gauge->estimate, &sample);
+    return cpu;
+}
+
+void gauge_init(Gauge *gauge, Executor *executor, Nanos now)
+{
+    *gauge = (Gauge){.executor = executor,
+                     .read_at = now,
+                     .shards = g_array_new(false, true, sizeof(ShardSample)),
+                     .lanes = g_array_new(false, true, sizeof(LaneTotals))};
+    g_array_set_clear_func(gauge->lanes, forget_thread);
+    g_array_set_size(gauge->shards, executor->n_shards);
+    for (uint32_t i = 0; i < executor->n_shards; i++)
+        read_shard(executor->shards[i], &g_array_index(gauge->shards, ShardSample, i), now);
+}
+
+void gauge_clear(Gauge *gauge)
+{
+    estimate_clear(&gauge->estimate);
+    g_array_unref(gauge->shards);
+    g_array_unref(gauge->lanes);
+}

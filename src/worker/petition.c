@@ -1,0 +1,143 @@
+#include "worker/petition.h"
+
+#include "base/cores.h"
+#include "topology/topology.h"
+
+#include <math.h>
+
+#define LIKE 0.05
+#define GREATEST_FIGURE 1e12
+
+static void set_figure(json_object *object, const char *key, double figure)
+{
+    json_object_object_add(object, key, json_object_new_double(figure));
+}
+
+static double read_figure(json_object *object, const char *key)
+{
+    double figure = json_object_get_double(json_object_object_get(object, key));
+    return figure > 0 && figure < GREATEST_FIGURE ? figure : 0;
+}
+
+static uint32_t read_count(json_object *object, const char *key)
+{
+    return (uint32_t)fmin(read_figure(object, key), TOPOLOGY_MAX_TASKS);
+}
+
+static json_object *add_entry(json_object *list, const Claim *claim)
+{
+    json_object *entry = json_object_new_object();
+    conf_set_int(entry, "first_task", claim->first_task);
+    conf_set_int(entry, "last_task", claim->last_task);
+    json_object_array_add(list, entry);
+    return entry;
+}
+
+json_object *petition_to_json(const Petition *petition)
+{
+    json_object *body = json_object_new_object();
+    json_object *list = json_object_new_array();
+    set_figure(body, "target_secs", petition->target_secs);
+    set_figure(body, "source_rate", petition->source_rate);
+    set_figure(body, "other_tuples", petition->other_tuples);
+    set_figure(body, "other_cores", petition->other_cores);
+    json_object_object_add(body, "claims", list);
+    for (size_t i = 0; i < petition->n_claims; i++) {
+        const Claim *claim = &petition->claims[i];
+        json_object *entry = add_entry(list, claim);
+        set_figure(entry, "load", claim->load);
+        set_figure(entry, "backlog", claim->backlog);
+        set_figure(entry, "service_secs", claim->service_secs);
+        set_figure(entry, "cpu_share", claim->cpu_share);
+        conf_set_int(entry, "lanes", claim->lanes);
+        conf_set_int(entry, "most_lanes", claim->most_lanes);
+        conf_set_int(entry, "recent", claim->recent);
+    }
+    return body;
+}
+
+void petition_read(Petition *petition, json_object *body)
+{
+    json_object *list = json_object_object_get(body, "claims");
+    petition->target_secs = read_figure(body, "target_secs");
+    petition->source_rate = read_figure(body, "source_rate");
+    petition->other_tuples = read_figure(body, "other_tuples");
+    petition->other_cores = read_figure(body, "other_cores");
+    petition->n_claims = conf_length(list);
+    petition->claims = g_renew(Claim, petition->claims, petition->n_claims);
+    for (size_t i = 0; i < petition->n_claims; i++) {
+        json_object *entry = json_object_array_get_idx(list, i);
+        petition->claims[i] = (Claim){
+            .first_task = read_count(entry, "first_task"),
+            .last_task = read_count(entry, "last_task"),
+            .load = read_figure(entry, "load"),
+            .backlog = read_figure(entry, "backlog"),
+            .service_secs = read_figure(entry, "service_secs"),
+            .cpu_share = read_figure(entry, "cpu_share"),
+            .lanes = read_count(entry, "lanes"),
+            .most_lanes = read_count(entry, "most_lanes"),
+            .recent = read_count(entry, "recent"),
+        };
+    }
+}
+
+json_object *petition_grants_to_json(const Petition *petition)
+{
+    json_object *body = json_object_new_object();
+    json_object *list = json_object_new_array();
+    json_object_object_add(body, "grants", list);
+    for (size_t i = 0; i < petition->n_claims; i++) {
+        const Grant *grant = &petition->claims[i].grant;
+        json_object *entry = add_entry(list, &petition->claims[i]);
+        conf_set_int(entry, "lanes", grant->lanes);
+        conf_set_int(entry, "needed", grant->needed);
+        conf_set_int(entry, "need", grant->need);
+        conf_set_int(entry, "limit", grant->limit);
+    }
+    return body;
+}
+
+bool petition_read_grant(Claim *claim, json_object *body, size_t likely_place)
+{
+    json_object *list = json_object_object_get(body, "grants");
+    size_t count = conf_length(list);
+    for (size_t i = 0; i < count; i++) {
+        json_object *entry = json_object_array_get_idx(list, (likely_place + i) % count);
+        if (read_count(entry, "first_task") != claim->first_task ||
+            read_count(entry, "last_task") != claim->last_task)
+            continue;
+        claim->grant =
+            (Grant){MAX(read_count(entry, "lanes"), 1), read_count(entry, "needed"),
+                    MIN(read_count(entry, "need"), NEED_LOAD), MIN(read_count(entry, "limit"), LIMIT_OWN)};
+        return true;
+    }
+    return false;
+}
+
+/* Differences below `floor` do not count, however small the figures. */
+static bool is_near(double one, double other, double floor)
+{
+    return fabs(one - other) <= fmax(LIKE * fmax(one, other), floor);
+}
+
+bool petition_is_like(const Petition *one, const Petition *other)
+{
+    if (one->n_claims != other->n_claims || !is_near(one->other_cores, other->other_cores, 0.1))
+        return false;
+    for (size_t i = 0; i < one->n_claims; i++) {
+        const Claim *left = &one->claims[i];
+        const Claim *right = &other->claims[i];
+        if (left->first_task != right->first_task || left->last_task != right->last_task ||
+            left->lanes != right->lanes || left->recent != right->recent ||
+            !is_near(left->most_lanes, right->most_lanes, 0) || !is_near(left->load, right->load, 0.01) ||
+            !is_near(left->backlog, right->backlog, 0) || !is_near(left->cpu_share, right->cpu_share, 0))
+            return false;
+    }
+    return true;
+}
+
+Budget petition_budget(json_object *settings)
+{
+    return (Budget){cores_available(settings),
+                    (uint32_t)conf_int(settings, "bora.supervisor.max.lanes", INT32_MAX)};
+}

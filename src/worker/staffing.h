@@ -1,0 +1,19 @@
+/* Carries out a grant on an executor, keeps its lanes in balance, and logs what it did and why. The worker's
+ * main thread calls. */
+#pragma once
+
+#include "base/log.h"
+#include "worker/gauge.h"
+
+typedef struct {
+    /* Gives a vacant lane a thread. */
+    bool (*serve)(void *context, Lane *lane, GError **error);
+    void *context;
+    Throttle complaints;
+} Staffing;
+
+/* Adds or retires lanes to meet the claim's grant, as far as the system lets it. */
+void staffing_follow(Staffing *staffing, const Gauge *gauge, const Claim *claim, Nanos now);
+
+/* Moves shards, if one lane has too much. */
+void staffing_balance(const Gauge *gauge);
