@@ -5,7 +5,7 @@ LDADD = libtestmain.a $(CORE_LIBS) $(CHECK_LIBS)
 check_LIBRARIES = libtestmain.a
 libtestmain_a_SOURCES = tests/unit/main.c tests/unit/nimbus_rig.h \
 	tests/unit/rig.c tests/unit/rig.h tests/unit/schedule_rig.h tests/unit/scratch.h tests/unit/suite.h \
-	tests/unit/tsan_hints.h tests/unit/zookeeper_rig.h
+	tests/unit/tsan_hints.h tests/unit/upsets.c tests/unit/upsets.h tests/unit/zookeeper_rig.h
 AM_TESTS_ENVIRONMENT = G_SLICE=always-malloc G_DEBUG=fatal-criticals; export G_SLICE G_DEBUG;
 TESTS = $(check_PROGRAMS)
 EXTRA_DIST += tests/unit/recorded.h tests/vectors
@@ -48,6 +48,10 @@ check_PROGRAMS += tests/unit/tracker_test
 check_PROGRAMS += tests/unit/flow_test
 check_PROGRAMS += tests/unit/net_test
 check_PROGRAMS += tests/unit/threads_test
+check_PROGRAMS += tests/unit/moves_test
+check_PROGRAMS += tests/unit/grants_test
+check_PROGRAMS += tests/unit/balance_test
+check_PROGRAMS += tests/unit/cores_test
 check_PROGRAMS += tests/unit/multilang_test
 check_PROGRAMS += tests/unit/events_test
 check_PROGRAMS += tests/unit/records_test
@@ -60,12 +64,13 @@ check_PROGRAMS += tests/unit/statistics_test
 # A simulation has one thread.
 if !THREAD_SANITIZER
 SIM_ENGINE_SOURCES = tests/sim/actor.h tests/sim/crew.c tests/sim/inline_lane.c tests/sim/model.c tests/sim/model.h \
-	tests/sim/seeds.h tests/sim/shell_lane.c tests/sim/upsets.c
+	tests/sim/seeds.h tests/sim/shell_lane.c
 check_PROGRAMS += tests/sim/engine_sim_test
 tests_sim_engine_sim_test_SOURCES = tests/sim/engine_sim_test.c $(SIM_ENGINE_SOURCES)
 check_PROGRAMS += tests/sim/links_sim_test
 tests_sim_links_sim_test_SOURCES = tests/sim/links_sim_test.c tests/sim/network.c tests/sim/network.h $(SIM_ENGINE_SOURCES)
 
+check_PROGRAMS += tests/sim/governor_sim_test
 check_PROGRAMS += tests/sim/cluster_sim_test
 tests_sim_cluster_sim_test_SOURCES = tests/sim/cluster_sim_test.c tests/sim/cluster.h tests/sim/cluster_checks.c \
 	tests/sim/cluster_chief.c tests/sim/cluster_host.c tests/sim/cluster_world.c

@@ -6,9 +6,9 @@
 
 /* A lane has too much if it has little time to spare, and this much more than the best balance could leave
  * it. Moves go on to well below that, so that noise does not start them again. */
-#define CROWDED 0.8
+#define CROWDED 0.9
 #define UNEVEN 1.2
-#define EVEN 1.1
+#define EVEN 1.05
 /* A move must leave its new lane clearly better off than the old one was. */
 #define WORTH_MOVING 0.95
 /* What an idle shard counts for when it must go somewhere, so that they do not all go to one lane. */

@@ -7,7 +7,7 @@
 #define LOAD_MEMORY 0.3
 #define COST_MEMORY 1.0
 /* A window's load is a real change if it is off by this many deviations of a random count, and this part. */
-#define CHANGE_DEVIATIONS 3
+#define CHANGE_DEVIATIONS 4
 #define CHANGE_PART 0.1
 /* Quick tuples come in batches, so their number overstates the evidence. */
 #define LEAST_GRAIN_SECS 200e-6

@@ -135,19 +135,21 @@ static void offer(Bidder *bidder, Need need, double worth)
     bidder->worth = worth;
 }
 
-/* An executor with a backlog has a load of unknown size, since back-pressure hides the rest of it. It counts
- * as one lane more than it is using, so those that are all behind come to have equal numbers. */
+/* An executor with a backlog has a load of unknown size, since back-pressure hides the rest of it. It is sure of
+ * one lane less than it is using, and bids for more with the others that are behind, the smallest first. So
+ * those come to have equal numbers, a lane at a time. */
 static void bid(Bidder *bidder, double spare_cores)
 {
     const Claim *claim = bidder->claim;
     double lanes = bidder->queue.servers;
-    double pressing = (claim->load + fmin(claim->backlog, 1)) * (is_held(bidder) ? HELD_LOAD_FACTOR : 1);
+    double favour = is_held(bidder) ? HELD_LOAD_FACTOR : 1;
+    double sure_load = claim->backlog > 0 ? claim->load - 1.5 : claim->load * favour;
     bool may_grow = bound_of(bidder) == LIMIT_NONE;
     double gain = may_grow ? latency_gain(bidder, spare_cores) : 0;
-    if (may_grow && pressing >= lanes)
-        offer(bidder, NEED_LOAD, pressing / lanes);
+    if (may_grow && sure_load >= lanes)
+        offer(bidder, NEED_LOAD, sure_load / lanes);
     else if (may_grow && claim->load + claim->backlog > lanes)
-        offer(bidder, NEED_BACKLOG, (claim->load + claim->backlog) / lanes);
+        offer(bidder, NEED_BACKLOG, favour / lanes);
     else if (gain > 0)
         offer(bidder, NEED_LATENCY, gain);
     else if (is_held(bidder) && lanes < claim->recent)

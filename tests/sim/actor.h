@@ -38,13 +38,6 @@ Actor *flusher_actor_new(Crew *crew);
 Actor *shell_child_new(Crew *crew, Task *task);
 Actor *shell_lane_new(Crew *crew, Lane *lane);
 
-/* Gives a vacant lane a thread. */
-void crew_serve(Crew *crew, Lane *lane);
-
-/* Does one thing that a governor or a live rebalance might: moves a shard, adds or retires a lane, or
- * divides a component among other executors. */
-void crew_upset(Crew *crew);
-
 /* `shells` has a bit for each component that runs over multilang. */
 void crew_init(Crew *crew, Model *model, Engine *engine, uint64_t shells);
 void crew_clear(Crew *crew);

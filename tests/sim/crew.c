@@ -17,8 +17,9 @@ static bool is_shell(const Crew *crew, const Component *component)
     return crew->shells >> component->index & 1;
 }
 
-void crew_serve(Crew *crew, Lane *lane)
+static void serve(void *pointer, Lane *lane)
 {
+    Crew *crew = pointer;
     g_ptr_array_add(crew->actors, is_shell(crew, lane_component(lane)) ? shell_lane_new(crew, lane)
                                                                        : inline_lane_new(crew, lane));
 }
@@ -36,7 +37,7 @@ void crew_init(Crew *crew, Model *model, Engine *engine, uint64_t shells)
             crew->inline_tasks[id] = inline_task_new(crew, task);
     }
     for (unsigned i = 0; i < engine->lanes->len; i++)
-        crew_serve(crew, engine->lanes->pdata[i]);
+        serve(crew, engine->lanes->pdata[i]);
 }
 
 void crew_clear(Crew *crew)
@@ -53,7 +54,7 @@ Actor *crew_next(Crew *crew)
     Actor *next = crew->actors->pdata[0];
     Model *model = crew->model;
     if (model_chance(model, STEPS_PER_UPSET))
-        crew_upset(crew);
+        upset(&(Upsetter){crew->engine, &model->random, serve, crew, &model->tally->upsets});
     if (atomic_exchange(&crew->flusher->wanted, false))
         next->wake_at = model->now;
     for (unsigned i = crew->actors->len; i-- > 0;) {

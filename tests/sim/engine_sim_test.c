@@ -43,8 +43,8 @@ START_TEST(every_root_ends_once_and_channels_keep_their_order)
         tally.flushes_by_age, tally.cycles);
     printf("%lu lanes added, %lu of them as they left; %lu moves in a turn, %lu covered turns, %lu "
            "regroupings, %lu fresh starts\n",
-           tally.lanes_added, tally.lanes_recalled, tally.moves_in_a_turn, tally.covered_turns,
-           tally.regroupings, tally.fresh_starts);
+           tally.upsets.lanes_added, tally.upsets.lanes_recalled, tally.upsets.moves_in_a_turn,
+           tally.covered_turns, tally.upsets.regroupings, tally.fresh_starts);
     (void)fflush(stdout);
 
     /* A simulation in which nothing goes wrong would show nothing. */
@@ -52,8 +52,8 @@ START_TEST(every_root_ends_once_and_channels_keep_their_order)
         ck_assert(tally.acks > 0 && tally.fails > 0 && tally.time_outs > 0 && tally.deaths > 0 &&
                   tally.hangs > 0);
         ck_assert(tally.joins > 0 && tally.overdrafts > 0 && tally.flushes_by_age > 0 && tally.cycles > 0);
-        ck_assert(tally.lanes_recalled > 0 && tally.moves_in_a_turn > 0 && tally.covered_turns > 0 &&
-                  tally.regroupings > 0 && tally.fresh_starts > 0);
+        ck_assert(tally.upsets.lanes_recalled > 0 && tally.upsets.moves_in_a_turn > 0 &&
+                  tally.covered_turns > 0 && tally.upsets.regroupings > 0 && tally.fresh_starts > 0);
     }
 }
 END_TEST

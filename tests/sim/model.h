@@ -6,6 +6,7 @@
 
 #include "base/random.h"
 #include "unit/rig.h"
+#include "unit/upsets.h"
 
 #define SIM_MESSAGE_TIMEOUT (120 * SECOND)
 #define SIM_MOST_TASKS 64
@@ -54,7 +55,8 @@ typedef struct {
 typedef struct {
     unsigned long acks, fails, time_outs, deaths, hangs, joins, overdrafts, flushes_by_age, cycles;
     unsigned long losses, kills, moves, merges, breaks, cuts;
-    unsigned long lanes_added, lanes_recalled, moves_in_a_turn, covered_turns, regroupings, fresh_starts;
+    unsigned long covered_turns, fresh_starts;
+    UpsetTally upsets;
 } Tally;
 
 typedef struct {

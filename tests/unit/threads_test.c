@@ -1,12 +1,14 @@
-/* The engine on real threads, hosted as the Java bridge hosts it. A lost wake-up ends in Check's time-out. */
+/* The engine on real threads, hosted as the Java bridge hosts it, with and without its shards on the move. A
+ * task's state is plain memory. A lost wake-up ends in Check's time-out. */
 #include "engine/flusher.h"
 #include "unit/rig.h"
 #include "unit/suite.h"
+#include "unit/upsets.h"
 
 #include <semaphore.h>
 
 #define ROOTS_PER_SPOUT 20000
-#define MOST_TASKS 16
+#define MOST_TASKS 20
 /* More than any channel's credit and overdraft, so the emit that sends it blocks. */
 #define BURST 140000
 
@@ -24,6 +26,7 @@ typedef struct {
 static Rig rig;
 static Hosted hosted[MOST_TASKS];
 static sem_t spout_finished;
+static Buffer threads; /* the lanes' pthread_t */
 
 static Emission next_emission(Hosted *self)
 {
@@ -87,7 +90,7 @@ static void *run_lane(void *lane)
 {
     for (Work work;;) {
         lane_await(lane, clock_now(), &work);
-        if (work.kind == WORK_STOP)
+        if (work.task == NULL)
             return NULL;
         Hosted *self = &hosted[work.task->id];
         uint32_t used = work.kind == WORK_POLL ? poll_spout(self, &work) : work.count;
@@ -111,12 +114,29 @@ static void *run_flusher(void *flusher)
     return NULL;
 }
 
+static void serve(G_GNUC_UNUSED void *context, Lane *lane)
+{
+    ck_assert_int_eq(pthread_create(BUFFER_PUSH(&threads, pthread_t), NULL, run_lane, lane), 0);
+}
+
+static void await_spout(bool upsets)
+{
+    static Random random;
+    static UpsetTally tally;
+    if (!upsets)
+        sem_wait(&spout_finished);
+    while (upsets && sem_trywait(&spout_finished) != 0) {
+        upset(&(Upsetter){rig.engine, &random, serve, NULL, &tally});
+        g_usleep(50);
+    }
+}
+
 START_TEST(every_root_is_acked_in_order_across_threads)
 {
     rig_init(&rig,
              "{\"topology.executor.receive.buffer.size\":512,\"topology.enable.message.timeouts\":false}");
     rig_add(&rig, "source", true, 2, NULL);
-    rig_subscribe(rig_add(&rig, "relay", false, 2, "{\"topology.tasks\":3}"), "source", GROUPING_SHUFFLE);
+    rig_subscribe(rig_add(&rig, "relay", false, 2, "{\"topology.tasks\":7}"), "source", GROUPING_SHUFFLE);
     rig_subscribe(rig_add(&rig, "sink", false, 2, NULL), "relay", GROUPING_FIELDS);
     rig_start(&rig, 1);
     sem_init(&spout_finished, 0, 0);
@@ -130,15 +150,15 @@ START_TEST(every_root_is_acked_in_order_across_threads)
     }
 
     pthread_t flushing;
-    pthread_t threads[MOST_TASKS] = {0};
     ck_assert_int_eq(pthread_create(&flushing, NULL, run_flusher, flusher), 0);
     for (unsigned i = 0; i < rig.engine->lanes->len; i++)
-        ck_assert_int_eq(pthread_create(&threads[i], NULL, run_lane, rig.engine->lanes->pdata[i]), 0);
-    sem_wait(&spout_finished);
-    sem_wait(&spout_finished);
+        serve(NULL, rig.engine->lanes->pdata[i]);
+    await_spout(_i);
+    await_spout(_i);
     engine_stop(rig.engine);
-    for (unsigned i = 0; i < rig.engine->lanes->len; i++)
-        pthread_join(threads[i], NULL);
+    for (size_t i = 0; i < BUFFER_COUNT(&threads, pthread_t); i++)
+        pthread_join(BUFFER_ITEMS(&threads, pthread_t)[i], NULL);
+    buffer_clear(&threads);
 
     /* With the lanes gone, only the flusher can notice this; noticing it, it sees the stop. */
     Hosted *last = &hosted[rig_task(&rig, "sink", 0)->id];
@@ -160,5 +180,5 @@ END_TEST
 
 void add_tests(TCase *tests)
 {
-    tcase_add_test(tests, every_root_is_acked_in_order_across_threads);
+    tcase_add_loop_test(tests, every_root_is_acked_in_order_across_threads, 0, 2);
 }
