@@ -86,4 +86,6 @@ endif
 noinst_PROGRAMS = bench/scheduling
 bench_scheduling_SOURCES = bench/scheduling.c tests/sim/crowd.c tests/sim/crowd.h
 bench_scheduling_LDADD = $(CORE_LIBS)
+noinst_PROGRAMS += bench/elastic_costs
+bench_elastic_costs_LDADD = $(CORE_LIBS)
 CLEANFILES += tests/unit/supervisor_test-worker

@@ -9,6 +9,8 @@
 #define CROWDED 0.9
 #define UNEVEN 1.2
 #define EVEN 1.05
+/* While shards are moving anyway, a lane is not left so near to that. */
+#define NEARLY 0.85
 /* A move must leave its new lane clearly better off than the old one was. */
 #define WORTH_MOVING 0.95
 /* What an idle shard counts for when it must go somewhere, so that they do not all go to one lane. */
@@ -109,7 +111,7 @@ Balancing balance_shards(Burden *shards, uint32_t n_shards, uint32_t n_lanes)
     result.n_evicted = house_the_evicted(&scales);
     result.worst_before = totals[find_lane(&scales, true)];
     double best_possible = fmax(result.mean, heaviest);
-    if (result.worst_before > fmax(CROWDED, UNEVEN * best_possible))
+    if (result.worst_before > fmax(CROWDED, UNEVEN * best_possible) * (result.n_evicted > 0 ? NEARLY : 1))
         result.n_shed = shed(&scales, EVEN * best_possible);
     result.worst_after = totals[find_lane(&scales, true)];
     return result;

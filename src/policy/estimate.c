@@ -5,7 +5,8 @@
 
 /* The seconds in which a measurement fades to 1/e. */
 #define LOAD_MEMORY 0.3
-#define COST_MEMORY 1.0
+#define CPU_MEMORY 1.0
+#define COST_MEMORY 2.0
 /* A window's load is a real change if it is off by this many deviations of a random count, and this part. */
 #define CHANGE_DEVIATIONS 4
 #define CHANGE_PART 0.1
@@ -13,7 +14,7 @@
 #define LEAST_GRAIN_SECS 200e-6
 /* A queue is a backlog once each lane has this long a wait before it, or this many tuples. */
 #define LEAST_BACKLOG_SECS 2e-3
-#define LEAST_BACKLOG_TUPLES 3
+#define LEAST_BACKLOG_TUPLES 4
 /* A backlog asks for the lanes that would clear it in this time, or in this many calls. */
 #define CLEARING_SECS 10e-3
 #define CLEARING_CALLS 4
@@ -57,7 +58,7 @@ static void follow_load(Estimate *estimate, double window, double served, double
 
 static void follow_cpu(Estimate *estimate, const Sample *sample, double served)
 {
-    double kept = served > 0 ? exp(-seconds_of(sample->window) / COST_MEMORY) : 1;
+    double kept = served > 0 ? exp(-seconds_of(sample->window) / CPU_MEMORY) : 1;
     estimate->cpu_secs = estimate->cpu_secs * kept + seconds_of(sample->cpu);
     estimate->occupied_secs = estimate->occupied_secs * kept + served - seconds_of(sample->delayed);
 }
@@ -86,13 +87,13 @@ static double measure_backlog(const Estimate *estimate, const Sample *sample, do
 {
     double clearing = fmax(CLEARING_SECS, CLEARING_CALLS * service);
     double work = (double)estimate->queued * service;
-    if (work < sample->lanes * fmax(LEAST_BACKLOG_SECS, LEAST_BACKLOG_TUPLES * service))
+    double bearable = fmax(fmax(LEAST_BACKLOG_SECS, LEAST_BACKLOG_TUPLES * service), estimate->bearable_secs);
+    if (work < sample->lanes * bearable)
         return 0;
     double lanes = 0;
     for (uint32_t i = 0; i < sample->n_shards; i++)
         lanes += fmin((double)sample->shards[i].queued * service / clearing, 1);
-    /* All its lanes are in use, whatever the smoothed load says. */
-    return lanes + fmax(sample->lanes - estimate->load, 0);
+    return lanes;
 }
 
 void estimate_update(Estimate *estimate, const Sample *sample)
@@ -112,6 +113,11 @@ void estimate_update(Estimate *estimate, const Sample *sample)
     bool is_pressed = sample->is_strained || served >= PRESSED * window * sample->lanes;
     double service = fmax(service_secs(estimate), served / fmax(taken, sample->lanes));
     estimate->backlog = is_pressed ? measure_backlog(estimate, sample, service) : 0;
+    if (estimate->backlog == 0)
+        return;
+    /* All its lanes are in use, whatever the past says. */
+    estimate->load = fmin(fmax(estimate->load, served / window), sample->lanes);
+    estimate->backlog += sample->lanes - estimate->load;
 }
 
 void estimate_claim(const Estimate *estimate, Claim *claim)

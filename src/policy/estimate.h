@@ -23,6 +23,8 @@ typedef struct {
 
 /* A zeroed one knows nothing. */
 typedef struct {
+    double bearable_secs; /* given: a wait this short is no backlog */
+
     double load; /* these two as in a Claim */
     double backlog;
     uint64_t queued;

@@ -135,9 +135,9 @@ static void offer(Bidder *bidder, Need need, double worth)
     bidder->worth = worth;
 }
 
-/* An executor with a backlog has a load of unknown size, since back-pressure hides the rest of it. It is sure of
- * one lane less than it is using, and bids for more with the others that are behind, the smallest first. So
- * those come to have equal numbers, a lane at a time. */
+/* An executor with a backlog has a load of unknown size, since back-pressure hides the rest of it. It is sure
+ * of one lane less than it is using, and bids for more with the others that are behind, the smallest first.
+ * So those come to have equal numbers, a lane at a time. */
 static void bid(Bidder *bidder, double spare_cores)
 {
     const Claim *claim = bidder->claim;

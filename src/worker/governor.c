@@ -17,6 +17,8 @@
 /* Lanes that nobody else wants stay for one to two of these after they were last needed. */
 #define MEMORY_SPAN (1500 * MILLISECOND)
 #define CPU_MEMORY_SECS 0.3
+/* A target is for the mean, about which waits vary. */
+#define BEARABLE_TARGETS 2
 
 typedef struct {
     Gauge gauge;
@@ -71,6 +73,7 @@ static void follow_executors(Governor *governor, Nanos now)
         if (i == charges->len || executor_of(charges, i) != executor) {
             Charge *charge = g_new0(Charge, 1);
             gauge_init(&charge->gauge, executor, now);
+            charge->gauge.estimate.bearable_secs = BEARABLE_TARGETS * governor->petition.target_secs;
             atomic_store(&executor->quiet_to, executor_is_elastic(executor) ? now : NEVER);
             g_ptr_array_insert(charges, (int)i, charge);
         }
@@ -241,7 +244,7 @@ Nanos governor_advance(Governor *governor, Nanos now)
         if (!is_due && !is_strained(charge))
             continue;
         measure(governor, charge, now);
-        staffing_balance(&charge->gauge);
+        staffing_balance(&charge->gauge, charge->needed);
         has_measured = true;
     }
     if (is_due) {

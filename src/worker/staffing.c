@@ -13,16 +13,18 @@ static const char *plural(uint64_t count)
 
 /* Moving shards */
 
-/* Lanes that pump pipes cannot cover for each other, so there a new load cannot wait for its costs to settle.
- */
+/* Costs are slow to follow the load. One that has fallen must cause no moves. One that has risen can wait for
+ * them to settle, unless the lanes pump pipes, and so cannot cover for each other. */
 static double cost_scale(const Gauge *gauge)
 {
     const Estimate *estimate = &gauge->estimate;
     double total = 0;
     for (uint32_t i = 0; i < estimate->n_shards; i++)
         total += estimate->costs[i];
-    bool is_urgent = gauge->executor->shards[0]->runs_apart && estimate->backlog > 0 && total > 0;
-    return is_urgent ? fmax(1, fmax(estimate->load, 1) / total) : 1;
+    if (total == 0)
+        return 1;
+    bool is_urgent = gauge->executor->shards[0]->runs_apart && estimate->backlog > 0;
+    return is_urgent ? fmax(estimate->load, 1) / total : fmin(estimate->load / total, 1);
 }
 
 /* Returns how many shards had to leave the lanes from `n_lanes` on. */
@@ -53,9 +55,13 @@ static uint32_t spread_over(const Gauge *gauge, uint32_t n_lanes)
     return result.n_evicted;
 }
 
-void staffing_balance(const Gauge *gauge)
+/* A lane that is only lingering covers turns, but gets no shards that it would soon give back. */
+void staffing_balance(const Gauge *gauge, uint32_t n_needed)
 {
-    uint32_t n_lanes = atomic_load(&gauge->executor->n_lanes);
+    const Executor *executor = gauge->executor;
+    uint32_t n_lanes = MIN(n_needed, atomic_load(&executor->n_lanes));
+    for (uint32_t i = 0; i < executor->n_shards; i++)
+        n_lanes = MAX(n_lanes, atomic_load(&executor->shards[i]->shard.home)->number + 1);
     if (n_lanes > 1)
         spread_over(gauge, n_lanes);
 }
@@ -136,5 +142,5 @@ void staffing_follow(Staffing *staffing, const Gauge *gauge, const Claim *claim,
     if (atomic_load(&executor->n_lanes) != before)
         log_change(gauge, claim, before, n_evicted);
     if (wanted > before)
-        staffing_balance(gauge);
+        staffing_balance(gauge, claim->grant.needed);
 }

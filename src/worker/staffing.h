@@ -15,5 +15,5 @@ typedef struct {
 /* Adds or retires lanes to meet the claim's grant, as far as the system lets it. */
 void staffing_follow(Staffing *staffing, const Gauge *gauge, const Claim *claim, Nanos now);
 
-/* Moves shards, if one lane has too much. */
-void staffing_balance(const Gauge *gauge);
+/* Moves shards, if one lane has too much. `n_needed` is the latest grant's. */
+void staffing_balance(const Gauge *gauge, uint32_t n_needed);
