@@ -15,7 +15,7 @@
 /* A queue is a backlog once each lane has this long a wait before it, or this many tuples. */
 #define LEAST_BACKLOG_SECS 2e-3
 #define LEAST_BACKLOG_TUPLES 4
-/* A backlog asks for the lanes that would clear it in this time, or in this many calls. */
+/* A backlog asks for the lanes that would clear it in this time, or in this many calls or bearable waits. */
 #define CLEARING_SECS 10e-3
 #define CLEARING_CALLS 4
 /* Lanes that were idle for longer than this leaves are not what a queue is waiting for. */
@@ -85,7 +85,7 @@ static void follow_costs(Estimate *estimate, const Sample *sample)
  * stays afterwards. No shard can use more than one lane, however long its own is. */
 static double measure_backlog(const Estimate *estimate, const Sample *sample, double service)
 {
-    double clearing = fmax(CLEARING_SECS, CLEARING_CALLS * service);
+    double clearing = fmax(CLEARING_SECS, CLEARING_CALLS * fmax(service, estimate->bearable_secs));
     double work = (double)estimate->queued * service;
     double bearable = fmax(fmax(LEAST_BACKLOG_SECS, LEAST_BACKLOG_TUPLES * service), estimate->bearable_secs);
     if (work < sample->lanes * bearable)

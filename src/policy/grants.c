@@ -145,17 +145,20 @@ static void bid(Bidder *bidder, double spare_cores)
     double favour = is_held(bidder) ? HELD_LOAD_FACTOR : 1;
     double sure_load = claim->backlog > 0 ? claim->load - 1.5 : claim->load * favour;
     bool may_grow = bound_of(bidder) == LIMIT_NONE;
-    double gain = may_grow ? latency_gain(bidder, spare_cores) : 0;
-    if (may_grow && sure_load >= lanes)
+    if (may_grow && sure_load >= lanes) {
         offer(bidder, NEED_LOAD, sure_load / lanes);
-    else if (may_grow && claim->load + claim->backlog > lanes)
+        return;
+    }
+    if (may_grow && claim->load + claim->backlog > lanes) {
         offer(bidder, NEED_BACKLOG, favour / lanes);
-    else if (gain > 0)
+        return;
+    }
+    double gain = may_grow ? latency_gain(bidder, spare_cores) : 0;
+    if (gain > 0)
         offer(bidder, NEED_LATENCY, gain);
-    else if (is_held(bidder) && lanes < claim->recent)
-        offer(bidder, NEED_RECENT, claim->load / lanes);
     else
-        offer(bidder, NEED_NONE, 0);
+        offer(bidder, is_held(bidder) && lanes < claim->recent ? NEED_RECENT : NEED_NONE,
+              claim->load / lanes);
 }
 
 /* The auction */

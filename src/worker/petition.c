@@ -5,6 +5,7 @@
 
 #include <math.h>
 
+#define GRANT_CELLS 6
 #define LIKE 0.05
 #define GREATEST_FIGURE 1e12
 
@@ -19,18 +20,14 @@ static double read_figure(json_object *object, const char *key)
     return figure > 0 && figure < GREATEST_FIGURE ? figure : 0;
 }
 
-static uint32_t read_count(json_object *object, const char *key)
+static uint32_t as_count(json_object *value)
 {
-    return (uint32_t)fmin(read_figure(object, key), TOPOLOGY_MAX_TASKS);
+    return (uint32_t)CLAMP(json_object_get_int64(value), 0, TOPOLOGY_MAX_TASKS);
 }
 
-static json_object *add_entry(json_object *list, const Claim *claim)
+static uint32_t read_count(json_object *object, const char *key)
 {
-    json_object *entry = json_object_new_object();
-    conf_set_int(entry, "first_task", claim->first_task);
-    conf_set_int(entry, "last_task", claim->last_task);
-    json_object_array_add(list, entry);
-    return entry;
+    return as_count(json_object_object_get(object, key));
 }
 
 json_object *petition_to_json(const Petition *petition)
@@ -44,7 +41,10 @@ json_object *petition_to_json(const Petition *petition)
     json_object_object_add(body, "claims", list);
     for (size_t i = 0; i < petition->n_claims; i++) {
         const Claim *claim = &petition->claims[i];
-        json_object *entry = add_entry(list, claim);
+        json_object *entry = json_object_new_object();
+        json_object_array_add(list, entry);
+        conf_set_int(entry, "first_task", claim->first_task);
+        conf_set_int(entry, "last_task", claim->last_task);
         set_figure(entry, "load", claim->load);
         set_figure(entry, "backlog", claim->backlog);
         set_figure(entry, "service_secs", claim->service_secs);
@@ -81,18 +81,20 @@ void petition_read(Petition *petition, json_object *body)
     }
 }
 
+/* Rows, since a round may write a thousand, and json-c makes a hash table for each object. */
 json_object *petition_grants_to_json(const Petition *petition)
 {
     json_object *body = json_object_new_object();
     json_object *list = json_object_new_array();
     json_object_object_add(body, "grants", list);
     for (size_t i = 0; i < petition->n_claims; i++) {
-        const Grant *grant = &petition->claims[i].grant;
-        json_object *entry = add_entry(list, &petition->claims[i]);
-        conf_set_int(entry, "lanes", grant->lanes);
-        conf_set_int(entry, "needed", grant->needed);
-        conf_set_int(entry, "need", grant->need);
-        conf_set_int(entry, "limit", grant->limit);
+        const Claim *claim = &petition->claims[i];
+        const uint32_t cells[GRANT_CELLS] = {claim->first_task,   claim->last_task,  claim->grant.lanes,
+                                             claim->grant.needed, claim->grant.need, claim->grant.limit};
+        json_object *row = json_object_new_array_ext(GRANT_CELLS);
+        for (size_t j = 0; j < GRANT_CELLS; j++)
+            json_object_array_add(row, json_object_new_int64(cells[j]));
+        json_object_array_add(list, row);
     }
     return body;
 }
@@ -102,14 +104,15 @@ bool petition_read_grant(Claim *claim, json_object *body, size_t likely_place)
     json_object *list = json_object_object_get(body, "grants");
     size_t count = conf_length(list);
     for (size_t i = 0; i < count; i++) {
-        json_object *entry = json_object_array_get_idx(list, (likely_place + i) % count);
-        if (read_count(entry, "first_task") != claim->first_task ||
-            read_count(entry, "last_task") != claim->last_task)
-            continue;
-        claim->grant =
-            (Grant){MAX(read_count(entry, "lanes"), 1), read_count(entry, "needed"),
-                    MIN(read_count(entry, "need"), NEED_LOAD), MIN(read_count(entry, "limit"), LIMIT_OWN)};
-        return true;
+        json_object *row = json_object_array_get_idx(list, (likely_place + i) % count);
+        uint32_t cells[GRANT_CELLS] = {0};
+        for (size_t j = 0; j < MIN(conf_length(row), GRANT_CELLS); j++)
+            cells[j] = as_count(json_object_array_get_idx(row, j));
+        if (cells[0] == claim->first_task && cells[1] == claim->last_task) {
+            claim->grant =
+                (Grant){MAX(cells[2], 1), cells[3], MIN(cells[4], NEED_LOAD), MIN(cells[5], LIMIT_OWN)};
+            return true;
+        }
     }
     return false;
 }

@@ -2,7 +2,7 @@
  *
  *   {"target_secs", "source_rate", "other_tuples", "other_cores", "claims": [{"first_task", "last_task",
  *       "load", "backlog", "service_secs", "cpu_share", "lanes", "most_lanes", "recent"}]}
- *   {"grants": [{"first_task", "last_task", "lanes", "needed", "need", "limit"}]}
+ *   {"grants": [[first_task, last_task, lanes, needed, need, limit]]}
  *
  * policy/grants.h says what they mean. A supervisor answers each petition, and speaks again when another
  * worker's has changed the answer. */

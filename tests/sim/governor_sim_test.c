@@ -12,7 +12,9 @@
 #define N_SHARDS 64
 #define N_KEYS 10000
 #define SERVICE MILLISECOND
-#define DEFAULT_SEEDS 3
+#define DEFAULT_SEEDS 20
+/* A steady run is so much longer than the others that only one seed in this many has one. */
+#define SEEDS_PER_STEADY_RUN 20
 /* A chance burst may still borrow lanes for a moment. */
 #define MOST_STEADY_CHANGES 4
 
@@ -176,11 +178,11 @@ static const double steady_loads[] = {0.02, 0.3, 1, 3, 8};
 START_TEST(a_steady_load_moves_nothing_and_hardly_waits)
 {
     Seeds seeds = seeds_choose(DEFAULT_SEEDS);
-    for (uint64_t seed = seeds.first; seed < seeds.first + seeds.count; seed++) {
+    for (uint64_t seed = seeds.first; seed < seeds.first + seeds.count; seed += SEEDS_PER_STEADY_RUN) {
         start(seed, "{}");
         run_for(20 * SECOND, steady_loads[_i]);
         uint64_t moves = world.executor->n_moves;
-        double latency = run_for(30 * SECOND, steady_loads[_i]);
+        double latency = run_for(20 * SECOND, steady_loads[_i]);
         moves = world.executor->n_moves - moves;
         uint32_t changes = world.changes;
         g_autofree char *log = stop();
@@ -193,7 +195,7 @@ END_TEST
 
 START_TEST(lanes_follow_a_step_within_milliseconds_and_go_back)
 {
-    Seeds seeds = seeds_choose(10 * DEFAULT_SEEDS);
+    Seeds seeds = seeds_choose(DEFAULT_SEEDS);
     for (uint64_t seed = seeds.first; seed < seeds.first + seeds.count; seed++) {
         start(seed, "{}");
         run_for(SECOND + (Nanos)seed * MILLISECOND, 0);
