@@ -17,6 +17,7 @@ check_PROGRAMS += tests/unit/cli_test
 check_PROGRAMS += tests/unit/client_test
 check_PROGRAMS += tests/unit/fleet_test
 check_PROGRAMS += tests/unit/topology_test
+check_PROGRAMS += tests/unit/shards_test
 check_PROGRAMS += tests/unit/flux_test
 check_PROGRAMS += tests/unit/launch_test
 check_PROGRAMS += tests/unit/link_test

@@ -95,6 +95,20 @@ static void resolve_dirs(Settings *settings)
         conf_string(settings->conf, "storm.workers.artifacts.dir", NULL), settings->log_dir);
 }
 
+void settings_drop_misplaced(Settings *settings, json_object *given)
+{
+    static const char key[] = "bora.elastic.components";
+    if (json_object_object_get(given, key) == NULL)
+        return;
+    g_ptr_array_add(
+        settings->warnings,
+        g_strdup_printf("%s: %s is ignored here, since it names one topology's bolts: give it to that "
+                        "topology, as with -c when you submit it",
+                        settings_origin(settings, key), key));
+    json_object_object_del(given, key);
+    json_object_object_del(settings->origins, key);
+}
+
 Settings *settings_load(const char *file, const char *const *options, GError **error)
 {
     g_autoptr(Settings) settings = g_new0(Settings, 1);
@@ -108,6 +122,7 @@ Settings *settings_load(const char *file, const char *const *options, GError **e
     g_autoptr(json_object) given = read_file(settings, error);
     if (given == NULL)
         return NULL;
+    settings_drop_misplaced(settings, given);
     for (GStrv option = settings->options; *option != NULL; option++)
         if (!read_option(settings, given, *option, error))
             return NULL;

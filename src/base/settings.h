@@ -22,5 +22,9 @@ Settings *settings_load(const char *file, const char *const *options, GError **e
 /* "default", "FILE:LINE" or "-c", borrowed. */
 const char *settings_origin(const Settings *settings, const char *key);
 
+/* Takes out of `given`, with a warning, what only a topology may set. Loading does this to the file. A daemon
+ * does it to its whole conf, since a client's -c options are meant for a topology and its own are not. */
+void settings_drop_misplaced(Settings *settings, json_object *given);
+
 void settings_free(Settings *settings);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Settings, settings_free)

@@ -107,6 +107,7 @@ Daemon *daemon_open(Settings *settings, DaemonRoles roles, GError **error)
 {
     command_catch_signals(on_signal, NULL);
     g_autoptr(Daemon) daemon = g_new(Daemon, 1);
+    settings_drop_misplaced(settings, settings->conf);
     *daemon = (Daemon){.settings = settings, .roles = roles, .master_lock = -1, .supervisor_lock = -1};
     return claim_local_dir(daemon, error) && open_port(daemon, error) ? g_steal_pointer(&daemon) : NULL;
 }

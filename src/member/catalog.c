@@ -7,6 +7,7 @@
 #include "rpc/download.h"
 #include "rpc/protocol.h"
 #include "store/blobs.h"
+#include "topology/shards.h"
 
 #include <wire_storm_types.h>
 
@@ -117,6 +118,10 @@ Edition *edition_new(GBytes *code, GBytes *conf, GError **error)
                          .topology = code_seal(wire, settings, NULL),
                          .stats_period = stats_period_of(wire, settings),
                          .refusal = catalog_refusal(settings)};
+    g_autoptr(GError) unmet = NULL;
+    if (edition->refusal == NULL && edition->topology != NULL &&
+        !shards_check_stored(edition->topology, settings, &unmet))
+        edition->refusal = g_strdup(unmet->message);
     return edition;
 }
 

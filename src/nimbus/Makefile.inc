@@ -26,6 +26,7 @@ libcore_a_SOURCES += \
 	src/nimbus/pages.c src/nimbus/pages.h \
 	src/nimbus/posting.c src/nimbus/posting.h \
 	src/nimbus/rebalance.c src/nimbus/rebalance.h \
+	src/nimbus/renumbering.c src/nimbus/renumbering.h \
 	src/nimbus/replica.c src/nimbus/replica.h src/nimbus/replica_state.h \
 	src/nimbus/replica_cluster.c src/nimbus/replica_copy.c src/nimbus/replica_lead.c \
 	src/nimbus/replica_catalogue.c src/nimbus/replica_catalogue.h \

@@ -5,6 +5,7 @@
 #include "base/settings_table.h"
 #include "host/jvm/release.h"
 #include "nimbus/blob_uses.h"
+#include "nimbus/renumbering.h"
 #include "policy/zookeeper_need.h"
 #include "topology/shards.h"
 
@@ -221,7 +222,8 @@ Submission *submission_prepare_over(json_object *base, json_object *settings, co
 
     submission->graph = code_seal_submitted(wire, submission->conf, error);
     if (submission->graph == NULL || !release_check_topology(submission->graph, error) ||
-        !shards_review(submission->graph, submission->conf, submission->warnings, error))
+        !shards_review(submission->graph, submission->conf, submission->warnings, error) ||
+        !renumbering_check(wire, submission->graph, submission->conf, error))
         return NULL;
     submission->blob_uses = blob_uses_find(submission->conf, wire, error);
     if (submission->blob_uses == NULL)
