@@ -236,13 +236,15 @@ int command_rebalance(int argc, char **argv)
         {0},
     };
     const RemoteSpec spec = {
-        .command = {.name = "rebalance",
-                    .operands = "NAME",
-                    .summary =
-                        "Deactivates a topology, waits for its tuples, and restarts it in a new shape.",
-                    .details = "Example:\n  bora rebalance wordcount -w 5 -e split=4 -t "
-                               "'{\"topology.max.spout.pending\": 500}'\n",
-                    .entries = entries},
+        .command =
+            {.name = "rebalance",
+             .operands = "NAME",
+             .summary =
+                 "Gives a topology a new shape. If -e leaves every task in its worker, that happens at once, "
+                 "as it\nruns. Otherwise the topology is deactivated for the wait, and workers restart.",
+             .details = "Example:\n  bora rebalance wordcount -w 5 -e split=4 -t "
+                        "'{\"topology.max.spout.pending\": 500}'\n",
+             .entries = entries},
         .min_operands = 1,
         .max_operands = 1,
         .run = rebalance,

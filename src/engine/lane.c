@@ -207,8 +207,9 @@ bool lane_try_to_leave(Lane *lane)
 }
 
 /* A task that keeps its thread cannot move. It ends here, and starts afresh at its new home. */
-static bool wind_up(Lane *lane, Nanos now, Work *work)
+static bool wind_up(Lane *lane, Nanos now, Work *work, Nanos *deadline)
 {
+    bool waits = false;
     for (uint32_t i = 0; i < lane->executor->n_shards; i++) {
         Task *task = lane->executor->shards[i];
         if (atomic_load(&task->shard.keeper) != lane)
@@ -217,8 +218,17 @@ static bool wind_up(Lane *lane, Nanos now, Work *work)
             return false;
         lane->held = task;
         lane->turn_ends = 0;
-        *work = (Work){.kind = WORK_CLOSE, .task = task, .began = now};
-        return true;
+        if (work_may_close(task, now)) {
+            *work = (Work){.kind = WORK_CLOSE, .task = task, .began = now};
+            return true;
+        }
+        if (ask(lane, now, work))
+            return true;
+        waits = true;
+    }
+    if (waits) {
+        *deadline = MIN(*deadline, now + FLOW_LATENCY); /* acks wake only the new home */
+        return false;
     }
     *work = (Work){.kind = WORK_LEAVE};
     return lane_try_to_leave(lane);
@@ -235,7 +245,7 @@ bool lane_next(Lane *lane, Nanos now, Work *work, Nanos *deadline)
         *work = (Work){.kind = WORK_STOP};
         return true;
     }
-    return atomic_load(&lane->state) == LANE_LEAVING ? wind_up(lane, now, work)
+    return atomic_load(&lane->state) == LANE_LEAVING ? wind_up(lane, now, work, deadline)
                                                      : find_turn(lane, now, work, deadline);
 }
 

@@ -59,6 +59,8 @@ typedef struct {
     bool has_finished; /* its input has ended, and no tree has failed since */
     Nanos last_emit;   /* or its activation */
     Nanos poll_at;
+    Nanos closing_since; /* 0 unless it waits for its trees before a WORK_CLOSE */
+    Nanos last_told;     /* when it last had outcomes, or began that wait */
 } SpoutState;
 
 /* Of a task whose host can restart its code alone. */
@@ -125,6 +127,7 @@ struct Task {
 
     /* Its claimant's. */
     bool started;
+    bool was_closed; /* so it starts again even in an inactive topology, whose last tuples need it */
     uint32_t turn_cap;
     uint32_t feedback_turns; /* in a row */
     Nanos tick_at;

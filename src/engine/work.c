@@ -9,6 +9,9 @@
 /* Feedback is served first, but a tuple that circles for ever must not shut everything else out. */
 #define MOST_FEEDBACK_TURNS 16
 #define CYCLE_ENTRY_TURN 64
+/* A spout that is to be closed waits for its trees while some still end. Stateful bolts ack once a second. */
+#define CLOSING_LULL (1500 * MILLISECOND)
+#define LONGEST_CLOSING (30 * SECOND)
 
 static bool is_gated(Task *task)
 {
@@ -151,7 +154,7 @@ static bool next_for_spout(Task *task, Nanos now, Work *work, Nanos *deadline)
     SpoutState *spout = &task->spout;
     if (atomic_load(&task->engine->superseded))
         return false;
-    if (spout->active != atomic_load(&task->engine->active)) {
+    if (spout->active != (atomic_load(&task->engine->active) && spout->closing_since == 0)) {
         spout->active = !spout->active;
         spout->last_emit = now;
         return offer(work, spout->active ? WORK_ACTIVATE : WORK_DEACTIVATE);
@@ -210,7 +213,7 @@ bool work_next(Task *task, Nanos now, Work *work, Nanos *deadline)
     if (atomic_load(&task->engine->stopping))
         return offer(work, WORK_STOP);
     if (!task->started) {
-        task->started = atomic_load(&task->engine->active);
+        task->started = task->was_closed || atomic_load(&task->engine->active);
         return task->started && offer(work, WORK_START);
     }
     if (atomic_load(&task->has_errand) && atomic_exchange(&task->has_errand, false))
@@ -233,10 +236,26 @@ static void resize_turns(const Work *work, uint32_t used, Nanos now)
     atomic_store_explicit(&task->turn, MIN(turn, task->turn_cap), memory_order_relaxed);
 }
 
+bool work_may_close(Task *task, Nanos now)
+{
+    SpoutState *spout = &task->spout;
+    if (!task->component->is_spout)
+        return true;
+    if (spout->closing_since == 0)
+        spout->closing_since = spout->last_told = MAX(now, 1);
+    if (spout->outcomes.length == 0)
+        read_mailbox(task, now);
+    bool is_hearing = spout->outcomes.length > 0;
+    return (!spout->active && !is_hearing && tracker_pending(&spout->tracker) == 0) ||
+           (!is_hearing && now - spout->last_told >= CLOSING_LULL) ||
+           now - spout->closing_since >= LONGEST_CLOSING;
+}
+
 static void await_new_start(Task *task)
 {
     task->started = task->spout.active = false;
-    task->spout.poll_at = 0;
+    task->was_closed = true;
+    task->spout.poll_at = task->spout.closing_since = 0;
     atomic_store(&task->has_opened, false);
     atomic_store(&task->shard.keeper, NULL);
 }
@@ -271,6 +290,7 @@ void work_done(const Work *work, uint32_t used, bool ran_dry, Nanos now)
         break;
     case WORK_OUTCOMES:
         spout_told(&task->spout, used);
+        task->spout.last_told = now;
         break;
     default:
         break;

@@ -44,6 +44,11 @@ bool work_next(Task *task, Nanos now, Work *work, Nanos *deadline);
  * notes before this, so that the engine knows how many trees are pending. */
 void work_done(const Work *work, uint32_t used, bool ran_dry, Nanos now);
 
+/* Whether a task that must leave its thread is ready for WORK_CLOSE. From the first call a spout is
+ * deactivated, and gets only the outcomes of its pending trees, so that its successor need not repeat them.
+ */
+bool work_may_close(Task *task, Nanos now);
+
 /* For a host whose turns only hand tuples on: how many its component really takes in about FLOW_LATENCY. */
 void work_cap_turns(Task *task, uint32_t cap);
 

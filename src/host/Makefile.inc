@@ -45,6 +45,7 @@ bridge_sources = \
 	src/host/jvm/bridge/Engine.java \
 	src/host/jvm/bridge/EventLog.java \
 	src/host/jvm/bridge/Faults.java \
+	src/host/jvm/bridge/HeldInputs.java \
 	src/host/jvm/bridge/HostedTask.java \
 	src/host/jvm/bridge/KryoValues.java \
 	src/host/jvm/bridge/Lane.java \
@@ -76,6 +77,7 @@ bridge_sources = \
 	src/host/jvm/bridge/TridentCoordinatorGuard.java \
 	src/host/jvm/bridge/TridentEmitterGuard.java \
 	src/host/jvm/bridge/TridentGuards.java \
+	src/host/jvm/bridge/TridentSuccessorGuard.java \
 	src/host/jvm/bridge/Turn.java \
 	src/host/jvm/bridge/UserCode.java
 bridge_logging = src/host/jvm/bridge/log4j2.properties

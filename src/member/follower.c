@@ -81,7 +81,7 @@ static Post *find_post(const Charge *charge, int port)
     return NULL;
 }
 
-/* A site whose executors stay keeps its history. */
+/* A site whose tasks stay keeps its history. */
 static GArray *list_posts(const char *node, const Layout *layout, const Charge *before)
 {
     GArray *posts = g_array_new(false, false, sizeof(Post));
@@ -90,7 +90,7 @@ static GArray *list_posts(const char *node, const Layout *layout, const Charge *
         if (!g_str_equal(site->node, node))
             continue;
         const Post *old = find_post(before, site->port);
-        bool stays = old != NULL && site_has_same_executors(old->site, site);
+        bool stays = old != NULL && executors_have_same_tasks(old->site->executors, site->executors);
         g_array_append_vals(posts, &(Post){site, stays ? old->ailing_since : NEVER}, 1);
     }
     return posts;

@@ -5,9 +5,10 @@
 
 #define ROUND_MS 500
 
-/* When a worker's statistics are next written. Each new process has its first at once. */
+/* When a worker's statistics are next written. A new process, or one with new executors, has them at once. */
 typedef struct {
     pid_t pid;
+    unsigned grouping; /* a hash of its executors */
     Nanos time;
 } StatsDue;
 
@@ -209,17 +210,24 @@ void workers_assign(Member *member)
 
 /* ---- How the workers are doing ---- */
 
+static unsigned hash_executors(const GArray *executors)
+{
+    g_autoptr(GBytes) bytes = g_bytes_new_static(executors->data, executors->len * sizeof(TaskRange));
+    return g_bytes_hash(bytes);
+}
+
 static void report_stats_if_due(Member *member, const WorkerReport *worker, Nanos now)
 {
     const Dossier *dossier = g_hash_table_lookup(member->dossiers, worker->topology_id);
     const StatsDue *due = g_hash_table_lookup(member->stats_due, GINT_TO_POINTER(worker->port));
     Edition *edition = dossier != NULL ? dossier->edition : NULL;
+    const StatsDue next = {worker->pid, hash_executors(worker->executors),
+                           now + (edition != NULL ? edition->stats_period : 0)};
     if (edition == NULL || edition->topology == NULL || edition->revision != worker->revision ||
-        (due != NULL && due->pid == worker->pid && now < due->time) ||
+        (due != NULL && due->pid == next.pid && due->grouping == next.grouping && now < due->time) ||
         !scribe_report_stats(member->scribe, member->node->id, worker, edition))
         return;
-    g_hash_table_insert(member->stats_due, GINT_TO_POINTER(worker->port),
-                        g_memdup2(&(StatsDue){worker->pid, now + edition->stats_period}, sizeof(StatsDue)));
+    g_hash_table_insert(member->stats_due, GINT_TO_POINTER(worker->port), g_memdup2(&next, sizeof next));
 }
 
 static gboolean make_round(void *pointer)

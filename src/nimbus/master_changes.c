@@ -189,6 +189,15 @@ static bool prepare_revision(Master *master, const TopologyRecord *topology,
     return blobs_write(master->blobs_dir, files_id, jar, revised->code, revised->conf, error);
 }
 
+/* Only a rebalance that names executors can be live: a bare one asks to even out. */
+static TopologyRecord *plan_live(Master *master, TopologyRecord *rebalancing,
+                                 const WireRebalanceOptions *options)
+{
+    return g_hash_table_size(options->n_executors) > 0
+               ? schedule_regroup(master->schedule, master->topologies, rebalancing, clock_now())
+               : NULL;
+}
+
 bool master_rebalance(Master *master, const char *name, const WireRebalanceOptions *options, GError **error)
 {
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&master->lock);
@@ -205,10 +214,15 @@ bool master_rebalance(Master *master, const char *name, const WireRebalanceOptio
         .revision = topology->revision,
     };
     g_autoptr(GError) failure = NULL;
-    if (!prepare_revision(master, topology, options, &wanted->rebalance, &failure) ||
-        !state_update(master, topology, wanted, &failure))
+    bool is_prepared = prepare_revision(master, topology, options, &wanted->rebalance, &failure);
+    g_autoptr(TopologyRecord) regrouped = is_prepared ? plan_live(master, wanted, options) : NULL;
+    if (!is_prepared || !state_update(master, topology, regrouped != NULL ? regrouped : wanted, &failure))
         return abandon_files(master, topology, topology->revision + 1, g_steal_pointer(&failure), error);
-    log_info(SOURCE, "rebalancing %s in %d s", topology->id, wait);
+    if (regrouped != NULL)
+        log_info(SOURCE, "rebalanced %s live, since every task keeps its worker: %d tasks in %d executors",
+                 topology->id, topology->n_tasks, topology->n_executors);
+    else
+        log_info(SOURCE, "rebalancing %s in %d s", topology->id, wait);
     follow_up(master);
     return true;
 }

@@ -46,8 +46,7 @@ void usage_add_site(Usage *usage, const Posting *posting, const Site *site)
 {
     usage->n_workers++;
     usage->n_executors += (int)site->executors->len;
-    for (unsigned i = 0; i < site->executors->len; i++)
-        usage->n_tasks += (int)g_array_index(site->executors, TaskRange, i).count;
+    usage->n_tasks += (int)site_count_tasks(site);
     if (usage->amounts == NULL)
         usage->amounts = json_object_new_object();
     g_autoptr(json_object) demand = shape_site_demand(posting->shape, site);

@@ -144,6 +144,21 @@ static bool same_component_confs(const Topology *before, const Topology *after)
     return true;
 }
 
+/* Storm's command sends its -c options as overrides. Those that only led it here are no reason to restart the
+ * workers. What cannot be read is left for the submission's checks to explain. */
+static char *read_overrides(const WireRebalanceOptions *options)
+{
+    const char *text = options->conf_overrides != NULL && options->conf_overrides[0] != '\0'
+                           ? options->conf_overrides
+                           : "{}";
+    g_autoptr(json_object) overrides = conf_parse(text, NULL);
+    if (overrides == NULL)
+        return g_strdup(text);
+    json_object_object_del(overrides, "nimbus.seeds");
+    json_object_object_del(overrides, "nimbus.thrift.port");
+    return g_strdup(conf_text(overrides));
+}
+
 Submission *rebalance_prepare(json_object *settings, json_object *conf, WireTopology *wire,
                               const WireRebalanceOptions *options, bool *rewrites, GError **error)
 {
@@ -159,9 +174,8 @@ Submission *rebalance_prepare(json_object *settings, json_object *conf, WireTopo
     if (options->__isset_n_workers)
         conf_set_int(conf, "topology.workers", options->n_workers);
 
-    bool has_overrides = options->conf_overrides != NULL && options->conf_overrides[0] != '\0';
-    g_autoptr(Submission) after =
-        submission_prepare_over(conf, settings, has_overrides ? options->conf_overrides : "{}", wire, error);
+    g_autofree char *overrides = read_overrides(options);
+    g_autoptr(Submission) after = submission_prepare_over(conf, settings, overrides, wire, error);
     if (after == NULL || !check_same_tasks(before, after->graph, error) ||
         !check_same_tasks(after->graph, before, error))
         return NULL;

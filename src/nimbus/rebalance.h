@@ -8,7 +8,7 @@ typedef struct _WireRebalanceOptions WireRebalanceOptions;
 
 /* `settings` are the daemon's. `conf` and `wire` are the topology's, and both get changed. *rewrites is false
  * if at most the numbers of workers and executors change: workers learn those from their layout, so the files
- * can stay, and so can a worker whose executors do. The error is ERROR_INVALID. */
+ * can stay, and so can a worker whose tasks do. The error is ERROR_INVALID. */
 Submission *rebalance_prepare(json_object *settings, json_object *conf, WireTopology *wire,
                               const WireRebalanceOptions *options, bool *rewrites, GError **error);
 

@@ -169,6 +169,17 @@ static bool *find_silent(const Round *round, const TopologyRecord *topology, con
     return silent;
 }
 
+static void aim_at(Job *job, const TopologyRecord *topology)
+{
+    const PendingRebalance *next = &topology->rebalance;
+    job->kind = JOB_REBALANCE;
+    if (g_strcmp0(next->shape, topology->shape) != 0)
+        job->next_shape = read_shape(next->shape);
+    job->n_workers = next->n_workers;
+    job->keeps_tasks = job->next_shape != NULL && next->n_workers == topology->n_workers &&
+                       next->revision == topology->revision;
+}
+
 static void add_job(Round *round, TopologyRecord *topology)
 {
     const Reading *reading = read_record(round->schedule, topology);
@@ -182,10 +193,7 @@ static void add_job(Round *round, TopologyRecord *topology)
     } else if (topology->status == STATUS_KILLED) {
         job.kind = JOB_WIND_DOWN;
     } else if (topology->status == STATUS_REBALANCING && is_due(round, topology->rebalance.due_ms)) {
-        job.kind = JOB_REBALANCE;
-        if (g_strcmp0(topology->rebalance.shape, topology->shape) != 0)
-            job.next_shape = read_shape(topology->rebalance.shape);
-        job.n_workers = topology->rebalance.n_workers;
+        aim_at(&job, topology);
     }
     g_array_append_val(round->jobs, job);
     g_ptr_array_add(round->topologies, topology);
@@ -326,4 +334,43 @@ GArray *schedule_decide(Schedule *schedule, const GPtrArray *topologies, Nanos n
         place(&round);
     *wait = round.wait;
     return round.decisions;
+}
+
+/* ---- A rebalance that need not wait ---- */
+
+static bool moves_no_task(const Job *job)
+{
+    return job->kind == JOB_REBALANCE && job->layout->sites->len > 0 &&
+           (job->placed == NULL || layout_has_same_places(job->layout, job->placed));
+}
+
+TopologyRecord *schedule_regroup(Schedule *schedule, const GPtrArray *topologies, TopologyRecord *rebalancing,
+                                 Nanos now)
+{
+    if (schedule->capacities == NULL || rebalancing->rebalance.revision != rebalancing->revision)
+        return NULL;
+    g_autoptr(GArray) jobs = g_array_new(false, false, sizeof(Job));
+    g_autoptr(GPtrArray) living = g_ptr_array_new();
+    g_autoptr(GArray) decisions = g_array_new(false, false, sizeof(Decision));
+    g_array_set_clear_func(jobs, job_clear);
+    g_array_set_clear_func(decisions, decision_clear);
+    Round round = {schedule, now, rebalancing->rebalance.due_ms, NEVER, jobs, living, decisions};
+
+    /* The others hold still, so that the answer rests on no change that has yet to be stored. */
+    for (unsigned i = 0; i < topologies->len; i++) {
+        const TopologyRecord *other = topologies->pdata[i];
+        const Reading *reading = read_record(schedule, other);
+        if (!g_str_equal(other->id, rebalancing->id))
+            g_array_append_vals(
+                jobs, &(Job){.kind = JOB_HOLD, .shape = reading->shape, .layout = reading->layout}, 1);
+    }
+    add_job(&round, rebalancing);
+    Job *job = &g_array_index(jobs, Job, jobs->len - 1);
+    job->keeps_tasks = true;
+    g_autofree Machine *machines = list_machines(&round);
+    placement_decide(machines, schedule->nodes->len, (Job *)jobs->data, jobs->len);
+    if (!moves_no_task(job))
+        return NULL;
+    conclude(&round, job, rebalancing);
+    return g_steal_pointer(&g_array_index(decisions, Decision, 0).wanted);
 }

@@ -41,3 +41,9 @@ typedef struct {
  * next call is due, or NEVER. */
 GArray *schedule_decide(Schedule *schedule, const GPtrArray *topologies, Nanos now, int64_t wall_ms,
                         Nanos *wait);
+
+/* `rebalancing` is a copy of one of the topologies, with a rebalance just begun. If that can leave every task
+ * in its running worker, this returns the record as it is afterwards, for the caller to own. Otherwise NULL.
+ */
+TopologyRecord *schedule_regroup(Schedule *schedule, const GPtrArray *topologies, TopologyRecord *rebalancing,
+                                 Nanos now);

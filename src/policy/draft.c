@@ -172,6 +172,42 @@ static void cut_pieces(Draft *draft)
     }
 }
 
+/* Takes the executors that lie wholly within `run`, however its tasks were grouped before. Returns how many
+ * tasks they have. */
+static uint32_t claim_run(Draft *draft, Crew *crew, TaskRange run)
+{
+    uint32_t n_tasks = 0;
+    uint32_t end = run.first + run.count;
+    for (uint32_t task = run.first, number; task < end;) {
+        int index = shape_find_task(draft->shape, task, &number);
+        if (index < 0)
+            break;
+        Piece *piece = &draft->lots[index].pieces[number];
+        task = piece->tasks.first + piece->tasks.count;
+        if (piece->tasks.first < run.first || task > end)
+            continue;
+        piece->home = crew->site;
+        if (!draft->is_strict || pool_has_room(draft->pool, crew->berth, piece->lot->need, 1)) {
+            draft_move(draft, piece, crew);
+            n_tasks += piece->tasks.count;
+        }
+    }
+    return n_tasks;
+}
+
+static bool is_grouped_as_before(const Crew *crew)
+{
+    const GArray *executors = crew->site->executors;
+    if (crew->pieces.length != executors->len)
+        return false;
+    const TaskRange *range = (const TaskRange *)(const void *)executors->data;
+    for (const GList *link = crew->pieces.head; link != NULL; link = link->next, range++) {
+        if (((const Piece *)link->data)->tasks.first != range->first)
+            return false;
+    }
+    return true;
+}
+
 /* Returns whether the site stands as it was. */
 static bool claim(Draft *draft, const Site *site, bool is_silent)
 {
@@ -184,16 +220,12 @@ static bool claim(Draft *draft, const Site *site, bool is_silent)
     crew->site = site;
     crew->is_silent = is_silent || berth->machine->health == HEALTH_SILENT;
     draft->has_silent |= crew->is_silent;
-    for (unsigned i = 0; i < site->executors->len; i++) {
-        Piece *piece = draft_piece(draft, g_array_index(site->executors, TaskRange, i));
-        if (piece == NULL)
-            continue;
-        piece->home = site;
-        if (!draft->is_strict || pool_has_room(draft->pool, berth, piece->lot->need, 1))
-            draft_move(draft, piece, crew);
-    }
-    crew->restarts = crew->pieces.length != site->executors->len;
-    return !crew->restarts && g_str_equal(site->host, berth->machine->host);
+    g_autoptr(GArray) runs = executors_join(site->executors);
+    uint32_t n_tasks = 0;
+    for (unsigned i = 0; i < runs->len; i++)
+        n_tasks += claim_run(draft, crew, g_array_index(runs, TaskRange, i));
+    crew->restarts = n_tasks != site_count_tasks(site);
+    return !crew->restarts && is_grouped_as_before(crew) && g_str_equal(site->host, berth->machine->host);
 }
 
 void draft_init(Draft *draft, Pool *pool, const Job *job, const Shape *shape, bool is_strict)

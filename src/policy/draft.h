@@ -11,7 +11,7 @@ typedef struct {
     unsigned number;  /* in order of opening; it breaks ties */
     const Site *site; /* what the slot had before; NULL if the worker is new */
     bool is_silent;
-    bool restarts; /* it is new or has changed, so one more change costs nothing */
+    bool restarts; /* it is new or has other tasks, so one more change costs nothing */
     GQueue pieces;
     unsigned load;      /* its executors that are the user's */
     unsigned n_of_part; /* those of the draft's `focus` */
@@ -32,7 +32,7 @@ typedef struct Piece {
     const Lot *lot;
     TaskRange tasks;
     Crew *crew;       /* NULL while it has no place */
-    const Site *home; /* where it is running; NULL if nowhere */
+    const Site *home; /* where all its tasks are running; NULL if there is no such place */
 } Piece;
 
 typedef struct {

@@ -24,7 +24,7 @@ typedef struct {
 
     char *node; /* a change in one of these four means a launch */
     int64_t since_secs;
-    unsigned n_executors;
+    uint32_t n_tasks;
     int revision;
 
     Nanos launched;
@@ -168,7 +168,7 @@ Health liveness_of_node(Liveness *liveness, const char *node, Nanos now)
 static bool is_same_launch(const WorkerWatch *watch, const Watched *worker)
 {
     return watch->since_secs == worker->site->since_secs && watch->revision == worker->revision &&
-           watch->n_executors == worker->site->executors->len &&
+           watch->n_tasks == site_count_tasks(worker->site) &&
            g_strcmp0(watch->node, worker->site->node) == 0;
 }
 
@@ -183,7 +183,7 @@ static void note_launch(Liveness *liveness, WorkerWatch *watch, const Watched *w
     g_free(watch->node);
     watch->node = g_strdup(worker->site->node);
     watch->since_secs = worker->site->since_secs;
-    watch->n_executors = worker->site->executors->len;
+    watch->n_tasks = site_count_tasks(worker->site);
     watch->revision = worker->revision;
     watch->launched = watch->steady_since = watch->pulse.heard = now;
 }

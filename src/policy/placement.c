@@ -181,6 +181,21 @@ static void spread_over_machines(Draft *draft)
     }
 }
 
+/* Whether to even out a draft that has kept its tasks in place so far. */
+static bool is_worth_levelling(const Draft *draft)
+{
+    if (draft->n_crews < draft->n_wanted && draft->pool->n_free > 0)
+        return true;
+    bool all_restart = true;
+    for (unsigned i = 0; i < draft->crews->len; i++) {
+        const Crew *crew = draft->crews->pdata[i];
+        if (crew != NULL && crew->load == 0)
+            return true;
+        all_restart &= crew == NULL || crew->restarts;
+    }
+    return all_restart;
+}
+
 /* ---- One job ---- */
 
 /* Returns the part that found no room, or NULL. */
@@ -198,8 +213,13 @@ static const Part *attempt(Draft *draft, SpreadStyle style)
             merge_strays(draft, strays);
         }
     }
-    const Part *stuck = spread_executors(draft, style, rebalances);
-    if (rebalances && stuck == NULL)
+    bool levels = rebalances && !draft->job->keeps_tasks;
+    const Part *stuck = spread_executors(draft, style, levels);
+    if (rebalances && !levels && stuck == NULL && is_worth_levelling(draft)) {
+        levels = true;
+        stuck = spread_executors(draft, style, levels);
+    }
+    if (levels && stuck == NULL)
         spread_over_machines(draft);
     draft_lay_down(draft);
     return stuck;

@@ -6,6 +6,7 @@
  * - An executor goes only where there is room for what it reserves. A topology that does not fit whole gets
  * nothing new, and keeps what it has. The oldest is served first, and none is evicted for another.
  * - Moving an executor loses what it has in memory, so only a rebalance moves one that is running.
+ * - A new executor whose tasks are all in one worker starts there, which restarts nothing.
  * - A lost worker moves whole to a free slot. Without one, it joins another worker.
  *
  * The time taken is about linear in machines and executors. Where reservations leave few machines with room,
@@ -36,6 +37,7 @@ typedef struct {
     const Shape *shape;
     const Shape *next_shape; /* NULL if it stays */
     int n_workers;
+    bool keeps_tasks;     /* a rebalance evens out only if that restarts no more workers, or gains some */
     const Layout *layout; /* sorted */
     const bool *silent;   /* for each site: whether to move it to another machine; may be NULL */
     int64_t stamp_secs;   /* the since_secs of a site that gains executors */

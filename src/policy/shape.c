@@ -55,20 +55,28 @@ static int compare_task_to_part(const void *task, const void *part)
     return id < tasks.first ? -1 : id >= tasks.first + tasks.count;
 }
 
-int shape_find(const Shape *shape, TaskRange executor, uint32_t *number)
+int shape_find_task(const Shape *shape, uint32_t task, uint32_t *number)
 {
     if (shape->n_tasks == 0)
         return -1;
     const Part *parts = (const Part *)shape->parts->data;
-    const Part *part = bsearch(&executor.first, parts, shape->parts->len, sizeof(Part), compare_task_to_part);
+    const Part *part = bsearch(&task, parts, shape->parts->len, sizeof(Part), compare_task_to_part);
     if (part == NULL || part->n_executors == 0)
         return -1;
     uint32_t size = part->tasks.count / part->n_executors;
     uint32_t n_larger = part->tasks.count % part->n_executors;
-    uint32_t offset = executor.first - part->tasks.first;
+    uint32_t offset = task - part->tasks.first;
     *number = offset < n_larger * (size + 1) ? offset / (size + 1) : (offset - n_larger) / size;
-    TaskRange found = part_executor(part, *number);
-    return found.first == executor.first && found.count == executor.count ? (int)(part - parts) : -1;
+    return (int)(part - parts);
+}
+
+int shape_find(const Shape *shape, TaskRange executor, uint32_t *number)
+{
+    int index = shape_find_task(shape, executor.first, number);
+    if (index < 0)
+        return -1;
+    TaskRange found = part_executor(&g_array_index(shape->parts, Part, index), *number);
+    return found.first == executor.first && found.count == executor.count ? index : -1;
 }
 
 json_object *shape_site_demand(const Shape *shape, const Site *site)

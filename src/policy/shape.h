@@ -31,7 +31,9 @@ void shape_add(Shape *shape, const Part *part);
 /* The tasks of the part's executor number `executor`, counted from 0. */
 TaskRange part_executor(const Part *part, uint32_t executor);
 
-/* The index of the part that has exactly this executor, whose number goes to *number; or -1. */
+/* The index of the part that has this task, or exactly this executor; or -1. The executor's number goes to
+ * *number. */
+int shape_find_task(const Shape *shape, uint32_t task, uint32_t *number);
 int shape_find(const Shape *shape, TaskRange executor, uint32_t *number);
 
 /* The caller owns these results. The first is the sum of the demands of the site's executors. */

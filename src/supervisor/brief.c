@@ -57,6 +57,20 @@ GArray *share_executors(json_object *share)
     return executors;
 }
 
+bool share_has_same_tasks(json_object *share, json_object *other)
+{
+    g_autoptr(GArray) executors = share_executors(share);
+    g_autoptr(GArray) others = share_executors(other);
+    return executors_have_same_tasks(executors, others);
+}
+
+json_object *share_from_directives(json_object *directives, const char *node_id, int port)
+{
+    g_autoptr(Layout) layout = layout_from_json(json_object_object_get(directives, "layout"), NULL);
+    const Site *site = layout != NULL ? layout_find(layout, node_id, port) : NULL;
+    return site != NULL ? share_of(site) : NULL;
+}
+
 static bool has_executor_of(const GArray *executors, const Component *component)
 {
     for (unsigned i = 0; i < executors->len; i++)

@@ -19,6 +19,13 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Brief, brief_clear)
 /* TaskRange, for the caller to own. */
 GArray *share_executors(json_object *share);
 
+/* Whether a worker that was launched with one can go on with the other. */
+bool share_has_same_tasks(json_object *share, json_object *other);
+
+/* The slot's share in the layout among a worker's directives, for the caller to own. NULL if there is none.
+ */
+json_object *share_from_directives(json_object *directives, const char *node_id, int port);
+
 /* The users' components that have tasks in the share, as "a, b and c", for the caller to free. NULL if there
  * are none. */
 char *share_describe(json_object *share, const Topology *graph);

@@ -45,13 +45,19 @@ static bool was_asked_to_stop(const Tenant *tenant)
     return tenant->slot.unassigned || tenant->slot.restarting;
 }
 
+static void enrol(const Tenant *tenant)
+{
+    g_autoptr(GArray) executors = share_executors(tenant->brief.share);
+    roster_worker_assigned(tenant->premises->roster, tenant->topology_id, tenant->port, executors);
+}
+
 /* ---- Telling the worker ---- */
 
 /* One that is on its way out must not see its successor's layout. */
 static bool takes_orders(const Tenant *tenant)
 {
     return tenant->watch != NULL && !tenant->slot.lacks_orders && !was_asked_to_stop(tenant) &&
-           json_object_equal(tenant->share, tenant->brief.share);
+           share_has_same_tasks(tenant->share, tenant->brief.share);
 }
 
 static void send_activity(const Tenant *tenant)
@@ -175,6 +181,13 @@ static void on_orders(void *pointer, bool active, json_object *directives)
     tenant->active = active;
     tenant->brief.directives = conf_copy(directives);
     tenant->slot.lacks_orders = false;
+    /* It may have regrouped its tasks since its manifest was written. */
+    json_object *share = share_from_directives(directives, tenant->premises->node.id, tenant->port);
+    if (share != NULL) {
+        json_object_put(tenant->brief.share);
+        tenant->brief.share = share;
+        enrol(tenant);
+    }
 }
 
 static void on_claims(void *pointer, json_object *body)
@@ -211,12 +224,6 @@ static void on_exited(void *pointer, const char *how)
 }
 
 /* ---- Doing what the slot decides ---- */
-
-static void enrol(const Tenant *tenant)
-{
-    g_autoptr(GArray) executors = share_executors(tenant->brief.share);
-    roster_worker_assigned(tenant->premises->roster, tenant->topology_id, tenant->port, executors);
-}
 
 static void take_container(Tenant *tenant, Container *container, const char *verb)
 {
@@ -321,17 +328,17 @@ static void take_brief(Tenant *tenant, const Assignment *assignment)
         inquest_complain(&tenant->inquest, "cannot follow the master's assignment", error->message);
         return;
     }
-    bool has_new_share = !json_object_equal(brief.share, tenant->brief.share);
+    bool has_new_tasks = !share_has_same_tasks(brief.share, tenant->brief.share);
     bool was_held_up = tenant->slot.lacks_orders && tenant->container == NULL;
     brief_clear(&tenant->brief);
     tenant->brief = (Brief){g_steal_pointer(&brief.directives), g_steal_pointer(&brief.share)};
     tenant->slot.lacks_orders = false;
 
     depot_want_blobs(tenant->depot, json_object_object_get(tenant->brief.directives, "blobs"));
-    if (tenant->container == NULL)
+    if (tenant->container == NULL || takes_orders(tenant))
         enrol(tenant);
-    if (has_new_share || was_held_up)
-        restart(tenant, "its executors have changed");
+    if (has_new_tasks || was_held_up)
+        restart(tenant, "its tasks have changed");
     else
         send_directives(tenant);
 }

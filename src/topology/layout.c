@@ -74,10 +74,48 @@ bool layout_has_node(const Layout *layout, const char *node)
     return false;
 }
 
-bool site_has_same_executors(const Site *one, const Site *other)
+GArray *executors_join(const GArray *executors)
 {
-    return one->executors->len == other->executors->len &&
-           memcmp(one->executors->data, other->executors->data, one->executors->len * sizeof(TaskRange)) == 0;
+    GArray *runs = g_array_new(false, false, sizeof(TaskRange));
+    for (unsigned i = 0; i < executors->len; i++) {
+        TaskRange range = g_array_index(executors, TaskRange, i);
+        TaskRange *last = runs->len > 0 ? &g_array_index(runs, TaskRange, runs->len - 1) : NULL;
+        if (last != NULL && last->first + last->count == range.first)
+            last->count += range.count;
+        else
+            g_array_append_val(runs, range);
+    }
+    return runs;
+}
+
+bool executors_have_same_tasks(const GArray *one, const GArray *other)
+{
+    g_autoptr(GArray) runs = executors_join(one);
+    g_autoptr(GArray) others = executors_join(other);
+    return runs->len == others->len &&
+           (runs->len == 0 || memcmp(runs->data, others->data, runs->len * sizeof(TaskRange)) == 0);
+}
+
+bool layout_has_same_places(const Layout *one, const Layout *other)
+{
+    if (one->sites->len != other->sites->len)
+        return false;
+    for (unsigned i = 0; i < one->sites->len; i++) {
+        const Site *site = one->sites->pdata[i];
+        const Site *twin = other->sites->pdata[i];
+        if (site->port != twin->port || !g_str_equal(site->node, twin->node) ||
+            !executors_have_same_tasks(site->executors, twin->executors))
+            return false;
+    }
+    return true;
+}
+
+uint32_t site_count_tasks(const Site *site)
+{
+    uint32_t n_tasks = 0;
+    for (unsigned i = 0; i < site->executors->len; i++)
+        n_tasks += g_array_index(site->executors, TaskRange, i).count;
+    return n_tasks;
 }
 
 /* ---- Writing ---- */

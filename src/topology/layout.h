@@ -35,8 +35,15 @@ Site *layout_find(const Layout *layout, const char *node, int port);
 
 bool layout_has_node(const Layout *layout, const char *node);
 
-/* Of two sorted sites. */
-bool site_has_same_executors(const Site *one, const Site *other);
+/* The TaskRanges that sorted `executors` make when neighbours are joined, for the caller to free. */
+GArray *executors_join(const GArray *executors);
+
+/* These compare what is sorted. A worker whose tasks stay can follow a change of executors as it runs. */
+bool executors_have_same_tasks(const GArray *one, const GArray *other);
+/* Whether each task is in the same slot in both. */
+bool layout_has_same_places(const Layout *one, const Layout *other);
+
+uint32_t site_count_tasks(const Site *site);
 
 /* The caller owns the results. A layout that is read is sorted, and has no task twice. The error is
  * ERROR_INVALID. NULL reads as a layout with no sites. */

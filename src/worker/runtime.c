@@ -297,7 +297,50 @@ void runtime_set_active(Runtime *runtime, bool active)
     engine_set_active(runtime->engine, active);
 }
 
-/* One that gives this worker other executors is for its successor. */
+static uint32_t count_executors(const GPtrArray *executors, const Component *component)
+{
+    uint32_t count = 0;
+    for (unsigned i = 0; i < executors->len; i++)
+        count += executor_component(executors->pdata[i]) == component;
+    return count;
+}
+
+/* `lanes` are those of the new executors, in task order. */
+static void explain_regrouping(const Engine *engine, const GPtrArray *before, const GPtrArray *lanes)
+{
+    for (unsigned i = 0; i < lanes->len; i++) {
+        const Lane *lane = lanes->pdata[i];
+        const Component *component = lane_component(lane);
+        if (i > 0 && lane_component(lanes->pdata[i - 1]) == component)
+            continue;
+        log_info(
+            "elastic", "%s: %u -> %u executors in this worker, by a rebalance. Its tasks %s", component->id,
+            count_executors(before, component), count_executors(engine->executors, component),
+            lane->executor->shards[0]->keeps_thread ? "are made afresh, since each is bound to its thread"
+                                                    : "keep their state");
+    }
+}
+
+/* If this fails half way, only a new worker can take up the layout. */
+static void regroup(Runtime *runtime, const GArray *executors)
+{
+    Engine *engine = runtime->engine;
+    g_autoptr(GPtrArray) before = g_ptr_array_new();
+    g_ptr_array_extend(before, engine->executors, NULL, NULL);
+    g_autoptr(GPtrArray) vacant = g_ptr_array_new();
+    g_autoptr(GError) error = NULL;
+    if (engine_regroup(engine, executors, vacant, &error) && serve_lanes(runtime, vacant, &error)) {
+        explain_regrouping(engine, before, vacant);
+        return;
+    }
+    const HostContext *context = runtime->context;
+    g_prefix_error(&error, "cannot follow the rebalance: ");
+    log_error("worker", "%s", error->message);
+    context->report_error(context->worker, NULL, error->message);
+    context->abort_worker(context->worker, NULL, error->message);
+}
+
+/* One that gives this worker other tasks is for its successor. */
 static bool follow_layout(Runtime *runtime, json_object *directives, GError **error)
 {
     const HostContext *context = runtime->context;
@@ -305,7 +348,11 @@ static bool follow_layout(Runtime *runtime, json_object *directives, GError **er
     if (layout == NULL)
         return false;
     const Site *site = own_site(context, layout);
-    if (site != NULL && site_has_same_executors(site, own_site(context, context->layout)))
+    const Site *first = own_site(context, context->layout);
+    if (site == NULL || first == NULL || !executors_have_same_tasks(site->executors, first->executors))
+        return true;
+    regroup(runtime, site->executors);
+    if (runtime->exchange != NULL)
         exchange_follow(runtime->exchange, g_steal_pointer(&layout));
     return true;
 }
@@ -315,7 +362,7 @@ void runtime_direct(Runtime *runtime, json_object *directives)
     const HostContext *context = runtime->context;
     follow_event_switches(runtime, directives);
     g_autoptr(GError) error = NULL;
-    if ((runtime->exchange != NULL && !follow_layout(runtime, directives, &error)) ||
+    if (!follow_layout(runtime, directives, &error) ||
         (runtime->jvm != NULL && !jvm_host_direct(runtime->jvm, directives, &error))) {
         log_error("worker", "%s", error->message);
         context->report_error(context->worker, NULL, error->message);

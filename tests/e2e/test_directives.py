@@ -152,7 +152,7 @@ def test_a_blob_can_ask_for_a_restart_which_waits_for_slow_shutdown_hooks(bora, 
 
 def test_a_rebalance_that_is_pending_at_a_crash_restarts_the_adopted_worker(bora, topology):
     before = latest_turn(topology)["pid"]
-    bora.storm("rebalance", topology.name, "-w", "1", "-e", "talker=2")
+    bora.storm("rebalance", topology.name, "-w", "1", "-t", '{"e2e.colour": "blue"}')
     bora.crash()
     bora.start()
     await_clean_restart(topology, before)

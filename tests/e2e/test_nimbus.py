@@ -102,7 +102,7 @@ def test_a_standby_names_the_leader_and_takes_over_everything_at_once_on_sigterm
         old("deactivate", "idle")
         old("setLogConfig", summaries(old)["idle"][1], (None, {"ROOT": (2, "WARN", 600)}))
         old("killTopologyWithOpts", "killed", (600,))
-        old("rebalance", "rebalanced", (600, None, {"spout": 3}))
+        old("rebalance", "rebalanced", (600, None, {"spout": 3}, None, '{"colour": "blue"}'))
         before = state(old)
         cluster.wait_for("the copies", lambda: all(s[515] == 2 for s in summaries(old).values()))
 
@@ -117,7 +117,7 @@ def test_a_standby_names_the_leader_and_takes_over_everything_at_once_on_sigterm
 
         # A master that restarts does not wait for its own session to expire, and the waits run on meanwhile.
         new("killTopologyWithOpts", "killed", (1,))
-        new("rebalance", "idle", (1, None, {"spout": 2}))
+        new("rebalance", "idle", (1, None, {"spout": 2}, None, '{"colour": "blue"}'))
         standby.nimbus.kill()
         standby.nimbus.start()
         await_leader(cluster, [standby])

@@ -41,8 +41,8 @@ typedef struct {
 
 /* A worker's whole assignment. */
 typedef struct {
-    Stored *topology;   /* NULL for none */
-    uint64_t executors; /* a hash */
+    Stored *topology; /* NULL for none */
+    uint64_t tasks;   /* a hash */
 } Share;
 
 /* One slot of a machine. */
@@ -102,7 +102,7 @@ typedef struct {
 
 typedef struct {
     unsigned long writes, refused_writes, doubtful_writes, terms, expiries, moves, merges, moves_for_silence,
-        rebalances, shortfalls, launches, adoptions, lost_pushes;
+        rebalances, regroupings, shortfalls, launches, adoptions, lost_pushes;
 } ClusterTally;
 
 struct World {

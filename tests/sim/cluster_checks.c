@@ -7,14 +7,15 @@ Share share_of(Stored *topology, const Site *site)
     Random hash = {0};
     for (unsigned i = 0; i < site->executors->len; i++) {
         TaskRange tasks = g_array_index(site->executors, TaskRange, i);
-        hash.state = random_next(&hash) ^ ((uint64_t)tasks.first << 32 | tasks.count);
+        for (uint32_t task = tasks.first; task < tasks.first + tasks.count; task++)
+            hash.state = random_next(&hash) ^ task;
     }
     return (Share){topology, hash.state};
 }
 
 bool share_equals(Share one, Share other)
 {
-    return one.topology == other.topology && one.executors == other.executors;
+    return one.topology == other.topology && one.tasks == other.tasks;
 }
 
 static const Site *site_at(const Layout *layout, unsigned index)
@@ -39,13 +40,27 @@ static const Part *part_of(const World *world, const Shape *shape, const Site *s
     return &g_array_index(shape->parts, Part, index);
 }
 
+static bool has_task(const Site *site, uint32_t task)
+{
+    for (unsigned i = 0; site != NULL && i < site->executors->len; i++) {
+        TaskRange tasks = g_array_index(site->executors, TaskRange, i);
+        if (task - tasks.first < tasks.count)
+            return true;
+    }
+    return false;
+}
+
+/* By tasks, however they are grouped. */
 static bool includes(const Site *site, const Site *other)
 {
-    unsigned found = 0;
-    for (unsigned i = 0; site != NULL && i < site->executors->len && found < other->executors->len; i++)
-        found += memcmp(&g_array_index(site->executors, TaskRange, i),
-                        &g_array_index(other->executors, TaskRange, found), sizeof(TaskRange)) == 0;
-    return found == other->executors->len;
+    for (unsigned i = 0; i < other->executors->len; i++) {
+        TaskRange tasks = g_array_index(other->executors, TaskRange, i);
+        for (uint32_t task = tasks.first; task < tasks.first + tasks.count; task++) {
+            if (!has_task(site, task))
+                return false;
+        }
+    }
+    return true;
 }
 
 static bool is_whole(const Stored *topology)
@@ -97,7 +112,7 @@ static void note_changes(World *world, const Layout *one, const Layout *other)
     for (unsigned i = 0; i < one->sites->len; i++) {
         const Site *site = site_at(one, i);
         const Site *twin = layout_find(other, site->node, site->port);
-        if (twin == NULL || !site_has_same_executors(site, twin)) {
+        if (twin == NULL || !includes(site, twin) || !includes(twin, site)) {
             berth_of(world, site)->n_changes++;
             berth_of(world, site)->changed = world->now;
         }
@@ -168,7 +183,7 @@ static void check_level(const World *world, const Stored *topology, const Part *
     CLUSTER_EXPECT(world, most == 0 || most <= least + 1);
 }
 
-static void check_spread(const World *world, const Stored *topology)
+static void check_spread(const World *world, const Stored *topology, bool must_be_level)
 {
     const Layout *layout = topology->layout;
     CLUSTER_EXPECT(world, topology->reserves || layout->sites->len <= (unsigned)topology->record->n_workers);
@@ -179,14 +194,26 @@ static void check_spread(const World *world, const Stored *topology)
     unsigned n_users = 0;
     for (unsigned i = 0; i < topology->shape->parts->len; i++) {
         const Part *part = &g_array_index(topology->shape->parts, Part, i);
-        if (!part->is_system) {
+        if (!part->is_system && must_be_level)
             check_level(world, topology, part);
-            n_users += part->n_executors;
-        }
+        n_users += part->is_system ? 0 : part->n_executors;
     }
-    check_level(world, topology, NULL);
+    if (must_be_level)
+        check_level(world, topology, NULL);
     CLUSTER_EXPECT(world, layout->sites->len == MIN(n_users, (unsigned)topology->record->n_workers) ||
                               !has_free_slot(world));
+}
+
+/* A live rebalance, which never shows as a status, leaves every task where it was. */
+static void check_regrouped(const World *world, const Stored *topology, const Layout *before)
+{
+    CLUSTER_EXPECT(world, topology->layout->sites->len == before->sites->len);
+    for (unsigned i = 0; i < before->sites->len; i++) {
+        const Site *old = site_at(before, i);
+        const Site *site = layout_find(topology->layout, old->node, old->port);
+        CLUSTER_EXPECT(world, includes(site, old) && includes(old, site));
+    }
+    world->tally->regroupings++;
 }
 
 void check_and_store(World *world, Stored *topology, const TopologyRecord *record)
@@ -209,10 +236,13 @@ void check_and_store(World *world, Stored *topology, const TopologyRecord *recor
     check_start_times(world, topology, before);
     bool is_rebalanced = old->status == STATUS_REBALANCING && record->status != STATUS_REBALANCING;
     world->tally->rebalances += is_rebalanced;
-    if (!is_rebalanced)
+    bool has_new_shape = !g_str_equal(old->shape, record->shape);
+    if (!is_rebalanced && has_new_shape)
+        check_regrouped(world, topology, before);
+    else if (!is_rebalanced)
         check_moves(world, topology, before);
     if (topology->layout->sites->len > 0 && (is_rebalanced || before->sites->len == 0))
-        check_spread(world, topology);
+        check_spread(world, topology, !has_new_shape || old->n_workers != record->n_workers);
 }
 
 /* ---- Workers ---- */

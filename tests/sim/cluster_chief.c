@@ -234,8 +234,12 @@ void chief_rebalance(World *world, Chief *chief)
     wanted->status = STATUS_REBALANCING;
     wanted->rebalance = (PendingRebalance){.status = STATUS_ACTIVE};
     wanted->rebalance.due_ms = wall_ms(world, chief) + world_below(world, 5000);
-    wanted->rebalance.n_workers = invent_n_workers(world);
+    wanted->rebalance.n_workers = world_below(world, 2) ? invent_n_workers(world) : topology->n_workers;
     wanted->rebalance.shape = world_below(world, 2) ? invent_shape(world, 1, stored->reserves, stored->shape)
                                                     : g_strdup(topology->shape);
-    update(world, chief, topology, wanted);
+    g_autoptr(TopologyRecord) regrouped =
+        !g_str_equal(wanted->rebalance.shape, topology->shape)
+            ? schedule_regroup(chief->schedule, chief->topologies, wanted, world->now)
+            : NULL;
+    update(world, chief, topology, regrouped != NULL ? regrouped : wanted);
 }

@@ -207,10 +207,11 @@ static void print_tally(const char *title, const ClusterTally *tally)
     printf(
         "%s: %lu writes, %lu refused and %lu in doubt; %lu terms, %lu expired sessions; %lu workers moved, "
         "%lu for "
-        "silence; %lu merges, %lu rebalances, %lu shortfalls; %lu launches, %lu adoptions, %lu lost pushes\n",
+        "silence; %lu merges, %lu rebalances, %lu live; %lu shortfalls; %lu launches, %lu adoptions, %lu "
+        "lost pushes\n",
         title, tally->writes, tally->refused_writes, tally->doubtful_writes, tally->terms, tally->expiries,
-        tally->moves, tally->moves_for_silence, tally->merges, tally->rebalances, tally->shortfalls,
-        tally->launches, tally->adoptions, tally->lost_pushes);
+        tally->moves, tally->moves_for_silence, tally->merges, tally->rebalances, tally->regroupings,
+        tally->shortfalls, tally->launches, tally->adoptions, tally->lost_pushes);
     (void)fflush(stdout);
 }
 
@@ -227,7 +228,7 @@ START_TEST(small_clusters_come_through_their_faults)
         ck_assert(tally.refused_writes > 0 && tally.doubtful_writes > 0 && tally.expiries > 0 &&
                   tally.adoptions > 0);
         ck_assert(tally.moves_for_silence > 0 && tally.merges > 0 && tally.rebalances > 0 &&
-                  tally.shortfalls > 0);
+                  tally.regroupings > 0 && tally.shortfalls > 0);
     }
 }
 END_TEST

@@ -80,6 +80,42 @@ START_TEST(a_rebalance_that_changes_nothing_keeps_the_worker)
 }
 END_TEST
 
+START_TEST(new_executors_in_the_same_worker_wait_for_nothing)
+{
+    submit();
+    expect(REBALANCE(WAIT(600) EXECUTORS("b", 1) OVERRIDES("{\"nimbus.thrift.port\":1}")), RETURNED, "");
+    expect_placement(true, 0, NULL);
+    restart_master();
+    g_autoptr(TopologyRecord) fewer = record();
+    ck_assert_int_eq(fewer->n_executors, 3);
+    ck_assert_contains(fewer->layout, "[2,3]");
+
+    expect(BY_NAME_CALL("deactivate", "t"), RETURNED, "");
+    expect(REBALANCE(EXECUTORS("b", 2)), RETURNED, "");
+    expect(BY_NAME_CALL("getTopologySummaryByName", "t"), RETURNED, "INACTIVE");
+    g_autoptr(TopologyRecord) more = record();
+    ck_assert_contains(more->layout, "[2,2],[3,3]");
+}
+END_TEST
+
+START_TEST(shards_are_stored_as_tasks_which_a_rebalance_keeps)
+{
+    expect(SUBMIT("t", "{\"bora.elastic.components\":{\"b\":8}}", SOUND), RETURNED, "");
+    expect(REBALANCE(EXECUTORS("b", 4)), RETURNED, "");
+    g_autoptr(TopologyRecord) after = record();
+    ck_assert_int_eq(after->n_tasks, 10);
+    ck_assert_int_eq(after->n_executors, 6);
+    expect(REBALANCE(OVERRIDES("{\"bora.elastic.components\":{\"b\":9}}")), THREW_SECOND, "tasks of 'b'");
+
+    /* As Storm's Nimbus would read it, if it took over. */
+    ck_assert(files_make_dir("dist", NULL) && master_export(service.master, after->id, "dist", NULL));
+    g_autoptr(json_object) conf = blobs_read_conf("dist/" BLOB_CONF, NULL);
+    json_object_object_del(conf, "bora.elastic.components");
+    g_autoptr(Topology) graph = code_load("dist/" BLOB_CODE, conf, NULL);
+    ck_assert_uint_eq(topology_component(graph, "b")->n_tasks, 8);
+}
+END_TEST
+
 static const struct {
     const char *script;
     const char *text;
@@ -108,7 +144,7 @@ END_TEST
 START_TEST(the_earliest_kill_wins_over_a_rebalance_and_other_kills)
 {
     submit();
-    expect(REBALANCE(EXECUTORS("b", 1)), RETURNED, "");
+    expect(REBALANCE(EXECUTORS("b", 1) OVERRIDES("{\"a\":1}")), RETURNED, "");
     expect(KILL(100), RETURNED, "");
     expect(KILL(900), RETURNED, "");
     ck_assert_int_le(master_advance(service.master), 100 * SECOND);
@@ -278,6 +314,8 @@ void add_tests(TCase *tests)
     tcase_add_checked_fixture(tests, set_up, tear_down);
     tcase_add_test(tests, a_rebalance_takes_effect_after_its_wait_even_across_a_restart);
     tcase_add_test(tests, a_rebalance_that_changes_nothing_keeps_the_worker);
+    tcase_add_test(tests, new_executors_in_the_same_worker_wait_for_nothing);
+    tcase_add_test(tests, shards_are_stored_as_tasks_which_a_rebalance_keeps);
     tcase_add_loop_test(tests, a_bad_rebalance_changes_nothing, 0, G_N_ELEMENTS(bad_rebalances));
     tcase_add_test(tests, the_earliest_kill_wins_over_a_rebalance_and_other_kills);
     tcase_add_test(tests, a_rebalance_that_cannot_end_holds_up_no_kill);

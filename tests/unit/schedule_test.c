@@ -173,9 +173,17 @@ static const struct {
     const char *next_shape;
     const char *layout;
 } rebalances[] = {
-    {"_2 3 3", 2, 2, NULL, "a1:1,3,5,7 b1:2,4,6,8"}, {"_2 6", 2, 3, NULL, "a1:1,3,5 b1:2,4,6 c1:7,8"},
-    {"1 1 1 1", 1, 2, NULL, "a1:1,2 b1:3,4"},        {"3 3", 3, 2, NULL, "a1:1,3,4 b1:2,5,6"},
-    {"2 2/4", 2, 2, "2 4", "a1:1,3,5 b1:2,4,6"},     {"1/2 3", 2, 2, "2 3", "a1:1,4 b1:2,3,5"},
+    {"_2 3 3", 2, 2, NULL, "a1:1,3,5,7 b1:2,4,6,8"},
+    {"_2 6", 2, 3, NULL, "a1:1,3,5 b1:2,4,6 c1:7,8"},
+    {"1 1 1 1", 1, 2, NULL, "a1:1,2 b1:3,4"},
+    {"3 3", 3, 2, NULL, "a1:1,3,4 b1:2,5,6"},
+    {"2 2/4", 2, 2, "2 4", "a1:1,3,4 b1:2,5,6"},
+    {"1/2 3", 2, 2, "2 3", "a1:1,2,4 b1:3,5"},
+    /* Only the two workers that share the new executor's tasks change. */
+    {"3 3/6", 3, 3, "3 4/6", "a1:1,4 b1:2,6 c1:3,8,9"},
+    {"3 3/4", 3, 3, "3 2/4", "a1:1,4 b1:2,6 c1:3"},
+    /* Where every worker restarts anyway, or one would be left idle, they are evened out. */
+    {"1/4 2/6", 2, 2, "4 3/6", "a1:1,2,9 b1:3,4,5,7"},
 };
 
 START_TEST(a_rebalance_keeps_what_it_can_in_place)
@@ -186,6 +194,65 @@ START_TEST(a_rebalance_keeps_what_it_can_in_place)
     expect_layout(topology, rebalances[_i].layout);
     ck_assert_int_eq(topology->status, STATUS_ACTIVE);
     ck_assert_int_eq(topology->n_workers, rebalances[_i].next_n_workers);
+}
+END_TEST
+
+static const struct {
+    const char *nodes;
+    const char *shape;
+    int n_workers;
+    int next_n_workers;
+    const char *next_shape;
+    const char *layout; /* NULL if it cannot be live */
+} regroupings[] = {
+    {"a1", "_1 1/8 1", 1, 1, "_1 4/8 1", "a1:1,2,4,6,8,10"},
+    {"a1", "4/8 1", 1, 1, "3/8 1", "a1:1,4,7,9"},
+    {"a1 b1", "2/8 1", 2, 2, "4/8 1", "a1:1,3,9 b1:5,7"},
+    {"a1 b1", "1/8 1", 2, 2, "4/8 1", "a1:1,3,5,7 b1:9"},
+    {"a1 b1", "1/8 1", 2, 2, "1/8 1", "a1:1 b1:9"},
+    {"a1 b1", "2/6 1", 2, 2, "3/6 1", NULL},
+    {"a1 b1", "2/8 1", 2, 2, "1/8 1", NULL},
+    {"a1 b1", "2/8 1", 2, 1, "4/8 1", NULL},
+    {"a1 b1", "1/8 1", 1, 2, "4/8 1", NULL},
+    {"a1 b1 c1", "1/8 1", 3, 3, "4/8 1", NULL}, /* it can now use the third worker that it asked for */
+    {"a1 b1", "1/8 1", 3, 3, "4/8 1", "a1:1,3,5,7 b1:9"},
+    {"a1" MEM(2), "1/8" MEM(1), 1, 1, "2/8" MEM(1), "a1:1,5"},
+    {"a1" MEM(2), "1/8" MEM(1), 1, 1, "4/8" MEM(1), NULL},
+    {"a0", "1/8", 1, 1, "4/8", NULL},
+};
+
+START_TEST(a_rebalance_is_live_if_no_task_need_move)
+{
+    set_nodes(regroupings[_i].nodes);
+    TopologyRecord *topology = submit(regroupings[_i].n_workers, regroupings[_i].shape);
+    now += 10 * SECOND;
+    g_autoptr(TopologyRecord) begun = topology_record_copy(topology);
+    begun->status = STATUS_REBALANCING;
+    begun->rebalance = (PendingRebalance){.due_ms = now / MILLISECOND + 30000,
+                                          .status = STATUS_ACTIVE,
+                                          .n_workers = regroupings[_i].next_n_workers,
+                                          .shape = write_shape(regroupings[_i].next_shape)};
+    g_autoptr(TopologyRecord) after = schedule_regroup(schedule, topologies, begun, now);
+    ck_assert_pstr_eq(after != NULL ? layout_of(after) : NULL, regroupings[_i].layout);
+    if (after == NULL)
+        return;
+    ck_assert_int_eq(after->status, STATUS_ACTIVE);
+    ck_assert_int_eq(since(after, "a"), since(topology, "a"));
+    topology_record_swap(topology, after);
+    ck_assert_uint_eq(settle(), 0);
+}
+END_TEST
+
+START_TEST(a_live_rebalance_takes_no_room_that_another_topology_has)
+{
+    set_nodes("a2" MEM(3));
+    TopologyRecord *first = submit(1, "1/4" MEM(1));
+    submit(1, "2" MEM(1));
+    g_autoptr(TopologyRecord) begun = topology_record_copy(first);
+    begun->status = STATUS_REBALANCING;
+    begun->rebalance =
+        (PendingRebalance){.status = STATUS_ACTIVE, .n_workers = 1, .shape = write_shape("2/4" MEM(1))};
+    ck_assert_ptr_null(schedule_regroup(schedule, topologies, begun, now));
 }
 END_TEST
 
@@ -367,6 +434,8 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, only_a_worker_that_gains_executors_gets_a_later_start);
     tcase_add_test(tests, a_killed_topology_takes_no_new_slot);
     tcase_add_loop_test(tests, a_rebalance_keeps_what_it_can_in_place, 0, G_N_ELEMENTS(rebalances));
+    tcase_add_loop_test(tests, a_rebalance_is_live_if_no_task_need_move, 0, G_N_ELEMENTS(regroupings));
+    tcase_add_test(tests, a_live_rebalance_takes_no_room_that_another_topology_has);
     tcase_add_test(tests, a_rebalance_uses_nodes_that_came_later);
     tcase_add_test(tests, a_rebalance_into_too_few_workers_leaves_it_running);
     tcase_add_test(tests, an_overbooked_node_gives_up_executors_only_in_a_rebalance_that_fits);

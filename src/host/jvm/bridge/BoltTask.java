@@ -2,7 +2,9 @@ package bora.bridge;
 
 import java.util.Collection;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
+import org.apache.storm.Config;
 import org.apache.storm.Constants;
 import org.apache.storm.task.GeneralTopologyContext;
 import org.apache.storm.task.IBolt;
@@ -11,23 +13,30 @@ import org.apache.storm.tuple.MessageId;
 import org.apache.storm.tuple.Tuple;
 import org.apache.storm.tuple.TupleImpl;
 import org.apache.storm.tuple.Values;
+import org.apache.storm.utils.ObjectReader;
 
 final class BoltTask extends HostedTask {
     private static final long REJECTION_REPORT_NANOS = TimeUnit.SECONDS.toNanos(10);
+    /** How long a replaced bolt's own threads have to finish the inputs that they are working on. */
+    private static final long GRACE_MILLIS = 1000;
 
     private final IBolt bolt;
     private final Plan plan;
     private final GeneralTopologyContext tupleContext;
     private final Outbox[] outboxes;
+    /** Null if no rebalance can replace it, or nothing is tracked. */
+    private final HeldInputs held;
     private long rejections;
     private long rejectionReportedAt;
 
-    BoltTask(Setting setting, IBolt bolt) {
+    BoltTask(Setting setting, IBolt bolt, boolean isReplaceable) {
         super(setting, bolt);
         this.bolt = bolt;
         plan = setting.plan();
         tupleContext = setting.contexts().worker;
         outboxes = setting.outboxes();
+        long timeoutSeconds = ObjectReader.getInt(plan.conf.get(Config.TOPOLOGY_MESSAGE_TIMEOUT_SECS), 0);
+        held = isReplaceable && hasAckers ? new HeldInputs(TimeUnit.SECONDS.toNanos(timeoutSeconds)) : null;
     }
 
     @Override
@@ -38,6 +47,20 @@ final class BoltTask extends HostedTask {
     @Override
     void close() {
         bolt.cleanup();
+    }
+
+    @Override
+    void retire() {
+        Faults.survive(id, this::stop);
+        List<Lineage> inputs = held != null ? held.all() : List.of();
+        CompletableFuture.delayedExecutor(GRACE_MILLIS, TimeUnit.MILLISECONDS, Runnable::run).execute(() -> {
+            cutOff();
+            int count = outbox.failUnsettled(inputs);
+            if (count > 0) {
+                Faults.warn(id,
+                        "failed " + count + " tuples that this bolt still held when a rebalance replaced it");
+            }
+        });
     }
 
     @Override
@@ -142,6 +165,9 @@ final class BoltTask extends HostedTask {
         } else {
             bolt.execute(tuple);
         }
+        if (held != null && tuple.getMessageId() instanceof Lineage lineage && !lineage.isSettled()) {
+            held.add(lineage);
+        }
     }
 
     /**
@@ -154,17 +180,22 @@ final class BoltTask extends HostedTask {
 
         @Override
         public List<Integer> emit(String stream, Tuple anchor, List<Object> values) {
-            return emitted(values, null, outbox.emitAnchored(stream, null, values, anchor));
+            return isCutOff() ? List.of()
+                              : emitted(values, null, outbox.emitAnchored(stream, null, values, anchor));
         }
 
         @Override
         public List<Integer> emit(String stream, Collection<Tuple> anchors, List<Object> values) {
-            return emitted(values, null, outbox.emitAnchored(stream, null, values, tracked(anchors)));
+            return isCutOff()
+                    ? List.of()
+                    : emitted(values, null, outbox.emitAnchored(stream, null, values, tracked(anchors)));
         }
 
         @Override
         public void emitDirect(int task, String stream, Collection<Tuple> anchors, List<Object> values) {
-            emitted(values, null, outbox.emitAnchored(stream, task, values, tracked(anchors)));
+            if (!isCutOff()) {
+                emitted(values, null, outbox.emitAnchored(stream, task, values, tracked(anchors)));
+            }
         }
 
         /**
@@ -176,7 +207,7 @@ final class BoltTask extends HostedTask {
 
         @Override
         public void ack(Tuple input) {
-            if (hasAckers) {
+            if (hasAckers && !isCutOff()) {
                 outbox.note(Engine.NOTE_ACK, input);
                 if (observers.any()) {
                     observers.acked(input);
@@ -186,7 +217,7 @@ final class BoltTask extends HostedTask {
 
         @Override
         public void fail(Tuple input) {
-            if (hasAckers) {
+            if (hasAckers && !isCutOff()) {
                 outbox.note(Engine.NOTE_FAIL, input);
                 if (observers.any()) {
                     observers.failed(input);
@@ -196,7 +227,9 @@ final class BoltTask extends HostedTask {
 
         @Override
         public void resetTimeout(Tuple input) {
-            outbox.note(Engine.NOTE_RESET_TIMEOUT, input);
+            if (!isCutOff()) {
+                outbox.note(Engine.NOTE_RESET_TIMEOUT, input);
+            }
         }
 
         @Override
@@ -206,7 +239,9 @@ final class BoltTask extends HostedTask {
 
         @Override
         public void reportError(Throwable error) {
-            Faults.report(id, error);
+            if (!isCutOff()) {
+                Faults.report(id, error);
+            }
         }
     }
 }

@@ -8,6 +8,7 @@ import java.util.Map;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.Executors;
 import java.util.concurrent.TimeUnit;
+import java.util.function.IntConsumer;
 import org.apache.storm.Config;
 import org.apache.storm.ICredentialsListener;
 import org.apache.storm.generated.InvalidTopologyException;
@@ -156,26 +157,50 @@ final class Bridge {
     /** The tasks of an elastic executor run on any of its lanes, so they share nothing. */
     void startLane(int ticket, int firstTask, int count, int number, boolean isElastic) {
         Plan.Component component = plan.componentOfTask[firstTask];
-        for (int id = firstTask; id < firstTask + count && tasks[id] == null; id += isElastic ? 1 : count) {
-            hostTasks(component, id, isElastic ? 1 : count);
+        HostedTask.Commons shared = isElastic ? null : newCommons(component);
+        for (int id = firstTask; id < firstTask + count; id++) {
+            if (tasks[id] == null) {
+                tasks[id] = host(id, isElastic ? newCommons(component) : shared, isElastic, false);
+            }
         }
+        IntConsumer beforeStart = isElastic ? id -> {} : id -> renew(id, shared);
         Lane lane = new Lane(component.id, new Lane.Seat(ticket, firstTask, count, number), tasks,
-                credentials, new Turn(plan.conf, contexts.worker));
+                beforeStart, credentials, new Turn(plan.conf, contexts.worker));
         lane.start();
         lanes.removeIf(each -> !each.isAlive());
         lanes.add(lane);
     }
 
-    private void hostTasks(Plan.Component component, int firstTask, int count) {
-        Map<String, Object> conf = plan.confOf(component);
-        Map<String, Object> executorData = new HashMap<>();
-        for (int id = firstTask; id < firstTask + count; id++) {
-            HostedTask.Setting setting = new HostedTask.Setting(
-                    id, plan, contexts, conf, executorData, outboxes, eventLogs[id], credentials);
-            tasks[id] = code.topology.get_spouts().containsKey(component.id)
-                    ? new SpoutTask(setting, TridentGuards.guard(component.id, (ISpout) instances[id]))
-                    : new BoltTask(setting, TridentGuards.guard(component.id, (IBolt) instances[id]));
+    private HostedTask.Commons newCommons(Plan.Component component) {
+        return new HostedTask.Commons(plan.confOf(component), new HashMap<>());
+    }
+
+    private HostedTask host(int id, HostedTask.Commons commons, boolean isElastic, boolean isSuccessor) {
+        Plan.Component component = plan.componentOfTask[id];
+        HostedTask.Setting setting =
+                new HostedTask.Setting(id, plan, contexts, commons, outboxes, eventLogs[id], credentials);
+        return contexts.isSpout(component.id)
+                ? new SpoutTask(setting, TridentGuards.guard(component.id, (ISpout) instances[id]))
+                : new BoltTask(setting, TridentGuards.guard(component.id, (IBolt) instances[id], isSuccessor),
+                          !isElastic && component.taskCount > 1);
+    }
+
+    /**
+     * On the lane that is about to start the task, which a rebalance may have taken from another executor.
+     */
+    private void renew(int id, HostedTask.Commons commons) {
+        HostedTask former = tasks[id];
+        if (former.commons == commons) {
+            return;
         }
+        if (former.hasRun()) {
+            try {
+                instances[id] = code.newComponent(plan.componentOfTask[id].id);
+            } catch (ReflectiveOperationException e) {
+                throw new IllegalStateException("cannot make the component again for a rebalance", e);
+            }
+        }
+        tasks[id] = host(id, commons, false, former.hasRun());
     }
 
     /** Runs a custom grouping for a task of another host, on that task's lane. */

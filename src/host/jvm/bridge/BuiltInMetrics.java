@@ -51,6 +51,9 @@ final class BuiltInMetrics {
     private final Map<String, Double> measures = new ConcurrentHashMap<>();
     private final MovingRatio arrivalRate = new MovingRatio(RECENT_READINGS, NANOS_PER_SECOND);
     private volatile int queued;
+    private long busyNanos;
+    /** Of the executors that it has been the first task of, which a rebalance changes. */
+    private long executorBusyNanos;
 
     BuiltInMetrics(StormMetricRegistry registry, Plan plan, int task, boolean isSpout) {
         this.registry = registry;
@@ -83,9 +86,11 @@ final class BuiltInMetrics {
         return (int) figures[Engine.FIRST_OF_EXECUTOR];
     }
 
-    /** As of the last refresh. */
-    long busyNanos() {
-        return sum(Engine.COUNT_BUSY);
+    /** From the last call to the last refresh. */
+    long takeBusyNanos() {
+        long before = busyNanos;
+        busyNanos = sum(Engine.COUNT_BUSY);
+        return busyNanos - before;
     }
 
     /** {@code uptime} is in nanoseconds. */
@@ -111,9 +116,10 @@ final class BuiltInMetrics {
     }
 
     /** Storm shows a bolt executor's capacity at its first task, on the default stream. */
-    void showCapacity(long laneBusyNanos, long uptime) {
-        if (!isSpout && laneBusyNanos > 0) {
-            ratio("__capacity", Utils.DEFAULT_STREAM_ID, CAPACITY_READINGS, 1).add(laneBusyNanos, uptime);
+    void showCapacity(long moreBusyNanos, long uptime) {
+        executorBusyNanos += moreBusyNanos;
+        if (!isSpout && executorBusyNanos > 0) {
+            ratio("__capacity", Utils.DEFAULT_STREAM_ID, CAPACITY_READINGS, 1).add(executorBusyNanos, uptime);
         }
     }
 

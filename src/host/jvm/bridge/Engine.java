@@ -50,6 +50,7 @@ final class Engine {
     static final int NOTE_FAIL = 2;
     static final int NOTE_RESET_TIMEOUT = 3;
     static final int OUTCOME_ACKED = 0;
+    static final int OUTCOME_FAILED = 1;
     static final int OUTCOME_TIMED_OUT = 2;
 
     static final int COUNT_EMITTED = 0;

@@ -9,16 +9,22 @@ import java.util.concurrent.atomic.AtomicBoolean;
 import org.apache.storm.metric.api.IMetric;
 import org.apache.storm.task.TopologyContext;
 
-/** What a Java spout's and a Java bolt's task have in common. Its lane calls serve. */
+/**
+ * What a Java spout's and a Java bolt's task have in common: one instance of the user's class, from its start
+ * until the worker stops or a rebalance replaces it. Its lane calls serve.
+ */
 abstract class HostedTask {
-    /**
-     * What a task is made from. Tasks that share one thread share their conf and executorData, as on Storm.
-     */
-    record Setting(int id, Plan plan, Contexts contexts, Map<String, Object> conf,
-            Map<String, Object> executorData, Outbox[] outboxes, EventLog events, Credentials credentials) {}
+    /** What the tasks that share one thread have in common, as an executor's do on Storm. */
+    record Commons(Map<String, Object> conf, Map<String, Object> executorData) {}
+
+    /** What a task is made from. */
+    record Setting(int id, Plan plan, Contexts contexts, Commons commons, Outbox[] outboxes, EventLog events,
+            Credentials credentials) {}
 
     final int id;
     final Outbox outbox;
+    final Commons commons;
+    final int generation;
     final Map<String, Object> conf;
     final TopologyContext context;
     final Observers observers;
@@ -34,17 +40,20 @@ abstract class HostedTask {
     private final Map<Integer, Map<Integer, Map<String, IMetric>>> registeredMetrics = new HashMap<>();
     private final Queue<Runnable> errands = new ConcurrentLinkedQueue<>();
     private Map<String, String> credentialsTold;
+    private volatile boolean isCutOff;
+    private boolean hasWarned;
 
     HostedTask(Setting setting, Object component) {
         this.component = component;
         credentials = setting.credentials();
         id = setting.id();
         outbox = setting.outboxes()[id];
-        conf = setting.conf();
+        commons = setting.commons();
+        conf = commons.conf();
         metrics = setting.contexts().metrics;
-        context = setting.contexts().forTask(id, setting.executorData(), registeredMetrics, opened);
+        context = setting.contexts().forTask(id, commons.executorData(), registeredMetrics, opened);
         observers = new Observers(context, conf);
-        outbox.reportTo(observers);
+        generation = outbox.reportTo(observers);
         events = setting.events();
         hasAckers = setting.plan().hasAckers;
     }
@@ -54,6 +63,9 @@ abstract class HostedTask {
 
     /** Calls close or cleanup. */
     abstract void close();
+
+    /** Stops the instance while the topology runs on, and settles what it leaves unfinished. */
+    abstract void retire();
 
     abstract void work(int kind, Turn turn);
 
@@ -69,6 +81,11 @@ abstract class HostedTask {
                 errands.remove().run();
             }
             outbox.postNotes();
+        } else if (kind == Engine.WORK_CLOSE) {
+            retire();
+            observers.mute();
+            metrics.removeTask(context);
+            outbox.flush(false);
         } else {
             work(kind, turn);
         }
@@ -96,6 +113,38 @@ abstract class HostedTask {
         observers.cleanUp();
         if (opened.get()) {
             close();
+        }
+    }
+
+    /** Whether the instance has been called at all, and so cannot be given another start. */
+    final boolean hasRun() {
+        return opened.get();
+    }
+
+    /**
+     * From now on its collector does nothing. Threads that outlive an instance would otherwise go on for
+     * ever.
+     */
+    final void cutOff() {
+        isCutOff = true;
+    }
+
+    /** For the collector, at each call. */
+    final boolean isCutOff() {
+        if (isCutOff) {
+            warnOfLeftover();
+            return true;
+        }
+        return false;
+    }
+
+    private synchronized void warnOfLeftover() {
+        if (!hasWarned) {
+            hasWarned = true;
+            Faults.warn(id,
+                    "an instance that a rebalance has replaced still uses its collector, on thread "
+                            + Thread.currentThread().getName()
+                            + ", and is ignored: end its threads in cleanup or close");
         }
     }
 

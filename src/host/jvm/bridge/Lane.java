@@ -1,5 +1,7 @@
 package bora.bridge;
 
+import java.util.function.IntConsumer;
+
 /** One thread of an executor. It pulls work from the engine a turn at a time, and runs its tasks' code. */
 final class Lane extends Thread {
     /** Which lane of which executor: its tasks are {@code count} from {@code firstTask}. */
@@ -13,16 +15,20 @@ final class Lane extends Thread {
     private final Seat seat;
     /** All the worker's, by id. The engine says which this lane may use. */
     private final HostedTask[] tasks;
+    /** Takes a task's id, and may put another in its place among those. */
+    private final IntConsumer beforeStart;
     private final Credentials credentials;
     private final Turn turn;
     private volatile boolean stopping;
     /** Guarded by {@code seat}. */
     private boolean cleanupBegun;
 
-    Lane(String component, Seat seat, HostedTask[] tasks, Credentials credentials, Turn turn) {
+    Lane(String component, Seat seat, HostedTask[] tasks, IntConsumer beforeStart, Credentials credentials,
+            Turn turn) {
         super(seat.name(component));
         this.seat = seat;
         this.tasks = tasks;
+        this.beforeStart = beforeStart;
         this.credentials = credentials;
         this.turn = turn;
     }
@@ -63,6 +69,9 @@ final class Lane extends Thread {
         int kind = Engine.next(turn.used, turn.ranDry, turn.work);
         turn.used = 0;
         turn.ranDry = false;
+        if (kind == Engine.WORK_START) {
+            beforeStart.accept(servedTask());
+        }
         if (servedTask() != 0) {
             tasks[servedTask()].serve(kind, turn);
         }

@@ -16,8 +16,9 @@ final class Lineage extends MessageId {
     /** 0 for a tuple in several trees. */
     final long root;
     final long edge;
-    /** Guarded by the lock of the receiving task's outbox. */
+    /** These two are guarded by the lock of the receiving task's outbox. */
     boolean acked;
+    boolean failed;
 
     /** Root, edge, root, edge, and so on. Null for a tuple in one tree. */
     private final long[] several;
@@ -35,6 +36,11 @@ final class Lineage extends MessageId {
             return new Lineage(root, edge, null);
         }
         return edge == 0 ? MessageId.makeUnanchored() : new Lineage(0, 0, Engine.anchors(index));
+    }
+
+    /** Without the lock, a late answer is "no". */
+    boolean isSettled() {
+        return acked || failed;
     }
 
     /** Each root and its edge, not to be changed. A tuple that was read back from state has Storm's class. */

@@ -1,6 +1,8 @@
 package bora.bridge;
 
+import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.List;
 
 /**
  * A spout's pending message ids, each under a number that the tracker gives back.
@@ -9,6 +11,9 @@ import java.util.Arrays;
  * would cost a write barrier, and the collector's time, for every tuple.
  */
 final class MessageIds {
+    /** Stands for the id of a tuple whose spout has been replaced. Nobody is told how that ends. */
+    static final Object FORSAKEN = new Object();
+
     private static final int PAGE_BITS = 6;
     private static final int PAGE_SIZE = 1 << PAGE_BITS;
 
@@ -59,6 +64,20 @@ final class MessageIds {
             firstFree = page;
         }
         return messageId;
+    }
+
+    /** Returns those that are pending, and puts FORSAKEN in their places. */
+    List<Object> forsakeAll() {
+        List<Object> pending = new ArrayList<>();
+        for (Object[] page : pages) {
+            for (int i = 0; page != null && i < PAGE_SIZE; i++) {
+                if (page[i] != null && page[i] != FORSAKEN) {
+                    pending.add(page[i]);
+                    page[i] = FORSAKEN;
+                }
+            }
+        }
+        return pending;
     }
 
     long added() {

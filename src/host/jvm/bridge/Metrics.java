@@ -1,15 +1,19 @@
 package bora.bridge;
 
+import com.codahale.metrics.MetricFilter;
 import com.codahale.metrics.SharedMetricRegistries;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.TreeSet;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.Executor;
 import java.util.concurrent.Executors;
+import java.util.concurrent.Future;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
@@ -33,6 +37,7 @@ import org.apache.storm.utils.ObjectReader;
  */
 final class Metrics {
     private static final String SHARED_NAME = "worker-metrics-registry";
+    private static final String USERS_PREFIX = "storm.topology.";
     private static final int WORKER_TASK = (int) Constants.SYSTEM_TASK_ID;
     private static final int DEFAULT_V2_TICK_SECONDS = 60;
 
@@ -48,6 +53,8 @@ final class Metrics {
         return daemon;
     });
     private volatile boolean isClosed;
+    /** What times each Java task's buckets. */
+    private final Map<Integer, List<Future<?>>> timers = new ConcurrentHashMap<>();
 
     // The metrics thread's.
     private final Map<Integer, BuiltInMetrics> builtIns = new TreeMap<>();
@@ -135,7 +142,7 @@ final class Metrics {
     void addTask(TopologyContext context, Object component,
             Map<Integer, Map<Integer, Map<String, IMetric>>> registered, Executor lane) {
         String id = context.getThisComponentId();
-        addBuckets(id, context.getThisTaskId(), registered, lane);
+        timers.put(context.getThisTaskId(), addBuckets(id, context.getThisTaskId(), registered, lane));
         if (isConsumer(id) && component instanceof MetricsConsumerBolt bolt) {
             execute(()
                             -> posts.get(id).addLocalWay(lane,
@@ -146,19 +153,42 @@ final class Metrics {
         }
     }
 
-    private void addBuckets(String component, int task,
+    /**
+     * The task's instance has been closed. Its successor will register the same names, which Storm would
+     * refuse.
+     */
+    void removeTask(TopologyContext context) {
+        int task = context.getThisTaskId();
+        timers.getOrDefault(task, List.of()).forEach(timer -> timer.cancel(false));
+        String place = "." + task + "." + plan.port + "-";
+        List<String> names = new ArrayList<>();
+        MetricFilter isOwn = (name, metric) -> name.startsWith(USERS_PREFIX) && name.contains(place);
+        registry.getRegistry().getGauges(isOwn).keySet().forEach(
+                name -> names.add(name.substring(name.indexOf(place) + place.length())));
+        registry.getRegistry().removeMatching(isOwn);
+        // Storm also lists gauges by task, and never forgets one there. Blanks keep the old code from being
+        // called.
+        for (String name : names) {
+            registry.gauge(name, () -> null, context);
+        }
+        registry.getRegistry().removeMatching(isOwn);
+    }
+
+    private List<Future<?>> addBuckets(String component, int task,
             Map<Integer, Map<Integer, Map<String, IMetric>>> registered, Executor lane) {
         Set<Integer> intervals = new TreeSet<>(registered.keySet());
         if (v2TickSeconds > 0) {
             intervals.add(v2TickSeconds);
         }
+        List<Future<?>> repeats = new ArrayList<>();
         for (int seconds : intervals) {
             Map<String, IMetric> metrics =
                     registered.containsKey(seconds) ? registered.get(seconds).get(task) : Map.of();
             Bucket bucket = new Bucket(task, metrics, seconds == v2TickSeconds ? registry : null);
-            repeat(seconds, seconds,
-                    () -> bucket.tick(lane, points -> post(component, task, seconds, points)));
+            repeats.add(repeat(seconds, seconds,
+                    () -> bucket.tick(lane, points -> post(component, task, seconds, points))));
         }
+        return repeats;
     }
 
     /** As on Storm, consumers do not hear of each other. */
@@ -180,9 +210,9 @@ final class Metrics {
         Map<Integer, Long> busyByExecutor = new HashMap<>();
         for (BuiltInMetrics task : builtIns.values()) {
             task.refresh(uptime);
-            busyByExecutor.merge(task.firstOfExecutor(), task.busyNanos(), Long::sum);
+            busyByExecutor.merge(task.firstOfExecutor(), task.takeBusyNanos(), Long::sum);
         }
-        busyByExecutor.forEach((first, busy) -> builtIns.get(first).showCapacity(busy, uptime));
+        builtIns.forEach((id, task) -> task.showCapacity(busyByExecutor.getOrDefault(id, 0L), uptime));
         posts.values().forEach(MetricsPost::flush);
     }
 
@@ -208,8 +238,8 @@ final class Metrics {
         thread.execute(() -> guard(work));
     }
 
-    private void repeat(int firstSeconds, int seconds, Runnable work) {
-        thread.scheduleAtFixedRate(() -> guard(work), firstSeconds, seconds, TimeUnit.SECONDS);
+    private Future<?> repeat(int firstSeconds, int seconds, Runnable work) {
+        return thread.scheduleAtFixedRate(() -> guard(work), firstSeconds, seconds, TimeUnit.SECONDS);
     }
 
     /** An executor would swallow what is thrown. As on Storm, a metric that throws ends the worker. */

@@ -53,6 +53,11 @@ final class Observers {
     /** Null without topology.debug. */
     private final DebugLog log;
     private final BooleanSupplier sampler;
+    /**
+     * Its instance has been replaced, and its hooks are cleaned up. The instance's threads may see this
+     * late.
+     */
+    private boolean isMuted;
 
     Observers(TopologyContext context, Map<String, Object> conf) {
         this.context = context;
@@ -65,7 +70,11 @@ final class Observers {
     }
 
     boolean any() {
-        return log != null || !hooks.isEmpty();
+        return (log != null || !hooks.isEmpty()) && !isMuted;
+    }
+
+    void mute() {
+        isMuted = true;
     }
 
     void addAutoHooks(Map<String, Object> conf) {

@@ -33,6 +33,8 @@ final class Outbox {
     private long[] notes = new long[16 * Engine.NOTE_LONGS];
     private int noteLongs;
     private boolean hasBirths;
+    /** How many of the task's spouts have been replaced. */
+    private int generation;
     private long nextRoot = edges.nextLong();
     private long emits;
     /** The engine has been told that output waits. */
@@ -69,9 +71,15 @@ final class Outbox {
         meters = new Meters(component);
     }
 
-    /** Before the task starts. */
-    void reportTo(Observers observers) {
-        this.observers = observers;
+    /** Before an instance starts. Returns its generation. */
+    int reportTo(Observers observers) {
+        lock.lock();
+        try {
+            this.observers = observers;
+            return generation;
+        } finally {
+            unlock();
+        }
     }
 
     Channel channel(int index) {
@@ -80,8 +88,11 @@ final class Outbox {
 
     // Emitting. Each returns the ids of the tasks that got the tuple.
 
-    /** For a spout. The tuple starts a tree unless {@code messageId} is null. */
-    List<Integer> emitRoot(String streamId, Integer directTask, List<Object> values, Object messageId) {
+    /**
+     * For the spout of generation {@code emitter}. The tuple starts a tree unless {@code messageId} is null.
+     */
+    List<Integer> emitRoot(
+            int emitter, String streamId, Integer directTask, List<Object> values, Object messageId) {
         Router.Stream stream = router.stream(streamId);
         lock.lock();
         try {
@@ -91,9 +102,8 @@ final class Outbox {
                     : 0;
             long sum = addToAll(targets, stream, values, root);
             if (messageId != null) {
-                addNote(root, sum,
-                        (long) messageIds.add(messageId) << 32 | (long) stream.index << 8
-                                | Engine.NOTE_BIRTH);
+                int number = messageIds.add(emitter == generation ? messageId : MessageIds.FORSAKEN);
+                addNote(root, sum, (long) number << 32 | (long) stream.index << 8 | Engine.NOTE_BIRTH);
                 hasBirths = true;
             }
             return publishFull(targets);
@@ -249,6 +259,9 @@ final class Outbox {
             if (kind == Engine.NOTE_ACK && lineage != null && isDoubleAck(lineage, input)) {
                 return;
             }
+            if (kind == Engine.NOTE_FAIL && lineage != null) {
+                lineage.failed = true;
+            }
             markWaiting();
             meters.noted(kind, input);
             if (id == MessageId.makeUnanchored()) {
@@ -263,6 +276,39 @@ final class Outbox {
                     addNote(pairs[i], pairs[i + 1] ^ childEdges, kind);
                 }
             }
+        } finally {
+            unlock();
+        }
+    }
+
+    /** Fails those of a replaced bolt's inputs that it has not settled. Returns how many they were. */
+    int failUnsettled(List<Lineage> inputs) {
+        int count = 0;
+        lock.lock();
+        try {
+            for (Lineage input : inputs) {
+                long[] pairs = input.isSettled() ? new long[0] : Lineage.pairsOf(input);
+                for (int i = 0; i < pairs.length; i += 2) {
+                    addNote(pairs[i], pairs[i + 1], Engine.NOTE_FAIL);
+                }
+                count += pairs.length > 0 ? 1 : 0;
+            }
+            sendNotes();
+        } finally {
+            unlock();
+        }
+        return count;
+    }
+
+    /**
+     * For a spout that is being replaced: the ids of its pending tuples, of which its successor must not
+     * hear.
+     */
+    List<Object> forsakeMessageIds() {
+        lock.lock();
+        try {
+            generation++;
+            return messageIds.forsakeAll();
         } finally {
             unlock();
         }

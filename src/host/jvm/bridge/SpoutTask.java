@@ -34,6 +34,24 @@ final class SpoutTask extends HostedTask {
         spout.close();
     }
 
+    /**
+     * The engine has given its trees time to end. Those that have not are failed, so that its source keeps
+     * them.
+     */
+    @Override
+    void retire() {
+        cutOff();
+        List<Object> pending = outbox.forsakeMessageIds();
+        if (!pending.isEmpty()) {
+            Faults.warn(id,
+                    "failing " + pending.size()
+                            + " tuples that were still pending when a rebalance replaced this spout");
+        }
+        Faults.survive(
+                id, () -> pending.forEach(kept -> observers.deliver(spout, kept, Engine.OUTCOME_FAILED)));
+        Faults.survive(id, this::stop);
+    }
+
     @Override
     void work(int kind, Turn turn) {
         switch (kind) {
@@ -72,6 +90,9 @@ final class SpoutTask extends HostedTask {
         Object[] messageIds = outbox.takeMessageIds(turn.work, Engine.ITEMS, turn.get(Engine.COUNT));
         for (int i = 0; i < messageIds.length; i++) {
             int outcome = (int) (turn.work[Engine.ITEMS + i] >>> 32);
+            if (messageIds[i] == MessageIds.FORSAKEN) {
+                continue;
+            }
             if (hasBirths || observers.any()) {
                 observers.deliver(spout, messageIds[i], outcome);
             } else if (outcome == Engine.OUTCOME_ACKED) {
@@ -96,10 +117,14 @@ final class SpoutTask extends HostedTask {
         }
 
         private List<Integer> send(String stream, Integer task, List<Object> values, Object messageId) {
+            if (isCutOff()) {
+                return List.of();
+            }
             Object tracked = hasAckers ? messageId : null;
             List<Integer> targets = emitted(values, messageId,
-                    tracked != null && observers.any() ? sendObserved(stream, task, values, tracked)
-                                                       : outbox.emitRoot(stream, task, values, tracked));
+                    tracked != null && observers.any()
+                            ? sendObserved(stream, task, values, tracked)
+                            : outbox.emitRoot(generation, stream, task, values, tracked));
             if (!hasAckers && messageId != null) {
                 ackAtOnce(messageId);
             }
@@ -110,7 +135,7 @@ final class SpoutTask extends HostedTask {
                 String stream, Integer task, List<Object> values, Object messageId) {
             Observers.Birth birth = observers.newBirth(messageId, stream, values);
             hasBirths = true;
-            List<Integer> targets = outbox.emitRoot(stream, task, values, birth);
+            List<Integer> targets = outbox.emitRoot(generation, stream, task, values, birth);
             birth.root = outbox.latestRoot();
             return targets;
         }
@@ -136,7 +161,9 @@ final class SpoutTask extends HostedTask {
 
         @Override
         public void reportError(Throwable error) {
-            Faults.report(id, error);
+            if (!isCutOff()) {
+                Faults.report(id, error);
+            }
         }
     }
 }

@@ -20,9 +20,14 @@ final class TridentGuards {
                 : spout;
     }
 
-    static IBolt guard(String component, IBolt bolt) {
-        return component.startsWith(EMITTER_PREFIX) && bolt instanceof TridentBoltExecutor
-                ? new TridentEmitterGuard(component.substring(EMITTER_PREFIX.length()), bolt)
-                : bolt;
+    /** {@code isSuccessor} if it takes the place of an instance that has run in this worker. */
+    static IBolt guard(String component, IBolt bolt, boolean isSuccessor) {
+        if (!(bolt instanceof TridentBoltExecutor)) {
+            return bolt;
+        }
+        if (component.startsWith(EMITTER_PREFIX)) {
+            return new TridentEmitterGuard(component.substring(EMITTER_PREFIX.length()), bolt);
+        }
+        return isSuccessor ? new TridentSuccessorGuard(bolt) : bolt;
     }
 }
