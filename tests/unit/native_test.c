@@ -13,15 +13,6 @@
 
 #define N_LINES 20000
 
-#ifdef __SANITIZE_THREAD__
-/* It does not know this join, and would report each lane as a leaked thread. */
-int pthread_clockjoin_np(pthread_t thread, void **result, G_GNUC_UNUSED clockid_t clock,
-                         G_GNUC_UNUSED const struct timespec *until)
-{
-    return pthread_join(thread, result);
-}
-#endif
-
 /* A host and its flusher last as long as their process, so these are not freed. */
 static Rig rig;
 static NativeHost *host;

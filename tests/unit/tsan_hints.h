@@ -24,6 +24,13 @@ const char *__tsan_default_suppressions(void)
            "race_top:^answer$\n";    /* in zoo_calls.c, which is handed its call by ZooKeeper's client */
 }
 
+/* It does not know this join, and would report each lane as a leaked thread. */
+int pthread_clockjoin_np(pthread_t thread, void **result, G_GNUC_UNUSED clockid_t clock,
+                         G_GNUC_UNUSED const struct timespec *until)
+{
+    return pthread_join(thread, result);
+}
+
 void g_mutex_lock(GMutex *mutex)
 {
     GLIBS(g_mutex_lock)(mutex);
