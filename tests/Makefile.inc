@@ -12,6 +12,7 @@ EXTRA_DIST += tests/unit/recorded.h tests/vectors
 
 check_PROGRAMS =
 check_PROGRAMS += tests/unit/base_test
+check_PROGRAMS += tests/unit/bottleneck_test
 check_PROGRAMS += tests/unit/broker_test
 check_PROGRAMS += tests/unit/cli_test
 check_PROGRAMS += tests/unit/client_test

@@ -1,3 +1,4 @@
+libcore_a_SOURCES += src/cli/advice.c src/cli/advice.h src/cli/diagnosis.c src/cli/diagnosis.h
 libcore_a_SOURCES += src/cli/command_line.c src/cli/command_line.h
 libcore_a_SOURCES += src/cli/crew.c src/cli/crew.h
 libcore_a_SOURCES += src/cli/health.c src/cli/health.h
@@ -15,6 +16,7 @@ bora_SOURCES += src/cli/remote.c src/cli/remote.h
 bora_SOURCES += src/cli/config.c src/cli/control.c src/cli/errors.c src/cli/eventlog.c src/cli/nodes.c src/cli/tap.c
 bora_SOURCES += src/cli/logs.c src/cli/log_reader.c src/cli/log_reader.h
 bora_SOURCES += src/cli/list.c src/cli/status.c src/cli/findings.c src/cli/findings.h
+bora_SOURCES += src/cli/probe.c src/cli/probe.h src/cli/lookout.c src/cli/lookout.h
 bora_SOURCES += src/cli/submit.c src/cli/upload.c src/cli/upload.h
 bora_SOURCES += src/cli/run.c src/cli/foreground.c src/cli/foreground.h src/cli/screen.c src/cli/screen.h
 bora_SOURCES += src/cli/daemon.c src/cli/daemon.h

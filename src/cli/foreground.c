@@ -243,11 +243,16 @@ Foreground *foreground_start(Settings *settings, Package *package, int data_outp
     return g_steal_pointer(&foreground);
 }
 
+json_object *foreground_ask(Foreground *foreground, json_object *question)
+{
+    return roster_ask(supervisor_roster(foreground->supervisor), foreground->id, question, NULL);
+}
+
 json_object *foreground_figures(Foreground *foreground)
 {
     g_autoptr(json_object) question = json_object_new_object();
     conf_set_string(question, "ask", "components");
-    return roster_ask(supervisor_roster(foreground->supervisor), foreground->id, question, NULL);
+    return foreground_ask(foreground, question);
 }
 
 WorkerReport *foreground_worker(Foreground *foreground)

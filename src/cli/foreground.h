@@ -15,7 +15,9 @@ int foreground_reserve_output(const Package *package);
  * at its own. The error is ERROR_INVALID if the topology is at fault. */
 Foreground *foreground_start(Settings *settings, Package *package, int data_output, GError **error);
 
-/* The worker's answer to "components", or NULL while there is none. The caller owns both results. */
+/* The worker's answer to a question, or to "components"; NULL while there is none. The caller owns the
+ * results. */
+json_object *foreground_ask(Foreground *foreground, json_object *question);
 json_object *foreground_figures(Foreground *foreground);
 WorkerReport *foreground_worker(Foreground *foreground);
 

@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "cli/command_line.h"
 #include "cli/foreground.h"
+#include "cli/lookout.h"
 #include "cli/output.h"
 #include "cli/screen.h"
 #include "cli/tally.h"
@@ -25,6 +26,7 @@ typedef struct {
 typedef struct {
     RunOptions options;
     Foreground *foreground;
+    Lookout *lookout;
     Screen *screen;  /* NULL with --json, or if the topology has standard output */
     int data_output; /* that, or -1 */
     unsigned n_signals;
@@ -96,9 +98,13 @@ static bool show(Run *run, Nanos now)
     run->show_at = now + SHOW_EVERY;
     bool same_worker = conf_count(run->shown, "uptime_ns") < conf_count(run->latest, "uptime_ns");
     g_autofree char *table = tally_text(run->latest, same_worker ? run->shown : NULL);
+    /* What held while the spouts ran stays, for the totals. */
+    if (run->drain_by == NEVER)
+        lookout_look(run->lookout, run->latest, same_worker ? run->shown : NULL);
     json_object_put(run->shown);
     run->shown = json_object_get(run->latest);
-    return screen_show(run->screen, table);
+    g_autofree char *text = g_strconcat(table, lookout_text(run->lookout), NULL);
+    return screen_show(run->screen, text);
 }
 
 /* Returns false when the run is over. */
@@ -150,6 +156,7 @@ static void print_totals(const Run *run)
     } else if (run->latest != NULL) {
         g_autofree char *table = tally_text(run->latest, NULL);
         output_write(table);
+        output_write(lookout_text(run->lookout));
     }
     if (run->failure != NULL)
         output_note("%s", run->failure);
@@ -163,6 +170,7 @@ static int run_package(const RunOptions *options, Settings *settings, Package *p
     run.screen = options->json || run.data_output >= 0 ? NULL : screen_open();
     g_autoptr(GError) error = NULL;
     run.foreground = foreground_start(settings, package, run.data_output, &error);
+    g_autoptr(Lookout) lookout = run.lookout = lookout_new(run.foreground);
     if (run.foreground != NULL)
         watch(&run);
     g_clear_pointer(&run.foreground, foreground_stop);

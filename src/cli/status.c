@@ -1,7 +1,9 @@
 /* `bora status`: how one topology is doing, or the whole cluster at a glance. */
+#include "cli/advice.h"
 #include "cli/crew.h"
 #include "cli/findings.h"
 #include "cli/output.h"
+#include "cli/probe.h"
 #include "cli/sampled.h"
 #include "cli/table.h"
 #include "cli/tally.h"
@@ -88,8 +90,12 @@ static void show_topology(const Remote *remote, const Finding *finding, bool exa
     g_auto(Figures) figures = {.is_exact = exact};
     if (!fetch_figures(remote, finding, &figures, error))
         return;
+    g_autoptr(Diagnosis) diagnosis = probe_topology(remote, finding);
+    const char *name = finding->summary->name;
     if (remote->json) {
         g_autoptr(json_object) topology = describe(finding, &figures);
+        json_object_object_add(topology, "bottleneck",
+                               diagnosis != NULL ? advice_json(diagnosis, name) : NULL);
         output_json(topology);
         return;
     }
@@ -98,6 +104,8 @@ static void show_topology(const Remote *remote, const Finding *finding, bool exa
         print_paragraph(exact ? tally_table(figures.components) : sampled_text(figures.components));
     if (conf_length(figures.workers) > 0)
         print_paragraph(crew_text(figures.workers, exact));
+    if (diagnosis != NULL)
+        print_paragraph(advice_text(diagnosis, name));
 }
 
 /* ---- The cluster ---- */
@@ -159,6 +167,29 @@ static void add_line(Table *table, const Finding *finding, const Figures *figure
         add_spouts_total(table, figures, keys[i]);
 }
 
+static json_object *describe_at_a_glance(const Finding *finding, const Figures *figures)
+{
+    json_object *topology = describe(finding, figures);
+    g_autoptr(Diagnosis) diagnosis = probe_glance(finding);
+    output_set_text(topology, "saturated", diagnosis_bolt(diagnosis));
+    return topology;
+}
+
+static void print_saturated(json_object *topologies)
+{
+    bool is_first = true;
+    for (size_t i = 0; i < conf_length(topologies); i++) {
+        json_object *topology = json_object_array_get_idx(topologies, i);
+        const char *name = conf_string(topology, "name", ""),
+                   *bolt = conf_string(topology, "saturated", NULL);
+        if (bolt == NULL)
+            continue;
+        output_write(is_first ? "\n" : "");
+        output_line("%s: %s is saturated; `bora status %s` says more", name, bolt, name);
+        is_first = false;
+    }
+}
+
 static void print_cluster(json_object *cluster, const Table *table, const Findings *findings)
 {
     g_autofree char *uptime = output_duration(conf_int(cluster, "uptime_secs", 0));
@@ -174,6 +205,7 @@ static void print_cluster(json_object *cluster, const Table *table, const Findin
     output_write("\n");
     output_write(text);
     output_write(problems);
+    print_saturated(json_object_object_get(cluster, "topologies"));
 }
 
 static void show_cluster(const Remote *remote, const Findings *findings, GError **error)
@@ -188,7 +220,8 @@ static void show_cluster(const Remote *remote, const Findings *findings, GError 
         g_auto(Figures) figures = {.is_exact = findings->is_bora};
         if (fetch_figures(remote, finding, &figures, error)) {
             add_line(table, finding, &figures);
-            json_object_array_add(json_object_object_get(cluster, "topologies"), describe(finding, &figures));
+            json_object_array_add(json_object_object_get(cluster, "topologies"),
+                                  describe_at_a_glance(finding, &figures));
         } else if (g_error_matches(*error, CALL_ERROR, CALL_NOT_FOUND)) {
             g_clear_error(error); /* removed meanwhile */
         } else {
@@ -225,7 +258,8 @@ int command_status(int argc, char **argv)
             {.name = "status",
              .operands = "[NAME]",
              .summary =
-                 "Shows a topology's exact counts and current rates, and how each of its workers is doing.\n"
+                 "Shows a topology's exact counts and current rates, how each of its workers is doing,\n"
+                 "and its bottleneck, with the setting that would relieve it.\n"
                  "With no NAME, shows the cluster, and what each topology's spouts have done.",
              .details = "It exits with 6 if a topology is not running whole and well.\n\nExample:\n  bora "
                         "status wordcount || bora logs wordcount -n 20\n"},

@@ -53,13 +53,18 @@ void table_add(Table *table, const char *format, ...)
     g_ptr_array_add(table->cells, table_printable(text));
 }
 
-void table_add_count(Table *table, int64_t count)
+char *table_count(int64_t count)
 {
-    g_autoptr(GString) digits = g_string_new(NULL);
+    GString *digits = g_string_new(NULL);
     g_string_printf(digits, "%" G_GINT64_FORMAT, count);
     for (gssize place = (gssize)digits->len - 3; place > 0; place -= 3)
         g_string_insert_c(digits, place, ',');
-    table_add(table, "%s", digits->str);
+    return g_string_free(digits, false);
+}
+
+void table_add_count(Table *table, int64_t count)
+{
+    g_ptr_array_add(table->cells, table_count(count));
 }
 
 static int width_of(const char *text)

@@ -17,7 +17,8 @@ void table_add(Table *table, const char *format, ...) G_GNUC_PRINTF(2, 3);
 /* The same, with commas between thousands. */
 void table_add_count(Table *table, int64_t count);
 
-/* The caller frees the result. */
+/* The caller frees the results. */
+char *table_count(int64_t count);
 char *table_text(const Table *table);
 
 /* The same text with nothing that a terminal would obey, newlines included. The caller frees it. */

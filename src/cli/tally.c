@@ -9,20 +9,30 @@ static double gain_in(json_object *later, json_object *earlier, const char *key)
     return (double)(conf_count(later, key) - conf_count(earlier, key));
 }
 
+/* How many of its calls can be under way at once. Each multilang task is a process. */
+static int64_t count_servers(json_object *component)
+{
+    if (conf_bool(component, "apart", false))
+        return conf_count(component, "tasks");
+    return MAX(conf_count(component, "lanes"), conf_count(component, "executors"));
+}
+
 static void add_rates(json_object *component, json_object *before, double span)
 {
+    int64_t n_servers = count_servers(component);
     const char *pace = conf_bool(component, "spout", false) ? "emitted" : "executed";
     output_set_figure(component, "per_second", gain_in(component, before, pace) * SECOND / span);
     double samples = gain_in(component, before, "latency_samples");
     if (samples > 0)
         output_set_figure(component, "latency_ms",
                           gain_in(component, before, "latency_ns") / samples / MILLISECOND);
-    double capacity = span * (double)MAX(conf_count(component, "executors"), 1);
-    output_set_figure(component, "busy", MIN(gain_in(component, before, "busy_ns") / capacity, 1));
+    double capacity = span * (double)MAX(n_servers, 1);
+    const char *time = json_object_object_get(component, "served_ns") != NULL ? "served_ns" : "busy_ns";
+    output_set_figure(component, "busy", CLAMP(gain_in(component, before, time) / capacity, 0, 1));
 
     /* What these figures weigh in a sum over workers. */
     conf_set_int(component, "counted_tasks", conf_count(component, "tasks"));
-    conf_set_int(component, "counted_executors", conf_count(component, "executors"));
+    conf_set_int(component, "counted_servers", n_servers);
     conf_set_int(component, "recent_samples", (int64_t)samples);
 }
 
@@ -48,8 +58,7 @@ static double figure_of(json_object *component, const char *key)
     return json_object_get_double(json_object_object_get(component, key));
 }
 
-/* NULL unless the same process answered then. */
-static json_object *earlier_figures(json_object *worker, json_object *earlier_workers)
+json_object *tally_earlier(json_object *worker, json_object *earlier_workers)
 {
     for (size_t i = 0; i < conf_length(earlier_workers); i++) {
         json_object *earlier = json_object_array_get_idx(earlier_workers, i);
@@ -84,17 +93,20 @@ static void add_metrics(json_object *sum, json_object *metrics)
 static void add_part(json_object *sum, json_object *part)
 {
     add_metrics(sum, json_object_object_get(part, "metrics"));
-    blend(sum, part, "busy", "counted_executors");
+    blend(sum, part, "busy", "counted_servers");
     blend(sum, part, "latency_ms", "recent_samples");
     output_set_figure(sum, "per_second", figure_of(sum, "per_second") + figure_of(part, "per_second"));
     static const char *const counts[] = {
-        "counted_tasks", "counted_executors", "recent_samples", "executed", "emitted", "transferred", "acked",
-        "failed",        "pending",           "queued",         "restarts"};
+        "counted_tasks", "counted_servers", "lanes",  "moves",   "recent_samples", "executed", "emitted",
+        "transferred",   "acked",           "failed", "pending", "queued",         "restarts"};
     for (size_t i = 0; i < G_N_ELEMENTS(counts); i++) {
         if (json_object_object_get(part, counts[i]) != NULL)
             conf_set_int(sum, counts[i], conf_count(sum, counts[i]) + conf_count(part, counts[i]));
     }
     conf_set_bool(sum, "spout", conf_bool(part, "spout", false));
+    conf_set_bool(sum, "elastic", conf_bool(sum, "elastic", false) || conf_bool(part, "elastic", false));
+    if (*conf_string(sum, "limit", "") == '\0' && conf_string(part, "limit", NULL) != NULL)
+        conf_set_string(sum, "limit", conf_string(part, "limit", NULL));
     if (conf_string(part, "failure", NULL) != NULL)
         conf_set_string(sum, "failure", conf_string(part, "failure", NULL));
 }
@@ -125,7 +137,7 @@ json_object *tally_sum(json_object *topology, json_object *earlier)
         json_object *worker = json_object_array_get_idx(workers, i);
         json_object *figures = json_object_object_get(worker, "figures");
         is_known = is_known || figures != NULL;
-        add_worker(sums, figures, earlier_figures(worker, json_object_object_get(earlier, "workers")));
+        add_worker(sums, figures, tally_earlier(worker, json_object_object_get(earlier, "workers")));
     }
     return is_known && components != NULL ? g_steal_pointer(&components) : json_object_new_array();
 }
@@ -134,10 +146,11 @@ json_object *tally_sum(json_object *topology, json_object *earlier)
 
 json_object *tally_json(json_object *components)
 {
-    static const char *const keys[] = {
-        "id",          "spout",    "tasks",   "counted_tasks", "executors", "executed",   "emitted",
-        "transferred", "acked",    "failed",  "pending",       "queued",    "per_second", "latency_ms",
-        "busy",        "restarts", "failure", "metrics",       NULL};
+    static const char *const keys[] = {"id",       "spout",   "tasks",       "counted_tasks", "executors",
+                                       "executed", "emitted", "transferred", "acked",         "failed",
+                                       "pending",  "queued",  "per_second",  "latency_ms",    "busy",
+                                       "restarts", "failure", "metrics",     "elastic",       "lanes",
+                                       "moves",    "limit",   NULL};
     json_object *list = json_object_new_array();
     for (size_t i = 0; i < json_object_array_length(components); i++)
         json_object_array_add(list, output_pick(json_object_array_get_idx(components, i), keys));
@@ -184,11 +197,30 @@ static char *metrics_table(json_object *components)
     return has_any ? table_text(table) : g_strdup("");
 }
 
+static bool has_elastic(json_object *components)
+{
+    for (size_t i = 0; i < conf_length(components); i++) {
+        if (conf_bool(json_object_array_get_idx(components, i), "elastic", false))
+            return true;
+    }
+    return false;
+}
+
 char *tally_table(json_object *components)
 {
-    static const char *const headings[] = {"COMPONENT", ">TASKS",  ">EXECUTED", ">EMITTED",
-                                           ">ACKED",    ">FAILED", ">WAITING",  ">PER SEC",
-                                           ">LATENCY",  ">BUSY",   NULL};
+    bool shows_lanes = has_elastic(components);
+    const char *const headings[] = {"COMPONENT",
+                                    ">TASKS",
+                                    ">EXECUTED",
+                                    ">EMITTED",
+                                    ">ACKED",
+                                    ">FAILED",
+                                    ">WAITING",
+                                    ">PER SEC",
+                                    ">LATENCY",
+                                    ">BUSY",
+                                    shows_lanes ? ">LANES" : NULL,
+                                    NULL};
     g_autoptr(Table) table = table_new(headings);
     for (size_t i = 0; i < conf_length(components); i++) {
         json_object *component = json_object_array_get_idx(components, i);
@@ -200,6 +232,10 @@ char *tally_table(json_object *components)
             table_add(table, "%d of %d", counted, tasks);
         if (counted > 0)
             add_figures(table, component);
+        if (counted > 0 && conf_bool(component, "elastic", false))
+            table_add_count(table, conf_count(component, "lanes"));
+        else if (counted > 0 && shows_lanes)
+            table_add(table, "-");
         for (const char *const *left = headings + 2; counted == 0 && *left != NULL; left++)
             table_add(table, "-");
     }

@@ -16,6 +16,9 @@ json_object *tally_components(json_object *answer, json_object *earlier);
  * with none has no figures. The list is empty if no worker answered. `earlier` may be NULL. */
 json_object *tally_sum(json_object *topology, json_object *earlier);
 
+/* The "figures" that this worker had in an earlier list of them; NULL unless the same process answered. */
+json_object *tally_earlier(json_object *worker, json_object *earlier_workers);
+
 /* Such a list as a table, which the caller frees. */
 char *tally_table(json_object *components);
 

@@ -23,7 +23,9 @@ libcore_a_SOURCES += \
 	src/host/shell/spout.c \
 	src/host/shell/stderr_log.c src/host/shell/stderr_log.h \
 	src/host/shell/window.c src/host/shell/window.h \
+	src/worker/census.c src/worker/census.h \
 	src/worker/figures.c src/worker/figures.h \
+	src/worker/loads.c src/worker/loads.h \
 	src/worker/taps.c src/worker/taps.h \
 	src/worker/timeline.c src/worker/timeline.h \
 	src/worker/runtime.c src/worker/runtime.h

@@ -1,4 +1,5 @@
 libcore_a_SOURCES += $(policy_files)
+libcore_a_SOURCES += src/policy/bottleneck.c src/policy/bottleneck.h
 policy_files = \
 	src/policy/balance.c src/policy/balance.h \
 	src/policy/draft.c src/policy/draft.h \

@@ -171,6 +171,8 @@ typedef struct {
     Reading counts;
     uint64_t pending;
     uint64_t queued;
+    Nanos served;
+    bool runs_apart;
     Restarts restarts;
     json_object *measures;
 } Totals;
@@ -185,7 +187,7 @@ static void add_executor(Totals *totals, const Executor *executor)
     totals->limit = limit[0] != '\0' ? limit : totals->limit;
 }
 
-static void add_task(Totals *totals, Task *task)
+static void add_task(Totals *totals, Task *task, Nanos now)
 {
     totals->tasks++;
     if (task == task_executor(task)->shards[0])
@@ -203,6 +205,8 @@ static void add_task(Totals *totals, Task *task)
         totals->counts[COUNT_FAILED] += meter_read(&task->meters[rest], COUNT_FAILED);
     totals->pending += atomic_load(&task->pending);
     totals->queued += task_queued(task);
+    totals->served += stopwatch_read(&task->shard.served, now);
+    totals->runs_apart = task->runs_apart;
     task_add_measures(task, totals->measures);
 
     Restarts own = task_restarts(task);
@@ -222,7 +226,7 @@ static json_object *describe_component(const Engine *engine, const Component *co
     for (uint32_t i = 0; i < component->n_tasks; i++) {
         Task *task = engine->tasks[component->first_task + i];
         if (!task->is_remote)
-            add_task(&totals, task);
+            add_task(&totals, task, now);
     }
 
     json_object *object = describe_counts(totals.counts);
@@ -236,6 +240,9 @@ static json_object *describe_component(const Engine *engine, const Component *co
     conf_set_string(object, "limit", totals.limit);
     conf_set_int(object, "pending", (int64_t)totals.pending);
     conf_set_int(object, "queued", (int64_t)totals.queued);
+    conf_set_bool(object, "apart", totals.runs_apart);
+    if (!totals.runs_apart)
+        conf_set_int(object, "served_ns", totals.served);
     conf_set_int(object, "restarts", totals.restarts.count);
     if (json_object_object_length(measures) > 0)
         json_object_object_add(object, "metrics", json_object_get(measures));

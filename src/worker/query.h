@@ -13,10 +13,17 @@
  *       "pending",    a spout's incomplete trees
  *       "queued",     the tuples that wait for a bolt
  *       "busy_ns",    how long its executors have been in its code, together
+ *       "served_ns",  the same with the calls that have yet to return; absent if "apart"
+ *       "apart": bool,  whether each task is a process
  *       "latency_ns", "latency_samples",   the sum and number of complete or process latencies
  *       "restarts",   of its multilang children. If there were any, the next two are present too:
  *       "failure",    one line on why a child last died
  *       "looping"}],  whether one is dying young, over and over
+ *    "cores",         that the worker may run on
+ *    "loads": [{"id", "spout", "tasks": in all workers, "apart",
+ *       "named", "windowed", "trident", "pins_state", "max_tasks", "max_lanes" or "max_pending", "own_limit",
+ *       "inputs": [{"source", "grouping", "weight"}],   all as in policy/bottleneck.h
+ *       "executors": [{"elastic", "lanes", "limit", "tasks": [a row as in worker/loads.h]}]}],
  *    "links": [{"host", "port", "up": bool, "losses", "trouble": why it is down}]}
  *
  * {"ask": "streams"} is answered with a row for each task and stream that has counted anything, in each of
@@ -33,7 +40,14 @@
  * "overflowed" says that more came than these.
  *
  *   {"tap", "overflowed": bool, "tuples": [{"time_ms", "component", "task", "stream", "targets": [task],
- *       "fields": [name], "values": the list as JSON text}]} */
+ *       "fields": [name], "values": the list as JSON text}]}
+ *
+ * With "inputs" and "keys": true, it counts the tuples instead, from its opening on, and some of those that
+ * were queued then. The answer also has:
+ *
+ *   "open_ns", "full_ns",   how long it has been open, and how much of that it had no room
+ *   "tasks": [{"task", "seen",   and of its commonest key, if a fields grouping brought any:
+ *       "key": its fields and values, shortened, "key_print": a hash of the whole, "key_seen"}] */
 #pragma once
 
 #include "base/clock.h"

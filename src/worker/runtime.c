@@ -1,6 +1,7 @@
 #include "worker/runtime.h"
 
 #include "base/conf.h"
+#include "base/cores.h"
 #include "base/files.h"
 #include "base/log.h"
 #include "engine/drain.h"
@@ -12,9 +13,11 @@
 #include "net/exchange.h"
 #include "worker/figures.h"
 #include "worker/governor.h"
+#include "worker/loads.h"
 #include "worker/preflight.h"
 #include "worker/taps.h"
 
+#include <math.h>
 #include <unistd.h>
 
 #define STANDARD_SERIALIZER "org.apache.storm.multilang.JsonSerializer"
@@ -387,6 +390,9 @@ static json_object *describe_components(const Runtime *runtime)
     bool is_drained = drain_is_complete(runtime->engine);
     json_object *answer = figures_of_components(runtime->figures, clock_now());
     conf_set_bool(answer, "drained", is_drained);
+    conf_set_int(answer, "cores", lround(cores_available(runtime->context->conf)));
+    json_object_object_add(answer, "loads",
+                           loads_describe(runtime->engine, runtime->context->conf, clock_now()));
     json_object_object_add(answer, "links",
                            runtime->exchange != NULL ? exchange_describe(runtime->exchange)
                                                      : json_object_new_array());

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "engine/channel.h"
 #include "tuple/json_write.h"
+#include "worker/census.h"
 
 #define MOST_TAPS 16
 #define MOST_BYTES ((size_t)1024 * 1024) /* a tap is full once it holds this much */
@@ -16,6 +17,13 @@ typedef struct {
     json_object *tuples;
     size_t bytes;
     bool overflowed;
+
+    /* Of a tap on keys. */
+    Census *census;
+    uint32_t n_counted; /* since it was last asked */
+    Nanos opened;
+    Nanos full_since;
+    Nanos time_full; /* before that */
 } Tap;
 
 struct Taps {
@@ -29,6 +37,7 @@ struct Taps {
 static void tap_free(Tap *tap)
 {
     json_object_put(tap->tuples);
+    g_clear_pointer(&tap->census, census_free);
     g_free(tap->stream);
     g_free(tap);
 }
@@ -130,16 +139,26 @@ static void offer(Tap *tap, const Sighting *sighting)
     tap->bytes += strlen(values);
 }
 
+static void offer_key(Tap *tap, const Sighting *sighting, Nanos now)
+{
+    tap->n_counted += carries(tap, sighting->stream) && census_take(tap->census, sighting);
+    tap->overflowed = tap->n_counted == TAP_MOST_KEYS;
+    tap->full_since = now;
+}
+
 void taps_observe(Taps *taps, const Sighting *sighting, Nanos now)
 {
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&taps->lock);
     bool changed = close_expired(taps, now);
     for (unsigned i = 0; i < taps->open->len; i++) {
         Tap *tap = taps->open->pdata[i];
-        if (!tap->overflowed) {
+        if (tap->overflowed)
+            continue;
+        if (tap->census != NULL)
+            offer_key(tap, sighting, now);
+        else
             offer(tap, sighting);
-            changed |= tap->overflowed;
-        }
+        changed |= tap->overflowed;
     }
     if (changed)
         mark_tasks(taps);
@@ -177,7 +196,7 @@ static bool check_tap(const Taps *taps, const Tap *tap, const char *id, GError *
                      tap->inputs ? "outputs" : "inputs");
 }
 
-static Tap *find_or_open(Taps *taps, json_object *question, GError **error)
+static Tap *find_or_open(Taps *taps, json_object *question, Nanos now, GError **error)
 {
     for (unsigned i = 0; i < taps->open->len; i++) {
         Tap *tap = taps->open->pdata[i];
@@ -198,20 +217,37 @@ static Tap *find_or_open(Taps *taps, json_object *question, GError **error)
     }
     tap->id = ++taps->last_id;
     tap->tuples = json_object_new_array();
+    tap->opened = now;
+    if (tap->inputs && conf_bool(question, "keys", false)) {
+        tap->census = census_new(tap->component);
+        census_take_queued(tap->census, taps->engine);
+    }
     g_ptr_array_add(taps->open, tap);
     return tap;
+}
+
+static void hand_over_keys(Tap *tap, json_object *answer, Nanos now)
+{
+    if (tap->overflowed)
+        tap->time_full += MAX(now - tap->full_since, 0);
+    tap->n_counted = 0;
+    conf_set_int(answer, "open_ns", now - tap->opened);
+    conf_set_int(answer, "full_ns", tap->time_full);
+    json_object_object_add(answer, "tasks", census_describe(tap->census));
 }
 
 json_object *taps_answer(Taps *taps, json_object *question, Nanos now, GError **error)
 {
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&taps->lock);
     close_expired(taps, now);
-    Tap *tap = find_or_open(taps, question, error);
+    Tap *tap = find_or_open(taps, question, now, error);
     json_object *answer = NULL;
     if (tap != NULL) {
         answer = json_object_new_object();
         conf_set_int(answer, "tap", tap->id);
         conf_set_bool(answer, "overflowed", tap->overflowed);
+        if (tap->census != NULL)
+            hand_over_keys(tap, answer, now);
         json_object_object_add(answer, "tuples", tap->tuples);
         tap->tuples = json_object_new_array();
         tap->bytes = 0;

@@ -1,4 +1,4 @@
-/* Shows emits to whoever asks through `bora tap`. Any thread may call.
+/* Shows emits to whoever asks through `bora tap`, and their keys to `bora status`. Any thread may call.
  *
  * A task is marked `observed` only while something has room for its tuples. So a tap slows a fast stream for
  * a moment after each question, and one that is off or abandoned costs nothing. */
@@ -9,6 +9,7 @@
 
 #define TAP_LEASE (2 * SECOND)
 #define TAP_MOST_TUPLES 256 /* in an answer */
+#define TAP_MOST_KEYS 4096  /* counted between two answers */
 
 typedef struct Taps Taps;
 

@@ -157,7 +157,7 @@ START_TEST(rates_are_since_the_earlier_answer)
     ck_assert_contains(conf_text(components), "\"per_second\":3000.000,\"latency_ms\":1.500,\"busy\":0.250");
     g_autoptr(json_object) shown = tally_json(components);
     ck_assert_contains(conf_text(shown),
-                       "\"busy\":0.250,\"restarts\":null,\"failure\":null,\"metrics\":null}]");
+                       "\"busy\":0.250,\"restarts\":null,\"failure\":null,\"metrics\":null,");
     ck_assert_ptr_null(strstr(conf_text(shown), "_ns"));
     g_autofree char *text = tally_text(later, earlier);
     ck_assert_contains(text, "3,000  1.50 ms   25%\n");

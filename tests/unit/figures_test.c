@@ -1,7 +1,10 @@
-/* Counts, windows and taps, on a spout "a" that feeds both tasks of a bolt "b", which feeds a sink "c". */
+/* Counts, windows, taps and loads, on a spout "a" that feeds both tasks of a bolt "b", which feeds a sink
+ * "c". */
+#include "cli/diagnosis.h"
 #include "unit/rig.h"
 #include "unit/suite.h"
 #include "worker/figures.h"
+#include "worker/loads.h"
 #include "worker/taps.h"
 
 static Rig rig;
@@ -15,11 +18,11 @@ static void on_emit(G_GNUC_UNUSED void *context, const Sighting *sighting)
     taps_observe(taps, sighting, now);
 }
 
-static void start(void)
+static void start_with(Grouping grouping)
 {
     rig_init(&rig, "{}");
     rig_add(&rig, "a", true, 1, NULL);
-    rig_subscribe(rig_add(&rig, "b", false, 2, NULL), "a", GROUPING_ALL);
+    rig_subscribe(rig_add(&rig, "b", false, 2, NULL), "a", grouping);
     rig_subscribe(topology_add_component(rig.topology, &(ComponentSpec){.id = "c", .parallelism_hint = 1}),
                   "b", GROUPING_GLOBAL);
     rig_start(&rig, 1);
@@ -30,6 +33,11 @@ static void start(void)
     outbox_init(&spout, rig_task(&rig, "a", 0), (CustomGrouper){0});
 }
 
+static void start(void)
+{
+    start_with(GROUPING_ALL);
+}
+
 static void tear_down(void)
 {
     outbox_clear(&spout);
@@ -38,15 +46,19 @@ static void tear_down(void)
     rig_clear(&rig);
 }
 
-static void emit(int count)
+static void emit_key(const char *json, int count)
 {
     Buffer values = {0};
-    Emission emission = {component_stream(spout.task->component, "default"), rig_pack(&values, "[\"k\",1]"),
-                         0};
+    Emission emission = {component_stream(spout.task->component, "default"), rig_pack(&values, json), 0};
     for (int i = 0; i < count; i++)
         ck_assert(outbox_emit_root(&spout, &emission, 0, now, NULL));
     outbox_flush(&spout, false, now);
     buffer_clear(&values);
+}
+
+static void emit(int count)
+{
+    emit_key("[\"k\",1]", count);
 }
 
 /* Each tuple takes a millisecond, and is then acked or failed. */
@@ -209,6 +221,78 @@ START_TEST(inputs_are_tapped_at_their_senders)
 }
 END_TEST
 
+#define KEYS_OF_B "{\"component\":\"b\",\"inputs\":true,\"keys\":true}"
+
+START_TEST(a_tap_on_keys_counts_what_is_queued_and_what_comes)
+{
+    start_with(GROUPING_FIELDS);
+    emit_key("[\"a\",1]", 3);
+    int tap = open_tap(KEYS_OF_B);
+    expect(ask("{}", tap, NULL), "/tasks/0/key", "\"key=\\\"a\\\"\"");
+    g_autofree char *xs = g_strnfill(100, 'x');
+    g_autofree char *long_key = g_strdup_printf("[\"%sa\",1]", xs);
+    emit_key(long_key, 5);
+    expect(ask("{}", tap, NULL), "/tasks/0/seen", "8");
+    expect(ask("{}", tap, NULL), "/tasks/0/key_seen", "5");
+    g_autofree char *shown = g_strdup_printf("\"key=\\\"%.63s...\"", xs);
+    expect(ask("{}", tap, NULL), "/tasks/0/key", shown);
+
+    emit_key("[\"a\",1]", TAP_MOST_KEYS);
+    ck_assert(!spout.task->observed);
+    now += SECOND;
+    expect(ask("{}", tap, NULL), "/full_ns", "1000000000");
+}
+END_TEST
+
+/* The one worker's answer, as a master passes it on. */
+static json_object *as_workers(const char *name, json_object *answer, int pid)
+{
+    json_object *workers = json_object_new_array(), *worker = json_object_new_object();
+    conf_set_int(worker, "pid", pid);
+    json_object_object_add(worker, name, answer);
+    json_object_array_add(workers, worker);
+    return workers;
+}
+
+static json_object *take_loads(int pid)
+{
+    json_object *answer = figures_of_components(figures, now);
+    json_object_object_add(answer, "loads", loads_describe(rig.engine, rig.conf, now));
+    return as_workers("figures", answer, pid);
+}
+
+START_TEST(loads_and_keys_make_a_diagnosis)
+{
+    start_with(GROUPING_FIELDS);
+    g_autoptr(json_object) unstarted = take_loads(1);
+    let_spout_look();
+    execute_all(rig_task(&rig, "b", 0), NOTE_ACK);
+    execute_all(rig_task(&rig, "b", 1), NOTE_ACK);
+    execute_all(rig_task(&rig, "c", 0), NOTE_ACK);
+    emit(500);
+    g_autoptr(json_object) earlier = take_loads(1);
+
+    Task *hot = rig_task(&rig, "b", task_queued(rig_task(&rig, "b", 0)) == 0);
+    stopwatch_set(&hot->shard.served, true, now);
+    Work work;
+    ck_assert(work_next(hot, now, &work, &(Nanos){NEVER}));
+    work_done(&work, 1, false, now += SECOND);
+    emit(100);
+    g_autoptr(json_object) later = take_loads(1);
+    g_autoptr(json_object) tapped = as_workers("catch", ask(KEYS_OF_B, 0, NULL), 1);
+    g_autoptr(Diagnosis) diagnosis = diagnosis_new(later, earlier, tapped);
+    ck_assert_str_eq(diagnosis_bolt(diagnosis), "b");
+    ck_assert_int_eq(diagnosis->bottleneck.verdict, DIAGNOSED_HOT_KEY);
+    ck_assert_str_eq(diagnosis->bottleneck.key, "key=\"k\"");
+    ck_assert_double_eq_tol(diagnosis->bottleneck.key_share, 1, 1e-9);
+
+    g_autoptr(json_object) restarted = take_loads(2);
+    ck_assert_ptr_null(diagnosis_new(restarted, earlier, NULL));
+    ck_assert_ptr_null(diagnosis_new(later, unstarted, NULL));
+    ck_assert_ptr_null(diagnosis_new(later, NULL, NULL));
+}
+END_TEST
+
 static const char *const refusals[][2] = {
     {"{\"component\":\"__acker\"}", "there is no component '__acker': choose from a, b, c"},
     {"{\"component\":\"a\",\"stream\":\"x\"}",
@@ -234,5 +318,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_crash_loop_shows_until_the_child_has_lived_a_while);
     tcase_add_test(tests, a_task_is_observed_only_while_a_tap_has_room);
     tcase_add_test(tests, inputs_are_tapped_at_their_senders);
+    tcase_add_test(tests, a_tap_on_keys_counts_what_is_queued_and_what_comes);
+    tcase_add_test(tests, loads_and_keys_make_a_diagnosis);
     tcase_add_loop_test(tests, a_tap_that_could_show_nothing_is_refused, 0, G_N_ELEMENTS(refusals));
 }
