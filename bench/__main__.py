@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from bench import api, engine, native, operations
+from bench import api, elastic, engine, figures, native, operations, paper
 from bench import cluster as cluster_suite
 from bench.workload import STORM_TUNINGS, Bench, Metric, Workload
 from harness.cluster import Cluster, Settings, running
@@ -21,8 +21,10 @@ SUITES: Mapping[str, Sequence[Workload]] = {
     "cluster": cluster_suite.WORKLOADS,
     "api": api.WORKLOADS,
     "native": native.WORKLOADS,
+    "elastic": elastic.WORKLOADS,
+    "paper": paper.WORKLOADS,
 }
-ROW = "{:<36}{:>14}{:>14}{:>8}{:>12}  {}"
+ROW = "{:<46}{:>14}{:>14}{:>8}{:>12}  {}"
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,8 @@ class Result:
 
     @property
     def judged(self) -> float | None:
+        if self.metric.target is None:
+            return None
         return self.bora if self.metric.absolute else self.ratio
 
     @property
@@ -118,6 +122,7 @@ def parse_arguments() -> tuple[argparse.Namespace, list[Workload]]:
     parser.add_argument(
         "--rounds", type=int, choices=range(1, 100), metavar="N", help="take medians of N rounds, in turn"
     )
+    parser.add_argument("--record", action="store_true", help="keep the figures that bench/plot draws")
     arguments = parser.parse_intermixed_args()
     suite = {workload.name: workload for workload in SUITES[arguments.suite]}
     if unknown := [name for name in arguments.workloads if name not in suite]:
@@ -138,6 +143,8 @@ def main() -> int:
             for result in compare(bench, workload, arguments.only, arguments.rounds)
         ]
     print("", ROW.format("Workload", "Storm", "Bora", "Ratio", "Target", ""), *results, sep="\n")
+    if arguments.record:
+        figures.record(bench.figures)
     return int(any(result.failed for result in results))
 
 

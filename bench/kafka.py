@@ -5,7 +5,7 @@ import math
 from pathlib import Path
 
 from bench.engine import ACKED, PER_SECOND, PROMPT_SCHEDULING, expect, rate
-from bench.workload import SOURCES, Bench, Metric, Program, Report, Workload
+from bench.workload import EXCHANGE, SOURCES, Bench, Metric, Program, Report, Workload
 from harness.cluster import Cluster, Settings
 from harness.jars import build_jar
 from harness.kafka import kafka_beside
@@ -23,7 +23,7 @@ SLOWEST_PER_SECOND = 20_000
 @functools.cache
 def program(scratch: Path) -> Program:
     """A jar apart, since Kafka's client would add 26 MB to every other workload's submission."""
-    jar = build_jar(scratch / "kafka.jar", SOURCES / "java", libraries=["kafka-client"])
+    jar = build_jar(scratch / "kafka.jar", [SOURCES / "java", EXCHANGE], libraries=["kafka-client"])
     return Program(jar, "bench.KafkaToSink")
 
 

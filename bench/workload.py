@@ -13,10 +13,12 @@ from harness.bora import BoraCluster
 from harness.cluster import Cluster, Settings
 from harness.jars import build_jar
 from harness.multi import Runtime
+from harness.paths import ROOT
 from harness.stock import StockCluster
 from harness.system import HarnessError, is_running, read_text
 
 SOURCES = Path(__file__).parent
+EXCHANGE = ROOT / "examples" / "exchange" / "java"
 Report = Mapping[str, Any]
 
 BATCHING: Settings = {
@@ -47,7 +49,7 @@ class Metric:
 
     label: str
     template: str
-    target: float
+    target: float | None
     higher_is_better: bool = True
     strict: bool = False
     absolute: bool = False
@@ -56,11 +58,15 @@ class Metric:
         return max(figures) if self.higher_is_better else min(figures)
 
     def is_met(self, ratio: float) -> bool:
+        if self.target is None:
+            return True
         if ratio == self.target:
             return not self.strict
         return (ratio > self.target) == self.higher_is_better
 
     def describe_target(self) -> str:
+        if self.target is None:
+            return "-"
         bound = self.template.format(self.target) if self.absolute else f"{self.target:.3g}"
         return f"{'>' if self.higher_is_better else '<'}{'' if self.strict else '='} {bound}"
 
@@ -81,10 +87,11 @@ class Bench:
     warmup_seconds: float
     window_seconds: float
     serial_numbers: Iterator[int] = field(default_factory=itertools.count)
+    figures: dict[str, object] = field(default_factory=dict)  # what the plots are drawn from, by workload
 
     @cached_property
     def jar(self) -> Path:
-        return build_jar(self.scratch / "bench.jar", SOURCES / "java" / "bench")
+        return build_jar(self.scratch / "bench.jar", [SOURCES / "java" / "bench", EXCHANGE])
 
     def run(self, cluster: Cluster, shape: Sequence[str | Path], conf: Settings) -> Report:
         """Runs one topology to its end, and returns its meter's report once its worker is gone."""

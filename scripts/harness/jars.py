@@ -95,7 +95,7 @@ def _check_compilation(folders: Iterable[str]) -> None:
     server = sorted((STORM_HOME / "lib").glob("storm-server-*.jar"))  # for the harness's own DRPC server
     for folder in folders:
         with tempfile.TemporaryDirectory() as classes:
-            _compile([Path(folder)], [*_jars_of(LINTED_LIBRARIES), *server], classes)
+            _compile(map(Path, folder.split(os.pathsep)), [*_jars_of(LINTED_LIBRARIES), *server], classes)
 
 
 if __name__ == "__main__":

@@ -1,15 +1,21 @@
 """The benchmarks run, and their checks can fail. Nothing here judges speed."""
 
+import math
 import subprocess
+from datetime import datetime
 
 import pytest
 
 from bench.__main__ import Result
+from bench.bottleneck import Setup, lanes_at, read_timeline
 from bench.cluster import check_outages, check_placement
 from bench.engine import check_chain, check_words
 from bench.kafka import check_records
+from bench.paper import APPROACHES, REPARTITIONED, Machine, reshuffled
+from bench.stages import check_stages, check_state, run_stages
+from bench.steps import millis_to_new_thread, seconds_to_one_thread
 from bench.window import check_window
-from bench.workload import Metric, WrongResultError
+from bench.workload import Bench, Metric, WrongResultError
 from harness.paths import ROOT
 
 CHAIN = {"window_completed": 2, "emitted": 3, "acked": 3, "failed": 0, "received": 3, "out_of_sequence": 0}
@@ -86,6 +92,67 @@ def test_a_kill_that_missed_is_refused(flaw):
 
 
 @pytest.mark.parametrize(
+    "flaw", [{"acked": 2}, {"failed": 1}, {"out_of_sequence": 1}, {"wrong_keys": 1}], ids=str
+)
+def test_a_wrong_keyed_state_is_refused(flaw):
+    report = CHAIN | {"wrong_keys": 0}
+    check_state(check_stages(report))
+    with pytest.raises(WrongResultError):
+        check_state(check_stages(report | flaw))
+
+
+def test_a_step_is_timed_by_the_threads_that_serve():
+    threads = [(0, 10**12), (17_000_000, 2_500_000_000), (30_000_000, 2_200_000_000)]
+    assert millis_to_new_thread(threads, 10_000_000) == 7
+    assert millis_to_new_thread(threads, 40_000_000) == math.inf
+    assert seconds_to_one_thread(threads, 500_000_000) == 2
+    assert seconds_to_one_thread([*threads, (1, 10**12)], 500_000_000) == math.inf
+
+
+def test_grants_are_read_from_the_log():
+    log = """\
+2026-01-01 10:00:00.500 [INFO] elastic: b:34-65: 1 -> 7 lanes, since 9 tuples wait
+2026-01-01 10:00:01.000 [INFO] elastic: b:34-65: moved 3 shards, since one of 7 lanes had work for 1.20
+2026-01-01 10:00:02.000 [INFO] elastic: b:34-65: 7 -> 1 lane, since it no longer needs them
+"""
+    timeline = read_timeline(log, round(datetime(2026, 1, 1, 10).timestamp() * 1000))
+    assert [lanes_at(timeline, seconds) for seconds in (0, 1.5, 3)] == [(1, 1, 1), (1, 7, 1), (1, 1, 1)]
+
+
+def test_every_fixed_allocation_that_keeps_up_is_tried():
+    assert Setup("", 6000, 1200, lanes=12).allocations("b") == [(2, 7, 3), (2, 8, 2), (3, 7, 2)]
+
+
+def test_reshuffles_are_measured_in_whole_periods():
+    assert [reshuffled(rate, 8) for rate in (0, 2, 16)] == [(8000, 0), (30_000, 30_000), (7500, 3750)]
+
+
+@pytest.fixture(scope="module")
+def bench(tmp_path_factory):
+    return Bench(tmp_path_factory.mktemp("bench"), 0, 0)
+
+
+@pytest.mark.parametrize(
+    ("approach", "shape", "bolt"),
+    [
+        pytest.param(
+            approach, shape, bolt, marks=[] if is_quick else [pytest.mark.slow], id=f"{approach}-{bolt}"
+        )
+        for approach in APPROACHES
+        for shape, bolt in [("keyed", "count"), ("trading", "match")]
+        for is_quick in [(approach, bolt) in [("elastic", "count"), (REPARTITIONED, "match")]]
+    ],
+)
+def test_the_papers_experiments_keep_state_and_order(bench, bora, approach, shape, bolt):
+    machine = Machine(cores=16, micros=1000)
+    placing, conf = machine.arrange(approach, bolt)
+    stages = [machine.saturated(1000, 200), machine.paced(0.1, 200)]
+    arguments = [machine.micros, 0.8, machine.cores] if shape == "keyed" else []
+    report = check_state(run_stages(bench, bora, [shape, *placing, *arguments], stages, conf))
+    assert report["stages"][1]["mean_millis"] >= 1
+
+
+@pytest.mark.parametrize(
     ("suite", "workloads"),
     [
         ("engine", ["chain", "words", "unacked", "multilang", "latency"]),
@@ -93,8 +160,10 @@ def test_a_kill_that_missed_is_refused(flaw):
         ("cluster", ["chain", "scheduling"]),
         pytest.param("cluster", ["recovery", "failover"], marks=pytest.mark.slow),
         pytest.param("api", ["kafka"], marks=pytest.mark.slow),
+        pytest.param("elastic", ["compute", "wait", "moving", "step", "rebalance"], marks=pytest.mark.slow),
+        pytest.param("paper", ["cores", "skew", "exchange"], marks=pytest.mark.slow),
     ],
-    ids=["engine", "native", "cluster", "cluster-faults", "kafka"],
+    ids=["engine", "native", "cluster", "cluster-faults", "kafka", "elastic", "paper"],
 )
 def test_the_workloads_give_right_results_at_full_load(suite, workloads):
     options = ["--only", "bora", "--rounds", "1", "--warmup", "0.5", "--window", "1.5"]

@@ -43,8 +43,22 @@ public final class Submit {
                 return RoundTrips.of(arguments[0]);
             case "words":
                 return Words.of(Files.readAllLines(Path.of(arguments[0])));
+            case "keyed":
+                return Keyed.of(placing(arguments), Integer.parseInt(arguments[2]),
+                        Double.parseDouble(arguments[3]), Integer.parseInt(arguments[4]));
+            case "trading":
+                return Trading.of(placing(arguments));
+            case "pipeline":
+                return Pipeline.of(Arrays.stream(arguments).mapToInt(Integer::parseInt).toArray());
+            case "pulse":
+                return Pulse.of(Integer.parseInt(arguments[0]), Integer.parseInt(arguments[1]));
             default:
                 throw new IllegalArgumentException("unknown shape " + shape);
         }
+    }
+
+    private static Repartitioned.Placing placing(String[] arguments) {
+        return new Repartitioned.Placing(
+                Integer.parseInt(arguments[0]), arguments[1].equals("repartitioned"));
     }
 }
