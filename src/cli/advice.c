@@ -254,10 +254,15 @@ static void advise(const Diagnosis *diagnosis, const char *topology, Advice *adv
     case DIAGNOSED_CATCHING_UP:
         advice->summary = g_strdup_printf("none, though %s is working off a backlog", found->component->id);
         break;
-    case DIAGNOSED_SPOUT:
+    case DIAGNOSED_INPUT:
         advice->summary = g_strdup_printf(
-            "no bolt; %s sets the pace, and spends %.0f%% of its time working or waiting for input",
-            found->component->id, percent(found->share));
+            "none among the bolts; %s sets the pace, and may be waiting for its input", found->component->id);
+        break;
+    case DIAGNOSED_SPOUT:
+        advice->summary = g_strdup_printf("the spout %s is %.0f%% busy, and the bolts keep up with it",
+                                          found->component->id, percent(found->share));
+        advice->remedy =
+            g_strdup("raise its parallelism, if its input can be divided: spouts are not elastic");
         break;
     case DIAGNOSED_PENDING:
         advise_on_pending(found, advice);
@@ -293,6 +298,7 @@ json_object *advice_json(const Diagnosis *diagnosis, const char *topology)
     static const char *const names[] = {
         [DIAGNOSED_NONE] = "none",
         [DIAGNOSED_CATCHING_UP] = "catching up",
+        [DIAGNOSED_INPUT] = "input",
         [DIAGNOSED_SPOUT] = "spout",
         [DIAGNOSED_PENDING] = "max pending",
         [DIAGNOSED_TRANSIT] = "back-pressure",

@@ -69,6 +69,7 @@ static bool add_task(GArray *tasks, const Interval *interval, json_object *row)
         .is_blocked = column(before, LOAD_IS_BLOCKED) != 0 || column(row, LOAD_IS_BLOCKED) != 0,
         .pressed = MIN(pace[LOAD_PRESSED_NS], 1),
         .capped = MIN(pace[LOAD_CAPPED_NS], 1),
+        .cpu = pace[LOAD_CPU_NS],
         .ended_rate = pace[LOAD_ENDED] * SECOND,
     };
     g_array_append_val(tasks, task);

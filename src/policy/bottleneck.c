@@ -10,6 +10,8 @@
 /* The shares of its time that a spout must lose before a busy bolt is blamed, and before anything else is. */
 #define NOTABLE_WAIT 0.1
 #define LONG_WAIT 0.5
+/* A busy thread that uses less of a core than this is mostly waiting. */
+#define COMPUTING 0.5
 /* Below this rate, a process reports its work in lumps too large for a short interval. */
 #define LUMPY_RATE 20
 /* If one key is this much of the work, no way of dividing the rest would gain more than a third. */
@@ -473,6 +475,7 @@ static Bottleneck judge_spout(const ComponentLoad *spout)
             busy = spout->runs_apart ? MAX(busy, own) : busy + own;
             sum.pressed += task->pressed / spout->n_tasks;
             sum.capped += task->capped / spout->n_tasks;
+            sum.cpu = MAX(sum.cpu, task->cpu);
             sum.ended_rate += task->ended_rate;
         }
         busiest = MAX(busiest, MIN(busy, 1));
@@ -483,7 +486,10 @@ static Bottleneck judge_spout(const ComponentLoad *spout)
     if (sum.capped >= LONG_WAIT)
         return (Bottleneck){DIAGNOSED_PENDING, spout, .share = sum.capped,
                             .advised = sum.ended_rate > 0 ? MIN(spout->max_pending, INT32_MAX / 4) * 4 : 0};
-    return busiest >= SATURATED ? (Bottleneck){DIAGNOSED_SPOUT, spout, .share = busiest} : (Bottleneck){0};
+    /* Storm's own spouts, for checkpoints and Trident's batches, sleep between their turns. */
+    if (busiest < SATURATED || spout->id[0] == '$')
+        return (Bottleneck){0};
+    return (Bottleneck){sum.cpu >= COMPUTING ? DIAGNOSED_SPOUT : DIAGNOSED_INPUT, spout, .share = busiest};
 }
 
 /* A bolt after this spout that is busy with the few tuples that it gets, and can have no more threads. */

@@ -23,6 +23,7 @@ typedef struct {
     /* Of a spout. */
     double pressed;    /* the share in which a consumer had no room */
     double capped;     /* the share in which it had all the trees that it may */
+    double cpu;        /* the cores that its thread has used; 0 if that is not known */
     double ended_rate; /* of its trees */
 } TaskLoad;
 
@@ -76,7 +77,8 @@ typedef struct {
 typedef enum {
     DIAGNOSED_NONE,
     DIAGNOSED_CATCHING_UP, /* a bolt is saturated, but its queue shrinks and it holds nobody back */
-    DIAGNOSED_SPOUT,       /* it is always in its own code, and no bolt is saturated */
+    DIAGNOSED_INPUT,       /* a spout is always in its own code, but may only be waiting there */
+    DIAGNOSED_SPOUT,       /* it computes, and no bolt is saturated */
     DIAGNOSED_PENDING,     /* a spout waits for its trees, and no bolt is saturated */
     DIAGNOSED_TRANSIT,     /* a spout waits for room, and no bolt is saturated */
 

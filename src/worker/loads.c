@@ -1,5 +1,6 @@
 #include "worker/loads.h"
 
+#include "base/cores.h"
 #include "engine/channel.h"
 #include "engine/executor.h"
 
@@ -14,6 +15,13 @@ static uint64_t sum_meters(const Task *task, Count count)
     return sum;
 }
 
+static Nanos spout_cpu(const Task *task)
+{
+    const Lane *lane = atomic_load(&task->shard.home);
+    bool is_known = task->component->is_spout && !task->runs_apart && atomic_load(&lane->thread) != 0;
+    return is_known ? cores_time_used(atomic_load(&lane->cpu_clock)) : 0;
+}
+
 static json_object *describe_task(Task *task, Nanos now)
 {
     const int64_t columns[LOAD_COLUMNS] = {
@@ -26,6 +34,7 @@ static json_object *describe_task(Task *task, Nanos now)
         [LOAD_LATENCY_NS] = (int64_t)sum_meters(task, COUNT_LATENCY),
         [LOAD_PRESSED_NS] = stopwatch_read(&task->stalls[STALL_BACKPRESSURE], now),
         [LOAD_CAPPED_NS] = stopwatch_read(&task->stalls[STALL_MAX_PENDING], now),
+        [LOAD_CPU_NS] = spout_cpu(task),
         [LOAD_HAS_OPENED] = atomic_load(&task->has_opened),
         [LOAD_QUEUED] = (int64_t)task_queued(task),
         [LOAD_IS_HELD] = atomic_load(&task->overdrawn) > 0 ||

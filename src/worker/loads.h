@@ -14,6 +14,7 @@ typedef enum {
     LOAD_LATENCY_NS,
     LOAD_PRESSED_NS, /* in which a spout has waited for room */
     LOAD_CAPPED_NS,  /* in which it has waited for its trees */
+    LOAD_CPU_NS,     /* of a spout's thread, which its executor's tasks share; 0 for a process */
     LOAD_HAS_OPENED,
     LOAD_QUEUED,
     LOAD_IS_HELD,

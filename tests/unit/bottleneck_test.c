@@ -369,7 +369,12 @@ START_TEST(a_spout_sets_the_pace_only_if_it_emits)
 {
     start(1);
     task(WORDS, 0)->busy = 0.99;
-    expect(DIAGNOSED_SPOUT, "words", "no bolt; words sets the pace");
+    expect(DIAGNOSED_INPUT, "words", "none among the bolts");
+    task(WORDS, 0)->cpu = 0.9;
+    expect(DIAGNOSED_SPOUT, "words", "the spout words is 99% busy");
+    component(WORDS)->id = "$checkpointspout";
+    expect(DIAGNOSED_NONE, NULL, "none");
+    component(WORDS)->id = "words";
     task(WORDS, 0)->rate = 0;
     expect(DIAGNOSED_NONE, NULL, "none");
 }
