@@ -25,9 +25,10 @@
 #define USUAL_SHARDS 64
 #define USUAL_PROCESSES 4
 
-#define EACH(Type, item, array)                                  \
-    for (const Type *item = (const Type *)(void *)(array)->data; \
-         (array)->len > 0 && item < (const Type *)(void *)(array)->data + (array)->len; item++)
+/* Declares `item`, and runs the next statement with it pointing at each element of the GArray. */
+#define EACH(Type, item, array)                      \
+    for (const Type *(item) = (void *)(array)->data; \
+         (item) != NULL && (item) < &g_array_index(array, Type, (array)->len); (item)++)
 
 /* What works through one queue: a task by itself, or the lanes of an executor. */
 typedef struct {
@@ -421,7 +422,8 @@ static void advise(const Suspect *suspect, Bottleneck *found)
      * it, unless it cannot be divided anyway. */
     if (hot != NULL && (!is_denied(verdict) || find_bar(bolt) == BAR_GLOBAL))
         verdict = DIAGNOSED_SHARDS;
-    const Station *shown = whole == NULL || (verdict == DIAGNOSED_SHARDS && hot != NULL) ? hot : whole;
+    const Station *shown = verdict == DIAGNOSED_SHARDS && hot != NULL ? hot : whole;
+    g_assert(shown != NULL); /* the suspect's worst station is one of the two */
     found->task = shown->task;
     found->share = shown->busy;
     found->verdict = verdict;

@@ -264,7 +264,7 @@ END_TEST
 
 static const struct {
     Grouping grouping;
-    double weight;
+    int weight;
     Bar bar;
 } second_inputs[] = {
     {GROUPING_GLOBAL, 1, BAR_GLOBAL},
