@@ -212,8 +212,8 @@ static bool add_border(Engine *engine, GError **error)
     return true;
 }
 
-/* How many channels lead to each executor of `component`, and so share one receive buffer, as on Storm. */
-static uint32_t count_channels_in(const Component *component)
+/* How many tasks send to each task of `component`. */
+static uint32_t count_senders(const Component *component)
 {
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
     uint32_t senders = 0;
@@ -222,7 +222,7 @@ static uint32_t count_channels_in(const Component *component)
         if (g_hash_table_add(seen, (void *)input->source))
             senders += input->source->n_tasks;
     }
-    return senders * (component->n_tasks / MAX(component->n_executors, 1));
+    return senders;
 }
 
 /* Gives the task a route for each subscription to its streams. All the routes to one subscriber share its
@@ -256,15 +256,16 @@ static void add_routes(Task *task, const uint32_t *n_local, Random *random)
     task->routes = (Route *)(void *)g_array_free(routes, false);
 }
 
-static void add_channels(Task *task, const uint32_t *fan_ins)
+static void add_channels(Task *task, const uint32_t *senders)
 {
     Engine *engine = task->engine;
     task->channels = g_new0(Channel, task->n_channels);
     task->pressures = g_new0(atomic_uchar, task->n_channels + 1);
     for (const Route *route = task->routes; route < task->routes + task->n_routes; route++) {
         const Component *subscriber = route->subscription->subscriber;
-        Allowance allowance =
-            flow_allowance(engine->inbox_capacity, fan_ins[subscriber->index], task->n_channels);
+        uint32_t capacity =
+            flow_capacity(engine->inbox_capacity, subscriber->n_tasks / subscriber->n_executors);
+        Allowance allowance = flow_allowance(capacity, senders[subscriber->index], task->n_channels);
         for (uint32_t i = 0; i < subscriber->n_tasks; i++) {
             Channel *channel = &task->channels[route->first_channel + i];
             if (channel->source == NULL)
@@ -278,10 +279,10 @@ static void add_channels(Task *task, const uint32_t *fan_ins)
 static void connect_tasks(Engine *engine)
 {
     const GPtrArray *components = engine->topology->components;
-    g_autofree uint32_t *fan_ins = g_new(uint32_t, components->len);
+    g_autofree uint32_t *senders = g_new(uint32_t, components->len);
     g_autofree uint32_t *n_local = g_new(uint32_t, components->len);
     for (unsigned i = 0; i < components->len; i++) {
-        fan_ins[i] = count_channels_in(components->pdata[i]);
+        senders[i] = count_senders(components->pdata[i]);
         n_local[i] = order_places(engine, components->pdata[i]);
     }
 
@@ -292,7 +293,7 @@ static void connect_tasks(Engine *engine)
             continue;
         task->seed = random_next(&random);
         add_routes(task, n_local, &random);
-        add_channels(task, fan_ins);
+        add_channels(task, senders);
     }
 }
 

@@ -3,6 +3,7 @@
 #include <glib.h>
 
 #define BYTES_PER_UNIT 512
+#define LEAST_CAPACITY 16
 #define LEAST_CREDIT 256
 /* More would only let tuples grow cold in the cache, and old in Java's heap. */
 #define MOST_CREDIT 8192
@@ -18,6 +19,11 @@
 #define SILENCE_PER_WAIT 500
 /* An empty poll this long has waited for input, as at a DRPC server. A pause would only make it miss some. */
 #define BLOCKING_POLL (5 * MILLISECOND)
+
+uint32_t flow_capacity(uint32_t buffer_size, uint32_t n_tasks)
+{
+    return MAX(buffer_size / n_tasks, MIN(buffer_size, LEAST_CAPACITY));
+}
 
 Allowance flow_allowance(uint32_t capacity, uint32_t fan_in, uint32_t fan_out)
 {

@@ -28,6 +28,9 @@ typedef struct {
     uint32_t overdraft;
 } Allowance;
 
+/* Of the inbox of one of an executor's `n_tasks`, which share its receive buffer as they do on Storm. */
+uint32_t flow_capacity(uint32_t buffer_size, uint32_t n_tasks);
+
 /* For one of the `fan_in` channels into an inbox of `capacity`, and of the `fan_out` from its sender. */
 Allowance flow_allowance(uint32_t capacity, uint32_t fan_in, uint32_t fan_out);
 

@@ -10,6 +10,8 @@
 #define LEAST_GAIN_FOR_TARGET 0.01
 /* ...and by more than it costs to wake a thread. */
 #define LEAST_GAIN_SECS 20e-6
+/* Lanes this busy may be holding their senders back, and a wait before the spout meets no target. */
+#define SATURATED 0.9
 /* Whoever has a lane keeps it against a slightly better claim, and until its need has clearly passed. So
  * noise in a steady load changes nothing. */
 #define HELD_GAIN_FACTOR 2
@@ -111,8 +113,9 @@ static double latency_gain(const Bidder *bidder, double spare_cores)
     const Claim *claim = bidder->claim;
     const Network *network = bidder->network;
     bool has_target = network->target_secs > 0;
-    if ((has_target && !misses_target(network, is_held(bidder) ? HELD_TARGET_FACTOR : 1)) ||
-        cores_for_one_more(bidder) > spare_cores + (is_held(bidder) ? SLIVER : 0))
+    bool is_content = has_target && !misses_target(network, is_held(bidder) ? HELD_TARGET_FACTOR : 1) &&
+                      claim->load < SATURATED * bidder->queue.servers;
+    if (is_content || cores_for_one_more(bidder) > spare_cores + (is_held(bidder) ? SLIVER : 0))
         return 0;
     double occupancy = queue_occupancy(bidder->queue);
     double gain =

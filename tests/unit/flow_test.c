@@ -443,6 +443,16 @@ START_TEST(storms_park_strategy_sets_a_spouts_pause)
 }
 END_TEST
 
+START_TEST(an_executors_tasks_share_its_receive_buffer)
+{
+    rig_init(&rig, "{\"topology.executor.receive.buffer.size\":32768}");
+    rig_add(&rig, "a", true, 1, NULL);
+    rig_subscribe(rig_add(&rig, "b", false, 2, "{\"topology.tasks\":1024}"), "a", GROUPING_FIELDS);
+    rig_start(&rig, 1);
+    ck_assert_uint_eq(rig_task(&rig, "b", 0)->capacity, 32768 / 512);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     tcase_add_test(tests, a_spout_is_polled_less_the_longer_it_is_silent);
@@ -452,6 +462,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, held_output_is_flushed_when_the_task_is_idle_or_it_is_old);
     tcase_add_test(tests, an_overdrawn_task_gets_no_input_and_its_ticks_coalesce);
     tcase_add_test(tests, a_gated_spout_still_hears_its_outcomes);
+    tcase_add_test(tests, an_executors_tasks_share_its_receive_buffer);
     tcase_add_test(tests, credit_counts_bytes_too);
     tcase_add_test(tests, a_slow_bolt_takes_small_turns_and_returns_credit_as_it_goes);
     tcase_add_loop_test(tests, shuffle_is_even_until_a_target_falls_behind, 0, 2);

@@ -158,15 +158,25 @@ END_TEST
 START_TEST(a_target_is_met_with_the_fewest_lanes)
 {
     static const double targets[] = {2.6e-3, 3e-3, 4e-3, 100e-3};
-    Claim claims[] = {waiting(7.5, 0), waiting(7.5, 0)};
-    Petition one = {"t",          targets[_i], .source_rate = 7500, .other_tuples = 3.75, .claims = claims,
+    Claim claims[] = {waiting(7, 0), waiting(7, 0)};
+    Petition one = {"t",          targets[_i], .source_rate = 7000, .other_tuples = 3.5, .claims = claims,
                     .n_claims = 1};
     Petition other = {"t", targets[_i], .claims = claims + 1, .n_claims = 1};
     grants_decide((Petition *[]){&one, &other}, 2, PLENTY);
     uint32_t few = MIN(claims[0].grant.lanes, claims[1].grant.lanes);
     uint32_t many = MAX(claims[0].grant.lanes, claims[1].grant.lanes);
-    ck_assert_double_le((3.75 + occupancy(7.5, few) + occupancy(7.5, many)) / 7500, targets[_i]);
-    ck_assert_double_gt((3.75 + occupancy(7.5, few) + occupancy(7.5, many - 1)) / 7500, targets[_i]);
+    ck_assert_double_le((3.5 + occupancy(7, few) + occupancy(7, many)) / 7000, targets[_i]);
+    ck_assert_double_gt((3.5 + occupancy(7, few) + occupancy(7, many - 1)) / 7000, targets[_i]);
+}
+END_TEST
+
+/* As with ten tuples pending at most: the queue is short, but only because the spout is held back. */
+START_TEST(a_target_that_is_met_leaves_no_executor_saturated)
+{
+    Claim claim = waiting(1.95, 0);
+    grants_decide(&(Petition *){&(Petition){"t", 0.1, .source_rate = 1950, .claims = &claim, .n_claims = 1}},
+                  1, PLENTY);
+    ck_assert_uint_eq(claim.grant.lanes, 3);
 }
 END_TEST
 
@@ -265,6 +275,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_backlog_takes_nothing_from_one_that_just_keeps_up);
     tcase_add_test(tests, a_quick_bolt_gets_no_lane_for_latency);
     tcase_add_loop_test(tests, a_target_is_met_with_the_fewest_lanes, 0, 4);
+    tcase_add_test(tests, a_target_that_is_met_leaves_no_executor_saturated);
     tcase_add_test(tests, spare_lanes_stay_only_while_recent_and_unwanted);
     tcase_add_test(tests, a_little_noise_takes_no_lane_back);
     tcase_add_test(tests, no_grant_breaks_a_bound);
