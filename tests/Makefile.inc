@@ -48,6 +48,7 @@ check_PROGRAMS += tests/unit/zookeeper_test
 check_PROGRAMS += tests/unit/values_test
 check_PROGRAMS += tests/unit/tracker_test
 check_PROGRAMS += tests/unit/flow_test
+check_PROGRAMS += tests/unit/closing_test
 check_PROGRAMS += tests/unit/net_test
 check_PROGRAMS += tests/unit/threads_test
 check_PROGRAMS += tests/unit/moves_test

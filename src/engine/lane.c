@@ -210,8 +210,8 @@ bool lane_try_to_leave(Lane *lane)
 static bool wind_up(Lane *lane, Nanos now, Work *work, Nanos *deadline)
 {
     bool waits = false;
-    for (uint32_t i = 0; i < lane->executor->n_shards; i++) {
-        Task *task = lane->executor->shards[i];
+    for (uint32_t left = lane->executor->n_shards; left > 0; left--) {
+        Task *task = next_in_rotation(lane);
         if (atomic_load(&task->shard.keeper) != lane)
             continue;
         if (!shard_claim(task, lane))
@@ -227,7 +227,7 @@ static bool wind_up(Lane *lane, Nanos now, Work *work, Nanos *deadline)
         waits = true;
     }
     if (waits) {
-        *deadline = MIN(*deadline, now + FLOW_LATENCY); /* acks wake only the new home */
+        *deadline = MIN(*deadline, now + FLOW_LATENCY); /* what comes wakes only the new home */
         return false;
     }
     *work = (Work){.kind = WORK_LEAVE};

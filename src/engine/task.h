@@ -127,6 +127,7 @@ struct Task {
 
     /* Its claimant's. */
     bool started;
+    Nanos close_at;  /* when to offer a bolt WORK_CLOSE again */
     bool was_closed; /* so it starts again even in an inactive topology, whose last tuples need it */
     uint32_t turn_cap;
     uint32_t feedback_turns; /* in a row */

@@ -240,7 +240,7 @@ bool work_may_close(Task *task, Nanos now)
 {
     SpoutState *spout = &task->spout;
     if (!task->component->is_spout)
-        return true;
+        return now >= task->close_at;
     if (spout->closing_since == 0)
         spout->closing_since = spout->last_told = MAX(now, 1);
     if (spout->outcomes.length == 0)
@@ -273,7 +273,10 @@ void work_done(const Work *work, uint32_t used, bool ran_dry, Nanos now)
         task->tick_at = task->tick_period > 0 ? now + task->tick_period : NEVER;
         break;
     case WORK_CLOSE:
-        await_new_start(task);
+        if (ran_dry)
+            task->close_at = now + FLOW_LATENCY;
+        else
+            await_new_start(task);
         break;
     case WORK_TUPLES:
         resize_turns(work, used, now);

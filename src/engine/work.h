@@ -41,7 +41,8 @@ bool work_next(Task *task, Nanos now, Work *work, Nanos *deadline);
 
 /* The host got through `used` of the work's count, and may stop early for any reason. For a poll, `used`
  * counts the calls that emitted, and `ran_dry` says that the last call did not. A spout's host posts its
- * notes before this, so that the engine knows how many trees are pending. */
+ * notes before this, so that the engine knows how many trees are pending. A bolt's host may put off
+ * WORK_CLOSE with `ran_dry`: the bolt gets other work for a while, and then the same offer. */
 void work_done(const Work *work, uint32_t used, bool ran_dry, Nanos now);
 
 /* Whether a task that must leave its thread is ready for WORK_CLOSE. From the first call a spout is

@@ -37,6 +37,7 @@ bridge_sources = \
 	src/host/jvm/bridge/Bucket.java \
 	src/host/jvm/bridge/BuiltInMetrics.java \
 	src/host/jvm/bridge/Channel.java \
+	src/host/jvm/bridge/CheckpointWatch.java \
 	src/host/jvm/bridge/ConsoleStream.java \
 	src/host/jvm/bridge/Contexts.java \
 	src/host/jvm/bridge/Credentials.java \

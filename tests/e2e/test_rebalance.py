@@ -8,6 +8,8 @@ import pytest
 from harness.cluster import running
 from harness.multi import Plan
 from nimbus import Nimbus
+from test_metrics import V2_TICK, recorder
+from test_nimbus import await_leader, places, summaries
 
 SHARDS = "bora.elastic.components"
 ELASTIC = {SHARDS: {"count": 16}}
@@ -74,8 +76,9 @@ class TestOneWorker:
 
     def test_storms_pages_show_the_new_executors(self, topology):
         nimbus = Nimbus(topology.cluster.port)
-        summaries = nimbus("getTopologyInfoByName", topology.name)[4]
-        relays = [summary for summary in summaries if summary[2] == b"relay"]
+        relays = [
+            summary for summary in nimbus("getTopologyInfoByName", topology.name)[4] if summary[2] == b"relay"
+        ]
         assert [summary[1][2] - summary[1][1] + 1 for summary in relays] == [2] * 4
         assert all(summary[7][1][b":all-time"] for summary in relays)
 
@@ -163,6 +166,73 @@ def test_an_inactive_topology_stays_so(bora, deploy):
 
 
 @pytest.mark.slow
+def test_only_the_new_instances_metrics_are_read(bora, deploy):
+    consumer = recorder("point", whitelist=["gauge", "metric", "only-in-.*"])
+    with deploy(bora, "Regrouped", V2_TICK | {"topology.metrics.consumer.register": [consumer]}) as topology:
+
+        def points(since):
+            return {(record["name"], record["value"]) for record in topology.records("point")[since:]}
+
+        def await_points(instances):
+            since = len(topology.records("point"))
+            expected = {(name, n) for n in instances for name in ("gauge", "metric", f"only-in-{n}")}
+            topology.wait_for("every metric", lambda: points(since) >= expected)
+            return points(since) - expected
+
+        await_points(range(1, RELAYS + 1))
+        rebalance(topology, relay=4)
+        await_points(range(RELAYS + 1, 2 * RELAYS + 1))
+        assert await_points(range(RELAYS + 1, 2 * RELAYS + 1)) == set()
+
+
+@pytest.mark.slow
+def test_a_stateful_topologys_bolts_are_replaced_between_checkpoints(bora, deploy):
+    """Storm's state in memory never gets over a commit that was not prepared."""
+    with deploy(bora, "Checkpoints", {"topology.state.checkpoint.interval.ms": 100}) as topology:
+
+        def calls(name):
+            return sum(record["name"] == name for record in topology.records("call", "counter"))
+
+        topology.await_records(20, "ack", "source")
+        topology.raise_flag("dawdle")
+        for count in (1, 2, 1):
+            prepared, started = calls("prepare"), calls("init")
+            topology.wait_for("a checkpoint", lambda prepared=prepared: calls("prepare") > prepared)
+            rebalance(topology, counter=count, relay=count)
+            topology.wait_for("new states", lambda started=started: calls("init") == started + 2)
+        topology.raise_flag("more")
+        topology.await_records(40, "ack", "source")
+        assert "Invalid prepared state" not in topology.log()
+        assert len(pids(topology)) == 1
+
+
+@pytest.mark.slow
+@pytest.mark.stock
+def test_storms_nimbus_takes_over_shards_and_regrouped_executors(new_multi, deploy):
+    with running(new_multi(Plan("bora", "bora"), Plan("storm"))) as cluster:
+        if not cluster.network.is_private:
+            pytest.skip("Storm's Nimbus listens on every address, so a second master needs namespaces")
+        first, second = cluster.hosts
+        second.nimbus.terminate()
+        await_leader(cluster, [first])
+        boras, storms = Nimbus.on(cluster, first), Nimbus.on(cluster, second)
+        with deploy(cluster, "Regrouped", ELASTIC) as topology:
+            await_progress(topology)
+            rebalance(topology, count=4)
+            before = places(boras, topology.name)
+            second.nimbus.start()
+            cluster.wait_for("Storm's copies", lambda: summaries(boras)[topology.name][515] == 2)
+            first.nimbus.terminate()
+            await_leader(cluster, [second])
+            assert places(storms, topology.name) == before
+
+            cluster.storm("rebalance", topology.name, "-w", "0", "-e", "count=8")
+            topology.await_log_line("count: 4 -> 8 executors")
+            assert_nothing_was_lost(topology)
+            assert len(pids(topology)) == 1 + CHILDREN
+
+
+@pytest.mark.slow
 @pytest.mark.stock
 def test_storms_nimbus_gives_no_shards_but_its_rebalance_restarts_no_worker(new_multi, deploy):
     with running(new_multi(Plan("storm", "bora"))) as cluster:
@@ -176,14 +246,14 @@ def test_storms_nimbus_gives_no_shards_but_its_rebalance_restarts_no_worker(new_
             topology.await_log_line("relay: 2 -> 4 executors", "keep their state")
             await_progress(topology)
             assert len(pids(topology)) == 1 + CHILDREN
-            assert topology.records("disorder") == []
+            assert len(topology.records("prepare", "relay")) == RELAYS
 
 
 @pytest.mark.parametrize(
     ("scenario", "shards", "complaint"),
     [
         ("Checkpoints", {"relay": 8}, "under which 'stateful-window' keeps its state in a.Provider"),
-        pytest.param("TridentCount", {"b-0": 8}, "partitions of a Trident state", marks=pytest.mark.slow),
+        pytest.param("TridentCount", {"b-1": 8}, "partitions of a Trident state", marks=pytest.mark.slow),
         pytest.param("TridentCount", {"spout-feed": 8}, "part of a Trident spout", marks=pytest.mark.slow),
     ],
 )

@@ -1,4 +1,4 @@
-"""Trident's counts in a real Redis, while its workers are killed."""
+"""Trident's counts in a real Redis, while its workers are killed, or its bolts made afresh."""
 
 import json
 
@@ -80,3 +80,27 @@ def test_counts_are_exact_after_kills_of_either_worker(bora, deploy, redis_jar, 
 def test_counts_are_exact_after_kills_of_the_only_worker(cluster, deploy, redis_jar):
     """Storm is killed only during the held commits: docs/trident.md has the moments that spoil its counts."""
     assert_counts_are_exact(cluster, deploy, redis_jar, 1, 0 if cluster.name == "Storm" else 2)
+
+
+@pytest.mark.slow
+def test_counts_are_exact_through_live_rebalances_and_wait_for_no_time_out(bora, deploy, redis_jar):
+    with redis_beside(bora) as redis:
+        conf = feed.conf(LEAD, e2e_redis_host=redis.place.address, e2e_redis_port=redis.port)
+        with deploy(bora, "TridentInRedis", conf, jar=redis_jar) as topology:
+            counting = Counting(topology, redis)
+            topology.wait_for("the first commits", lambda: counting.progress() > 0)
+            workers = workers_of(bora, topology.name)
+            status = json.loads(bora.bora("status", topology.name, "--json").stdout)
+            bolts = [component["id"] for component in status["components"] if component["tasks"] == 2]
+            for turn in range(8):
+                bora.bora(
+                    "rebalance", topology.name, *(f"--executor={bolt}={1 + turn % 2}" for bolt in bolts)
+                )
+                goal = counting.progress() + LEAD
+                topology.wait_for("more commits", lambda goal=goal: counting.progress() >= goal)
+            feed.await_dry(topology, STREAMS)
+            assert workers_of(bora, topology.name) == workers
+            assert topology.log().count("made afresh") == 8 * len(bolts) > 0
+
+        expected = feed.counts(counting.length)
+        assert {stream: counting.counts(stream) for stream in EXACT} == dict.fromkeys(EXACT, expected)

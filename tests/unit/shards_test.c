@@ -122,7 +122,7 @@ START_TEST(stored_code_keeps_the_tasks_that_its_master_gave_it)
     ck_assert_uint_eq(topology->n_tasks, 14);
     g_autoptr(GError) error = NULL;
     ck_assert_int_eq(shards_check_stored(topology, conf, &error), stored[_i].complaint == NULL);
-    if (error != NULL)
+    if (stored[_i].complaint != NULL)
         ck_assert_contains(error->message, stored[_i].complaint);
 }
 END_TEST
@@ -165,7 +165,7 @@ START_TEST(added_tasks_may_orphan_no_state)
 
     g_autoptr(GError) error = NULL;
     ck_assert_int_eq(renumbering_check(wire, topology, conf, &error), states[_i].complaint == NULL);
-    if (error != NULL)
+    if (states[_i].complaint != NULL)
         ck_assert_contains(error->message, states[_i].complaint);
 }
 END_TEST

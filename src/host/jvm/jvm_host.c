@@ -155,7 +155,8 @@ bool jvm_host_load(JvmHost *host, const ShellCommand *commands, GError **error)
         Task *task = host->engine->tasks[id];
         if (task != NULL && !task->is_remote && commands[task->component->index].argv == NULL) {
             task->reads_kryo = true;
-            task->keeps_thread = !task->component->is_named_elastic;
+            /* Storm's own bolts care for no thread, and only its Nimbus ever regroups them. */
+            task->keeps_thread = !task->component->is_named_elastic && !task->component->is_system;
             flusher_watch(host->flusher, task);
         }
     }

@@ -26,6 +26,8 @@ final class BoltTask extends HostedTask {
     private final Outbox[] outboxes;
     /** Null if no rebalance can replace it, or nothing is tracked. */
     private final HeldInputs held;
+    /** Likewise, or if it takes no checkpoints. */
+    private final CheckpointWatch checkpoints;
     private long rejections;
     private long rejectionReportedAt;
 
@@ -35,6 +37,7 @@ final class BoltTask extends HostedTask {
         plan = setting.plan();
         tupleContext = setting.contexts().worker;
         outboxes = setting.outboxes();
+        checkpoints = isReplaceable ? CheckpointWatch.of(context) : null;
         long timeoutSeconds = ObjectReader.getInt(plan.conf.get(Config.TOPOLOGY_MESSAGE_TIMEOUT_SECS), 0);
         held = isReplaceable && hasAckers ? new HeldInputs(TimeUnit.SECONDS.toNanos(timeoutSeconds)) : null;
     }
@@ -47,6 +50,11 @@ final class BoltTask extends HostedTask {
     @Override
     void close() {
         bolt.cleanup();
+    }
+
+    @Override
+    boolean isReadyToRetire() {
+        return checkpoints == null || checkpoints.isBetweenCheckpoints();
     }
 
     @Override
@@ -164,6 +172,9 @@ final class BoltTask extends HostedTask {
             observers.execute(bolt, tuple);
         } else {
             bolt.execute(tuple);
+        }
+        if (checkpoints != null) {
+            checkpoints.see(tuple);
         }
         if (held != null && tuple.getMessageId() instanceof Lineage lineage && !lineage.isSettled()) {
             held.add(lineage);

@@ -67,6 +67,11 @@ abstract class HostedTask {
     /** Stops the instance while the topology runs on, and settles what it leaves unfinished. */
     abstract void retire();
 
+    /** If not, it gets more work, and is asked again. */
+    boolean isReadyToRetire() {
+        return true;
+    }
+
     abstract void work(int kind, Turn turn);
 
     final void serve(int kind, Turn turn) {
@@ -81,6 +86,8 @@ abstract class HostedTask {
                 errands.remove().run();
             }
             outbox.postNotes();
+        } else if (kind == Engine.WORK_CLOSE && !isReadyToRetire()) {
+            turn.ranDry = true;
         } else if (kind == Engine.WORK_CLOSE) {
             retire();
             observers.mute();

@@ -13,6 +13,7 @@ import org.apache.storm.topology.base.BaseWindowedBolt.Count;
 import org.apache.storm.tuple.Fields;
 import org.apache.storm.tuple.Tuple;
 import org.apache.storm.tuple.Values;
+import org.apache.storm.utils.Utils;
 import org.apache.storm.windowing.TupleWindow;
 
 /**
@@ -95,6 +96,9 @@ public final class Checkpoints implements Scenario {
             }
             prepared = contents(state);
             journal.write("call", "name", "prepare", "txid", txid);
+            if (journal.isRaised("dawdle")) {
+                Utils.sleep(300);
+            }
         }
 
         @Override

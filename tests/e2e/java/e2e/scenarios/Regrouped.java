@@ -9,8 +9,9 @@ import java.util.HashMap;
 import java.util.Map;
 import java.util.UUID;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicInteger;
 import org.apache.storm.hooks.BaseTaskHook;
-import org.apache.storm.metric.api.CountMetric;
+import org.apache.storm.metric.api.IMetric;
 import org.apache.storm.spout.SpoutOutputCollector;
 import org.apache.storm.task.OutputCollector;
 import org.apache.storm.task.TopologyContext;
@@ -32,6 +33,7 @@ public final class Regrouped implements Scenario {
      */
     private static final Map<Integer, Long> OFFSETS = new ConcurrentHashMap<>();
     private static final Map<Object, Long> RELAYED = new ConcurrentHashMap<>();
+    private static final AtomicInteger INSTANCES = new AtomicInteger();
 
     @Override
     public void build(Graph graph) {
@@ -148,9 +150,11 @@ public final class Regrouped implements Scenario {
             if (context.getExecutorData("id") == null) {
                 context.setExecutorData("id", UUID.randomUUID().toString());
             }
-            context.registerGauge("gauge", () -> 1);
+            int instance = INSTANCES.incrementAndGet();
+            context.registerGauge("gauge", () -> instance);
+            context.registerGauge("only-in-" + instance, () -> instance);
             context.registerCounter("counter");
-            context.registerMetric("metric", new CountMetric(), 1);
+            context.registerMetric("metric", (IMetric) () -> instance, 1);
             context.addTaskHook(new BaseTaskHook() {
                 @Override
                 public void cleanup() {
