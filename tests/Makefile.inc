@@ -61,6 +61,7 @@ check_PROGRAMS += tests/unit/records_test
 check_PROGRAMS += tests/unit/sdk_test
 check_PROGRAMS += tests/unit/sdk_state_test
 check_PROGRAMS += tests/unit/native_test
+check_PROGRAMS += tests/unit/split_test
 check_PROGRAMS += tests/unit/figures_test
 check_PROGRAMS += tests/unit/statistics_test
 

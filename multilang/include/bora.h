@@ -3,8 +3,14 @@
  * One source builds into a program, which Apache Storm and Bora run as a multilang child, and into a shared
  * object, which runs inside a Bora worker.
  *
- * Threads. A task gets one callback at a time, and only that callback may use it. Tasks inside a worker run
- * at once, so keep a task's variables in bora_data, not in globals.
+ * Threads. A bora_task gets one callback at a time, and only that callback may use it. Tasks inside a worker
+ * run at once, so keep a task's variables in bora_data, not in globals. A bolt's callbacks may come on
+ * different threads, and each sees what the one before it wrote.
+ *
+ * A bolt with a `key`, and no `data_size`, `flush`, `snapshot` or `restore`, has said that all its state is
+ * keyed. When a worker finds it overloaded, `execute` and `timer` run for different keys at once, each with a
+ * bora_task of its own. Its other callbacks run alone, and what it emits still leaves in the order of its
+ * inputs.
  *
  * Errors. A call that goes wrong leaves its error on the task, where the first one stays until the callback
  * returns. A read that fails gives zero or an empty result, and from then on nothing is emitted and
@@ -255,7 +261,8 @@ BORA_API bora_status bora_emit_direct(bora_task *task, const char *stream, int t
 
 /* ---- Bolts: anchoring and acking by hand ---- */
 
-/* In `execute`: keeps the input from being acked, and returns a copy that lasts until it is settled. */
+/* In `execute`: keeps the input from being acked, and returns a copy that lasts until it is settled. From
+ * then on the task runs one key at a time. */
 BORA_API bora_tuple *bora_hold(bora_tuple *input);
 
 /* Settles a held tuple, frees it, and sets *held to NULL. If that is NULL already, they do nothing. While
@@ -302,7 +309,10 @@ BORA_API void bora_state_delete(bora_task *task);
 BORA_API void bora_state_expire(bora_task *task, int64_t delay_ms);
 
 /* Makes the next key that has a value current, in no set order. After the last it returns false, and the
- * callback's own key is current again. A loop that stops sooner leaves its key current. */
+ * callback's own key is current again. A loop that stops sooner leaves its key current.
+ *
+ * Once `execute` or `timer` has called this or the next, the task runs one key at a time. If it was running
+ * several, that callback sees the work of every earlier input, and may see that of some later ones. */
 BORA_API bool bora_state_next(bora_task *task);
 
 /* How many keys have a value. */

@@ -16,6 +16,9 @@
 #define STATE_SLICES 256
 #define STATE_OWN STATE_SLICES
 
+/* A task may be split into this many parts, each with an equal run of the slices. */
+#define STATE_PARTS 64
+
 /* Reserved for a tuple's logical time. Every pointer to one is NULL. */
 typedef struct Envelope Envelope;
 
@@ -43,6 +46,10 @@ typedef struct {
     void (*report)(void *context, const char *error);
     void (*metric)(void *context, const char *name, double value);
     int64_t (*now_ms)(void *context);
+
+    /* Only a part's port has this. Its callback needs the whole task: returns once all earlier inputs are
+     * done and the task has been gathered into the part. No other part runs until the callback ends. */
+    void (*stand_alone)(void *context);
 } Port;
 
 typedef struct {
@@ -94,4 +101,14 @@ typedef struct bora_driver {
      * there are none. Both return false after a report. A refused restore changes no keyed state. */
     bool (*snapshot)(bora_task *task, uint32_t slice, bool only_changes, SnapshotSink sink, void *context);
     bool (*restore)(bora_task *task, Span bytes);
+
+    /* Whether, for all that the task has done so far, an input concerns only its own key. */
+    bool (*may_split)(const bora_task *task);
+    /* Makes a part, which ends with the task. Parts take `begin_run`, `execute` and `pause`, on different
+     * threads at once. Meanwhile the task takes only `begin_run` and `part_of`. */
+    bora_task *(*fork)(bora_task *task, uint32_t index, const Port *port, void *context);
+    /* -1 if the input has no key. */
+    int32_t (*part_of)(bora_task *task, const Value *values);
+    /* Gives the task, or one of its parts, what the others have counted and hold. None may be running. */
+    void (*gather)(bora_task *task);
 } Driver;

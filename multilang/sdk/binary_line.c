@@ -209,7 +209,7 @@ static size_t hear(Line *line, Span bytes)
 }
 
 const Protocol binary_protocol = {
-    .port = {sizeof(Port), emit, NULL, settle, write_log, report, metric, line_wall_clock},
+    .port = {sizeof(Port), emit, NULL, settle, write_log, report, metric, line_wall_clock, NULL},
     .hear = hear,
     .wake = wake,
 };

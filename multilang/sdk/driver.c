@@ -122,7 +122,11 @@ static void free_task(bora_task *task)
         older = held->older;
         free(held);
     }
-    state_clear(&task->keys.state);
+    if (task->whole == task) {
+        state_clear(&task->keys.state);
+        free(task->data);
+    }
+    pthread_mutex_destroy(&task->lock);
     buffer_clear(&task->keys.key);
     buffer_clear(&task->metrics);
     buffer_clear(&task->saved);
@@ -130,7 +134,6 @@ static void free_task(bora_task *task)
     draft_clear(&task->draft);
     arena_clear(&task->scratch);
     place_clear(&task->place);
-    free(task->data);
     free(task);
 }
 
@@ -139,7 +142,8 @@ static bora_task *open_task(const Opening *opening)
     bora_task *task = memory_zeroed(sizeof *task);
     task->port = opening->port;
     task->context = opening->context;
-    task->input.task = task;
+    task->input.task = task->whole = task;
+    pthread_mutex_init(&task->lock, NULL);
     draft_init(&task->draft);
 
     begin_call(task, CALL_OPEN);
@@ -166,6 +170,10 @@ static void close_task(bora_task *task)
     make_call(task, CALL_CLOSE, task->component.close);
     task_log_unreported(task);
     task_send_metrics(task);
+    for (bora_task *part = task->next_part, *next; part != NULL; part = next) {
+        next = part->next_part;
+        free_task(part);
+    }
     free_task(task);
 }
 
@@ -338,6 +346,10 @@ const Driver *bora_driver_v1(void)
         .pause = pause_task,
         .snapshot = snapshot,
         .restore = restore,
+        .may_split = parts_may_split,
+        .fork = parts_fork,
+        .part_of = parts_part_of,
+        .gather = parts_gather,
     };
     return &driver;
 }

@@ -303,6 +303,7 @@ bora_tuple *bora_hold(bora_tuple *input)
         task_set_error(task, BORA_ERROR_USAGE, "bora_hold takes the input of `execute`, and only once");
         return NULL;
     }
+    task_reach_beyond_key(task);
     bora_tuple *held = memory_resize(NULL, sizeof *held + value_size(input->values));
     *held = *input;
     held->values = memcpy(held + 1, input->values, value_size(input->values));

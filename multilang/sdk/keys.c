@@ -1,6 +1,8 @@
 /* The current key, and the calls that act on its state. */
 #include "sdk/task.h"
 
+#include "base/hints.h"
+
 #include <math.h>
 
 void keys_init(bora_task *task)
@@ -70,19 +72,33 @@ static void spell_key(bora_task *task, const char *field, const Value *value, Bu
     }
 }
 
-static Entry *visit_input(bora_task *task)
+static ALWAYS_INLINE bool spell_input(bora_task *task, Span *key)
 {
     Keys *keys = &task->keys;
     keys->key.length = 0;
     for (int i = 0; i < keys->fields.count; i++) {
         const Value *field = (const Value *)bora_get(&task->input, keys->fields.names[i]);
         if (field == NULL)
-            return NULL;
-        if (field->type == VALUE_TEXT && keys->fields.count == 1)
-            return state_visit(&keys->state, (Span){(const char *)field, value_size(field)});
+            return false;
+        if (field->type == VALUE_TEXT && keys->fields.count == 1) {
+            *key = (Span){(const char *)field, value_size(field)};
+            return true;
+        }
         spell_key(task, keys->fields.names[i], field, &keys->key);
     }
-    return task->status == BORA_OK ? state_visit(&keys->state, buffer_span(&keys->key)) : NULL;
+    *key = buffer_span(&keys->key);
+    return task->status == BORA_OK;
+}
+
+bool keys_of_input(bora_task *task, Span *key)
+{
+    return spell_input(task, key);
+}
+
+static Entry *visit_input(bora_task *task)
+{
+    Span key;
+    return spell_input(task, &key) ? state_visit(&task->keys.state, key) : NULL;
 }
 
 /* The queue is served only between runs of inputs. A value whose timer comes first waits for that. */
@@ -117,10 +133,17 @@ static inline Entry *current_entry(bora_task *task)
     return NULL;
 }
 
+static bool has_all_keys(bora_task *task)
+{
+    if (task->call == CALL_EXECUTE || task->keys.home != NULL)
+        task_reach_beyond_key(task);
+    return has_keys(task);
+}
+
 bool bora_state_next(bora_task *task)
 {
     Keys *keys = &task->keys;
-    bool may_go_on = has_keys(task);
+    bool may_go_on = has_all_keys(task);
     do {
         Entry *left = keys->cursor;
         keys->cursor = may_go_on ? state_after(&keys->state, left, 0, STATE_SLICES) : NULL;
@@ -179,7 +202,7 @@ void bora_state_delete(bora_task *task)
 
 size_t bora_state_count(bora_task *task)
 {
-    return has_keys(task) ? task->keys.state.n_values : 0;
+    return has_all_keys(task) ? task->keys.state.n_values : 0;
 }
 
 /* Times */

@@ -4,6 +4,20 @@
 #define REPORTS_PER_SECOND 20
 #define MOST_METRICS 256
 
+/* The whole is not in a callback while its parts are. */
+static bora_task *lock_whole(bora_task *task)
+{
+    if (task->whole != task)
+        pthread_mutex_lock(&task->whole->lock);
+    return task->whole;
+}
+
+static void unlock_whole(bora_task *task)
+{
+    if (task->whole != task)
+        pthread_mutex_unlock(&task->whole->lock);
+}
+
 static const char *scratch_format(bora_task *task, const char *format, ...) BORA_PRINTF(2);
 
 static const char *scratch_format(bora_task *task, const char *format, ...)
@@ -58,22 +72,24 @@ void bora_clear_error(bora_task *task)
 
 void task_log_unreported(bora_task *task)
 {
-    if (task->unreported > 0)
-        bora_log(task, BORA_LOG_WARN, "%lu errors came too fast to be reported", task->unreported);
-    task->unreported = 0;
+    if (task->whole->unreported > 0)
+        bora_log(task, BORA_LOG_WARN, "%lu errors came too fast to be reported", task->whole->unreported);
+    task->whole->unreported = 0;
 }
 
 void task_report_error(bora_task *task)
 {
     int64_t second = bora_now_ms(task) / 1000;
-    task->reports = second == task->report_second ? task->reports + 1 : 1;
-    task->report_second = second;
-    if (task->reports > REPORTS_PER_SECOND) {
-        task->unreported++;
-        return;
+    bora_task *whole = lock_whole(task);
+    whole->reports = second == whole->report_second ? whole->reports + 1 : 1;
+    whole->report_second = second;
+    if (whole->reports > REPORTS_PER_SECOND) {
+        whole->unreported++;
+    } else {
+        task_log_unreported(task);
+        task->port->report(task->context, task->error);
     }
-    task_log_unreported(task);
-    task->port->report(task->context, task->error);
+    unlock_whole(task);
 }
 
 void bora_log(bora_task *task, bora_level level, const char *format, ...)
@@ -86,11 +102,11 @@ void bora_log(bora_task *task, bora_level level, const char *format, ...)
 }
 
 /* NULL after an error. */
-static Metric *find_metric(bora_task *task, const char *name)
+static Metric *find_metric(bora_task *task, Buffer *metrics, const char *name)
 {
-    size_t count = BUFFER_COUNT(&task->metrics, Metric);
+    size_t count = BUFFER_COUNT(metrics, Metric);
     for (size_t i = 0; i < count; i++) {
-        Metric *metric = BUFFER_ITEMS(&task->metrics, Metric) + i;
+        Metric *metric = BUFFER_ITEMS(metrics, Metric) + i;
         if (strcmp(metric->name, name) == 0)
             return metric;
     }
@@ -99,19 +115,20 @@ static Metric *find_metric(bora_task *task, const char *name)
                        "the metric '%s' is one more than a task's %d: keep names fixed", name, MOST_METRICS);
         return NULL;
     }
-    Metric *metric = BUFFER_PUSH(&task->metrics, Metric);
+    Metric *metric = BUFFER_PUSH(metrics, Metric);
     *metric = (Metric){.name = arena_copy(&task->place.arena, span_of(name))};
     return metric;
 }
 
 static void update_metric(bora_task *task, const char *name, double number, bool adds)
 {
-    Metric *metric = find_metric(task, name);
-    if (metric == NULL)
-        return;
-    metric->value = adds ? metric->value + number : number;
-    metric->is_sent = false;
-    task->has_unsent_metrics = true;
+    Metric *metric = find_metric(task, &lock_whole(task)->metrics, name);
+    if (metric != NULL) {
+        metric->value = adds ? metric->value + number : number;
+        metric->is_sent = false;
+        task->has_unsent_metrics = true;
+    }
+    unlock_whole(task);
 }
 
 void bora_metric_add(bora_task *task, const char *name, double amount)
@@ -126,11 +143,13 @@ void bora_metric_set(bora_task *task, const char *name, double value)
 
 void task_send_metrics(bora_task *task)
 {
-    for (size_t i = 0; i < BUFFER_COUNT(&task->metrics, Metric); i++) {
-        Metric *metric = BUFFER_ITEMS(&task->metrics, Metric) + i;
+    const Buffer *metrics = &lock_whole(task)->metrics;
+    for (size_t i = 0; i < BUFFER_COUNT(metrics, Metric); i++) {
+        Metric *metric = BUFFER_ITEMS(metrics, Metric) + i;
         if (!metric->is_sent)
             task->port->metric(task->context, metric->name, metric->value);
         metric->is_sent = true;
     }
+    unlock_whole(task);
     task->has_unsent_metrics = false;
 }

@@ -1,56 +1,81 @@
 #include "sdk/state.h"
 
+#include "base/hints.h"
 #include "base/memory.h"
 
 #define FIRST_BUCKETS 4
 
 _Static_assert(STATE_SLICES == 256, "state_slice_of takes a hash's top byte");
 
-/* The queue of times */
+/* The queues of times */
 
-static Entry **alarm_at(const State *state, size_t place)
+static Entry **alarm_at(const Buffer *heap, size_t place)
 {
-    return BUFFER_ITEMS(&state->alarms, Entry *) + place - 1;
+    return BUFFER_ITEMS(heap, Entry *) + place - 1;
 }
 
-static void put_alarm(State *state, Entry *entry, size_t place)
+static void put_alarm(Buffer *heap, Entry *entry, size_t place)
 {
-    *alarm_at(state, place) = entry;
+    *alarm_at(heap, place) = entry;
     entry->alarm = (uint32_t)place;
 }
 
 /* Finds the entry its place in the heap, starting from a vacant one. */
-static void sift(State *state, Entry *entry, size_t place)
+static void sift(Buffer *heap, Entry *entry, size_t place)
 {
     int64_t due = entry_due_ms(entry);
-    for (; place > 1 && entry_due_ms(*alarm_at(state, place / 2)) > due; place /= 2)
-        put_alarm(state, *alarm_at(state, place / 2), place);
-    size_t count = BUFFER_COUNT(&state->alarms, Entry *);
+    for (; place > 1 && entry_due_ms(*alarm_at(heap, place / 2)) > due; place /= 2)
+        put_alarm(heap, *alarm_at(heap, place / 2), place);
+    size_t count = BUFFER_COUNT(heap, Entry *);
     for (size_t child; (child = 2 * place) <= count; place = child) {
-        if (child < count &&
-            entry_due_ms(*alarm_at(state, child + 1)) < entry_due_ms(*alarm_at(state, child)))
+        if (child < count && entry_due_ms(*alarm_at(heap, child + 1)) < entry_due_ms(*alarm_at(heap, child)))
             child++;
-        if (entry_due_ms(*alarm_at(state, child)) >= due)
+        if (entry_due_ms(*alarm_at(heap, child)) >= due)
             break;
-        put_alarm(state, *alarm_at(state, child), place);
+        put_alarm(heap, *alarm_at(heap, child), place);
     }
-    put_alarm(state, entry, place);
+    put_alarm(heap, entry, place);
+}
+
+static Alarms *alarms_of(State *state, uint32_t part)
+{
+    if (state->alarms == NULL) {
+        state->alarms = memory_resize(NULL, STATE_PARTS * sizeof(Alarms));
+        for (uint32_t i = 0; i < STATE_PARTS; i++)
+            state->alarms[i] = (Alarms){.due_ms = NO_TIME};
+    }
+    return &state->alarms[part];
 }
 
 static void requeue(State *state, Entry *entry)
 {
+    if (entry->alarm == 0 && entry_due_ms(entry) == NO_TIME)
+        return;
+    Alarms *alarms = alarms_of(state, state_part_of(entry->hash));
+    Buffer *heap = &alarms->heap;
     size_t place = entry->alarm;
     if (entry_due_ms(entry) != NO_TIME) {
         if (place == 0)
-            buffer_extend(&state->alarms, sizeof entry);
-        sift(state, entry, place != 0 ? place : BUFFER_COUNT(&state->alarms, Entry *));
-    } else if (place != 0) {
-        Entry *last = *alarm_at(state, BUFFER_COUNT(&state->alarms, Entry *));
-        state->alarms.length -= sizeof entry;
+            buffer_extend(heap, sizeof entry);
+        sift(heap, entry, place != 0 ? place : BUFFER_COUNT(heap, Entry *));
+    } else {
+        Entry *last = *alarm_at(heap, BUFFER_COUNT(heap, Entry *));
+        heap->length -= sizeof entry;
         entry->alarm = 0;
         if (last != entry)
-            sift(state, last, place);
+            sift(heap, last, place);
     }
+    alarms->due_ms = heap->length > 0 ? entry_due_ms(*alarm_at(heap, 1)) : NO_TIME;
+}
+
+Entry *state_earliest(const State *state)
+{
+    if (state->alarms == NULL)
+        return NULL;
+    const Alarms *earliest = state->own != NULL ? state->own : state->alarms;
+    for (uint32_t i = 1; state->own == NULL && i < STATE_PARTS; i++)
+        earliest = state->alarms[i].due_ms < earliest->due_ms ? &state->alarms[i] : earliest;
+    return earliest->heap.length > 0 ? *alarm_at(&earliest->heap, 1) : NULL;
 }
 
 /* The tables */
@@ -132,7 +157,7 @@ Entry *state_visit(State *state, Span key)
 
 void state_leave(State *state, Entry *entry)
 {
-    if (entry->value != NULL || entry->timer_ms != NO_TIME || entry->is_changed)
+    if (entry->value != NULL || entry->timer_ms != NO_TIME || entry->is_changed || entry->is_pinned)
         return;
     Slice *slice = &state->slices[state_slice_of(entry->hash)];
     Entry **link = bucket_of(slice, entry->hash);
@@ -160,22 +185,28 @@ Entry *state_after(const State *state, const Entry *entry, uint32_t first, uint3
 
 /* Changes */
 
+static inline bool must_note_change(const State *state, const Entry *entry)
+{
+    return state->slices[state_slice_of(entry->hash)].generation > 0 && !entry->is_changed;
+}
+
 static void note_change(State *state, Entry *entry)
 {
-    Slice *slice = &state->slices[state_slice_of(entry->hash)];
-    if (slice->generation > 0 && !entry->is_changed) {
+    if (must_note_change(state, entry)) {
         entry->is_changed = true;
-        *BUFFER_PUSH(&slice->changed, Entry *) = entry;
+        *BUFFER_PUSH(&state->slices[state_slice_of(entry->hash)].changed, Entry *) = entry;
     }
 }
 
-static void free_value(Entry *entry)
+static void free_value(State *state, Entry *entry)
 {
-    if (entry->value != entry->small)
+    if (entry->value != entry->small && entry->is_pinned)
+        *BUFFER_PUSH(&state->orphans, void *) = entry->value;
+    else if (entry->value != entry->small)
         free(entry->value);
 }
 
-void *state_resize(State *state, Entry *entry, size_t size)
+RARE static void *prepare_value(State *state, Entry *entry, size_t size)
 {
     note_change(state, entry);
     if (entry->value == NULL) {
@@ -185,21 +216,31 @@ void *state_resize(State *state, Entry *entry, size_t size)
     if (size == entry->size)
         return entry->value;
 
-    if (entry->value != entry->small)
+    if (entry->value != entry->small && !entry->is_pinned) {
         entry->value = memory_resize(entry->value, size);
-    else if (size > sizeof entry->small)
-        entry->value = memcpy(memory_resize(NULL, size), entry->small, entry->size);
+    } else if (entry->value != entry->small || size > sizeof entry->small) {
+        void *moved =
+            memcpy(memory_resize(NULL, size), entry->value, size < entry->size ? size : entry->size);
+        free_value(state, entry);
+        entry->value = moved;
+    }
     if (size > entry->size)
         memset((char *)entry->value + entry->size, 0, size - entry->size);
     entry->size = (uint32_t)size;
     return entry->value;
 }
 
+void *state_resize(State *state, Entry *entry, size_t size)
+{
+    bool is_ready = entry->value != NULL && size == entry->size && !must_note_change(state, entry);
+    return is_ready ? entry->value : prepare_value(state, entry, size);
+}
+
 void state_drop_value(State *state, Entry *entry)
 {
     if (entry->value == NULL)
         return;
-    free_value(entry);
+    free_value(state, entry);
     entry->value = NULL;
     entry->size = 0;
     state->n_values--;
@@ -230,7 +271,7 @@ void state_clear(State *state)
 {
     for (Entry *entry = state_after(state, NULL, 0, STATE_SLICES), *next; entry != NULL; entry = next) {
         next = state_after(state, entry, 0, STATE_SLICES);
-        free_value(entry);
+        free_value(state, entry);
         free(entry);
     }
     for (uint32_t i = 0; state->slices != NULL && i < STATE_SLICES; i++) {
@@ -238,6 +279,36 @@ void state_clear(State *state)
         buffer_clear(&state->slices[i].changed);
     }
     free(state->slices);
-    buffer_clear(&state->alarms);
+    for (uint32_t i = 0; state->alarms != NULL && i < STATE_PARTS; i++)
+        buffer_clear(&state->alarms[i].heap);
+    free(state->alarms);
     *state = (State){0};
+}
+
+/* Shares */
+
+State state_share(State *state, uint32_t part)
+{
+    Alarms *own = alarms_of(state, part);
+    return (State){.slices = state_slice(state, 0), .alarms = state->alarms, .own = own};
+}
+
+void state_pin(State *state, Entry *entry)
+{
+    if (!entry->is_pinned)
+        *BUFFER_PUSH(&state->pinned, Entry *) = entry;
+    entry->is_pinned = true;
+}
+
+void state_unpin_all(State *state)
+{
+    for (size_t i = 0; i < BUFFER_COUNT(&state->pinned, Entry *); i++) {
+        Entry *entry = BUFFER_ITEMS(&state->pinned, Entry *)[i];
+        entry->is_pinned = false;
+        state_leave(state, entry);
+    }
+    for (size_t i = 0; i < BUFFER_COUNT(&state->orphans, void *); i++)
+        free(BUFFER_ITEMS(&state->orphans, void *)[i]);
+    buffer_clear(&state->pinned);
+    buffer_clear(&state->orphans);
 }

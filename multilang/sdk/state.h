@@ -1,5 +1,6 @@
-/* A task's keyed state: a table for each slice of the keys, and one queue of the times at which something is
- * due. A slice is what is snapshotted and restored. It reads no clock. A zeroed State is empty. */
+/* A task's keyed state: a table for each slice of the keys, and for each part a queue of the times at which
+ * something is due. A slice is what is snapshotted and restored. It reads no clock. A zeroed State is empty.
+ */
 #pragma once
 
 #include "sdk/abi.h"
@@ -20,6 +21,7 @@ typedef struct Entry {
     uint32_t key_size;
     uint32_t alarm; /* its place in the queue, from 1; or 0 */
     bool is_changed;
+    bool is_pinned;
     alignas(max_align_t) uint8_t small[16];
     char key[];
 } Entry;
@@ -33,12 +35,27 @@ typedef struct {
 } Slice;
 
 typedef struct {
-    Slice *slices; /* STATE_SLICES of them, once any is used */
-    Buffer alarms; /* Entry pointers, as a heap by the earlier of their two times */
-    size_t n_values;
+    Buffer heap;    /* Entry pointers, by the earlier of their two times */
+    int64_t due_ms; /* of the first */
+} Alarms;
+
+typedef struct {
+    Slice *slices;   /* STATE_SLICES of them, once any is used */
+    Alarms *alarms;  /* STATE_PARTS of them, likewise */
+    size_t n_values; /* in a share, what it has added, which may wrap below 0 */
+    Alarms *own;     /* a share's; NULL for the whole */
+    Buffer pinned;   /* Entry pointers */
+    Buffer orphans;  /* the allocations that their values have left */
 } State;
 
 void state_clear(State *state);
+
+/* The same tables, for a thread that keeps to one part's keys. A share needs no clearing. */
+State state_share(State *state, uint32_t part);
+
+/* Until state_unpin_all, neither the entry nor any memory that its value has had is freed. */
+void state_pin(State *state, Entry *entry);
+void state_unpin_all(State *state);
 
 /* Which slice has a key is part of the snapshots' format. */
 uint64_t state_hash(Span key);
@@ -46,6 +63,11 @@ uint64_t state_hash(Span key);
 static inline uint32_t state_slice_of(uint64_t hash)
 {
     return (uint32_t)(hash >> 56);
+}
+
+static inline uint32_t state_part_of(uint64_t hash)
+{
+    return state_slice_of(hash) / (STATE_SLICES / STATE_PARTS);
 }
 
 Slice *state_slice(State *state, uint32_t index);
@@ -68,11 +90,8 @@ void state_set_times(State *state, Entry *entry, int64_t timer_ms, int64_t expir
 /* Starts the slice's list of changes anew. No entry may be in use. */
 void state_begin_generation(State *state, uint32_t index, uint64_t generation);
 
-/* NULL if no entry has a time. */
-static inline Entry *state_earliest(const State *state)
-{
-    return state->alarms.length > 0 ? BUFFER_ITEMS(&state->alarms, Entry *)[0] : NULL;
-}
+/* NULL if no entry has a time. A share looks only at its own part's. */
+Entry *state_earliest(const State *state);
 
 static inline int64_t entry_due_ms(const Entry *entry)
 {

@@ -4,6 +4,8 @@
 #include "sdk/place.h"
 #include "sdk/state.h"
 
+#include <pthread.h>
+
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 
 struct bora_tuple {
@@ -91,10 +93,17 @@ struct bora_task {
     bora_tuple *held_copy; /* of `input` */
     bora_tuple *held;      /* the newest */
     bool owes_flush;
+    bool has_unsent_metrics;
 
     Keys keys;
+
+    bora_task *whole;     /* of which this is a part; or itself */
+    bora_task *next_part; /* from the whole, through all of them */
+    bool is_indivisible;  /* a callback for one key has needed more */
+
+    /* Only the whole's count. Its parts take the lock for them. */
+    pthread_mutex_t lock;
     Buffer metrics; /* Metric */
-    bool has_unsent_metrics;
     int64_t report_second;
     unsigned reports; /* in that second */
     unsigned long unreported;
@@ -111,6 +120,21 @@ void task_send_metrics(bora_task *task);
 
 /* Whether it is a BigInteger that fits 64 bits, and so would arrive over JSON as a plain integer. */
 bool narrow_big_integer(const Value *value, int64_t *number);
+
+/* The driver's members of these names. */
+bool parts_may_split(const bora_task *task);
+bora_task *parts_fork(bora_task *task, uint32_t index, const Port *port, void *context);
+int32_t parts_part_of(bora_task *task, const Value *values);
+void parts_gather(bora_task *task);
+
+/* Before a callback for one key reaches for what is not that key's. */
+static inline void task_reach_beyond_key(bora_task *task)
+{
+    if (task->whole == task)
+        task->is_indivisible = true;
+    else
+        task->port->stand_alone(task->context);
+}
 
 void draft_init(Draft *draft);
 void draft_clear(Draft *draft);
@@ -131,6 +155,9 @@ static inline void draft_reset(Draft *draft)
 /* Reads the component's `key`. */
 void keys_init(bora_task *task);
 void keys_leave(Keys *keys);
+
+/* The input's key, which lasts until the next call. Returns false after an error. */
+bool keys_of_input(bora_task *task, Span *key);
 
 /* Expires values in order of time, until it comes to a timer that is due. It takes that, and returns true
  * with its key current. Each step takes one from *budget. */

@@ -88,6 +88,10 @@ static char *name_servers(const Bottleneck *found)
     if (found->task != NULL)
         return g_strdup_printf("%u of its %u tasks are", found->n_saturated, n_tasks);
     uint32_t n_shards = found->executor->tasks->len;
+    if (n_shards == 1)
+        return g_strdup_printf("%s is split over %u lane%s",
+                               n_tasks == 1 ? "its one task" : "one of its tasks", lanes,
+                               lanes == 1 ? ", which is" : "s, which are");
     g_autofree char *tasks = n_shards == n_tasks ? g_strdup_printf("its %u tasks", n_tasks)
                                                  : g_strdup_printf("%u of its %u tasks", n_shards, n_tasks);
     return lanes > 1 ? g_strdup_printf("%s share %u lanes, which are", tasks, lanes)

@@ -99,6 +99,7 @@ static bool add_executor(ComponentLoad *component, const Interval *interval, jso
         .host_cores = (uint32_t)MAX(conf_int(interval->figures, "cores", 1), 1),
         .is_elastic = conf_bool(object, "elastic", false),
         .lanes = (uint32_t)conf_int(object, "lanes", 1),
+        .n_parts = (uint32_t)conf_int(object, "parts", 0),
         .ceiling = read_ceiling(conf_string(object, "limit", "")),
         .tasks = new_array(sizeof(TaskLoad), NULL),
     };

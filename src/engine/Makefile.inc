@@ -11,6 +11,7 @@ libcore_a_SOURCES += \
 	src/engine/ledger.c src/engine/ledger.h \
 	src/engine/meter.h \
 	src/engine/outbox.c src/engine/outbox.h \
+	src/engine/parts.c src/engine/parts.h \
 	src/engine/route.c src/engine/route.h \
 	src/engine/shard.c src/engine/shard.h \
 	src/engine/stopwatch.h \

@@ -92,8 +92,12 @@ static bool add_executor(Engine *engine, const Component *component, TaskRange r
     Executor *executor = executor_new(engine, range, engine->lane_limits[component->index]);
     g_ptr_array_add(engine->executors, executor);
     Lane *lane = executor_add_lane(executor, &(bool){0}, error);
-    for (uint32_t i = 0; lane != NULL && i < range.count; i++)
-        shard_move(executor->shards[i], lane);
+    for (uint32_t i = 0; lane != NULL && i < range.count; i++) {
+        Task *task = executor->shards[i];
+        shard_move(task, lane);
+        if (task->parts != NULL)
+            executor_add_parts(executor, task->parts, lane);
+    }
     return lane != NULL;
 }
 
@@ -126,8 +130,7 @@ static bool add_executors(Engine *engine, const GArray *chosen, GError **error)
 static bool has_executor(const Engine *engine, TaskRange range)
 {
     const Executor *executor = task_executor(engine->tasks[range.first]);
-    return executor->shards[0]->id == range.first &&
-           executor->shards[executor->n_shards - 1]->id == range.first + range.count - 1;
+    return executor->shards[0]->id == range.first && executor->n_tasks == range.count;
 }
 
 /* Sets the flags of those whose ranges differ, by component. */

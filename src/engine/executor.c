@@ -2,15 +2,18 @@
 
 #include "base/memory.h"
 #include "engine/engine.h"
+#include "engine/parts.h"
 
 Executor *executor_new(Engine *engine, TaskRange tasks, uint32_t lane_limit)
 {
     Executor *executor = memory_apart(sizeof *executor);
     executor->engine = engine;
-    executor->shards = &engine->tasks[tasks.first];
-    executor->n_shards = tasks.count;
+    uint32_t most_shards = tasks.count * (1 + TASK_PARTS);
+    executor->shards = g_new(Task *, most_shards);
+    memcpy(executor->shards, &engine->tasks[tasks.first], tasks.count * sizeof(Task *));
+    executor->n_shards = executor->n_tasks = tasks.count;
     executor->lane_limit = MAX(lane_limit, 1);
-    executor->lanes = g_malloc0_n(tasks.count, sizeof *executor->lanes);
+    executor->lanes = g_malloc0_n(CLAMP(lane_limit, tasks.count, most_shards), sizeof *executor->lanes);
     atomic_init(&executor->quiet_to, NEVER);
     atomic_init(&executor->limit, "");
     return executor;
@@ -18,6 +21,7 @@ Executor *executor_new(Engine *engine, TaskRange tasks, uint32_t lane_limit)
 
 void executor_free(Executor *executor)
 {
+    g_free(executor->shards);
     g_free((void *)executor->lanes);
     g_free(executor);
 }
@@ -26,7 +30,7 @@ char *executor_name(const Executor *executor)
 {
     const char *id = executor_component(executor)->id;
     uint32_t first = executor->shards[0]->id;
-    uint32_t last = executor->shards[executor->n_shards - 1]->id;
+    uint32_t last = executor->shards[executor->n_tasks - 1]->id;
     return first == last ? g_strdup_printf("%s:%u", id, first) : g_strdup_printf("%s:%u-%u", id, first, last);
 }
 
@@ -36,10 +40,20 @@ bool executor_is_elastic(const Executor *executor)
            !executor->shards[0]->keeps_thread;
 }
 
+void executor_add_parts(Executor *executor, Task *const *parts, Lane *home)
+{
+    for (uint32_t i = 0; i < TASK_PARTS; i++) {
+        executor->shards[executor->n_shards + i] = parts[i];
+        shard_move(parts[i], home);
+    }
+    atomic_fetch_add(&executor->n_shards, TASK_PARTS);
+    lane_wake(home);
+}
+
 Lane *executor_add_lane(Executor *executor, bool *is_vacant, GError **error)
 {
     uint32_t number = atomic_load(&executor->n_lanes);
-    g_assert(number < executor->n_shards);
+    g_assert(number < executor->n_shards && number < MAX(executor->n_tasks, executor->lane_limit));
     Lane *lane = atomic_load(&executor->lanes[number]);
     if (lane == NULL) {
         lane = lane_new(executor, number, error);

@@ -8,10 +8,11 @@
 
 struct Executor {
     Engine *engine;
-    Task **shards; /* borrowed */
-    uint32_t n_shards;
+    uint32_t n_tasks;
+    Task **shards; /* its tasks, and after them the parts that any of those has got */
+    atomic_uint n_shards;
     uint32_t lane_limit;    /* by its settings */
-    Lane *_Atomic *lanes;   /* with room for one for each shard. The first n_lanes serve */
+    Lane *_Atomic *lanes;   /* with room for one for each task, or for its limit. The first n_lanes serve */
     atomic_uint n_lanes;    /* 0 once it has been replaced */
     atomic_int n_idle;      /* lanes that would help */
     _Atomic Nanos quiet_to; /* it reports no strain before this, and then sets it to NEVER */
@@ -46,6 +47,9 @@ char *executor_name(const Executor *executor);
 
 /* Whether its shards may be served by more than one thread. Hosts must have marked their tasks. */
 bool executor_is_elastic(const Executor *executor);
+
+/* Makes the parts of one of its tasks shards, whose home is `home`. */
+void executor_add_parts(Executor *executor, Task *const *parts, Lane *home);
 
 /* Adds a lane, which is home to no shard yet. There must be fewer than shards. If *is_vacant it needs a
  * thread from its host; otherwise its last one had yet to leave, and stays. */

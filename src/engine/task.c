@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "engine/engine.h"
 #include "engine/flusher.h"
+#include "engine/parts.h"
 
 #define MOST_SPARES 32
 #define MOST_MEASURES 256
@@ -15,6 +16,7 @@ Task *task_new(Engine *engine, const Component *component, uint32_t id)
     task->engine = engine;
     task->component = component;
     task->id = id;
+    task->whole = task;
     task->turn_cap = FLOW_MAX_BATCH;
     task->alarm_at = NEVER;
     atomic_init(&task->turn, 1);
@@ -30,6 +32,7 @@ Task *task_new(Engine *engine, const Component *component, uint32_t id)
 
 void task_free(Task *task)
 {
+    parts_free(task);
     batch_free_all(task->inbox.head);
     batch_free_all(task->feedback.head);
     batch_free_all(task->spares);
@@ -137,6 +140,15 @@ uint64_t task_queued(const Task *task)
 {
     uint64_t taken = atomic_load(&task->shard.taken);
     return atomic_load(&task->shard.arrived) - taken;
+}
+
+Nanos task_served(const Task *task, Nanos now)
+{
+    Nanos served = stopwatch_read(&task->shard.served, now);
+    Task *const *parts = atomic_load(&task->parts);
+    for (uint32_t i = 0; parts != NULL && i < TASK_PARTS; i++)
+        served += stopwatch_read(&parts[i]->shard.served, now);
+    return served;
 }
 
 void task_restarted(Task *task, const char *cause, Nanos looping_until)

@@ -95,6 +95,8 @@ struct Task {
     uint32_t n_channels;
     uint32_t n_routes;
     uint32_t *stream_routes; /* stream i has the routes from [i] up to [i + 1] */
+    Task *whole;             /* itself, unless it is a part: see parts.h */
+    uint32_t part;           /* its place among those */
 
     /* Any thread. */
     Shard shard;
@@ -113,6 +115,9 @@ struct Task {
     atomic_uint swamped;
     atomic_uint turn;           /* how many tuples or polls its lane gives it at a time */
     _Atomic Nanos output_since; /* since when its host has held unsent output; 0 if it holds none */
+    atomic_bool wants_parts;
+    Task **_Atomic parts;   /* NULL until it has got them */
+    _Atomic uint64_t dealt; /* see parts_dealt */
 
     /* Guarded by the lock. No thread holds two tasks' locks. */
     pthread_mutex_t lock;
@@ -129,6 +134,7 @@ struct Task {
     bool started;
     Nanos close_at;  /* when to offer a bolt WORK_CLOSE again */
     bool was_closed; /* so it starts again even in an inactive topology, whose last tuples need it */
+    bool is_split;   /* its host says so: in place of tuples, it gets an errand when some have arrived */
     uint32_t turn_cap;
     uint32_t feedback_turns; /* in a row */
     Nanos tick_at;
@@ -163,6 +169,9 @@ static inline bool task_is_swamped(Task *task)
 
 /* How many tuples wait in its inbox. */
 uint64_t task_queued(const Task *task);
+
+/* The time that lanes have spent on it, and on its parts. */
+Nanos task_served(const Task *task, Nanos now);
 
 /* The cause is copied both ways. */
 void task_restarted(Task *task, const char *cause, Nanos looping_until);

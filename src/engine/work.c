@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "engine/channel.h"
 #include "engine/engine.h"
+#include "engine/parts.h"
 
 /* A busy lane flushes a little before the flusher would, which keeps that thread off the outbox's lock. */
 #define FLUSH_AGE (FLOW_LATENCY * 3 / 4)
@@ -66,7 +67,7 @@ static bool next_for_bolt(Task *task, Nanos now, Work *work, Nanos *deadline)
         task->tick_at += ((now - task->tick_at) / task->tick_period + 1) * task->tick_period;
         return offer(work, WORK_TICK);
     }
-    if (next_tuples(task, work))
+    if (task->is_split ? parts_have_news(task) && offer(work, WORK_ERRAND) : next_tuples(task, work))
         return true;
     if (!is_due(task->alarm_at, now, deadline))
         return false;

@@ -7,12 +7,15 @@ libcore_a_SOURCES += \
 	src/host/jvm/release.c src/host/jvm/release.h \
 	src/host/native/builtins.c src/host/native/builtins.h \
 	src/host/native/crash.c src/host/native/crash.h \
+	src/host/native/dealer.c src/host/native/dealer.h \
+	src/host/native/deeds.c src/host/native/deeds.h \
 	src/host/native/guest.c src/host/native/guest.h \
 	src/host/native/jsonl.c \
 	src/host/native/library.c src/host/native/library.h \
 	src/host/native/lines.c \
 	src/host/native/native_host.c src/host/native/native_host.h \
 	src/host/native/port.c \
+	src/host/native/split.c src/host/native/split.h \
 	src/host/shell/bolt.c \
 	src/host/shell/child.c src/host/shell/child.h \
 	src/host/shell/dialogue.c src/host/shell/dialogue.h \

@@ -106,7 +106,9 @@ static double true_busy(const ComponentLoad *bolt, const TaskLoad *task)
 
 static void add_to_station(Station *station, const TaskLoad *task)
 {
-    station->busy = MIN(station->busy + true_busy(station->bolt, task) / station->servers, 1);
+    double busy =
+        station->executor->n_parts > 0 && !task->is_blocked ? task->busy : true_busy(station->bolt, task);
+    station->busy = MIN(station->busy + busy / station->servers, 1);
     station->rate += task->rate;
     station->is_held |= task->is_held;
     station->queued_before += (double)task->queued_before;
@@ -131,15 +133,20 @@ static bool has_backlog(const Station *station)
            backlog_secs(station) >= LONG_QUEUE_SECS;
 }
 
+static uint32_t count_shards(const ExecutorLoad *executor)
+{
+    return executor->tasks->len + executor->n_parts;
+}
+
 /* What keeps it to the lanes that it has. */
 static Diagnosed judge_lanes(const ComponentLoad *bolt, const ExecutorLoad *executor)
 {
     return !executor->is_elastic ? DIAGNOSED_INELASTIC
-           : executor->lanes >= bolt->max_lanes && executor->lanes < executor->tasks->len
+           : executor->lanes >= bolt->max_lanes && executor->lanes < count_shards(executor)
                ? DIAGNOSED_EXECUTOR_LANES
            : executor->ceiling == CEILING_CORES         ? DIAGNOSED_CORES
            : executor->ceiling == CEILING_MACHINE_LANES ? DIAGNOSED_MACHINE_LANES
-           : executor->lanes >= executor->tasks->len    ? DIAGNOSED_SHARDS
+           : executor->lanes >= count_shards(executor)  ? DIAGNOSED_SHARDS
                                                         : DIAGNOSED_GROWING;
 }
 
@@ -176,7 +183,7 @@ static void find_stations(const ComponentLoad *bolt, Upstream upstream, GArray *
             add_to_station(&whole, task);
             add_if_saturated(stations, &alone, upstream);
         }
-        if (!bolt->runs_apart && executor->tasks->len > 1)
+        if (!bolt->runs_apart && count_shards(executor) > 1)
             add_if_saturated(stations, &whole, upstream);
     }
 }
@@ -420,7 +427,8 @@ static void advise(const Suspect *suspect, Bottleneck *found)
 
     /* No lane speeds up a shard that has one to itself. But where lanes are denied, neither would dividing
      * it, unless it cannot be divided anyway. */
-    if (hot != NULL && (!is_denied(verdict) || find_bar(bolt) == BAR_GLOBAL))
+    bool is_split = whole != NULL && executor->n_parts > 0;
+    if (hot != NULL && !is_split && (!is_denied(verdict) || find_bar(bolt) == BAR_GLOBAL))
         verdict = DIAGNOSED_SHARDS;
     const Station *shown = verdict == DIAGNOSED_SHARDS && hot != NULL ? hot : whole;
     g_assert(shown != NULL); /* the suspect's worst station is one of the two */
@@ -432,7 +440,7 @@ static void advise(const Suspect *suspect, Bottleneck *found)
     else if (verdict == DIAGNOSED_INELASTIC)
         found->advised = bolt->n_tasks;
     else if (verdict == DIAGNOSED_EXECUTOR_LANES)
-        found->advised = MIN(MAX(2 * executor->lanes, 8), executor->tasks->len);
+        found->advised = MIN(MAX(2 * executor->lanes, 8), count_shards(executor));
 }
 
 static Bottleneck judge_bolt(const Suspect *suspect, const GArray *keys)
@@ -501,7 +509,7 @@ static const ComponentLoad *find_next(const GArray *components, const ComponentL
         bool is_full = false;
         EACH (ExecutorLoad, executor, bolt->executors)
             is_full |=
-                executor->tasks->len == 1 && g_array_index(executor->tasks, TaskLoad, 0).busy >= SATURATED;
+                count_shards(executor) == 1 && g_array_index(executor->tasks, TaskLoad, 0).busy >= SATURATED;
         g_autofree bool *is_ancestor = is_full ? find_ancestors(components, bolt) : NULL;
         if (is_full && is_ancestor[spout - component_at(components, 0)])
             return bolt;

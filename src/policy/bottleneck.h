@@ -41,6 +41,8 @@ typedef struct {
     uint32_t lanes;
     Ceiling ceiling;
     GArray *tasks; /* TaskLoad; not empty */
+    uint32_t
+        n_parts; /* further shards, of C tasks that have split. Such a task can keep several lanes busy */
 } ExecutorLoad;
 
 typedef struct {

@@ -205,7 +205,7 @@ static void add_task(Totals *totals, Task *task, Nanos now)
         totals->counts[COUNT_FAILED] += meter_read(&task->meters[rest], COUNT_FAILED);
     totals->pending += atomic_load(&task->pending);
     totals->queued += task_queued(task);
-    totals->served += stopwatch_read(&task->shard.served, now);
+    totals->served += task_served(task, now);
     totals->runs_apart = task->runs_apart;
     task_add_measures(task, totals->measures);
 

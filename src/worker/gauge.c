@@ -29,15 +29,16 @@ static Nanos advance(Nanos *total, Nanos reading)
 
 static ShardSample read_shard(Task *task, ShardSample *totals, Nanos now)
 {
-    uint64_t taken = atomic_load(&task->shard.taken);
+    /* A part's tuples count as its whole's. */
+    uint64_t taken = task->whole == task ? atomic_load(&task->shard.taken) : 0;
     ShardSample sample = {.served = advance(&totals->served, stopwatch_read(&task->shard.served, now)),
                           .taken = taken - totals->taken};
     totals->taken = taken;
     /* More lanes would not help a task that waits for its consumer, whether between calls or inside an emit.
      */
-    if (atomic_load(&task->has_opened) && atomic_load(&task->overdrawn) == 0)
+    if (atomic_load(&task->whole->has_opened) && atomic_load(&task->whole->overdrawn) == 0)
         sample.queued = task_queued(task);
-    if (task_is_swamped(task))
+    if (task_is_swamped(task->whole))
         sample.served = 0;
     return sample;
 }

@@ -1,6 +1,7 @@
 #include "worker/governor.h"
 
 #include "base/cores.h"
+#include "engine/parts.h"
 #include "policy/queueing.h"
 #include "worker/petition.h"
 #include "worker/staffing.h"
@@ -77,6 +78,7 @@ static void follow_executors(Governor *governor, Nanos now)
             atomic_store(&executor->quiet_to, executor_is_elastic(executor) ? now : NEVER);
             g_ptr_array_insert(charges, (int)i, charge);
         }
+        parts_provide(executor);
         if (executor_is_elastic(executor))
             g_ptr_array_add(governor->elastic, charges->pdata[i]);
     }
@@ -168,7 +170,7 @@ static void draw_up_claims(Governor *governor)
         const Executor *executor = charge->gauge.executor;
         Claim *claim = &petition->claims[i];
         *claim = (Claim){.first_task = executor->shards[0]->id,
-                         .last_task = executor->shards[executor->n_shards - 1]->id,
+                         .last_task = executor->shards[executor->n_tasks - 1]->id,
                          .lanes = atomic_load(&executor->n_lanes),
                          .recent = MAX(charge->peaks[0], charge->peaks[1])};
         estimate_claim(&charge->gauge.estimate, claim);

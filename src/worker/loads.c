@@ -27,8 +27,7 @@ static json_object *describe_task(Task *task, Nanos now)
     const int64_t columns[LOAD_COLUMNS] = {
         [LOAD_TASK] = task->id,
         /* The stopwatch includes a call that has yet to return. */
-        [LOAD_BUSY_NS] = task->runs_apart ? (int64_t)sum_meters(task, COUNT_BUSY)
-                                          : stopwatch_read(&task->shard.served, now),
+        [LOAD_BUSY_NS] = task->runs_apart ? (int64_t)sum_meters(task, COUNT_BUSY) : task_served(task, now),
         [LOAD_TUPLES] = (int64_t)sum_meters(task, task->component->is_spout ? COUNT_EMITTED : COUNT_EXECUTED),
         [LOAD_ENDED] = (int64_t)(sum_meters(task, COUNT_ACKED) + sum_meters(task, COUNT_FAILED)),
         [LOAD_LATENCY_NS] = (int64_t)sum_meters(task, COUNT_LATENCY),
@@ -51,10 +50,11 @@ static json_object *describe_executor(const Executor *executor, Nanos now)
 {
     json_object *object = json_object_new_object();
     conf_set_bool(object, "elastic", executor_is_elastic(executor));
+    conf_set_int(object, "parts", executor->n_shards - executor->n_tasks);
     conf_set_int(object, "lanes", atomic_load(&executor->n_lanes));
     conf_set_string(object, "limit", atomic_load(&executor->limit));
     json_object *tasks = json_object_new_array();
-    for (uint32_t i = 0; i < executor->n_shards; i++)
+    for (uint32_t i = 0; i < executor->n_tasks; i++)
         json_object_array_add(tasks, describe_task(executor->shards[i], now));
     json_object_object_add(object, "tasks", tasks);
     return object;

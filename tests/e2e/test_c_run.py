@@ -48,6 +48,22 @@ def test_a_run_ends_when_its_input_has_drained(tmp_path, specimens, way, ackers)
     assert re.search(rf"numbers +acked_sum +{sum(range(COUNT))}\n", log)
 
 
+def test_one_task_of_a_slow_keyed_bolt_spreads_over_threads_and_keeps_its_order(tmp_path, specimens):
+    keys = [str(n * n % 211) for n in range(COUNT)]
+    topology = write_chain(
+        tmp_path,
+        vertex("lines", ["bora:lines"], ["line"]),
+        vertex("count", [f"{specimens}.so", "dawdler"], ["line", "count", "thread"]),
+    )
+    # The cores are stated, so that what else runs on this machine does not count.
+    lines, log = run_to_end(topology, "-c", "bora.supervisor.cores=64", stdin="\n".join(keys).encode())
+    expected = [(key, keys[: place + 1].count(key)) for place, key in enumerate(keys)]
+    assert [(line["line"], line["count"]) for line in lines] == expected
+    assert len({line["thread"] for line in lines}) > 2
+    assert "splits into 64 parts by key" in log
+    assert re.findall(r"closed with (\d+) keys", log) == [str(len(set(keys)))]
+
+
 @each_way
 def test_a_spout_that_waits_for_a_descriptor_is_not_polled(tmp_path, specimens, way):
     os.mkfifo(tmp_path / "pipe")

@@ -315,6 +315,17 @@ START_TEST(an_elastic_bolt_is_told_what_denies_it_lanes)
 }
 END_TEST
 
+START_TEST(a_split_task_is_limited_by_its_lanes)
+{
+    saturate(1, 1);
+    executor(COUNT)->is_elastic = true;
+    executor(COUNT)->n_parts = 64;
+    executor(COUNT)->lanes = 32;
+    task(COUNT, 0)->busy = 32;
+    expect(DIAGNOSED_EXECUTOR_LANES, "count", "its one task is split over 32 lanes, which are 100% busy");
+}
+END_TEST
+
 START_TEST(a_lane_for_each_shard_calls_for_more_shards_unless_cores_are_out)
 {
     saturate(4, 4);
@@ -426,6 +437,7 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, some_groupings_bar_more_tasks, 0, G_N_ELEMENTS(second_inputs));
     tcase_add_test(tests, so_do_state_windows_trident_and_the_cap_on_tasks);
     tcase_add_test(tests, an_elastic_bolt_is_told_what_denies_it_lanes);
+    tcase_add_test(tests, a_split_task_is_limited_by_its_lanes);
     tcase_add_test(tests, a_lane_for_each_shard_calls_for_more_shards_unless_cores_are_out);
     tcase_add_loop_test(tests, a_hot_key_overrules_advice_that_could_not_help, 0, 2);
     tcase_add_test(tests, a_hot_shard_with_several_keys_is_divided);

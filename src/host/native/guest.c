@@ -10,8 +10,6 @@
 /* The others are checked this often, in case they have turned slow. */
 #define CALLS_PER_LOOK 64
 #define LONGEST_TURN (2 * FLOW_LATENCY)
-/* Timers go by the wall clock, which may be set. */
-#define LONGEST_ALARM_MS 60000
 
 void guest_init(Guest *guest, Task *task, const HostContext *context, const bora_module *module,
                 const char *const *words, CustomGrouper custom)
@@ -41,7 +39,7 @@ void guest_init(Guest *guest, Task *task, const HostContext *context, const bora
     ledger_init(&guest->held, sizeof(GuestInput));
 }
 
-static void set_pace(Guest *guest, bool is_slow)
+void guest_set_pace(Guest *guest, bool is_slow)
 {
     guest->is_slow = is_slow;
     guest->is_watched = is_slow || guest->trace != NULL ||
@@ -62,13 +60,13 @@ static void open_guest(Guest *guest)
 void guest_close(Guest *guest)
 {
     crash_suspect(guest->task);
-    set_pace(guest, true);
+    guest_set_pace(guest, true);
     if (guest->inner != NULL)
         guest->driver->close(g_steal_pointer(&guest->inner));
     crash_suspect(NULL);
 }
 
-static void flush(Guest *guest, bool aged, Nanos now)
+void guest_flush(Guest *guest, bool aged, Nanos now)
 {
     biased_lock_take(&guest->lock);
     outbox_flush(&guest->outbox, aged, now);
@@ -78,7 +76,7 @@ static void flush(Guest *guest, bool aged, Nanos now)
 void guest_flush_overdue(Guest *guest)
 {
     biased_lock_visit(&guest->lock);
-    set_pace(guest, true);
+    guest_set_pace(guest, true);
     outbox_flush(&guest->outbox, true, clock_now());
     biased_lock_end_visit(&guest->lock);
 }
@@ -146,8 +144,7 @@ static void pause_guest(Guest *guest)
     int64_t delay_ms = guest->driver->pause(guest->inner);
     atomic_store_explicit(&guest->task->is_entrusted, false, memory_order_release);
     guest->now = clock_now();
-    work_set_alarm(guest->task,
-                   delay_ms >= 0 ? guest->now + MIN(delay_ms, LONGEST_ALARM_MS) * MILLISECOND : NEVER);
+    work_set_alarm(guest->task, guest_alarm_after(delay_ms, guest->now));
 }
 
 /* Spouts */
@@ -212,12 +209,12 @@ Nanos guest_work(Guest *guest, const Work *work)
 {
     guest->now = work->began;
     if (work->kind == WORK_FLUSH) {
-        flush(guest, work->aged, guest->now);
+        guest_flush(guest, work->aged, guest->now);
         return clock_now();
     }
     crash_suspect(guest->task);
-    set_pace(guest, atomic_load_explicit(&guest->task->turn, memory_order_relaxed) < SLOW_TURN ||
-                        work->kind == WORK_TICK || work->kind == WORK_ALARM);
+    guest_set_pace(guest, atomic_load_explicit(&guest->task->turn, memory_order_relaxed) < SLOW_TURN ||
+                              work->kind == WORK_TICK || work->kind == WORK_ALARM);
     uint32_t used = 0;
     bool ran_dry = false;
     Rest rest = {.kind = REST_NONE};

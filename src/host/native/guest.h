@@ -10,6 +10,9 @@
 #include "host/trace.h"
 #include "sdk/abi.h"
 
+/* Timers go by the wall clock, which may be set. */
+#define GUEST_LONGEST_ALARM_MS 60000
+
 /* A bolt's input. Its key is its ticket. */
 typedef struct {
     LedgerEntry entry;
@@ -71,8 +74,19 @@ void guest_end_wait(Guest *guest, int fd);
 
 void guest_close(Guest *guest);
 
+/* For whoever acts in its lane's place. */
+void guest_set_pace(Guest *guest, bool is_slow);
+void guest_flush(Guest *guest, bool aged, Nanos now);
+
+/* When to follow up the driver's `pause`. */
+static inline Nanos guest_alarm_after(int64_t delay_ms, Nanos now)
+{
+    return delay_ms >= 0 ? now + MIN(delay_ms, GUEST_LONGEST_ALARM_MS) * MILLISECOND : NEVER;
+}
+
 /* The flusher's thread. */
 void guest_flush_overdue(Guest *guest);
 
 /* Its context is a Guest. */
 extern const Port guest_port;
+int64_t guest_wall_clock(void *guest);

@@ -6,6 +6,7 @@
 #include "host/native/crash.h"
 #include "host/native/guest.h"
 #include "host/native/library.h"
+#include "host/native/split.h"
 
 #include <stdio.h>
 
@@ -15,6 +16,7 @@ struct NativeHost {
     Engine *engine;
     CustomGrouper java; /* its `choose` is NULL without a JVM */
     Guest **guests;     /* by task */
+    Split **splits;     /* the same; NULL for a task that cannot have one */
     Flusher *flusher;
     Buffer flushing; /* the flusher's pthread_t, once it has started */
     Buffer threads;  /* the lanes' pthread_t */
@@ -22,7 +24,8 @@ struct NativeHost {
 
 typedef struct {
     Lane *lane;
-    Guest **guests; /* by task */
+    Guest **guests; /* these two are the host's */
+    Split **splits;
     Nanos looked_at;
     struct pollfd watches[]; /* the waker's, and one for each of a spout's shards */
 } NativeLane;
@@ -74,9 +77,12 @@ static bool serve_lane(NativeLane *self)
         if (work.task == NULL)
             return work.kind == WORK_STOP;
         Guest *guest = self->guests[work.task->id];
-        now = guest_work(guest, &work);
+        Split **split = &self->splits[work.task->id];
+        now = *split != NULL ? split_work(*split, &work) : guest_work(guest, &work);
         if (work.kind == WORK_START && guest->inner == NULL)
             return true;
+        if (work.kind == WORK_START)
+            *split = split_new(guest);
         /* A lane that is never idle must still notice its descriptors. */
         if (now - self->looked_at > FLOW_LATENCY) {
             await(self, 0);
@@ -88,9 +94,13 @@ static bool serve_lane(NativeLane *self)
 static void close_guests(const NativeLane *self)
 {
     const Executor *executor = self->lane->executor;
-    for (uint32_t i = 0; i < executor->n_shards; i++) {
-        if (shard_claim(executor->shards[i], self->lane))
-            guest_close(self->guests[executor->shards[i]->id]);
+    for (uint32_t i = 0; i < executor->n_tasks; i++) {
+        Task *task = executor->shards[i];
+        if (!shard_claim(task, self->lane))
+            continue;
+        if (self->splits[task->id] != NULL)
+            split_stop(self->splits[task->id]);
+        guest_close(self->guests[task->id]);
     }
 }
 
@@ -124,6 +134,7 @@ static bool native_host_serve(Host *base, Lane *lane, GError **error)
     NativeLane *self = g_malloc0(sizeof *self + (1 + lane->executor->n_shards) * sizeof(struct pollfd));
     self->lane = lane;
     self->guests = host->guests;
+    self->splits = host->splits;
     if (host_start_thread(&host->threads, component, run_lane, self, error))
         return true;
     g_free(self);
@@ -152,8 +163,23 @@ NativeHost *native_host_new(const HostContext *context, Engine *engine, CustomGr
                              .engine = engine,
                              .java = custom,
                              .guests = g_new0(Guest *, engine->topology->n_tasks + 1),
+                             .splits = g_new0(Split *, engine->topology->n_tasks + 1),
                              .flusher = flusher};
     return g_memdup2(&host, sizeof host);
+}
+
+void native_host_add(NativeHost *host, const Component *component, const bora_module *module,
+                     const char *const *words)
+{
+    for (uint32_t id = component->first_task; id < component->first_task + component->n_tasks; id++) {
+        Task *task = host->engine->tasks[id];
+        if (task->is_remote)
+            continue;
+        host->guests[id] = memory_apart(sizeof(Guest));
+        guest_init(host->guests[id], task, host->context, module, words,
+                   (CustomGrouper){choose_in_java, &host->java});
+        flusher_watch(host->flusher, task);
+    }
 }
 
 bool native_host_load(NativeHost *host, const Component *component, char *const *command, GError **error)
@@ -164,18 +190,9 @@ bool native_host_load(NativeHost *host, const Component *component, char *const 
         return false;
     const bora_module *module =
         is_builtin ? builtins_module(context) : library_load(command[0], context->resources_dir, error);
-    if (module == NULL)
-        return false;
-    for (uint32_t id = component->first_task; id < component->first_task + component->n_tasks; id++) {
-        Task *task = host->engine->tasks[id];
-        if (task->is_remote)
-            continue;
-        host->guests[id] = memory_apart(sizeof(Guest));
-        guest_init(host->guests[id], task, context, module, (const char *const *)command + !is_builtin,
-                   (CustomGrouper){choose_in_java, &host->java});
-        flusher_watch(host->flusher, task);
-    }
-    return true;
+    if (module != NULL)
+        native_host_add(host, component, module, (const char *const *)command + !is_builtin);
+    return module != NULL;
 }
 
 Host *native_host_base(NativeHost *host)

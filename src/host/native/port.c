@@ -198,9 +198,9 @@ static void metric(void *guest, const char *name, double value)
     task_set_measure(((Guest *)guest)->task, span_of(name), value);
 }
 
-static int64_t read_wall_clock(G_GNUC_UNUSED void *guest)
+int64_t guest_wall_clock(G_GNUC_UNUSED void *guest)
 {
     return wall_clock_ms();
 }
 
-const Port guest_port = {sizeof(Port), emit, hold, settle, write_log, report, metric, read_wall_clock};
+const Port guest_port = {sizeof(Port), emit, hold, settle, write_log, report, metric, guest_wall_clock, NULL};

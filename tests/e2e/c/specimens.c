@@ -2,6 +2,7 @@
 #include <bora.h>
 
 #include <fcntl.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -253,6 +254,21 @@ static void fail_once(bora_task *task, bora_tuple *input)
     }
 }
 
+static void count_slowly(bora_task *task, bora_tuple *input)
+{
+    int64_t *count = bora_state(task, sizeof *count);
+    usleep(1000);
+    bora_put(task, bora_get(input, "line"));
+    bora_put_int(task, ++*count);
+    bora_put_int(task, (int64_t)pthread_self());
+    bora_emit(task);
+}
+
+static void count_keys(bora_task *task)
+{
+    bora_log(task, BORA_LOG_INFO, "closed with %zu keys", bora_state_count(task));
+}
+
 /* It prints more than a pipe holds before it leaves its mark. */
 static void say_farewell(bora_task *task)
 {
@@ -283,6 +299,8 @@ static const bora_component alarms = {
 static const bora_component careless = {.name = "careless", .execute = make_mistake};
 static const bora_component crasher = {.name = "crasher", .execute = crash_once};
 static const bora_component doubter = {.name = "doubter", .key = "line", .execute = fail_once};
+static const bora_component dawdler = {
+    .name = "dawdler", .key = "line", .close = count_keys, .execute = count_slowly};
 
 BORA_COMPONENTS(&keys, &numbers, &listener, &echo, &reader, &place, &pairs, &loose, &dealer, &alarms,
-                &careless, &crasher, &doubter, &talker)
+                &careless, &crasher, &doubter, &talker, &dawdler)
