@@ -15,8 +15,6 @@ from harness.cluster import Cluster, Settings
 ELASTIC, STATIC, REPARTITIONED = APPROACHES = ("elastic", "static", "repartitioned")
 CORES_PER_EXECUTOR = 8
 SHARDS_PER_CORE = 8
-PENDING_PER_CORE = 16
-MICRO_LOAD = 0.7
 EXCHANGE_LOADS = (0.4, 0.55, 0.7)
 NEWS_MILLIS = 500  # as in the example
 MINUTE_MILLIS = 60_000
@@ -28,9 +26,12 @@ Figures = Mapping[str, Mapping[str, Sequence[float]]]  # by approach and then by
 class Machine:
     cores: int
     micros: int  # what a tuple costs
+    pending: (
+        int  # at saturation: enough to keep the cores busy. More would lengthen the repartitioner's drains
+    )
 
     def saturated(self, length: int, shift_millis: int = 0) -> Stage:
-        return Stage(length, window=PENDING_PER_CORE * self.cores, shift_millis=shift_millis)
+        return Stage(length, window=self.pending, shift_millis=shift_millis)
 
     def paced(self, load: float, length: int, shift_millis: int = 0) -> Stage:
         return Stage(length, self.per_second(load), shift_millis=shift_millis, drains=True)
@@ -160,13 +161,14 @@ def workload(
     )
 
 
-SMALL = Machine(cores=32, micros=1000)
-# The paper's number of cores. Two real ones cannot wake threads 256,000 times a second, so tuples cost more.
-LARGE = Machine(cores=256, micros=8000)
+SMALL = Machine(cores=32, micros=1000, pending=512)
+# The paper's number of cores. Two real ones cannot wake threads 256,000 times a second, so time runs at a
+# quarter of the speed: a tuple costs 4 ms, and 4 reshuffles a minute stand for 16.
+LARGE = Machine(cores=256, micros=4000, pending=1024)
 
 WORKLOADS = [
-    workload("micro", "Micro", SMALL, partial(micro, 0.5, (0, 2, 8, 16), MICRO_LOAD)),
-    workload("cores", "Micro", LARGE, partial(micro, 0.5, (16,), 0.55)),
+    workload("micro", "Micro", SMALL, partial(micro, 0.5, (0, 4, 8, 16), 0.7)),
+    workload("cores", "Micro", LARGE, partial(micro, 0.5, (4,), 0.55)),
     workload("skew", "Zipf 0.8", SMALL, partial(micro, 0.8, (16,), 0.55)),
     workload("exchange", "Exchange", SMALL, exchange),
 ]

@@ -108,9 +108,9 @@ def exchange(data: Data) -> Figure:
 
 
 def scales(*runs: Data) -> Figure:
-    figure = new_figure("The micro-benchmark at 16 reshuffles a minute, on cores emulated by waiting")
+    figure = new_figure("The micro-benchmark with more skew or more cores, which are emulated by waiting")
     throughput, latency = figure.subplots(1, 2)
-    names = [f"{data['cores']} cores\nZipf {data['skew']}" for data in runs]
+    names = [f"{data['cores']} cores, {data['micros'] / 1000:g} ms\nZipf {data['skew']}" for data in runs]
     draw_bars(throughput, dict(zip(names, runs, strict=True)), "per_second")
     loads = {f"{name}\nat {data['offered']:,}/s": data for name, data in zip(names, runs, strict=True)}
     draw_bars(latency, loads, "mean_millis")

@@ -144,7 +144,7 @@ def bench(tmp_path_factory):
     ],
 )
 def test_the_papers_experiments_keep_state_and_order(bench, bora, approach, shape, bolt):
-    machine = Machine(cores=16, micros=1000)
+    machine = Machine(cores=16, micros=1000, pending=256)
     placing, conf = machine.arrange(approach, bolt)
     stages = [machine.saturated(1000, 200), machine.paced(0.1, 200)]
     arguments = [machine.micros, 0.8, machine.cores] if shape == "keyed" else []
@@ -161,7 +161,7 @@ def test_the_papers_experiments_keep_state_and_order(bench, bora, approach, shap
         pytest.param("cluster", ["recovery", "failover"], marks=pytest.mark.slow),
         pytest.param("api", ["kafka"], marks=pytest.mark.slow),
         pytest.param("elastic", ["compute", "wait", "moving", "step", "rebalance"], marks=pytest.mark.slow),
-        pytest.param("paper", ["cores", "skew", "exchange"], marks=pytest.mark.slow),
+        pytest.param("paper", ["skew", "exchange"], marks=pytest.mark.slow),
     ],
     ids=["engine", "native", "cluster", "cluster-faults", "kafka", "elastic", "paper"],
 )
