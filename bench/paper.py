@@ -71,6 +71,7 @@ class Experiment:
         saturated, paced = report["stages"][1 : 1 + len(self.saturated)], report["stages"][-len(self.paced) :]
         figures = {
             "per_second": [round(stage["per_second"]) for stage in saturated],
+            "real_cores": [round(stage["cores"], 2) for stage in saturated],
             "mean_millis": [round(stage["mean_millis"], 2) for stage in paced],
             "p99_millis": [round(stage["p99_millis"], 2) for stage in paced],
         }

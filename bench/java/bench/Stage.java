@@ -1,5 +1,7 @@
 package bench;
 
+import com.sun.management.OperatingSystemMXBean;
+import java.lang.management.ManagementFactory;
 import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
@@ -9,6 +11,8 @@ import java.util.SplittableRandom;
 /** A stretch of one kind of load, and its figures. `Stage` in bench/stages.py explains the settings. */
 final class Stage {
     private static final long MILLISECOND = 1_000_000;
+    private static final OperatingSystemMXBean SYSTEM =
+            ManagementFactory.getPlatformMXBean(OperatingSystemMXBean.class);
 
     final boolean drains;
     final List<Integer> micros;
@@ -26,6 +30,7 @@ final class Stage {
     private long nextShift;
 
     private long completed;
+    private long cpuNanos;
     private int[] latencyMicros = new int[1024];
     private int samples;
     private long settledMicros;
@@ -47,6 +52,11 @@ final class Stage {
         startMillis = System.currentTimeMillis() - (System.nanoTime() - at) / MILLISECOND;
         nextDue = at;
         nextShift = at;
+        cpuNanos = -SYSTEM.getProcessCpuTime();
+    }
+
+    void finish() {
+        cpuNanos += SYSTEM.getProcessCpuTime();
     }
 
     long end() {
@@ -105,6 +115,7 @@ final class Stage {
         report.put("start_nanos", start);
         report.put("start_millis", startMillis);
         report.put("per_second", completed * 1e9 / nanos);
+        report.put("cores", (double) cpuNanos / nanos);
         if (settledSamples > 0) {
             Arrays.sort(latencyMicros, 0, samples);
             report.put("mean_millis", Arrays.stream(latencyMicros, 0, samples).average().orElseThrow() / 1e3);

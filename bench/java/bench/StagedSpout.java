@@ -85,6 +85,7 @@ abstract class StagedSpout extends BaseRichSpout {
         if ((stage.drains || isLast) && pending() > 0) {
             return;
         }
+        stage.finish();
         current++;
         if (isLast) {
             report();
