@@ -52,7 +52,7 @@ def run_phases(
     """It warms up at full speed with no costs, for the JVMs to compile, and then with the last phase's."""
     warm_up = [
         Stage(millis(bench.warmup_seconds / 4), window=100, micros=[0] * len(BOLTS), drains=True),
-        replace(phases[-1], millis=millis(bench.warmup_seconds / 8), drains=True),
+        replace(phases[-1], millis=millis(bench.warmup_seconds / 8)),
     ]
     conf = {**TWO_WORKERS, **({} if setup.lanes else computing(bench.jar)), **conf}
     report = run_stages(bench, cluster, ["pipeline", *executors], [*warm_up, *phases], conf)
