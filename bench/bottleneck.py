@@ -50,8 +50,10 @@ def run_phases(
     conf: Settings,
 ) -> Report:
     """It warms up at full speed with no costs, for the JVMs to compile, and then with the last phase's."""
+    # On real cores, a compiler that was still at work would count against the fixed allocations' short runs.
+    compiling = millis(bench.warmup_seconds * (1 / 4 if setup.lanes else 3 / 4))
     warm_up = [
-        Stage(millis(bench.warmup_seconds / 4), window=100, micros=[0] * len(BOLTS), drains=True),
+        Stage(compiling, window=100, micros=[0] * len(BOLTS), drains=True),
         replace(phases[-1], millis=millis(bench.warmup_seconds / 8)),
     ]
     conf = {**TWO_WORKERS, **({} if setup.lanes else computing(bench.jar)), **conf}

@@ -121,7 +121,7 @@ def reshuffled(per_minute: int, seconds: float) -> tuple[int, int]:
 def micro(
     skew: float, rates: Sequence[int], load: float, machine: Machine, bench: Bench, cluster: Cluster
 ) -> dict[str, object]:
-    spans = [reshuffled(rate, bench.window_seconds / (1 if rate else 2)) for rate in rates]
+    spans = [reshuffled(rate, bench.window_seconds * (3 / 4 if rate else 1 / 2)) for rate in rates]
     saturated = [machine.saturated(*span) for span in spans]
     paced = [machine.paced(load, *span) for span in spans]
     experiment = Experiment(
@@ -163,13 +163,13 @@ def workload(
 
 
 SMALL = Machine(cores=32, micros=1000, pending=512)
-# The paper's number of cores. Two real ones cannot wake threads 256,000 times a second, so time runs at a
-# quarter of the speed: a tuple costs 4 ms, and 4 reshuffles a minute stand for 16.
-LARGE = Machine(cores=256, micros=4000, pending=1024)
+# The paper's number of cores. Two real ones cannot wake threads 256,000 times a second, so time runs at an
+# eighth of the speed: a tuple costs 8 ms, and 2 reshuffles a minute stand for 16.
+LARGE = Machine(cores=256, micros=8000, pending=1024)
 
 WORKLOADS = [
-    workload("micro", "Micro", SMALL, partial(micro, 0.5, (0, 4, 8, 16), 0.7)),
-    workload("cores", "Micro", LARGE, partial(micro, 0.5, (4,), 0.55)),
+    workload("micro", "Micro", SMALL, partial(micro, 0.5, (0, 6, 12, 16), 0.7)),
+    workload("cores", "Micro", LARGE, partial(micro, 0.5, (2,), 0.55)),
     workload("skew", "Zipf 0.8", SMALL, partial(micro, 0.8, (16,), 0.55)),
     workload("exchange", "Exchange", SMALL, exchange),
 ]

@@ -12,7 +12,6 @@ from harness.cluster import Cluster, Settings
 MICROS = 1000
 HIGH = Stage(200, 1500, poisson=False, micros=[MICROS])
 LOW = Stage(3400, 10, poisson=False, micros=[MICROS])  # much more, and a second lane is worth keeping
-STEPS_PER_WINDOW_SECOND = 1.25
 
 Threads = Sequence[Sequence[int]]  # when each first executed a tuple, and when it ended
 
@@ -32,7 +31,7 @@ def seconds_to_one_thread(threads: Threads, fall: int) -> float:
 
 def time_steps(bench: Bench, cluster: Cluster, conf: Settings) -> list[float]:
     warm_up = [Stage(millis(bench.warmup_seconds / 8), window=100, micros=[0], drains=True), LOW]
-    count = math.ceil(STEPS_PER_WINDOW_SECOND * bench.window_seconds)
+    count = math.ceil(bench.window_seconds * 1.25)
     conf = {**conf, "bench.traced": True, "bora.elastic.components": {"a": 64}}
     report = run_stages(bench, cluster, ["pipeline", 1], [*warm_up, *[HIGH, LOW] * count], conf)
     starts = [stage["start_nanos"] for stage in report["stages"][len(warm_up) :]]
