@@ -206,14 +206,30 @@ void jvm_host_exit(JvmHost *host, int status, Nanos deadline)
                          (jlong)(deadline - clock_now()));
 }
 
+static void detach(void *pointer)
+{
+    JavaVM *vm = pointer;
+    (*vm)->DetachCurrentThread(vm);
+}
+
+/* A lane stays attached until its thread ends. The JVM must hear of that, or it keeps the thread for ever. */
+static bool attach(JavaVM *vm, JNIEnv **env)
+{
+    static GPrivate attachment = G_PRIVATE_INIT(detach);
+    if ((*vm)->GetEnv(vm, (void **)env, JNI_VERSION) == JNI_OK)
+        return true;
+    if ((*vm)->AttachCurrentThreadAsDaemon(vm, (void **)env, NULL) != JNI_OK)
+        return false;
+    g_private_set(&attachment, vm);
+    return true;
+}
+
 static bool choose_tasks(void *context, const Task *task, uint32_t route, const Value *values, Buffer *tasks,
                          GError **error)
 {
     JvmHost *host = context;
     JNIEnv *env = NULL;
-    /* A lane stays attached: it ends only with the process. */
-    if ((*host->vm)->AttachCurrentThreadAsDaemon(host->vm, (void **)&env, NULL) != JNI_OK ||
-        (*env)->PushLocalFrame(env, LOCAL_REFERENCES) != JNI_OK)
+    if (!attach(host->vm, &env) || (*env)->PushLocalFrame(env, LOCAL_REFERENCES) != JNI_OK)
         return error_set(error, ERROR_SYSTEM, "the JVM has no memory left to run a custom grouping");
 
     jbyteArray packed = natives_to_java(env, values, value_size(values));
