@@ -53,6 +53,7 @@ check_PROGRAMS += tests/unit/net_test
 check_PROGRAMS += tests/unit/threads_test
 check_PROGRAMS += tests/unit/moves_test
 check_PROGRAMS += tests/unit/grants_test
+check_PROGRAMS += tests/unit/estimate_test
 check_PROGRAMS += tests/unit/balance_test
 check_PROGRAMS += tests/unit/cores_test
 check_PROGRAMS += tests/unit/multilang_test

@@ -81,14 +81,28 @@ static void follow_costs(Estimate *estimate, const Sample *sample)
     }
 }
 
+/* The seconds of work that wait. The rest of the queue of a shard that has long had a lane to itself is
+ * nothing that another lane could take. */
+static double waiting_work(const Estimate *estimate, const Sample *sample, double service, double clearing)
+{
+    uint64_t queued = 0;
+    uint32_t n_hot = 0;
+    for (uint32_t i = 0; i < sample->n_shards; i++) {
+        if (estimate->costs[i] > FULL_COST && (double)sample->shards[i].queued * service > clearing)
+            n_hot++;
+        else
+            queued += sample->shards[i].queued;
+    }
+    return (double)queued * service + n_hot * clearing;
+}
+
 /* What the senders would have sent shows as a queue before back-pressure slows them, and as a queue that
  * stays afterwards. No shard can use more than one lane, however long its own is. */
 static double measure_backlog(const Estimate *estimate, const Sample *sample, double service)
 {
     double clearing = fmax(CLEARING_SECS, CLEARING_CALLS * fmax(service, estimate->bearable_secs));
-    double work = (double)estimate->queued * service;
     double bearable = fmax(fmax(LEAST_BACKLOG_SECS, LEAST_BACKLOG_TUPLES * service), estimate->bearable_secs);
-    if (work < sample->lanes * bearable)
+    if (waiting_work(estimate, sample, service, clearing) < sample->lanes * bearable)
         return 0;
     double lanes = 0;
     for (uint32_t i = 0; i < sample->n_shards; i++)

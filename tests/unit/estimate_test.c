@@ -1,0 +1,45 @@
+#include "policy/estimate.h"
+#include "unit/suite.h"
+
+#define N_SHARDS 16
+#define N_LANES 5
+#define WINDOW (50 * MILLISECOND)
+
+/* For five seconds, the first `n_hot` shards each keep a lane busy with 1 ms tuples, and are far behind. Then
+ * comes a moment at which all lanes are busy, and each other shard has this many waiting. */
+static double backlog_beside(uint32_t n_hot, uint64_t queued)
+{
+    ShardSample shards[N_SHARDS];
+    for (uint32_t i = 0; i < N_SHARDS; i++)
+        shards[i] = i < n_hot ? (ShardSample){WINDOW, 50, 500} : (ShardSample){3 * MILLISECOND, 3, 0};
+    Sample sample = {.window = WINDOW, .shards = shards, .n_shards = N_SHARDS, .lanes = N_LANES};
+    Estimate estimate = {0};
+    for (Nanos time = 0; time < 5 * SECOND; time += WINDOW)
+        estimate_update(&estimate, &sample);
+    for (uint32_t i = n_hot; i < N_SHARDS; i++)
+        shards[i].queued = i % 3 == 0 ? queued : 0;
+    sample.is_strained = true;
+    estimate_update(&estimate, &sample);
+    double backlog = estimate.backlog;
+    estimate_clear(&estimate);
+    return backlog;
+}
+
+START_TEST(the_queue_of_a_hot_shard_wins_no_lanes_for_the_others)
+{
+    ck_assert_double_eq(backlog_beside(1, 1), 0);
+    ck_assert_double_gt(backlog_beside(1, 10), 0);
+}
+END_TEST
+
+START_TEST(hot_shards_that_fill_the_lanes_are_a_backlog)
+{
+    ck_assert_double_ge(backlog_beside(N_LANES, 0), N_LANES);
+}
+END_TEST
+
+void add_tests(TCase *tests)
+{
+    tcase_add_test(tests, the_queue_of_a_hot_shard_wins_no_lanes_for_the_others);
+    tcase_add_test(tests, hot_shards_that_fill_the_lanes_are_a_backlog);
+}
