@@ -56,6 +56,7 @@ check_PROGRAMS += tests/unit/grants_test
 check_PROGRAMS += tests/unit/estimate_test
 check_PROGRAMS += tests/unit/balance_test
 check_PROGRAMS += tests/unit/cores_test
+check_PROGRAMS += tests/unit/governor_test
 check_PROGRAMS += tests/unit/multilang_test
 check_PROGRAMS += tests/unit/events_test
 check_PROGRAMS += tests/unit/records_test

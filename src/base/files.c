@@ -12,6 +12,8 @@
 #include <unistd.h>
 #include <zlib.h>
 
+#define MOST_SPARE_DESCRIPTORS 256
+
 bool files_make_dir(const char *path, GError **error)
 {
     if (g_mkdir_with_parents(path, 0755) != 0)
@@ -117,6 +119,18 @@ void files_raise_descriptor_limit(void)
         limit.rlim_cur = MAX(limit.rlim_cur, MIN(limit.rlim_max, 65536));
         setrlimit(RLIMIT_NOFILE, &limit);
     }
+}
+
+bool files_are_descriptors_scarce(void)
+{
+    /* A new one has the lowest number that is free. */
+    int lowest = open("/", O_PATH | O_CLOEXEC);
+    if (lowest < 0)
+        return true;
+    close(lowest);
+    struct rlimit limit;
+    return getrlimit(RLIMIT_NOFILE, &limit) == 0 &&
+           (rlim_t)lowest >= limit.rlim_cur - MIN(limit.rlim_cur / 4, MOST_SPARE_DESCRIPTORS);
 }
 
 bool files_write_gzip(const char *path, const void *data, size_t size, GError **error)

@@ -28,6 +28,9 @@ bool files_sync(const char *path, GError **error);
 /* Lets this process open up to 65,536 files, if the system does. */
 void files_raise_descriptor_limit(void);
 
+/* Whether so few are left that what can do without one should. */
+bool files_are_descriptors_scarce(void);
+
 /* For a file that nothing needs after a crash of the machine: it is neither atomic nor synced. */
 bool files_write_text(const char *path, const char *text, int mode, GError **error);
 

@@ -1,6 +1,7 @@
 #include "worker/gauge.h"
 
 #include "base/cores.h"
+#include "base/files.h"
 
 #include <unistd.h>
 
@@ -55,7 +56,9 @@ static void read_lanes(Gauge *gauge, Sample *sample)
         if (thread == 0)
             continue;
         if (totals->thread == 0)
-            *totals = (LaneTotals){.thread = thread, .statistics = cores_open_statistics(thread)};
+            *totals = (LaneTotals){.thread = thread,
+                                   .statistics =
+                                       files_are_descriptors_scarce() ? -1 : cores_open_statistics(thread)};
         Nanos cpu = advance(&totals->cpu, cores_time_used(atomic_load(&lane->cpu_clock)));
         Nanos delayed = cpu > 0 ? advance(&totals->delayed, cores_time_delayed(totals->statistics)) : 0;
         sample->cpu += cpu;
@@ -99,6 +102,8 @@ void gauge_init(Gauge *gauge, Executor *executor, Nanos now)
     g_array_set_size(gauge->shards, executor->n_shards);
     for (uint32_t i = 0; i < executor->n_shards; i++)
         read_shard(executor->shards[i], &g_array_index(gauge->shards, ShardSample, i), now);
+    if (executor_is_elastic(executor))
+        read_lanes(gauge, &(Sample){.lanes = atomic_load(&executor->n_lanes)});
 }
 
 void gauge_clear(Gauge *gauge)

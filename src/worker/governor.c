@@ -23,6 +23,7 @@
 
 typedef struct {
     Gauge gauge;
+    bool is_elastic;   /* as its executor was when the gauge was set */
     uint32_t needed;   /* by the latest grant */
     uint32_t peaks[2]; /* the most that it needed in this span, and in the one before */
 } Charge;
@@ -60,12 +61,22 @@ static Executor *executor_of(const GPtrArray *charges, unsigned place)
     return ((const Charge *)charges->pdata[place])->gauge.executor;
 }
 
-/* Both lists are in task order, and an executor that has been replaced has no lanes. */
+/* One that has been replaced has no lanes. One that has become elastic, by a split, is measured afresh: all
+ * the time that its lane has ever used would take many seconds to fade. */
+static bool is_outdated(const Charge *charge)
+{
+    const Executor *executor = charge->gauge.executor;
+    return atomic_load(&executor->n_lanes) == 0 || executor_is_elastic(executor) != charge->is_elastic;
+}
+
+/* Both lists are in task order. */
 static void follow_executors(Governor *governor, Nanos now)
 {
     GPtrArray *charges = governor->charges;
+    for (unsigned i = 0; i < governor->engine->executors->len; i++)
+        parts_provide(governor->engine->executors->pdata[i]);
     for (unsigned i = charges->len; i-- > 0;) {
-        if (atomic_load(&executor_of(charges, i)->n_lanes) == 0)
+        if (is_outdated(charges->pdata[i]))
             g_ptr_array_remove_index(charges, i);
     }
     g_ptr_array_set_size(governor->elastic, 0);
@@ -73,12 +84,12 @@ static void follow_executors(Governor *governor, Nanos now)
         Executor *executor = governor->engine->executors->pdata[i];
         if (i == charges->len || executor_of(charges, i) != executor) {
             Charge *charge = g_new0(Charge, 1);
+            charge->is_elastic = executor_is_elastic(executor);
             gauge_init(&charge->gauge, executor, now);
             charge->gauge.estimate.bearable_secs = BEARABLE_TARGETS * governor->petition.target_secs;
-            atomic_store(&executor->quiet_to, executor_is_elastic(executor) ? now : NEVER);
+            atomic_store(&executor->quiet_to, charge->is_elastic ? now : NEVER);
             g_ptr_array_insert(charges, (int)i, charge);
         }
-        parts_provide(executor);
         if (executor_is_elastic(executor))
             g_ptr_array_add(governor->elastic, charges->pdata[i]);
     }

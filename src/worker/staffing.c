@@ -1,5 +1,6 @@
 #include "worker/staffing.h"
 
+#include "base/files.h"
 #include "policy/balance.h"
 
 #include <math.h>
@@ -70,6 +71,9 @@ void staffing_balance(const Gauge *gauge, uint32_t n_needed)
 
 static bool add_lane(const Staffing *staffing, Executor *executor, GError **error)
 {
+    /* A lane keeps its descriptor for good. Links, queries, children and users' code need theirs more. */
+    if (executor->lanes[executor->n_lanes] == NULL && files_are_descriptors_scarce())
+        return error_set(error, ERROR_SYSTEM, "the worker is short of descriptors (raise `ulimit -n`)");
     bool is_vacant = false;
     Lane *lane = executor_add_lane(executor, &is_vacant, error);
     if (lane == NULL)
