@@ -38,7 +38,10 @@ final class BoltTask extends HostedTask {
         tupleContext = setting.contexts().worker;
         outboxes = setting.outboxes();
         checkpoints = isReplaceable ? CheckpointWatch.of(context) : null;
-        long timeoutSeconds = ObjectReader.getInt(plan.conf.get(Config.TOPOLOGY_MESSAGE_TIMEOUT_SECS), 0);
+        long timeoutSeconds =
+                ObjectReader.getBoolean(plan.conf.get(Config.TOPOLOGY_ENABLE_MESSAGE_TIMEOUTS), true)
+                ? ObjectReader.getInt(plan.conf.get(Config.TOPOLOGY_MESSAGE_TIMEOUT_SECS), 0)
+                : Long.MAX_VALUE;
         held = isReplaceable && hasAckers ? new HeldInputs(TimeUnit.SECONDS.toNanos(timeoutSeconds)) : null;
     }
 
