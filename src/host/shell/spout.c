@@ -8,6 +8,7 @@ typedef struct {
     bool child_is_active;
     bool in_turn;
     bool polling;
+    Nanos turn_began;
     uint32_t n_emits; /* in this turn */
     uint32_t n_births;
     Command rest; /* COMMAND_REST or COMMAND_FINISH, if it has said so in this turn */
@@ -54,6 +55,7 @@ static void begin_turn(Spout *spout, Nanos now)
 {
     dialogue_await_answer(&spout->dialogue, now);
     spout->in_turn = true;
+    spout->turn_began = now;
     spout->n_emits = spout->n_births = 0;
     spout->rest = COMMAND_NONE;
 }
@@ -71,9 +73,13 @@ static void end_poll(Spout *spout, Nanos now)
 
 static void end_turn(Spout *spout, Nanos now)
 {
+    Task *task = spout->dialogue.task;
     outbox_post_notes(&spout->dialogue.outbox, now);
     if (spout->polling)
         end_poll(spout, now);
+    else if (spout->in_turn) /* the engine's work ended when the command was sent */
+        meter_add(&task->meters[meter_of_rest(task->component)], COUNT_BUSY,
+                  (uint64_t)(now - spout->turn_began));
     spout->in_turn = spout->polling = false;
     spout->dialogue.awaited_since = NEVER;
 }
