@@ -115,7 +115,7 @@ static char *caveat_of(const Bottleneck *found)
                                found->key, percent(found->key_share), 1 / found->key_share);
     if (found->wants_keys)
         return g_strdup("too few keys were seen to rule out a hot one, which this would not help");
-    if (found->component->runs_apart && found->advised > cores)
+    if (tasks_cost_processes(found->component) && found->advised > cores)
         return g_strdup_printf("%s has %u core%s, so more processes than that help only if they wait for I/O",
                                host_of(found), cores, cores == 1 ? "" : "s");
     return NULL;
@@ -164,9 +164,9 @@ static void advise_shards(const Diagnosis *diagnosis, Advice *advice)
 {
     const Bottleneck *found = &diagnosis->bottleneck;
     bool is_uneven = found->task != NULL && found->n_saturated < found->component->n_tasks;
-    const char *purpose = found->component->runs_apart ? "each a process"
-                          : is_uneven                  ? "which spreads the load more evenly"
-                                                       : "as shards for lanes to share";
+    const char *purpose = tasks_cost_processes(found->component) ? "each a process"
+                          : is_uneven                            ? "which spreads the load more evenly"
+                                                                 : "as shards for lanes to share";
     advice->remedy =
         g_strdup_printf("give it %u tasks, %s. Submit the topology again with", found->advised, purpose);
     advice->option = shards_option(diagnosis);
@@ -214,12 +214,14 @@ static void advise_on_saturation(const Diagnosis *diagnosis, const char *topolog
 
 static void advise_on_hot_key(const Bottleneck *found, Advice *advice)
 {
+    bool is_split = found->executor->n_parts > 0;
     advice->summary = g_strdup_printf(
-        "%s has a hot key: %s is %.0f%% of its tuples, and keeps task %u busy %.0f%% of the time",
-        found->component->id, found->key, percent(found->key_share), found->task->id, percent(found->share));
-    advice->remedy =
-        g_strdup("a key stays on one task, so no shards or cores would help. Aggregate it upstream, "
-                 "or group by another field as well");
+        "%s has a hot key: %s is %.0f%% of its tuples, and keeps %stask %u busy %.0f%% of the time",
+        found->component->id, found->key, percent(found->key_share), is_split ? "a lane of " : "",
+        found->task->id, percent(found->share));
+    advice->remedy = g_strdup_printf("a key %s, so no shards or cores would help. Aggregate it upstream, "
+                                     "or group by another field as well",
+                                     is_split ? "runs on one lane at a time" : "stays on one task");
 }
 
 static void advise_on_stuck(const Diagnosis *diagnosis, Advice *advice)

@@ -127,6 +127,7 @@ static void add_component(GArray *components, GHashTable *places, json_object *l
         .id = conf_string(load, "id", ""),
         .is_spout = conf_bool(load, "spout", false),
         .runs_apart = conf_bool(load, "apart", false),
+        .has_children = conf_bool(load, "children", false),
         .is_named = conf_bool(load, "named", false),
         .is_windowed = conf_bool(load, "windowed", false),
         .is_trident = conf_bool(load, "trident", false),

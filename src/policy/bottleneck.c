@@ -324,20 +324,24 @@ static void look_for_hot_key(const Station *station, const TaskLoad *sum, const 
 {
     const TaskLoad *task = busiest_task(station);
     double weight = MIN(true_busy(station->bolt, task) / station->busy, 1);
+    /* The lanes that the task keeps busy. A key runs on one at a time, so it fills that with a smaller share.
+     */
+    double width = station->executor->n_parts > 0 ? MAX(task->busy, 1) : 1;
     const TaskKeys *keys = keys_of(all_keys, task);
-    if (weight < HOT_KEY || (keys != NULL && share_bound(keys, 1) * weight < HOT_KEY))
+    if (weight < HOT_KEY || (keys != NULL && share_bound(keys, 1) * width * weight < HOT_KEY))
         return;
-    if (keys == NULL ||
-        (share_bound(keys, -1) < SURELY_HOT && (keys->n_seen < FEW_SEEN || keys->share >= HOT_KEY))) {
+    if (keys == NULL || keys->n_seen < FEW_SEEN * (width - 1) ||
+        (share_bound(keys, -1) * width < SURELY_HOT &&
+         (keys->n_seen < FEW_SEEN || keys->share * width >= HOT_KEY))) {
         found->wants_keys = true;
         return;
     }
     double key_share = keys->share * part_of(task, sum);
-    if (keys->share * weight >= HOT_KEY && key_share >= found->key_share) {
+    if (keys->share * width * weight >= HOT_KEY && key_share >= found->key_share) {
         found->verdict = DIAGNOSED_HOT_KEY;
         found->executor = station->executor;
         found->task = task;
-        found->share = true_busy(station->bolt, task);
+        found->share = width > 1 ? MIN(keys->share * width, 1) : true_busy(station->bolt, task);
         found->key = keys->key;
         found->key_share = key_share;
     }
@@ -384,7 +388,7 @@ static Bar find_bar(const ComponentLoad *bolt)
 /* Several times as many, so that a hot shard's keys are divided among new ones. */
 static uint32_t more_tasks(const ComponentLoad *bolt)
 {
-    if (bolt->runs_apart)
+    if (tasks_cost_processes(bolt))
         return MAX(2 * bolt->n_tasks, USUAL_PROCESSES);
     return MAX((bolt->n_tasks <= 2 * USUAL_SHARDS ? 4 : 2) * bolt->n_tasks, USUAL_SHARDS);
 }

@@ -54,8 +54,9 @@ typedef struct {
 typedef struct {
     const char *id;
     bool is_spout;
-    bool runs_apart; /* each task is a process, and so they all run at once */
-    bool is_named;   /* in bora.elastic.components */
+    bool runs_apart;   /* each task is a process, and so they all run at once */
+    bool has_children; /* each task is Java that drives a process */
+    bool is_named;     /* in bora.elastic.components */
     bool is_windowed;
     bool is_trident;
     bool pins_state; /* more tasks could cut some task off from its saved state */
@@ -126,6 +127,11 @@ typedef struct {
 
 /* `components` are ComponentLoad, and `keys` TaskKeys or NULL. */
 Bottleneck bottleneck_find(const GArray *components, const GArray *keys);
+
+static inline bool tasks_cost_processes(const ComponentLoad *component)
+{
+    return component->runs_apart || component->has_children;
+}
 
 static inline bool bottleneck_is_bolt(const Bottleneck *bottleneck)
 {

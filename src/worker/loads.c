@@ -60,12 +60,15 @@ static json_object *describe_executor(const Executor *executor, Nanos now)
     return object;
 }
 
-/* Checkpoints and Trident's counts, on streams that start with $, reach every task by design. */
+/* Checkpoints and Trident's counts, on streams that start with $, reach every task by design. Storm's own
+ * components have no loads, and so cannot be named as sources. */
 static json_object *describe_inputs(const Engine *engine, const Component *bolt)
 {
     json_object *inputs = json_object_new_array();
     for (unsigned i = 0; i < bolt->inputs->len; i++) {
         const Subscription *input = bolt->inputs->pdata[i];
+        if (input->source->is_system)
+            continue;
         uint64_t weight = 0;
         for (uint32_t id = bolt->first_task; id < bolt->first_task + bolt->n_tasks; id++) {
             const Meter *meter = &engine->tasks[id]->meters[bolt->streams->len + i];
@@ -146,6 +149,7 @@ static json_object *describe_component(const Engine *engine, const Component *co
         if (executor != NULL && executor->shards[0] == task) {
             json_object_array_add(executors, describe_executor(executor, now));
             conf_set_bool(load, "apart", task->runs_apart);
+            conf_set_bool(load, "children", task->has_child);
         }
     }
     json_object_object_add(load, "executors", executors);

@@ -20,7 +20,7 @@
  *       "failure",    one line on why a child last died
  *       "looping"}],  whether one is dying young, over and over
  *    "cores",         that the worker may run on
- *    "loads": [{"id", "spout", "tasks": in all workers, "apart",
+ *    "loads": [{"id", "spout", "tasks": in all workers, "apart", "children",
  *       "named", "windowed", "trident", "pins_state", "max_tasks", "max_lanes" or "max_pending", "own_limit",
  *       "inputs": [{"source", "grouping", "weight"}],   all as in policy/bottleneck.h
  *       "executors": [{"elastic", "lanes", "limit", "tasks": [a row as in worker/loads.h]}]}],

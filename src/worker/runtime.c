@@ -390,7 +390,7 @@ static json_object *describe_components(const Runtime *runtime)
     bool is_drained = drain_is_complete(runtime->engine);
     json_object *answer = figures_of_components(runtime->figures, clock_now());
     conf_set_bool(answer, "drained", is_drained);
-    conf_set_int(answer, "cores", lround(cores_available(runtime->context->conf)));
+    conf_set_int(answer, "cores", lround(cores_available(runtime->context->settings)));
     json_object_object_add(answer, "loads",
                            loads_describe(runtime->engine, runtime->context->conf, clock_now()));
     json_object_object_add(answer, "links",

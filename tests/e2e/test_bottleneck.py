@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import os
 import shlex
 import signal
 import subprocess
@@ -73,6 +74,50 @@ def test_a_hot_key_is_found_across_workers_and_printed_safely(bora, program, tmp
         assert (found["key"], found["key_share"]) == ('word="\\u001b[2J' + "x" * 54 + "...", 1)
         line = f"bottleneck: count has a hot key: {found['key']} is 100% of its tuples"
         topology.wait_for("the text", lambda: line in bora.bora("status", topology.name, check=False).stdout)
+
+
+@pytest.mark.slow
+def test_a_split_task_is_limited_by_a_key_with_a_fifth_of_its_tuples(bora, program, tmp_path):
+    spout = vertex("words", [f"{program}.so", "keys", 20, "the"], ["word"])
+    bolt = vertex("count", [f"{program}.so", "keyed-step", 2000], ["word"])
+    flux = write_topology(
+        tmp_path / "fifth.yaml", [spout], [bolt], [edge("words", "count", "FIELDS", "word")]
+    )
+    with submitted(bora, flux) as topology:
+        found, _ = await_verdict(topology, "hot key")
+        assert (found["key"], found["option"]) == ('word="the"', None)
+
+
+@pytest.mark.slow
+def test_a_shell_bolt_that_java_drives_is_advised_few_processes(bora, program, tmp_path):
+    """The cores are the machine's to tell, not the topology's."""
+    conf = {"topology.auto.task.hooks": ["org.apache.storm.hooks.BaseTaskHook"], "bora.supervisor.cores": 500}
+    flux = write_chain(tmp_path, program, conf, counter=program)
+    with submitted(bora, flux) as topology:
+        found, _ = await_verdict(topology, "shards")
+        assert found["option"] == f"""-c '{SHARDS}={{"count":4}}'"""
+        assert "each a process" in found["remedy"]
+        if len(os.sched_getaffinity(0)) < 4:
+            assert "so more processes than that" in found["note"]
+
+
+@pytest.mark.slow
+def test_a_multilang_spouts_acks_count_as_its_work(bora, program, tmp_path):
+    spout = vertex("words", [program, "slow-keys", 0, "the"], ["word"])
+    bolt = vertex("count", [f"{program}.so", "step", 0], ["word"])
+    conf = {"topology.max.spout.pending": 50}
+    flux = write_topology(tmp_path / "acks.yaml", [spout], [bolt], [edge("words", "count")], conf)
+    with submitted(bora, flux) as topology:
+        assert await_verdict(topology, "input")[0]["component"] == "words"
+
+
+@pytest.mark.slow
+def test_a_bolt_may_subscribe_to_storms_own_components(bora, program, tmp_path):
+    spout = vertex("words", [f"{program}.so", "keys", 0, "the"], ["word"])
+    bolt = vertex("count", [f"{program}.so", "step", 5000], ["word"])
+    edges = [edge("words", "count"), edge("__system", "count", "ALL", stream="__tick")]
+    with submitted(bora, write_topology(tmp_path / "ticked.yaml", [spout], [bolt], edges)) as topology:
+        assert await_verdict(topology, "shards")[0]["component"] == "count"
 
 
 def test_run_shows_the_bottleneck_and_repeats_it_with_the_totals(program, tmp_path):

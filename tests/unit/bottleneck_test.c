@@ -351,6 +351,26 @@ START_TEST(a_hot_key_overrules_advice_that_could_not_help)
 }
 END_TEST
 
+START_TEST(a_split_task_is_limited_by_a_key_that_fills_one_lane)
+{
+    saturate(1, 1);
+    executor(COUNT)->is_elastic = true;
+    executor(COUNT)->n_parts = 64;
+    executor(COUNT)->lanes = _i == 0 ? 5 : 12;
+    task(COUNT, 0)->busy = 4.7;
+    see(0, 2000, 0.2);
+    expect(DIAGNOSED_HOT_KEY, "count", "is 20% of its tuples, and keeps a lane of task 200 busy 94%");
+
+    TaskKeys *keys = &g_array_index(diagnosis.keys, TaskKeys, 0);
+    keys->share = 0.05;
+    Bottleneck found = bottleneck_find(diagnosis.components, diagnosis.keys);
+    ck_assert(found.verdict != DIAGNOSED_HOT_KEY && !found.wants_keys);
+    *keys = (TaskKeys){keys->task, 20, keys->key, 0.3};
+    found = bottleneck_find(diagnosis.components, diagnosis.keys);
+    ck_assert(found.verdict != DIAGNOSED_HOT_KEY && found.wants_keys);
+}
+END_TEST
+
 START_TEST(a_hot_shard_with_several_keys_is_divided)
 {
     saturate_one_shard();
@@ -440,6 +460,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_split_task_is_limited_by_its_lanes);
     tcase_add_test(tests, a_lane_for_each_shard_calls_for_more_shards_unless_cores_are_out);
     tcase_add_loop_test(tests, a_hot_key_overrules_advice_that_could_not_help, 0, 2);
+    tcase_add_loop_test(tests, a_split_task_is_limited_by_a_key_that_fills_one_lane, 0, 2);
     tcase_add_test(tests, a_hot_shard_with_several_keys_is_divided);
     tcase_add_test(tests, a_few_tuples_prove_nothing);
     tcase_add_test(tests, a_spout_sets_the_pace_only_if_it_emits);

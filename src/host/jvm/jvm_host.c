@@ -13,6 +13,7 @@
 typedef enum {
     SHELL_COMMAND,
     LOAD,
+    HAS_CHILD,
     START_LANE,
     CHOOSE_TASKS,
     DIRECT,
@@ -83,6 +84,7 @@ static bool create_bridge(JvmHost *host, const HostContext *context, GError **er
     static const char *const signatures[METHOD_COUNT][2] = {
         [SHELL_COMMAND] = {"shellCommand", "(I)[B"},
         [LOAD] = {"load", "([Z)V"},
+        [HAS_CHILD] = {"hasChild", "(I)Z"},
         [START_LANE] = {"startLane", "(IIIIZ)V"},
         [CHOOSE_TASKS] = {"chooseTasks", "(II[B)[I"},
         [DIRECT] = {"direct", "([B)V"},
@@ -166,6 +168,12 @@ bool jvm_host_load(JvmHost *host, const ShellCommand *commands, GError **error)
         (*env)->SetBooleanArrayRegion(env, hosted, (jsize)i, 1, &(jboolean){commands[i].argv == NULL});
     if (hosted != NULL)
         (*env)->CallVoidMethod(env, host->bridge, host->methods[LOAD], hosted);
+    for (uint32_t id = 1; id <= topology->n_tasks && !(*env)->ExceptionCheck(env); id++) {
+        Task *task = host->engine->tasks[id];
+        if (task != NULL && task->reads_kryo && !task->is_remote)
+            task->has_child =
+                (*env)->CallBooleanMethod(env, host->bridge, host->methods[HAS_CHILD], (jint)id);
+    }
     return check(env, "cannot load a component", error);
 }
 

@@ -27,7 +27,17 @@ static void dawdle(bora_task *task, bora_tuple *input)
     bora_emit(task);
 }
 
+static void ponder_ack(bora_task *task, uint64_t id)
+{
+    (void)task;
+    (void)id;
+    usleep(2000);
+}
+
 static const bora_component keys = {.name = "keys", .data_size = sizeof(uint64_t), .next = next_key};
 static const bora_component step = {.name = "step", .execute = dawdle};
+static const bora_component keyed_step = {.name = "keyed-step", .key = "word", .execute = dawdle};
+static const bora_component slow_keys = {
+    .name = "slow-keys", .data_size = sizeof(uint64_t), .next = next_key, .acked = ponder_ack};
 
-BORA_COMPONENTS(&keys, &step)
+BORA_COMPONENTS(&keys, &step, &keyed_step, &slow_keys)

@@ -15,6 +15,7 @@ import org.apache.storm.generated.InvalidTopologyException;
 import org.apache.storm.hooks.IWorkerHook;
 import org.apache.storm.spout.ISpout;
 import org.apache.storm.task.IBolt;
+import org.apache.storm.task.ShellBolt;
 import org.apache.storm.utils.Utils;
 
 /**
@@ -146,6 +147,11 @@ final class Bridge {
             }
         });
         Runtime.getRuntime().addShutdownHook(new Thread(this::onJvmShutdown, "shutdown"));
+    }
+
+    /** Whether a task that has been loaded is a bolt with a process of its own. */
+    boolean hasChild(int task) {
+        return instances[task] instanceof ShellBolt;
     }
 
     private RuntimeException blame(Plan.Component component, Throwable cause) {
