@@ -59,7 +59,7 @@ static char *rebalance_command(const char *topology, const char *component, uint
     g_autofree char *count = g_strdup_printf("%s=%u", component, n_executors);
     g_autofree char *name = shell_word(topology);
     g_autofree char *word = shell_word(count);
-    g_autofree char *command = g_strdup_printf("bora rebalance %s -w 0 -e %s", name, word);
+    g_autofree char *command = g_strdup_printf("bora rebalance %s -e %s", name, word);
     g_autofree char *safe = table_printable(command);
     return g_str_equal(safe, command) && topology[0] != '-' ? g_steal_pointer(&command) : NULL;
 }
@@ -157,7 +157,8 @@ static void advise_elasticity(const Diagnosis *diagnosis, const char *topology, 
     advice->command = topology != NULL ? rebalance_command(topology, bolt->id, n_executors) : NULL;
     if (advice->command != NULL)
         advice->alternative =
-            g_strdup("give it more threads now, though its tasks lose what they hold in memory:");
+            g_strdup_printf("give it more threads now, though its tasks lose what they hold in memory%s:",
+                            bolt->executors->len > 1 ? ", and workers restart if a task has to move" : "");
 }
 
 static void advise_shards(const Diagnosis *diagnosis, Advice *advice)

@@ -233,7 +233,7 @@ START_TEST(spare_tasks_need_only_be_named_or_rebalanced)
     component(COUNT)->pins_state = true;
     expect(DIAGNOSED_INELASTIC, "count", "its 16 tasks share one thread");
     expect(DIAGNOSED_INELASTIC, "count", "{\"count\":16}'\n");
-    expect(DIAGNOSED_INELASTIC, "count", "    bora rebalance demo -w 0 -e count=2\n");
+    expect(DIAGNOSED_INELASTIC, "count", "in memory:\n    bora rebalance demo -e count=2\n");
 }
 END_TEST
 
