@@ -6,9 +6,6 @@
 
 #include <wire_storm_types.h>
 
-#define PROVIDER_KEY "topology.state.provider"
-#define IN_MEMORY_PROVIDER "org.apache.storm.state.InMemoryKeyValueStateProvider"
-
 /* A serialized object spells its class's name with dots, where the type of a mere field has slashes. */
 static bool has_instance(const WireTopology *wire, const Component *component, const char *class_name)
 {
@@ -52,9 +49,8 @@ static bool refuse(const Component *cause, const Component *victim, const char *
 static bool check_checkpoints(const WireTopology *wire, const Topology *graph, const Component *component,
                               json_object *conf, GError **error)
 {
-    const char *provider =
-        conf_string(component->overrides, PROVIDER_KEY, conf_string(conf, PROVIDER_KEY, IN_MEMORY_PROVIDER));
-    if (g_str_equal(provider, IN_MEMORY_PROVIDER) ||
+    const char *provider = shards_lasting_provider(component, conf);
+    if (provider == NULL ||
         !(has_instance(wire, component, "org.apache.storm.topology.StatefulBoltExecutor") ||
           has_instance(wire, component, "org.apache.storm.spout.CheckpointSpout")))
         return true;

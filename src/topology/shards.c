@@ -5,6 +5,9 @@
 #include "base/suggest.h"
 #include "topology/seal.h"
 
+#define PROVIDER_KEY "topology.state.provider"
+#define IN_MEMORY_PROVIDER "org.apache.storm.state.InMemoryKeyValueStateProvider"
+
 /* The components are not in order yet when sealing asks. */
 static Component *find(const Topology *topology, const char *id)
 {
@@ -126,6 +129,13 @@ bool shards_check_stored(const Topology *topology, json_object *conf, GError **e
 }
 
 /* ---- What the shards are good for ---- */
+
+const char *shards_lasting_provider(const Component *component, json_object *conf)
+{
+    const char *provider =
+        conf_string(component->overrides, PROVIDER_KEY, conf_string(conf, PROVIDER_KEY, IN_MEMORY_PROVIDER));
+    return g_str_equal(provider, IN_MEMORY_PROVIDER) ? NULL : provider;
+}
 
 /* Checkpoints and Trident's counts reach every task by design, on streams that start with $. */
 static unsigned count_inputs(const Component *bolt, Grouping grouping, unsigned *n_inputs)

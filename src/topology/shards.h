@@ -16,3 +16,7 @@ bool shards_review(const Topology *topology, json_object *conf, GPtrArray *warni
 /* Whether a stored topology has the shards that its `conf` asks for. One that was submitted to Storm's Nimbus
  * may not. */
 bool shards_check_stored(const Topology *topology, json_object *conf, GError **error);
+
+/* The state provider that the component would use, unless that forgets all with the worker: then NULL. State
+ * is stored by task id, which added tasks change. */
+const char *shards_lasting_provider(const Component *component, json_object *conf);

@@ -3,9 +3,7 @@
 #include "base/cores.h"
 #include "engine/channel.h"
 #include "engine/executor.h"
-
-#define PROVIDER_KEY "topology.state.provider"
-#define IN_MEMORY_PROVIDER "org.apache.storm.state.InMemoryKeyValueStateProvider"
+#include "topology/shards.h"
 
 static uint64_t sum_meters(const Task *task, Count count)
 {
@@ -98,10 +96,8 @@ static bool has_lasting_state(const Topology *topology, json_object *conf)
 {
     if (topology_component(topology, "$checkpointspout") == NULL)
         return false;
-    const char *usual = conf_string(conf, PROVIDER_KEY, IN_MEMORY_PROVIDER);
     for (unsigned i = 0; i < topology->components->len; i++) {
-        const Component *component = topology->components->pdata[i];
-        if (!g_str_equal(conf_string(component->overrides, PROVIDER_KEY, usual), IN_MEMORY_PROVIDER))
+        if (shards_lasting_provider(topology->components->pdata[i], conf) != NULL)
             return true;
     }
     return false;
