@@ -85,7 +85,6 @@ struct Task {
     bool reads_kryo;   /* its host says so */
     bool keeps_thread; /* its host says so: from its start to its close, its code sees one thread */
     bool runs_apart;   /* its host says so: its code is in a process of its own, which lanes only talk to */
-    bool has_child;    /* its host says so: it costs a process, even if its code on the lane drives that */
     uint64_t seed;     /* for the edges and roots that it makes */
     Cycle *cycle;      /* NULL outside one */
     Flusher *flusher;  /* NULL if its host flushes in time unaided */
@@ -98,6 +97,7 @@ struct Task {
     uint32_t *stream_routes; /* stream i has the routes from [i] up to [i + 1] */
     Task *whole;             /* itself, unless it is a part: see parts.h */
     uint32_t part;           /* its place among those */
+    bool has_child;          /* its host says so: its code, on the lane, drives a process */
 
     /* Any thread. */
     Shard shard;
