@@ -166,6 +166,16 @@ def test_an_inactive_topology_stays_so(bora, deploy):
 
 
 @pytest.mark.slow
+def test_without_time_outs_even_the_oldest_held_inputs_are_failed(bora, deploy):
+    conf = {"topology.enable.message.timeouts": False, "topology.message.timeout.secs": 1, "hopes": 3500}
+    with deploy(bora, "Regrouped", conf) as topology:
+        topology.raise_flag("stop")
+        topology.await_records(7000, "received", "hoarder")
+        rebalance(topology, hoarder=2)
+        topology.await_records(7000, "fail", "hopeful")
+
+
+@pytest.mark.slow
 def test_only_the_new_instances_metrics_are_read(bora, deploy):
     consumer = recorder("point", whitelist=["gauge", "metric", "only-in-.*"])
     with deploy(bora, "Regrouped", V2_TICK | {"topology.metrics.consumer.register": [consumer]}) as topology:

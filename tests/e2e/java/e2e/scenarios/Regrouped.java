@@ -18,6 +18,7 @@ import org.apache.storm.task.TopologyContext;
 import org.apache.storm.tuple.Fields;
 import org.apache.storm.tuple.Tuple;
 import org.apache.storm.tuple.Values;
+import org.apache.storm.utils.ObjectReader;
 import org.apache.storm.utils.Utils;
 
 /**
@@ -190,16 +191,25 @@ public final class Regrouped implements Scenario {
         private static final long serialVersionUID = 1L;
 
         private String id;
+        private int left;
 
         Hopeful() {
             super(Streams.of("id"), 0, null);
         }
 
         @Override
+        public void open(Map<String, Object> conf, TopologyContext context, SpoutOutputCollector collector) {
+            super.open(conf, context, collector);
+            id = UUID.randomUUID().toString();
+            left = ObjectReader.getInt(conf.get("hopes"), 1);
+        }
+
+        @Override
         public void nextTuple() {
-            if (id == null) {
-                id = UUID.randomUUID().toString();
+            if (left > 0) {
+                left--;
                 collector.emit(new Values(id), id);
+                Utils.sleep(1);
             }
         }
 
