@@ -132,8 +132,8 @@ struct Task {
     Buffer measures;
 
     /* Its claimant's. */
+    Nanos close_at; /* when to offer a bolt WORK_CLOSE again */
     bool started;
-    Nanos close_at;  /* when to offer a bolt WORK_CLOSE again */
     bool was_closed; /* so it starts again even in an inactive topology, whose last tuples need it */
     bool is_split;   /* its host says so: in place of tuples, it gets an errand when some have arrived */
     uint32_t turn_cap;
