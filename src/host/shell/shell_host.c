@@ -95,7 +95,7 @@ static void *run_lane(void *argument)
 {
     g_autofree ShellLane *self = argument;
     Lane *lane = self->lane;
-    g_autofree Task **held = self->held = g_new(Task *, lane->executor->n_shards);
+    g_autofree Task **held = self->held = g_new0(Task *, lane->executor->n_shards);
     host_enter_lane(lane);
     for (Nanos now = clock_now();;) {
         gather(self);
