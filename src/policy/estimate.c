@@ -22,6 +22,7 @@
 #define PRESSED 0.75
 #define ACTIVE_COST 1e-4
 #define FULL_COST 0.8
+#define HOT_MARGIN 1.5
 /* The kernel's accounts lag by a tick or so. Until there is more evidence than this, a lane counts as busy.
  */
 #define PRESUMED_CPU_SECS 2e-3
@@ -70,15 +71,24 @@ static void follow_costs(Estimate *estimate, const Sample *sample)
         estimate->costs[estimate->n_shards] = 0;
     estimate->n_shards = sample->n_shards;
     double kept = exp(-seconds_of(sample->window) / COST_MEMORY);
-    estimate->n_active = 0;
+    uint32_t n_active = 0;
+    double total = 0;
+    bool has_hot_shard = false;
     estimate->has_full_shard = false;
     for (uint32_t i = 0; i < sample->n_shards; i++) {
         const ShardSample *shard = &sample->shards[i];
         double cost = (double)shard->served / (double)sample->window;
         estimate->costs[i] = estimate->costs[i] * kept + cost * (1 - kept);
-        estimate->n_active += estimate->costs[i] > ACTIVE_COST || shard->queued > 0;
+        total += estimate->costs[i];
+        has_hot_shard |= estimate->costs[i] > FULL_COST && shard->queued > LEAST_BACKLOG_TUPLES;
+        n_active += estimate->costs[i] > ACTIVE_COST || shard->queued > 0;
         estimate->has_full_shard |= cost > FULL_COST && shard->queued > LEAST_BACKLOG_TUPLES;
     }
+    /* A shard that cannot keep up sets its senders' pace, and so how much the others will ever get. Their
+     * tuples come in bursts as it lets the senders go on, which no more lanes would make any quicker. */
+    uint32_t enough = (uint32_t)ceil(total * HOT_MARGIN);
+    enough += enough + 1 == estimate->useful_lanes; /* lest it waver */
+    estimate->useful_lanes = has_hot_shard ? MIN(n_active, enough) : n_active;
 }
 
 /* The seconds of work that wait. The rest of the queue of a shard that has long had a lane to itself is
@@ -141,5 +151,5 @@ void estimate_claim(const Estimate *estimate, Claim *claim)
     claim->service_secs = service_secs(estimate);
     claim->cpu_share = (estimate->cpu_secs + PRESUMED_CPU_SECS) /
                        (fmax(estimate->occupied_secs, estimate->cpu_secs) + PRESUMED_CPU_SECS);
-    claim->most_lanes = MAX(estimate->n_active, 1);
+    claim->most_lanes = MAX(estimate->useful_lanes, 1);
 }

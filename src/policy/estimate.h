@@ -30,8 +30,8 @@ typedef struct {
     uint64_t queued;
     double *costs; /* by shard, smoothed for longer than the load */
     uint32_t n_shards;
-    uint32_t n_active;   /* shards that have lately had work */
-    bool has_full_shard; /* one is behind though it has had a lane to itself */
+    uint32_t useful_lanes; /* at most one for each shard that has lately had work */
+    bool has_full_shard;   /* one is behind though it has had a lane to itself */
 
     /* Fading sums. */
     double served_secs;

@@ -7,7 +7,7 @@
 
 /* For five seconds, the first `n_hot` shards each keep a lane busy with 1 ms tuples, and are far behind. Then
  * comes a moment at which all lanes are busy, and each other shard has this many waiting. */
-static double backlog_beside(uint32_t n_hot, uint64_t queued)
+static Claim claim_beside(uint32_t n_hot, uint64_t queued)
 {
     ShardSample shards[N_SHARDS];
     for (uint32_t i = 0; i < N_SHARDS; i++)
@@ -20,26 +20,36 @@ static double backlog_beside(uint32_t n_hot, uint64_t queued)
         shards[i].queued = i % 3 == 0 ? queued : 0;
     sample.is_strained = true;
     estimate_update(&estimate, &sample);
-    double backlog = estimate.backlog;
+    Claim claim = {0};
+    estimate_claim(&estimate, &claim);
     estimate_clear(&estimate);
-    return backlog;
+    return claim;
 }
 
 START_TEST(the_queue_of_a_hot_shard_wins_no_lanes_for_the_others)
 {
-    ck_assert_double_eq(backlog_beside(1, 1), 0);
-    ck_assert_double_gt(backlog_beside(1, 10), 0);
+    ck_assert_double_eq(claim_beside(1, 1).backlog, 0);
+    ck_assert_double_gt(claim_beside(1, 10).backlog, 0);
+}
+END_TEST
+
+/* The others bring 0.9 of a lane's work for each lane's worth that it gets through. */
+START_TEST(a_hot_shard_bounds_the_lanes_that_a_burst_can_win)
+{
+    ck_assert_uint_eq(claim_beside(1, 100).most_lanes, 3);
+    ck_assert_uint_eq(claim_beside(0, 100).most_lanes, N_SHARDS);
 }
 END_TEST
 
 START_TEST(hot_shards_that_fill_the_lanes_are_a_backlog)
 {
-    ck_assert_double_ge(backlog_beside(N_LANES, 0), N_LANES);
+    ck_assert_double_ge(claim_beside(N_LANES, 0).backlog, N_LANES);
 }
 END_TEST
 
 void add_tests(TCase *tests)
 {
     tcase_add_test(tests, the_queue_of_a_hot_shard_wins_no_lanes_for_the_others);
+    tcase_add_test(tests, a_hot_shard_bounds_the_lanes_that_a_burst_can_win);
     tcase_add_test(tests, hot_shards_that_fill_the_lanes_are_a_backlog);
 }
