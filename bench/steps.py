@@ -31,7 +31,7 @@ def seconds_to_one_thread(threads: Threads, fall: int) -> float:
 
 def time_steps(bench: Bench, cluster: Cluster, conf: Settings) -> list[float]:
     warm_up = [Stage(millis(bench.warmup_seconds / 8), window=100, micros=[0], drains=True), LOW]
-    count = math.ceil(bench.window_seconds * 1.25)
+    count = math.ceil(bench.window_seconds)
     conf = {**conf, "bench.traced": True, "bora.elastic.components": {"a": 64}}
     report = run_stages(bench, cluster, ["pipeline", 1], [*warm_up, *[HIGH, LOW] * count], conf)
     starts = [stage["start_nanos"] for stage in report["stages"][len(warm_up) :]]
