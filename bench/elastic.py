@@ -1,10 +1,16 @@
 """The elastic suite: what one setting does for an unchanged topology, and how fast lanes follow the load."""
 
+import json
+import subprocess
+import sys
+
 from bench import bottleneck, rebalance, steps
 from bench.engine import PER_SECOND, PROMPT_SCHEDULING
+from bench.operations import at_most
 from bench.stages import Stage, check_state, computing, millis, note, run_stages
 from bench.workload import BATCHING, Bench, Metric, Workload
 from harness.cluster import Cluster, Settings
+from harness.paths import BUILD
 from harness.stock import StockCluster
 
 ELASTIC: Settings = {"bora.elastic.components": {"count": 64}}
@@ -44,6 +50,15 @@ def wait(bench: Bench, cluster: Cluster, _tuning: Settings) -> list[float]:
     ]
 
 
+def costs(_bench: Bench, _cluster: Cluster, _tuning: Settings) -> list[float]:
+    subprocess.run(
+        ["make", "--silent", "--directory", BUILD, "bench/elastic_costs"], stdout=sys.stderr, check=True
+    )
+    figures = json.loads(subprocess.check_output([BUILD / "bench" / "elastic_costs"]))
+    note(f"({figures})")
+    return [figures["round_p99_ms"], figures["pause_p99_ms"], figures["pause_max_ms"]]
+
+
 WORKLOADS = [
     Workload(
         "compute",
@@ -65,4 +80,14 @@ WORKLOADS = [
     *bottleneck.WORKLOADS,
     steps.WORKLOAD,
     rebalance.WORKLOAD,
+    Workload(
+        "costs",
+        [
+            at_most("Round of 1,000 executors, p99", "{:.2f} ms", 5),
+            at_most("A moved shard's pause, p99", "{:.3f} ms", 1),
+            at_most("A moved shard's pause, longest", "{:.3f} ms", 1),
+        ],
+        costs,
+        storm_tunings=[],
+    ),
 ]

@@ -18,6 +18,7 @@
 /* A backlog asks for the lanes that would clear it in this time, or in this many calls or bearable waits. */
 #define CLEARING_SECS 10e-3
 #define CLEARING_CALLS 4
+#define LASTING_SECS 0.2
 /* Lanes that were idle for longer than this leaves are not what a queue is waiting for. */
 #define PRESSED 0.75
 #define ACTIVE_COST 1e-4
@@ -137,6 +138,7 @@ void estimate_update(Estimate *estimate, const Sample *sample)
     bool is_pressed = sample->is_strained || served >= PRESSED * window * sample->lanes;
     double service = fmax(service_secs(estimate), served / fmax(taken, sample->lanes));
     estimate->backlog = is_pressed ? measure_backlog(estimate, sample, service) : 0;
+    estimate->backlog_secs = estimate->backlog > 0 ? estimate->backlog_secs + window : 0;
     if (estimate->backlog == 0)
         return;
     /* All its lanes are in use, whatever the past says. */
@@ -148,6 +150,7 @@ void estimate_claim(const Estimate *estimate, Claim *claim)
 {
     claim->load = estimate->load;
     claim->backlog = estimate->backlog;
+    claim->is_behind = estimate->backlog_secs >= LASTING_SECS;
     claim->service_secs = service_secs(estimate);
     claim->cpu_share = (estimate->cpu_secs + PRESUMED_CPU_SECS) /
                        (fmax(estimate->occupied_secs, estimate->cpu_secs) + PRESUMED_CPU_SECS);

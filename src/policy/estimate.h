@@ -27,6 +27,7 @@ typedef struct {
 
     double load; /* these two as in a Claim */
     double backlog;
+    double backlog_secs; /* for how long there has been one */
     uint64_t queued;
     double *costs; /* by shard, smoothed for longer than the load */
     uint32_t n_shards;

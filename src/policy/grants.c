@@ -138,22 +138,22 @@ static void offer(Bidder *bidder, Need need, double worth)
     bidder->worth = worth;
 }
 
-/* An executor with a backlog has a load of unknown size, since back-pressure hides the rest of it. It is sure
+/* An executor that is behind has a load of unknown size, since back-pressure hides the rest of it. It is sure
  * of one lane less than it is using, and bids for more with the others that are behind, the smallest first.
- * So those come to have equal numbers, a lane at a time. */
+ * So those come to have equal numbers, a lane at a time. A passing burst bids after them all. */
 static void bid(Bidder *bidder, double spare_cores)
 {
     const Claim *claim = bidder->claim;
     double lanes = bidder->queue.servers;
     double favour = is_held(bidder) ? HELD_LOAD_FACTOR : 1;
-    double sure_load = claim->backlog > 0 ? claim->load - 1.5 : claim->load * favour;
+    double sure_load = claim->is_behind ? claim->load - 1.5 : claim->load * favour;
     bool may_grow = bound_of(bidder) == LIMIT_NONE;
     if (may_grow && sure_load >= lanes) {
         offer(bidder, NEED_LOAD, sure_load / lanes);
         return;
     }
     if (may_grow && claim->load + claim->backlog > lanes) {
-        offer(bidder, NEED_BACKLOG, favour / lanes);
+        offer(bidder, NEED_BACKLOG, (claim->is_behind ? 2 : 0) + favour / lanes);
         return;
     }
     double gain = may_grow ? latency_gain(bidder, spare_cores) : 0;

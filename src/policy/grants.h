@@ -43,6 +43,7 @@ typedef struct {
     uint32_t lanes;      /* that it has */
     uint32_t most_lanes; /* that it could use */
     uint32_t recent;     /* the most that it has lately needed */
+    bool is_behind;      /* its backlog has lasted, and so is no passing burst */
     Grant grant;         /* the answer */
 } Claim;
 

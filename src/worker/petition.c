@@ -52,6 +52,7 @@ json_object *petition_to_json(const Petition *petition)
         conf_set_int(entry, "lanes", claim->lanes);
         conf_set_int(entry, "most_lanes", claim->most_lanes);
         conf_set_int(entry, "recent", claim->recent);
+        conf_set_bool(entry, "behind", claim->is_behind);
     }
     return body;
 }
@@ -77,6 +78,7 @@ void petition_read(Petition *petition, json_object *body)
             .lanes = read_count(entry, "lanes"),
             .most_lanes = read_count(entry, "most_lanes"),
             .recent = read_count(entry, "recent"),
+            .is_behind = conf_bool(entry, "behind", false),
         };
     }
 }
@@ -132,8 +134,9 @@ bool petition_is_like(const Petition *one, const Petition *other)
         const Claim *right = &other->claims[i];
         if (left->first_task != right->first_task || left->last_task != right->last_task ||
             left->lanes != right->lanes || left->recent != right->recent ||
-            !is_near(left->most_lanes, right->most_lanes, 0) || !is_near(left->load, right->load, 0.01) ||
-            !is_near(left->backlog, right->backlog, 0) || !is_near(left->cpu_share, right->cpu_share, 0))
+            left->is_behind != right->is_behind || !is_near(left->most_lanes, right->most_lanes, 0) ||
+            !is_near(left->load, right->load, 0.01) || !is_near(left->backlog, right->backlog, 0) ||
+            !is_near(left->cpu_share, right->cpu_share, 0))
             return false;
     }
     return true;

@@ -1,7 +1,7 @@
 /* A worker's claims for lanes and its supervisor's grants, as the bodies of their messages on the link:
  *
  *   {"target_secs", "source_rate", "other_tuples", "other_cores", "claims": [{"first_task", "last_task",
- *       "load", "backlog", "service_secs", "cpu_share", "lanes", "most_lanes", "recent"}]}
+ *       "load", "backlog", "service_secs", "cpu_share", "lanes", "most_lanes", "recent", "behind"}]}
  *   {"grants": [[first_task, last_task, lanes, needed, need, limit]]}
  *
  * policy/grants.h says what they mean. A supervisor answers each petition, and speaks again when another

@@ -26,6 +26,7 @@ static Claim computing(double load, double backlog)
 static Claim waiting(double load, double backlog)
 {
     Claim claim = computing(load, backlog);
+    claim.is_behind = backlog > 0;
     claim.cpu_share = 0.01;
     return claim;
 }
@@ -145,6 +146,18 @@ START_TEST(a_backlog_takes_nothing_from_one_that_just_keeps_up)
 }
 END_TEST
 
+START_TEST(a_passing_burst_takes_no_lane_that_is_in_use)
+{
+    Claim claims[] = {waiting(7.9, 30), waiting(1.9, 5)};
+    claims[0].is_behind = _i;
+    claims[0].lanes = 8;
+    claims[1].is_behind = false;
+    claims[1].lanes = 2;
+    decide(claims, 2, (Budget){100, 10});
+    ck_assert(claims[0].grant.lanes == 8 && claims[1].grant.lanes == 2);
+}
+END_TEST
+
 START_TEST(a_quick_bolt_gets_no_lane_for_latency)
 {
     Claim claim = computing(0.8, 0);
@@ -235,7 +248,7 @@ END_TEST
 
 START_TEST(a_petition_and_its_grants_survive_the_link)
 {
-    Claim claims[] = {{2, 65, 1.5, 0.25, 1e-3, 0.5, 2, 30, 3, {7, 5, NEED_BACKLOG, LIMIT_CORES}},
+    Claim claims[] = {{2, 65, 1.5, 0.25, 1e-3, 0.5, 2, 30, 3, true, {7, 5, NEED_BACKLOG, LIMIT_CORES}},
                       {.first_task = 66, 70}};
     const Petition sent = {NULL, 0.005, 100, 2, 0.75, claims, 2};
     g_autoptr(json_object) body = petition_to_json(&sent);
@@ -273,6 +286,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, cores_are_shared_evenly_among_those_that_want_more);
     tcase_add_test(tests, two_that_are_behind_come_to_share_the_lanes);
     tcase_add_test(tests, a_backlog_takes_nothing_from_one_that_just_keeps_up);
+    tcase_add_loop_test(tests, a_passing_burst_takes_no_lane_that_is_in_use, 0, 2);
     tcase_add_test(tests, a_quick_bolt_gets_no_lane_for_latency);
     tcase_add_loop_test(tests, a_target_is_met_with_the_fewest_lanes, 0, 4);
     tcase_add_test(tests, a_target_that_is_met_leaves_no_executor_saturated);
