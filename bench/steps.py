@@ -55,7 +55,7 @@ WORKLOAD = Workload(
         for metric in (
             at_most(f"{kind}: step to new lane, median", "{:.1f} ms", 20),
             at_most(f"{kind}: step to new lane, longest", "{:.1f} ms", 20),
-            at_most(f"{kind}: fall to one lane, median", "{:.2f} s", 2.5),
+            at_most(f"{kind}: fall to one lane, median", "{:.2f} s", LINGERING_SECONDS),
         )
     ],
     measure,

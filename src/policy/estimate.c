@@ -1,5 +1,6 @@
 #include "policy/estimate.h"
 
+#include <float.h>
 #include <glib.h>
 #include <math.h>
 
@@ -10,6 +11,8 @@
 /* A window's load is a real change if it is off by this many deviations of a random count, and this part. */
 #define CHANGE_DEVIATIONS 4
 #define CHANGE_PART 0.1
+/* Calls that take this many times as long do other work, of which the past says nothing. */
+#define OTHER_WORK 5
 /* Quick tuples come in batches, so their number overstates the evidence. */
 #define LEAST_GRAIN_SECS 200e-6
 /* A queue is a backlog once each lane has this long a wait before it, or this many tuples. */
@@ -18,6 +21,11 @@
 /* A backlog asks for the lanes that would clear it in this time, or in this many calls or bearable waits. */
 #define CLEARING_SECS 10e-3
 #define CLEARING_CALLS 4
+/* As a backlog lasts: its arrivals are believed if they clearly exceed the load; then its busy lanes are; and
+ * at last the executor is behind. */
+#define EVIDENCE_SECS 0.008
+#define CLEAR_EXCESS 1.7
+#define BURST_SECS 0.03
 #define LASTING_SECS 0.2
 /* Lanes that were idle for longer than this leaves are not what a queue is waiting for. */
 #define PRESSED 0.75
@@ -58,9 +66,11 @@ static void follow_load(Estimate *estimate, double window, double served, double
     }
 }
 
-static void follow_cpu(Estimate *estimate, const Sample *sample, double served)
+static void follow_cpu(Estimate *estimate, const Sample *sample, double served, double latest_service)
 {
     double kept = served > 0 ? exp(-seconds_of(sample->window) / CPU_MEMORY) : 1;
+    if (latest_service > OTHER_WORK * service_secs(estimate))
+        kept = estimate->served_secs = estimate->taken = 0;
     estimate->cpu_secs = estimate->cpu_secs * kept + seconds_of(sample->cpu);
     estimate->occupied_secs = estimate->occupied_secs * kept + served - seconds_of(sample->delayed);
 }
@@ -121,36 +131,67 @@ static double measure_backlog(const Estimate *estimate, const Sample *sample, do
     return lanes;
 }
 
+/* Full lanes show only a part of the load. What arrives, at what each call now takes, shows all of it, until
+ * back-pressure sets in. */
+static void see_past_the_lanes(Estimate *estimate, const Activity *window, uint32_t lanes)
+{
+    const Activity *surge = &estimate->surge;
+    double demand = estimate->backlog + lanes;
+    if (surge->secs >= BURST_SECS)
+        estimate->load = fmax(estimate->load, window->served_secs / window->secs);
+    double offered =
+        surge->secs > 0 ? surge->arrived / surge->secs * surge->served_secs / fmax(surge->taken, lanes) : 0;
+    if (surge->secs >= LASTING_SECS)
+        estimate->load = fmin(estimate->load, lanes);
+    if (surge->secs >= EVIDENCE_SECS && surge->secs < LASTING_SECS &&
+        offered > CLEAR_EXCESS * estimate->load) {
+        estimate->load = offered;
+        estimate->served_secs = surge->served_secs;
+        estimate->taken = fmax(surge->taken, lanes);
+    }
+    estimate->load = fmin(estimate->load, demand);
+    estimate->backlog = fmax(demand - estimate->load, DBL_MIN);
+}
+
+static Activity add_up(Activity one, Activity other)
+{
+    return (Activity){one.secs + other.secs, one.served_secs + other.served_secs, one.taken + other.taken,
+                      one.arrived + other.arrived};
+}
+
 void estimate_update(Estimate *estimate, const Sample *sample)
 {
-    double window = seconds_of(sample->window);
-    double served = 0;
-    double taken = 0;
+    Activity window = {.secs = seconds_of(sample->window)};
     estimate->queued = 0;
     for (const ShardSample *shard = sample->shards; shard < sample->shards + sample->n_shards; shard++) {
-        served += seconds_of(shard->served);
-        taken += (double)shard->taken;
+        window = add_up(
+            window, (Activity){0, seconds_of(shard->served), (double)shard->taken, (double)shard->arrived});
         estimate->queued += shard->queued;
     }
-    follow_load(estimate, window, served, taken);
-    follow_cpu(estimate, sample, served);
+    double latest_service = window.served_secs / fmax(window.taken, sample->lanes);
+    follow_cpu(estimate, sample, window.served_secs, latest_service);
+    follow_load(estimate, window.secs, window.served_secs, window.taken);
     follow_costs(estimate, sample);
-    bool is_pressed = sample->is_strained || served >= PRESSED * window * sample->lanes;
-    double service = fmax(service_secs(estimate), served / fmax(taken, sample->lanes));
-    estimate->backlog = is_pressed ? measure_backlog(estimate, sample, service) : 0;
-    estimate->backlog_secs = estimate->backlog > 0 ? estimate->backlog_secs + window : 0;
-    if (estimate->backlog == 0)
-        return;
-    /* All its lanes are in use, whatever the past says. */
-    estimate->load = fmin(fmax(estimate->load, served / window), sample->lanes);
-    estimate->backlog += sample->lanes - estimate->load;
+
+    bool is_pressed = sample->is_strained || window.served_secs >= PRESSED * window.secs * sample->lanes;
+    double backlog =
+        is_pressed ? measure_backlog(estimate, sample, fmax(service_secs(estimate), latest_service)) : 0;
+    estimate->surge = backlog > 0 && estimate->backlog > 0 ? add_up(estimate->surge, window) : (Activity){0};
+    estimate->backlog = backlog;
+    if (backlog > 0)
+        see_past_the_lanes(estimate, &window, sample->lanes);
+}
+
+bool estimate_is_behind(const Estimate *estimate)
+{
+    return estimate->surge.secs >= LASTING_SECS;
 }
 
 void estimate_claim(const Estimate *estimate, Claim *claim)
 {
     claim->load = estimate->load;
     claim->backlog = estimate->backlog;
-    claim->is_behind = estimate->backlog_secs >= LASTING_SECS;
+    claim->is_behind = estimate_is_behind(estimate);
     claim->service_secs = service_secs(estimate);
     claim->cpu_share = (estimate->cpu_secs + PRESUMED_CPU_SECS) /
                        (fmax(estimate->occupied_secs, estimate->cpu_secs) + PRESUMED_CPU_SECS);

@@ -9,6 +9,7 @@ typedef struct {
     Nanos served; /* by lanes, in the window */
     uint64_t taken;
     uint64_t queued; /* at its end; 0 if a slower consumer holds the shard back */
+    uint64_t arrived;
 } ShardSample;
 
 typedef struct {
@@ -21,13 +22,21 @@ typedef struct {
     Nanos delayed;    /* how long they waited for a core */
 } Sample;
 
+/* Of all an executor's shards, in some stretch of time. */
+typedef struct {
+    double secs;
+    double served_secs;
+    double taken;
+    double arrived;
+} Activity;
+
 /* A zeroed one knows nothing. */
 typedef struct {
     double bearable_secs; /* given: a wait this short is no backlog */
 
     double load; /* these two as in a Claim */
     double backlog;
-    double backlog_secs; /* for how long there has been one */
+    Activity surge; /* since the backlog was first seen */
     uint64_t queued;
     double *costs; /* by shard, smoothed for longer than the load */
     uint32_t n_shards;
@@ -43,6 +52,9 @@ typedef struct {
 
 void estimate_clear(Estimate *estimate);
 void estimate_update(Estimate *estimate, const Sample *sample);
+
+/* Whether its backlog has lasted, and so is no passing burst. */
+bool estimate_is_behind(const Estimate *estimate);
 
 /* Sets the claim's measured members. */
 void estimate_claim(const Estimate *estimate, Claim *claim);

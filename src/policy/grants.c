@@ -10,6 +10,8 @@
 #define LEAST_GAIN_FOR_TARGET 0.01
 /* ...and by more than it costs to wake a thread. */
 #define LEAST_GAIN_SECS 20e-6
+/* One slow call could explain a load below this. */
+#define LEAST_LOAD 0.15
 /* Lanes this busy may be holding their senders back, and a wait before the spout meets no target. */
 #define SATURATED 0.9
 /* Whoever has a lane keeps it against a slightly better claim, and until its need has clearly passed. So
@@ -118,10 +120,11 @@ static double latency_gain(const Bidder *bidder, double spare_cores)
     if (is_content || cores_for_one_more(bidder) > spare_cores + (is_held(bidder) ? SLIVER : 0))
         return 0;
     double occupancy = queue_occupancy(bidder->queue);
-    double gain =
-        (occupancy - queue_occupancy(queue_grown(bidder->queue))) * (is_held(bidder) ? HELD_GAIN_FACTOR : 1);
+    double favour = is_held(bidder) ? HELD_GAIN_FACTOR : 1;
+    double gain = (occupancy - queue_occupancy(queue_grown(bidder->queue))) * favour;
     bool is_enough = gain > occupancy * (has_target ? LEAST_GAIN_FOR_TARGET : LEAST_GAIN) &&
-                     gain * claim->service_secs > claim->load * LEAST_GAIN_SECS;
+                     gain * claim->service_secs > claim->load * LEAST_GAIN_SECS &&
+                     claim->load * favour > LEAST_LOAD;
     return is_enough ? gain : 0;
 }
 
@@ -140,7 +143,8 @@ static void offer(Bidder *bidder, Need need, double worth)
 
 /* An executor that is behind has a load of unknown size, since back-pressure hides the rest of it. It is sure
  * of one lane less than it is using, and bids for more with the others that are behind, the smallest first.
- * So those come to have equal numbers, a lane at a time. A passing burst bids after them all. */
+ * So those come to have equal numbers, a lane at a time. A passing burst gets only what nobody has a lasting
+ * use for. */
 static void bid(Bidder *bidder, double spare_cores)
 {
     const Claim *claim = bidder->claim;
@@ -152,13 +156,16 @@ static void bid(Bidder *bidder, double spare_cores)
         offer(bidder, NEED_LOAD, sure_load / lanes);
         return;
     }
-    if (may_grow && claim->load + claim->backlog > lanes) {
-        offer(bidder, NEED_BACKLOG, (claim->is_behind ? 2 : 0) + favour / lanes);
+    bool has_work = may_grow && claim->load + claim->backlog > lanes;
+    if (has_work && claim->is_behind) {
+        offer(bidder, NEED_BACKLOG, favour / lanes);
         return;
     }
     double gain = may_grow ? latency_gain(bidder, spare_cores) : 0;
     if (gain > 0)
         offer(bidder, NEED_LATENCY, gain);
+    else if (has_work)
+        offer(bidder, NEED_BURST, favour / lanes);
     else
         offer(bidder, is_held(bidder) && lanes < claim->recent ? NEED_RECENT : NEED_NONE,
               claim->load / lanes);

@@ -13,8 +13,9 @@
 typedef enum {
     NEED_NONE,
     NEED_RECENT,  /* it was needed a moment ago, and nobody else wants it */
+    NEED_BURST,   /* it clears a passing queue sooner */
     NEED_LATENCY, /* it shortens the wait by enough */
-    NEED_BACKLOG, /* it clears a queue sooner */
+    NEED_BACKLOG, /* the executor is behind */
     NEED_LOAD,    /* without it the executor falls behind */
 } Need;
 

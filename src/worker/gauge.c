@@ -35,6 +35,8 @@ static ShardSample read_shard(Task *task, ShardSample *totals, Nanos now)
     ShardSample sample = {.served = advance(&totals->served, stopwatch_read(&task->shard.served, now)),
                           .taken = taken - totals->taken};
     totals->taken = taken;
+    sample.arrived = atomic_load(&task->shard.arrived) - totals->arrived;
+    totals->arrived += sample.arrived;
     /* More lanes would not help a task that waits for its consumer, whether between calls or inside an emit.
      */
     if (atomic_load(&task->whole->has_opened) && atomic_load(&task->whole->overdrawn) == 0)

@@ -106,8 +106,8 @@ static void measure(Governor *governor, Charge *charge, Nanos now)
 {
     Executor *executor = charge->gauge.executor;
     governor->elastic_cpu += gauge_read(&charge->gauge, is_strained(charge), now);
-    /* One that could be given nothing more has no reason to hurry. */
-    bool is_limited = atomic_load(&executor->limit)[0] != '\0';
+    /* One that has long been refused more has no reason to hurry. */
+    bool is_limited = atomic_load(&executor->limit)[0] != '\0' && estimate_is_behind(&charge->gauge.estimate);
     atomic_store(&executor->quiet_to, now + (is_limited ? SAMPLE_PERIOD : STRAIN_PERIOD));
 }
 

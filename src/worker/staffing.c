@@ -116,10 +116,12 @@ static void log_change(const Gauge *gauge, const Claim *claim, uint32_t before, 
     g_autofree char *name = executor_name(executor);
     g_autofree char *reason = explain(gauge, claim, before);
     g_autoptr(GString) text = g_string_new(NULL);
-    g_string_printf(
-        text, "%s: %u -> %u lane%s, since %s: %.0f tuples/s at %.3g ms each, %.0f%% of that on a core", name,
-        before, after, plural(after), reason, claim->service_secs > 0 ? claim->load / claim->service_secs : 0,
-        claim->service_secs * 1000, claim->cpu_share * 100);
+    g_string_printf(text,
+                    "%s: %u -> %u lane%s, since %s; its load is %.0f tuples/s at %.3g ms each, %.0f%% of "
+                    "that on a core",
+                    name, before, after, plural(after), reason,
+                    claim->service_secs > 0 ? claim->load / claim->service_secs : 0,
+                    claim->service_secs * 1000, claim->cpu_share * 100);
     if (n_evicted > 0)
         g_string_append_printf(text, "; moved %u shard%s", n_evicted, plural(n_evicted));
     if (limit[0] != '\0')

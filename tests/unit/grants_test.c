@@ -148,8 +148,7 @@ END_TEST
 
 START_TEST(a_passing_burst_takes_no_lane_that_is_in_use)
 {
-    Claim claims[] = {waiting(7.9, 30), waiting(1.9, 5)};
-    claims[0].is_behind = _i;
+    Claim claims[] = {waiting(6.1, _i * 30), waiting(1.3, 5)};
     claims[0].lanes = 8;
     claims[1].is_behind = false;
     claims[1].lanes = 2;
