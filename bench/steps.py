@@ -12,6 +12,7 @@ from harness.cluster import Cluster, Settings
 MICROS = 1000
 HIGH = Stage(200, 1500, poisson=False, micros=[MICROS])
 LOW = Stage(3400, 10, poisson=False, micros=[MICROS])  # much more, and a second lane is worth keeping
+LINGERING_SECONDS = 3  # the longest that the governor keeps a spare lane
 
 Threads = Sequence[Sequence[int]]  # when each first executed a tuple, and when it ended
 
