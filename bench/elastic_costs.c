@@ -27,7 +27,8 @@ static int compare_times(const void *one, const void *other)
 static double percentile_ms(Nanos *times, size_t count, size_t percent)
 {
     qsort(times, count, sizeof *times, compare_times);
-    return (double)times[(count - 1) * percent / 100] / MILLISECOND;
+    size_t place = (count - 1) * percent / 100;
+    return (double)times[place] / MILLISECOND;
 }
 
 /* Scheduling. In the worst round every load has changed, a third of the executors are behind, there are lanes

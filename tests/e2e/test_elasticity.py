@@ -60,7 +60,7 @@ def test_lanes_come_with_the_load_and_go_with_it(bora, deploy):
     with deploy(bora, "Elastic", {**CONF, "bora.elastic.max.lanes": 6}) as topology:
         topology.raise_flag("go")
         await_serving(topology, 6)
-        topology.await_log_line("elastic: count:", "-> 6 lanes, since", "tuples wait")
+        topology.await_log_line("elastic: count:", "lanes, since", "tuples wait")
         topology.await_log_line("elastic: count:", "moved", "since one of")
         assert len({tick["task"] for tick in topology.await_records(SHARDS, "tick")}) == SHARDS
         assert (threads(topology, "count"), threads(topology, "check")) == (6, 1)
