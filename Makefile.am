@@ -35,5 +35,7 @@ include src/member/Makefile.inc
 include src/nimbus/Makefile.inc
 include src/drpc/Makefile.inc
 include src/package/Makefile.inc
+include src/insight/Makefile.inc
+include src/web/Makefile.inc
 include src/cli/Makefile.inc
 include tests/Makefile.inc

@@ -34,9 +34,10 @@ class Cluster(ABC):
         self.local_dir = self.directory / "local"
         self.log_dir = self.directory / "logs"
         self.conf_dir = self.directory / "conf"
-        self.port, self.drpc_port, self.drpc_invocations_port, self.drpc_http_port, *slots = free_ports(
-            4 + SLOTS
+        self.port, self.drpc_port, self.drpc_invocations_port, self.drpc_http_port, *rest = free_ports(
+            5 + SLOTS
         )
+        self.ui_port, *slots = rest
         self.settings: dict[str, object] = {
             "nimbus.seeds": ["127.0.0.1"],
             "nimbus.thrift.port": self.port,
@@ -48,6 +49,7 @@ class Cluster(ABC):
             "drpc.port": self.drpc_port,
             "drpc.invocations.port": self.drpc_invocations_port,
             "drpc.http.port": self.drpc_http_port,
+            "ui.port": self.ui_port,
             **(settings or {}),
         }
         # The user's own Storm installation must not leak into a private cluster.

@@ -218,6 +218,7 @@ class MultiCluster(Cluster):
                     "Storm's Nimbus listens on every address: a second master needs namespaces"
                 )
             settings["bora.bind.address"] = place.address
+        settings["ui.host"] = place.address
         directory = self.directory / f"host{len(self.hosts) + 1}"
         host = Host(directory, place, {**settings, **plan.settings}, self.environment)
         self.hosts.append(host)

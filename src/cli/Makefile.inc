@@ -1,13 +1,7 @@
-libcore_a_SOURCES += src/cli/advice.c src/cli/advice.h src/cli/diagnosis.c src/cli/diagnosis.h
 libcore_a_SOURCES += src/cli/command_line.c src/cli/command_line.h
 libcore_a_SOURCES += src/cli/crew.c src/cli/crew.h
-libcore_a_SOURCES += src/cli/health.c src/cli/health.h
-libcore_a_SOURCES += src/cli/log_text.c src/cli/log_text.h
 libcore_a_SOURCES += src/cli/output.c src/cli/output.h
 libcore_a_SOURCES += src/cli/sampled.c src/cli/sampled.h
-libcore_a_SOURCES += src/cli/secrets.c src/cli/secrets.h
-libcore_a_SOURCES += src/cli/table.c src/cli/table.h
-libcore_a_SOURCES += src/cli/tally.c src/cli/tally.h
 libcore_a_SOURCES += src/cli/tuple_text.c src/cli/tuple_text.h
 
 bin_PROGRAMS += bora

@@ -58,7 +58,7 @@ static int print_result(GBytes *result)
     const char *text = g_bytes_get_data(result, &size);
     g_autoptr(GString) shown = g_string_new(NULL);
     if (size > 0 && isatty(STDOUT_FILENO))
-        output_append_lines(shown, text, size);
+        present_append_lines(shown, text, size);
     else if (size > 0)
         g_string_append_len(shown, text, (gssize)size);
     g_string_append_c(shown, '\n');

@@ -57,7 +57,7 @@ static void print_json(const Findings *findings)
 {
     g_autoptr(json_object) report = json_object_new_object();
     json_object *list = json_object_new_array();
-    output_set_text(report, "name", findings->package != NULL ? findings->package->name : NULL);
+    present_set_text(report, "name", findings->package != NULL ? findings->package->name : NULL);
     conf_set_bool(report, "valid", findings->problems->n_errors == 0);
     json_object_object_add(report, "problems", list);
     for (unsigned i = 0; i < findings->problems->list->len; i++) {

@@ -21,7 +21,7 @@ int command_line_refuse(const char *format, ...)
 int command_fail(int status, const GError *error)
 {
     g_autoptr(GString) message = g_string_new(NULL);
-    output_append_lines(message, error->message, strlen(error->message));
+    present_append_lines(message, error->message, strlen(error->message));
     fprintf(stderr, "bora: %s\n", message->str);
     return status;
 }

@@ -1,7 +1,7 @@
 /* `bora config`: the settings in effect here, at the master, or in a topology. */
 #include "cli/output.h"
 #include "cli/remote.h"
-#include "cli/secrets.h"
+#include "insight/secrets.h"
 
 typedef struct {
     gboolean master;
@@ -38,7 +38,7 @@ static json_object *describe(json_object *conf, const char *only_key, const Sett
         const char *key = keys->pdata[i];
         json_object *setting = json_object_new_object();
         json_object_object_add(setting, "value", secrets_masked(key, json_object_object_get(conf, key)));
-        output_set_text(setting, "origin", local != NULL ? settings_origin(local, key) : NULL);
+        present_set_text(setting, "origin", local != NULL ? settings_origin(local, key) : NULL);
         json_object_object_add(described, key, setting);
     }
     return described;

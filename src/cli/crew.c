@@ -1,8 +1,8 @@
 #include "cli/crew.h"
 
-#include "cli/health.h"
 #include "cli/output.h"
-#include "cli/table.h"
+#include "insight/health.h"
+#include "insight/table.h"
 
 static json_object *links_of(json_object *worker)
 {
@@ -28,7 +28,7 @@ static void add_line(Table *table, json_object *worker, Health health)
     table_add(table, "%s:%d", conf_string(worker, "host", ""), conf_int(worker, "port", 0));
     int pid = conf_int(worker, "pid", 0), uptime_secs = conf_int(worker, "uptime_secs", -1);
     int failures = conf_int(worker, "failures", -1);
-    g_autofree char *uptime = output_duration(uptime_secs);
+    g_autofree char *uptime = present_duration(uptime_secs);
     table_add(table, "%s", health_name(health));
     if (pid != 0)
         table_add(table, "%d", pid);
@@ -79,7 +79,7 @@ static json_object *describe_links(json_object *links)
     static const char *const keys[] = {"host", "port", "up", "losses", "trouble", NULL};
     json_object *list = json_object_new_array();
     for (size_t i = 0; i < conf_length(links); i++)
-        json_object_array_add(list, output_pick(json_object_array_get_idx(links, i), keys));
+        json_object_array_add(list, present_pick(json_object_array_get_idx(links, i), keys));
     return list;
 }
 
@@ -100,11 +100,11 @@ json_object *crew_json(json_object *workers, bool is_bora)
     json_object *list = json_object_new_array();
     for (size_t i = 0; i < conf_length(workers); i++) {
         json_object *worker = json_object_array_get_idx(workers, i);
-        json_object *object = output_pick(worker, keys);
+        json_object *object = present_pick(worker, keys);
         g_autofree char *remark = NULL;
         conf_set_string(object, "health",
                         health_name(is_bora ? health_judge_worker(worker, &remark) : HEALTH_UNKNOWN));
-        output_set_text(object, "remark", remark);
+        present_set_text(object, "remark", remark);
         json_object_object_add(
             object, "links",
             json_object_object_get(worker, "figures") != NULL ? describe_links(links_of(worker)) : NULL);

@@ -42,7 +42,7 @@ static json_object *describe(const Report *report)
     json_object *object = json_object_new_object();
     conf_set_string(object, "component", report->component);
     conf_set_int(object, "time_secs", error->time_secs);
-    output_set_text(object, "host", error->host);
+    present_set_text(object, "host", error->host);
     json_object_object_add(object, "port", error->__isset_port ? json_object_new_int(error->port) : NULL);
     conf_set_string(object, "message", error->message);
     return object;
@@ -52,14 +52,14 @@ static json_object *describe(const Report *report)
 static void print(const Report *report)
 {
     const WireReportedError *error = report->error;
-    g_autofree char *time = output_time(error->time_secs);
+    g_autofree char *time = present_time(error->time_secs);
     if (error->host != NULL)
         output_line("%s  %s  (%s:%d)", time, report->component, error->host, error->port);
     else
         output_line("%s  %s", time, report->component);
 
     g_autoptr(GString) text = g_string_new("    ");
-    output_append_lines(text, error->message, strlen(error->message));
+    present_append_lines(text, error->message, strlen(error->message));
     g_string_truncate(text, strlen(g_strchomp(text->str)));
     g_string_replace(text, "\n", "\n    ", 0);
     output_write(g_string_append_c(text, '\n')->str);

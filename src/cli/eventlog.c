@@ -1,7 +1,7 @@
 /* `bora eventlog`: Nimbus's `debug` call, which Storm offers only as a button in its UI. */
 #include "cli/output.h"
 #include "cli/remote.h"
-#include "cli/table.h"
+#include "insight/table.h"
 
 #include <stdio.h>
 

@@ -1,7 +1,7 @@
 #include "cli/findings.h"
 
 #include "cli/output.h"
-#include "cli/table.h"
+#include "insight/table.h"
 
 #define RATE_SPAN (500 * MILLISECOND)
 
@@ -113,13 +113,13 @@ json_object *finding_json(const Finding *finding)
     conf_set_string(object, "id", summary->id);
     conf_set_string(object, "status", summary->status);
     conf_set_string(object, "health", health_name(finding->health));
-    output_set_text(object, "remark", finding->remark);
-    output_set_text(object, "shortfall", conf_string(finding->state, "shortfall", NULL));
+    present_set_text(object, "remark", finding->remark);
+    present_set_text(object, "shortfall", conf_string(finding->state, "shortfall", NULL));
     conf_set_int(object, "tasks", summary->n_tasks);
     conf_set_int(object, "executors", summary->n_executors);
     conf_set_int(object, "workers", summary->n_workers);
     conf_set_int(object, "uptime_secs", summary->uptime_secs);
-    output_set_text(object, "owner", summary->owner);
+    present_set_text(object, "owner", summary->owner);
     return object;
 }
 

@@ -1,8 +1,8 @@
 /* Topologies, with all that the master can say of their workers: what `bora list` and `bora status` show. */
 #pragma once
 
-#include "cli/health.h"
 #include "cli/remote.h"
+#include "insight/health.h"
 
 typedef struct {
     WireTopologySummary *summary;

@@ -1,7 +1,7 @@
 /* `bora list`: a line for each topology. */
 #include "cli/findings.h"
 #include "cli/output.h"
-#include "cli/table.h"
+#include "insight/table.h"
 
 static void print_table(const Findings *findings)
 {
@@ -10,7 +10,7 @@ static void print_table(const Findings *findings)
     for (unsigned i = 0; i < findings->each->len; i++) {
         const WireTopologySummary *summary = ((const Finding *)findings->each->pdata[i])->summary;
         g_autofree char *status = finding_status(findings->each->pdata[i]);
-        g_autofree char *uptime = output_duration(summary->uptime_secs);
+        g_autofree char *uptime = present_duration(summary->uptime_secs);
         table_add(table, "%s", summary->name);
         table_add(table, "%s", status);
         table_add(table, "%d", summary->n_tasks);

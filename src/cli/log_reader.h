@@ -5,8 +5,8 @@
  * and leaves the rest for the next listing. */
 #pragma once
 
-#include "cli/log_text.h"
 #include "cli/remote.h"
+#include "insight/log_text.h"
 
 #include <wire_extras_types.h>
 

@@ -1,7 +1,7 @@
 /* `bora logs`: the logs of all a topology's workers, past and present, merged by time. */
 #include "cli/log_reader.h"
 #include "cli/output.h"
-#include "cli/table.h"
+#include "insight/table.h"
 
 #define POLL_PERIOD (200 * MILLISECOND)
 #define POLLS_PER_SWEEP 10 /* of every node, for the last lines of a worker that has moved */

@@ -1,6 +1,6 @@
 #include "cli/lookout.h"
 
-#include "cli/advice.h"
+#include "insight/advice.h"
 
 /* Sampling slows the senders a little, so a sample of keys is used for this many looks. */
 #define LOOKS_PER_SAMPLE 10

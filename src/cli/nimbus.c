@@ -6,6 +6,7 @@
 #include "cli/command_line.h"
 #include "cli/daemon.h"
 #include "nimbus/leader.h"
+#include "web/site.h"
 
 #include <glib-unix.h>
 
@@ -56,7 +57,9 @@ int command_nimbus(int argc, char **argv)
     g_autoptr(Daemon) daemon =
         check_local_dir(settings, &error) ? daemon_open(settings, DAEMON_MASTER, &error) : NULL;
     g_autoptr(Leader) leader = daemon != NULL ? leader_open(settings, &error) : NULL;
-    if (leader == NULL || !daemon_serve(daemon, leader_answer, leader, &error))
+    g_autoptr(Website) site = NULL;
+    if (leader == NULL || !site_open_master(settings, (Insider){leader_answer, leader}, &site, &error) ||
+        !daemon_serve(daemon, leader_answer, leader, &error))
         return command_fail(EXIT_FAILURE, error);
     serve(daemon, leader);
     return EXIT_SUCCESS;

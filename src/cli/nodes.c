@@ -1,7 +1,7 @@
 /* `bora nodes`: the cluster's masters and supervisors. It makes only Storm's calls. */
 #include "cli/output.h"
 #include "cli/remote.h"
-#include "cli/table.h"
+#include "insight/table.h"
 #include "store/demand.h"
 
 static int masters_by_address(const void *left, const void *right)
@@ -40,15 +40,15 @@ static json_object *describe_supervisor(const WireSupervisorSummary *node)
     json_object *object = json_object_new_object();
     conf_set_string(object, "host", node->host);
     conf_set_string(object, "id", node->id);
-    output_set_text(object, "version", node->version);
+    present_set_text(object, "version", node->version);
     conf_set_int(object, "uptime_secs", node->uptime_secs);
     conf_set_bool(object, "blacklisted", node->blacklisted);
     conf_set_int(object, "slots", node->n_slots);
     conf_set_int(object, "used_slots", node->n_used_slots);
-    output_set_figure(object, "cpu_percent", capacity_of(node, DEMAND_CPU));
-    output_set_figure(object, "used_cpu_percent", node->used_cpu);
-    output_set_figure(object, "memory_mb", capacity_of(node, DEMAND_MEMORY));
-    output_set_figure(object, "used_memory_mb", node->used_memory);
+    present_set_figure(object, "cpu_percent", capacity_of(node, DEMAND_CPU));
+    present_set_figure(object, "used_cpu_percent", node->used_cpu);
+    present_set_figure(object, "memory_mb", capacity_of(node, DEMAND_MEMORY));
+    present_set_figure(object, "used_memory_mb", node->used_memory);
     return object;
 }
 
@@ -72,7 +72,7 @@ static void print_masters(const GPtrArray *masters)
     g_autoptr(Table) table = table_new((const char *const[]){"MASTER", "ROLE", ">UPTIME", NULL});
     for (unsigned i = 0; i < masters->len; i++) {
         const WireNimbusSummary *master = masters->pdata[i];
-        g_autofree char *uptime = output_duration(master->uptime_secs);
+        g_autofree char *uptime = present_duration(master->uptime_secs);
         table_add(table, "%s:%d", master->host, master->port);
         table_add(table, "%s", master->is_leader ? "leader" : "standby");
         table_add(table, "%s", uptime);
@@ -87,7 +87,7 @@ static void print_supervisors(const GPtrArray *supervisors)
         (const char *const[]){"SUPERVISOR", ">SLOTS", ">CPU %", ">MEMORY MB", ">UPTIME", "ID", NULL});
     for (unsigned i = 0; i < supervisors->len; i++) {
         const WireSupervisorSummary *node = supervisors->pdata[i];
-        g_autofree char *uptime = output_duration(node->uptime_secs);
+        g_autofree char *uptime = present_duration(node->uptime_secs);
         table_add(table, "%s%s", node->host, node->blacklisted ? " (blacklisted)" : "");
         table_add(table, "%d of %d", node->n_used_slots, node->n_slots);
         table_add(table, "%.0f of %.0f", node->used_cpu, capacity_of(node, DEMAND_CPU));

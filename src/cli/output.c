@@ -1,80 +1,12 @@
 #include "cli/output.h"
 
-#include "cli/table.h"
+#include "insight/table.h"
 
 #include <errno.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
 #include <unistd.h>
-
-static void append_escaped(GString *safe, const char *text, size_t size, const char *escape)
-{
-    g_autofree char *valid = g_utf8_make_valid(text, (gssize)size);
-    const char *plain = valid;
-    for (const char *next = valid; *next != '\0'; next = g_utf8_next_char(next)) {
-        if (g_ascii_isprint(*next) || *next == '\n' || *next == '\t' ||
-            !g_unichar_iscntrl(g_utf8_get_char(next)))
-            continue;
-        g_string_append_len(safe, plain, next - plain);
-        g_string_append_printf(safe, escape, g_utf8_get_char(next));
-        plain = g_utf8_next_char(next);
-    }
-    g_string_append(safe, plain);
-}
-
-void output_append_lines(GString *safe, const char *text, size_t size)
-{
-    append_escaped(safe, text, size, "\\x%02x");
-}
-
-/* json-c leaves DEL and the C1 controls as they are. */
-void output_append_json(GString *safe, json_object *value)
-{
-    const char *text = conf_text(value);
-    append_escaped(safe, text, strlen(text), "\\u%04x");
-    g_string_append_c(safe, '\n');
-}
-
-void output_set_text(json_object *object, const char *key, const char *text)
-{
-    json_object_object_add(object, key, text != NULL ? json_object_new_string(text) : NULL);
-}
-
-void output_set_figure(json_object *object, const char *key, double figure)
-{
-    char text[G_ASCII_DTOSTR_BUF_SIZE];
-    json_object_object_add(
-        object, key, json_object_new_double_s(figure, g_ascii_formatd(text, sizeof text, "%.3f", figure)));
-}
-
-json_object *output_pick(json_object *object, const char *const *keys)
-{
-    json_object *picked = json_object_new_object();
-    for (; *keys != NULL; keys++)
-        json_object_object_add(picked, *keys, conf_copy(json_object_object_get(object, *keys)));
-    return picked;
-}
-
-char *output_duration(int64_t secs)
-{
-    static const struct {
-        int64_t secs;
-        char letter;
-    } units[] = {{86400, 'd'}, {3600, 'h'}, {60, 'm'}, {1, 's'}};
-    for (size_t i = 0; i + 1 < G_N_ELEMENTS(units); i++) {
-        if (secs >= units[i].secs)
-            return g_strdup_printf("%d%c %d%c", (int)(secs / units[i].secs), units[i].letter,
-                                   (int)(secs % units[i].secs / units[i + 1].secs), units[i + 1].letter);
-    }
-    return g_strdup_printf("%ds", (int)MAX(secs, 0));
-}
-
-char *output_time(int64_t epoch_secs)
-{
-    g_autoptr(GDateTime) time = g_date_time_new_from_unix_local(epoch_secs);
-    return time != NULL ? g_date_time_format(time, "%F %T") : g_strdup("?");
-}
 
 void output_write(const char *safe)
 {
@@ -104,7 +36,7 @@ void output_line(const char *format, ...)
 void output_json(json_object *value)
 {
     g_autoptr(GString) line = g_string_new(NULL);
-    output_append_json(line, value);
+    present_append_json(line, value);
     output_write(line->str);
 }
 

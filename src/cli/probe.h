@@ -1,8 +1,8 @@
 /* Finds a topology's bottleneck through its master. */
 #pragma once
 
-#include "cli/diagnosis.h"
 #include "cli/findings.h"
+#include "insight/diagnosis.h"
 
 /* From the finding's figures alone. It is NULL if they do not suffice, or the topology is not healthy. */
 Diagnosis *probe_glance(const Finding *finding);

@@ -8,7 +8,7 @@
 #include "cli/lookout.h"
 #include "cli/output.h"
 #include "cli/screen.h"
-#include "cli/tally.h"
+#include "insight/tally.h"
 
 #include <poll.h>
 
@@ -151,7 +151,7 @@ static void print_totals(const Run *run)
         g_autoptr(json_object) totals = json_object_new_object();
         conf_set_int(totals, "uptime_secs", conf_count(run->latest, "uptime_ns") / SECOND);
         json_object_object_add(totals, "components", tally_json(components));
-        output_set_text(totals, "failure", run->failure);
+        present_set_text(totals, "failure", run->failure);
         output_json(totals);
     } else if (run->latest != NULL) {
         g_autofree char *table = tally_text(run->latest, NULL);

@@ -1,6 +1,6 @@
 #include "cli/sampled.h"
 
-#include "cli/table.h"
+#include "insight/table.h"
 
 static bool is_system(const char *id)
 {

@@ -1,12 +1,12 @@
 /* `bora status`: how one topology is doing, or the whole cluster at a glance. */
-#include "cli/advice.h"
 #include "cli/crew.h"
 #include "cli/findings.h"
 #include "cli/output.h"
 #include "cli/probe.h"
 #include "cli/sampled.h"
-#include "cli/table.h"
-#include "cli/tally.h"
+#include "insight/advice.h"
+#include "insight/table.h"
+#include "insight/tally.h"
 
 #include <math.h>
 
@@ -67,7 +67,7 @@ static json_object *describe(const Finding *finding, const Figures *figures)
 static void print_heading(const Finding *finding)
 {
     g_autofree char *status = finding_status(finding);
-    g_autofree char *uptime = output_duration(finding->summary->uptime_secs);
+    g_autofree char *uptime = present_duration(finding->summary->uptime_secs);
     output_line("%s: %s, submitted %s ago as %s", finding->summary->name, status, uptime,
                 finding->summary->id);
     if (finding->remark != NULL)
@@ -158,7 +158,7 @@ static void add_spouts_total(Table *table, const Figures *figures, const char *k
 static void add_line(Table *table, const Finding *finding, const Figures *figures)
 {
     g_autofree char *status = finding_status(finding);
-    g_autofree char *uptime = output_duration(finding->summary->uptime_secs);
+    g_autofree char *uptime = present_duration(finding->summary->uptime_secs);
     table_add(table, "%s", finding->summary->name);
     table_add(table, "%s", status);
     table_add(table, "%s", uptime);
@@ -171,7 +171,7 @@ static json_object *describe_at_a_glance(const Finding *finding, const Figures *
 {
     json_object *topology = describe(finding, figures);
     g_autoptr(Diagnosis) diagnosis = probe_glance(finding);
-    output_set_text(topology, "saturated", diagnosis_bolt(diagnosis));
+    present_set_text(topology, "saturated", diagnosis_bolt(diagnosis));
     return topology;
 }
 
@@ -192,7 +192,7 @@ static void print_saturated(json_object *topologies)
 
 static void print_cluster(json_object *cluster, const Table *table, const Findings *findings)
 {
-    g_autofree char *uptime = output_duration(conf_int(cluster, "uptime_secs", 0));
+    g_autofree char *uptime = present_duration(conf_int(cluster, "uptime_secs", 0));
     int n_supervisors = conf_int(cluster, "supervisors", 0);
     output_line("%s at %s: up %s, %d supervisor%s, %d of %d slots in use",
                 conf_string(cluster, "product", ""), conf_string(cluster, "master", ""), uptime,

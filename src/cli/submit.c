@@ -157,7 +157,7 @@ static void submit(const Remote *remote, void *request, GError **error)
     if (remote->json) {
         g_autoptr(json_object) receipt = json_object_new_object();
         conf_set_string(receipt, "name", name);
-        output_set_text(receipt, "id", summary != NULL ? summary->id : NULL);
+        present_set_text(receipt, "id", summary != NULL ? summary->id : NULL);
         output_json(receipt);
     } else if (summary != NULL) {
         output_line("%s", summary->id);

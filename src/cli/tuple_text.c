@@ -1,7 +1,7 @@
 #include "cli/tuple_text.h"
 
 #include "cli/output.h"
-#include "cli/table.h"
+#include "insight/table.h"
 
 static const char *skip_string(const char *quote)
 {
@@ -53,7 +53,7 @@ static json_object *name_values(json_object *tuple)
 void tuple_text_append(GString *lines, json_object *tuple)
 {
     int64_t time_ms = conf_count(tuple, "time_ms");
-    g_autofree char *time = output_time(time_ms / 1000);
+    g_autofree char *time = present_time(time_ms / 1000);
     g_autoptr(GString) line = g_string_new(NULL);
     g_string_printf(line, "%s.%03d %s:%d %s -> %s", time, (int)(time_ms % 1000),
                     conf_string(tuple, "component", ""), conf_int(tuple, "task", 0),
@@ -72,5 +72,5 @@ void tuple_text_append_json(GString *lines, json_object *tuple, bool after_gap)
     json_object_object_del(object, "fields");
     json_object_object_add(object, "values", name_values(tuple));
     json_object_object_add(object, "after_gap", json_object_new_boolean(after_gap));
-    output_append_json(lines, object);
+    present_append_json(lines, object);
 }

@@ -14,6 +14,7 @@
 #include "store/demand.h"
 #include "store/sqlite.h"
 #include "supervisor/supervisor.h"
+#include "web/site.h"
 
 #include <glib-unix.h>
 #include <sys/eventfd.h>
@@ -28,6 +29,7 @@ typedef struct {
     Supervisor *supervisor;
     Drpc *drpc; /* NULL if it is turned off */
     Service service;
+    Website *site; /* may be NULL */
     guint timer;
 } Machine;
 
@@ -130,7 +132,7 @@ static bool start(Machine *machine, GError **error)
                                  .fleet = fleet_new(supervisor_node(machine->supervisor)->id, &desk),
                                  .conf = settings->conf,
                                  .started = clock_now()};
-    return true;
+    return site_open_master(settings, (Insider){service_answer, &machine->service}, &machine->site, error);
 }
 
 static void serve(Machine *machine, Daemon *daemon)
@@ -144,6 +146,7 @@ static void serve(Machine *machine, Daemon *daemon)
 
 static void stop(Machine *machine)
 {
+    g_clear_pointer(&machine->site, site_close);
     if (machine->drpc != NULL)
         drpc_close(machine->drpc);
     g_clear_pointer(&machine->service.fleet, fleet_free);

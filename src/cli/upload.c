@@ -1,6 +1,6 @@
 #include "cli/upload.h"
 
-#include "cli/table.h"
+#include "insight/table.h"
 
 #include <stdio.h>
 #include <sys/ioctl.h>

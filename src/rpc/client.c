@@ -10,6 +10,7 @@
 #define ELECTION_POLL (200 * MILLISECOND)
 
 struct Client {
+    Insider insider;  /* asked first, unless it is all NULL */
     GPtrArray *seeds; /* GNetworkAddress */
     bool follows_leader;
     unsigned timeout_secs;
@@ -51,6 +52,23 @@ Client *client_new(json_object *conf, const char *address, GError **error)
         return g_steal_pointer(&client);
     error_set(error, ERROR_INVALID, "nimbus.seeds is empty: list the masters' hosts");
     return NULL;
+}
+
+Client *client_new_inside(Insider insider, unsigned timeout_secs)
+{
+    Client *client = g_new(Client, 1);
+    *client = (Client){.insider = insider,
+                       .seeds = g_ptr_array_new_with_free_func(g_object_unref),
+                       .follows_leader = true,
+                       .timeout_secs = timeout_secs,
+                       .remedy = "this master is a standby, and that one leads: try again after the election",
+                       .max_request_size = SIZE_MAX};
+    return client;
+}
+
+void client_stay_inside(Client *client)
+{
+    client->follows_leader = false;
 }
 
 void client_free(Client *client)
@@ -338,8 +356,38 @@ static bool attempt(Client *client, const Call *call, const GByteArray *frame, G
     return false;
 }
 
+/* ---- Within this process ---- */
+
+static bool call_inside(const Client *client, const Call *call, GError **error)
+{
+    g_autoptr(GByteArray) bytes = g_byte_array_new();
+    g_autoptr(GByteArray) reply = g_byte_array_new();
+    if (!call_write(call, bytes, error))
+        return false;
+    const Request request = {bytes->data, bytes->len, .dialled = "127.0.0.1", .socket = -1};
+    if (!client->insider.answer(client->insider.service, &request, reply))
+        return call_fail(error, CALL_UNREACHABLE, "the master did not answer %s", call->method);
+    return call_read(call, reply->data, reply->len, error);
+}
+
+/* Makes the leader that the insider names the one seed. */
+static bool seed_from_inside(Client *client, GError **error)
+{
+    g_autoptr(GObject) summary = g_object_new(WIRE_TYPE_NIMBUS_SUMMARY, NULL);
+    if (!call_inside(client, &(Call){"getLeader", .result.object = summary}, error)) {
+        (*error)->code = CALL_UNREACHABLE;
+        return false;
+    }
+    const WireNimbusSummary *leader = WIRE_NIMBUS_SUMMARY(summary);
+    g_ptr_array_set_size(client->seeds, 0);
+    g_ptr_array_add(client->seeds, g_network_address_new(leader->host, (guint16)leader->port));
+    return true;
+}
+
+/* ---- A call ---- */
+
 /* A standby has done nothing, so the call can be made again: once at once, since it may know the leader. */
-bool client_call(Client *client, const Call *call, GError **error)
+static bool call_outside(Client *client, const Call *call, GError **error)
 {
     g_autoptr(GByteArray) frame = frame_request(client, call, error);
     Nanos deadline = clock_now() + client->election_patience;
@@ -357,5 +405,21 @@ bool client_call(Client *client, const Call *call, GError **error)
         if (attempts > 1)
             g_usleep(ELECTION_POLL / MICROSECOND);
     }
+    return false;
+}
+
+bool client_call(Client *client, const Call *call, GError **error)
+{
+    if (client->insider.answer == NULL || client->connection != NULL)
+        return call_outside(client, call, error);
+    g_autoptr(GError) cause = NULL;
+    if (call_inside(client, call, &cause))
+        return true;
+    if (client->follows_leader && g_error_matches(cause, CALL_ERROR, CALL_STANDBY)) {
+        g_clear_error(&cause);
+        if (seed_from_inside(client, &cause))
+            return call_outside(client, call, error);
+    }
+    g_propagate_error(error, g_steal_pointer(&cause));
     return false;
 }

@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/conf.h"
 #include "rpc/call.h"
+#include "rpc/server.h"
 
 typedef struct Client Client;
 
@@ -14,6 +15,18 @@ typedef struct Client Client;
  * HOST[:PORT], replaces the seeds and is kept to unless it is a standby's, since the leader's own address is
  * of no use beyond a tunnel. The error is ERROR_INVALID. */
 Client *client_new(json_object *conf, const char *address, GError **error);
+
+/* A master in this process: what its Server would be given. */
+typedef struct {
+    bool (*answer)(void *service, const Request *request, GByteArray *reply);
+    void *service;
+} Insider;
+
+/* Calls that master with no socket. While it is a standby, calls go to the leader that it names. */
+Client *client_new_inside(Insider insider, unsigned timeout_secs);
+
+/* From now on, a call that the insider refuses as a standby goes no further, and fails with CALL_STANDBY. */
+void client_stay_inside(Client *client);
 
 /* Dials one master now, and does not ask who leads, since none may. Free it once the connection is lost. */
 Client *client_dial(const char *host, uint16_t port, unsigned timeout_secs, GError **error);

@@ -48,7 +48,7 @@ def test_no_key_has_two_rows():
 
 def test_the_defaults_are_storms(storms):
     ours = {k: json.loads(s.default_json) for k, s in SETTINGS.items() if s.has_default and k[:5] != "bora."}
-    assert ours == storms["defaults"]
+    assert ours == storms["defaults"] | {"ui.host": "localhost"}
     assert [key for key, value in ours.items() if type(value) is not type(storms["defaults"][key])] == []
 
 

@@ -1,5 +1,5 @@
 /* The diagnosis and its words, for a spout "words" that feeds "split", which feeds the keyed "count". */
-#include "cli/advice.h"
+#include "insight/advice.h"
 #include "unit/suite.h"
 
 enum {

@@ -1,12 +1,12 @@
 /* What the commands decide and print, apart from any master. */
 #include "cli/command_line.h"
 #include "cli/crew.h"
-#include "cli/health.h"
-#include "cli/log_text.h"
 #include "cli/output.h"
-#include "cli/secrets.h"
-#include "cli/tally.h"
 #include "cli/tuple_text.h"
+#include "insight/health.h"
+#include "insight/log_text.h"
+#include "insight/secrets.h"
+#include "insight/tally.h"
 #include "unit/scratch.h"
 #include "unit/suite.h"
 
@@ -24,11 +24,11 @@ START_TEST(control_codes_never_get_through)
 {
     static const char hostile[] = "a\x1b[2J\r\x7f\xc2\x9b\x9b\0é\tb\n";
     g_autoptr(GString) text = g_string_new(NULL);
-    output_append_lines(text, hostile, sizeof hostile - 1);
+    present_append_lines(text, hostile, sizeof hostile - 1);
     ck_assert_str_eq(text->str, "a\\x1b[2J\\x0d\\x7f\\x9b\uFFFD\uFFFDé\tb\n");
 
     g_autoptr(json_object) value = json_object_new_string("\x1b\x7f\xc2\x9b\né");
-    output_append_json(g_string_truncate(text, 0), value);
+    present_append_json(g_string_truncate(text, 0), value);
     ck_assert_str_eq(text->str, "\"\\u001b\\u007f\\u009b\\né\"\n");
 }
 END_TEST
@@ -40,7 +40,7 @@ static const struct {
 
 START_TEST(durations_have_two_units)
 {
-    g_autofree char *text = output_duration(durations[_i].secs);
+    g_autofree char *text = present_duration(durations[_i].secs);
     ck_assert_str_eq(text, durations[_i].text);
 }
 END_TEST

@@ -1,6 +1,6 @@
 /* Counts, windows, taps and loads, on a spout "a" that feeds both tasks of a bolt "b", which feeds a sink
  * "c". */
-#include "cli/diagnosis.h"
+#include "insight/diagnosis.h"
 #include "unit/rig.h"
 #include "unit/suite.h"
 #include "worker/figures.h"

@@ -1,6 +1,6 @@
-#include "cli/log_text.h"
+#include "insight/log_text.h"
 
-#include "cli/output.h"
+#include "insight/present.h"
 
 #include <time.h>
 
@@ -81,7 +81,7 @@ static void append_json(const LogText *log, GString *out)
     g_autoptr(json_object) object = json_object_new_object();
     for (int group = TIME; group <= SOURCE; group++) {
         g_autofree char *part = has_heading ? g_match_info_fetch(match, group) : NULL;
-        output_set_text(object, keys[group], part);
+        present_set_text(object, keys[group], part);
     }
     g_autofree char *task = has_heading ? g_match_info_fetch(match, TASK) : NULL;
     json_object_object_add(
@@ -92,7 +92,7 @@ static void append_json(const LogText *log, GString *out)
     conf_set_string(object, "text", text->str);
     conf_set_string(object, "host", log->host);
     conf_set_int(object, "port", log->port);
-    output_append_json(out, object);
+    present_append_json(out, object);
 }
 
 static void read_time(LogText *log)
@@ -112,7 +112,7 @@ static void end_entry(LogText *log, GQueue *out)
     if (log->as_json)
         append_json(log, text);
     else
-        output_append_lines(text, log->entry->str, log->entry->len);
+        present_append_lines(text, log->entry->str, log->entry->len);
     bool is_sequel = continues(log->entry->str);
     if (!is_sequel)
         read_time(log);

@@ -1,4 +1,4 @@
-#include "cli/secrets.h"
+#include "insight/secrets.h"
 
 #include "base/settings.h"
 

@@ -1,8 +1,8 @@
-#include "cli/tally.h"
+#include "insight/tally.h"
 
 #include "base/clock.h"
-#include "cli/output.h"
-#include "cli/table.h"
+#include "insight/present.h"
+#include "insight/table.h"
 
 static double gain_in(json_object *later, json_object *earlier, const char *key)
 {
@@ -21,14 +21,14 @@ static void add_rates(json_object *component, json_object *before, double span)
 {
     int64_t n_servers = count_servers(component);
     const char *pace = conf_bool(component, "spout", false) ? "emitted" : "executed";
-    output_set_figure(component, "per_second", gain_in(component, before, pace) * SECOND / span);
+    present_set_figure(component, "per_second", gain_in(component, before, pace) * SECOND / span);
     double samples = gain_in(component, before, "latency_samples");
     if (samples > 0)
-        output_set_figure(component, "latency_ms",
-                          gain_in(component, before, "latency_ns") / samples / MILLISECOND);
+        present_set_figure(component, "latency_ms",
+                           gain_in(component, before, "latency_ns") / samples / MILLISECOND);
     double capacity = span * (double)MAX(n_servers, 1);
     const char *time = json_object_object_get(component, "served_ns") != NULL ? "served_ns" : "busy_ns";
-    output_set_figure(component, "busy", CLAMP(gain_in(component, before, time) / capacity, 0, 1));
+    present_set_figure(component, "busy", CLAMP(gain_in(component, before, time) / capacity, 0, 1));
 
     /* What these figures weigh in a sum over workers. */
     conf_set_int(component, "counted_tasks", conf_count(component, "tasks"));
@@ -74,8 +74,8 @@ static void blend(json_object *sum, json_object *part, const char *key, const ch
 {
     double before = figure_of(sum, weight), more = figure_of(part, weight);
     if (more > 0)
-        output_set_figure(sum, key,
-                          (figure_of(sum, key) * before + figure_of(part, key) * more) / (before + more));
+        present_set_figure(sum, key,
+                           (figure_of(sum, key) * before + figure_of(part, key) * more) / (before + more));
 }
 
 static void add_metrics(json_object *sum, json_object *metrics)
@@ -95,7 +95,7 @@ static void add_part(json_object *sum, json_object *part)
     add_metrics(sum, json_object_object_get(part, "metrics"));
     blend(sum, part, "busy", "counted_servers");
     blend(sum, part, "latency_ms", "recent_samples");
-    output_set_figure(sum, "per_second", figure_of(sum, "per_second") + figure_of(part, "per_second"));
+    present_set_figure(sum, "per_second", figure_of(sum, "per_second") + figure_of(part, "per_second"));
     static const char *const counts[] = {
         "counted_tasks", "counted_servers", "lanes",  "moves",   "recent_samples", "executed", "emitted",
         "transferred",   "acked",           "failed", "pending", "queued",         "restarts"};
@@ -153,7 +153,7 @@ json_object *tally_json(json_object *components)
                                        "moves",    "limit",   NULL};
     json_object *list = json_object_new_array();
     for (size_t i = 0; i < json_object_array_length(components); i++)
-        json_object_array_add(list, output_pick(json_object_array_get_idx(components, i), keys));
+        json_object_array_add(list, present_pick(json_object_array_get_idx(components, i), keys));
     return list;
 }
 

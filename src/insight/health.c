@@ -1,6 +1,6 @@
-#include "cli/health.h"
+#include "insight/health.h"
 
-#include "cli/output.h"
+#include "insight/present.h"
 
 /* A worker that has not answered by now is taken for stuck rather than for starting. */
 #define STARTING_SECS 30
@@ -26,7 +26,7 @@ static char *blame_worker(json_object *worker, bool is_looping)
     if (conf_string(worker, "failure", NULL) == NULL)
         return NULL;
     g_autofree char *times = count_times(conf_int(worker, is_looping ? "failures_in_a_row" : "failures", 0));
-    g_autofree char *age = output_duration(conf_int(worker, "failed_secs_ago", 0));
+    g_autofree char *age = present_duration(conf_int(worker, "failed_secs_ago", 0));
     const char *component = conf_string(worker, "failed_component", NULL);
     return g_strdup_printf("the worker failed %s%s, last %s ago%s%s: %s", times,
                            is_looping ? " in a row" : "", age, component != NULL ? " in " : "",

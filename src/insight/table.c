@@ -1,4 +1,4 @@
-#include "cli/table.h"
+#include "insight/table.h"
 
 #include <stdbool.h>
 

@@ -1,7 +1,7 @@
 /* A diagnosis in words, with the setting that would relieve it. The caller owns the results. */
 #pragma once
 
-#include "cli/diagnosis.h"
+#include "insight/diagnosis.h"
 
 /* The "bottleneck" of `bora status --json`. `topology` is its name, or NULL if it cannot be rebalanced. */
 json_object *advice_json(const Diagnosis *diagnosis, const char *topology);

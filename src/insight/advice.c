@@ -1,7 +1,7 @@
-#include "cli/advice.h"
+#include "insight/advice.h"
 
-#include "cli/output.h"
-#include "cli/table.h"
+#include "insight/present.h"
+#include "insight/table.h"
 #include "topology/shards.h"
 
 #define LANES_KEY "bora.elastic.max.lanes"
@@ -48,7 +48,7 @@ static char *shards_option(const Diagnosis *diagnosis)
             conf_set_int(shards, bolt->id, bolt == found->component ? found->advised : bolt->n_tasks);
     }
     g_autoptr(GString) setting = g_string_new(SHARDS_KEY "=");
-    output_append_json(setting, shards);
+    present_append_json(setting, shards);
     g_autofree char *word = shell_word(g_strchomp(setting->str));
     return g_strconcat("-c ", word, NULL);
 }
@@ -324,18 +324,18 @@ json_object *advice_json(const Diagnosis *diagnosis, const char *topology)
     advise(diagnosis, topology, &advice);
     json_object *object = json_object_new_object();
     conf_set_string(object, "verdict", names[found->verdict]);
-    output_set_text(object, "component", found->component != NULL ? found->component->id : NULL);
+    present_set_text(object, "component", found->component != NULL ? found->component->id : NULL);
     json_object_object_add(object, "task",
                            found->task != NULL ? json_object_new_int64(found->task->id) : NULL);
-    output_set_text(object, "key", found->key);
+    present_set_text(object, "key", found->key);
     json_object_object_add(object, "key_share", NULL);
     if (found->key != NULL)
-        output_set_figure(object, "key_share", found->key_share);
+        present_set_figure(object, "key_share", found->key_share);
     conf_set_string(object, "summary", advice.summary);
-    output_set_text(object, "remedy", advice.remedy);
-    output_set_text(object, "option", advice.option);
-    output_set_text(object, "command", advice.command);
-    output_set_text(object, "note", advice.note);
+    present_set_text(object, "remedy", advice.remedy);
+    present_set_text(object, "option", advice.option);
+    present_set_text(object, "command", advice.command);
+    present_set_text(object, "note", advice.note);
     return object;
 }
 

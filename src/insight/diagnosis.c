@@ -1,6 +1,6 @@
-#include "cli/diagnosis.h"
+#include "insight/diagnosis.h"
 
-#include "cli/tally.h"
+#include "insight/tally.h"
 #include "worker/loads.h"
 
 /* One worker's two answers. */

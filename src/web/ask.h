@@ -1,0 +1,16 @@
+/* Questions to the master that several routes share. The caller owns each answer. Errors are CallErrors. */
+#pragma once
+
+#include "rpc/client.h"
+
+/* client_call for a method of thrift/extras.thrift. It fills in the first argument, the version. */
+bool ask_extra(Client *client, Call call, GError **error);
+
+/* The answer of boraWorkers, for the topology with that id, or with "" for all. */
+json_object *ask_workers(Client *client, const char *id, GError **error);
+
+/* The answer of boraTap. */
+json_object *ask_tap(Client *client, const char *id, json_object *question, GError **error);
+
+/* A topology's settings, or with a NULL `id` the master's. Secrets are masked. */
+json_object *ask_settings(Client *client, const char *id, GError **error);
