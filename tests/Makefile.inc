@@ -65,6 +65,7 @@ check_PROGRAMS += tests/unit/sdk_state_test
 check_PROGRAMS += tests/unit/native_test
 check_PROGRAMS += tests/unit/split_test
 check_PROGRAMS += tests/unit/figures_test
+check_PROGRAMS += tests/unit/latencies_test
 check_PROGRAMS += tests/unit/statistics_test
 
 # A simulation has one thread.

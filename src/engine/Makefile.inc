@@ -7,7 +7,9 @@ libcore_a_SOURCES += \
 	src/engine/executor.c src/engine/executor.h \
 	src/engine/flow.c src/engine/flow.h \
 	src/engine/flusher.c src/engine/flusher.h \
+	src/engine/histogram.c src/engine/histogram.h \
 	src/engine/lane.c src/engine/lane.h \
+	src/engine/latencies.c src/engine/latencies.h \
 	src/engine/ledger.c src/engine/ledger.h \
 	src/engine/meter.h \
 	src/engine/outbox.c src/engine/outbox.h \

@@ -2,6 +2,7 @@
  * writer at a time, the task's lane or the holder of its outbox, so counting takes no atomic instruction. */
 #pragma once
 
+#include "engine/histogram.h"
 #include "topology/topology.h"
 
 #include <stdatomic.h>
@@ -21,6 +22,7 @@ typedef enum {
 
 typedef struct {
     _Atomic uint64_t counts[COUNT_KINDS];
+    Histogram *latencies; /* its task's; NULL if it meters no stream of the user's */
 } Meter;
 
 static inline uint64_t meter_read(const Meter *meter, Count count)
@@ -33,11 +35,14 @@ static inline void meter_add(Meter *meter, Count count, uint64_t amount)
     atomic_store_explicit(&meter->counts[count], meter_read(meter, count) + amount, memory_order_relaxed);
 }
 
-static inline void meter_acked(Meter *meter, int64_t latency)
+/* Counts acks that each took `latency`. */
+static inline void meter_acked(Meter *meter, Nanos latency, uint64_t count)
 {
-    meter_add(meter, COUNT_ACKED, 1);
-    meter_add(meter, COUNT_LATENCY, (uint64_t)latency);
-    meter_add(meter, COUNT_LATENCY_SAMPLES, 1);
+    meter_add(meter, COUNT_ACKED, count);
+    meter_add(meter, COUNT_LATENCY, (uint64_t)latency * count);
+    meter_add(meter, COUNT_LATENCY_SAMPLES, count);
+    if (meter->latencies != NULL)
+        histogram_add(meter->latencies, latency, count);
 }
 
 /* A task has a meter for each of its component's streams, by their index; then one for each input; and last

@@ -10,6 +10,18 @@
 #define MOST_MEASURES 256
 #define LONGEST_MEASURE_NAME 200
 
+static void add_meters(Task *task)
+{
+    const GPtrArray *streams = task->component->streams;
+    uint32_t rest = meter_of_rest(task->component);
+    task->meters = memory_apart((rest + 1) * sizeof(Meter));
+    task->latencies = memory_apart(sizeof(Histogram));
+    for (uint32_t i = 0; i < rest; i++) {
+        if (i >= streams->len || !((const Stream *)streams->pdata[i])->system)
+            task->meters[i].latencies = task->latencies;
+    }
+}
+
 Task *task_new(Engine *engine, const Component *component, uint32_t id)
 {
     Task *task = memory_apart(sizeof *task);
@@ -22,7 +34,7 @@ Task *task_new(Engine *engine, const Component *component, uint32_t id)
     atomic_init(&task->turn, 1);
     pthread_mutex_init(&task->lock, NULL);
     pthread_cond_init(&task->relieved, NULL);
-    task->meters = memory_apart((meter_of_rest(component) + 1) * sizeof(Meter));
+    add_meters(task);
     /* With no ackers an ack says nothing, and Storm counts none. */
     if (component->is_spout)
         tracker_init(&task->spout.tracker, engine->message_timeout,
@@ -45,6 +57,8 @@ void task_free(Task *task)
     for (size_t i = 0; i < BUFFER_COUNT(&task->measures, Measure); i++)
         g_free(BUFFER_ITEMS(&task->measures, Measure)[i].name);
     buffer_clear(&task->measures);
+    histogram_clear(task->latencies);
+    g_free(task->latencies);
     g_free(task->meters);
     g_free(task->restarts.cause);
     g_free(task->channels);

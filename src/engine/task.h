@@ -102,6 +102,7 @@ struct Task {
     /* Any thread. */
     Shard shard;
     Meter *meters;                /* see meter.h for their order */
+    Histogram *latencies;         /* of all its meters together */
     _Atomic double event_percent; /* of its emits, for the event log */
     atomic_bool observed;         /* its emits go to the engine's on_emit */
     atomic_bool has_errand;

@@ -21,10 +21,29 @@ void tracker_clear(Tracker *tracker)
     ledger_clear(&tracker->trees);
 }
 
+static void meter_run(Tracker *tracker)
+{
+    AckRun *run = &tracker->run;
+    if (tracker->meters != NULL && run->count > 0)
+        meter_acked(&tracker->meters[run->stream], MAX(run->latency, 0), run->count);
+    run->count = 0;
+}
+
+static inline void count_ack(Tracker *tracker, const Tree *tree)
+{
+    AckRun *run = &tracker->run;
+    Nanos latency = tracker->postmark - tree->born;
+    if (latency != run->latency || tree->stream != run->stream) {
+        meter_run(tracker);
+        *run = (AckRun){.latency = latency, .stream = tree->stream};
+    }
+    run->count++;
+}
+
 static void end_tree(Tracker *tracker, Tree *tree, OutcomeKind kind, Buffer *outcomes)
 {
-    if (tracker->meters != NULL && kind == OUTCOME_ACKED)
-        meter_acked(&tracker->meters[tree->stream], MAX(tracker->postmark - tree->born, 0));
+    if (kind == OUTCOME_ACKED)
+        count_ack(tracker, tree);
     else if (tracker->meters != NULL)
         meter_add(&tracker->meters[tree->stream], COUNT_FAILED, 1);
     *BUFFER_PUSH(outcomes, Outcome) = (Outcome){.message = tree->message, .kind = kind};
@@ -97,6 +116,7 @@ void tracker_advance(Tracker *tracker, const Note *notes, size_t count, Nanos no
         else
             apply(tracker, &notes[i], now, outcomes);
     }
+    meter_run(tracker);
     while (tracker_deadline(tracker) <= now)
         end_tree(tracker, ledger_oldest(&tracker->trees), OUTCOME_TIMED_OUT, outcomes);
 }

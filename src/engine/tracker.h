@@ -81,11 +81,19 @@ typedef struct {
     uint32_t kind;
 } Outcome;
 
+/* Acks that have yet to be metered. Trees that travel in one batch have one latency, so they count as one. */
+typedef struct {
+    Nanos latency;
+    uint32_t stream;
+    uint32_t count;
+} AckRun;
+
 typedef struct {
     Ledger trees;
     Nanos timeout; /* or NEVER */
     Nanos postmark;
     Meter *meters; /* by stream, for the outcomes; borrowed, and may be NULL */
+    AckRun run;
 } Tracker;
 
 void tracker_init(Tracker *tracker, Nanos timeout, Meter *meters);

@@ -1,8 +1,15 @@
 #include "insight/tally.h"
 
 #include "base/clock.h"
+#include "engine/latencies.h"
 #include "insight/present.h"
 #include "insight/table.h"
+
+static const struct {
+    const char *rate;
+    const char *count;
+} rates[] = {
+    {"emitted_per_second", "emitted"}, {"acked_per_second", "acked"}, {"failed_per_second", "failed"}};
 
 static double gain_in(json_object *later, json_object *earlier, const char *key)
 {
@@ -17,6 +24,40 @@ static int64_t count_servers(json_object *component)
     return MAX(conf_count(component, "lanes"), conf_count(component, "executors"));
 }
 
+static void add_latencies(Latencies *sum, json_object *component, const char *key)
+{
+    latencies_add_text(sum, conf_string(component, key, ""));
+}
+
+/* The buckets stay beside the percentiles, since only buckets can be summed. */
+static void set_percentiles(json_object *component, const Latencies *recent)
+{
+    static const struct {
+        const char *key;
+        double share;
+    } percentiles[] = {{"latency_p50_ms", 0.5}, {"latency_p95_ms", 0.95}, {"latency_p99_ms", 0.99}};
+    for (size_t i = 0; i < G_N_ELEMENTS(percentiles); i++) {
+        double nanos;
+        if (!latencies_percentile(recent, percentiles[i].share, &nanos))
+            return;
+        char text[G_ASCII_DTOSTR_BUF_SIZE];
+        g_ascii_formatd(text, sizeof text, "%.6f", nanos / MILLISECOND);
+        json_object_object_add(component, percentiles[i].key,
+                               json_object_new_double_s(nanos / MILLISECOND, text));
+    }
+    g_autofree char *buckets = latencies_text(recent);
+    conf_set_string(component, "recent_latencies", buckets);
+}
+
+static void add_percentiles(json_object *component, json_object *before)
+{
+    Latencies recent = {0}, earlier = {0};
+    add_latencies(&recent, component, "latencies");
+    add_latencies(&earlier, before, "latencies");
+    latencies_subtract(&recent, &earlier);
+    set_percentiles(component, &recent);
+}
+
 static void add_rates(json_object *component, json_object *before, double span)
 {
     int64_t n_servers = count_servers(component);
@@ -29,6 +70,10 @@ static void add_rates(json_object *component, json_object *before, double span)
     double capacity = span * (double)MAX(n_servers, 1);
     const char *time = json_object_object_get(component, "served_ns") != NULL ? "served_ns" : "busy_ns";
     present_set_figure(component, "busy", CLAMP(gain_in(component, before, time) / capacity, 0, 1));
+    for (size_t i = 0; i < G_N_ELEMENTS(rates); i++)
+        present_set_figure(component, rates[i].rate,
+                           gain_in(component, before, rates[i].count) * SECOND / span);
+    add_percentiles(component, before);
 
     /* What these figures weigh in a sum over workers. */
     conf_set_int(component, "counted_tasks", conf_count(component, "tasks"));
@@ -90,12 +135,28 @@ static void add_metrics(json_object *sum, json_object *metrics)
                         json_object_get_double(metric.val));
 }
 
+static void add_figure(json_object *sum, json_object *part, const char *key)
+{
+    present_set_figure(sum, key, figure_of(sum, key) + figure_of(part, key));
+}
+
+static void merge_percentiles(json_object *sum, json_object *part)
+{
+    Latencies recent = {0};
+    add_latencies(&recent, sum, "recent_latencies");
+    add_latencies(&recent, part, "recent_latencies");
+    set_percentiles(sum, &recent);
+}
+
 static void add_part(json_object *sum, json_object *part)
 {
     add_metrics(sum, json_object_object_get(part, "metrics"));
     blend(sum, part, "busy", "counted_servers");
     blend(sum, part, "latency_ms", "recent_samples");
-    present_set_figure(sum, "per_second", figure_of(sum, "per_second") + figure_of(part, "per_second"));
+    merge_percentiles(sum, part);
+    add_figure(sum, part, "per_second");
+    for (size_t i = 0; i < G_N_ELEMENTS(rates); i++)
+        add_figure(sum, part, rates[i].rate);
     static const char *const counts[] = {
         "counted_tasks", "counted_servers", "lanes",  "moves",   "recent_samples", "executed", "emitted",
         "transferred",   "acked",           "failed", "pending", "queued",         "restarts"};
@@ -142,15 +203,54 @@ json_object *tally_sum(json_object *topology, json_object *earlier)
     return is_known && components != NULL ? g_steal_pointer(&components) : json_object_new_array();
 }
 
+json_object *tally_spouts(json_object *components)
+{
+    json_object *sum = json_object_new_object();
+    conf_set_int(sum, "counted_tasks", 0);
+    for (size_t i = 0; i < conf_length(components); i++) {
+        json_object *component = json_object_array_get_idx(components, i);
+        if (!conf_bool(component, "spout", false))
+            continue;
+        conf_set_int(sum, "tasks", conf_count(sum, "tasks") + conf_count(component, "tasks"));
+        if (conf_count(component, "counted_tasks") > 0)
+            add_part(sum, component);
+    }
+    return sum;
+}
+
 /* ---- Printing ---- */
 
 json_object *tally_json(json_object *components)
 {
-    static const char *const keys[] = {"id",       "spout",   "tasks",       "counted_tasks", "executors",
-                                       "executed", "emitted", "transferred", "acked",         "failed",
-                                       "pending",  "queued",  "per_second",  "latency_ms",    "busy",
-                                       "restarts", "failure", "metrics",     "elastic",       "lanes",
-                                       "moves",    "limit",   NULL};
+    static const char *const keys[] = {"id",
+                                       "spout",
+                                       "tasks",
+                                       "counted_tasks",
+                                       "executors",
+                                       "executed",
+                                       "emitted",
+                                       "transferred",
+                                       "acked",
+                                       "failed",
+                                       "pending",
+                                       "queued",
+                                       "per_second",
+                                       "latency_ms",
+                                       "busy",
+                                       "restarts",
+                                       "failure",
+                                       "metrics",
+                                       "elastic",
+                                       "lanes",
+                                       "moves",
+                                       "limit",
+                                       "latency_p50_ms",
+                                       "latency_p95_ms",
+                                       "latency_p99_ms",
+                                       "emitted_per_second",
+                                       "acked_per_second",
+                                       "failed_per_second",
+                                       NULL};
     json_object *list = json_object_new_array();
     for (size_t i = 0; i < json_object_array_length(components); i++)
         json_object_array_add(list, present_pick(json_object_array_get_idx(components, i), keys));

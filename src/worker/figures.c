@@ -169,6 +169,7 @@ typedef struct {
     uint64_t moves;
     const char *limit;
     Reading counts;
+    Latencies latencies;
     uint64_t pending;
     uint64_t queued;
     Nanos served;
@@ -203,6 +204,7 @@ static void add_task(Totals *totals, Task *task, Nanos now)
     totals->counts[COUNT_BUSY] += meter_read(&task->meters[rest], COUNT_BUSY);
     if (task->component->is_spout)
         totals->counts[COUNT_FAILED] += meter_read(&task->meters[rest], COUNT_FAILED);
+    histogram_read(task->latencies, &totals->latencies);
     totals->pending += atomic_load(&task->pending);
     totals->queued += task_queued(task);
     totals->served += task_served(task, now);
@@ -230,6 +232,8 @@ static json_object *describe_component(const Engine *engine, const Component *co
     }
 
     json_object *object = describe_counts(totals.counts);
+    g_autofree char *latencies = latencies_text(&totals.latencies);
+    conf_set_string(object, "latencies", latencies);
     conf_set_string(object, "id", component->id);
     conf_set_bool(object, "spout", component->is_spout);
     conf_set_int(object, "tasks", totals.tasks);

@@ -16,6 +16,7 @@
  *       "served_ns",  the same with the calls that have yet to return; absent if "apart"
  *       "apart": bool,  whether each task is a process
  *       "latency_ns", "latency_samples",   the sum and number of complete or process latencies
+ *       "latencies",  the same by bucket, as the text of engine/latencies.h
  *       "restarts",   of its multilang children. If there were any, the next two are present too:
  *       "failure",    one line on why a child last died
  *       "looping"}],  whether one is dying young, over and over

@@ -175,9 +175,22 @@ static jboolean JNICALL output_waits(G_GNUC_UNUSED JNIEnv *env, G_GNUC_UNUSED jc
     return atomic_load(&task->observed);
 }
 
-static void JNICALL output_sent(JNIEnv *env, G_GNUC_UNUSED jclass class, jint id, jlongArray counts)
+static void add_latencies(JNIEnv *env, Task *task, jlongArray latencies, jint count)
+{
+    jlong some[64];
+    for (jint done = 0, length; done < count; done += length) {
+        length = MIN(count - done, (jint)G_N_ELEMENTS(some));
+        (*env)->GetLongArrayRegion(env, latencies, done, length, some);
+        for (jint i = 0; i < length; i++)
+            histogram_add(task->latencies, some[i], 1);
+    }
+}
+
+static void JNICALL output_sent(JNIEnv *env, G_GNUC_UNUSED jclass class, jint id, jlongArray counts,
+                                jlongArray latencies, jint n_latencies)
 {
     Task *task = task_with_id(id);
+    add_latencies(env, task, latencies, n_latencies);
     uint32_t n_counts = (meter_of_rest(task->component) + 1) * COUNT_KINDS;
     jlong *amounts = (*env)->GetLongArrayElements(env, counts, NULL);
     if (amounts == NULL)
@@ -315,7 +328,7 @@ bool natives_register(JNIEnv *env, const HostContext *context, Engine *engine, F
         {"publish", "(II[JI[JI[BIZZ)I", (void *)publish},
         {"postNotes", "(I[JI)V", (void *)post_notes},
         {"outputWaits", "(I)Z", (void *)output_waits},
-        {"outputSent", "(I[J)V", (void *)output_sent},
+        {"outputSent", "(I[J[JI)V", (void *)output_sent},
         {"observe", "(II[B[I)Z", (void *)observe},
         {"awaitRelief", "(I)Z", (void *)await_relief},
         {"awaitOverdue", "()I", (void *)await_overdue},

@@ -127,7 +127,7 @@ static void count_job(Dealer *dealer, const Job *job)
     if (job->batch != NULL)
         meter_add(meter, COUNT_EXECUTED, 1);
     if (job->batch != NULL && guest->counts_acks && guest->n_prompt_acks > 0)
-        meter_acked(meter, job->took);
+        meter_acked(meter, job->took, 1);
 }
 
 static void consume(Dealer *dealer, const Batch *batch, uint32_t count)

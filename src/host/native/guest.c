@@ -10,6 +10,8 @@
 /* The others are checked this often, in case they have turned slow. */
 #define CALLS_PER_LOOK 64
 #define LONGEST_TURN (2 * FLOW_LATENCY)
+/* Of calls that are timed together. A longer one would hide a slow call among the fast ones. */
+#define LONGEST_STRETCH (20 * MICROSECOND)
 
 void guest_init(Guest *guest, Task *task, const HostContext *context, const bora_module *module,
                 const char *const *words, CustomGrouper custom)
@@ -81,10 +83,15 @@ void guest_flush_overdue(Guest *guest)
     biased_lock_end_visit(&guest->lock);
 }
 
+static inline bool is_time_to_look(const Guest *guest, uint32_t n_calls)
+{
+    return n_calls % CALLS_PER_LOOK == 0 || guest->is_slow;
+}
+
 /* After each call of a turn. */
 static inline bool must_end_turn(Guest *guest, const Work *work, uint32_t n_calls)
 {
-    if (n_calls % CALLS_PER_LOOK != 0 && !guest->is_slow)
+    if (!is_time_to_look(guest, n_calls))
         return false;
     guest->now = clock_now();
     return guest->now - work->began > LONGEST_TURN ||
@@ -92,6 +99,14 @@ static inline bool must_end_turn(Guest *guest, const Work *work, uint32_t n_call
 }
 
 /* Bolts */
+
+/* The inputs that were acked at once share the time of these calls evenly. */
+static void count_prompt_acks(Guest *guest, Meter *meter, Nanos began, uint32_t n_calls)
+{
+    if (guest->counts_acks && guest->n_prompt_acks > 0)
+        meter_acked(meter, (guest->now - began + n_calls / 2) / MAX(n_calls, 1), guest->n_prompt_acks);
+    guest->n_prompt_acks = 0;
+}
 
 /* The inputs from `first` that are on one stream. Returns where it stopped, and sets *ends_turn. */
 static uint32_t execute_run(Guest *guest, const Work *work, uint32_t first, bool *ends_turn)
@@ -107,7 +122,7 @@ static uint32_t execute_run(Guest *guest, const Work *work, uint32_t first, bool
 
     Nanos began = guest->now;
     guest->n_prompt_acks = 0;
-    uint32_t next = first;
+    uint32_t next = first, counted = first;
     for (; next < work->count && rows[next].stream == stream->index && !*ends_turn; next++) {
         const Value *values = batch_values(batch, &rows[next]);
         input->entry.key = ++guest->last_ticket;
@@ -117,17 +132,17 @@ static uint32_t execute_run(Guest *guest, const Work *work, uint32_t first, bool
             trace_input(guest->trace, input->entry.key, (Origin){source->id, batch->source, stream->id},
                         values, &input->lineage);
         guest->driver->execute(guest->inner, values, input->entry.key, NULL);
+        if (!is_time_to_look(guest, next + 1))
+            continue;
         *ends_turn = must_end_turn(guest, work, next + 1);
+        if (guest->now - began >= LONGEST_STRETCH) {
+            count_prompt_acks(guest, meter, began, next + 1 - counted);
+            began = guest->now;
+            counted = next + 1;
+        }
     }
-
-    /* Those that were acked at once share the run's time evenly. */
     guest->now = clock_now();
-    uint32_t n_acked = guest->n_prompt_acks;
-    if (guest->counts_acks) {
-        meter_add(meter, COUNT_ACKED, n_acked);
-        meter_add(meter, COUNT_LATENCY_SAMPLES, n_acked);
-        meter_add(meter, COUNT_LATENCY, (uint64_t)(guest->now - began) * n_acked / MAX(next - first, 1));
-    }
+    count_prompt_acks(guest, meter, began, next - counted);
     return next;
 }
 

@@ -49,7 +49,7 @@ RARE static void settle_any(Guest *guest, uint64_t ticket, bool is_ack)
     if (is_ack && input == &guest->current)
         guest->n_prompt_acks++;
     else if (guest->counts_acks && is_ack)
-        meter_acked(input->meter, now - input->entry.since);
+        meter_acked(input->meter, now - input->entry.since, 1);
     else if (guest->counts_acks)
         meter_add(input->meter, COUNT_FAILED, 1);
     if (guest->trace != NULL && guest->counts_acks)

@@ -339,7 +339,7 @@ static void settle(Bolt *bolt, NoteKind kind, Input *input, Nanos now)
     bolt->finished = MAX(bolt->finished, input->entry.key);
     bool counts = bolt->dialogue.task->engine->topology->has_ackers;
     if (counts && kind == NOTE_ACK)
-        meter_acked(input->meter, now - input->entry.since);
+        meter_acked(input->meter, now - input->entry.since, 1);
     else if (counts)
         meter_add(input->meter, COUNT_FAILED, 1);
     if (counts && bolt->dialogue.trace != NULL)

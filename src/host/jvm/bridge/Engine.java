@@ -112,8 +112,8 @@ final class Engine {
     /** Returns whether the task's emits are observed. */
     static native boolean outputWaits(int task);
 
-    /** Adds {@code counts} to the task's meters. */
-    static native void outputSent(int task, long[] counts);
+    /** Adds {@code counts} to the task's meters, and the latencies to its histogram. */
+    static native void outputSent(int task, long[] counts, long[] latencies, int latencyCount);
 
     /** Shows an emit, with its values packed. Returns whether the task is still observed. */
     static native boolean observe(int task, int stream, byte[] values, int[] channels);

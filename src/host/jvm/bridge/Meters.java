@@ -7,7 +7,9 @@ import org.apache.storm.utils.TupleUtils;
 
 /** What a task has counted since its last flush, in the order of meter.h. Its outbox's lock guards it. */
 final class Meters {
-    final long[] counts;
+    private final long[] counts;
+    private long[] latencies = new long[4];
+    private int latencyCount;
 
     private final Plan.Component component;
     /** Acks come in runs from one input, so the search starts at the latest. */
@@ -42,10 +44,25 @@ final class Meters {
             counts[place + Engine.COUNT_ACKED]++;
             Long start = input instanceof TupleImpl tuple ? tuple.getProcessSampleStartTime() : null;
             if (start != null) {
-                counts[place + Engine.COUNT_LATENCY] += System.nanoTime() - start;
-                counts[place + Engine.COUNT_LATENCY_SAMPLES]++;
+                timed(place, System.nanoTime() - start);
             }
         }
+    }
+
+    private void timed(int place, long latency) {
+        counts[place + Engine.COUNT_LATENCY] += latency;
+        counts[place + Engine.COUNT_LATENCY_SAMPLES]++;
+        if (place == placeOfTicks()) {
+            return;
+        }
+        if (latencyCount == latencies.length) {
+            latencies = Arrays.copyOf(latencies, 2 * latencyCount);
+        }
+        latencies[latencyCount++] = latency;
+    }
+
+    private int placeOfTicks() {
+        return counts.length - Engine.COUNT_KINDS;
     }
 
     /** Negative for a tuple that user code made up. */
@@ -59,10 +76,13 @@ final class Meters {
             }
             lastInput = (lastInput + 1) % component.inputSources.length;
         }
-        return TupleUtils.isTick(input) ? counts.length - Engine.COUNT_KINDS : -1;
+        return TupleUtils.isTick(input) ? placeOfTicks() : -1;
     }
 
-    void clear() {
+    /** Also tells the engine that the task holds no output. */
+    void handOver(int task) {
+        Engine.outputSent(task, counts, latencies, latencyCount);
         Arrays.fill(counts, 0);
+        latencyCount = 0;
     }
 }

@@ -419,8 +419,7 @@ final class Outbox {
         sendNotes();
         waiting = false;
         overdue = false;
-        Engine.outputSent(task, meters.counts);
-        meters.clear();
+        meters.handOver(task);
     }
 
     private void unlock() {
