@@ -1,8 +1,7 @@
 # One non-recursive build. Each layer lists its own files in a Makefile.inc.
 
-AM_CPPFLAGS = -D_GNU_SOURCE -I$(top_srcdir)/src $(patsubst -I%,-isystem %,$(DEPS_CFLAGS)) \
-	-isystem $(JAVA_HOME)/include -isystem $(JAVA_HOME)/include/linux
-AM_CFLAGS = -std=c17 -pthread -Wall -Wextra -Werror -Wshadow -Wstrict-prototypes -Wmissing-prototypes \
+AM_CPPFLAGS = -D_GNU_SOURCE -I$(top_srcdir)/src $(patsubst -I%,-isystem %,$(DEPS_CFLAGS))
+AM_CFLAGS = -std=c17 -pthread -Wall -Wextra $(WERROR) -Wshadow -Wstrict-prototypes -Wmissing-prototypes \
 	-Wformat=2 -Wno-format-nonliteral $(SANITIZER_FLAGS)
 CORE_LIBS = libcore.a libwire.a libbora.a $(DEPS_LIBS) -lm
 
@@ -12,11 +11,14 @@ libcore_a_SOURCES =
 pkgdata_DATA =
 BUILT_SOURCES =
 CLEANFILES =
-EXTRA_DIST = ChangeLog LICENSE README README.md .ci .clang-format .clang-tidy pyproject.toml \
-	bench conf docs examples multilang scripts tests/e2e
+EXTRA_DIST = ChangeLog LICENSE README README.md .clang-format .clang-tidy pyproject.toml
 
+# These go into the tarball whole. EXTRA_DIST would add what has been built in them, or in their namesakes here.
+whole_dirs = .ci bench conf docs examples multilang scripts tests/e2e
+built_files = __pycache__ .deps .dirstamp *.o *.jar examples/c-*/resources $(noinst_PROGRAMS)
 dist-hook:
-	find $(distdir) -name __pycache__ -prune -exec rm -rf {} +
+	chmod -R u+w $(distdir)
+	tar -C $(srcdir) $(patsubst %,'--exclude=%',$(built_files)) -cf - $(whole_dirs) | tar -C $(distdir) -xf -
 
 include src/base/Makefile.inc
 include src/topology/Makefile.inc

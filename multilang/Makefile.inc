@@ -4,8 +4,8 @@
 AM_CPPFLAGS += -I$(top_srcdir)/multilang -I$(top_srcdir)/multilang/include
 include_HEADERS = multilang/include/bora.h multilang/include/bora_test.h
 
-# For `bora new`.
-AM_CPPFLAGS += -DSOURCE_DIR='"$(abs_top_srcdir)"' -DINCLUDEDIR='"$(includedir)"' -DLIBDIR='"$(libdir)"'
+# For `bora new`. In a build tree it finds the headers and the template through the link sdk-source.
+AM_CPPFLAGS += -DINCLUDEDIR='"$(includedir)"' -DLIBDIR='"$(libdir)"'
 templatedir = $(pkgdatadir)/template
 template_DATA = multilang/template/Makefile multilang/template/components.c multilang/template/gitignore \
 	multilang/template/test.c multilang/template/topology.yaml
@@ -29,7 +29,7 @@ libsdk_a_SOURCES = \
 libcore_a_SOURCES += multilang/sdk/protocol.c
 
 SONAME = libbora.so.1
-sdk_products = libbora.a $(SONAME) libbora.so bora-uninstalled.pc
+sdk_products = libbora.a $(SONAME) libbora.so bora-uninstalled.pc sdk-source
 CLEANFILES += libbora.o $(sdk_products)
 all-local: $(sdk_products)
 
@@ -44,6 +44,9 @@ $(SONAME): libbora.o
 
 libbora.so: $(SONAME)
 	$(AM_V_GEN)ln -sf $< $@
+
+sdk-source:
+	$(AM_V_GEN)ln -sfn $(top_srcdir)/multilang $@
 
 # $(call write_pc,PREFIX,LIBDIR,INCLUDEDIR)
 write_pc = $(SED) -e 's|@prefix[@]|$1|' -e 's|@libdir[@]|$2|' -e 's|@includedir[@]|$3|' \

@@ -1,3 +1,5 @@
+AM_CPPFLAGS += -DBINDIR='"$(bindir)"' -DPKGDATADIR='"$(pkgdatadir)"' -DLOCALSTATEDIR='"$(localstatedir)"'
+
 libcore_a_SOURCES += \
 	src/base/backoff.c src/base/backoff.h \
 	src/base/biased_lock.c src/base/biased_lock.h \
@@ -12,6 +14,7 @@ libcore_a_SOURCES += \
 	src/base/gist.c src/base/gist.h \
 	src/base/gzip.c src/base/gzip.h \
 	src/base/hints.h \
+	src/base/installation.c src/base/installation.h \
 	src/base/log.c src/base/log.h \
 	src/base/log_file.c src/base/log_file.h \
 	src/base/memory.c src/base/memory.h \

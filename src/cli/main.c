@@ -35,6 +35,7 @@ static const struct {
     {"config", command_config, "Show the settings in effect"},
     {"check", command_check, "Check a topology without running it"},
     {"new", command_new, "Start a project of spouts and bolts in C"},
+    {"fetch-storm", command_fetch_storm, "Fetch the jars of Apache Storm that Java components need"},
 };
 
 static void print_usage(FILE *out)
@@ -45,7 +46,7 @@ static void print_usage(FILE *out)
           "Commands:\n",
           out);
     for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
-        fprintf(out, "  %-12s%s\n", commands[i].name, commands[i].purpose);
+        fprintf(out, "  %-13s%s\n", commands[i].name, commands[i].purpose);
     fputs("\n"
           "Options:\n"
           "  -h, --help  Show this help; `bora COMMAND --help` shows that command's\n"

@@ -3,9 +3,9 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "base/installation.h"
 #include "cli/command_line.h"
 #include "cli/output.h"
-#include "host/jvm/locate.h"
 #include "nimbus/submission.h"
 
 /* As they are named in the template, and in the project. */
@@ -28,27 +28,21 @@ static void sdk_clear(Sdk *sdk)
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Sdk, sdk_clear)
 
-/* Returns whether the archive is there. The paths may be relative to `base`. */
-static bool look_in(Sdk *sdk, const char *base, const char *template_dir, const char *include_dir,
-                    const char *archive)
-{
-    sdk_clear(sdk);
-    sdk->template_dir = g_canonicalize_filename(template_dir, base);
-    sdk->include_dir = g_canonicalize_filename(include_dir, base);
-    sdk->archive = g_canonicalize_filename(archive, base);
-    return g_file_test(sdk->archive, G_FILE_TEST_EXISTS);
-}
-
-/* In a build tree, in an installation that has been moved, or in one that is where it was configured to be.
- */
 static bool locate_sdk(Sdk *sdk, GError **error)
 {
-    g_autofree char *dir = locate_program_dir();
-    return look_in(sdk, dir, SOURCE_DIR "/multilang/template", SOURCE_DIR "/multilang/include",
-                   "libbora.a") ||
-           look_in(sdk, dir, "../share/bora/template", "../include", "../lib/libbora.a") ||
-           look_in(sdk, dir, PKGDATADIR "/template", INCLUDEDIR, LIBDIR "/libbora.a") ||
-           error_set(error, ERROR_NOT_FOUND, "%s is missing: build or install Bora again", sdk->archive);
+    g_autofree char *dir = installation_program_dir();
+    g_autofree char *link = g_build_filename(dir, "sdk-source", NULL);
+    g_autofree char *source = realpath(link, NULL); /* only a build tree has it */
+    if (source != NULL)
+        *sdk = (Sdk){g_build_filename(source, "template", NULL), g_build_filename(source, "include", NULL),
+                     g_build_filename(dir, "libbora.a", NULL)};
+    else
+        *sdk = (Sdk){installation_find(dir, PKGDATADIR "/template"), installation_find(dir, INCLUDEDIR),
+                     installation_find(dir, LIBDIR "/libbora.a")};
+    return g_file_test(sdk->archive, G_FILE_TEST_EXISTS) ||
+           error_set(error, ERROR_NOT_FOUND,
+                     "%s is missing: install the package libbora-dev, or build or install Bora again",
+                     sdk->archive);
 }
 
 /* One word for the shell, in a variable of make's. */

@@ -1,8 +1,7 @@
 libcore_a_SOURCES += \
 	src/host/handshake.c src/host/handshake.h \
 	src/host/trace.c src/host/trace.h \
-	src/host/jvm/jvm_host.c src/host/jvm/jvm_host.h \
-	src/host/jvm/natives.c src/host/jvm/natives.h \
+	src/host/jvm/jvm_host.h \
 	src/host/jvm/plan.c src/host/jvm/plan.h \
 	src/host/jvm/release.c src/host/jvm/release.h \
 	src/host/native/builtins.c src/host/native/builtins.h \
@@ -88,15 +87,48 @@ bridge_sources = \
 	src/host/jvm/bridge/UserCode.java
 bridge_logging = src/host/jvm/bridge/log4j2.properties
 
+if JAVA
+AM_CPPFLAGS += -isystem $(JAVA_HOME)/include -isystem $(JAVA_HOME)/include/linux
+libcore_a_SOURCES += src/host/jvm/jvm_host.c src/host/jvm/natives.c src/host/jvm/natives.h
 pkgdata_DATA += bora-bridge.jar
+else
+libcore_a_SOURCES += src/host/jvm/no_jvm_host.c
+endif
 CLEANFILES += bora-bridge.jar
 EXTRA_DIST += $(bridge_sources) $(bridge_logging)
 
 # -path and -classfile: Storm's jars name optional jars and annotations that are not there.
-bora-bridge.jar: $(bridge_sources) $(bridge_logging)
+bora-bridge.jar: $(bridge_sources) $(bridge_logging) | storm/lib-worker
 	$(AM_V_GEN)rm -rf bridge-classes && \
-	$(JAVA_HOME)/bin/javac --release 17 -encoding UTF-8 -proc:none -Xlint:all,-path,-classfile -Werror -XDstringConcat=inline \
-		-cp '$(STORM_DIR)/lib-worker/*' -d bridge-classes $(filter %.java,$^) && \
+	$(JAVA_HOME)/bin/javac --release 17 -encoding UTF-8 -proc:none -Xlint:all,-path,-classfile $(WERROR) -XDstringConcat=inline \
+		-cp 'storm/lib-worker/*' -d bridge-classes $(filter %.java,$^) && \
 	cp $(filter %.properties,$^) bridge-classes/bora/bridge/ && \
 	$(JAVA_HOME)/bin/jar --create --no-compress --file $@ -C bridge-classes . && \
 	rm -rf bridge-classes
+
+# The jars that the bridge compiles against, unless --with-storm has linked others here. A `bora` in this folder runs
+# with them too.
+storm/lib-worker:
+	$(AM_V_GEN)$(top_srcdir)/scripts/fetch-storm storm || \
+		{ echo 'To build without fetching, configure with --with-storm=DIR or --without-java' >&2; exit 1; }
+
+distclean-local:
+	if test -L storm || test -f storm/.lock; then rm -rf storm; fi
+
+AM_DISTCHECK_CONFIGURE_FLAGS = $(if $(wildcard storm/lib-worker),--with-storm='$(abs_builddir)/storm')
+
+# For `bora fetch-storm`. In a build tree it is a link beside the program.
+dist_pkgdata_SCRIPTS = scripts/fetch-storm
+storm_templatedir = $(pkgdatadir)/storm-home
+storm_template_DATA = scripts/storm-home/pom.xml scripts/storm-home/SHA256SUMS
+storm_template_bindir = $(storm_templatedir)/bin
+storm_template_bin_SCRIPTS = scripts/storm-home/bin/storm
+storm_template_confdir = $(storm_templatedir)/conf
+storm_template_conf_DATA = scripts/storm-home/conf/storm.yaml
+storm_template_logdir = $(storm_templatedir)/log4j2
+storm_template_log_DATA = scripts/storm-home/log4j2/cluster.xml scripts/storm-home/log4j2/worker.xml
+
+noinst_SCRIPTS = fetch-storm
+CLEANFILES += fetch-storm
+fetch-storm:
+	$(AM_V_GEN)ln -sf $(top_srcdir)/scripts/fetch-storm $@

@@ -30,15 +30,17 @@ tools_sources = \
 	src/package/tools/Tool.java
 tools_logging = src/package/tools/log4j2.properties
 
+if JAVA
 pkgdata_DATA += bora-tools.jar
+endif
 CLEANFILES += bora-tools.jar
 EXTRA_DIST += $(tools_sources) $(tools_logging)
 
 # -classfile: Storm's classes name annotations that are not there.
 bora-tools.jar: $(tools_sources) $(tools_logging) bora-bridge.jar
 	$(AM_V_GEN)rm -rf tools-classes && \
-	$(JAVA_HOME)/bin/javac --release 17 -encoding UTF-8 -proc:none -Xlint:all,-path,-classfile -Werror \
-		-cp 'bora-bridge.jar:$(STORM_DIR)/lib-worker/*' -d tools-classes $(filter %.java,$^) && \
+	$(JAVA_HOME)/bin/javac --release 17 -encoding UTF-8 -proc:none -Xlint:all,-path,-classfile $(WERROR) \
+		-cp 'bora-bridge.jar:storm/lib-worker/*' -d tools-classes $(filter %.java,$^) && \
 	cp $(filter %.properties,$^) tools-classes/bora/tools/ && \
 	$(JAVA_HOME)/bin/jar --create --no-compress --file $@ -C tools-classes . && \
 	rm -rf tools-classes

@@ -1,6 +1,7 @@
 /* A package from a Flux file. */
 #include "package/sources.h"
 
+#include "base/installation.h"
 #include "host/jvm/locate.h"
 #include "package/archive.h"
 #include "package/flux_build.h"
@@ -63,12 +64,13 @@ static char *find_resources(const Package *package)
 }
 
 /* It supplies Flux's own classes, such as LogInfoBolt. Apache's download lacks it, so $STORM_HOME may too,
- * which leaves the home that scripts/setup fetched. */
+ * which leaves the home that Bora fetched. */
 static char *find_flux_core(void)
 {
-    g_autofree char *program_dir = locate_program_dir();
+    g_autofree char *program_dir = installation_program_dir();
     g_autofree char *storm_home = locate_storm_home(program_dir);
-    const char *const homes[] = {storm_home, STORM_DIR};
+    g_autofree char *fetched = locate_fetched_storm(program_dir);
+    const char *const homes[] = {storm_home, fetched};
     for (size_t i = 0; i < G_N_ELEMENTS(homes); i++) {
         g_autofree char *jar = g_build_filename(homes[i], "flux", "flux-core.jar", NULL);
         if (g_file_test(jar, G_FILE_TEST_EXISTS))

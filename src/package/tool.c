@@ -1,6 +1,7 @@
 #include "package/tool.h"
 
 #include "base/error.h"
+#include "base/installation.h"
 #include "base/settings_table.h"
 #include "host/jvm/locate.h"
 #include "rpc/protocol.h"
@@ -90,7 +91,7 @@ bool tool_take_code(json_object *reply, Package *package, GError **error)
 
 static bool add_own_jar(GPtrArray *entries, const char *program_dir, const char *name, GError **error)
 {
-    char *jar = locate_own_jar(program_dir, name, error);
+    char *jar = locate_own_file(program_dir, name, error);
     if (jar != NULL)
         g_ptr_array_add(entries, jar);
     return jar != NULL;
@@ -99,7 +100,7 @@ static bool add_own_jar(GPtrArray *entries, const char *program_dir, const char 
 /* A worker's, with the tools in front. */
 static char *class_path(const ToolCall *call, GError **error)
 {
-    g_autofree char *program_dir = locate_program_dir();
+    g_autofree char *program_dir = installation_program_dir();
     g_autofree char *storm_home = locate_storm_home(program_dir);
     g_autoptr(GPtrArray) entries = g_ptr_array_new_with_free_func(g_free);
     if (!add_own_jar(entries, program_dir, TOOLS_JAR, error) ||
@@ -133,7 +134,7 @@ static void add_user_options(GStrvBuilder *words)
 
 static GStrv command_line(const ToolCall *call, const Exchange *exchange, GError **error)
 {
-    g_autofree char *java = locate_in_java_home("bin/java", error);
+    g_autofree char *java = locate_check_build(error) ? locate_in_java_home("bin/java", error) : NULL;
     g_autofree char *classes = java != NULL ? class_path(call, error) : NULL;
     if (classes == NULL)
         return NULL;

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "base/installation.h"
 #include "base/log.h"
 #include "host/jvm/locate.h"
 #include "supervisor/processes.h"
@@ -99,9 +100,9 @@ static gboolean on_output(int output, G_GNUC_UNUSED GIOCondition condition, void
 /* The paths are absolute, since the server has another current directory. */
 static char *class_path(GError **error)
 {
-    g_autofree char *program_dir = locate_program_dir();
+    g_autofree char *program_dir = installation_program_dir();
     g_autofree char *storm_home = locate_storm_home(program_dir);
-    g_autofree char *tools = locate_own_jar(program_dir, TOOLS_JAR, error);
+    g_autofree char *tools = locate_own_file(program_dir, TOOLS_JAR, error);
     g_autoptr(GPtrArray) entries = g_ptr_array_new_with_free_func(g_free);
     if (tools == NULL || !locate_add_storm(entries, storm_home, error))
         return NULL;
@@ -133,7 +134,7 @@ static GStrv command_line(json_object *conf, const KeeperHome *home, GError **er
                                               "-XX:+NeverActAsServerClassMachine", /* the serial collector */
                                               "-Djava.net.preferIPv4Stack=true",
                                               NULL};
-    g_autofree char *found = locate_in_java_home("bin/java", error);
+    g_autofree char *found = locate_check_build(error) ? locate_in_java_home("bin/java", error) : NULL;
     g_autofree char *classes = found != NULL ? class_path(error) : NULL;
     if (classes == NULL)
         return NULL;

@@ -1,5 +1,3 @@
-AM_CPPFLAGS += -DPKGDATADIR='"$(pkgdatadir)"' -DSTORM_DIR='"$(STORM_DIR)"'
-
 libcore_a_SOURCES += \
 	src/host/host.c src/host/host.h \
 	src/host/jvm/launch.c src/host/jvm/launch.h \

@@ -1,6 +1,7 @@
 #include "worker/worker.h"
 
 #include "base/error.h"
+#include "base/installation.h"
 #include "base/log.h"
 #include "host/jvm/launch.h"
 #include "host/jvm/locate.h"
@@ -65,7 +66,7 @@ static const JvmLaunch *prepare_jvm(void *pointer, GError **error)
     const Manifest *manifest = &worker->manifest;
     g_autofree char *jar = g_build_filename(manifest->code_dir, BLOB_JAR, NULL);
     g_autofree char *tmp_dir = g_build_filename(worker->dir, "tmp", NULL);
-    g_autofree char *program_dir = locate_program_dir();
+    g_autofree char *program_dir = installation_program_dir();
     const char *const properties[] = {
         "storm.local.dir",
         manifest->local_dir,

@@ -13,7 +13,7 @@
 
 static char *class_path(const LaunchRequest *request, const char *storm_home, GError **error)
 {
-    g_autofree char *bridge = locate_own_jar(request->program_dir, BRIDGE_JAR, error);
+    g_autofree char *bridge = locate_own_file(request->program_dir, BRIDGE_JAR, error);
     if (bridge == NULL)
         return NULL;
     g_autoptr(GPtrArray) entries = g_ptr_array_new_with_free_func(g_free);

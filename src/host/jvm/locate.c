@@ -1,7 +1,10 @@
 #include "host/jvm/locate.h"
 
+#include "config.h"
+
 #include "base/error.h"
 #include "base/files.h"
+#include "base/installation.h"
 #include "host/jvm/release.h"
 
 #include <langinfo.h>
@@ -13,7 +16,17 @@ static const char *from_environment(const char *name)
     return value != NULL && value[0] != '\0' ? value : NULL;
 }
 
-static char *find_java_home(void)
+bool locate_check_build(GError **error)
+{
+    return HAS_JAVA ||
+           error_set(
+               error, ERROR_NOT_FOUND,
+               "this topology has Java components, and this Bora was built without Java: install a JDK (17 "
+               "or later) and Maven, set JAVA_HOME if `javac` is not on the PATH, and run `./configure "
+               "--with-java && make install` again");
+}
+
+char *locate_java_home(void)
 {
     if (from_environment("JAVA_HOME") != NULL)
         return g_strdup(from_environment("JAVA_HOME"));
@@ -24,7 +37,7 @@ static char *find_java_home(void)
 
 char *locate_in_java_home(const char *file, GError **error)
 {
-    g_autofree char *home = find_java_home();
+    g_autofree char *home = locate_java_home();
     if (home == NULL) {
         error_set(error, ERROR_NOT_FOUND,
                   "this topology has Java components, and there is no `java` on the PATH: install Java 17 or "
@@ -41,34 +54,49 @@ char *locate_in_java_home(const char *file, GError **error)
     return NULL;
 }
 
-char *locate_program_dir(void)
+char *locate_own_file(const char *program_dir, const char *name, GError **error)
 {
-    g_autofree char *program = g_file_read_link("/proc/self/exe", NULL);
-    return g_path_get_dirname(program != NULL ? program : "");
+    g_autofree char *in_build_tree = g_build_filename(program_dir, name, NULL);
+    if (g_file_test(in_build_tree, G_FILE_TEST_EXISTS))
+        return g_steal_pointer(&in_build_tree);
+    g_autofree char *configured = g_build_filename(PKGDATADIR, name, NULL);
+    g_autofree char *installed = installation_find(program_dir, configured);
+    if (g_file_test(installed, G_FILE_TEST_EXISTS))
+        return g_steal_pointer(&installed);
+    error_set(error, ERROR_NOT_FOUND, "%s is missing, and is not in %s either: build or install Bora again",
+              installed, program_dir);
+    return NULL;
 }
 
-/* A build tree has its files beside the program. */
-static char *beside_program_or(const char *program_dir, const char *name, const char *installed)
+char *locate_users_storm(void)
 {
-    g_autofree char *beside = g_build_filename(program_dir, name, NULL);
-    return g_file_test(beside, G_FILE_TEST_EXISTS) ? g_steal_pointer(&beside) : g_strdup(installed);
+    return g_build_filename(g_get_user_data_dir(), "bora", "storm", NULL);
+}
+
+/* Not in the daemons' /var/lib/bora: topologies can write there, and every user runs these jars. */
+char *locate_machines_storm(const char *program_dir)
+{
+    return installation_find(program_dir, LOCALSTATEDIR "/lib/bora-storm");
+}
+
+char *locate_fetched_storm(const char *program_dir)
+{
+    g_autofree char *in_build_tree = g_build_filename(program_dir, "storm", NULL);
+    g_autofree char *users = locate_users_storm();
+    g_autofree char *machines = locate_machines_storm(program_dir);
+    const char *const homes[] = {in_build_tree, users, machines};
+    for (size_t i = 0; i < G_N_ELEMENTS(homes); i++) {
+        g_autofree char *lib_worker = g_build_filename(homes[i], "lib-worker", NULL);
+        if (g_file_test(lib_worker, G_FILE_TEST_IS_DIR))
+            return g_strdup(homes[i]);
+    }
+    return g_steal_pointer(&users);
 }
 
 char *locate_storm_home(const char *program_dir)
 {
     const char *home = from_environment("STORM_HOME");
-    return home != NULL ? g_strdup(home) : beside_program_or(program_dir, "storm", STORM_DIR);
-}
-
-char *locate_own_jar(const char *program_dir, const char *name, GError **error)
-{
-    g_autofree char *installed = g_build_filename(PKGDATADIR, name, NULL);
-    g_autofree char *jar = beside_program_or(program_dir, name, installed);
-    if (g_file_test(jar, G_FILE_TEST_EXISTS))
-        return g_steal_pointer(&jar);
-    error_set(error, ERROR_NOT_FOUND, "%s is missing, and is not in %s either: build or install Bora again",
-              jar, program_dir);
-    return NULL;
+    return home != NULL ? g_strdup(home) : locate_fetched_storm(program_dir);
 }
 
 static void add_jars(GPtrArray *entries, const char *dir)
@@ -116,7 +144,7 @@ static char *version_among(const GPtrArray *jars)
     return NULL;
 }
 
-static char *version_of_home(const char *storm_home)
+char *locate_storm_version(const char *storm_home)
 {
     g_autoptr(GPtrArray) jars = g_ptr_array_new_with_free_func(g_free);
     g_autofree char *lib_worker = g_build_filename(storm_home, "lib-worker", NULL);
@@ -129,12 +157,12 @@ static char *version_of_home(const char *storm_home)
 
 static bool check_home(const char *storm_home, GError **error)
 {
-    g_autofree char *version = version_of_home(storm_home);
+    g_autofree char *version = locate_storm_version(storm_home);
     return release_is_supported(version) ||
            error_set(
                error, ERROR_INVALID,
                "%s holds Storm %s, and Bora runs Java components with the jars of Storm " RELEASES_SUPPORTED
-               ": set STORM_HOME for `bora` to one of those, or unset it and run scripts/setup. "
+               ": set STORM_HOME for `bora` to one of those, or unset it and run `bora fetch-storm`. "
                "Topologies that were built with any 2.x run on them",
                storm_home, version);
 }
@@ -150,9 +178,9 @@ bool locate_add_storm(GPtrArray *entries, const char *storm_home, GError **error
     if (entries->len == n_before)
         return error_set(
             error, ERROR_NOT_FOUND,
-            "this topology has Java components, and Storm's jars are not in %s: set STORM_HOME for `bora` "
-            "to an installation of Storm " RELEASES_SUPPORTED ", or unset it and run scripts/setup",
-            lib_worker);
+            "this topology has Java components, and Storm's jars are not in %s: %srun `bora "
+            "fetch-storm`, or set STORM_HOME for `bora` to an installation of Storm " RELEASES_SUPPORTED,
+            lib_worker, from_environment("STORM_HOME") != NULL ? "unset STORM_HOME and " : "");
     add_jars(entries, extlib);
     if (from_environment("STORM_EXT_CLASSPATH") != NULL)
         add_path(entries, from_environment("STORM_EXT_CLASSPATH"));
@@ -181,7 +209,7 @@ static bool add_mapped(GPtrArray *entries, json_object *settings, const char *ke
 bool locate_add_storm_for(GPtrArray *entries, const char *storm_home, json_object *settings,
                           const char *version, GError **error)
 {
-    g_autofree char *installed = version_of_home(storm_home);
+    g_autofree char *installed = locate_storm_version(storm_home);
     const char *key = release_choose(settings, installed, version);
     return key != NULL ? add_mapped(entries, settings, key, error)
                        : locate_add_storm(entries, storm_home, error);
@@ -195,7 +223,7 @@ static void take_warning(GPtrArray *warnings, GError **error)
 
 void locate_review_storm(json_object *settings, GPtrArray *warnings)
 {
-    g_autofree char *program_dir = locate_program_dir();
+    g_autofree char *program_dir = installation_program_dir();
     g_autofree char *storm_home = locate_storm_home(program_dir);
     GError *error = NULL;
     if (!check_home(storm_home, &error))

@@ -8,14 +8,31 @@
 #define BRIDGE_JAR "bora-bridge.jar"
 #define TOOLS_JAR "bora-tools.jar"
 
+/* Fails if Bora was configured without Java. */
+bool locate_check_build(GError **error);
+
+/* NULL if JAVA_HOME is not set, and `java` is not on the PATH. */
+char *locate_java_home(void);
+
 /* `file` is relative to Java's home: "bin/java". */
 char *locate_in_java_home(const char *file, GError **error);
 
-/* The folder of the running executable. */
-char *locate_program_dir(void);
+/* One of Bora's jars or scripts, in a build tree or an installation. */
+char *locate_own_file(const char *program_dir, const char *name, GError **error);
 
+/* Where `bora fetch-storm` puts Storm for this user, and for all. Neither need exist. */
+char *locate_users_storm(void);
+char *locate_machines_storm(const char *program_dir);
+
+/* The first Storm that there is of a build tree's, the user's and the machine's; else where the user's would
+ * be. */
+char *locate_fetched_storm(const char *program_dir);
+
+/* STORM_HOME, or else the fetched one. */
 char *locate_storm_home(const char *program_dir);
-char *locate_own_jar(const char *program_dir, const char *name, GError **error);
+
+/* From the names of its jars. NULL if they do not tell. */
+char *locate_storm_version(const char *storm_home);
 
 /* These append paths to the entries of a class path: what Storm gives every worker, and what a setting
  * lists. */
