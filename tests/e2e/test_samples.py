@@ -38,7 +38,8 @@ def test_sample_settings_are_accepted_even_with_every_line_in_use(folder, tmp_pa
 def test_a_systemd_unit_is_valid(command, tmp_path):
     unit = tmp_path / f"bora-{command}.service"
     unit.write_text((CONF / "systemd" / unit.name).read_text().replace("/usr/local/bin/bora", str(BORA)))
-    result = subprocess.run(["systemd-analyze", "verify", unit], capture_output=True, text=True, check=False)
+    verify = ["systemd-analyze", "verify", "--man=no", unit]
+    result = subprocess.run(verify, capture_output=True, text=True, check=False)
     # It only warns of a key that it does not know, and it has remarks on the machine's own units too.
     assert (result.returncode, [line for line in result.stderr.splitlines() if unit.name in line]) == (0, [])
     subprocess.run([BORA, command, "--help"], capture_output=True, check=True)
