@@ -7,3 +7,11 @@ libcore_a_SOURCES += src/web/site.c src/web/site.h
 libcore_a_SOURCES += src/web/monitor.c src/web/monitor.h
 
 libcore_a_SOURCES += src/web/rest.c src/web/rest.h
+libcore_a_SOURCES += src/web/rest_actions.c src/web/rest_answers.h
+libcore_a_SOURCES += src/web/rest_cluster.c
+libcore_a_SOURCES += src/web/rest_component.c
+libcore_a_SOURCES += src/web/rest_format.c src/web/rest_format.h
+libcore_a_SOURCES += src/web/rest_graph.c
+libcore_a_SOURCES += src/web/rest_request.c src/web/rest_request.h
+libcore_a_SOURCES += src/web/rest_rows.c src/web/rest_rows.h
+libcore_a_SOURCES += src/web/rest_topology.c
