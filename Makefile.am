@@ -11,7 +11,7 @@ libcore_a_SOURCES =
 pkgdata_DATA =
 BUILT_SOURCES =
 CLEANFILES =
-EXTRA_DIST = ChangeLog LICENSE README README.md .clang-format .clang-tidy pyproject.toml
+EXTRA_DIST = ChangeLog LICENSE README README.md .gitignore .clang-format .clang-tidy pyproject.toml
 
 # These go into the tarball whole. EXTRA_DIST would add what has been built in them, or in their namesakes here.
 whole_dirs = .ci bench conf debian docs examples multilang scripts tests/e2e
@@ -39,6 +39,7 @@ include src/drpc/Makefile.inc
 include src/package/Makefile.inc
 include src/insight/Makefile.inc
 include src/web/Makefile.inc
+include src/doctor/Makefile.inc
 include src/cli/Makefile.inc
 include packaging/Makefile.inc
 include tests/Makefile.inc

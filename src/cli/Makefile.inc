@@ -20,5 +20,5 @@ bora_SOURCES += src/cli/call.c src/cli/drpc.c
 bora_SOURCES += src/cli/up.c
 bora_SOURCES += src/cli/check.c
 bora_SOURCES += src/cli/new.c
-bora_SOURCES += src/cli/fetch_storm.c
+bora_SOURCES += src/cli/doctor.c src/cli/fetch_storm.c
 bora_LDADD = $(CORE_LIBS)

@@ -35,6 +35,7 @@ static const struct {
     {"config", command_config, "Show the settings in effect"},
     {"check", command_check, "Check a topology without running it"},
     {"new", command_new, "Start a project of spouts and bolts in C"},
+    {"doctor", command_doctor, "Check this machine, and say what to fix"},
     {"fetch-storm", command_fetch_storm, "Fetch the jars of Apache Storm that Java components need"},
 };
 

@@ -21,9 +21,7 @@ bool locate_check_build(GError **error)
     return HAS_JAVA ||
            error_set(
                error, ERROR_NOT_FOUND,
-               "this topology has Java components, and this Bora was built without Java: install a JDK (17 "
-               "or later) and Maven, set JAVA_HOME if `javac` is not on the PATH, and run `./configure "
-               "--with-java && make install` again");
+               "this topology has Java components, and this Bora was built without Java: " REBUILD_WITH_JAVA);
 }
 
 char *locate_java_home(void)
@@ -221,6 +219,18 @@ static void take_warning(GPtrArray *warnings, GError **error)
     g_clear_error(error);
 }
 
+void locate_review_map(json_object *settings, GPtrArray *warnings)
+{
+    g_autoptr(GPtrArray) entries = g_ptr_array_new_with_free_func(g_free);
+    json_object *map = json_object_object_get(settings, release_map_key);
+    GError *error = NULL;
+    json_object_iter entry;
+    if (json_object_is_type(map, json_type_object))
+        json_object_object_foreachC (map, entry)
+            if (!add_mapped(entries, settings, entry.key, &error))
+                take_warning(warnings, &error);
+}
+
 void locate_review_storm(json_object *settings, GPtrArray *warnings)
 {
     g_autofree char *program_dir = installation_program_dir();
@@ -228,14 +238,7 @@ void locate_review_storm(json_object *settings, GPtrArray *warnings)
     GError *error = NULL;
     if (!check_home(storm_home, &error))
         take_warning(warnings, &error);
-
-    g_autoptr(GPtrArray) entries = g_ptr_array_new_with_free_func(g_free);
-    json_object *map = json_object_object_get(settings, release_map_key);
-    json_object_iter entry;
-    if (json_object_is_type(map, json_type_object))
-        json_object_object_foreachC (map, entry)
-            if (!add_mapped(entries, settings, entry.key, &error))
-                take_warning(warnings, &error);
+    locate_review_map(settings, warnings);
 }
 
 /* ---- The locale ---- */

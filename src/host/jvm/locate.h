@@ -8,6 +8,10 @@
 #define BRIDGE_JAR "bora-bridge.jar"
 #define TOOLS_JAR "bora-tools.jar"
 
+#define REBUILD_WITH_JAVA                                                                          \
+    "install a JDK (17 or later) and Maven, set JAVA_HOME if `javac` is not on the PATH, and run " \
+    "`./configure --with-java && make install` again"
+
 /* Fails if Bora was configured without Java. */
 bool locate_check_build(GError **error);
 
@@ -43,7 +47,9 @@ void locate_add_setting(GPtrArray *entries, json_object *conf, const char *key);
 bool locate_add_storm_for(GPtrArray *entries, const char *storm_home, json_object *settings,
                           const char *version, GError **error);
 
-/* Appends a warning, which the array owns, for each of these releases that Bora does not work with. */
+/* These append a warning, which the array owns, for each release that Bora does not work with: of those that
+ * the settings map, and of those and the home's. */
+void locate_review_map(json_object *settings, GPtrArray *warnings);
 void locate_review_storm(json_object *settings, GPtrArray *warnings);
 
 /* Whether Java needs LC_ALL=C.UTF-8 to open these. It names files in the locale's encoding, and no option
