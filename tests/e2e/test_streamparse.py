@@ -1,6 +1,7 @@
-"""streamparse, as it comes from PyPI, submits, lists and kills its own quickstart project."""
+"""streamparse, as it comes from PyPI, submits, lists, inspects and kills its own quickstart project."""
 
 import json
+import os
 import re
 import shutil
 import subprocess
@@ -38,6 +39,11 @@ class WordSpout(Spout):
 EMIT = "        self.emit([word, self.counter[word]])"
 REPORT = '        self.logger.info(f"count: {self.task_id} {word} {self.counter[word]}")\n'
 
+# The commands that use the REST API ask Leiningen for nothing but the version of Storm.
+LEIN = """#!/bin/sh
+echo '[org.apache.storm/storm-core "2.8.3"]'
+"""
+
 
 @pytest.fixture
 def bora(new_bora):
@@ -56,9 +62,34 @@ def only_row(table):
     return dict(zip(*map(cells, re.split(r"\+=[=+]*", table)), strict=True))
 
 
+def rows_of(output):
+    """The cells of every line of its tables."""
+    return [[cell.strip() for cell in line.split("|")[1:-1]] for line in output.splitlines() if "|" in line]
+
+
+def check_reports(sparse):
+    """`stats`, `slot_usage` and `worker_uptime` read the REST API."""
+    cluster = rows_of(sparse("stats"))
+    assert ["2.8.3", "MISSING", "1", "4", "1", "3", "4", "4"] in cluster  # nor has Storm 2 a nimbusUptime
+
+    topology = rows_of(sparse("stats", "-n", "wordcount"))
+    assert [row[1:3] + row[4:] for row in topology if row[0] == "All time"] == [["824", "412", "412", "0"]]
+    spout = rows_of(sparse("stats", "-n", "wordcount", "-c", "word_spout"))
+    assert [row[:3] + row[4:] for row in spout if row[0] == "default"] == [
+        ["default", "412", "412", "412", "0"]
+    ]
+
+    assert rows_of(sparse("slot_usage")) == [["Host", "wordcount"], ["localhost", "1 (3)"]]
+    workers = rows_of(sparse("worker_uptime"))
+    assert [row[1] for row in workers if row[0] == "localhost"] == ["[2-2]", "[3-3]", "[4-4]"]
+
+
 def test_the_quickstart_counts_words(bora, tmp_path):
+    lein = tmp_path / "bin" / "lein"
+
     def sparse(*arguments, cwd=tmp_path / "wordcount"):
         environment = bora.environment | {"LEIN_ROOT": "1"}  # or it refuses to run as root
+        environment["PATH"] = f"{lein.parent}{os.pathsep}{environment['PATH']}"
         result = subprocess.run(
             [SPARSE, *arguments],
             cwd=cwd,
@@ -77,6 +108,7 @@ def test_the_quickstart_counts_words(bora, tmp_path):
     config = json.loads((project / "config.json").read_text())
     config["envs"]["prod"] |= {
         "nimbus": f"127.0.0.1:{bora.port}",
+        "ui.port": bora.ui_port,
         "use_ssh_for_nimbus": False,
         "use_virtualenv": False,
     }
@@ -95,6 +127,10 @@ def test_the_quickstart_counts_words(bora, tmp_path):
     try:
         bora.wait_for("412 outcomes", lambda: len(logged(r"outcome: (\w+)\n")) >= 412)
         row = only_row(sparse("list"))
+        lein.parent.mkdir()
+        lein.write_text(LEIN)
+        lein.chmod(0o755)
+        check_reports(sparse)
     finally:
         sparse("kill", "-n", "wordcount", "--wait", "0")
 
