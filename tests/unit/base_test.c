@@ -3,6 +3,7 @@
 #include "base/buffer.h"
 #include "base/files.h"
 #include "base/gist.h"
+#include "base/installation.h"
 #include "base/log.h"
 #include "unit/suite.h"
 
@@ -132,8 +133,27 @@ START_TEST(a_biased_lock_excludes_with_or_without_the_kernels_help)
 }
 END_TEST
 
+/* The configured bin, where it is now, another configured path, and where that is now. */
+static const char *const relocations[][4] = {
+    {"/usr/bin", "/usr/bin", "/usr/share/bora", "/usr/share/bora"},
+    {"/usr/bin", "/stage/usr/bin", "/var/lib/x", "/stage/var/lib/x"},
+    {"/usr/local/bin/", "/opt/b/bin", "/usr/local//lib/x86_64-linux-gnu", "/opt/b/lib/x86_64-linux-gnu"},
+    {"/opt/b/arch/bin", "/m/arch/bin", "/opt/b/share", "/m/share"},
+    {"/opt/bin", "/m/bin", "/opt/binaries", "/m/binaries"},
+    {"/opt/b", "/m", "/opt/b/share", "/m/share"},
+};
+
+START_TEST(an_installation_moves_as_a_whole)
+{
+    g_autofree char *moved =
+        installation_relocate(relocations[_i][0], relocations[_i][1], relocations[_i][2]);
+    ck_assert_str_eq(moved, relocations[_i][3]);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
+    tcase_add_loop_test(tests, an_installation_moves_as_a_whole, 0, G_N_ELEMENTS(relocations));
     tcase_add_loop_test(tests, a_biased_lock_excludes_with_or_without_the_kernels_help, 0, 2);
     tcase_add_test(tests, a_short_text_replaces_all_of_a_longer_one);
     tcase_add_loop_test(tests, the_gist_of_an_error_is_its_cause, 0, G_N_ELEMENTS(gists));
