@@ -11,7 +11,7 @@ import threading
 
 import pytest
 
-from commands import USAGE
+from commands import USAGE, ask
 from harness.paths import BORA, STORM_HOME
 from harness.system import free_ports
 from harness.zookeeper import ZooKeeper
@@ -177,13 +177,10 @@ def test_a_port_that_is_given_twice(patient):
     assert "is both in drpc.port and in ui.port" in fault
 
 
-def test_the_ports_of_a_running_bora_are_in_order_and_a_client_finds_it(bora, patient):
+def test_the_ports_of_a_running_bora_are_in_order(bora, patient):
     findings = [each["finding"] for each in patient.report("up", settings=bora.settings)["checks"]]
     assert any(f"{bora.port}, of nimbus.thrift.port, is served by bora" in each for each in findings)
     assert patient.faults("up", settings=bora.settings) == []
-    report = patient.report(settings=bora.settings)
-    assert report["roles"] == ["client"]
-    assert report["checks"][-1]["finding"].startswith("the leader answers at")
 
 
 # ---- Languages ----
@@ -223,6 +220,15 @@ def test_a_program_that_has_left_its_files_behind(patient, tmp_path):
 
 
 # ---- A cluster ----
+
+
+def test_a_client_finds_the_leader(cluster):
+    report = ask(cluster, "doctor", "client", check=False)
+    assert report["checks"][-1]["finding"].startswith("the leader answers at")
+
+
+def test_settings_that_name_only_masters_are_a_clients(patient):
+    assert patient.report(settings={"nimbus.seeds": ["127.0.0.1"]})["roles"] == ["client"]
 
 
 def test_a_supervisor_needs_zookeeper_and_a_master(patient):

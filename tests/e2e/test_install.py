@@ -141,16 +141,19 @@ def complete_in_zsh(installed, lines):
     """Zsh completes only at a terminal. There, this notes what the completion function offers."""
     script = r"""
         export FPATH=$1:$FPATH OFFERS=$(mktemp); shift
-        export SETUP='autoload compinit; compinit -uD; bindkey "^I" complete-word
+        export SETUP='autoload compinit; compinit -uD
             compadd() {
                 local -a words
                 (( ${@[(I)-[OAD]*]} )) || { builtin compadd -O words "$@"; print -rn -- " $words" >>$OFFERS }
                 builtin compadd "$@"
             }
-            unsetopt auto_list'
-        zmodload zsh/zpty; zpty shell zsh -fi; zpty -w shell 'eval $SETUP'
+            offer() { zle complete-word; echo >>$OFFERS; BUFFER=; print "offered $((++count))." >/dev/tty }
+            zle -N offer; bindkey "^T" offer; unsetopt auto_list auto_menu
+            zle-line-init() { print ready. >/dev/tty }; zle -N zle-line-init'
+        zmodload zsh/zpty; TERM=xterm zpty shell zsh -fi
+        zpty -w shell 'eval $SETUP'; zpty -r shell ignored '*ready.*'
         for line; do
-            zpty -w shell "$line"$'\t\C-u''echo >>$OFFERS; echo $((6*7))done'; zpty -r shell ignored '*42done*'
+            zpty -wn shell "$line"$'\C-t'; zpty -r shell ignored "*offered $((++count)).*"
         done
         zpty -d shell; cat $OFFERS; rm $OFFERS"""
     return call("zsh", "-fc", script, "-", installed / "share/zsh/site-functions", *lines)

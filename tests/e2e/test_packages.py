@@ -126,11 +126,8 @@ def assert_fetches_storm_and_runs_java(machine):
 
 def install_from(machine, folder, configure="", online=False):
     """Into ~/.local. The tree is then removed."""
-    return machine.run(
-        f"cd {folder}; {configure} --quiet --prefix=$HOME/.local; {MAKE}; {MAKE} install; cd; rm -rf {folder}",
-        online=online,
-        timeout=BUILD_SECONDS,
-    )
+    script = f"cd {folder}; {configure} --quiet --prefix=$HOME/.local; {MAKE}; {MAKE} install"
+    return machine.run(f"{script}; cd; rm -rf {folder}", online=online, timeout=BUILD_SECONDS)
 
 
 # ---- From source ----
@@ -205,7 +202,7 @@ def test_the_packages(machine, debs):
     install_packages(machine, debs)
     assert_runs_c_and_multilang(machine, "/usr")
     assert_fetches_storm_and_runs_java(machine)
-    script = "cd counter; cc -o shared test.c components.c $(pkg-config --cflags --libs bora); ./shared; ldd shared"
+    script = "cc counter/*.c $(pkg-config --cflags --libs bora); ./a.out; ldd a.out"
     assert "libbora.so.1 => /" in machine.run(script)
     assert "groups:" in machine.run("zcat -f /usr/share/doc/bora/examples/prometheus/*")
 
