@@ -144,7 +144,7 @@ class MultiCluster(Cluster):
         self._cleanup.callback(self.network.close)
         self._command_prefix = list(self.network.hub.prefix)
         private = self.network.is_private
-        needed = 2 + sum(1 + plan.slots for plan in self.plans)
+        needed = 2 + sum(2 + plan.slots for plan in self.plans)
         self.port, zookeeper_port, *ports = PRIVATE_PORTS if private else free_ports(needed)
         self.zookeeper = ZooKeeper(
             self.directory / "zookeeper", self.network.hub, zookeeper_port, self.tick_millis
@@ -157,9 +157,9 @@ class MultiCluster(Cluster):
         }
         self._write_settings()
         for plan, place in places:
-            self._add_host(plan, place, ports[: 1 + plan.slots])
+            self._add_host(plan, place, ports[: 2 + plan.slots])
             if not private:  # in namespaces every host has the same ports, as real ones do
-                del ports[: 1 + plan.slots]
+                del ports[: 2 + plan.slots]
 
     def start(self) -> None:
         """Returns once there is a leader, and every supervisor has registered."""
@@ -211,7 +211,13 @@ class MultiCluster(Cluster):
         return [daemon for host in self.hosts for daemon in host.daemons()]
 
     def _add_host(self, plan: Plan, place: Place, ports: Sequence[int]) -> None:
-        settings = self.settings | {"supervisor.thrift.port": ports[0], "supervisor.slots.ports": ports[1:]}
+        thrift_port, *slots, http_port = ports
+        settings = self.settings | {
+            "supervisor.thrift.port": thrift_port,
+            "supervisor.slots.ports": slots,
+            "bora.supervisor.http.host": place.address,
+            "bora.supervisor.http.port": http_port,
+        }
         if not self.network.is_private:
             if plan.nimbus == "storm" and sum(other.nimbus is not None for other in self.plans) > 1:
                 raise HarnessError(

@@ -7,6 +7,7 @@
 #include "member/catalog.h"
 #include "member/member.h"
 #include "supervisor/supervisor.h"
+#include "web/site.h"
 
 #include <unistd.h>
 
@@ -42,13 +43,16 @@ static G_NORETURN void supervise(const Settings *settings, Daemon *daemon)
 {
     g_autoptr(GError) error = NULL;
     Member *member = member_open(settings, &error);
-    bool started = member != NULL && daemon_serve(daemon, member_answer, member, &error);
+    Website *site = NULL;
+    bool started = member != NULL && site_open_supervisor(settings, member, &site, &error) &&
+                   daemon_serve(daemon, member_answer, member, &error);
     if (started) {
         daemon_run(daemon);
         log_info(SOURCE, "stopping; the workers go on, and `bora supervisor --stop-workers` ends them");
     } else {
         command_fail(EXIT_FAILURE, error);
     }
+    g_clear_pointer(&site, site_close);
     if (member != NULL)
         member_leave(member);
     _exit(started ? EXIT_SUCCESS : EXIT_FAILURE);

@@ -28,6 +28,7 @@ typedef struct {
     Master *master;
     Supervisor *supervisor;
     Drpc *drpc; /* NULL if it is turned off */
+    Desk desk;
     Service service;
     Website *site; /* may be NULL */
     guint timer;
@@ -127,12 +128,13 @@ static bool start(Machine *machine, GError **error)
         return false;
     register_node(machine);
 
-    const Desk desk = {supervisor_roster(machine->supervisor), settings->artifacts_dir};
+    machine->desk = (Desk){supervisor_roster(machine->supervisor), settings->artifacts_dir};
     machine->service = (Service){.master = machine->master,
-                                 .fleet = fleet_new(supervisor_node(machine->supervisor)->id, &desk),
+                                 .fleet = fleet_new(supervisor_node(machine->supervisor)->id, &machine->desk),
                                  .conf = settings->conf,
                                  .started = clock_now()};
-    return site_open_master(settings, (Insider){service_answer, &machine->service}, &machine->site, error);
+    return site_open_master(settings, (Insider){service_answer, &machine->service}, &machine->desk,
+                            &machine->site, error);
 }
 
 static void serve(Machine *machine, Daemon *daemon)

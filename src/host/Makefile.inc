@@ -28,6 +28,7 @@ libcore_a_SOURCES += \
 	src/worker/census.c src/worker/census.h \
 	src/worker/figures.c src/worker/figures.h \
 	src/worker/loads.c src/worker/loads.h \
+	src/worker/own_metrics.c src/worker/own_metrics.h \
 	src/worker/taps.c src/worker/taps.h \
 	src/worker/timeline.c src/worker/timeline.h \
 	src/worker/runtime.c src/worker/runtime.h
@@ -72,6 +73,7 @@ bridge_sources = \
 	src/host/jvm/bridge/Plan.java \
 	src/host/jvm/bridge/Route.java \
 	src/host/jvm/bridge/Router.java \
+	src/host/jvm/bridge/Scrapes.java \
 	src/host/jvm/bridge/ShellCommands.java \
 	src/host/jvm/bridge/SpoutTask.java \
 	src/host/jvm/bridge/SpoutWait.java \

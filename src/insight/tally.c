@@ -16,12 +16,16 @@ static double gain_in(json_object *later, json_object *earlier, const char *key)
     return (double)(conf_count(later, key) - conf_count(earlier, key));
 }
 
-/* How many of its calls can be under way at once. Each multilang task is a process. */
-static int64_t count_servers(json_object *component)
+int64_t tally_servers(json_object *component)
 {
     if (conf_bool(component, "apart", false))
         return conf_count(component, "tasks");
     return MAX(conf_count(component, "lanes"), conf_count(component, "executors"));
+}
+
+const char *tally_busy_key(json_object *component)
+{
+    return json_object_object_get(component, "served_ns") != NULL ? "served_ns" : "busy_ns";
 }
 
 static void add_latencies(Latencies *sum, json_object *component, const char *key)
@@ -60,7 +64,7 @@ static void add_percentiles(json_object *component, json_object *before)
 
 static void add_rates(json_object *component, json_object *before, double span)
 {
-    int64_t n_servers = count_servers(component);
+    int64_t n_servers = tally_servers(component);
     const char *pace = conf_bool(component, "spout", false) ? "emitted" : "executed";
     present_set_figure(component, "per_second", gain_in(component, before, pace) * SECOND / span);
     double samples = gain_in(component, before, "latency_samples");
@@ -68,7 +72,7 @@ static void add_rates(json_object *component, json_object *before, double span)
         present_set_figure(component, "latency_ms",
                            gain_in(component, before, "latency_ns") / samples / MILLISECOND);
     double capacity = span * (double)MAX(n_servers, 1);
-    const char *time = json_object_object_get(component, "served_ns") != NULL ? "served_ns" : "busy_ns";
+    const char *time = tally_busy_key(component);
     present_set_figure(component, "busy", CLAMP(gain_in(component, before, time) / capacity, 0, 1));
     for (size_t i = 0; i < G_N_ELEMENTS(rates); i++)
         present_set_figure(component, rates[i].rate,

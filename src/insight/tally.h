@@ -25,6 +25,11 @@ json_object *tally_spouts(json_object *components);
 /* The "figures" that this worker had in an earlier list of them; NULL unless the same process answered. */
 json_object *tally_earlier(json_object *worker, json_object *earlier_workers);
 
+/* Of a component in a worker's answer: how many of its calls can be under way at once, in lanes or in
+ * processes, and the member that has the time that those have spent. */
+int64_t tally_servers(json_object *component);
+const char *tally_busy_key(json_object *component);
+
 /* Such a list as a table, which the caller frees. */
 char *tally_table(json_object *components);
 

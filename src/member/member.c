@@ -67,6 +67,7 @@ static void on_visited(void *pointer)
 {
     g_autofree Visit *visit = pointer;
     Member *member = visit->member;
+    atomic_store(&member->has_visited, visit->postings != NULL);
     if (visit->postings != NULL)
         take_postings(member, visit->postings);
     else
@@ -129,6 +130,7 @@ static void on_called(void *pointer)
     g_autofree Exchange *call = pointer;
     Member *member = call->member;
     member->call_in_progress = NULL;
+    atomic_store(&member->has_leader, call->error == NULL);
     if (call->error != NULL)
         follower_on_call_failed(member->follower);
     else if (call->beats != NULL)
@@ -309,6 +311,21 @@ Member *member_open(const Settings *settings, GError **error)
 bool member_answer(void *member, const Request *request, GByteArray *reply)
 {
     return counter_answer(&((Member *)member)->counter, request, reply);
+}
+
+const Desk *member_desk(const Member *member)
+{
+    return &member->counter.desk;
+}
+
+bool member_has_zookeeper(const Member *member)
+{
+    return zoo_session(member->zoo) != 0 && atomic_load(&member->has_visited);
+}
+
+bool member_has_leader(const Member *member)
+{
+    return atomic_load(&member->has_leader);
 }
 
 void member_leave(Member *member)

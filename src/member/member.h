@@ -4,6 +4,7 @@
 
 #include "base/settings.h"
 #include "rpc/server.h"
+#include "supervisor/desk.h"
 
 typedef struct Member Member;
 
@@ -13,6 +14,16 @@ Member *member_open(const Settings *settings, GError **error);
 
 /* A server's `answer` for supervisor.thrift.port, with the Member for its service. */
 bool member_answer(void *member, const Request *request, GByteArray *reply);
+
+/* Any thread may call these three, until member_leave. */
+
+const Desk *member_desk(const Member *member);
+
+/* Whether it is connected, and its latest visit succeeded. */
+bool member_has_zookeeper(const Member *member);
+
+/* Whether its latest call to the leader was answered. */
+bool member_has_leader(const Member *member);
 
 /* Leaves the workers running for the next supervisor. The session is left open too, so that masters do not
  * miss a node that is back within storm.zookeeper.session.timeout. Threads may still be waiting for the

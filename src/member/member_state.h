@@ -11,6 +11,7 @@
 #include "supervisor/supervisor.h"
 
 #include <gio/gio.h>
+#include <stdatomic.h>
 
 #define SOURCE "supervisor"
 
@@ -34,11 +35,13 @@ struct Member {
     Registration registration;
     Mirror *mirror;
     Trouble zoo_trouble;
+    atomic_bool has_visited; /* at its latest attempt */
 
     Runner *caller; /* whose thread has the client */
     Client *client;
     GCancellable *call_in_progress;
     Trouble master_trouble;
+    atomic_bool has_leader;
     GMutex leader_lock;
     char *leader; /* where it last answered; NULL until it has. The main thread writes it */
 

@@ -4,6 +4,10 @@ libcore_a_SOURCES += src/web/http.c src/web/http.h
 libcore_a_SOURCES += src/web/route.c src/web/route.h
 libcore_a_SOURCES += src/web/site.c src/web/site.h
 
+libcore_a_SOURCES += src/web/expose_cluster.c src/web/expose_cluster.h
+libcore_a_SOURCES += src/web/expose_worker.c src/web/expose_worker.h
+libcore_a_SOURCES += src/web/exposition.c src/web/exposition.h src/web/metrics.def
+libcore_a_SOURCES += src/web/footprint.c src/web/footprint.h
 libcore_a_SOURCES += src/web/monitor.c src/web/monitor.h
 
 libcore_a_SOURCES += src/web/rest.c src/web/rest.h

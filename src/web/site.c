@@ -101,7 +101,8 @@ static bool serve(Website *site, const Door *door, GArray *listeners, Website **
     return true;
 }
 
-bool site_open_master(const Settings *settings, Insider master, Website **site, GError **error)
+bool site_open_master(const Settings *settings, Insider master, const Desk *desk, Website **site,
+                      GError **error)
 {
     static const Door door = {"the dashboard", "ui.host", "ui.port"};
     g_autoptr(GArray) listeners = NULL;
@@ -111,12 +112,12 @@ bool site_open_master(const Settings *settings, Insider master, Website **site, 
     const Website plan = {
         .conf = settings->conf,
         .master = master,
-        .chapters = {{monitor_master_routes}, {rest_routes}},
+        .chapters = {{monitor_master_routes, (void *)desk}, {rest_routes}},
     };
     return serve(g_memdup2(&plan, sizeof plan), &door, listeners, site, error);
 }
 
-bool site_open_supervisor(const Settings *settings, const Desk *desk, Website **site, GError **error)
+bool site_open_supervisor(const Settings *settings, Member *member, Website **site, GError **error)
 {
     static const Door door = {"/metrics and /healthz", "bora.supervisor.http.host",
                               "bora.supervisor.http.port"};
@@ -124,7 +125,7 @@ bool site_open_supervisor(const Settings *settings, const Desk *desk, Website **
     bool is_well = open_door(settings, &door, &listeners, error);
     if (listeners == NULL)
         return is_well;
-    const Website plan = {.conf = settings->conf, .chapters = {{monitor_supervisor_routes, (void *)desk}}};
+    const Website plan = {.conf = settings->conf, .chapters = {{monitor_supervisor_routes, member}}};
     return serve(g_memdup2(&plan, sizeof plan), &door, listeners, site, error);
 }
 

@@ -22,13 +22,21 @@ typedef struct {
 
 typedef uint64_t Reading[COUNT_KINDS];
 
+/* Of a component's tasks together. */
+typedef struct {
+    Nanos served;
+    Nanos pressed;
+    Nanos capped;
+} Times;
+
 struct Figures {
     Engine *engine;
     Nanos started;
     GArray *gauges; /* a snapshot has a Reading for each */
     GBytes *zeros;
 
-    GMutex lock; /* for the timelines */
+    GMutex lock;  /* for the rest */
+    Times *times; /* by component: as last reported */
     Timeline timelines[N_WINDOWS];
 };
 
@@ -60,6 +68,7 @@ Figures *figures_new(Engine *engine, Nanos now)
     }
     figures->zeros =
         g_bytes_new_take(g_new0(Reading, figures->gauges->len), figures->gauges->len * sizeof(Reading));
+    figures->times = g_new0(Times, engine->topology->components->len);
     g_mutex_init(&figures->lock);
     for (size_t i = 0; i < N_WINDOWS; i++)
         timeline_init(&figures->timelines[i], window_seconds[i] * SECOND, (Snapshot){now, figures->zeros});
@@ -70,6 +79,7 @@ void figures_free(Figures *figures)
 {
     for (size_t i = 0; i < N_WINDOWS; i++)
         timeline_clear(&figures->timelines[i]);
+    g_free(figures->times);
     g_mutex_clear(&figures->lock);
     g_bytes_unref(figures->zeros);
     g_array_unref(figures->gauges);
@@ -172,7 +182,10 @@ typedef struct {
     Latencies latencies;
     uint64_t pending;
     uint64_t queued;
-    Nanos served;
+    uint64_t capacity;
+    uint32_t held;
+    uint64_t errors;
+    Times times;
     bool runs_apart;
     Restarts restarts;
     json_object *measures;
@@ -207,7 +220,12 @@ static void add_task(Totals *totals, Task *task, Nanos now)
     histogram_read(task->latencies, &totals->latencies);
     totals->pending += atomic_load(&task->pending);
     totals->queued += task_queued(task);
-    totals->served += task_served(task, now);
+    totals->capacity += task->capacity;
+    totals->held += atomic_load(&task->overdrawn) > 0;
+    totals->errors += atomic_load(&task->errors);
+    totals->times.served += task_served(task, now);
+    totals->times.pressed += stopwatch_read(&task->stalls[STALL_BACKPRESSURE], now);
+    totals->times.capped += stopwatch_read(&task->stalls[STALL_MAX_PENDING], now);
     totals->runs_apart = task->runs_apart;
     task_add_measures(task, totals->measures);
 
@@ -221,12 +239,23 @@ static void add_task(Totals *totals, Task *task, Nanos now)
     g_free(own.cause);
 }
 
-static json_object *describe_component(const Engine *engine, const Component *component, Nanos now)
+/* A stopwatch that is read while it runs may then be stopped at an earlier time. To whoever takes rates, even
+ * so small a fall would look like a restart. */
+static Times never_less(Figures *figures, const Component *component, Times times)
+{
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&figures->lock);
+    Times *last = &figures->times[component->index];
+    *last = (Times){MAX(last->served, times.served), MAX(last->pressed, times.pressed),
+                    MAX(last->capped, times.capped)};
+    return *last;
+}
+
+static json_object *describe_component(Figures *figures, const Component *component, Nanos now)
 {
     g_autoptr(json_object) measures = json_object_new_object();
     Totals totals = {.limit = "", .measures = measures};
     for (uint32_t i = 0; i < component->n_tasks; i++) {
-        Task *task = engine->tasks[component->first_task + i];
+        Task *task = figures->engine->tasks[component->first_task + i];
         if (!task->is_remote)
             add_task(&totals, task, now);
     }
@@ -244,9 +273,17 @@ static json_object *describe_component(const Engine *engine, const Component *co
     conf_set_string(object, "limit", totals.limit);
     conf_set_int(object, "pending", (int64_t)totals.pending);
     conf_set_int(object, "queued", (int64_t)totals.queued);
+    conf_set_int(object, "capacity", (int64_t)totals.capacity);
+    conf_set_int(object, "held", totals.held);
+    conf_set_int(object, "errors", (int64_t)totals.errors);
+    Times times = never_less(figures, component, totals.times);
+    if (component->is_spout) {
+        conf_set_int(object, "pressed_ns", times.pressed);
+        conf_set_int(object, "capped_ns", times.capped);
+    }
     conf_set_bool(object, "apart", totals.runs_apart);
     if (!totals.runs_apart)
-        conf_set_int(object, "served_ns", totals.served);
+        conf_set_int(object, "served_ns", times.served);
     conf_set_int(object, "restarts", totals.restarts.count);
     if (json_object_object_length(measures) > 0)
         json_object_object_add(object, "metrics", json_object_get(measures));
@@ -265,7 +302,7 @@ json_object *figures_of_components(Figures *figures, Nanos now)
     for (unsigned i = 0; i < components->len; i++) {
         const Component *component = components->pdata[i];
         if (!component->is_system && engine_count_local(figures->engine, component) > 0)
-            json_object_array_add(list, describe_component(figures->engine, component, now));
+            json_object_array_add(list, describe_component(figures, component, now));
     }
     return new_answer(figures, now, "components", list);
 }

@@ -12,6 +12,10 @@
  *       "limit",      why it has too few lanes: "cores", "machine lanes", "executor lanes", "shards" or ""
  *       "pending",    a spout's incomplete trees
  *       "queued",     the tuples that wait for a bolt
+ *       "capacity",   the credit of the channels that lead to it
+ *       "held",       how many of its tasks wait for room downstream
+ *       "pressed_ns", "capped_ns",   how long a spout's tasks have waited for room, and for their trees
+ *       "errors",     that it has reported
  *       "busy_ns",    how long its executors have been in its code, together
  *       "served_ns",  the same with the calls that have yet to return; absent if "apart"
  *       "apart": bool,  whether each task is a process
@@ -26,6 +30,14 @@
  *       "inputs": [{"source", "grouping", "weight"}],   all as in policy/bottleneck.h
  *       "executors": [{"elastic", "lanes", "limit", "tasks": [a row as in worker/loads.h]}]}],
  *    "links": [{"host", "port", "up": bool, "losses", "trouble": why it is down}]}
+ *
+ * {"ask": "metrics"} is answered with the same "uptime_ns", "components" and "links", and with users'
+ * metrics:
+ *
+ *   "own": [{"component", "task", "name", "kind": "value", "events", "duration" or "distribution",
+ *       "value": of the last three a count, "quantiles": {"0.5": seconds or a value}}],
+ *   "own_dropped",   how many more there are
+ *   "own_age_ns", "heap_used", "heap_max"   only with a JVM. The first is 0 if Java's are fresh
  *
  * {"ask": "streams"} is answered with a row for each task and stream that has counted anything, in each of
  * Storm's windows: "600", "10800", "86400" and ":all-time". A row with a "source" is a bolt's input; its

@@ -14,6 +14,7 @@
 #include "worker/figures.h"
 #include "worker/governor.h"
 #include "worker/loads.h"
+#include "worker/own_metrics.h"
 #include "worker/preflight.h"
 #include "worker/taps.h"
 
@@ -384,6 +385,19 @@ Nanos runtime_govern(Runtime *runtime, json_object *grants, Nanos now)
     return governor_advance(runtime->governor, clock_now());
 }
 
+static json_object *describe_links(const Runtime *runtime)
+{
+    return runtime->exchange != NULL ? exchange_describe(runtime->exchange) : json_object_new_array();
+}
+
+static json_object *describe_metrics(const Runtime *runtime)
+{
+    json_object *answer = figures_of_components(runtime->figures, clock_now());
+    json_object_object_add(answer, "links", describe_links(runtime));
+    own_metrics_describe(runtime->engine, runtime->jvm, answer);
+    return answer;
+}
+
 static json_object *describe_components(const Runtime *runtime)
 {
     /* First, so that the counts of a drained worker are its last. */
@@ -393,9 +407,7 @@ static json_object *describe_components(const Runtime *runtime)
     conf_set_int(answer, "cores", lround(cores_available(runtime->context->settings)));
     json_object_object_add(answer, "loads",
                            loads_describe(runtime->engine, runtime->context->conf, clock_now()));
-    json_object_object_add(answer, "links",
-                           runtime->exchange != NULL ? exchange_describe(runtime->exchange)
-                                                     : json_object_new_array());
+    json_object_object_add(answer, "links", describe_links(runtime));
     return answer;
 }
 
@@ -405,6 +417,8 @@ json_object *runtime_answer(void *pointer, json_object *question, GError **error
     const char *ask = conf_string(question, "ask", "");
     if (g_str_equal(ask, "components"))
         return describe_components(runtime);
+    if (g_str_equal(ask, "metrics"))
+        return describe_metrics(runtime);
     if (g_str_equal(ask, "streams"))
         return figures_of_streams(runtime->figures, clock_now());
     if (g_str_equal(ask, "tap"))

@@ -94,6 +94,12 @@ def specimens(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def loads(tmp_path_factory):
+    """The same of c/loads.c."""
+    return build_components(SOURCES / "loads.c", tmp_path_factory.mktemp("loads"))
+
+
+@pytest.fixture(scope="session")
 def new_bora(tmp_path_factory):
     """Makes a Bora cluster that is not started yet."""
 

@@ -17,6 +17,7 @@ typedef enum {
     START_LANE,
     CHOOSE_TASKS,
     DIRECT,
+    SCRAPE,
     FINISH,
     EXIT,
     METHOD_COUNT,
@@ -88,6 +89,7 @@ static bool create_bridge(JvmHost *host, const HostContext *context, GError **er
         [START_LANE] = {"startLane", "(IIIIZ)V"},
         [CHOOSE_TASKS] = {"chooseTasks", "(II[B)[I"},
         [DIRECT] = {"direct", "([B)V"},
+        [SCRAPE] = {"scrape", "(I)[B"},
         [FINISH] = {"finish", "(J)V"},
         [EXIT] = {"exit", "(IJ)V"},
     };
@@ -252,6 +254,22 @@ static bool choose_tasks(void *context, const Task *task, uint32_t route, const 
     }
     (*env)->PopLocalFrame(env, NULL);
     return succeeded;
+}
+
+json_object *jvm_host_scrape(JvmHost *host, int most, GError **error)
+{
+    JNIEnv *env = NULL;
+    if (!attach(host->vm, &env) || (*env)->PushLocalFrame(env, LOCAL_REFERENCES) != JNI_OK) {
+        if (env != NULL)
+            (*env)->ExceptionClear(env);
+        error_set(error, ERROR_SYSTEM, "the JVM has no memory left to read its metrics");
+        return NULL;
+    }
+    jbyteArray bytes = (*env)->CallObjectMethod(env, host->bridge, host->methods[SCRAPE], (jint)most);
+    g_autofree char *text =
+        check(env, "cannot read Java's metrics", error) ? natives_from_java(env, bytes) : NULL;
+    (*env)->PopLocalFrame(env, NULL);
+    return text != NULL ? conf_parse(text, error) : NULL;
 }
 
 CustomGrouper jvm_host_custom_grouper(JvmHost *host)

@@ -20,6 +20,10 @@ bool jvm_host_load(JvmHost *host, const ShellCommand *commands, GError **error);
 /* For the tuples of other hosts. Any thread may call what it returns. */
 CustomGrouper jvm_host_custom_grouper(JvmHost *host);
 
+/* One other thread may call this. It returns Java's members of the answer to "metrics" in worker/query.h,
+ * with at most so many "own", for the caller to own. It waits no more than 250 ms for users' code. */
+json_object *jvm_host_scrape(JvmHost *host, int most, GError **error);
+
 Host *jvm_host_base(JvmHost *host);
 
 bool jvm_host_direct(JvmHost *host, json_object *directives, GError **error);

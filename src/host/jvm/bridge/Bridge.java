@@ -1,11 +1,13 @@
 package bora.bridge;
 
 import java.io.IOException;
+import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Executors;
 import java.util.concurrent.TimeUnit;
 import java.util.function.IntConsumer;
@@ -38,6 +40,7 @@ final class Bridge {
     private final Object[] instances;
     private final HostedTask[] tasks;
     private Map<String, Double> eventPercents;
+    private Scrapes scrapes; // made at the first
     private final List<Lane> lanes = new ArrayList<>();
     private final CountDownLatch finished = new CountDownLatch(1);
 
@@ -85,6 +88,13 @@ final class Bridge {
                 }
             }
         });
+    }
+
+    byte[] scrape(int most) throws InterruptedException, ExecutionException {
+        if (scrapes == null) {
+            scrapes = new Scrapes(contexts.metrics.registry.getRegistry(), plan.port, credentials);
+        }
+        return StormJson.write(scrapes.take(most)).getBytes(StandardCharsets.UTF_8);
     }
 
     private void switchEventLogs() {

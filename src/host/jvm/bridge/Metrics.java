@@ -37,7 +37,7 @@ import org.apache.storm.utils.ObjectReader;
  */
 final class Metrics {
     private static final String SHARED_NAME = "worker-metrics-registry";
-    private static final String USERS_PREFIX = "storm.topology.";
+    static final String USERS_PREFIX = "storm.topology.";
     private static final int WORKER_TASK = (int) Constants.SYSTEM_TASK_ID;
     private static final int DEFAULT_V2_TICK_SECONDS = 60;
 
