@@ -14,21 +14,21 @@
 
 typedef struct {
     const char *key; /* of one port, or of a list */
-    Roles roles;
     const char *host_key;
     const char *switch_key; /* may be NULL */
-    bool is_optional;       /* the daemon does without, unless the port was chosen */
+    Roles roles;
+    bool is_optional; /* the daemon does without, unless the port was chosen */
 } Door;
 
 static const Door doors[] = {
-    {"nimbus.thrift.port", ROLE_UP | ROLE_NIMBUS, BIND_KEY, NULL, false},
-    {"supervisor.thrift.port", ROLE_SUPERVISOR, BIND_KEY, NULL, false},
-    {"supervisor.slots.ports", ROLES_WITH_WORKERS, BIND_KEY, NULL, false},
-    {"drpc.port", ROLE_UP | ROLE_DRPC, BIND_KEY, DRPC_SWITCH, false},
-    {"drpc.invocations.port", ROLE_UP | ROLE_DRPC, BIND_KEY, DRPC_SWITCH, false},
-    {"drpc.http.port", ROLE_UP | ROLE_DRPC, BIND_KEY, DRPC_SWITCH, false},
-    {"ui.port", ROLE_UP | ROLE_NIMBUS, "ui.host", WEB_SWITCH, true},
-    {"bora.supervisor.http.port", ROLE_SUPERVISOR, "bora.supervisor.http.host", WEB_SWITCH, true},
+    {"nimbus.thrift.port", BIND_KEY, NULL, ROLE_UP | ROLE_NIMBUS, false},
+    {"supervisor.thrift.port", BIND_KEY, NULL, ROLE_SUPERVISOR, false},
+    {"supervisor.slots.ports", BIND_KEY, NULL, ROLES_WITH_WORKERS, false},
+    {"drpc.port", BIND_KEY, DRPC_SWITCH, ROLE_UP | ROLE_DRPC, false},
+    {"drpc.invocations.port", BIND_KEY, DRPC_SWITCH, ROLE_UP | ROLE_DRPC, false},
+    {"drpc.http.port", BIND_KEY, DRPC_SWITCH, ROLE_UP | ROLE_DRPC, false},
+    {"ui.port", "ui.host", WEB_SWITCH, ROLE_UP | ROLE_NIMBUS, true},
+    {"bora.supervisor.http.port", "bora.supervisor.http.host", WEB_SWITCH, ROLE_SUPERVISOR, true},
 };
 
 static bool is_used(const Checkup *checkup, const Door *door)
