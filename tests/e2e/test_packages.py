@@ -257,7 +257,7 @@ def test_a_fetch_installs_only_what_is_whole_and_true(machine, tmp_path):
     minlog = "com/esotericsoftware/minlog/1.3.1/minlog-1.3.1.jar"
 
     machine.run("rm -r .m2")
-    assert "Check the network, and any mirror or proxy" in machine.run(fetch, status=1)
+    assert "Check the network, any mirror or proxy" in machine.run(fetch, status=1)
 
     machine.run(f"cp -rs {MIRROR} damaged; rm damaged/{minlog}; echo rubbish >damaged/{minlog}; rm -rf .m2")
     machine.use_mirror(f"file:///home/{USER}/damaged")
