@@ -31,7 +31,7 @@ static const struct {
     {"own: '10'", "{\"own\":\"10\"}"},
     {"nimbus.seeds: a, b", "error: nimbus.seeds must be a list of names"},
     {"supervisor.cpu.capacity: 1,5", "error: supervisor.cpu.capacity must be a number"},
-    {"ui.port: eighty", "warning: ui.port must be a whole number"},
+    {"ui.pagination: twenty", "warning: ui.pagination must be a whole number"},
     {"ui.https.key.password: 1234", "warning: ui.https.key.password must be a string, not what it is"},
     {"worker.childopts: -Da\u00a0-Db", "warning: worker.childopts has a no-break space"},
 
