@@ -26,6 +26,10 @@ storm.log.dir: /var/log/bora
 # supervisor.slots.ports: [6700, 6701, 6702, 6703]
 # supervisor.thrift.port: 6628
 
+# Where a supervisor serves /metrics and /healthz. By default only this machine can reach them.
+# bora.supervisor.http.host: 0.0.0.0
+# bora.supervisor.http.port: 6629
+
 # Where others reach this machine, if not at its host name. This differs from machine to machine.
 # storm.local.hostname: node1.example.org
 

@@ -28,6 +28,7 @@ int command_nimbus(int argc, char **argv);
 int command_rebalance(int argc, char **argv);
 int command_run(int argc, char **argv);
 int command_status(int argc, char **argv);
+int command_top(int argc, char **argv);
 int command_submit(int argc, char **argv);
 int command_supervisor(int argc, char **argv);
 int command_tap(int argc, char **argv);

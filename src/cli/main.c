@@ -22,6 +22,7 @@ static const struct {
     {"submit", command_submit, "Submit a topology to a master"},
     {"list", command_list, "List the topologies"},
     {"status", command_status, "Show counts, rates and crash loops"},
+    {"top", command_top, "Watch rates, latency, queues and bottlenecks, live"},
     {"nodes", command_nodes, "List the masters and supervisors, and what each has in use"},
     {"logs", command_logs, "Print or follow a topology's log"},
     {"errors", command_errors, "Show the errors that components have reported"},

@@ -67,14 +67,26 @@ void table_add_count(Table *table, int64_t count)
     g_ptr_array_add(table->cells, table_count(count));
 }
 
+static int width_of_first(const char *text)
+{
+    gunichar character = g_utf8_get_char(text);
+    return g_unichar_iswide(character) ? 2 : !g_unichar_iszerowidth(character);
+}
+
 static int width_of(const char *text)
 {
     int width = 0;
-    for (; *text != '\0'; text = g_utf8_next_char(text)) {
-        gunichar character = g_utf8_get_char(text);
-        width += g_unichar_iswide(character) ? 2 : !g_unichar_iszerowidth(character);
-    }
+    for (; *text != '\0'; text = g_utf8_next_char(text))
+        width += width_of_first(text);
     return width;
+}
+
+size_t table_fit(const char *printable, int width)
+{
+    const char *end = printable;
+    for (; *end != '\0' && width >= width_of_first(end); end = g_utf8_next_char(end))
+        width -= width_of_first(end);
+    return (size_t)(end - printable);
 }
 
 char *table_text(const Table *table)

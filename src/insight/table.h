@@ -23,3 +23,6 @@ char *table_text(const Table *table);
 
 /* The same text with nothing that a terminal would obey, newlines included. The caller frees it. */
 char *table_printable(const char *text);
+
+/* How many bytes of such text fit in so many of a terminal's columns. */
+size_t table_fit(const char *printable, int width);
