@@ -29,6 +29,12 @@ AC_PATH_PROG([THRIFT], [thrift])
 AS_IF([test -z "$THRIFT"],
   [AC_MSG_ERROR([the Thrift compiler is missing: install thrift-compiler, or run scripts/setup])])
 
+AC_PATH_PROG([GLIB_COMPILE_RESOURCES], [glib-compile-resources])
+AS_IF([test -z "$GLIB_COMPILE_RESOURCES"],
+  [AC_MSG_ERROR([glib-compile-resources is missing: install libglib2.0-dev-bin, or run scripts/setup])])
+AS_IF([test ! -f "$srcdir/src/web/vendor/versions.txt" && ! command -v npm >/dev/null],
+  [AC_MSG_ERROR([npm is missing, and fetches the dashboard's libraries: install it, or build from a tarball])])
+
 AC_ARG_WITH([java],
   [AS_HELP_STRING([--without-java], [leave out Java components; --with-java insists on them @<:@if possible@:>@])])
 AC_ARG_WITH([storm],

@@ -13,4 +13,13 @@ module.exports = [
     },
     rules: { eqeqeq: "error", "no-var": "error", "prefer-const": "error", strict: "error" },
   },
+  {
+    files: ["**/src/web/pages/*.js"],
+    languageOptions: { sourceType: "module", globals: requireInstalled("globals").browser },
+    rules: {
+      eqeqeq: ["error", "smart"],
+      // Users' text must stay text.
+      "no-restricted-syntax": ["error", "Identifier[name=/innerHTML|outerHTML|insertAdjacentHTML/i]", "TemplateElement[value.raw=/innerHTML/i]"],
+    },
+  },
 ];

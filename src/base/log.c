@@ -8,6 +8,7 @@
 static const char *const level_names[] = {"TRACE", "DEBUG", "INFO", "WARN", "ERROR"};
 
 static LogFile *destination;
+static bool is_redirected; /* and so not on standard error */
 static GMutex levels_lock;
 static json_object *chosen_levels;
 
@@ -71,10 +72,10 @@ GString *log_format(LogLevel level, const char *source, const char *text)
 void log_put(LogLevel level, const char *source, const char *text)
 {
     g_autoptr(GString) line = log_format(level, source, text);
-    if (destination != NULL) {
+    if (destination != NULL)
         log_file_append(destination, line->str, line->len);
+    if (is_redirected)
         return;
-    }
     /* One write per line, so that threads, and others on the same descriptor, do not interleave. */
     for (size_t done = 0; done < line->len;) {
         ssize_t written = write(STDERR_FILENO, line->str + done, line->len - done);
@@ -116,6 +117,12 @@ void log_write(LogLevel level, const char *source, const char *format, ...)
 }
 
 void log_redirect(LogFile *file)
+{
+    destination = file;
+    is_redirected = true;
+}
+
+void log_copy(LogFile *file)
 {
     destination = file;
 }

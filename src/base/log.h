@@ -34,6 +34,9 @@ GString *log_format(LogLevel level, const char *source, const char *text);
 /* From now on lines go to `file`, which must last as long as the process. Call it before starting threads. */
 void log_redirect(LogFile *file);
 
+/* The same, but they still go to standard error too. */
+void log_copy(LogFile *file);
+
 /* `levels` is {name: Log4j's name of a level}, or NULL, and replaces the last. A source takes the level of
  * its name without the task, or else that of "ROOT", or else INFO. */
 void log_set_levels(json_object *levels);

@@ -1,8 +1,6 @@
 libcore_a_SOURCES += src/cli/command_line.c src/cli/command_line.h
-libcore_a_SOURCES += src/cli/crew.c src/cli/crew.h
 libcore_a_SOURCES += src/cli/output.c src/cli/output.h
 libcore_a_SOURCES += src/cli/sampled.c src/cli/sampled.h
-libcore_a_SOURCES += src/cli/tuple_text.c src/cli/tuple_text.h
 
 bin_PROGRAMS += bora
 bora_SOURCES = src/cli/main.c src/cli/commands.h
@@ -10,16 +8,16 @@ bora_SOURCES += src/cli/remote.c src/cli/remote.h
 bora_SOURCES += src/cli/config.c src/cli/control.c src/cli/errors.c src/cli/eventlog.c src/cli/nodes.c src/cli/tap.c
 bora_SOURCES += src/cli/logs.c src/cli/log_reader.c src/cli/log_reader.h
 bora_SOURCES += src/cli/list.c src/cli/status.c src/cli/findings.c src/cli/findings.h
-bora_SOURCES += src/cli/probe.c src/cli/probe.h src/cli/lookout.c src/cli/lookout.h
 bora_SOURCES += src/cli/top.c src/cli/top_board.c src/cli/top_board.h src/cli/top_terminal.c src/cli/top_terminal.h
 bora_SOURCES += src/cli/top_view.c src/cli/top_view.h
+bora_SOURCES += src/cli/probe.c src/cli/probe.h
 bora_SOURCES += src/cli/submit.c src/cli/upload.c src/cli/upload.h
 bora_SOURCES += src/cli/run.c src/cli/foreground.c src/cli/foreground.h src/cli/screen.c src/cli/screen.h
 bora_SOURCES += src/cli/daemon.c src/cli/daemon.h
 bora_SOURCES += src/cli/supervisor.c
 bora_SOURCES += src/cli/nimbus.c
 bora_SOURCES += src/cli/call.c src/cli/drpc.c
-bora_SOURCES += src/cli/up.c
+bora_SOURCES += src/cli/up.c src/cli/machine.c src/cli/machine.h
 bora_SOURCES += src/cli/check.c
 bora_SOURCES += src/cli/new.c
 bora_SOURCES += src/cli/doctor.c src/cli/fetch_storm.c

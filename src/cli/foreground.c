@@ -2,14 +2,15 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "cli/machine.h"
 #include "drpc/drpc.h"
 #include "drpc/need.h"
 #include "host/native/builtins.h"
 #include "nimbus/submission.h"
 #include "policy/zookeeper_need.h"
 #include "store/blobs.h"
-#include "supervisor/supervisor.h"
 #include "topology/command.h"
+#include "web/site.h"
 
 #include <fcntl.h>
 #include <sys/file.h>
@@ -29,7 +30,9 @@ struct Foreground {
     char *dir;
     int lock;
     Terminal terminal;
-    Supervisor *supervisor;
+    Supervisor *supervisor; /* the machine's, if there is one */
+    Machine *machine;       /* NULL without a dashboard, as is the next */
+    Website *site;
     Drpc *drpc; /* NULL unless the topology needs it */
 };
 
@@ -117,6 +120,30 @@ static Terminal lend_terminal(const Package *package, int data_output)
     return terminal;
 }
 
+static json_object *credentials_of(const Package *package)
+{
+    json_object *credentials = json_object_new_object();
+    GHashTableIter entries;
+    void *name, *text;
+    for (g_hash_table_iter_init(&entries, package->credentials);
+         g_hash_table_iter_next(&entries, &name, &text);)
+        conf_set_string(credentials, name, text);
+    return credentials;
+}
+
+/* The jar, or else the resources where they lie. */
+static bool furnish(void *pointer, const char *dir, GError **error)
+{
+    const Foreground *foreground = pointer;
+    g_autofree char *jar = g_build_filename(dir, BLOB_JAR, NULL);
+    unlink(jar); /* a master's is empty */
+    if (foreground->jar != NULL)
+        return files_share(foreground->jar, jar, error);
+    g_autofree char *link = g_build_filename(dir, "resources", NULL);
+    g_autofree char *resources = g_canonicalize_filename(foreground->package->resources_dir, NULL);
+    return symlink(resources, link) == 0 || error_from_errno(error, "cannot make the link %s", link);
+}
+
 /* ---- In place of a master ---- */
 
 static bool fetch(void *pointer, G_GNUC_UNUSED const char *topology_id, const char *dir, GError **error)
@@ -127,14 +154,8 @@ static bool fetch(void *pointer, G_GNUC_UNUSED const char *topology_id, const ch
     const char *text = conf_text(foreground->submission->conf);
     size_t size;
     const void *bytes = g_bytes_get_data(foreground->submission->code, &size);
-    if (!files_write_gzip(code, bytes, size, error) || !files_write_gzip(conf, text, strlen(text), error))
-        return false;
-
-    g_autofree char *link = g_build_filename(dir, foreground->jar != NULL ? BLOB_JAR : "resources", NULL);
-    if (foreground->jar != NULL)
-        return files_share(foreground->jar, link, error);
-    g_autofree char *resources = g_canonicalize_filename(foreground->package->resources_dir, NULL);
-    return symlink(resources, link) == 0 || error_from_errno(error, "cannot make the link %s", link);
+    return files_write_gzip(code, bytes, size, error) && files_write_gzip(conf, text, strlen(text), error) &&
+           furnish(pointer, dir, error);
 }
 
 /* Whoever reports an error has logged it, and the log is on the screen. */
@@ -154,20 +175,67 @@ static void assign(const Foreground *foreground, bool active)
                       1);
 }
 
-/* ---- The topology ---- */
-
-static char *directives_for(const Package *package)
+static bool start_alone(Foreground *foreground, const Settings *settings, GError **error)
 {
+    const char *name = foreground->package->name;
+    foreground->id = g_strdup_printf("%s-1-%" G_GINT64_FORMAT, name, g_get_real_time() / G_USEC_PER_SEC);
+    conf_set_string(foreground->submission->conf, "storm.id", foreground->id);
+    conf_set_string(foreground->submission->conf, "topology.name", name);
     g_autoptr(json_object) directives = json_object_new_object();
-    json_object *credentials = json_object_new_object();
-    json_object_object_add(directives, "credentials", credentials);
-    GHashTableIter entries;
-    void *name, *text;
-    for (g_hash_table_iter_init(&entries, package->credentials);
-         g_hash_table_iter_next(&entries, &name, &text);)
-        conf_set_string(credentials, name, text);
-    return g_strdup(conf_text(directives));
+    json_object_object_add(directives, "credentials", credentials_of(foreground->package));
+    foreground->directives = g_strdup(conf_text(directives));
+
+    foreground->supervisor = supervisor_open(
+        settings,
+        &(Upstream){.fetch = fetch, .report_error = ignore_error, .master = foreground, .has_one_node = true},
+        error);
+    if (foreground->supervisor == NULL)
+        return false;
+    supervisor_use_console(foreground->supervisor, STDERR_FILENO, foreground->terminal);
+    assign(foreground, true);
+    return true;
 }
+
+/* ---- With a master, for the dashboard ---- */
+
+static bool submit(Foreground *foreground, GError **error)
+{
+    Master *master = foreground->machine->master;
+    const Package *package = foreground->package;
+    g_autofree char *empty_jar = inbox_begin(master_inbox(master), NULL, clock_now(), error);
+    g_autoptr(json_object) credentials = credentials_of(package);
+    const SubmitOptions options = {package->name, empty_jar, package->code->storm_version, true, credentials};
+    if (empty_jar == NULL || !inbox_finish(master_inbox(master), empty_jar, error) ||
+        !master_submit(master, &options, foreground->submission, error))
+        return false;
+    g_autoptr(TopologyRecord) record = master_find(master, BY_NAME, package->name, error);
+    if (record == NULL)
+        return false;
+    foreground->id = g_strdup(record->id);
+    g_autoptr(GPtrArray) placements = master_placements(master, supervisor_node(foreground->supervisor)->id);
+    return placements->len > 0 ||
+           error_set(error, ERROR_INVALID, "with --ui, what a topology reserves must fit: %s",
+                     record->shortfall);
+}
+
+static bool start_with_master(Foreground *foreground, Settings *settings, GError **error)
+{
+    conf_set_int(foreground->submission->conf, "topology.workers", 1);
+    conf_set_string(settings->origins, "ui.port", "--ui"); /* so that a port that is taken ends the run */
+    json_object *slots = json_object_new_array();
+    json_object_array_add(slots, json_object_new_int(SLOT));
+    json_object_object_add(settings->conf, "supervisor.slots.ports", slots);
+    foreground->machine = machine_open(settings, (Furnisher){furnish, foreground}, error);
+    if (foreground->machine == NULL)
+        return false;
+    foreground->supervisor = foreground->machine->supervisor;
+    supervisor_use_console(foreground->supervisor, STDERR_FILENO, foreground->terminal);
+    const Insider master = {service_answer, &foreground->machine->service};
+    return submit(foreground, error) &&
+           site_open_master(settings, master, &foreground->machine->desk, &foreground->site, error);
+}
+
+/* ---- The topology ---- */
 
 /* There is no blob store to carry them. */
 static void put_dependencies_on_class_path(json_object *conf, GStrv dependencies)
@@ -199,11 +267,6 @@ static bool prepare(Foreground *foreground, const Settings *settings, GError **e
         return error_set(error, ERROR_INVALID,
                          "topology.blobstore.map needs a blob store: submit the topology to `bora up`");
 
-    foreground->id =
-        g_strdup_printf("%s-1-%" G_GINT64_FORMAT, package->name, g_get_real_time() / G_USEC_PER_SEC);
-    foreground->directives = directives_for(package);
-    conf_set_string(conf, "storm.id", foreground->id);
-    conf_set_string(conf, "topology.name", package->name);
     if (package->dependencies != NULL && package->dependencies[0] != NULL)
         put_dependencies_on_class_path(conf, package->dependencies);
     if (package->jar == NULL && package->resources_dir != NULL)
@@ -232,18 +295,13 @@ Foreground *foreground_start(Settings *settings, Package *package, int data_outp
     let_topology_set_zookeeper(settings->conf, conf);
     if (drpc_is_needed(package->code, conf) && !drpc_start_embedded(conf, &foreground->drpc, error))
         return NULL;
-    foreground->supervisor = supervisor_open(
-        settings,
-        &(Upstream){.fetch = fetch, .report_error = ignore_error, .master = foreground, .has_one_node = true},
-        error);
-    if (foreground->supervisor == NULL)
-        return NULL;
-    supervisor_use_console(foreground->supervisor, STDERR_FILENO, foreground->terminal);
-    assign(foreground, true);
-    return g_steal_pointer(&foreground);
+    bool has_started = conf_bool(settings->conf, "bora.ui.enabled", false)
+                           ? start_with_master(foreground, settings, error)
+                           : start_alone(foreground, settings, error);
+    return has_started ? g_steal_pointer(&foreground) : NULL;
 }
 
-json_object *foreground_ask(Foreground *foreground, json_object *question)
+static json_object *ask(Foreground *foreground, json_object *question)
 {
     return roster_ask(supervisor_roster(foreground->supervisor), foreground->id, question, NULL);
 }
@@ -252,7 +310,7 @@ json_object *foreground_figures(Foreground *foreground)
 {
     g_autoptr(json_object) question = json_object_new_object();
     conf_set_string(question, "ask", "components");
-    return foreground_ask(foreground, question);
+    return ask(foreground, question);
 }
 
 WorkerReport *foreground_worker(Foreground *foreground)
@@ -260,16 +318,55 @@ WorkerReport *foreground_worker(Foreground *foreground)
     return roster_find(supervisor_roster(foreground->supervisor), foreground->id);
 }
 
+/* The one worker's answer, as a master would pass it on. */
+static json_object *as_workers(const char *name, json_object *answer)
+{
+    json_object *worker = json_object_new_object(), *workers = json_object_new_array();
+    conf_set_int(worker, "pid", 1);
+    json_object_object_add(worker, name, json_object_get(answer));
+    json_object_array_add(workers, worker);
+    return workers;
+}
+
+static json_object *poll_tap(void *foreground, json_object *question)
+{
+    g_autoptr(json_object) answer = ask(foreground, question);
+    conf_set_int(question, "tap", conf_int(answer, "tap", 0));
+    return as_workers("catch", answer);
+}
+
+void foreground_look_out(Foreground *foreground, Lookout *lookout, json_object *figures, json_object *earlier)
+{
+    g_autoptr(json_object) workers = as_workers("figures", figures);
+    g_autoptr(json_object) before = as_workers("figures", earlier);
+    lookout_look(lookout, workers, before, &(Tapper){poll_tap, foreground});
+}
+
+bool foreground_is_killed(Foreground *foreground)
+{
+    if (foreground->machine == NULL)
+        return false;
+    g_autoptr(TopologyRecord) record = master_find(foreground->machine->master, BY_ID, foreground->id, NULL);
+    return record == NULL;
+}
+
 void foreground_deactivate(Foreground *foreground)
 {
-    assign(foreground, false);
+    if (foreground->machine == NULL)
+        assign(foreground, false);
+    else /* a refusal means that a kill or a rebalance has paused the spouts already */
+        master_set_active(foreground->machine->master, foreground->package->name, false, NULL);
 }
 
 void foreground_stop(Foreground *foreground)
 {
+    g_clear_pointer(&foreground->site, site_close);
     if (foreground->drpc != NULL)
         drpc_close(foreground->drpc);
-    g_clear_pointer(&foreground->supervisor, supervisor_close);
+    if (foreground->machine != NULL)
+        machine_close(foreground->machine);
+    else if (foreground->supervisor != NULL)
+        supervisor_close(foreground->supervisor);
     g_clear_pointer(&foreground->drpc, drpc_stop);
     g_clear_pointer(&foreground->submission, submission_free);
     if (foreground->dir != NULL)

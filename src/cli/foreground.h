@@ -1,7 +1,9 @@
-/* One topology under a supervisor of its own, with no master, in a private temporary directory.
- * It lives on GLib's default main context. The worker writes to this process's standard error. */
+/* One topology under a supervisor of its own, in a private temporary directory. It has a master only if
+ * bora.ui.enabled asks for a dashboard. It lives on GLib's default main context. The worker writes to this
+ * process's standard error. */
 #pragma once
 
+#include "insight/lookout.h"
 #include "package/package.h"
 #include "supervisor/roster.h"
 
@@ -15,11 +17,16 @@ int foreground_reserve_output(const Package *package);
  * at its own. The error is ERROR_INVALID if the topology is at fault. */
 Foreground *foreground_start(Settings *settings, Package *package, int data_output, GError **error);
 
-/* The worker's answer to a question, or to "components"; NULL while there is none. The caller owns the
- * results. */
-json_object *foreground_ask(Foreground *foreground, json_object *question);
+/* The worker's answer to "components"; NULL while there is none. The caller owns the results. */
 json_object *foreground_figures(Foreground *foreground);
 WorkerReport *foreground_worker(Foreground *foreground);
+
+/* Has the lookout look at two of those answers. `earlier` may be NULL. */
+void foreground_look_out(Foreground *foreground, Lookout *lookout, json_object *figures,
+                         json_object *earlier);
+
+/* Through the dashboard, and its wait is over. */
+bool foreground_is_killed(Foreground *foreground);
 
 void foreground_deactivate(Foreground *foreground);
 

@@ -32,18 +32,8 @@ static json_object *ask(const Remote *remote, const char *method, const char *id
 static json_object *poll_taps(const Remote *remote, const char *id, json_object *question)
 {
     g_autoptr(json_object) answer = ask(remote, "boraTap", id, question);
-    json_object *workers = workers_of(answer), *taps = json_object_new_object();
-    for (size_t i = 0; i < conf_length(workers); i++) {
-        json_object *worker = json_object_array_get_idx(workers, i);
-        const char *node = conf_string(worker, "node", "");
-        if (json_object_object_get(taps, node) == NULL)
-            json_object_object_add(taps, node, json_object_new_object());
-        g_autofree char *port = g_strdup_printf("%d", conf_int(worker, "port", 0));
-        conf_set_int(json_object_object_get(taps, node), port,
-                     conf_int(json_object_object_get(worker, "catch"), "tap", 0));
-    }
-    json_object_object_add(question, "taps", taps);
-    return json_object_get(workers);
+    diagnosis_keep_taps(question, workers_of(answer));
+    return json_object_get(workers_of(answer));
 }
 
 static bool needs_longer(const Diagnosis *diagnosis, bool is_tapping)

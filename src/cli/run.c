@@ -5,9 +5,9 @@
 #include "base/clock.h"
 #include "cli/command_line.h"
 #include "cli/foreground.h"
-#include "cli/lookout.h"
 #include "cli/output.h"
 #include "cli/screen.h"
+#include "insight/advice.h"
 #include "insight/tally.h"
 
 #include <poll.h>
@@ -21,6 +21,7 @@ typedef struct {
     Nanos length; /* NEVER for no limit */
     gboolean keep_going;
     gboolean json;
+    gboolean ui;
 } RunOptions;
 
 typedef struct {
@@ -88,6 +89,16 @@ static bool look(Run *run, Nanos now)
                                total_of(figures, "emitted") == total_of(before, "emitted"));
 }
 
+/* To follow the table: nothing, unless a bolt is the bottleneck. The caller frees it. */
+static char *describe_bottleneck(const Run *run)
+{
+    const Diagnosis *diagnosis = lookout_diagnosis(run->lookout);
+    if (diagnosis_bolt(diagnosis) == NULL)
+        return g_strdup("");
+    g_autofree char *advice = advice_text(diagnosis, NULL);
+    return g_strconcat("\n", advice, NULL);
+}
+
 /* Returns false if nobody is reading. */
 static bool show(Run *run, Nanos now)
 {
@@ -100,10 +111,11 @@ static bool show(Run *run, Nanos now)
     g_autofree char *table = tally_text(run->latest, same_worker ? run->shown : NULL);
     /* What held while the spouts ran stays, for the totals. */
     if (run->drain_by == NEVER)
-        lookout_look(run->lookout, run->latest, same_worker ? run->shown : NULL);
+        foreground_look_out(run->foreground, run->lookout, run->latest, same_worker ? run->shown : NULL);
     json_object_put(run->shown);
     run->shown = json_object_get(run->latest);
-    g_autofree char *text = g_strconcat(table, lookout_text(run->lookout), NULL);
+    g_autofree char *bottleneck = describe_bottleneck(run);
+    g_autofree char *text = g_strconcat(table, bottleneck, NULL);
     return screen_show(run->screen, text);
 }
 
@@ -114,7 +126,7 @@ static bool advance(Run *run)
     bool is_still = look(run, now);
     if (!show(run, now) || (run->failure != NULL && !run->options.keep_going) || run->n_signals > 1)
         return false;
-    if (conf_bool(run->latest, "drained", false))
+    if (conf_bool(run->latest, "drained", false) || foreground_is_killed(run->foreground))
         return false;
     if (run->drain_by != NEVER)
         return !is_still && now < run->drain_by;
@@ -155,8 +167,9 @@ static void print_totals(const Run *run)
         output_json(totals);
     } else if (run->latest != NULL) {
         g_autofree char *table = tally_text(run->latest, NULL);
+        g_autofree char *bottleneck = describe_bottleneck(run);
         output_write(table);
-        output_write(lookout_text(run->lookout));
+        output_write(bottleneck);
     }
     if (run->failure != NULL)
         output_note("%s", run->failure);
@@ -170,7 +183,7 @@ static int run_package(const RunOptions *options, Settings *settings, Package *p
     run.screen = options->json || run.data_output >= 0 ? NULL : screen_open();
     g_autoptr(GError) error = NULL;
     run.foreground = foreground_start(settings, package, run.data_output, &error);
-    g_autoptr(Lookout) lookout = run.lookout = lookout_new(run.foreground);
+    g_autoptr(Lookout) lookout = run.lookout = lookout_new();
     if (run.foreground != NULL)
         watch(&run);
     g_clear_pointer(&run.foreground, foreground_stop);
@@ -214,6 +227,7 @@ int command_run(int argc, char **argv)
         {"keep-going", 'k', 0, G_OPTION_ARG_NONE, &options.keep_going,
          "Restart what fails, as a cluster does", NULL},
         {"json", 0, 0, G_OPTION_ARG_NONE, &options.json, "Print only the totals at the end, as JSON", NULL},
+        {"ui", 0, 0, G_OPTION_ARG_NONE, &options.ui, "Serve the dashboard on ui.port", NULL},
         {0},
     };
     g_auto(PackageRequest) request = {0};
@@ -234,6 +248,7 @@ int command_run(int argc, char **argv)
         return EXIT_USAGE;
     if (length != NULL && !read_duration(length, &options.length))
         return command_line_refuse("--for takes a time such as 500ms, 10s, 5m or 1h, not '%s'", length);
+    conf_set_bool(settings->conf, "bora.ui.enabled", options.ui);
 
     g_autoptr(GError) error = NULL;
     g_autoptr(Package) package = package_load(&request, settings, &error);

@@ -1,10 +1,10 @@
 /* `bora status`: how one topology is doing, or the whole cluster at a glance. */
-#include "cli/crew.h"
 #include "cli/findings.h"
 #include "cli/output.h"
 #include "cli/probe.h"
 #include "cli/sampled.h"
 #include "insight/advice.h"
+#include "insight/crew.h"
 #include "insight/table.h"
 #include "insight/tally.h"
 

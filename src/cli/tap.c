@@ -3,7 +3,7 @@
 #include "base/log.h"
 #include "cli/output.h"
 #include "cli/remote.h"
-#include "cli/tuple_text.h"
+#include "insight/tuple_text.h"
 
 #define POLL_PERIOD (100 * MILLISECOND)
 

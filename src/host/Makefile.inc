@@ -27,6 +27,7 @@ libcore_a_SOURCES += \
 	src/host/shell/window.c src/host/shell/window.h \
 	src/worker/census.c src/worker/census.h \
 	src/worker/figures.c src/worker/figures.h \
+	src/worker/edges.c src/worker/edges.h \
 	src/worker/loads.c src/worker/loads.h \
 	src/worker/own_metrics.c src/worker/own_metrics.h \
 	src/worker/taps.c src/worker/taps.h \

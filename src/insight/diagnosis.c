@@ -282,6 +282,20 @@ json_object *diagnosis_new_question(const char *bolt)
     return question;
 }
 
+void diagnosis_keep_taps(json_object *question, json_object *workers)
+{
+    json_object *taps = json_object_new_object();
+    for (size_t i = 0; i < conf_length(workers); i++) {
+        json_object *worker = item(workers, i);
+        const char *node = conf_string(worker, "node", "");
+        if (member(taps, node) == NULL)
+            json_object_object_add(taps, node, json_object_new_object());
+        g_autofree char *port = g_strdup_printf("%d", conf_int(worker, "port", 0));
+        conf_set_int(member(taps, node), port, conf_int(member(worker, "catch"), "tap", 0));
+    }
+    json_object_object_add(question, "taps", taps);
+}
+
 /* ---- The whole ---- */
 
 Diagnosis *diagnosis_new(json_object *workers, json_object *earlier, json_object *tapped)

@@ -25,3 +25,6 @@ const char *diagnosis_bolt(const Diagnosis *diagnosis);
 
 /* What to ask for that tap. The caller owns it. */
 json_object *diagnosis_new_question(const char *bolt);
+
+/* Readies any question of boraTap for the taps that gave these answers. */
+void diagnosis_keep_taps(json_object *question, json_object *workers);

@@ -2,9 +2,11 @@
 
 #include "base/log.h"
 #include "rpc/listen.h"
+#include "web/dashboard.h"
 #include "web/guard.h"
 #include "web/monitor.h"
 #include "web/rest.h"
+#include "web/watcher.h"
 
 #define SOURCE "web"
 #define ENABLED_KEY "bora.ui.enabled"
@@ -19,7 +21,8 @@ typedef struct {
 
 struct Website {
     json_object *conf;
-    Insider master; /* all NULL on a supervisor */
+    Insider master;   /* all NULL on a supervisor */
+    Watcher *watcher; /* likewise */
     Guard guard;
     Chapter chapters[MOST_CHAPTERS + 1];
     WebServer *server;
@@ -109,10 +112,14 @@ bool site_open_master(const Settings *settings, Insider master, const Desk *desk
     bool is_well = open_door(settings, &door, &listeners, error);
     if (listeners == NULL)
         return is_well;
+    Watcher *watcher = watcher_start(master, error);
+    if (watcher == NULL)
+        return false;
     const Website plan = {
         .conf = settings->conf,
         .master = master,
-        .chapters = {{monitor_master_routes, (void *)desk}, {rest_routes}},
+        .watcher = watcher,
+        .chapters = {{monitor_master_routes, (void *)desk}, {rest_routes}, {dashboard_routes, watcher}},
     };
     return serve(g_memdup2(&plan, sizeof plan), &door, listeners, site, error);
 }
@@ -132,6 +139,7 @@ bool site_open_supervisor(const Settings *settings, Member *member, Website **si
 void site_close(Website *site)
 {
     g_clear_pointer(&site->server, web_server_stop);
+    g_clear_pointer(&site->watcher, watcher_stop);
     g_strfreev(site->guard.names);
     g_free(site);
 }

@@ -6,16 +6,18 @@
 /* Later keys count only in their task's total. A hot one will have come long before. */
 #define MOST_KEYS 16384
 #define LONGEST_VALUE 64
+#define MOST_COMMONEST 10
 
 typedef struct {
     gint64 print; /* of its task and values. First, as the table's key */
     uint32_t count;
+    uint32_t task;
+    char *text; /* NULL until it has led, or come twice */
 } Key;
 
 typedef struct {
     uint32_t n_seen;
     const Key *leader;
-    char *leader_text;
 } Tally;
 
 struct Census {
@@ -24,18 +26,22 @@ struct Census {
     GHashTable *keys;
 };
 
+static void key_free(void *key)
+{
+    g_free(((Key *)key)->text);
+    g_free(key);
+}
+
 Census *census_new(const Component *bolt)
 {
     Census *census = g_new(Census, 1);
     *census = (Census){bolt, g_new0(Tally, bolt->n_tasks),
-                       g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL)};
+                       g_hash_table_new_full(g_int64_hash, g_int64_equal, key_free, NULL)};
     return census;
 }
 
 void census_free(Census *census)
 {
-    for (uint32_t i = 0; i < census->bolt->n_tasks; i++)
-        g_free(census->tallies[i].leader_text);
     g_free(census->tallies);
     g_hash_table_unref(census->keys);
     g_free(census);
@@ -87,18 +93,17 @@ static void count_tuple(Census *census, const Task *target, const Stream *stream
     if (input == NULL)
         return;
 
-    Key sought = {.print = fingerprint(input, values, place)};
+    Key sought = {.print = fingerprint(input, values, place), .task = target->id};
     Key *key = g_hash_table_lookup(census->keys, &sought);
     if (key == NULL && g_hash_table_size(census->keys) == MOST_KEYS)
         return;
     if (key == NULL)
         g_hash_table_add(census->keys, key = g_memdup2(&sought, sizeof sought));
     key->count++;
-    if (tally->leader == NULL || key->count > tally->leader->count) {
+    if (tally->leader == NULL || key->count > tally->leader->count)
         tally->leader = key;
-        g_free(tally->leader_text);
-        tally->leader_text = key_text(input, values);
-    }
+    if (key->text == NULL && (key->count > 1 || tally->leader == key))
+        key->text = key_text(input, values);
 }
 
 bool census_take(Census *census, const Sighting *sighting)
@@ -140,6 +145,39 @@ void census_take_queued(Census *census, const Engine *engine)
     }
 }
 
+static void add_key(json_object *object, const Key *key)
+{
+    conf_set_string(object, "key", key->text);
+    conf_set_int(object, "key_print", key->print);
+    conf_set_int(object, "key_seen", key->count);
+}
+
+static int commonest_first(const void *left, const void *right)
+{
+    uint32_t a = (*(const Key *const *)left)->count, b = (*(const Key *const *)right)->count;
+    return (a < b) - (a > b);
+}
+
+json_object *census_describe_commonest(const Census *census)
+{
+    g_autoptr(GPtrArray) repeated = g_ptr_array_new();
+    GHashTableIter keys;
+    void *key;
+    for (g_hash_table_iter_init(&keys, census->keys); g_hash_table_iter_next(&keys, &key, NULL);) {
+        if (((const Key *)key)->count > 1)
+            g_ptr_array_add(repeated, key);
+    }
+    g_ptr_array_sort(repeated, commonest_first);
+    json_object *list = json_object_new_array();
+    for (unsigned i = 0; i < MIN(repeated->len, MOST_COMMONEST); i++) {
+        json_object *object = json_object_new_object();
+        conf_set_int(object, "task", ((const Key *)repeated->pdata[i])->task);
+        add_key(object, repeated->pdata[i]);
+        json_object_array_add(list, object);
+    }
+    return list;
+}
+
 json_object *census_describe(const Census *census)
 {
     json_object *tasks = json_object_new_array();
@@ -150,11 +188,8 @@ json_object *census_describe(const Census *census)
         json_object *task = json_object_new_object();
         conf_set_int(task, "task", census->bolt->first_task + place);
         conf_set_int(task, "seen", tally->n_seen);
-        if (tally->leader != NULL) {
-            conf_set_string(task, "key", tally->leader_text);
-            conf_set_int(task, "key_print", tally->leader->print);
-            conf_set_int(task, "key_seen", tally->leader->count);
-        }
+        if (tally->leader != NULL)
+            add_key(task, tally->leader);
         json_object_array_add(tasks, task);
     }
     return tasks;

@@ -17,5 +17,6 @@ bool census_take(Census *census, const Sighting *sighting);
  * one Java task has sent to another cannot be read, and is left out. */
 void census_take_queued(Census *census, const Engine *engine);
 
-/* The "tasks" of a tap on keys, as in query.h. The caller owns the list. */
+/* The "tasks" and the "commonest" of a tap on keys, as in query.h. The caller owns the lists. */
 json_object *census_describe(const Census *census);
+json_object *census_describe_commonest(const Census *census);

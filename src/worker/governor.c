@@ -257,7 +257,7 @@ Nanos governor_advance(Governor *governor, Nanos now)
         if (!is_due && !is_strained(charge))
             continue;
         measure(governor, charge, now);
-        staffing_balance(&charge->gauge, charge->needed);
+        staffing_balance(&governor->staffing, &charge->gauge, charge->needed);
         has_measured = true;
     }
     if (is_due) {
@@ -277,7 +277,10 @@ Governor *governor_new(Engine *engine, const GovernorOptions *options, Nanos now
     *governor = (Governor){
         .engine = engine,
         .options = *options,
-        .staffing = {options->serve, options->context, {.burst = 1, .period = 60 * SECOND}},
+        .staffing = {options->serve,
+                     options->context,
+                     options->chronicle,
+                     {.burst = 1, .period = 60 * SECOND}},
         .charges = g_ptr_array_new_with_free_func(charge_free),
         .elastic = g_ptr_array_new(),
         .petition = {.topology = "", .target_secs = target_ms / 1000},

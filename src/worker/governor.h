@@ -4,6 +4,7 @@
 #pragma once
 
 #include "engine/engine.h"
+#include "worker/chronicle.h"
 
 typedef struct Governor Governor;
 
@@ -15,6 +16,7 @@ typedef struct {
     /* Sends the body of a MESSAGE_CLAIMS, which it borrows. Returns false if there is no supervisor. */
     bool (*petition)(void *context, json_object *body);
     void *context;
+    Chronicle *chronicle; /* borrowed; may be NULL */
 } GovernorOptions;
 
 /* Once the engine's lanes are served. */

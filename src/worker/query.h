@@ -29,6 +29,9 @@
  *       "named", "windowed", "trident", "pins_state", "max_tasks", "max_lanes" or "max_pending", "own_limit",
  *       "inputs": [{"source", "grouping", "weight"}],   all as in policy/bottleneck.h
  *       "executors": [{"elastic", "lanes", "limit", "tasks": [a row as in worker/loads.h]}]}],
+ *    "edges": [{"source", "stream", "target", "executed": here, "full": whether it holds back a sender
+ * here}], "decisions": [{"number": from 1, "time_ms", "component", "executor", "lanes_before", "lanes",
+ *       "moved" shards, "reason"}],   the latest 32 changes to lanes and shards, within 15 s
  *    "links": [{"host", "port", "up": bool, "losses", "trouble": why it is down}]}
  *
  * {"ask": "metrics"} is answered with the same "uptime_ns", "components" and "links", and with users'
@@ -60,7 +63,8 @@
  *
  *   "open_ns", "full_ns",   how long it has been open, and how much of that it had no room
  *   "tasks": [{"task", "seen",   and of its commonest key, if a fields grouping brought any:
- *       "key": its fields and values, shortened, "key_print": a hash of the whole, "key_seen"}] */
+ *       "key": its fields and values, shortened, "key_print": a hash of the whole, "key_seen"}],
+ *   "commonest": [{"task", "key", "key_print", "key_seen"}]   up to 10 keys that came more than once */
 #pragma once
 
 #include "base/clock.h"

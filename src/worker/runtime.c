@@ -11,6 +11,7 @@
 #include "host/native/native_host.h"
 #include "host/shell/shell_host.h"
 #include "net/exchange.h"
+#include "worker/edges.h"
 #include "worker/figures.h"
 #include "worker/governor.h"
 #include "worker/loads.h"
@@ -37,6 +38,7 @@ struct Runtime {
     Figures *figures;
     Taps *taps;
     Governor *governor;
+    Chronicle *chronicle;
     ShellCommand *commands; /* by component; argv is NULL for one that the JVM hosts */
     Host *shell;            /* NULL in a worker with no lanes */
     NativeHost *native;     /* NULL if nothing needs one */
@@ -291,7 +293,9 @@ Runtime *runtime_start(const HostContext *context, GError **error)
     runtime->context = context;
     if (!start(runtime, error))
         return NULL;
-    const GovernorOptions options = {context->conf, context->settings, serve_lane, petition, runtime};
+    runtime->chronicle = chronicle_new();
+    const GovernorOptions options = {context->conf, context->settings, serve_lane,
+                                     petition,      runtime,           runtime->chronicle};
     runtime->governor = governor_new(runtime->engine, &options, clock_now());
     return runtime;
 }
@@ -407,6 +411,8 @@ static json_object *describe_components(const Runtime *runtime)
     conf_set_int(answer, "cores", lround(cores_available(runtime->context->settings)));
     json_object_object_add(answer, "loads",
                            loads_describe(runtime->engine, runtime->context->conf, clock_now()));
+    json_object_object_add(answer, "edges", edges_describe(runtime->engine));
+    json_object_object_add(answer, "decisions", chronicle_describe(runtime->chronicle));
     json_object_object_add(answer, "links", describe_links(runtime));
     return answer;
 }

@@ -12,6 +12,14 @@ static const char *plural(uint64_t count)
     return count == 1 ? "" : "s";
 }
 
+static void record(const Staffing *staffing, const Executor *executor, uint32_t lanes_before,
+                   uint32_t n_moved, const char *what, const char *reason)
+{
+    g_autofree char *name = executor_name(executor);
+    log_info(SOURCE, "%s: %s, since %s", name, what, reason);
+    chronicle_add(staffing->chronicle, executor, lanes_before, n_moved, reason);
+}
+
 /* Moving shards */
 
 /* Costs are slow to follow the load. One that has fallen must cause no moves. One that has risen can wait for
@@ -29,7 +37,7 @@ static double cost_scale(const Gauge *gauge)
 }
 
 /* Returns how many shards had to leave the lanes from `n_lanes` on. */
-static uint32_t spread_over(const Gauge *gauge, uint32_t n_lanes)
+static uint32_t spread_over(const Staffing *staffing, const Gauge *gauge, uint32_t n_lanes)
 {
     Executor *executor = gauge->executor;
     const Estimate *estimate = &gauge->estimate;
@@ -46,25 +54,24 @@ static uint32_t spread_over(const Gauge *gauge, uint32_t n_lanes)
     }
     atomic_fetch_add(&executor->n_moves, result.n_evicted + result.n_shed);
     if (result.n_shed > 0) {
-        g_autofree char *name = executor_name(executor);
-        log_info(SOURCE,
-                 "%s: moved %u shard%s, since one of %u lanes had work for %.2f and the mean is %.2f; the "
-                 "busiest now has %.2f",
-                 name, result.n_shed, plural(result.n_shed), n_lanes, result.worst_before, result.mean,
-                 result.worst_after);
+        g_autofree char *what = g_strdup_printf("moved %u shard%s", result.n_shed, plural(result.n_shed));
+        g_autofree char *reason = g_strdup_printf(
+            "one of %u lanes had work for %.2f and the mean is %.2f; the busiest now has %.2f", n_lanes,
+            result.worst_before, result.mean, result.worst_after);
+        record(staffing, executor, atomic_load(&executor->n_lanes), result.n_shed, what, reason);
     }
     return result.n_evicted;
 }
 
 /* A lane that is only lingering covers turns, but gets no shards that it would soon give back. */
-void staffing_balance(const Gauge *gauge, uint32_t n_needed)
+void staffing_balance(const Staffing *staffing, const Gauge *gauge, uint32_t n_needed)
 {
     const Executor *executor = gauge->executor;
     uint32_t n_lanes = MIN(n_needed, atomic_load(&executor->n_lanes));
     for (uint32_t i = 0; i < executor->n_shards; i++)
         n_lanes = MAX(n_lanes, atomic_load(&executor->shards[i]->shard.home)->number + 1);
     if (n_lanes > 1)
-        spread_over(gauge, n_lanes);
+        spread_over(staffing, gauge, n_lanes);
 }
 
 /* Changing lanes */
@@ -108,25 +115,23 @@ static char *explain(const Gauge *gauge, const Claim *claim, uint32_t before)
                                                  : "it no longer needs them");
 }
 
-static void log_change(const Gauge *gauge, const Claim *claim, uint32_t before, uint32_t n_evicted)
+static void record_change(const Staffing *staffing, const Gauge *gauge, const Claim *claim, uint32_t before,
+                          uint32_t n_evicted)
 {
     const Executor *executor = gauge->executor;
     uint32_t after = atomic_load(&executor->n_lanes);
     const char *limit = atomic_load(&executor->limit);
-    g_autofree char *name = executor_name(executor);
+    g_autofree char *what = g_strdup_printf("%u -> %u lane%s", before, after, plural(after));
     g_autofree char *reason = explain(gauge, claim, before);
     g_autoptr(GString) text = g_string_new(NULL);
-    g_string_printf(text,
-                    "%s: %u -> %u lane%s, since %s; its load is %.0f tuples/s at %.3g ms each, %.0f%% of "
-                    "that on a core",
-                    name, before, after, plural(after), reason,
+    g_string_printf(text, "%s; its load is %.0f tuples/s at %.3g ms each, %.0f%% of that on a core", reason,
                     claim->service_secs > 0 ? claim->load / claim->service_secs : 0,
                     claim->service_secs * 1000, claim->cpu_share * 100);
     if (n_evicted > 0)
         g_string_append_printf(text, "; moved %u shard%s", n_evicted, plural(n_evicted));
     if (limit[0] != '\0')
         g_string_append_printf(text, "; limited by %s", limit);
-    log_info(SOURCE, "%s", text->str);
+    record(staffing, executor, before, n_evicted, what, text->str);
 }
 
 void staffing_follow(Staffing *staffing, const Gauge *gauge, const Claim *claim, Nanos now)
@@ -136,7 +141,7 @@ void staffing_follow(Staffing *staffing, const Gauge *gauge, const Claim *claim,
     uint32_t wanted = MIN(claim->grant.lanes, MIN(executor->n_shards, executor->lane_limit));
     atomic_store(&executor->limit, name_limit(gauge, &claim->grant));
 
-    uint32_t n_evicted = wanted < before ? spread_over(gauge, wanted) : 0;
+    uint32_t n_evicted = wanted < before ? spread_over(staffing, gauge, wanted) : 0;
     while (atomic_load(&executor->n_lanes) > wanted)
         executor_retire_lane(executor);
     g_autoptr(GError) error = NULL;
@@ -146,7 +151,7 @@ void staffing_follow(Staffing *staffing, const Gauge *gauge, const Claim *claim,
         log_warn(SOURCE, "\"%s\" goes on with fewer lanes than it was granted: %s",
                  executor_component(executor)->id, error->message);
     if (atomic_load(&executor->n_lanes) != before)
-        log_change(gauge, claim, before, n_evicted);
+        record_change(staffing, gauge, claim, before, n_evicted);
     if (wanted > before)
-        staffing_balance(gauge, claim->grant.needed);
+        staffing_balance(staffing, gauge, claim->grant.needed);
 }

@@ -3,12 +3,14 @@
 #pragma once
 
 #include "base/log.h"
+#include "worker/chronicle.h"
 #include "worker/gauge.h"
 
 typedef struct {
     /* Gives a vacant lane a thread. */
     bool (*serve)(void *context, Lane *lane, GError **error);
     void *context;
+    Chronicle *chronicle; /* borrowed; may be NULL */
     Throttle complaints;
 } Staffing;
 
@@ -16,4 +18,4 @@ typedef struct {
 void staffing_follow(Staffing *staffing, const Gauge *gauge, const Claim *claim, Nanos now);
 
 /* Moves shards, if one lane has too much. `n_needed` is the latest grant's. */
-void staffing_balance(const Gauge *gauge, uint32_t n_needed);
+void staffing_balance(const Staffing *staffing, const Gauge *gauge, uint32_t n_needed);

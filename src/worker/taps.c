@@ -234,6 +234,7 @@ static void hand_over_keys(Tap *tap, json_object *answer, Nanos now)
     conf_set_int(answer, "open_ns", now - tap->opened);
     conf_set_int(answer, "full_ns", tap->time_full);
     json_object_object_add(answer, "tasks", census_describe(tap->census));
+    json_object_object_add(answer, "commonest", census_describe_commonest(tap->census));
 }
 
 json_object *taps_answer(Taps *taps, json_object *question, Nanos now, GError **error)

@@ -31,7 +31,7 @@ typedef struct {
     HostContext context;
     GStrv dependencies; /* their paths */
     JvmLaunch *jvm;
-    LogFile *log; /* NULL in the foreground */
+    LogFile *log; /* NULL in the foreground, unless a dashboard reads it */
     Uplink *uplink;
     Orders orders;
     atomic_flag has_cause;
@@ -127,9 +127,14 @@ static void abort_worker(void *pointer, const char *component, const char *cause
 
 static bool open_log(Worker *worker, GError **error)
 {
-    if (worker->manifest.foreground)
+    const Manifest *manifest = &worker->manifest;
+    if (manifest->foreground && !conf_bool(manifest->settings, "bora.ui.enabled", false))
         return true;
-    worker->log = log_file_new(worker->manifest.log_file, log_limits_of(worker->manifest.settings));
+    worker->log = log_file_new(manifest->log_file, log_limits_of(manifest->settings));
+    if (manifest->foreground) {
+        log_copy(worker->log);
+        return true;
+    }
     log_redirect(worker->log);
     int pipe = output_open(worker->dir, error);
     return pipe >= 0 && output_follow(pipe, error);

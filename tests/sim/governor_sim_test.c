@@ -87,8 +87,8 @@ static void start(uint64_t seed, const char *conf)
     outbox_init(&world.source, rig_task(&world.rig, "source", 0), (CustomGrouper){0});
     serve(NULL, world.executor->lanes[0], NULL);
     world.governor = governor_new(
-        world.rig.engine, &(GovernorOptions){world.rig.conf, world.settings, serve, find_no_supervisor, NULL},
-        world.now);
+        world.rig.engine,
+        &(GovernorOptions){world.rig.conf, world.settings, serve, find_no_supervisor, NULL, NULL}, world.now);
     rig_capture_log();
 }
 

@@ -1,12 +1,12 @@
 /* What the commands decide and print, apart from any master. */
 #include "cli/command_line.h"
-#include "cli/crew.h"
 #include "cli/output.h"
-#include "cli/tuple_text.h"
+#include "insight/crew.h"
 #include "insight/health.h"
 #include "insight/log_text.h"
 #include "insight/secrets.h"
 #include "insight/tally.h"
+#include "insight/tuple_text.h"
 #include "unit/scratch.h"
 #include "unit/suite.h"
 

@@ -37,7 +37,8 @@ static void start(const char *conf, const char *bolt_conf)
     rig_start(&rig, 1);
     task = rig_task(&rig, "count", 0);
     serve(NULL, task->shard.home, NULL);
-    governor = governor_new(rig.engine, &(GovernorOptions){rig.conf, rig.conf, serve, hear, NULL}, SECOND);
+    governor =
+        governor_new(rig.engine, &(GovernorOptions){rig.conf, rig.conf, serve, hear, NULL, NULL}, SECOND);
 }
 
 static void stop(void)

@@ -6,3 +6,7 @@
 /* Each appends one line that is safe for a terminal. */
 void tuple_text_append(GString *lines, json_object *tuple);
 void tuple_text_append_json(GString *lines, json_object *tuple, bool after_gap);
+
+/* Its values as [{"field", "text"}], for a reader whose JSON would round big integers. The caller owns the
+ * list. */
+json_object *tuple_text_values(json_object *tuple);

@@ -1,6 +1,6 @@
-#include "cli/tuple_text.h"
+#include "insight/tuple_text.h"
 
-#include "cli/output.h"
+#include "insight/present.h"
 #include "insight/table.h"
 
 static const char *skip_string(const char *quote)
@@ -73,4 +73,18 @@ void tuple_text_append_json(GString *lines, json_object *tuple, bool after_gap)
     json_object_object_add(object, "values", name_values(tuple));
     json_object_object_add(object, "after_gap", json_object_new_boolean(after_gap));
     present_append_json(lines, object);
+}
+
+json_object *tuple_text_values(json_object *tuple)
+{
+    g_autoptr(json_object) values = name_values(tuple);
+    json_object *list = json_object_new_array();
+    json_object_iter entry;
+    json_object_object_foreachC (values, entry) {
+        json_object *value = json_object_new_object();
+        conf_set_string(value, "field", entry.key);
+        conf_set_string(value, "text", conf_text(entry.val));
+        json_object_array_add(list, value);
+    }
+    return list;
 }

@@ -1,7 +1,7 @@
-#include "cli/crew.h"
+#include "insight/crew.h"
 
-#include "cli/output.h"
 #include "insight/health.h"
+#include "insight/present.h"
 #include "insight/table.h"
 
 static json_object *links_of(json_object *worker)

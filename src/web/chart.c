@@ -1,0 +1,248 @@
+#include "web/chart.h"
+
+#include "insight/advice.h"
+#include "insight/crew.h"
+#include "insight/flows.h"
+#include "insight/health.h"
+#include "insight/present.h"
+#include "insight/tally.h"
+
+#define MOST_DECISIONS 200
+#define MOST_TASKS_SHOWN 64
+#define MOST_LANE_HISTORIES 8
+/* Checkups come a little early or late, and must not miss a step for it. */
+#define STEP_SLACK_MS 500
+/* After so long without a checkup, as on a standby, rates would be means of too much. */
+#define LONGEST_SILENCE_MS 120000
+
+typedef struct {
+    json_object *state;
+    int64_t time_ms;
+} Moment;
+
+struct Chart {
+    unsigned *n_spare;
+    int64_t began_ms; /* 0 before the first checkup */
+    Moment last_points[TIER_KINDS];
+    json_object *earlier;  /* the state before that of TIER_MINUTES */
+    GHashTable *histories; /* by component, and the topology's under "" */
+    GQueue decisions;      /* json_object, oldest first */
+    int64_t n_decisions;
+
+    json_object *glance;
+    json_object *components;
+};
+
+Chart *chart_new(unsigned *n_spare)
+{
+    Chart *chart = g_new0(Chart, 1);
+    chart->n_spare = n_spare;
+    chart->histories = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)history_free);
+    return chart;
+}
+
+void chart_free(Chart *chart)
+{
+    *chart->n_spare += g_hash_table_size(chart->histories);
+    g_hash_table_unref(chart->histories);
+    for (Tier tier = 0; tier < TIER_KINDS; tier++)
+        json_object_put(chart->last_points[tier].state);
+    while (chart->decisions.length > 0)
+        json_object_put(g_queue_pop_head(&chart->decisions));
+    json_object_put(chart->earlier);
+    json_object_put(chart->glance);
+    json_object_put(chart->components);
+    g_free(chart);
+}
+
+static json_object *workers_of(json_object *state)
+{
+    return json_object_object_get(state, "workers");
+}
+
+json_object *chart_workers(const Chart *chart)
+{
+    return workers_of(chart->last_points[TIER_MINUTES].state);
+}
+
+/* ---- History ---- */
+
+static json_object *complete(json_object *figures)
+{
+    if (json_object_object_get(figures, "per_second") != NULL)
+        conf_set_int(figures, "waiting", conf_count(figures, "pending") + conf_count(figures, "queued"));
+    return figures;
+}
+
+static void provide_history(Chart *chart, const char *name)
+{
+    if (*chart->n_spare > 0 && !g_hash_table_contains(chart->histories, name)) {
+        g_hash_table_insert(chart->histories, g_strdup(name), history_new());
+        --*chart->n_spare;
+    }
+}
+
+/* `components` is empty for a gap. */
+static void add_points(Chart *chart, Tier tier, int64_t time_ms, json_object *components)
+{
+    g_autoptr(json_object) total = conf_length(components) > 0 ? tally_spouts(components) : NULL;
+    g_autoptr(GHashTable) by_name = g_hash_table_new(g_str_hash, g_str_equal);
+    g_hash_table_insert(by_name, "", complete(total));
+    provide_history(chart, "");
+    for (size_t i = 0; i < conf_length(components); i++) {
+        json_object *component = json_object_array_get_idx(components, i);
+        const char *id = conf_string(component, "id", "");
+        g_hash_table_insert(by_name, (char *)id,
+                            conf_count(component, "counted_tasks") > 0 ? component : NULL);
+        provide_history(chart, id);
+    }
+    GHashTableIter histories;
+    void *name, *history;
+    for (g_hash_table_iter_init(&histories, chart->histories);
+         g_hash_table_iter_next(&histories, &name, &history);)
+        history_add(history, tier, time_ms, g_hash_table_lookup(by_name, name));
+}
+
+/* Returns the components' figures since the tier's last point, for the caller to own. */
+static json_object *advance_tier(Chart *chart, Tier tier, const Checkup *checkup, bool is_after_silence)
+{
+    Moment *last = &chart->last_points[tier];
+    json_object *components = tally_sum(checkup->state, last->state);
+    for (size_t i = 0; i < conf_length(components); i++)
+        complete(json_object_array_get_idx(components, i));
+    if (last->state != NULL)
+        add_points(chart, tier, checkup->time_ms, is_after_silence ? NULL : components);
+    json_object_put(last->state);
+    *last = (Moment){json_object_get(checkup->state), checkup->time_ms};
+    return components;
+}
+
+/* ---- Decisions ---- */
+
+static int64_t last_number_in(json_object *figures)
+{
+    json_object *decisions = json_object_object_get(figures, "decisions");
+    size_t count = conf_length(decisions);
+    return count > 0 ? conf_count(json_object_array_get_idx(decisions, count - 1), "number") : 0;
+}
+
+static void take_decisions(Chart *chart, json_object *worker)
+{
+    int64_t last_number = last_number_in(tally_earlier(worker, workers_of(chart->earlier)));
+    json_object *decisions = json_object_object_get(json_object_object_get(worker, "figures"), "decisions");
+    for (size_t i = 0; i < conf_length(decisions); i++) {
+        json_object *decision = json_object_array_get_idx(decisions, i);
+        if (conf_count(decision, "number") <= last_number)
+            continue;
+        json_object *copy = conf_copy(decision);
+        conf_set_int(copy, "serial", ++chart->n_decisions);
+        g_queue_push_tail(&chart->decisions, copy);
+        if (chart->decisions.length > MOST_DECISIONS)
+            json_object_put(g_queue_pop_head(&chart->decisions));
+    }
+}
+
+/* ---- A checkup ---- */
+
+static json_object *describe_checkup(const Checkup *checkup, json_object *components)
+{
+    const WireTopologySummary *summary = checkup->summary;
+    g_autofree char *remark = NULL;
+    json_object *glance = json_object_new_object();
+    conf_set_int(glance, "time_ms", checkup->time_ms);
+    conf_set_string(glance, "id", summary->id);
+    conf_set_string(glance, "name", summary->name);
+    conf_set_string(glance, "status", summary->status);
+    conf_set_string(glance, "health", health_name(health_judge(checkup->state, &remark)));
+    present_set_text(glance, "remark", remark);
+    present_set_text(glance, "shortfall", conf_string(checkup->state, "shortfall", NULL));
+    present_set_text(glance, "owner", summary->owner);
+    conf_set_int(glance, "uptime_secs", summary->uptime_secs);
+    conf_set_int(glance, "n_tasks", summary->n_tasks);
+    conf_set_int(glance, "n_workers", summary->n_workers);
+    json_object_object_add(glance, "total", conf_length(components) > 0 ? tally_spouts(components) : NULL);
+    present_set_text(glance, "saturated", diagnosis_bolt(checkup->diagnosis));
+    json_object_object_add(glance, "bottleneck",
+                           checkup->diagnosis != NULL ? advice_json(checkup->diagnosis, summary->name)
+                                                      : NULL);
+    return glance;
+}
+
+void chart_add(Chart *chart, const Checkup *checkup)
+{
+    const Moment *latest = &chart->last_points[TIER_MINUTES];
+    bool is_after_silence = checkup->time_ms - latest->time_ms > LONGEST_SILENCE_MS;
+    chart->began_ms = chart->began_ms != 0 ? chart->began_ms : checkup->time_ms;
+    json_object_put(chart->earlier);
+    chart->earlier = json_object_get(latest->state);
+    json_object_put(chart->components);
+    chart->components = advance_tier(chart, TIER_MINUTES, checkup, is_after_silence);
+    for (Tier tier = TIER_HOUR; tier < TIER_KINDS; tier++) {
+        int64_t age_ms = checkup->time_ms - chart->last_points[tier].time_ms;
+        if (age_ms > tier_step_ms(tier) - STEP_SLACK_MS || age_ms < 0 || is_after_silence)
+            json_object_put(advance_tier(chart, tier, checkup, is_after_silence));
+    }
+    for (size_t i = 0; i < conf_length(chart_workers(chart)); i++)
+        take_decisions(chart, json_object_array_get_idx(chart_workers(chart), i));
+    json_object_put(chart->glance);
+    chart->glance = describe_checkup(checkup, chart->components);
+}
+
+/* ---- Answers ---- */
+
+json_object *chart_glance(const Chart *chart)
+{
+    return conf_copy(chart->glance);
+}
+
+static void add_history(json_object *list, const Chart *chart, const char *name, const ChartQuery *query)
+{
+    const History *history = g_hash_table_lookup(chart->histories, name);
+    if (history == NULL)
+        return;
+    json_object *points = history_describe(history, query->tier, query->since_ms);
+    conf_set_string(points, "of", name);
+    json_object_array_add(list, points);
+}
+
+/* A topology's page also draws the lanes of its elastic bolts. */
+static json_object *describe_histories(const Chart *chart, const ChartQuery *query)
+{
+    json_object *list = json_object_new_array();
+    add_history(list, chart, query->component != NULL ? query->component : "", query);
+    for (size_t i = 0; query->component == NULL && i < conf_length(chart->components); i++) {
+        json_object *component = json_object_array_get_idx(chart->components, i);
+        if (conf_bool(component, "elastic", false) && conf_length(list) <= MOST_LANE_HISTORIES)
+            add_history(list, chart, conf_string(component, "id", ""), query);
+    }
+    return list;
+}
+
+static json_object *describe_decisions(const Chart *chart, const ChartQuery *query)
+{
+    json_object *list = json_object_new_array();
+    for (const GList *link = chart->decisions.head; link != NULL; link = link->next) {
+        if (conf_count(link->data, "serial") > query->since_decision &&
+            (query->component == NULL ||
+             g_str_equal(conf_string(link->data, "component", ""), query->component)))
+            json_object_array_add(list, conf_copy(link->data));
+    }
+    return list;
+}
+
+json_object *chart_describe(const Chart *chart, const ChartQuery *query)
+{
+    json_object *workers = chart_workers(chart), *earlier = workers_of(chart->earlier);
+    json_object *page = chart_glance(chart);
+    json_object_object_add(page, "components", conf_copy(chart->components));
+    json_object_object_add(page, "edges", flows_by_edge(workers, earlier));
+    json_object_object_add(page, "workers", crew_json(workers, true));
+    json_object_object_add(page, "histories", describe_histories(chart, query));
+    json_object_object_add(page, "decisions", describe_decisions(chart, query));
+    conf_set_int(page, "charted_since_ms", chart->began_ms);
+    conf_set_bool(page, "history_is_full", *chart->n_spare == 0);
+    if (query->component != NULL)
+        json_object_object_add(page, "tasks",
+                               flows_by_task(workers, earlier, query->component, MOST_TASKS_SHOWN));
+    return page;
+}
