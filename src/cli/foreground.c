@@ -220,7 +220,6 @@ static bool submit(Foreground *foreground, GError **error)
 
 static bool start_with_master(Foreground *foreground, Settings *settings, GError **error)
 {
-    conf_set_int(foreground->submission->conf, "topology.workers", 1);
     conf_set_string(settings->origins, "ui.port", "--ui"); /* so that a port that is taken ends the run */
     json_object *slots = json_object_new_array();
     json_object_array_add(slots, json_object_new_int(SLOT));
@@ -289,15 +288,17 @@ Foreground *foreground_start(Settings *settings, Package *package, int data_outp
     *foreground =
         (Foreground){.package = package, .lock = -1, .terminal = lend_terminal(package, data_output)};
     zookeeper_heed_given(settings->conf, settings->origins);
+    bool has_master = conf_bool(settings->conf, "bora.ui.enabled", false);
+    if (has_master) /* which would otherwise report the others as missing */
+        conf_set_int(package->conf, "topology.workers", 1);
     if (!prepare(foreground, settings, error) || !make_dir(foreground, settings, error))
         return NULL;
     json_object *conf = foreground->submission->conf;
     let_topology_set_zookeeper(settings->conf, conf);
     if (drpc_is_needed(package->code, conf) && !drpc_start_embedded(conf, &foreground->drpc, error))
         return NULL;
-    bool has_started = conf_bool(settings->conf, "bora.ui.enabled", false)
-                           ? start_with_master(foreground, settings, error)
-                           : start_alone(foreground, settings, error);
+    bool has_started = has_master ? start_with_master(foreground, settings, error)
+                                  : start_alone(foreground, settings, error);
     return has_started ? g_steal_pointer(&foreground) : NULL;
 }
 

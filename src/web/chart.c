@@ -16,7 +16,7 @@
 #define LONGEST_SILENCE_MS 120000
 
 typedef struct {
-    json_object *state;
+    json_object *state; /* only its workers, each with the last figures that it gave */
     int64_t time_ms;
 } Moment;
 
@@ -24,7 +24,8 @@ struct Chart {
     unsigned *n_spare;
     int64_t began_ms; /* 0 before the first checkup */
     Moment last_points[TIER_KINDS];
-    json_object *earlier;  /* the state before that of TIER_MINUTES */
+    json_object *latest;   /* the state at the last checkup */
+    json_object *earlier;  /* the state of TIER_MINUTES before that */
     GHashTable *histories; /* by component, and the topology's under "" */
     GQueue decisions;      /* json_object, oldest first */
     int64_t n_decisions;
@@ -49,6 +50,7 @@ void chart_free(Chart *chart)
         json_object_put(chart->last_points[tier].state);
     while (chart->decisions.length > 0)
         json_object_put(g_queue_pop_head(&chart->decisions));
+    json_object_put(chart->latest);
     json_object_put(chart->earlier);
     json_object_put(chart->glance);
     json_object_put(chart->components);
@@ -62,7 +64,7 @@ static json_object *workers_of(json_object *state)
 
 json_object *chart_workers(const Chart *chart)
 {
-    return workers_of(chart->last_points[TIER_MINUTES].state);
+    return workers_of(chart->latest);
 }
 
 /* ---- History ---- */
@@ -103,6 +105,29 @@ static void add_points(Chart *chart, Tier tier, int64_t time_ms, json_object *co
         history_add(history, tier, time_ms, g_hash_table_lookup(by_name, name));
 }
 
+static bool is_same_slot(json_object *a, json_object *b)
+{
+    return conf_int(a, "port", 0) == conf_int(b, "port", 0) &&
+           g_str_equal(conf_string(a, "node", ""), conf_string(b, "node", ""));
+}
+
+/* A worker that misses a checkup keeps its last figures, or its next rates would be over its whole life. */
+static json_object *carry_over(json_object *workers, json_object *earlier)
+{
+    json_object *kept = json_object_new_array(), *state = json_object_new_object();
+    for (size_t i = 0; i < conf_length(workers); i++) {
+        json_object *worker = json_object_array_get_idx(workers, i);
+        for (size_t j = 0; json_object_object_get(worker, "figures") == NULL && j < conf_length(earlier);
+             j++) {
+            if (is_same_slot(worker, json_object_array_get_idx(earlier, j)))
+                worker = json_object_array_get_idx(earlier, j);
+        }
+        json_object_array_add(kept, json_object_get(worker));
+    }
+    json_object_object_add(state, "workers", kept);
+    return state;
+}
+
 /* Returns the components' figures since the tier's last point, for the caller to own. */
 static json_object *advance_tier(Chart *chart, Tier tier, const Checkup *checkup, bool is_after_silence)
 {
@@ -112,8 +137,8 @@ static json_object *advance_tier(Chart *chart, Tier tier, const Checkup *checkup
         complete(json_object_array_get_idx(components, i));
     if (last->state != NULL)
         add_points(chart, tier, checkup->time_ms, is_after_silence ? NULL : components);
-    json_object_put(last->state);
-    *last = (Moment){json_object_get(checkup->state), checkup->time_ms};
+    g_autoptr(json_object) before = last->state;
+    *last = (Moment){carry_over(workers_of(checkup->state), workers_of(before)), checkup->time_ms};
     return components;
 }
 
@@ -144,6 +169,16 @@ static void take_decisions(Chart *chart, json_object *worker)
 
 /* ---- A checkup ---- */
 
+/* The user's. Storm's count includes ackers, which no page shows. */
+static int64_t count_tasks(json_object *state)
+{
+    json_object *components = json_object_object_get(state, "components");
+    int64_t count = 0;
+    for (size_t i = 0; i < conf_length(components); i++)
+        count += conf_count(json_object_array_get_idx(components, i), "tasks");
+    return count;
+}
+
 static json_object *describe_checkup(const Checkup *checkup, json_object *components)
 {
     const WireTopologySummary *summary = checkup->summary;
@@ -158,7 +193,7 @@ static json_object *describe_checkup(const Checkup *checkup, json_object *compon
     present_set_text(glance, "shortfall", conf_string(checkup->state, "shortfall", NULL));
     present_set_text(glance, "owner", summary->owner);
     conf_set_int(glance, "uptime_secs", summary->uptime_secs);
-    conf_set_int(glance, "n_tasks", summary->n_tasks);
+    conf_set_int(glance, "n_tasks", count_tasks(checkup->state));
     conf_set_int(glance, "n_workers", summary->n_workers);
     json_object_object_add(glance, "total", conf_length(components) > 0 ? tally_spouts(components) : NULL);
     present_set_text(glance, "saturated", diagnosis_bolt(checkup->diagnosis));
@@ -170,11 +205,13 @@ static json_object *describe_checkup(const Checkup *checkup, json_object *compon
 
 void chart_add(Chart *chart, const Checkup *checkup)
 {
-    const Moment *latest = &chart->last_points[TIER_MINUTES];
-    bool is_after_silence = checkup->time_ms - latest->time_ms > LONGEST_SILENCE_MS;
+    const Moment *last = &chart->last_points[TIER_MINUTES];
+    bool is_after_silence = checkup->time_ms - last->time_ms > LONGEST_SILENCE_MS;
     chart->began_ms = chart->began_ms != 0 ? chart->began_ms : checkup->time_ms;
     json_object_put(chart->earlier);
-    chart->earlier = json_object_get(latest->state);
+    chart->earlier = json_object_get(last->state);
+    json_object_put(chart->latest);
+    chart->latest = json_object_get(checkup->state);
     json_object_put(chart->components);
     chart->components = advance_tier(chart, TIER_MINUTES, checkup, is_after_silence);
     for (Tier tier = TIER_HOUR; tier < TIER_KINDS; tier++) {

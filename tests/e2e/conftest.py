@@ -100,6 +100,12 @@ def loads(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def orders(tmp_path_factory):
+    """Likewise of c/orders.c, for the topologies of shop.py."""
+    return build_components(SOURCES / "orders.c", tmp_path_factory.mktemp("c"))
+
+
+@pytest.fixture(scope="session")
 def new_bora(tmp_path_factory):
     """Makes a Bora cluster that is not started yet."""
 

@@ -1,5 +1,8 @@
 """Topologies of c/orders.c, for the dashboard to show."""
 
+import contextlib
+import json
+
 from harness.sdk import edge, vertex, write_topology
 
 FIELDS = ["customer", "order"]
@@ -14,7 +17,7 @@ def write_shop(
     bolts = [
         vertex("parse", [library, "step", "0"], FIELDS),
         vertex("enrich", [library, "step", enrich_micros], FIELDS),
-        vertex(audit, [library, "audit", max(rate // 20, 1), complaint], parallelism=2),
+        vertex(audit, [library, "audit", max(rate // 20, 1), complaint, hot], parallelism=2),
         vertex("store", [library, "sink"]),
     ]
     edges = [
@@ -43,3 +46,13 @@ def write_wide(path, program):
             edges += [edge(source["id"], name) for source in sources]
     conf = {"topology.max.spout.pending": 100}
     return write_topology(path, spouts, bolts, edges, conf)
+
+
+@contextlib.contextmanager
+def submitted(cluster, flux, *options):
+    """Gives the topology's id."""
+    topology = json.loads(cluster.bora("submit", "--json", *options, flux).stdout)
+    try:
+        yield topology["id"]
+    finally:
+        cluster.bora("kill", "-w", "0", "--", topology["name"], check=False)

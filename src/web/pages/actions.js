@@ -34,9 +34,9 @@ function Dialog({ title, verb, isGrave, act, onClose, children }) {
 }
 
 /** A button, and the dialog that it opens. */
-function Opener({ label, View, ...props }) {
+function Opener({ label, View, isOff, ...props }) {
   const [isOpen, setOpen] = useState(false);
-  return html`<button onClick=${() => setOpen(true)}>${label}</button> ${isOpen &&
+  return html`<button disabled=${isOff} onClick=${() => setOpen(true)}>${label}</button> ${isOpen &&
     html`<${View} ...${props} onClose=${() => setOpen(false)} />`}`;
 }
 
@@ -128,14 +128,15 @@ function RebalanceDialog({ live, graph, onClose }) {
 
 export function Actions(props) {
   const { status } = props.live;
+  const isSettled = status === "ACTIVE" || status === "INACTIVE";
   return html`<div class="tools">
-    ${(status === "ACTIVE" || status === "INACTIVE") &&
-    html` <${Opener}
-        label=${status === "ACTIVE" ? "Deactivate" : "Activate"}
-        View=${SwitchDialog}
-        ...${props}
-      />
-      <${Opener} label="Rebalance" View=${RebalanceDialog} ...${props} />`}
+    <${Opener}
+      label=${status === "INACTIVE" ? "Activate" : "Deactivate"}
+      View=${SwitchDialog}
+      isOff=${!isSettled}
+      ...${props}
+    />
+    <${Opener} label="Rebalance" View=${RebalanceDialog} isOff=${!isSettled} ...${props} />
     <${Opener} label="Kill" View=${KillDialog} ...${props} />
   </div>`;
 }

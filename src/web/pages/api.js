@@ -17,12 +17,12 @@ async function call(address, options) {
   try {
     response = await fetch(address, { ...options, signal: AbortSignal.timeout(PATIENCE_MS) });
   } catch {
-    throw failure(`The master at ${location.host} does not answer.`);
+    throw failure(`the master at ${location.host} does not answer.`);
   }
   const body = await response.json().catch(() => undefined);
   if (response.ok && body !== undefined) return body;
   throw failure(
-    body?.errorMessage ?? `The server answered ${response.status}, and not in JSON.`,
+    body?.errorMessage ?? `the server answered ${response.status}, and not in JSON.`,
     response.status,
   );
 }

@@ -13,6 +13,9 @@ export const SPANS = [
 ];
 const HEIGHT = 190;
 const LEAST_STEPS = 30;
+const WHOLE_STEPS = Array.from({ length: 10 }, (_, power) =>
+  [1, 2, 5].map((step) => step * 10 ** power),
+).flat();
 
 export const SpanChoice = ({ span }) =>
   html`<${Choice}
@@ -46,12 +49,7 @@ function optionsFor({ lines, show, isWhole, atLeast = 0 }, colours) {
     scales: { y: { range: (_plot, _least, most) => [0, Math.max((most ?? 0) * 1.1, atLeast) || 1] } },
     axes: [
       { ...axis, size: 28, space: 85, values: times },
-      {
-        ...axis,
-        size: 68,
-        values: (_, ticks) => ticks.map(show),
-        ...(isWhole && { incrs: [1, 2, 5, 10, 20, 50, 100, 200, 500, 1000, 1e4] }),
-      },
+      { ...axis, size: 68, values: (_, ticks) => ticks.map(show), ...(isWhole && { incrs: WHOLE_STEPS }) },
     ],
     series: [
       { label: "At", value: latest((ms) => clock(ms).slice(0, 8)) },
@@ -116,6 +114,7 @@ function Plot(props) {
       plot.current.setData([times, ...lines.map(({ values }) => values)], false);
       plot.current.setScale("x", { min, max: nowMs });
     });
+    plot.current.setLegend({ idx: plot.current.cursor.idx ?? null });
   });
   const summary = lines.map(({ label, values }) => `${label} ${show(values.at(-1))}`).join(", ");
   return html`<div class="plot" ref=${box} role="img" aria-label="${title}: ${summary}" />`;

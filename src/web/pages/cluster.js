@@ -69,7 +69,7 @@ const SUPERVISOR_COLUMNS = [
     title: "Host",
     value: (row) => row.host,
     show: (host, row) =>
-      html`<a href=${link({ page: "supervisor", id: row.id })}>${host}</a> ${" "}${row.blacklisted &&
+      html`<a href=${link({ page: "supervisor", id: row.id })}>${host}</a> ${row.blacklisted &&
         html`<${Badge} tone="bad">blacklisted<//>`}`,
     style: "name",
   },

@@ -96,7 +96,7 @@ export function ComponentPage({ place, live, graph, errors, span }) {
     </div>
     ${live.bottleneck?.component === id && html`<${Verdict} live=${live} />`}
     ${component.failure &&
-    html`<${Notice} tone="warn" title="Restarted ${plural(component.restarts, "time")}."
+    html`<${Notice} tone="warn" title="Restarted ${plural(component.restarts, "time")}:"
       >${sentence(component.failure)}<//
     >`}
     <${Tiles}
@@ -125,6 +125,8 @@ export function ComponentPage({ place, live, graph, errors, span }) {
       <${Chart}
         title=${waiting}
         show=${brief}
+        isWhole
+        atLeast=${4}
         ...${charts}
         lines=${(history) => [{ label: waiting, values: history.waiting, colour: "--series-3" }]}
       />

@@ -15,8 +15,9 @@ export const rate = known((value) => `${brief(value)}/s`);
 export const percent = known((share) => `${whole(share * 100)}%`);
 
 export const latency = known((ms) => {
+  if (ms === 0) return "0";
   if (ms >= 999.5) return `${threeDigits(ms / 1000)} s`;
-  return ms >= 0.9995 || ms === 0 ? `${threeDigits(ms)} ms` : `${threeDigits(ms * 1000)} µs`;
+  return ms >= 0.9995 ? `${threeDigits(ms)} ms` : `${threeDigits(ms * 1000)} µs`;
 });
 
 export const bytes = known((size) =>
@@ -38,6 +39,6 @@ export const moment = known((ms) => {
 
 export const clock = known((ms) => moment(ms).slice(11));
 
-export const plural = (number, noun) => `${whole(number)} ${noun}${number === 1 ? "" : "s"}`;
+export const plural = (number, one, many = `${one}s`) => `${whole(number)} ${number === 1 ? one : many}`;
 
 export const sentence = (text) => text + (/[.!?]$/.test(text) ? "" : ".");

@@ -8,9 +8,10 @@ import { Card } from "./widgets.js";
 const NODE = { width: 168, height: 62 };
 const LABEL = { width: 56, height: 14, labelpos: "c" };
 const LONGEST_NAME = 19;
-const VIEW_HEIGHT = 620;
+const VIEW_HEIGHT = 440;
 /** Below this, names cannot be read, so the graph starts scrolled instead. */
-const LEAST_READABLE = 0.6;
+const LEAST_READABLE = 0.75;
+const SCROLLBAR = 18;
 const ZOOM_STEP = 1.3;
 
 const pairOf = (source, target) => JSON.stringify([source, target]);
@@ -87,6 +88,7 @@ function shorten(name) {
 function markOf(id, figures, live) {
   if (!(figures?.counted_tasks > 0)) return ["silent", "no figures"];
   if (live.saturated === id) return ["bottleneck", "bottleneck"];
+  if (live.health === "crash loop" && figures.restarts > 0) return ["crashing", "crashing"];
   if (figures.failed_per_second > 0) return ["failing", `${rate(figures.failed_per_second)} fail`];
   return live.edges.some((edge) => edge.full && edge.source === id) ? ["held", "held back"] : ["", null];
 }
@@ -152,7 +154,9 @@ function flowsByPair(edges) {
 function useWidth(element) {
   const [width, setWidth] = useState(0);
   useLayoutEffect(() => {
-    const resizes = new ResizeObserver(() => setWidth(element.current.offsetWidth - 18));
+    const resizes = new ResizeObserver(([{ target }]) =>
+      setWidth(Math.max(target.offsetWidth - SCROLLBAR, 0)),
+    );
     resizes.observe(element.current);
     return () => resizes.disconnect();
   }, []);
@@ -164,10 +168,15 @@ export function Graph({ graph, live, span }) {
   const width = useWidth(view);
   const layouts = useMemo(() => [layOut(graph, "LR"), layOut(graph, "TB")], [graph]);
   const [across, down] = layouts.map((layout) => scaleToFit(layout, width));
-  const layout = layouts[across < 0.8 && down > across ? 1 : 0];
-  const fitting = scaleToFit(layout, width);
+  const layout = layouts[across < LEAST_READABLE && down > across ? 1 : 0];
   const [zoom, setZoom] = useState(null);
-  const scale = zoom ?? Math.max(fitting, LEAST_READABLE);
+  const [isWhole, setWhole] = useState(false);
+  const fitting = scaleToFit(layout, width);
+  const scale = zoom ?? (isWhole ? Math.min(width / layout.width, 1) : Math.max(fitting, LEAST_READABLE));
+  function toggleWhole() {
+    setWhole(!isWhole);
+    setZoom(null);
+  }
 
   // It follows the bottleneck only until the visitor moves the graph.
   const isMoved = useRef(false);
@@ -176,7 +185,7 @@ export function Graph({ graph, live, span }) {
     const { clientWidth, clientHeight } = view.current;
     if (node && !isMoved.current)
       view.current.scrollTo(node.x * scale - clientWidth / 2, node.y * scale - clientHeight / 2);
-  }, [live.saturated, scale, layout]);
+  }, [live.saturated, scale, layout, width]);
   const noteMove = () => (isMoved.current = true);
 
   const figures = new Map(live.components.map((component) => [component.id, component]));
@@ -184,9 +193,16 @@ export function Graph({ graph, live, span }) {
   const tools = html` <span class="legend"><i class="full" />back-pressure</span>
     <button aria-label="Zoom out" onClick=${() => setZoom(Math.max(scale / ZOOM_STEP, 0.05))}>−</button>
     <button aria-label="Zoom in" onClick=${() => setZoom(Math.min(scale * ZOOM_STEP, 2))}>+</button>
-    <button onClick=${() => setZoom(fitting)}>Fit</button>`;
+    ${(isWhole || scale > fitting) &&
+    html`<button onClick=${toggleWhole}>${isWhole ? "Show less" : "Show all"}</button>`}`;
   return html`<${Card} title="Graph" tools=${tools}>
-    <div class="graph" ref=${view} onWheel=${noteMove} onPointerDown=${noteMove} onKeyDown=${noteMove}>
+    <div
+      class="graph ${isWhole ? "whole" : ""}"
+      ref=${view}
+      onWheel=${noteMove}
+      onPointerDown=${noteMove}
+      onKeyDown=${noteMove}
+    >
       <svg
         width=${layout.width * scale}
         height=${layout.height * scale}

@@ -68,7 +68,8 @@ export function LanesPage({ live, span }) {
     ${drawn.map((bolt) => html`<${Timeline} key=${bolt.id} live=${live} span=${span} bolt=${bolt} />`)}
     ${drawn.length < elastic.length &&
     html`<p class="quiet">
-      ${plural(elastic.length - drawn.length, "more elastic bolt")} not drawn: the overview has their lanes.
+      ${plural(elastic.length - drawn.length, "more elastic bolt is", "more elastic bolts are")} not drawn.
+      The overview has their lanes.
     </p>`}
     <${Card}
       title="Decisions"

@@ -39,9 +39,9 @@ const Entry = ({ entry, sought, hasWorker }) =>
     <span class="quiet">${entry.time ? moment(entry.time_ms) : ""}</span>
     <span class=${TONES[entry.level] ?? "quiet"}>${entry.level}</span>
     <span>
-      ${hasWorker && html`<span class="quiet">${address(entry)} </span>`}
-      ${entry.component != null && html`<b>${entry.component}${entry.task != null && `:${entry.task}`} </b>`}
-      ${highlight(entry.text, sought)}${entry.cut &&
+      ${hasWorker && html`<span class="quiet">${address(entry)}</span>`}
+      <b>${[entry.component, entry.task].filter((part) => part != null).join(":")}</b>
+      <samp>${highlight(entry.text, sought)}</samp>${entry.cut &&
       html`<span class="quiet"> … (bora logs has the rest)</span>`}
     </span>
   </li>`;
@@ -157,7 +157,7 @@ export function LogsPage({ place, live, graph }) {
             </ol>
             ${data?.total_bytes > 0 &&
             html`<footer>
-              ${plural(data.entries.length, "line")}, newest first, from
+              ${plural(data.entries.length, "entry", "entries")}, newest first, from
               ${hasOlder ? `the last ${bytes(data.searched_bytes)} of` : "all"} ${bytes(data.total_bytes)}
               ${hasOlder && html`<button onClick=${searchOlder}>Search older</button>`}
             </footer>`}

@@ -35,8 +35,8 @@ export function Verdict({ live }) {
 
 function columnsFor(live, place) {
   const name = (id, row) =>
-    html` <a href=${link({ page: "component", topology: live.id, component: id, span: place.span })}>${id}</a
-      >${" "} ${row.spout && html`<${Badge}>spout<//>`}
+    html` <a href=${link({ page: "component", topology: live.id, component: id, span: place.span })}>${id}</a>
+      ${row.spout && html`<${Badge}>spout<//>`}
       ${live.saturated === id && html`<${Badge} tone="bad">bottleneck<//>`}`;
   return [
     { title: "Component", value: (row) => row.id, show: name, style: "name" },

@@ -5,10 +5,10 @@ import { Card, Choice, Empty, Failure, Loading, Table } from "./widgets.js";
 
 const COLUMNS = [
   { title: "Key", value: (row) => row.key, style: "code half" },
-  { title: "Value", value: (row) => row.text, style: "code" },
+  { title: "Value", value: (row) => row.text, style: "code half" },
 ];
 const SCOPES = [
-  ["own", "Those that differ from the master's"],
+  ["own", "Its own"],
   ["all", "All"],
 ];
 

@@ -27,17 +27,17 @@ const COLUMNS = [
 
 export function SupervisorPage({ id }) {
   const { data, error } = usePoll(() => get(path`api/v1/supervisor?id=${id}`), [id], 3000);
-  const node = data?.supervisors[0];
+  const isGone = error?.status === 404;
+  const node = isGone ? null : data?.supervisors[0];
   useTitle(node?.host ?? "Supervisor");
   return html`
     <div class="heading">
       <h1>${node?.host ?? "Supervisor"}</h1>
       <span class="quiet">${id}</span>
     </div>
-    <${Failure} error=${error} isStale=${data} />
+    <${Failure} error=${!isGone && error} isStale=${data} />
     ${!data && html`<${Loading} error=${error} />`}
-    ${data &&
-    !node &&
+    ${isGone &&
     html`<${Empty}>This supervisor is not registered. See <a href=${link({})}>those that are</a>.<//>`}
     ${node &&
     html` <${Tiles}

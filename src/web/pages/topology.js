@@ -57,6 +57,18 @@ async function askLive(id, component, tier, before) {
   return live;
 }
 
+/** Spouts first, and each bolt soon after its first source. */
+async function askGraph(id) {
+  const graph = await get(path`ui/topology/${id}/graph`);
+  const ordered = new Set(graph.filter(({ spout }) => spout));
+  for (const { id: sender } of ordered) {
+    graph
+      .filter(({ inputs }) => inputs.some(({ source }) => source === sender))
+      .forEach((bolt) => ordered.add(bolt));
+  }
+  return [...new Set([...ordered, ...graph])];
+}
+
 function Tabs({ place, errors }) {
   const current = place.page === "component" ? "topology" : place.page;
   const tab = ([page, { tab }]) =>
@@ -76,15 +88,14 @@ function Trouble({ live }) {
     ${live.health !== "healthy" &&
     html`<${Notice}
       tone=${isDoubtful ? "warn" : "bad"}
-      title="${live.health[0].toUpperCase() + live.health.slice(1)}."
+      title="${live.health[0].toUpperCase() + live.health.slice(1)}:"
     >
-      ${live.remark && sentence(live.remark)}${" "}<a href=${link({ page: "logs", topology: live.id })}
-        >Read the logs</a
-      >
+      ${live.remark && sentence(live.remark)}
+      <a href=${link({ page: "logs", topology: live.id })}>Read the logs</a>
     <//>`}
     ${live.shortfall &&
     live.shortfall !== live.remark &&
-    html`<${Notice} tone="warn" title="Scheduler.">${sentence(live.shortfall)}<//>`}
+    html`<${Notice} tone="warn" title="Scheduler:">${sentence(live.shortfall)}<//>`}
   `;
 }
 
@@ -98,8 +109,8 @@ function GonePage({ place }) {
     ${place.page === "logs"
       ? html`<${LogsPage} place=${place} graph=${[]} />`
       : html`<${Empty}
-          >This topology has been killed, or never ran here. ${" "}
-          <a href=${link({ page: "logs", topology: id })}>Its logs</a> may still be kept, and ${" "}
+          >This topology has been killed, or never ran here.
+          <a href=${link({ page: "logs", topology: id })}>Its logs</a> may still be kept, and
           <a href=${link({})}>the cluster's page</a> lists those that run.<//
         >`}
   `;
@@ -117,11 +128,7 @@ export function TopologyPage({ place }) {
   // While other history loads, the page keeps its figures, and so its focus.
   const kept = useRef();
   const live = (kept.current = fresh ?? (kept.current && { ...kept.current, histories: [], tasks: null }));
-  const { data: graph, error: graphError } = usePoll(
-    (known) => known ?? get(path`ui/topology/${id}/graph`),
-    [],
-    1000,
-  );
+  const { data: graph, error: graphError } = usePoll((known) => known ?? askGraph(id), [], 1000);
   const { data: errors } = usePoll(
     () => get(path`ui/topology/${id}/errors`),
     [],

@@ -23,7 +23,6 @@ async function askTap(id, question, before) {
   const caught = workers
     .flatMap((worker) => worker.catch?.tuples ?? [])
     .sort((a, b) => a.time_ms - b.time_ms);
-  const stride = Math.ceil(caught.length / MOST_PER_ROUND);
   const first = (before?.tuples[0]?.serial ?? 0) + 1;
   const fresh = caught
     .filter((_, i) => i % stride === 0)
@@ -40,13 +39,13 @@ async function askTap(id, question, before) {
 const showValue = ({ field, text }) =>
   html`<span class="quiet">${field}=</span>${text.length > LONGEST_VALUE
       ? `${text.slice(0, LONGEST_VALUE)}…`
-      : text}${" "}`;
+      : text} <wbr />`;
 
 const COLUMNS = [
   { title: "Time", value: (row) => clock(row.time_ms), style: "tight" },
   { title: "From", value: (row) => `${row.component}:${row.task}`, style: "tight" },
   { title: "Stream", value: (row) => row.stream, style: "tight" },
-  { title: "To tasks", value: (row) => row.targets.join(", ") || "none" },
+  { title: "To tasks", value: (row) => row.targets.join(", ") || "none", style: "list" },
   { title: "Values", value: (row) => row.values, show: (values) => values.map(showValue), style: "code" },
 ];
 

@@ -4,4 +4,19 @@ import { h } from "../vendor/preact.js";
 
 export { render } from "../vendor/preact.js";
 export { useEffect, useLayoutEffect, useMemo, useRef, useState } from "../vendor/hooks.js";
-export const html = htm.bind(h);
+
+const build = htm.bind(h);
+const spacedTemplates = new WeakMap();
+
+/** htm drops the space around a line break, where HTML, and so the formatter, keeps one. */
+function spaced(parts) {
+  const joined = parts.map((part) => part.replace(/\s*\n\s*/g, " "));
+  joined[0] = joined[0].trimStart();
+  joined.push(joined.pop().trimEnd());
+  return joined;
+}
+
+export function html(parts, ...values) {
+  if (!spacedTemplates.has(parts)) spacedTemplates.set(parts, spaced(parts));
+  return build(spacedTemplates.get(parts), ...values);
+}

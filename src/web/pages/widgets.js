@@ -9,7 +9,7 @@ export function State({ status, health }) {
   const isDoubtful = health === "starting" || health === "waiting";
   return html`${status &&
     html`<${Badge} tone=${status === "ACTIVE" ? "" : "warn"}>${status.toLowerCase()}<//>`}
-    ${" "}<${Badge} tone=${health === "healthy" ? "good" : isDoubtful ? "warn" : "bad"}>${health}<//>`;
+    <${Badge} tone=${health === "healthy" ? "good" : isDoubtful ? "warn" : "bad"}>${health}<//>`;
 }
 
 export const Notice = ({ tone = "", title, children }) => html`
@@ -20,7 +20,7 @@ export const Notice = ({ tone = "", title, children }) => html`
 
 export const Failure = ({ error, isStale }) =>
   error &&
-  html`<${Notice} tone="bad" title=${error.status >= 400 && error.status < 500 ? "Refused." : "No answer."}>
+  html`<${Notice} tone="bad" title=${error.status >= 400 && error.status < 500 ? "Refused:" : "Unavailable:"}>
     ${sentence(error.message)} ${isStale && " What is shown is from before, and will catch up by itself."}
   <//>`;
 

@@ -45,16 +45,18 @@ static void pass_on(bora_task *task, bora_tuple *input)
     bora_emit(task);
 }
 
-/* Arguments: it speaks of one tuple in so many, and refuses a tenth of those, in these words. */
+/* Arguments: it speaks of one tuple in so many, and refuses a tenth of those in these words; and a customer
+ * to name. */
 static void audit(bora_task *task, bora_tuple *input)
 {
+    (void)input;
     int64_t n = ++*(int64_t *)bora_data(task), period = number(task, 0);
     bora_metric_add(task, "audited", 1);
     if (n % period != 0)
         return;
     bora_log(task, BORA_LOG_DEBUG, "looking closely");
-    bora_log(task, BORA_LOG_INFO, "audit %lld passed for %s", (long long)(n / period),
-             bora_get_text(input, "customer"));
+    bora_log(task, BORA_LOG_INFO, "audit %lld passed, like %s", (long long)(n / period),
+             bora_argument(task, 2));
     if (n / period % 10 == 0)
         bora_raise(task, "%s", bora_argument(task, 1));
 }
