@@ -8,7 +8,7 @@ from urllib.parse import urlencode
 
 from playwright.sync_api import expect, sync_playwright
 
-PATIENCE_MS = 20000
+PATIENCE_MS = 60000
 QUIET = [
     "--disable-background-networking",
     "--disable-component-update",

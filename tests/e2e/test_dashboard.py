@@ -138,7 +138,7 @@ def test_errors_logs_workers_and_settings(tab, jammed):
     tab.page.get_by_label("Task").select_option("3")
     tab.page.get_by_label("Text to find").fill("AUDIT 1 PASSED")
     tab.page.keyboard.press("Enter")
-    expect(entries).to_have_text([re.compile("INFO audit:3 audit 1 passed, like acme")])
+    expect(entries).to_have_text([re.compile(r"INFO\s+audit:3 audit 1 passed, like acme")])
     expect(entries.locator("mark")).to_have_text("audit 1 passed")
     tab.page.get_by_label("Text to find").fill("(no such text")
     tab.button("Search").click()

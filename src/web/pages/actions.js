@@ -49,10 +49,8 @@ const Whole = ({ label, name, value, least, most }) =>
 /** As Storm does, a kill or a rebalance waits for the message time-out unless told otherwise. */
 function Wait({ live, label }) {
   const { data, error } = usePoll((known) => known ?? get(path`ui/topology/${live.id}/settings`), [], 1000);
-  const secs = data?.["topology.message.timeout.secs"] ?? 30;
-  return html`<${Whole} key=${secs} label=${label} name="wait" value=${secs} least="0" /><${Failure}
-      error=${error}
-    />`;
+  const secs = data?.["topology.message.timeout.secs"] ?? "";
+  return html`<${Whole} label=${label} name="wait" value=${secs} least="0" /><${Failure} error=${error} />`;
 }
 
 const call = (live, action, body) => post(path`api/v1/topology/${live.id}/` + action, body);

@@ -22,7 +22,7 @@ function layOut(graph, rankdir) {
   const layout = new dagre.graphlib.Graph().setGraph({
     rankdir,
     nodesep: 22,
-    ranksep: 26,
+    ranksep: rankdir === "LR" ? 26 : 48,
     edgesep: 10,
     marginx: 14,
     marginy: 18,
@@ -167,8 +167,8 @@ export function Graph({ graph, live, span }) {
   const view = useRef();
   const width = useWidth(view);
   const layouts = useMemo(() => [layOut(graph, "LR"), layOut(graph, "TB")], [graph]);
-  const [across, down] = layouts.map((layout) => scaleToFit(layout, width));
-  const layout = layouts[across < LEAST_READABLE && down > across ? 1 : 0];
+  const [across, down] = layouts;
+  const layout = across.width * LEAST_READABLE <= width || across.width < down.width ? across : down;
   const [zoom, setZoom] = useState(null);
   const [isWhole, setWhole] = useState(false);
   const fitting = scaleToFit(layout, width);

@@ -22,7 +22,7 @@ export function Verdict({ live }) {
   const isCalm = CALM_VERDICTS.includes(bottleneck.verdict);
   return html`<div class="verdict">
     <${Notice} tone=${isCalm ? "good" : "warn"} title=${isCalm ? "Keeping up:" : "Bottleneck:"}>
-      ${sentence(bottleneck.summary)}
+      ${sentence(bottleneck.verdict === "none" ? "no component is saturated" : bottleneck.summary)}
       ${bottleneck.remedy &&
       html`<p>
         <b>Remedy:</b> ${bottleneck.remedy} ${bottleneck.option && html`<code>${bottleneck.option}</code>`}

@@ -90,7 +90,7 @@ function Trouble({ live }) {
       tone=${isDoubtful ? "warn" : "bad"}
       title="${live.health[0].toUpperCase() + live.health.slice(1)}:"
     >
-      ${live.remark && sentence(live.remark)}
+      ${sentence(live.remark ?? "a worker does not answer yet")}
       <a href=${link({ page: "logs", topology: live.id })}>Read the logs</a>
     <//>`}
     ${live.shortfall &&

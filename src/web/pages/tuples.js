@@ -24,10 +24,10 @@ async function askTap(id, question, before) {
     .flatMap((worker) => worker.catch?.tuples ?? [])
     .sort((a, b) => a.time_ms - b.time_ms);
   const first = (before?.tuples[0]?.serial ?? 0) + 1;
-  const fresh = caught
-    .filter((_, i) => i % stride === 0)
-    .map((tuple, i) => ({ ...tuple, serial: first + i }));
-  const isPartial = before?.isPartial || stride > 1 || workers.some((worker) => worker.catch?.overflowed);
+  // A run of them, since a stride could fall in step with a pattern.
+  const fresh = caught.slice(-MOST_PER_ROUND).map((tuple, i) => ({ ...tuple, serial: first + i }));
+  const isPartial =
+    before?.isPartial || caught.length > fresh.length || workers.some((worker) => worker.catch?.overflowed);
   return {
     next,
     workers,

@@ -10,10 +10,9 @@ const spacedTemplates = new WeakMap();
 
 /** htm drops the space around a line break, where HTML, and so the formatter, keeps one. */
 function spaced(parts) {
-  const joined = parts.map((part) => part.replace(/\s*\n\s*/g, " "));
-  joined[0] = joined[0].trimStart();
-  joined.push(joined.pop().trimEnd());
-  return joined;
+  const inner = [parts[0].replace(/^\n\s*/, ""), ...parts.slice(1)];
+  inner.push(inner.pop().replace(/\n\s*$/, ""));
+  return inner.map((part) => part.replace(/\s*\n\s*/g, " "));
 }
 
 export function html(parts, ...values) {

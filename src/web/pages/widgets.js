@@ -21,7 +21,8 @@ export const Notice = ({ tone = "", title, children }) => html`
 export const Failure = ({ error, isStale }) =>
   error &&
   html`<${Notice} tone="bad" title=${error.status >= 400 && error.status < 500 ? "Refused:" : "Unavailable:"}>
-    ${sentence(error.message)} ${isStale && " What is shown is from before, and will catch up by itself."}
+    ${sentence(error.message.replace(/^the master refused: /, ""))}
+    ${isStale && " What is shown is from before, and will catch up by itself."}
   <//>`;
 
 export const Empty = ({ children }) => html`<div class="empty">${children}</div>`;
