@@ -30,6 +30,7 @@ libcore_a_SOURCES += src/web/rest_topology.c
 web_pages = $(wildcard $(srcdir)/src/web/pages/*)
 web_vendor = $(srcdir)/src/web/vendor
 EXTRA_DIST += src/web/pages src/web/vendor
+src/web/pages: ; # a folder, and not a program for make to link from pages.c
 nodist_libcore_a_SOURCES = src/web/pages.c
 CLEANFILES += src/web/pages.c src/web/pages.xml
 
