@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from bench import api, elastic, engine, figures, native, operations, paper
+from bench import api, elastic, engine, figures, native, operations, paper, watching
 from bench import cluster as cluster_suite
 from bench.workload import STORM_TUNINGS, Bench, Metric, Workload
 from harness.cluster import Cluster, Settings, running
@@ -23,6 +23,7 @@ SUITES: Mapping[str, Sequence[Workload]] = {
     "native": native.WORKLOADS,
     "elastic": elastic.WORKLOADS,
     "paper": paper.WORKLOADS,
+    "watching": watching.WORKLOADS,
 }
 ROW = "{:<46}{:>14}{:>14}{:>8}{:>12}  {}"
 

@@ -162,8 +162,9 @@ def test_the_papers_experiments_keep_state_and_order(bench, bora, approach, shap
         pytest.param("api", ["kafka"], marks=pytest.mark.slow),
         pytest.param("elastic", ["compute", "wait", "moving", "step", "rebalance"], marks=pytest.mark.slow),
         pytest.param("paper", ["skew", "exchange"], marks=pytest.mark.slow),
+        pytest.param("watching", ["c-words"], marks=pytest.mark.slow),
     ],
-    ids=["engine", "native", "cluster", "cluster-faults", "kafka", "elastic", "paper"],
+    ids=["engine", "native", "cluster", "cluster-faults", "kafka", "elastic", "paper", "watching"],
 )
 def test_the_workloads_give_right_results_at_full_load(suite, workloads):
     options = ["--only", "bora", "--rounds", "1", "--warmup", "0.5", "--window", "1.5"]

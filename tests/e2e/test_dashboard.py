@@ -146,6 +146,7 @@ def test_errors_logs_workers_and_settings(tab, jammed):
 
     tab.visit("logs", topology=jammed)
     expect(entries.first).to_contain_text("audit")
+    expect(tab.page.get_by_label("Text to find")).to_be_empty()
     newest = entries.first.text_content()
     expect(entries.first).not_to_have_text(newest)
     tab.shoot("logs")

@@ -42,3 +42,11 @@ export const clock = known((ms) => moment(ms).slice(11));
 export const plural = (number, one, many = `${one}s`) => `${whole(number)} ${number === 1 ? one : many}`;
 
 export const sentence = (text) => text + (/[.!?]$/.test(text) ? "" : ".");
+
+/** Workers write JSON in ASCII. This spells out what can be seen, and leaves controls and their like escaped. */
+export function legible(json) {
+  return json.replace(/\\\\|(?:\\u[0-9a-f]{4})+/g, (escapes) => {
+    const text = JSON.parse(`"${escapes}"`);
+    return /^[\p{L}\p{M}\p{N}\p{P}\p{S}]+$/u.test(text) && text !== "\\" ? text : escapes;
+  });
+}

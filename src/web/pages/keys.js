@@ -1,6 +1,6 @@
 // The commonest keys on their way to a bolt, from a short sample.
 import { path, post, usePoll } from "./api.js";
-import { count, plural } from "./format.js";
+import { count, legible, plural } from "./format.js";
 import { choose } from "./place.js";
 import { SilentWorkers } from "./tuples.js";
 import { html, useEffect, useState } from "./view.js";
@@ -29,7 +29,7 @@ function merge(workers) {
 }
 
 const COLUMNS = [
-  { title: "Key", value: (row) => row.key, style: "code" },
+  { title: "Key", value: (row) => legible(row.key), style: "code" },
   figure(
     "Share of its tuples",
     "share",

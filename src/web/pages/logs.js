@@ -3,7 +3,7 @@ import { LogLevels } from "./actions.js";
 import { path, post, usePoll } from "./api.js";
 import { bytes, moment, plural } from "./format.js";
 import { choose } from "./place.js";
-import { html, useRef, useState } from "./view.js";
+import { html, useLayoutEffect, useRef, useState } from "./view.js";
 import { address, Card, Choice, Empty, Failure, Loading, Notice } from "./widgets.js";
 
 const PERIOD_MS = 2000;
@@ -55,11 +55,15 @@ function Filters({ place, graph }) {
   ]);
   const component = graph.find(({ id }) => id === place.component);
   const tasks = Array.from({ length: component?.tasks ?? 0 }, (_, i) => [String(component.first_task + i)]);
+  const form = useRef();
+  useLayoutEffect(() => {
+    form.current.elements.text.value = place.text ?? "";
+  }, [place.text]);
   const submit = (event) => {
     event.preventDefault();
     choose({ text: event.target.elements.text.value });
   };
-  return html`<form class="tools" role="search" onSubmit=${submit}>
+  return html`<form ref=${form} class="tools" role="search" onSubmit=${submit}>
     <${Choice}
       label="Source"
       value=${place.component ?? ""}
@@ -79,13 +83,7 @@ function Filters({ place, graph }) {
       options=${LEVELS}
       onChange=${(level) => choose({ level })}
     />
-    <input
-      type="search"
-      name="text"
-      aria-label="Text to find"
-      placeholder="Text to find"
-      defaultValue=${place.text}
-    />
+    <input type="search" name="text" aria-label="Text to find" placeholder="Text to find" />
     <button>Search</button>
   </form>`;
 }

@@ -1,6 +1,6 @@
 // A topology at a glance: why it is slow, its graph, and its figures.
 import { historyOf, LatencyChart, SpanChoice, ThroughputChart } from "./charts.js";
-import { count, latency, rate, sentence } from "./format.js";
+import { count, latency, legible, rate, sentence } from "./format.js";
 import { Graph } from "./graph.js";
 import { link } from "./place.js";
 import { html } from "./view.js";
@@ -22,13 +22,13 @@ export function Verdict({ live }) {
   const isCalm = CALM_VERDICTS.includes(bottleneck.verdict);
   return html`<div class="verdict">
     <${Notice} tone=${isCalm ? "good" : "warn"} title=${isCalm ? "Keeping up:" : "Bottleneck:"}>
-      ${sentence(bottleneck.verdict === "none" ? "no component is saturated" : bottleneck.summary)}
+      ${sentence(bottleneck.verdict === "none" ? "no component is saturated" : legible(bottleneck.summary))}
       ${bottleneck.remedy &&
       html`<p>
         <b>Remedy:</b> ${bottleneck.remedy} ${bottleneck.option && html`<code>${bottleneck.option}</code>`}
       </p>`}
       ${bottleneck.command && html`<p><b>Or, with no restart:</b> <code>${bottleneck.command}</code></p>`}
-      ${bottleneck.note && html`<p><b>Note:</b> ${sentence(bottleneck.note)}</p>`}
+      ${bottleneck.note && html`<p><b>Note:</b> ${sentence(legible(bottleneck.note))}</p>`}
     <//>
   </div>`;
 }

@@ -1,6 +1,6 @@
 // A live sample of a stream.
 import { path, post, usePoll } from "./api.js";
-import { clock } from "./format.js";
+import { clock, legible } from "./format.js";
 import { choose } from "./place.js";
 import { html, useState } from "./view.js";
 import { address, Card, Choice, Empty, Failure, Notice, Table } from "./widgets.js";
@@ -36,10 +36,10 @@ async function askTap(id, question, before) {
   };
 }
 
-const showValue = ({ field, text }) =>
-  html`<span class="quiet">${field}=</span>${text.length > LONGEST_VALUE
-      ? `${text.slice(0, LONGEST_VALUE)}…`
-      : text} <wbr />`;
+function showValue({ field, text }) {
+  const shown = text.length > LONGEST_VALUE ? `${text.slice(0, LONGEST_VALUE)}…` : text;
+  return html`<span class="value"><span class="quiet">${field}=</span>${legible(shown)}</span> `;
+}
 
 const COLUMNS = [
   { title: "Time", value: (row) => clock(row.time_ms), style: "tight" },
