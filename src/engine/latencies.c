@@ -1,7 +1,6 @@
 #include "engine/latencies.h"
 
 #include <glib.h>
-#include <inttypes.h>
 #include <math.h>
 
 /* In hundredths of a decade's start. No step is more than 8/7 of the last. */
@@ -69,8 +68,14 @@ char *latencies_text(const Latencies *latencies)
     if (first < end)
         g_string_printf(text, "%u", first);
     for (unsigned i = first; i < end; i++) {
-        char count[24];
-        g_string_append_len(text, count, g_snprintf(count, sizeof count, " %" PRIu64, latencies->counts[i]));
+        /* By hand, since printf would be the largest part of a worker's answer. */
+        char digits[24], *start = digits + sizeof digits;
+        uint64_t left = latencies->counts[i];
+        do
+            *--start = (char)('0' + left % 10);
+        while ((left /= 10) > 0);
+        *--start = ' ';
+        g_string_append_len(text, start, digits + sizeof digits - start);
     }
     return g_string_free(text, false);
 }

@@ -41,7 +41,7 @@ static void expose_member(Exposition *page, Metric metric, const char *labels, j
     json_object *value = json_object_object_get(object, key);
     if (value != NULL)
         expose(page, metric, labels,
-               json_object_get_double(value) / (g_str_has_suffix(key, "_ns") ? SECOND : 1));
+               json_object_get_double(value) / (g_str_has_suffix(key, "_ns") ? (double)SECOND : 1));
 }
 
 static void expose_component(Exposition *page, const char *workers_labels, json_object *component)

@@ -35,6 +35,13 @@ def submitted(cluster, flux):
         cluster.bora("kill", flux.stem, "-w", "0", check=False)
 
 
+def await_fresh(topology):
+    def is_fresh(scrape):
+        return scrape.by("topology", "bora_user_metrics_age_seconds").get(topology.name) == 0
+
+    return await_scrape(topology.cluster, Web.of(topology.cluster), "Java's metrics", is_fresh)
+
+
 def test_the_sample_configuration_and_alerts_pass_promtool():
     promtool("check", "config", SAMPLES / "prometheus.yml")
     promtool("check", "rules", SAMPLES / "alerts.yml")
@@ -58,7 +65,7 @@ def scrape(bora, topology):
 
     def is_complete(scrape):
         acked = scrape.by("component", "bora_bolt_acked_total", topology=topology.name)
-        is_fresh = scrape.find("bora_user_value", topology=topology.name)
+        is_fresh = scrape.by("topology", "bora_user_metrics_age_seconds").get(topology.name) == 0
         return (
             is_fresh
             and acked["own.bolt"] == 10
@@ -129,34 +136,35 @@ class TestJavaAndMultilang:
         self, bora, topology, scrape
     ):
         def readings():
-            return Scrape(Web.of(bora)).one("bora_user_value", topology=topology.name, name="readings")
+            return await_fresh(topology).one("bora_user_value", topology=topology.name, name="readings")
 
-        before = readings()
-        bora.bora("status", topology.name)
-        assert readings() - before <= 2  # the earlier scrape may have been given the reading before its own
+        def skips_none():
+            """On a loaded machine, it can take more than one scrape to get a fresh reading."""
+            before = readings()
+            bora.bora("status", topology.name, check=False)
+            return readings() == before + 1
+
+        topology.wait_for("two readings in a row", skips_none)
         assert topology.log().count('the metric "throws" threw') == 1
         assert scrape.one("bora_worker_failures_total", topology=topology.name) == 0
 
     def test_a_gauge_that_hangs_makes_only_users_metrics_stale(self, bora, topology, scrape):
         own = {"topology": topology.name}
         topology.raise_flag("hang")
-        stale = Scrape(Web.of(bora))
+        stale = await_scrape(bora, Web.of(bora), "an answer", lambda now: now.total("bora_worker_up", **own))
         topology.raise_flag("release")
         assert stale.one("bora_user_metrics_age_seconds", **own) > 0
-        assert stale.one("bora_worker_up", **own) == 1
         assert stale.one("bora_user_value", name="a.b", **own) == scrape.one(
             "bora_user_value", name="a.b", **own
         )
-        await_scrape(
-            bora, Web.of(bora), "fresh ones", lambda now: now.one("bora_user_metrics_age_seconds", **own) == 0
-        )
+        await_fresh(topology)
 
     @pytest.mark.usefixtures("scrape")
     def test_users_metrics_are_bounded(self, bora, topology):
         own = {"topology": topology.name}
         topology.raise_flag("flood")
         flooded = await_scrape(
-            bora, Web.of(bora), "the flood", lambda now: now.one("bora_user_metrics_dropped", **own) > 500
+            bora, Web.of(bora), "the flood", lambda now: now.total("bora_user_metrics_dropped", **own) > 500
         )
         assert 1990 < len(flooded.find("bora_user_value", **own)) <= 2000
 

@@ -1,7 +1,8 @@
-/* Latencies, from a tracker's acks to the percentiles of a topology. */
+/* Latencies, from a tracker's acks to the percentiles of a topology and the buckets of /metrics. */
 #include "engine/tracker.h"
 #include "insight/tally.h"
 #include "suite.h"
+#include "web/exposition.h"
 
 #include <math.h>
 
@@ -191,6 +192,38 @@ START_TEST(an_interval_without_samples_has_rates_and_no_percentiles)
 }
 END_TEST
 
+static GString *expose_one(Nanos latency)
+{
+    Latencies latencies = {0};
+    latencies.counts[latency_bucket(latency)] = 1;
+    Exposition page = {0};
+    expose_latencies(&page, METRIC_BOLT_LATENCY, "", &latencies, latency);
+    return exposition_finish(&page);
+}
+
+START_TEST(every_exposed_bound_is_exact)
+{
+    g_autoptr(GString) page = expose_one(0);
+    unsigned n_bounds = 0;
+    for (char *at = strstr(page->str, "le=\""); at[4] != '+'; at = strstr(at + 1, "le=\""), n_bounds++) {
+        Nanos bound = llround(g_ascii_strtod(at + 4, NULL) * SECOND);
+        for (int beyond = 0; beyond <= 1; beyond++) {
+            g_autoptr(GString) other = expose_one(bound + beyond);
+            g_autofree char *line = g_strdup_printf("%.*s %d\n", (int)strcspn(at, " "), at, !beyond);
+            ck_assert_msg(strstr(other->str, line) != NULL, "no %s", line);
+        }
+    }
+    ck_assert_uint_eq(n_bounds, 19);
+}
+END_TEST
+
+START_TEST(a_label_is_text_whatever_its_bytes)
+{
+    g_autofree char *labels = labels_with("a=\"1\"", "b", "\"\\\n\xff");
+    ck_assert_str_eq(labels, "a=\"1\",b=\"\\\"\\\\\\n\uFFFD\"");
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     tcase_add_test(tests, a_bucket_holds_its_upper_edge_and_not_its_lower);
@@ -199,4 +232,6 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_tracker_meters_each_tree_by_its_own_stream_and_latency);
     tcase_add_test(tests, percentiles_are_near_the_exact_ones_of_the_interval);
     tcase_add_test(tests, an_interval_without_samples_has_rates_and_no_percentiles);
+    tcase_add_test(tests, every_exposed_bound_is_exact);
+    tcase_add_test(tests, a_label_is_text_whatever_its_bytes);
 }
