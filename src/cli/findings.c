@@ -37,7 +37,7 @@ static bool fetch_workers(const Remote *remote, const char *id, json_object **wo
 {
     g_autofree char *text = NULL;
     if (remote_call_extra(remote, (Call){"boraWorkers", {[1] = {.text = id}}, .result.text = &text}, error))
-        *workers = remote_parse(text, error);
+        *workers = extras_parse(text, error);
     else if (g_error_matches(*error, CALL_ERROR, CALL_UNKNOWN_METHOD))
         g_clear_error(error);
     return *error == NULL;

@@ -25,7 +25,7 @@ static json_object *ask(const Remote *remote, const char *method, const char *id
     const Call call = {method,
                        {[1] = {.text = id}, {.text = question != NULL ? conf_text(question) : NULL}},
                        .result.text = &text};
-    return remote_call_extra(remote, call, &error) ? remote_parse(text, &error) : NULL;
+    return remote_call_extra(remote, call, &error) ? extras_parse(text, &error) : NULL;
 }
 
 /* Returns the workers' answers, or NULL. The question is left ready to ask the same taps again. */

@@ -2,8 +2,6 @@
 
 #include "cli/output.h"
 
-#include <wire_extras_types.h>
-
 #define ELECTION_MARGIN (10 * SECOND) /* beyond the time that ZooKeeper takes to miss a leader */
 #define FOLLOWING_WAIT_SECS 10
 
@@ -89,9 +87,7 @@ bool remote_call_by_name(const Remote *remote, Call call, GError **error)
 
 bool remote_call_extra(const Remote *remote, Call call, GError **error)
 {
-    call.arguments[0].integer = &(int32_t){WIRE_EXTRAS_VERSION};
-    call.throws_not_alive = true;
-    if (client_call(remote->client, &call, error))
+    if (extras_call(remote->client, call, error))
         return true;
     if (!g_error_matches(*error, CALL_ERROR, CALL_UNKNOWN_METHOD))
         return false;
@@ -181,14 +177,5 @@ json_object *remote_conf(const Remote *remote, const char *id, GError **error)
                        {{.text = id}},
                        .result.text = &text,
                        .throws_not_alive = id != NULL};
-    return client_call(remote->client, &call, error) ? remote_parse(text, error) : NULL;
-}
-
-json_object *remote_parse(const char *text, GError **error)
-{
-    g_autoptr(GError) cause = NULL;
-    json_object *object = conf_parse(text, &cause);
-    if (object == NULL)
-        call_fail(error, CALL_UNREACHABLE, "the master's answer is malformed: %s", cause->message);
-    return object;
+    return client_call(remote->client, &call, error) ? extras_parse(text, error) : NULL;
 }

@@ -3,7 +3,7 @@
 
 #include "cli/command_line.h"
 #include "cli/commands.h"
-#include "rpc/client.h"
+#include "rpc/extras.h"
 
 #include <wire_storm_types.h>
 
@@ -37,7 +37,7 @@ bool remote_read_number(const char *option, const char *text, int least, int *nu
  */
 bool remote_call_by_name(const Remote *remote, Call call, GError **error);
 
-/* client_call for a method of thrift/extras.thrift. It fills in the first argument, the version. */
+/* extras_call, with the remedy if the master is Storm's. */
 bool remote_call_extra(const Remote *remote, Call call, GError **error);
 
 /* For a command that keeps asking: from now on, calls give up soon on a master that hangs, and leave the
@@ -63,6 +63,3 @@ WireTopologyInfo *remote_info(const Remote *remote, const char *name, WireErrors
 
 /* A topology's settings, or with a NULL `id` the master's. */
 json_object *remote_conf(const Remote *remote, const char *id, GError **error);
-
-/* Parses the JSON object that a master sent. */
-json_object *remote_parse(const char *text, GError **error);

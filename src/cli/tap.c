@@ -166,7 +166,7 @@ static void ask(Tap *tap, GError **error)
                        {[1] = {.text = tap->topology->id}, {.text = conf_text(tap->question)}},
                        .result.text = &text};
     g_autoptr(json_object) answer =
-        remote_call_extra(tap->remote, call, error) ? remote_parse(text, error) : NULL;
+        remote_call_extra(tap->remote, call, error) ? extras_parse(text, error) : NULL;
     if (answer != NULL)
         take_answer(tap, answer);
 }

@@ -1,10 +1,7 @@
 #include "drpc/http.h"
 
 #include "base/conf.h"
-#include "base/error.h"
-
-#include <microhttpd.h>
-#include <stdatomic.h>
+#include "rpc/httpd.h"
 
 #define PREFIX "/drpc/"
 #define IDLE_SECS 200U
@@ -13,31 +10,10 @@
 
 struct Http {
     HttpOptions options;
-    GPtrArray *daemons; /* the library serves one socket with each */
-    atomic_uint n_requests;
+    Httpd *httpd;
 };
 
 /* ---- Responses ---- */
-
-static void unref_bytes(void *bytes)
-{
-    g_bytes_unref(bytes);
-}
-
-static struct MHD_Response *new_response(GBytes *body, const char *type)
-{
-    size_t size;
-    const void *data = g_bytes_get_data(body, &size);
-    struct MHD_Response *response =
-        MHD_create_response_from_buffer_with_free_callback_cls(size, (void *)data, unref_bytes, body);
-    if (response == NULL)
-        return NULL;
-    g_bytes_ref(body);
-    MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE, type);
-    /* A result may repeat its arguments, and no browser must take that for a page. */
-    MHD_add_response_header(response, "X-Content-Type-Options", "nosniff");
-    return response;
-}
 
 /* Storm's form. */
 static struct MHD_Response *new_failure(const char *type, const char *message)
@@ -47,23 +23,12 @@ static struct MHD_Response *new_failure(const char *type, const char *message)
     conf_set_string(object, "errorMessage", message);
     const char *text = conf_text(object);
     g_autoptr(GBytes) body = g_bytes_new(text, strlen(text));
-    return new_response(body, "application/json");
-}
-
-/* Takes the response. Without one, the library hangs up. */
-static enum MHD_Result respond(struct MHD_Connection *connection, unsigned status,
-                               struct MHD_Response *response)
-{
-    if (response == NULL)
-        return MHD_NO;
-    enum MHD_Result result = MHD_queue_response(connection, status, response);
-    MHD_destroy_response(response);
-    return result;
+    return httpd_new_response(body, "application/json");
 }
 
 static enum MHD_Result refuse(struct MHD_Connection *connection, unsigned status, const char *message)
 {
-    return respond(connection, status, new_failure(MHD_get_reason_phrase_for(status), message));
+    return httpd_respond(connection, status, new_failure(MHD_get_reason_phrase_for(status), message));
 }
 
 static enum MHD_Result respond_with_reply(struct MHD_Connection *connection, const Reply *reply)
@@ -81,10 +46,11 @@ static enum MHD_Result respond_with_reply(struct MHD_Connection *connection, con
         [VERDICT_TOO_LARGE] = {413, "INTERNAL_ERROR"},
     };
     if (reply->verdict == VERDICT_RESULT)
-        return respond(connection, MHD_HTTP_OK, new_response(reply->text, "text/plain; charset=utf-8"));
+        return httpd_respond(connection, MHD_HTTP_OK,
+                             httpd_new_response(reply->text, "text/plain; charset=utf-8"));
     g_autofree char *message = reply_printable(reply->text, SIZE_MAX);
-    return respond(connection, failures[reply->verdict].status,
-                   new_failure(failures[reply->verdict].type, message));
+    return httpd_respond(connection, failures[reply->verdict].status,
+                         new_failure(failures[reply->verdict].type, message));
 }
 
 static enum MHD_Result tell_methods(struct MHD_Connection *connection, const char *method, bool may_post)
@@ -93,11 +59,11 @@ static enum MHD_Result tell_methods(struct MHD_Connection *connection, const cha
     const char *methods = may_post ? "GET, HEAD, POST, OPTIONS" : "GET, HEAD, OPTIONS";
     g_autoptr(GBytes) list = g_bytes_new_static(methods, strlen(methods));
     struct MHD_Response *response =
-        is_asked ? new_response(list, "text/plain")
+        is_asked ? httpd_new_response(list, "text/plain")
                  : new_failure("Method Not Allowed", "use GET, or POST the arguments to " PREFIX "FUNCTION");
     if (response != NULL)
         MHD_add_response_header(response, MHD_HTTP_HEADER_ALLOW, methods);
-    return respond(connection, is_asked ? MHD_HTTP_OK : MHD_HTTP_METHOD_NOT_ALLOWED, response);
+    return httpd_respond(connection, is_asked ? MHD_HTTP_OK : MHD_HTTP_METHOD_NOT_ALLOWED, response);
 }
 
 /* ---- Requests ---- */
@@ -144,14 +110,11 @@ static enum MHD_Result call(const Http *http, struct MHD_Connection *connection,
                             GBytes *arguments)
 {
     int socket = MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
-    /* A caller that waits is not idle. */
-    MHD_set_connection_option(connection, MHD_CONNECTION_OPTION_TIMEOUT, 0U);
     g_auto(Reply) reply = switchboard_call(http->options.board, name, arguments, socket);
-    MHD_set_connection_option(connection, MHD_CONNECTION_OPTION_TIMEOUT, IDLE_SECS);
     return respond_with_reply(connection, &reply);
 }
 
-static enum MHD_Result route(const Http *http, struct MHD_Connection *connection, const char *method,
+static enum MHD_Result route(void *http, struct MHD_Connection *connection, const char *method,
                              const char *path, const GString *body)
 {
     g_auto(GStrv) segments = split_path(path);
@@ -175,85 +138,27 @@ static enum MHD_Result route(const Http *http, struct MHD_Connection *connection
                   "the path has a % that starts no escape: write it as %25");
 }
 
-/* Called once for the head, once for each part of the body, and once more. */
-static enum MHD_Result on_request(void *pointer, struct MHD_Connection *connection, const char *path,
-                                  const char *method, G_GNUC_UNUSED const char *version, const char *part,
-                                  size_t *part_size, void **state)
-{
-    Http *http = pointer;
-    GString *body = *state;
-    if (body == NULL) {
-        *state = g_string_new(NULL);
-        http->n_requests++;
-    } else if (*part_size > 0) {
-        g_string_append_len(body, part, (gssize)MIN(*part_size, http->options.max_body_size - body->len));
-        *part_size = 0;
-    } else {
-        return route(http, connection, method, path, body);
-    }
-    return MHD_YES;
-}
-
-static void on_completed(void *http, G_GNUC_UNUSED struct MHD_Connection *connection, void **state,
-                         G_GNUC_UNUSED enum MHD_RequestTerminationCode code)
-{
-    if (*state == NULL)
-        return;
-    g_string_free(g_steal_pointer(state), true);
-    ((Http *)http)->n_requests--;
-}
-
-/* The library's own unescaping would turn %2F into a separator, and end the path at %00. */
-static size_t leave_escaped(G_GNUC_UNUSED void *nothing, G_GNUC_UNUSED struct MHD_Connection *connection,
-                            char *text)
-{
-    return strlen(text);
-}
-
 /* ---- Starting and stopping ---- */
-
-static void stop_daemon(void *daemon)
-{
-    MHD_quiesce_daemon(daemon); /* or it would close the listener */
-    MHD_stop_daemon(daemon);
-}
-
-static struct MHD_Daemon *start_daemon(Http *http, int listener)
-{
-    struct MHD_OptionItem options[] = {
-        {MHD_OPTION_LISTEN_SOCKET, listener, NULL},
-        {MHD_OPTION_CONNECTION_LIMIT, http->options.max_connections, NULL},
-        {MHD_OPTION_CONNECTION_TIMEOUT, IDLE_SECS, NULL},
-        {MHD_OPTION_CONNECTION_MEMORY_LIMIT, HEAD_BYTES, NULL},
-        {MHD_OPTION_END, 0, NULL},
-    };
-    return MHD_start_daemon(MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_THREAD_PER_CONNECTION | MHD_USE_ITC, 0,
-                            NULL, NULL, on_request, http, MHD_OPTION_ARRAY, options,
-                            MHD_OPTION_NOTIFY_COMPLETED, on_completed, http, MHD_OPTION_UNESCAPE_CALLBACK,
-                            leave_escaped, NULL, MHD_OPTION_END);
-}
 
 Http *http_start(GArray *listeners, const HttpOptions *options, GError **error)
 {
     Http *http = g_new(Http, 1);
-    *http = (Http){.options = *options, .daemons = g_ptr_array_new_with_free_func(stop_daemon)};
-    for (unsigned i = 0; i < listeners->len; i++) {
-        struct MHD_Daemon *daemon = start_daemon(http, g_array_index(listeners, int, i));
-        if (daemon == NULL) {
-            error_from_errno(error, "cannot start DRPC's HTTP server");
-            switchboard_close(options->board);
-            http_stop(http);
-            return NULL;
-        }
-        g_ptr_array_add(http->daemons, daemon);
-    }
-    return http;
+    *http = (Http){*options, httpd_new(&(HttpdOptions){.handler = route,
+                                                       .context = http,
+                                                       .max_head_size = HEAD_BYTES,
+                                                       .max_body_size = options->max_body_size,
+                                                       .max_connections = options->max_connections,
+                                                       .idle_secs = IDLE_SECS})};
+    if (httpd_serve(http->httpd, listeners, error))
+        return http;
+    g_prefix_error(error, "DRPC: ");
+    switchboard_close(options->board);
+    http_stop(http);
+    return NULL;
 }
 
 void http_stop(Http *http)
 {
-    for (Nanos end = clock_now() + http->options.farewell; http->n_requests > 0 && clock_now() < end;)
-        g_usleep(MILLISECOND / MICROSECOND);
-    g_ptr_array_unref(http->daemons);
+    httpd_stop(http->httpd, http->options.farewell);
     g_free(http);
 }

@@ -1,10 +1,7 @@
 /* Questions to the master that several routes share. The caller owns each answer. Errors are CallErrors. */
 #pragma once
 
-#include "rpc/client.h"
-
-/* client_call for a method of thrift/extras.thrift. It fills in the first argument, the version. */
-bool ask_extra(Client *client, Call call, GError **error);
+#include "rpc/extras.h"
 
 /* The answer of boraWorkers, for the topology with that id, or with "" for all. */
 json_object *ask_workers(Client *client, const char *id, GError **error);

@@ -1,6 +1,6 @@
 #include "web/dashboard_logs.h"
 
-#include "web/ask.h"
+#include "rpc/extras.h"
 #include "web/log_search.h"
 
 #include <wire_extras_types.h>
@@ -23,7 +23,7 @@ static GByteArray *read_piece(void *pointer, const void *handle, int64_t start, 
     WireLogPiece *piece = WIRE_LOG_PIECE(object);
     g_autoptr(GError) error = NULL;
     const Call call = {"boraReadLog", {[1] = {.object = range}}, .result.object = piece};
-    const char *trouble = ask_extra(reading->client, call, &error) ? piece->trouble : error->message;
+    const char *trouble = extras_call(reading->client, call, &error) ? piece->trouble : error->message;
     if (trouble == NULL)
         return g_steal_pointer(&piece->bytes);
     g_autofree char *line = g_strdup_printf("%s:%d: %s", file->host, file->port, trouble);
@@ -101,8 +101,8 @@ json_object *dashboard_logs(Client *client, const char *id, json_object *questio
 {
     g_autoptr(GObject) search = g_object_new(WIRE_TYPE_LOG_SEARCH, "topology", id, "everywhere", true, NULL);
     g_autoptr(GObject) object = g_object_new(WIRE_TYPE_LOG_LISTING, NULL);
-    if (!ask_extra(client, (Call){"boraListLogs", {[1] = {.object = search}}, .result.object = object},
-                   error))
+    if (!extras_call(client, (Call){"boraListLogs", {[1] = {.object = search}}, .result.object = object},
+                     error))
         return NULL;
     const WireLogListing *listing = WIRE_LOG_LISTING(object);
     Reading reading = {client, listing->topology_id, question,

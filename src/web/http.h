@@ -1,4 +1,4 @@
-/* An HTTP server with a thread for each connection, so that no client holds up another. */
+/* The site's HTTP server: plain requests and replies, and the headers that every reply carries. */
 #pragma once
 
 #include <glib.h>
