@@ -3,40 +3,49 @@
 
 typedef struct {
     bool is_private;
-    WebRequest request;
     bool is_let_in;
+    WebRequest request;
 } Case;
+
+enum {
+    PUBLIC,
+    PRIVATE
+};
+enum {
+    REFUSED,
+    LET_IN
+};
 
 #define GET(...) {.method = "GET", __VA_ARGS__}
 #define POST(...) {.method = "POST", __VA_ARGS__}
 
 static const Case cases[] = {
     /* Programs. */
-    {true, POST(.host = NULL), true},
-    {true, POST(.host = "localhost:8080"), true},
-    {true, POST(.host = "[::1]:8080"), true},
-    {true, GET(.host = "NODE1"), true},
-    {false, POST(.host = "unlisted.example:8080"), true},
+    {PRIVATE, LET_IN, POST(.host = NULL)},
+    {PRIVATE, LET_IN, POST(.host = "localhost:8080")},
+    {PRIVATE, LET_IN, POST(.host = "[::1]:8080")},
+    {PRIVATE, LET_IN, GET(.host = "NODE1")},
+    {PUBLIC, LET_IN, POST(.host = "unlisted.example:8080")},
     /* The dashboard's own page, direct and through a proxy. */
-    {true, POST(.host = "127.0.0.1:8080", .origin = "http://127.0.0.1:8080", .fetch_site = "same-origin"),
-     true},
-    {false, POST(.host = "node1:8080", .origin = "http://node1:8080"), true},
-    {true, POST(.host = "localhost:8080", .origin = "https://node1", .fetch_site = "same-origin"), true},
+    {PRIVATE, LET_IN,
+     POST(.host = "127.0.0.1:8080", .origin = "http://127.0.0.1:8080", .fetch_site = "same-origin")},
+    {PUBLIC, LET_IN, POST(.host = "node1:8080", .origin = "http://node1:8080")},
+    {PRIVATE, LET_IN, POST(.host = "localhost:8080", .origin = "https://node1", .fetch_site = "same-origin")},
     /* Another site may link here, and do nothing else. */
-    {true, GET(.host = "localhost:8080", .fetch_site = "cross-site", .fetch_mode = "navigate"), true},
-    {true, GET(.host = "localhost:8080", .fetch_site = "cross-site", .fetch_mode = "no-cors"), false},
-    {true, POST(.host = "localhost:8080", .fetch_site = "cross-site", .fetch_mode = "navigate"), false},
-    {true, POST(.host = "localhost:8080", .origin = "http://localhost:3000", .fetch_site = "same-site"),
-     false},
-    {false, POST(.host = "node1:8080", .origin = "http://node1:3000"), false},
-    {false, POST(.host = "node1:8080", .origin = "http://node1:8080.example"), false},
-    {false, POST(.host = "node1:8080", .origin = "null"), false},
-    {false, POST(.origin = "http://node1:8080"), false},
+    {PRIVATE, LET_IN, GET(.host = "localhost:8080", .fetch_site = "cross-site", .fetch_mode = "navigate")},
+    {PRIVATE, REFUSED, GET(.host = "localhost:8080", .fetch_site = "cross-site", .fetch_mode = "no-cors")},
+    {PRIVATE, REFUSED, POST(.host = "localhost:8080", .fetch_site = "cross-site", .fetch_mode = "navigate")},
+    {PRIVATE, REFUSED,
+     POST(.host = "localhost:8080", .origin = "http://localhost:3000", .fetch_site = "same-site")},
+    {PUBLIC, REFUSED, POST(.host = "node1:8080", .origin = "http://node1:3000")},
+    {PUBLIC, REFUSED, POST(.host = "node1:8080", .origin = "http://node1:8080.example")},
+    {PUBLIC, REFUSED, POST(.host = "node1:8080", .origin = "null")},
+    {PUBLIC, REFUSED, POST(.origin = "http://node1:8080")},
     /* A name that its owner has pointed at this machine. */
-    {true, GET(.host = "rebound.example:8080"), false},
-    {true, GET(.host = "localhost.example:8080"), false},
-    {true, GET(.host = "127.0.0.1.example"), false},
-    {false, POST(.host = "rebound.example:8080", .origin = "http://rebound.example:8080"), false},
+    {PRIVATE, REFUSED, GET(.host = "rebound.example:8080")},
+    {PRIVATE, REFUSED, GET(.host = "localhost.example:8080")},
+    {PRIVATE, REFUSED, GET(.host = "127.0.0.1.example")},
+    {PUBLIC, REFUSED, POST(.host = "rebound.example:8080", .origin = "http://rebound.example:8080")},
 };
 
 START_TEST(only_programs_and_its_own_pages_are_let_in)

@@ -5,6 +5,7 @@
 #include "tuple/json_write.h"
 
 #include <check.h>
+#include <fcntl.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -96,6 +97,8 @@ static int real_stderr;
 void rig_capture_log(void)
 {
     int file = memfd_create("log", 0);
+    /* Threads that write to a memfd at once can get the same offset, as they cannot with other files. */
+    ck_assert_int_eq(fcntl(file, F_SETFL, O_APPEND), 0);
     real_stderr = dup(STDERR_FILENO);
     dup2(file, STDERR_FILENO);
     close(file);
