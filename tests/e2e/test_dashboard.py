@@ -1,7 +1,9 @@
 """The dashboard, in Chromium, against running topologies."""
 
+import contextlib
 import functools
 import http.server
+import itertools
 import os
 import re
 import signal
@@ -53,10 +55,22 @@ def jammed(machine, orders, tmp_path_factory):
         yield topology
 
 
+@contextlib.contextmanager
+def serving(handler):
+    """Gives the address of another site."""
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, kwargs={"poll_interval": 0.05}, daemon=True).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}"
+        finally:
+            server.shutdown()
+
+
 def status_of(cluster, name):
     return next((row["status"] for row in ask(cluster, "list") if row["name"] == name), None)
 
 
+@pytest.mark.slow
 def test_empty_and_unknown_places_say_what_to_do(browser, new_bora):
     with running(new_bora()) as idle, opened(browser, Web.of(idle).url) as tab:
         tab.visit()
@@ -111,6 +125,7 @@ def test_the_bottleneck_shows_at_a_glance(tab, jammed):
     tab.says("shop has no such component")
 
 
+@pytest.mark.slow
 def test_keys_and_tuples_are_sampled(tab, jammed):
     tab.visit("keys", topology=jammed)
     tab.says("A sample of")
@@ -162,6 +177,7 @@ def test_errors_logs_workers_and_settings(tab, jammed):
     tab.shoot("supervisor")
 
 
+@pytest.mark.slow
 def test_it_works_by_keyboard_and_in_both_themes(tab, jammed):
     def background():
         colour = tab.page.evaluate("getComputedStyle(document.documentElement).backgroundColor")
@@ -284,6 +300,7 @@ def test_users_text_stays_text(tab, machine, orders, tmp_path):
         machine.wait_for("a pause", lambda: status_of(machine, MARKUP) == "INACTIVE")
 
 
+@pytest.mark.slow
 def test_fifty_components_stay_readable_with_the_bottleneck_in_view(tab, machine, orders, tmp_path):
     with submitted(machine, write_wide(tmp_path / "wide.yaml", orders)) as topology:
         tab.visit("topology", topology=topology)
@@ -354,16 +371,55 @@ def test_another_sites_page_can_neither_act_nor_read(browser, machine, jammed, t
     action = f"{Web.of(machine).url}/api/v1/topology/{escape(jammed)}/deactivate"
     (tmp_path / "index.html").write_text(f'<form method="post" action="{action}"><button>Go</button></form>')
     files = functools.partial(http.server.SimpleHTTPRequestHandler, directory=tmp_path)
-    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), files) as other, browser.new_context() as context:
-        threading.Thread(target=other.serve_forever, kwargs={"poll_interval": 0.05}, daemon=True).start()
-        try:
-            page = context.new_page()
-            page.goto(f"http://127.0.0.1:{other.server_port}/")
-            attempt = "([url, options]) => fetch(url, options).then(() => 'answered', () => 'refused')"
-            assert page.evaluate(attempt, [action, {"method": "POST", "mode": "no-cors"}]) == "refused"
-            assert page.evaluate(attempt, [f"{Web.of(machine).url}/ui/cluster", {}]) == "refused"
-            page.get_by_role("button").click()
-            expect(page.locator("body")).to_contain_text("another site's page")
-        finally:
-            other.shutdown()
+    with serving(files) as other, browser.new_context() as context:
+        page = context.new_page()
+        page.goto(other)
+        attempt = "([url, options]) => fetch(url, options).then(() => 'answered', () => 'refused')"
+        assert page.evaluate(attempt, [action, {"method": "POST", "mode": "no-cors"}]) == "refused"
+        assert page.evaluate(attempt, [f"{Web.of(machine).url}/ui/cluster", {}]) == "refused"
+        page.get_by_role("button").click()
+        expect(page.locator("body")).to_contain_text("another site's page")
     assert status_of(machine, "shop") == "ACTIVE"
+
+
+def test_it_works_under_a_proxys_prefix(browser, machine, jammed):
+    class Proxy(http.server.BaseHTTPRequestHandler):
+        def forward(self):
+            if not self.path.startswith("/storm/"):
+                self.send_error(404)
+                return
+            body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+            answer = Web.of(machine).request(
+                self.command, self.path.removeprefix("/storm"), body, self.headers
+            )
+            self.send_response(answer.status)
+            self.send_header("Content-Type", answer.headers["Content-Type"])
+            self.end_headers()
+            self.wfile.write(answer.text.encode())
+
+        do_GET = do_POST = forward  # noqa: N815 - the base class names them
+
+    with serving(Proxy) as proxy, opened(browser, f"{proxy}/storm") as tab:
+        tab.visit()
+        tab.page.get_by_role("link", name="shop").click()
+        expect(tab.page.locator(".node")).to_have_count(5)
+        tab.page.get_by_role("link", name="Logs", exact=True).click()
+        tab.says("passed, like acme")
+
+
+@pytest.mark.parametrize("theme", ["light", "dark"])
+def test_every_colour_of_text_has_the_contrast_of_wcag_aa(tab, theme):
+    def luminance(name):
+        tab.page.evaluate(f"document.body.style.color = 'var(--{name})'")
+        colour = tab.page.evaluate("getComputedStyle(document.body).color")
+        parts = [int(part) / 255 for part in re.findall(r"\d+", colour)]
+        red, green, blue = (
+            part / 12.92 if part <= 0.04045 else ((part + 0.055) / 1.055) ** 2.4 for part in parts
+        )
+        return 0.2126 * red + 0.7152 * green + 0.0722 * blue
+
+    tab.page.emulate_media(color_scheme=theme)
+    tab.visit()
+    for ink, paper in itertools.product(["text", "quiet", "accent", "good", "warn", "bad"], ["page", "card"]):
+        darker, lighter = sorted([luminance(ink), luminance(paper)])
+        assert (lighter + 0.05) / (darker + 0.05) >= 4.5, (ink, paper)

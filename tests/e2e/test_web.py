@@ -2,14 +2,17 @@
 
 import contextlib
 import json
+import re
 import socket
 import subprocess
 
 import pytest
 
 from c_ways import run_command, run_environment
+from harness.bora import BoraCluster
 from harness.cluster import running
 from harness.multi import Plan
+from harness.stock import LOOPBACK_UP
 from harness.system import free_ports, read_text, wait_for
 from harness.web import Web, escape
 from shop import submitted, write_shop
@@ -37,6 +40,29 @@ def test_a_port_that_is_taken_is_named_and_can_be_done_without(new_bora):
         cluster.settings["bora.ui.enabled"] = False
         with running(cluster):
             assert cluster.bora("list", "--json").stdout.strip() == "[]"
+
+
+class SquattedCluster(BoraCluster):
+    """In a network of its own, where another program has port 8080."""
+
+    ISOLATED = ("unshare", "--net", "--map-root-user", "sh", "-c", f'{LOOPBACK_UP} && exec "$@"', "sh")
+    SQUAT = (
+        "import os, socket, sys; taken = socket.create_server(('127.0.0.1', 8080));"
+        "taken.set_inheritable(True); os.execv(sys.argv[1], sys.argv[1:])"
+    )
+
+    def _launch(self, name, command):
+        return super()._launch(name, [*self.ISOLATED, "python3", "-c", self.SQUAT, *command])
+
+
+def test_a_default_port_that_is_taken_draws_only_a_warning(tmp_path):
+    if subprocess.run([*SquattedCluster.ISOLATED, "true"], check=False).returncode:
+        pytest.skip("this system gives no private network")
+    cluster = SquattedCluster(tmp_path)
+    del cluster.settings["ui.port"]
+    with running(cluster):
+        output = read_text(cluster.log_dir / "bora.out")
+    assert re.search(r"WARN.* not serving the dashboard: .*8080.* set ui\.port", output), output
 
 
 def test_a_name_is_let_in_once_it_is_listed_and_actions_can_be_turned_off(bora, new_bora):
@@ -107,6 +133,12 @@ def test_slow_and_idle_clients_hold_up_nobody(new_bora):
             client.sendall(opening)
         assert Web.of(cluster).get("/ui/cluster")["topologies"] == []
         assert cluster.bora("list", "--json").stdout.strip() == "[]"
+
+
+@pytest.mark.slow
+def test_an_idle_connection_is_closed(bora):
+    with socket.create_connection(("127.0.0.1", bora.ui_port), timeout=60) as idle:
+        assert idle.recv(1) == b""
 
 
 def test_run_serves_the_dashboard_and_obeys_it(orders, tmp_path):
