@@ -74,6 +74,7 @@ def test_a_worker_carries_on_alone_is_adopted_and_finishes_a_pending_kill(bora, 
         topology.wait_for("its files to go", lambda: not any(bora.local_dir.glob("supervisor/stormdist/*")))
 
 
+@pytest.mark.slow
 def test_workers_that_cannot_be_adopted_are_replaced(bora, deploy):
     with deploy(bora, "Operated") as topology:
         topology.raise_flag("more")

@@ -155,16 +155,17 @@ def test_the_papers_experiments_keep_state_and_order(bench, bora, approach, shap
 @pytest.mark.parametrize(
     ("suite", "workloads"),
     [
-        ("engine", ["chain", "words", "unacked", "multilang", "latency"]),
-        ("native", ["chain", "words", "pipe"]),
-        ("cluster", ["chain", "scheduling"]),
-        pytest.param("cluster", ["recovery", "failover"], marks=pytest.mark.slow),
+        ("engine", ["chain"]),
+        ("native", ["words"]),
+        pytest.param("engine", ["words", "unacked", "multilang", "latency"], marks=pytest.mark.slow),
+        pytest.param("native", ["chain", "pipe"], marks=pytest.mark.slow),
+        pytest.param("cluster", ["chain", "scheduling", "recovery", "failover"], marks=pytest.mark.slow),
         pytest.param("api", ["kafka"], marks=pytest.mark.slow),
         pytest.param("elastic", ["compute", "wait", "moving", "step", "rebalance"], marks=pytest.mark.slow),
         pytest.param("paper", ["skew", "exchange"], marks=pytest.mark.slow),
         pytest.param("watching", ["c-words"], marks=pytest.mark.slow),
     ],
-    ids=["engine", "native", "cluster", "cluster-faults", "kafka", "elastic", "paper", "watching"],
+    ids=lambda value: value if isinstance(value, str) else value[0],
 )
 def test_the_workloads_give_right_results_at_full_load(suite, workloads):
     options = ["--only", "bora", "--rounds", "1", "--warmup", "0.5", "--window", "1.5"]

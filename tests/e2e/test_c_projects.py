@@ -108,6 +108,7 @@ def test_the_word_count_example_runs_as_it_says(tmp_path):
     assert ["the", 5] in counts(run_to_end(example / "topology.yaml")[0])
 
 
+@pytest.mark.slow
 def test_the_example_of_c_in_java_runs_as_it_says(tmp_path):
     example = copy_example(ROOT / "examples" / "c-in-java", tmp_path)
     call("make", STRICT, *CHECKOUT, cwd=example)

@@ -205,7 +205,8 @@ def test_a_stopped_worker_that_continues(ledger, role):
     assert_recovered(ledger, before, lost=role)
 
 
-@pytest.mark.parametrize("role", ["sink", pytest.param("spout", marks=slow)])
+@slow
+@pytest.mark.parametrize("role", ["sink", "spout"])
 def test_a_stopped_worker_that_is_replaced(ledger, role):
     before = ledger.placement()
     os.kill(before[role].pid, signal.SIGSTOP)
@@ -268,6 +269,7 @@ def test_a_zookeeper_restart(ledger):
     assert_undisturbed(ledger, before)
 
 
+@slow
 @pytest.mark.usefixtures("_bora_masters")
 def test_a_zookeeper_outage_that_outlasts_every_session(ledger):
     cluster, before = ledger.cluster, ledger.placement()
@@ -293,7 +295,8 @@ def test_a_partition_between_two_workers_that_heals(ledger, network, other):
     assert_recovered(ledger, before, lost="a link" if other == "sink" else "relay")
 
 
-@pytest.mark.parametrize("role", ["spout", pytest.param("relay", marks=slow)])
+@slow
+@pytest.mark.parametrize("role", ["spout", "relay"])
 def test_a_worker_that_was_cut_off_and_replaced_cannot_disturb_its_successor(ledger, network, role):
     before = ledger.placement()
     old = before[role]

@@ -56,12 +56,13 @@ def test_the_licence_is_counted_exactly(demo):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("content", "expected"),
     [
-        pytest.param(b"", {}, marks=pytest.mark.slow),
+        (b"", {}),
         (TEXT.encode("utf-8-sig") + b" caf\xe9 ", {**COUNTS, "caf\ufffd": 1}),
-        pytest.param(TEXT.encode("utf-16"), COUNTS, marks=pytest.mark.slow),
+        (TEXT.encode("utf-16"), COUNTS),
     ],
     ids=["empty", "bom-crlf-invalid-byte", "utf-16"],
 )

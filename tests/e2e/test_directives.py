@@ -142,6 +142,7 @@ def await_clean_restart(topology, before):
     assert [call["name"] for call in topology.records("call") if call["pid"] == before] == ["cleanup", "hook"]
 
 
+@pytest.mark.slow
 def test_a_blob_can_ask_for_a_restart_which_waits_for_slow_shutdown_hooks(bora, topology):
     before = latest_turn(topology)["pid"]
     assert read_text(worker_dir(topology) / "unpacked" / "text") == "old"
@@ -150,6 +151,7 @@ def test_a_blob_can_ask_for_a_restart_which_waits_for_slow_shutdown_hooks(bora, 
     assert read_text(worker_dir(topology) / "unpacked" / "text") == "new"
 
 
+@pytest.mark.slow
 def test_a_rebalance_that_is_pending_at_a_crash_restarts_the_adopted_worker(bora, topology):
     before = latest_turn(topology)["pid"]
     bora.storm("rebalance", topology.name, "-w", "1", "-t", '{"e2e.colour": "blue"}')

@@ -78,6 +78,7 @@ def test_lanes_come_with_the_load_and_go_with_it(bora, deploy):
         assert topology.records("fault") == []
 
 
+@pytest.mark.slow
 def test_workers_share_the_machines_lanes_through_a_supervisors_death(bora, deploy):
     with deploy(bora, "Elastic", CONF) as first, deploy(bora, "Elastic", CONF) as second:
         first.raise_flag("go")

@@ -38,6 +38,7 @@ def match(orders):
     return {stock: [(*trade, shares) for trade, shares in found.items()] for stock, found in trades.items()}
 
 
+@pytest.mark.slow
 def test_orders_match_by_price_and_then_time(tmp_path):
     example = shutil.copytree(ROOT / "examples" / "exchange", tmp_path / "exchange")
     subprocess.run(["make", "--always-make", f"STORM_HOME={STORM_HOME}"], cwd=example, check=True)

@@ -41,6 +41,7 @@ def test_components_are_told_of_deactivation_activation_and_the_kill(bora, deplo
         topology.wait_for("the topology to leave the list", lambda: topology.name not in bora.topologies())
 
 
+@pytest.mark.slow
 def test_a_slow_cleanup_gets_the_time_that_the_settings_allow(new_bora, deploy):
     bora = new_bora()
     bora.settings["supervisor.worker.shutdown.sleep.secs"] = 20
