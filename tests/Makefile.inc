@@ -99,3 +99,10 @@ bench_scheduling_LDADD = $(CORE_LIBS)
 noinst_PROGRAMS += bench/elastic_costs
 bench_elastic_costs_LDADD = $(CORE_LIBS)
 CLEANFILES += tests/unit/supervisor_test-worker
+
+# Never run. It fails to link if no_jvm_host.c lacks a function, which only a build without Java would show otherwise.
+if JAVA
+noinst_PROGRAMS += tests/worker-without-java
+tests_worker_without_java_SOURCES = $(bora_worker_SOURCES) src/host/jvm/no_jvm_host.c
+tests_worker_without_java_LDADD = $(CORE_LIBS)
+endif
