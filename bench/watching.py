@@ -45,7 +45,9 @@ class Onlookers:
                 self.web.get(f"{page}/errors")
         if self.seconds % 2 == 0:
             self.seen = self.web.post(f"{page}/logs", {"seen": self.seen})["seen"]
-        caught = self.web.post(f"{page}/tap", self.tap or {"component": self.spout, "inputs": False})
+        caught = self.web.post(
+            f"{page}/tap", self.tap or {"component": self.spout, "inputs": False, "most": 20}
+        )
         self.tap = caught["next"]
         self.seconds += 1
         time.sleep(max(began + 1 - time.monotonic(), 0))

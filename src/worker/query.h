@@ -50,10 +50,11 @@
  *       {"task", "source", "stream", "emitted", "transferred", "executed", "acked", "failed", "busy_ns",
  *        "latency_ns", "latency_samples"}]}}}
  *
- * {"ask": "tap", "component", "inputs": bool, "stream", "tap"} opens a tap on what a component emits, or with
- * "inputs" on what it is sent. Without "inputs", only a sink shows its inputs. "stream" is optional. Asking
- * again with the "tap" of the answer takes the tuples since. A tap that is not asked for 2 s closes.
- * "overflowed" says that more came than these.
+ * {"ask": "tap", "component", "inputs": bool, "stream", "most", "tap"} opens a tap on what a component emits,
+ * or with "inputs" on what it is sent. Without "inputs", only a sink shows its inputs. "stream" is optional,
+ * as is "most", which lowers the number of tuples in an answer. Asking again with the "tap" of the answer
+ * takes the tuples since. A tap that is not asked for 2 s closes. "overflowed" says that more came than
+ * these.
  *
  *   {"tap", "overflowed": bool, "tuples": [{"time_ms", "component", "task", "stream", "targets": [task],
  *       "fields": [name], "values": the list as JSON text}]}

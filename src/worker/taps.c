@@ -15,6 +15,7 @@ typedef struct {
     char *stream; /* NULL for all */
     Nanos expires;
     json_object *tuples;
+    size_t most_tuples;
     size_t bytes;
     bool overflowed;
 
@@ -119,7 +120,7 @@ static void offer(Tap *tap, const Sighting *sighting)
     g_autoptr(json_object) targets = targets_of(sighting, tap->inputs ? tap->component : NULL);
     if (tap->inputs && json_object_array_length(targets) == 0)
         return;
-    tap->overflowed = json_object_array_length(tap->tuples) == TAP_MOST_TUPLES || tap->bytes >= MOST_BYTES;
+    tap->overflowed = json_object_array_length(tap->tuples) == tap->most_tuples || tap->bytes >= MOST_BYTES;
     if (tap->overflowed)
         return;
 
@@ -217,6 +218,7 @@ static Tap *find_or_open(Taps *taps, json_object *question, Nanos now, GError **
     }
     tap->id = ++taps->last_id;
     tap->tuples = json_object_new_array();
+    tap->most_tuples = (size_t)CLAMP(conf_int(question, "most", TAP_MOST_TUPLES), 1, TAP_MOST_TUPLES);
     tap->opened = now;
     if (tap->inputs && conf_bool(question, "keys", false)) {
         tap->census = census_new(tap->component);

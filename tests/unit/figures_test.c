@@ -209,6 +209,20 @@ START_TEST(a_task_is_observed_only_while_a_tap_has_room)
 }
 END_TEST
 
+START_TEST(a_tap_takes_no_more_than_its_asker_wants)
+{
+    start();
+    int tap = open_tap("{\"component\":\"a\",\"most\":2}");
+    for (int round = 0; round < 2; round++) {
+        emit(3);
+        ck_assert(!spout.task->observed);
+        g_autoptr(json_object) answer = ask("{}", tap, NULL);
+        ck_assert_int_eq(conf_length(json_object_object_get(answer, "tuples")), 2);
+        ck_assert(conf_bool(answer, "overflowed", false));
+    }
+}
+END_TEST
+
 START_TEST(inputs_are_tapped_at_their_senders)
 {
     start();
@@ -317,6 +331,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_window_forgets_what_is_older_than_it);
     tcase_add_test(tests, a_crash_loop_shows_until_the_child_has_lived_a_while);
     tcase_add_test(tests, a_task_is_observed_only_while_a_tap_has_room);
+    tcase_add_test(tests, a_tap_takes_no_more_than_its_asker_wants);
     tcase_add_test(tests, inputs_are_tapped_at_their_senders);
     tcase_add_test(tests, a_tap_on_keys_counts_what_is_queued_and_what_comes);
     tcase_add_test(tests, loads_and_keys_make_a_diagnosis);

@@ -60,7 +60,7 @@ export function TuplesPage({ place, live, graph }) {
   const inputs = side === "inputs";
   const streams = inputs ? [...new Set(component.inputs.map(({ stream }) => stream))] : component.streams;
   const stream = streams.find((name) => name === place.stream);
-  const question = { component: component.id, inputs, stream };
+  const question = { component: component.id, inputs, stream, most: MOST_PER_ROUND };
   const [isPaused, setPaused] = useState(false);
   const { data, error } = usePoll(
     (before) => askTap(live.id, question, before),
