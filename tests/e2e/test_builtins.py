@@ -59,6 +59,13 @@ def test_bytes_that_are_not_utf8_are_replaced_with_a_warning(tmp_path):
     assert "line 2 of standard input is not UTF-8" in log
 
 
+def test_only_a_line_of_over_8_mib_is_skipped(tmp_path):
+    longest = "x" * (8 << 20)
+    lines, log = run_to_end(write_copy(tmp_path), stdin=f"{longest}\n{longest}y\nlast\n".encode())
+    assert [len(text) for text in texts(lines)] == [len(longest), len("last")]
+    assert "line 2 of standard input is skipped, since it has over 8 MiB" in log
+
+
 def test_tasks_share_a_file_and_append_to_another(tmp_path):
     topology = write_copy(tmp_path, ["in.txt"], ["out.jsonl"], readers=3)
     (tmp_path / "resources" / "in.txt").write_text("".join(f"{n}\n" for n in range(50_000)))

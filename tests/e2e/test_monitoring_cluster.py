@@ -128,6 +128,7 @@ def test_without_zookeeper_every_daemon_fails_and_the_workers_are_still_exposed(
     cluster.wait_for("failure", lambda: all(health(web)[0] == 503 for web in everyone))
     assert "knows of no leader" in health(masters[0])[1]
     assert "ZooKeeper cannot be used" in health(supervisors[0])[1]
+    assert masters[0].request("GET", "/api/v1/topology/summary").status == 503
     master, node = Scrape(masters[0]), Scrape(supervisors[0])
     assert master.one("bora_master_leading") == master.one("bora_leader_known") == 0
     assert (node.one("bora_zookeeper_connected"), node.one("bora_worker_up", topology=name)) == (0, 1)

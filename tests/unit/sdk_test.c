@@ -532,8 +532,9 @@ END_TEST
 /* As a program, under Storm */
 
 #define END "\nend\n"
-#define HANDSHAKE                                                                                  \
-    "{conf: {}, context: {taskid: 1, componentid: c, task->component: {1: c}, streams: [default]," \
+#define HANDSHAKE HANDSHAKE_WITH("{}")
+#define HANDSHAKE_WITH(conf)                                                                             \
+    "{conf: " conf ", context: {taskid: 1, componentid: c, task->component: {1: c}, streams: [default]," \
     " stream->outputfields: {default: [x]}, source->stream->fields: {up: {default: [a]}}}}" END
 #define TUPLE(id, value) "{id: '" id "', comp: up, stream: default, task: 2, tuple: [" value "]}" END
 
@@ -574,6 +575,21 @@ START_TEST(a_programs_ack_follows_all_that_its_callback_emits)
     g_autofree char *written = run_program("bolt", ack_then_emit, HANDSHAKE TUPLE("-7", "0"));
     ck_assert_str_eq(written, "{\"command\":\"emit\",\"need_task_ids\":false,\"tuple\":[1]}" END
                               "{\"command\":\"ack\",\"id\":\"-7\"}" END);
+}
+END_TEST
+
+static void measure_two(bora_task *task, G_GNUC_UNUSED bora_tuple *input)
+{
+    bora_metric_set(task, "listed", 1);
+    bora_metric_set(task, "other", 2);
+}
+
+START_TEST(storm_is_sent_only_the_metrics_that_are_listed)
+{
+    g_autofree char *written = run_program(
+        "bolt", measure_two, HANDSHAKE_WITH("{bora.multilang.metrics: [listed]}") TUPLE("1", "0"));
+    ck_assert_ptr_nonnull(strstr(written, "{\"command\":\"metrics\",\"name\":\"listed\",\"params\":1"));
+    ck_assert_ptr_null(strstr(written, "other"));
 }
 END_TEST
 
@@ -649,6 +665,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_spout_tracks_waits_and_measures);
     tcase_add_test(tests, the_harness_counts_what_goes_wrong);
     tcase_add_test(tests, an_error_fails_a_held_input_when_that_is_settled);
+    tcase_add_test(tests, storm_is_sent_only_the_metrics_that_are_listed);
     tcase_add_test(tests, a_programs_ack_follows_all_that_its_callback_emits);
     tcase_add_loop_test(tests, a_message_may_end_anywhere_between_two_reads, 0, 7);
     tcase_add_test(tests, an_unended_print_reaches_the_log);
