@@ -229,6 +229,10 @@ def test_a_stock_nimbus_gives_workers_and_counts_but_no_logs_or_taps(new_multi, 
         )
         listed = {(worker["host"], worker["port"]) for worker in status["worker_list"]}
         assert listed == {(worker.host.address, worker.port) for worker in cluster.workers(topology.name)}
-        assert sum(node["used_slots"] for node in ask(cluster, "nodes")["supervisors"]) == 2
+        # Storm's master takes these from the supervisors' next heartbeats.
+        cluster.wait_for(
+            "two used slots",
+            lambda: sum(node["used_slots"] for node in ask(cluster, "nodes")["supervisors"]) == 2,
+        )
         for command in (["logs", topology.name], ["tap", topology.name, "source"]):
             assert "needs Bora's master" in fails(cluster, REFUSED, *command)
