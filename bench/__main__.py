@@ -1,109 +1,32 @@
-"""Runs each workload on Apache Storm and then on Bora, and compares the figures with their targets."""
+"""Runs each workload on Bora and on its rivals in turn, and compares the figures with their targets."""
 
 import argparse
+import datetime
 import os
-import statistics
 import sys
 import tempfile
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
 
-from bench import api, elastic, engine, figures, native, operations, paper, watching
+from bench import api, elastic, engine, figures, native, operations, paper, speed, watching
 from bench import cluster as cluster_suite
-from bench.workload import STORM_TUNINGS, Bench, Metric, Workload
-from harness.cluster import Cluster, Settings, running
-from harness.system import HarnessError, unwind_on_termination
+from bench.results import Result, as_markdown, as_text
+from bench.rounds import Clusters, Contest
+from bench.workload import Bench, Suite, Workload
+from harness.system import unwind_on_termination
 
-SUITES: Mapping[str, Sequence[Workload]] = {
-    "engine": engine.WORKLOADS,
-    "operations": operations.WORKLOADS,
-    "cluster": cluster_suite.WORKLOADS,
-    "api": api.WORKLOADS,
-    "native": native.WORKLOADS,
-    "elastic": elastic.WORKLOADS,
-    "paper": paper.WORKLOADS,
-    "watching": watching.WORKLOADS,
+SUITES: Mapping[str, Suite] = {
+    "speed": speed.SUITE,
+    "engine": Suite(engine.WORKLOADS, minutes=15),
+    "operations": Suite(operations.WORKLOADS, minutes=5),
+    "cluster": Suite(cluster_suite.WORKLOADS, minutes=9),
+    "api": Suite(api.WORKLOADS, minutes=7),
+    "native": Suite(native.WORKLOADS, minutes=8),
+    "elastic": Suite(elastic.WORKLOADS, minutes=10),
+    "paper": Suite(paper.WORKLOADS, minutes=9),
+    "watching": Suite(watching.WORKLOADS, minutes=12),
 }
-ROW = "{:<46}{:>14}{:>14}{:>8}{:>12}  {}"
-
-
-@dataclass(frozen=True)
-class Result:
-    metric: Metric
-    storm: float | None = None
-    bora: float | None = None
-    broken: bool = False
-
-    @property
-    def ratio(self) -> float | None:
-        return None if self.storm is None or self.bora is None else self.bora / self.storm
-
-    @property
-    def judged(self) -> float | None:
-        if self.metric.target is None:
-            return None
-        return self.bora if self.metric.absolute else self.ratio
-
-    @property
-    def failed(self) -> bool:
-        return self.broken or (self.judged is not None and not self.metric.is_met(self.judged))
-
-    def __str__(self) -> str:
-        storm, bora = ("-" if x is None else self.metric.template.format(x) for x in (self.storm, self.bora))
-        ratio = "-" if self.ratio is None else f"{self.ratio:.3g}"
-        verdict = (
-            "FAILED" if self.broken else "" if self.judged is None else "MISSED" if self.failed else "met"
-        )
-        return ROW.format(self.metric.label, storm, bora, ratio, self.metric.describe_target(), verdict)
-
-
-@dataclass
-class Side:
-    """One runtime's figures for one workload: for each tuning, those of every round."""
-
-    workload: Workload
-    tunings: Mapping[str, Settings]
-    rounds: dict[str, list[Sequence[float]]] = field(default_factory=dict)
-
-    def run_round(self, bench: Bench, cluster: Cluster) -> None:
-        """The cluster is up only while this runs."""
-        with running(cluster):
-            for name, tuning in self.tunings.items():
-                print(
-                    f"{self.workload.name} on {cluster.name}, {name}: ", end="", file=sys.stderr, flush=True
-                )
-                figures = self.workload.measure(bench, cluster, tuning)
-                shown = (m.template.format(x) for m, x in zip(self.workload.metrics, figures, strict=True))
-                print(", ".join(shown), file=sys.stderr)
-                self.rounds.setdefault(name, []).append(figures)
-
-    def figure(self, index: int) -> float | None:
-        """The best tuning's median for one metric."""
-        medians = [statistics.median(run[index] for run in runs) for runs in self.rounds.values()]
-        return self.workload.metrics[index].best(medians) if medians else None
-
-
-def compare(bench: Bench, workload: Workload, only: str | None, rounds: int | None) -> list[Result]:
-    storm = Side(workload, {name: STORM_TUNINGS[name] for name in workload.storm_tunings})
-    bora = Side(workload, {"defaults": {}})
-    broken = False
-    try:
-        for number in range(rounds or workload.rounds):
-            folder = f"{workload.name}-{number}"
-            if only != "bora" and storm.tunings:
-                settings = workload.storm_cluster_settings
-                storm.run_round(
-                    bench, workload.new_cluster("storm", bench.scratch / f"storm-{folder}", settings)
-                )
-            if only != "storm":
-                bora.run_round(bench, workload.new_cluster("bora", bench.scratch / f"bora-{folder}", {}))
-    except HarnessError as error:
-        print(f"FAILED: {error}", file=sys.stderr)
-        broken = True
-    return [
-        Result(metric, storm.figure(i), bora.figure(i), broken) for i, metric in enumerate(workload.metrics)
-    ]
+KINDS = ["bora", "storm", "flink", "timely", "limits"]
 
 
 def seconds(text: str) -> float:
@@ -112,40 +35,76 @@ def seconds(text: str) -> float:
     return float(text)
 
 
+def kinds(text: str) -> list[str]:
+    if not set(text.split(",")) <= set(KINDS):
+        raise argparse.ArgumentTypeError(f"choose from {', '.join(KINDS)}")
+    return text.split(",")
+
+
+def describe(name: str, suite: Suite) -> str:
+    return f"{name}, about {suite.minutes} minutes: {', '.join(each.name for each in suite.workloads)}."
+
+
 def parse_arguments() -> tuple[argparse.Namespace, list[Workload]]:
-    listing = "; ".join(f"{name}: {', '.join(w.name for w in suite)}" for name, suite in SUITES.items())
-    parser = argparse.ArgumentParser(prog="bench/run", description=__doc__, epilog=f"Workloads of {listing}.")
+    listing = " ".join(describe(*each) for each in SUITES.items())
+    parser = argparse.ArgumentParser(prog="bench/run", description=__doc__, epilog=f"Suites: {listing}")
     parser.add_argument("suite", nargs="?", default="engine", choices=SUITES, help="default: engine")
     parser.add_argument("workloads", nargs="*", metavar="WORKLOAD", help="default: all of the suite")
-    parser.add_argument("--only", choices=["storm", "bora"], help="run one side, without judging ratios")
-    parser.add_argument("--warmup", type=seconds, default=8, metavar="SECONDS", help="default: %(default)s")
-    parser.add_argument("--window", type=seconds, default=8, metavar="SECONDS", help="default: %(default)s")
+    parser.add_argument(
+        "--only", type=kinds, default=KINDS, metavar="SIDE,...", help=f"run some of {', '.join(KINDS)}"
+    )
+    parser.add_argument("--warmup", type=seconds, metavar="SECONDS", help="default: the suite's")
+    parser.add_argument("--window", type=seconds, metavar="SECONDS", help="default: the suite's")
     parser.add_argument(
         "--rounds", type=int, choices=range(1, 100), metavar="N", help="take medians of N rounds, in turn"
     )
-    parser.add_argument("--record", action="store_true", help="keep the figures that bench/plot draws")
+    parser.add_argument("--record", action="store_true", help="keep the figures, for --table and bench/plot")
+    parser.add_argument("--table", action="store_true", help="run nothing; print kept figures as Markdown")
     arguments = parser.parse_intermixed_args()
-    suite = {workload.name: workload for workload in SUITES[arguments.suite]}
+    suite = {workload.name: workload for workload in SUITES[arguments.suite].workloads}
     if unknown := [name for name in arguments.workloads if name not in suite]:
         parser.error(f"no workload {unknown[0]!r} in {arguments.suite}: choose from {', '.join(suite)}")
     return arguments, [suite[name] for name in arguments.workloads or suite]
 
 
+def circumstances(bench: Bench) -> str:
+    return (
+        f"{datetime.date.today()}; {figures.hardware()}; "
+        f"warm-ups of {bench.warmup_seconds:g} s and windows of {bench.window_seconds:g} s"
+    )
+
+
+def print_recorded(keys: Sequence[str]) -> int:
+    recorded = figures.load()
+    if missing := [key for key in keys if key not in recorded]:
+        sys.exit(f"bench/run: {figures.FILE} lacks {', '.join(missing)}: run them with --record")
+    print(as_markdown(Result.from_record(row) for key in keys for row in recorded[key]["rows"]), end="\n\n")
+    print(*dict.fromkeys(recorded[key]["circumstances"] for key in keys), sep="\n")
+    return 0
+
+
 def main() -> int:
     arguments, workloads = parse_arguments()
+    if arguments.table:
+        return print_recorded([f"{arguments.suite}/{workload.name}" for workload in workloads])
     unwind_on_termination()
-    cores, load = len(os.sched_getaffinity(0)), os.getloadavg()[0]
-    print(f"{cores} cores, load average {load:.1f} before starting", file=sys.stderr)
+    suite = SUITES[arguments.suite]
+    print(f"{figures.hardware()}; load average {os.getloadavg()[0]:.1f} before starting", file=sys.stderr)
+    results: list[Result] = []
     with tempfile.TemporaryDirectory(prefix="bora-bench-") as scratch:
-        bench = Bench(Path(scratch), arguments.warmup, arguments.window)
-        results = [
-            result
-            for workload in workloads
-            for result in compare(bench, workload, arguments.only, arguments.rounds)
-        ]
-    print("", ROW.format("Workload", "Storm", "Bora", "Ratio", "Target", ""), *results, sep="\n")
-    if arguments.record:
-        figures.record(bench.figures)
+        warmup, window = arguments.warmup or suite.warmup_seconds, arguments.window or suite.window_seconds
+        bench = Bench(Path(scratch), warmup, window)
+        with Clusters(bench, suite.keeps_storm) as clusters:
+            contest = Contest(bench, clusters, arguments.only)
+            for workload, its in contest.run(workloads, arguments.rounds or suite.rounds):
+                results += its
+                if arguments.record and not any(result.broken for result in its):
+                    kept = {"circumstances": circumstances(bench), "rows": [row.to_record() for row in its]}
+                    figures.record({**bench.figures, f"{arguments.suite}/{workload.name}": kept})
+    print("", as_text(results), sep="\n")
+    if clusters.idle_seconds:
+        share = clusters.idle_cpu_seconds / clusters.idle_seconds
+        print(f"\nWhile the other sides ran, Storm's idle daemons used {share:.1%} of a core.")
     return int(any(result.failed for result in results))
 
 

@@ -53,7 +53,7 @@ def run_spread(
     pids = {component: bench.await_pid(cluster, name, component) for component in CHAIN}
     print(f"({check_placement(pids)}) ", end="", file=sys.stderr, flush=True)
     report = bench.await_report(cluster, name, seconds)
-    cluster.kill(name)
+    cluster.bora("kill", name, "-w", "0")
     cluster.wait_for("the workers to end", lambda: not cluster.worker_processes())
     return report
 
@@ -123,15 +123,16 @@ def scheduling(_bench: Bench, _cluster: Cluster, _tuning: Settings) -> list[floa
     return [many[key] / few[key] for key in ("place_ms", "loss_ms")]
 
 
+SPREAD_CHAIN = Workload(
+    "chain",
+    [Metric("Java chain over two workers, acked", PER_SECOND, 6)],
+    chain,
+    PROMPT_SCHEDULING,
+    storm_tunings=["defaults", "batching", "batching, one acker"],
+    new_cluster=partial(two_hosts, 1),
+)
 WORKLOADS = [
-    Workload(
-        "chain",
-        [Metric("Java chain over two workers, acked", PER_SECOND, 3)],
-        chain,
-        PROMPT_SCHEDULING,
-        storm_tunings=["defaults", "batching", "batching, one acker"],
-        new_cluster=partial(two_hosts, 1),
-    ),
+    SPREAD_CHAIN,
     Workload(
         "recovery",
         [

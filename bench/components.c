@@ -3,6 +3,7 @@
 #include <bora.h>
 
 #include <inttypes.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,6 +12,17 @@
 
 #define MOST_SENTENCES 1000
 #define EMITS_PER_LOOK 1024
+#define DELIVERIES_PER_NOTE 64
+#define DRAINED_AFTER_MS 300
+
+/* Tuples at the sinks, by which an unacked run is timed. Sinks add to it in steps, to share it seldom. */
+static _Alignas(64) _Atomic int64_t delivered;
+
+static void note_delivery(int64_t count)
+{
+    if (count % DELIVERIES_PER_NOTE == 0)
+        atomic_fetch_add_explicit(&delivered, DELIVERIES_PER_NOTE, memory_order_relaxed);
+}
 
 static FILE *begin_report(bora_task *task, char path[static 4096])
 {
@@ -30,22 +42,24 @@ static void end_report(FILE *file, const char *draft)
     rename(draft, path);
 }
 
-/* The spout: warms up, measures, stops, and reports once every tree has ended. */
+/* The spout: warms up, measures, stops, and reports once the topology has drained. */
 
 typedef struct {
     int64_t nanos;
-    int64_t acked;
+    int64_t completed;
 } Reading;
 
 typedef struct {
     char *sentences[MOST_SENTENCES];
     int64_t n_sentences; /* with none, it emits numbers */
+    bool is_acked;
     int64_t emitted;
     int64_t acked;
     int64_t failed;
     int64_t look_at; /* when the next reading is due */
     Reading readings[2];
     int n_readings;
+    int64_t last_delivered; /* while an unacked run drains */
 } Source;
 
 static int64_t nanos(void)
@@ -64,41 +78,72 @@ static void open_source(bora_task *task)
         source->n_sentences++;
     if (file != NULL)
         fclose(file);
+    source->is_acked = bora_setting_int(task, "topology.acker.executors", 1) != 0;
     source->look_at = nanos() + bora_setting_int(task, "bench.warmup.millis", 0) * 1000000;
 }
 
-static void next_tuple(bora_task *task)
+static void report_totals(bora_task *task, const Source *source)
 {
-    Source *source = bora_data(task);
-    if (source->n_readings == 2) {
-        bora_finish(task);
-        return;
-    }
-    if (source->n_sentences > 0)
-        bora_put_text(task, source->sentences[source->emitted % source->n_sentences]);
-    else
-        bora_put_long(task, source->emitted);
-    bora_track(task, (uint64_t)source->emitted++);
-    bora_emit(task);
-    if (source->emitted % EMITS_PER_LOOK == 0 && nanos() >= source->look_at) {
-        source->readings[source->n_readings++] = (Reading){nanos(), source->acked};
-        source->look_at = nanos() + bora_setting_int(task, "bench.window.millis", 0) * 1000000;
-    }
-}
-
-static void report_if_drained(bora_task *task, const Source *source)
-{
-    if (source->n_readings < 2 || source->acked + source->failed < source->emitted)
-        return;
     char path[4096];
     FILE *file = begin_report(task, path);
     fprintf(file,
             "{\"pid\": %d, \"emitted\": %" PRId64 ", \"acked\": %" PRId64 ", \"failed\": %" PRId64
             ", \"window_completed\": %" PRId64 ", \"window_nanos\": %" PRId64 "}",
             getpid(), source->emitted, source->acked, source->failed,
-            source->readings[1].acked - source->readings[0].acked,
+            source->readings[1].completed - source->readings[0].completed,
             source->readings[1].nanos - source->readings[0].nanos);
     end_report(file, path);
+}
+
+static void report_if_drained(bora_task *task, const Source *source)
+{
+    if (source->n_readings == 2 && source->acked + source->failed >= source->emitted)
+        report_totals(task, source);
+}
+
+/* Without acks, only silence at the sinks tells that the last tuple has arrived. */
+static void await_silence(bora_task *task, Source *source)
+{
+    if (source->last_delivered != delivered) {
+        source->last_delivered = delivered;
+        source->look_at = nanos() + (int64_t)DRAINED_AFTER_MS * 1000000;
+    }
+    if (nanos() < source->look_at) {
+        bora_wait(task, -1, DRAINED_AFTER_MS / 10);
+        return;
+    }
+    report_totals(task, source);
+    bora_finish(task);
+}
+
+static void take_reading(bora_task *task, Source *source)
+{
+    int64_t completed =
+        source->is_acked ? source->acked : delivered / bora_setting_int(task, "bench.deliveries.per.root", 1);
+    source->readings[source->n_readings++] = (Reading){nanos(), completed};
+    source->look_at = nanos() + bora_setting_int(task, "bench.window.millis", 0) * 1000000;
+}
+
+static void next_tuple(bora_task *task)
+{
+    Source *source = bora_data(task);
+    if (source->n_readings == 2) {
+        if (source->is_acked)
+            bora_finish(task);
+        else
+            await_silence(task, source);
+        return;
+    }
+    if (source->n_sentences > 0)
+        bora_put_text(task, source->sentences[source->emitted % source->n_sentences]);
+    else
+        bora_put_long(task, source->emitted);
+    if (source->is_acked)
+        bora_track(task, (uint64_t)source->emitted);
+    source->emitted++;
+    bora_emit(task);
+    if (source->emitted % EMITS_PER_LOOK == 0 && nanos() >= source->look_at)
+        take_reading(task, source);
 }
 
 static void count_ack(bora_task *task, uint64_t id)
@@ -134,6 +179,7 @@ static void take_number(bora_task *task, bora_tuple *input)
 {
     Sink *sink = bora_data(task);
     sink->out_of_sequence += bora_get_int(input, "number") != sink->received++;
+    note_delivery(sink->received);
 }
 
 static void report_numbers(bora_task *task)
@@ -163,7 +209,7 @@ static void split_sentence(bora_task *task, bora_tuple *input)
 static void count_word(bora_task *task, bora_tuple *input)
 {
     (void)input;
-    ++*(int64_t *)bora_state(task, sizeof(int64_t));
+    note_delivery(++*(int64_t *)bora_state(task, sizeof(int64_t)));
 }
 
 static void report_counts(bora_task *task)

@@ -1,5 +1,6 @@
 """The engine suite: one worker's throughput, latency and start-up."""
 
+import functools
 import random
 import statistics
 import string
@@ -11,12 +12,13 @@ from pathlib import Path
 
 from bench.workload import SOURCES, Bench, Metric, Report, Workload, WrongResultError
 from harness.cluster import Cluster, Settings
+from harness.paths import BUILD, ROOT
 from harness.stock import StockCluster
 
 ACKED: Settings = {"topology.max.spout.pending": 5000}
 UNACKED: Settings = {"topology.acker.executors": 0}
-# Only shortens the wait for a worker, which is over before the warm-up begins.
-PROMPT_SCHEDULING: Settings = {"nimbus.monitor.freq.secs": 2}
+# These only shorten the waits for a worker to start and to end, which are outside the warm-up and the window.
+PROMPT_SCHEDULING: Settings = {"nimbus.monitor.freq.secs": 1, "supervisor.worker.shutdown.sleep.secs": 1}
 
 WORDS_PER_SENTENCE = 8
 PACE_PER_SECOND = 10_000
@@ -45,18 +47,26 @@ def check_chain(report: Report, *, acked: bool = True, may_strand: int = 0) -> R
     return report
 
 
-def check_words(report: Report, sentences: Sequence[Sequence[str]]) -> Report:
-    check_totals(report, deliveries_per_root=WORDS_PER_SENTENCE)
+def check_words(report: Report, sentences: Sequence[Sequence[str]], *, acked: bool = True) -> Report:
+    check_totals(report, acked=acked, deliveries_per_root=WORDS_PER_SENTENCE)
     rounds, remainder = divmod(report["emitted"], len(sentences))
     expected: Counter[str] = Counter()
     for index, sentence in enumerate(sentences):
         for word in sentence:
             expected[word] += rounds + (index < remainder)
-    first, second = report["counts_0"], report["counts_1"]
-    expect("words that reached both counters", len(first.keys() & second.keys()), 0)
-    counted: Counter[str] = Counter(first) + Counter(second)
-    expect("words with a wrong count", len((counted - expected) + (expected - counted)), 0)
+    check_counts(report, expected)
     return report
+
+
+def counters(report: Report) -> list[Report]:
+    """What each task of a counting bolt has reported."""
+    return [counts for key, counts in report.items() if key.startswith("counts_")]
+
+
+def check_counts(report: Report, expected: Counter[str]) -> None:
+    counted: Counter[str] = sum(map(Counter, counters(report)), Counter())
+    expect("keys that reached two counters", sum(map(len, counters(report))) - len(counted), 0)
+    expect("keys with a wrong count", len((counted - expected) + (expected - counted)), 0)
 
 
 def rate(report: Report) -> float:
@@ -100,10 +110,31 @@ def unacked(bench: Bench, cluster: Cluster, tuning: Settings) -> list[float]:
     return [rate(check_chain(bench.run(cluster, ["unacked-chain"], {**UNACKED, **tuning}), acked=False))]
 
 
-def multilang(bench: Bench, cluster: Cluster, tuning: Settings) -> list[float]:
+def unacked_words(bench: Bench, cluster: Cluster, tuning: Settings) -> list[float]:
+    conf = {**UNACKED, **tuning, "bench.deliveries.per.root": WORDS_PER_SENTENCE}
+    report = bench.run(cluster, ["unacked-words", write_sentences(bench)], conf)
+    return [rate(check_words(report, make_sentences(), acked=False))]
+
+
+def c_relay(bench: Bench) -> list[str | Path]:
     relay = bench.scratch / "relay"
-    subprocess.run(["gcc", "-O2", "-Wall", "-Wextra", "-o", relay, SOURCES / "relay.c"], check=True)
-    return shell_chain(bench, cluster, tuning, [relay])
+    if not relay.exists():
+        subprocess.run(["gcc", "-O2", "-Wall", "-Wextra", "-o", relay, SOURCES / "relay.c"], check=True)
+    return [relay]
+
+
+@functools.cache
+def pystorm_relay() -> list[str | Path]:
+    subprocess.run([ROOT / "scripts" / "setup", "--pystorm"], check=True)
+    return [BUILD / "pystorm-venv" / "bin" / "python", SOURCES / "pystorm_relay.py"]
+
+
+def multilang(bench: Bench, cluster: Cluster, tuning: Settings) -> list[float]:
+    return shell_chain(bench, cluster, tuning, c_relay(bench))
+
+
+def pystorm(bench: Bench, cluster: Cluster, tuning: Settings) -> list[float]:
+    return shell_chain(bench, cluster, tuning, pystorm_relay())
 
 
 def shell_chain(bench: Bench, cluster: Cluster, tuning: Settings, relay: Sequence[str | Path]) -> list[float]:
@@ -134,26 +165,28 @@ def startup(bench: Bench, cluster: Cluster, tuning: Settings) -> list[float]:
 
 
 PER_SECOND = "{:,.0f}/s"
-WORKLOADS = [
-    Workload("chain", [Metric("Java chain, acked", PER_SECOND, 2.5)], chain, PROMPT_SCHEDULING),
-    Workload("words", [Metric("Java words, acked (sentences)", PER_SECOND, 2)], words, PROMPT_SCHEDULING),
-    Workload("unacked", [Metric("Java chain, unacked", PER_SECOND, 1)], unacked, PROMPT_SCHEDULING),
-    Workload(
-        "multilang", [Metric("Chain with a C multilang relay", PER_SECOND, 4)], multilang, PROMPT_SCHEDULING
-    ),
-    Workload(
-        "latency",
-        [
-            Metric("Chain at 10,000/s: p99 latency", "{:.2f} ms", 1, higher_is_better=False, strict=True),
-            Metric("Chain at 10,000/s: CPU", "{:.2f} cores", 1, higher_is_better=False, strict=True),
-        ],
-        latency,
-        rounds=5,  # one stall of a virtual machine decides a single p99
-    ),
-    Workload(
-        "startup",
-        [Metric("Submit to first tuple", "{:.2f} s", 0.25, higher_is_better=False)],
-        startup,
-        storm_tunings=["defaults"],
-    ),
-]
+CHAIN = Workload("chain", [Metric("Java chain, acked", PER_SECOND, 5)], chain, PROMPT_SCHEDULING)
+WORDS = Workload("words", [Metric("Java words, acked (sentences)", PER_SECOND, 4)], words, PROMPT_SCHEDULING)
+UNACKED_CHAIN = Workload(
+    "unacked", [Metric("Java chain, unacked", PER_SECOND, 2)], unacked, PROMPT_SCHEDULING
+)
+MULTILANG = Workload(
+    "multilang", [Metric("Chain with a C multilang relay", PER_SECOND, 10)], multilang, PROMPT_SCHEDULING
+)
+LATENCY = Workload(
+    "latency",
+    [
+        Metric("Chain at 10,000/s: p99 latency", "{:.2f} ms", 0.5, higher_is_better=False),
+        Metric("Chain at 10,000/s: CPU", "{:.2f} cores", 0.5, higher_is_better=False),
+    ],
+    latency,
+    PROMPT_SCHEDULING,
+    rounds=5,  # one stall of a virtual machine decides a single p99
+)
+STARTUP = Workload(
+    "startup",
+    [Metric("Submit to first tuple", "{:.2f} s", 0.25, higher_is_better=False)],
+    startup,
+    storm_tunings=["defaults"],
+)
+WORKLOADS = [CHAIN, WORDS, UNACKED_CHAIN, MULTILANG, LATENCY, STARTUP]

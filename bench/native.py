@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from bench import engine
-from bench.engine import ACKED, PER_SECOND, PROMPT_SCHEDULING, check_chain, check_words, rate
+from bench.engine import ACKED, PER_SECOND, PROMPT_SCHEDULING, UNACKED, check_chain, check_words, rate
 from bench.workload import SOURCES, Bench, Metric, Report, Workload, WrongResultError
 from harness.cluster import Cluster, Settings
 from harness.kills import workers_of
@@ -21,16 +21,22 @@ LONG_RUN = 10
 
 
 def program(bench: Bench) -> Path:
-    return build_components(SOURCES / "components.c", bench.scratch / "resources")
+    built = bench.scratch / "resources" / "components"
+    return built if built.exists() else build_components(SOURCES / "components.c", built.parent)
 
 
 def submit(
-    bench: Bench, cluster: Cluster, source: Vertex, bolts: Sequence[Vertex], edges: Sequence[Vertex]
+    bench: Bench,
+    cluster: Cluster,
+    source: Vertex,
+    bolts: Sequence[Vertex],
+    edges: Sequence[Vertex],
+    conf: Settings = ACKED,
 ) -> str:
     program(bench)
     name, meter = bench.new_topology()
     cluster.bora(
-        "submit", write_topology(bench.scratch / f"{name}.yaml", [source], bolts, edges, {**meter, **ACKED})
+        "submit", write_topology(bench.scratch / f"{name}.yaml", [source], bolts, edges, {**meter, **conf})
     )
     return name
 
@@ -43,10 +49,8 @@ def collect(bench: Bench, cluster: Cluster, name: str, *sinks: str) -> list[Repo
 
 
 def chain(bench: Bench, cluster: Cluster, tuning: Settings) -> list[float]:
-    if isinstance(cluster, StockCluster):
-        return engine.chain(bench, cluster, tuning)
     name = submit(
-        bench,
+        bench.without_jit(),
         cluster,
         vertex("source", [LIBRARY, "source"], ["number"]),
         [vertex("relay", [LIBRARY, "relay"], ["number"]), vertex("sink", [LIBRARY, "sink"])],
@@ -65,19 +69,26 @@ def submit_words(bench: Bench, cluster: Cluster, tuning: Settings) -> str:
         vertex("source", [LIBRARY, "source", engine.write_sentences(bench)], ["sentence"]),
         [vertex("split", [LIBRARY, "split"], ["word"]), vertex("count", [LIBRARY, "count"], parallelism=2)],
         [edge("source", "split"), edge("split", "count", "FIELDS", "word")],
+        {**ACKED, **tuning},
     )
 
 
-def finish_words(bench: Bench, cluster: Cluster, name: str) -> Report:
+def finish_words(bench: Bench, cluster: Cluster, name: str, *, acked: bool = True) -> Report:
     if isinstance(cluster, StockCluster):
         return engine.finish_words(bench, cluster, name)
     source, first, second = collect(bench, cluster, name, "count.0", "count.1")
     counts = {"received": sum([*first.values(), *second.values()]), "counts_0": first, "counts_1": second}
-    return check_words({**source, **counts}, engine.make_sentences())
+    return check_words({**source, **counts}, engine.make_sentences(), acked=acked)
 
 
 def words(bench: Bench, cluster: Cluster, tuning: Settings) -> list[float]:
-    return [rate(finish_words(bench, cluster, submit_words(bench, cluster, tuning)))]
+    return [rate(finish_words(bench, cluster, submit_words(bench.without_jit(), cluster, tuning)))]
+
+
+def unacked_words(bench: Bench, cluster: Cluster, _tuning: Settings) -> list[float]:
+    conf = {**UNACKED, "bench.deliveries.per.root": engine.WORDS_PER_SENTENCE}
+    name = submit_words(bench.without_jit(), cluster, conf)
+    return [rate(finish_words(bench, cluster, name, acked=False))]
 
 
 def pipe(bench: Bench, cluster: Cluster, tuning: Settings) -> list[float]:
@@ -103,10 +114,21 @@ def memory(bench: Bench, cluster: Cluster, tuning: Settings) -> list[float]:
     return [late, late / early]
 
 
+CHAIN = Workload(
+    "chain",
+    [Metric("C chain in the worker, acked", PER_SECOND, 30)],
+    chain,
+    PROMPT_SCHEDULING,
+    storm_measure=engine.chain,
+)
 WORKLOADS = [
-    Workload("chain", [Metric("C chain in the worker, acked", PER_SECOND, 15)], chain, PROMPT_SCHEDULING),
+    CHAIN,
     Workload(
-        "words", [Metric("C words on keyed state (sentences)", PER_SECOND, 10)], words, PROMPT_SCHEDULING
+        "words",
+        [Metric("C words on keyed state (sentences)", PER_SECOND, 10)],
+        words,
+        PROMPT_SCHEDULING,
+        storm_measure=engine.words,
     ),
     Workload("pipe", [Metric("Chain with a C program as relay", PER_SECOND, 20)], pipe, PROMPT_SCHEDULING),
     Workload(

@@ -4,7 +4,7 @@ import contextlib
 import itertools
 import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -20,6 +20,8 @@ from harness.system import HarnessError, is_running, read_text
 SOURCES = Path(__file__).parent
 EXCHANGE = ROOT / "examples" / "exchange" / "java"
 Report = Mapping[str, Any]
+UNTUNED: Mapping[str, Settings] = {"defaults": {}}
+COMPILED_WARMUP_SECONDS = 1
 
 BATCHING: Settings = {
     "topology.producer.batch.size": 1000,
@@ -93,6 +95,10 @@ class Bench:
     def jar(self) -> Path:
         return build_jar(self.scratch / "bench.jar", [SOURCES / "java" / "bench", EXCHANGE])
 
+    def without_jit(self) -> "Bench":
+        """For code that is compiled beforehand, and so has only its buffers and tables to fill."""
+        return replace(self, warmup_seconds=min(self.warmup_seconds, COMPILED_WARMUP_SECONDS))
+
     def run(self, cluster: Cluster, shape: Sequence[str | Path], conf: Settings) -> Report:
         """Runs one topology to its end, and returns its meter's report once its worker is gone."""
         with self.finished(cluster, shape, conf) as report:
@@ -107,7 +113,7 @@ class Bench:
         self.end(cluster, name, report)
 
     def end(self, cluster: Cluster, name: str, report: Report) -> None:
-        cluster.kill(name)
+        cluster.bora("kill", name, "-w", "0")  # `storm kill` would start a JVM
         cluster.wait_for("the worker to end", lambda: not is_running(report["pid"]))
 
     def submit(
@@ -153,6 +159,26 @@ Measure = Callable[[Bench, Cluster, Settings], Sequence[float]]
 
 
 @dataclass(frozen=True)
+class Peer:
+    """A program that does a workload's job with no cluster. `target` bounds Bora's first figure over its."""
+
+    name: str
+    kind: str  # what --only calls it
+    measure: Callable[[Bench, Settings], Sequence[float]]
+    tunings: Mapping[str, Settings] = field(default_factory=lambda: UNTUNED)
+    target: float | None = None
+
+
+@dataclass(frozen=True)
+class Baseline:
+    """Bora itself on a smaller job. `target` bounds the workload's first figure over this one's."""
+
+    name: str
+    measure: Measure
+    target: float
+
+
+@dataclass(frozen=True)
 class Workload:
     """`measure` runs with the given topology settings and returns one figure for each metric."""
 
@@ -163,3 +189,17 @@ class Workload:
     storm_tunings: Sequence[str] = ("defaults", "batching")  # with none, it runs on Bora alone
     rounds: int = 1
     new_cluster: Callable[[Runtime, Path, Settings], Cluster] = one_machine
+    storm_measure: Measure | None = None  # another workload's, where Storm cannot run this one
+    rivals: Sequence[Peer | Baseline] = ()
+
+
+@dataclass(frozen=True)
+class Suite:
+    """Workloads, and how they are run unless the command line says otherwise."""
+
+    workloads: Sequence[Workload]
+    minutes: int
+    warmup_seconds: float = 8
+    window_seconds: float = 8
+    rounds: int | None = None  # or else each workload's own
+    keeps_storm: bool = False  # one Storm cluster serves many runs, and idles during the other sides'

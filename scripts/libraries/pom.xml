@@ -14,6 +14,22 @@
 
   <profiles>
     <profile>
+      <id>flink</id>
+      <dependencies>
+        <dependency>
+          <groupId>org.apache.flink</groupId>
+          <artifactId>flink-clients</artifactId>
+          <version>1.20.5</version>
+        </dependency>
+        <dependency>
+          <groupId>org.apache.flink</groupId>
+          <artifactId>flink-streaming-java</artifactId>
+          <version>1.20.5</version>
+        </dependency>
+      </dependencies>
+    </profile>
+
+    <profile>
       <id>kafka-broker</id>
       <dependencies>
         <dependency>

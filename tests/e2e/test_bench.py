@@ -6,12 +6,12 @@ from datetime import datetime
 
 import pytest
 
-from bench.__main__ import Result
 from bench.bottleneck import Setup, lanes_at, read_timeline
 from bench.cluster import check_outages, check_placement
 from bench.engine import check_chain, check_words
 from bench.kafka import check_records
 from bench.paper import APPROACHES, REPARTITIONED, Machine, reshuffled
+from bench.results import Result
 from bench.stages import check_stages, check_state, run_stages
 from bench.steps import millis_to_new_thread, seconds_to_one_thread
 from bench.window import check_window
@@ -67,12 +67,12 @@ def test_a_wrong_reading_of_kafka_is_refused(flaw):
 def test_targets_are_judged_in_their_direction():
     rate = Metric("rate", "{}", 2.5)
     latency = Metric("latency", "{}", 1, higher_is_better=False, strict=True)
-    assert [Result(rate, 10, bora).failed for bora in (24, 25, 26)] == [True, False, False]
-    assert [Result(latency, 10, bora).failed for bora in (9, 10, 11)] == [False, True, True]
+    assert [Result(rate, [10], [bora]).failed for bora in (24, 25, 26)] == [True, False, False]
+    assert [Result(latency, [10], [bora]).failed for bora in (9, 10, 11)] == [False, True, True]
     assert (rate.best([1, 2]), latency.best([1, 2])) == (2, 1)
     start = Metric("start", "{}", 100, higher_is_better=False, absolute=True)
-    assert [Result(start, 6000, bora).failed for bora in (100, 101)] == [False, True]
-    assert Result(start, None, 101).failed
+    assert [Result(start, [6000], [bora]).failed for bora in (100, 101)] == [False, True]
+    assert Result(start, [], [101]).failed
     assert Result(rate, broken=True).failed
 
 

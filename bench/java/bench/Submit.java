@@ -42,7 +42,9 @@ public final class Submit {
             case "drpc":
                 return RoundTrips.of(arguments[0]);
             case "words":
-                return Words.of(Files.readAllLines(Path.of(arguments[0])));
+                return Words.of(Files.readAllLines(Path.of(arguments[0])), true);
+            case "unacked-words":
+                return Words.of(Files.readAllLines(Path.of(arguments[0])), false);
             case "keyed":
                 return Keyed.of(placing(arguments), Integer.parseInt(arguments[2]),
                         Double.parseDouble(arguments[3]), Integer.parseInt(arguments[4]));

@@ -16,9 +16,9 @@ import org.apache.storm.tuple.Values;
 final class Words {
     private Words() {}
 
-    static TopologyBuilder of(List<String> sentences) {
+    static TopologyBuilder of(List<String> sentences, boolean acked) {
         TopologyBuilder builder = new TopologyBuilder();
-        builder.setSpout("sentences", new Sentences(sentences));
+        builder.setSpout("sentences", new Sentences(sentences, acked));
         builder.setBolt("split", new Split()).shuffleGrouping("sentences");
         builder.setBolt("count", new Count(), 2).fieldsGrouping("split", new Fields("word"));
         return builder;
@@ -29,8 +29,8 @@ final class Words {
 
         private final String[] sentences;
 
-        Sentences(List<String> sentences) {
-            super(true);
+        Sentences(List<String> sentences, boolean acked) {
+            super(acked);
             this.sentences = sentences.toArray(new String[0]);
         }
 
