@@ -8,15 +8,17 @@ import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from bench import api, elastic, engine, figures, native, operations, paper, speed, watching
+from bench import api, elastic, engine, figures, load, native, operations, paper, shapes, speed, watching
 from bench import cluster as cluster_suite
 from bench.results import Result, as_markdown, as_text
-from bench.rounds import Clusters, Contest
+from bench.rounds import Contest
 from bench.workload import Bench, Suite, Workload
 from harness.system import unwind_on_termination
 
 SUITES: Mapping[str, Suite] = {
     "speed": speed.SUITE,
+    "shapes": shapes.SUITE,
+    "load": load.SUITE,
     "engine": Suite(engine.WORKLOADS, minutes=15),
     "operations": Suite(operations.WORKLOADS, minutes=5),
     "cluster": Suite(cluster_suite.WORKLOADS, minutes=9),
@@ -53,6 +55,13 @@ def parse_arguments() -> tuple[argparse.Namespace, list[Workload]]:
     parser.add_argument(
         "--only", type=kinds, default=KINDS, metavar="SIDE,...", help=f"run some of {', '.join(KINDS)}"
     )
+    parser.add_argument(
+        "--fresh",
+        type=kinds,
+        default=[],
+        metavar="SIDE,...",
+        help="give bora or storm a new Java worker in each round, where the suite keeps one warm",
+    )
     parser.add_argument("--warmup", type=seconds, metavar="SECONDS", help="default: the suite's")
     parser.add_argument("--window", type=seconds, metavar="SECONDS", help="default: the suite's")
     parser.add_argument(
@@ -67,10 +76,11 @@ def parse_arguments() -> tuple[argparse.Namespace, list[Workload]]:
     return arguments, [suite[name] for name in arguments.workloads or suite]
 
 
-def circumstances(bench: Bench) -> str:
+def circumstances(bench: Bench, fresh: Sequence[str]) -> str:
     return (
         f"{datetime.date.today()}; {figures.hardware()}; "
-        f"warm-ups of {bench.warmup_seconds:g} s and windows of {bench.window_seconds:g} s"
+        f"warm-ups of {'up to ' if bench.in_bursts else ''}{bench.warmup_seconds:g} s "
+        f"and windows of {bench.window_seconds:g} s" + (f"; --fresh {','.join(fresh)}" if fresh else "")
     )
 
 
@@ -93,18 +103,19 @@ def main() -> int:
     results: list[Result] = []
     with tempfile.TemporaryDirectory(prefix="bora-bench-") as scratch:
         warmup, window = arguments.warmup or suite.warmup_seconds, arguments.window or suite.window_seconds
-        bench = Bench(Path(scratch), warmup, window)
-        with Clusters(bench, suite.keeps_storm) as clusters:
-            contest = Contest(bench, clusters, arguments.only)
-            for workload, its in contest.run(workloads, arguments.rounds or suite.rounds):
-                results += its
-                if arguments.record and not any(result.broken for result in its):
-                    kept = {"circumstances": circumstances(bench), "rows": [row.to_record() for row in its]}
-                    figures.record({**bench.figures, f"{arguments.suite}/{workload.name}": kept})
+        bench = Bench(Path(scratch), warmup, window, in_bursts=suite.keeps_warm)
+        contest = Contest(
+            bench, arguments.only, {"bora", "storm"} - set(arguments.fresh) if suite.keeps_warm else ()
+        )
+        for workload, its in contest.run(workloads, arguments.rounds or suite.rounds):
+            results += its
+            if arguments.record and not any(result.broken for result in its):
+                kept = {
+                    "circumstances": circumstances(bench, arguments.fresh),
+                    "rows": [row.to_record() for row in its],
+                }
+                figures.record({**bench.figures, f"{arguments.suite}/{workload.name}": kept})
     print("", as_text(results), sep="\n")
-    if clusters.idle_seconds:
-        share = clusters.idle_cpu_seconds / clusters.idle_seconds
-        print(f"\nWhile the other sides ran, Storm's idle daemons used {share:.1%} of a core.")
     return int(any(result.failed for result in results))
 
 

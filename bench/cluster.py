@@ -53,15 +53,16 @@ def run_spread(
     pids = {component: bench.await_pid(cluster, name, component) for component in CHAIN}
     print(f"({check_placement(pids)}) ", end="", file=sys.stderr, flush=True)
     report = bench.await_report(cluster, name, seconds)
-    cluster.bora("kill", name, "-w", "0")
-    cluster.wait_for("the workers to end", lambda: not cluster.worker_processes())
+    bench.end(cluster, name, report)
+    if not bench.rest:
+        cluster.wait_for("the workers to end", lambda: not cluster.worker_processes())
     return report
 
 
-def chain(bench: Bench, cluster: Cluster, tuning: Settings) -> list[float]:
+def chain(bench: Bench, cluster: Cluster, tuning: Settings, shape: str = "chain") -> list[float]:
     """Only Storm is tuned. With batching it leaves trees in unfinished batches once the spout stops."""
     may_strand = int(str(ACKED["topology.max.spout.pending"])) if tuning else 0
-    return [rate(check_chain(run_spread(bench, cluster, ["chain"], tuning), may_strand=may_strand))]
+    return [rate(check_chain(run_spread(bench, cluster, [shape], tuning), may_strand=may_strand))]
 
 
 def check_outages(report: Report) -> Sequence[Report]:

@@ -1,4 +1,4 @@
-/* The native suite's components: the twins of Chain.java, Words.java and Meter.java. They only report, each
+/* The C components: the twins of Chain, Words, Payloads, Keys and Meter in bench/java. They only report, each
  * to a file that starts with bench.report; the driver judges the totals. */
 #include <bora.h>
 
@@ -52,6 +52,7 @@ typedef struct {
 typedef struct {
     char *sentences[MOST_SENTENCES];
     int64_t n_sentences; /* with none, it emits numbers */
+    int64_t n_keys;
     bool is_acked;
     int64_t emitted;
     int64_t acked;
@@ -78,6 +79,7 @@ static void open_source(bora_task *task)
         source->n_sentences++;
     if (file != NULL)
         fclose(file);
+    source->n_keys = bora_setting_int(task, "bench.keys", 1);
     source->is_acked = bora_setting_int(task, "topology.acker.executors", 1) != 0;
     source->look_at = nanos() + bora_setting_int(task, "bench.warmup.millis", 0) * 1000000;
 }
@@ -124,7 +126,7 @@ static void take_reading(bora_task *task, Source *source)
     source->look_at = nanos() + bora_setting_int(task, "bench.window.millis", 0) * 1000000;
 }
 
-static void next_tuple(bora_task *task)
+static inline void emit_metered(bora_task *task, void (*put_values)(bora_task *, const Source *))
 {
     Source *source = bora_data(task);
     if (source->n_readings == 2) {
@@ -134,16 +136,26 @@ static void next_tuple(bora_task *task)
             await_silence(task, source);
         return;
     }
-    if (source->n_sentences > 0)
-        bora_put_text(task, source->sentences[source->emitted % source->n_sentences]);
-    else
-        bora_put_long(task, source->emitted);
+    put_values(task, source);
     if (source->is_acked)
         bora_track(task, (uint64_t)source->emitted);
     source->emitted++;
     bora_emit(task);
     if (source->emitted % EMITS_PER_LOOK == 0 && nanos() >= source->look_at)
         take_reading(task, source);
+}
+
+static void put_number_or_sentence(bora_task *task, const Source *source)
+{
+    if (source->n_sentences > 0)
+        bora_put_text(task, source->sentences[source->emitted % source->n_sentences]);
+    else
+        bora_put_long(task, source->emitted);
+}
+
+static void next_tuple(bora_task *task)
+{
+    emit_metered(task, put_number_or_sentence);
 }
 
 static void count_ack(bora_task *task, uint64_t id)
@@ -224,19 +236,112 @@ static void report_counts(bora_task *task)
     end_report(file, path);
 }
 
-static const bora_component source = {
-    .name = "source",
-    .data_size = sizeof(Source),
-    .open = open_source,
-    .next = next_tuple,
-    .acked = count_ack,
-    .failed = count_failure,
-};
+/* The payloads: each is a stretch of the alphabet, repeated. */
+
+#define PAYLOAD_BYTES 1024
+#define PAYLOAD_KINDS 16
+
+static char alphabets[PAYLOAD_BYTES + PAYLOAD_KINDS];
+
+__attribute__((constructor)) static void fill_alphabets(void)
+{
+    for (size_t i = 0; i < sizeof alphabets; i++)
+        alphabets[i] = (char)('a' + i % 26);
+}
+
+static void put_payload(bora_task *task, const Source *source)
+{
+    bora_put_long(task, source->emitted);
+    bora_put_text_n(task, alphabets + source->emitted % PAYLOAD_KINDS, PAYLOAD_BYTES);
+}
+
+static void next_payload(bora_task *task)
+{
+    emit_metered(task, put_payload);
+}
+
+static void relay_payload(bora_task *task, bora_tuple *input)
+{
+    bora_put(task, bora_get_at(input, 0));
+    bora_put(task, bora_get_at(input, 1));
+    bora_emit(task);
+}
+
+static void take_payload(bora_task *task, bora_tuple *input)
+{
+    Sink *sink = bora_data(task);
+    bora_span text = bora_get_bytes(input, "payload");
+    sink->out_of_sequence +=
+        text.size != PAYLOAD_BYTES ||
+        memcmp(text.data, alphabets + sink->received % PAYLOAD_KINDS, PAYLOAD_BYTES) != 0;
+    take_number(task, input);
+}
+
+/* The keys */
+
+#define KEY_PREFIX "user"
+#define KEY_STRIDE 7368787
+
+/* Without snprintf, whose cost would hide the runtime's. */
+static void put_key(bora_task *task, const Source *source)
+{
+    char text[32];
+    char *start = text + sizeof text;
+    int64_t number = source->emitted % source->n_keys * KEY_STRIDE % source->n_keys;
+    do {
+        *--start = (char)('0' + number % 10);
+        number /= 10;
+    } while (number > 0);
+    start -= sizeof KEY_PREFIX - 1;
+    memcpy(start, KEY_PREFIX, sizeof KEY_PREFIX - 1);
+    bora_put_text_n(task, start, (size_t)(text + sizeof text - start));
+}
+
+static void next_key(bora_task *task)
+{
+    emit_metered(task, put_key);
+}
+
+static void report_sums(bora_task *task)
+{
+    int64_t keys = 0, received = 0, squares = 0, weighted = 0;
+    for (; bora_state_next(task); keys++) {
+        int64_t count = *(const int64_t *)bora_state_peek(task, NULL);
+        received += count;
+        squares += count * count;
+        weighted += count * strtoll(bora_as_text(task, bora_key(task, 0)) + strlen(KEY_PREFIX), NULL, 10);
+    }
+    char path[4096];
+    FILE *file = begin_report(task, path);
+    fprintf(file,
+            "{\"keys\": %" PRId64 ", \"received\": %" PRId64 ", \"squares\": %" PRId64
+            ", \"weighted\": %" PRId64 "}",
+            keys, received, squares, weighted);
+    end_report(file, path);
+}
+
+#define SOURCE(its_name, its_next) \
+    {.name = (its_name),           \
+     .data_size = sizeof(Source),  \
+     .open = open_source,          \
+     .next = (its_next),           \
+     .acked = count_ack,           \
+     .failed = count_failure}
+
+static const bora_component source = SOURCE("source", next_tuple);
 static const bora_component relay = {.name = "relay", .execute = relay_number};
 static const bora_component sink = {
     .name = "sink", .data_size = sizeof(Sink), .close = report_numbers, .execute = take_number};
 static const bora_component split = {.name = "split", .execute = split_sentence};
 static const bora_component count = {
     .name = "count", .key = "word", .close = report_counts, .execute = count_word};
+static const bora_component payloads = SOURCE("payloads", next_payload);
+static const bora_component payload_relay = {.name = "payload-relay", .execute = relay_payload};
+static const bora_component payload_sink = {
+    .name = "payload-sink", .data_size = sizeof(Sink), .close = report_numbers, .execute = take_payload};
+static const bora_component keys = SOURCE("keys", next_key);
+static const bora_component key_count = {
+    .name = "key-count", .key = "word", .close = report_sums, .execute = count_word};
 
-BORA_COMPONENTS(&source, &relay, &sink, &split, &count)
+BORA_COMPONENTS(&source, &relay, &sink, &split, &count, &payloads, &payload_relay, &payload_sink, &keys,
+                &key_count)

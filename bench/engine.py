@@ -126,7 +126,7 @@ def c_relay(bench: Bench) -> list[str | Path]:
 @functools.cache
 def pystorm_relay() -> list[str | Path]:
     subprocess.run([ROOT / "scripts" / "setup", "--pystorm"], check=True)
-    return [BUILD / "pystorm-venv" / "bin" / "python", SOURCES / "pystorm_relay.py"]
+    return [BUILD / "pystorm-venv" / "bin" / "python", SOURCES / "peers" / "pystorm_relay.py"]
 
 
 def multilang(bench: Bench, cluster: Cluster, tuning: Settings) -> list[float]:

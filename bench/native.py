@@ -56,13 +56,15 @@ def chain(bench: Bench, cluster: Cluster, tuning: Settings) -> list[float]:
         [vertex("relay", [LIBRARY, "relay"], ["number"]), vertex("sink", [LIBRARY, "sink"])],
         [edge("source", "relay"), edge("relay", "sink")],
     )
+    return finish_chain(bench, cluster, name)
+
+
+def finish_chain(bench: Bench, cluster: Cluster, name: str) -> list[float]:
     source, sink = collect(bench, cluster, name, "sink.0")
     return [rate(check_chain({**source, "received": 0, **sink}))]
 
 
 def submit_words(bench: Bench, cluster: Cluster, tuning: Settings) -> str:
-    if isinstance(cluster, StockCluster):
-        return engine.submit_words(bench, cluster, tuning)
     return submit(
         bench,
         cluster,
@@ -74,8 +76,6 @@ def submit_words(bench: Bench, cluster: Cluster, tuning: Settings) -> str:
 
 
 def finish_words(bench: Bench, cluster: Cluster, name: str, *, acked: bool = True) -> Report:
-    if isinstance(cluster, StockCluster):
-        return engine.finish_words(bench, cluster, name)
     source, first, second = collect(bench, cluster, name, "count.0", "count.1")
     counts = {"received": sum([*first.values(), *second.values()]), "counts_0": first, "counts_1": second}
     return check_words({**source, **counts}, engine.make_sentences(), acked=acked)
@@ -102,16 +102,43 @@ def peak_megabytes(pid: int) -> float:
     return int(found[1]) * 1024 / 1e6
 
 
-def memory(bench: Bench, cluster: Cluster, tuning: Settings) -> list[float]:
-    long = replace(bench, window_seconds=LONG_RUN * bench.window_seconds)
-    name = submit_words(long, cluster, tuning)
+def lengthen(bench: Bench) -> Bench:
+    return replace(bench, window_seconds=LONG_RUN * bench.window_seconds, rest=None)
+
+
+def watch_memory(bench: Bench, cluster: Cluster, name: str, lead_seconds: float) -> list[float]:
+    """The worker's peak after ten windows, and that over its peak after one."""
     [pid] = cluster.wait_for("the worker", lambda: workers_of(cluster, name))
-    time.sleep(bench.window_seconds)
+    time.sleep(lead_seconds + bench.window_seconds)
     early = peak_megabytes(pid)
-    time.sleep(long.window_seconds - bench.window_seconds)
+    time.sleep((LONG_RUN - 1) * bench.window_seconds)
     late = peak_megabytes(pid)
-    finish_words(long, cluster, name)
     return [late, late / early]
+
+
+def long_c_words(bench: Bench, cluster: Cluster, tuning: Settings) -> list[float]:
+    long = lengthen(bench.without_jit())
+    name = submit_words(long, cluster, tuning)
+    peaks = watch_memory(bench, cluster, name, long.warmup_seconds)
+    return [rate(finish_words(long, cluster, name)), *peaks]
+
+
+def long_java_words(bench: Bench, cluster: Cluster, tuning: Settings) -> list[float]:
+    long = lengthen(bench)
+    name = engine.submit_words(long, cluster, tuning)
+    long.await_meter(cluster, name, "measuring")
+    peaks = watch_memory(bench, cluster, name, 0)
+    return [rate(engine.finish_words(long, cluster, name)), *peaks]
+
+
+def memory(bench: Bench, cluster: Cluster, tuning: Settings) -> list[float]:
+    return (long_java_words if isinstance(cluster, StockCluster) else long_c_words)(bench, cluster, tuning)[
+        1:
+    ]
+
+
+def growth(label: str) -> Metric:
+    return Metric(label, "{:.2f}", 1.1, higher_is_better=False, absolute=True)
 
 
 CHAIN = Workload(
@@ -142,9 +169,7 @@ WORKLOADS = [
                 strict=True,
                 absolute=True,
             ),
-            Metric(
-                "Words: its growth in 10 times as long", "{:.2f}", 1.1, higher_is_better=False, absolute=True
-            ),
+            growth("Words: its growth in 10 times as long"),
         ],
         memory,
         PROMPT_SCHEDULING,

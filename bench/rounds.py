@@ -7,64 +7,36 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 
+from bench.rest import Rest
 from bench.results import Result, describe, median
 from bench.workload import STORM_TUNINGS, UNTUNED, Baseline, Bench, Measure, Metric, Workload
 from harness.cluster import Cluster, Settings, running
 from harness.multi import Runtime
-from harness.system import HarnessError, cpu_seconds
+from harness.system import HarnessError
 
 # After the first round a tuning is dropped if another has beaten it by this factor in every metric.
 CLEAR_LEAD = 1.15
 
-Run = Callable[[Settings], Sequence[float]]
 
+class Venue(contextlib.ExitStack):
+    """Where one tuning of one side runs. Its cluster lasts for a round, or while a topology rests on it."""
 
-class Clusters(contextlib.ExitStack):
-    """Gives each round a new cluster, or else keeps Storm's, which is slow to start, while it fits."""
-
-    def __init__(self, bench: Bench, keeps_storm: bool) -> None:
+    def __init__(
+        self, bench: Bench, new_cluster: Callable[[], Cluster], measure: Measure, keeps: bool
+    ) -> None:
         super().__init__()
-        self._bench = bench
-        self._keeps_storm = keeps_storm
-        self._kept: Cluster | None = None
-        self._kept_for: object = None
-        self.idle_seconds = self.idle_cpu_seconds = 0.0  # of the kept daemons, while other sides ran
+        self._bench = replace(bench, rest=Rest() if keeps else None)
+        self._new_cluster = new_cluster
+        self._measure = measure
+        self._cluster: Cluster | None = None
 
-    @contextlib.contextmanager
-    def serving(self, workload: Workload, runtime: Runtime, measure: Measure) -> Iterator[Run]:
-        if runtime == "storm" and self._keeps_storm:
-            yield partial(measure, self._bench, self._keep(workload))
-        else:
-            with running(self._new(workload, runtime)) as cluster:
-                yield partial(measure, self._bench, cluster)
-
-    @contextlib.contextmanager
-    def storm_idling(self) -> Iterator[None]:
-        daemons = self._kept.daemon_processes() if self._kept else []
-        start, cpu = time.monotonic(), sum(map(cpu_seconds, daemons))
-        yield
-        if daemons:
-            self.idle_seconds += time.monotonic() - start
-            self.idle_cpu_seconds += sum(map(cpu_seconds, daemons)) - cpu
-
-    def close(self) -> None:
-        self._kept = self._kept_for = None
-        super().close()
-
-    def _keep(self, workload: Workload) -> Cluster:
-        recipe = (workload.new_cluster, workload.storm_cluster_settings)
-        if self._kept is None or recipe != self._kept_for:
+    def run(self, tuning: Settings) -> Sequence[float]:
+        self._cluster = self._cluster or self.enter_context(running(self._new_cluster()))
+        figures = self._measure(self._bench, self._cluster, tuning)
+        if not (self._bench.rest and self._bench.rest.topology):
             self.close()
-            self._kept, self._kept_for = self.enter_context(running(self._new(workload, "storm"))), recipe
-        return self._kept
-
-    def _new(self, workload: Workload, runtime: Runtime) -> Cluster:
-        folder = self._bench.scratch / f"{runtime}-{workload.name}-{next(self._bench.serial_numbers)}"
-        cluster = workload.new_cluster(
-            runtime, folder, workload.storm_cluster_settings if runtime == "storm" else {}
-        )
-        cluster.shares_classes = self._keeps_storm  # only the client that submits is affected
-        return cluster
+            self._cluster = None
+        return figures
 
 
 @dataclass
@@ -75,19 +47,26 @@ class Side:
     kind: str
     metrics: Sequence[Metric]
     tunings: Mapping[str, Settings]
-    prepare: Callable[[], contextlib.AbstractContextManager[Run]]
+    runs: Mapping[str, Callable[[Settings], Sequence[float]]]
+    venues: Mapping[str, Venue] = field(default_factory=dict)
     rounds: dict[str, list[Sequence[float]]] = field(default_factory=dict)
     broken: bool = False
 
     def run_round(self) -> None:
-        with self.prepare() as run:
-            for name in self.contending():
+        try:
+            for name in [] if self.broken else self.contending():
                 print(f"{self.title}, {name}: ", end="", file=sys.stderr, flush=True)
                 start = time.monotonic()
-                figures = run(self.tunings[name])
-                shown = ", ".join(describe(m, x) for m, x in zip(self.metrics, figures, strict=True))
+                figures = self.runs[name](self.tunings[name])
+                shown = ", ".join(map(describe, self.metrics, figures))
                 print(f"{shown} [{time.monotonic() - start:.0f} s]", file=sys.stderr)
                 self.rounds.setdefault(name, []).append(figures)
+        except HarnessError as error:
+            print(f"FAILED: {error}", file=sys.stderr)
+            self.broken = True
+        for name, venue in self.venues.items():
+            if self.broken or name not in self.contending():
+                venue.close()
 
     def contending(self) -> list[str]:
         firsts = {name: runs[0] for name, runs in self.rounds.items()}
@@ -113,32 +92,25 @@ class Side:
 class Contest:
     """Workloads that follow each other and have a side in common take their rounds together, and share it."""
 
-    def __init__(self, bench: Bench, clusters: Clusters, kinds: Collection[str]) -> None:
+    def __init__(self, bench: Bench, kinds: Collection[str], kept_warm: Collection[str]) -> None:
         self._bench = bench
-        self._clusters = clusters
         self._kinds = kinds
+        self._kept_warm = kept_warm
 
     def run(
         self, workloads: Sequence[Workload], rounds: int | None
     ) -> Iterator[tuple[Workload, list[Result]]]:
         for group, sides in self._groups(workloads):
             chosen = [side for side in sides.values() if side.kind in self._kinds]
-            for _ in range(rounds or max(workload.rounds for workload in group)):
+            with contextlib.ExitStack() as venues:
                 for side in chosen:
-                    self._take_turn(side)
+                    for venue in side.venues.values():
+                        venues.enter_context(venue)
+                for _ in range(rounds or max(workload.rounds for workload in group)):
+                    for side in chosen:
+                        side.run_round()
             for workload in group:
                 yield workload, self._results(workload, sides)
-
-    def _take_turn(self, side: Side) -> None:
-        if side.broken:
-            return
-        try:
-            with contextlib.nullcontext() if side.kind == "storm" else self._clusters.storm_idling():
-                side.run_round()
-        except HarnessError as error:
-            print(f"FAILED: {error}", file=sys.stderr)
-            side.broken = True
-            self._clusters.close()  # the failed topology may still be running
 
     def _groups(self, workloads: Sequence[Workload]) -> list[tuple[list[Workload], dict[object, Side]]]:
         groups: list[tuple[list[Workload], dict[object, Side]]] = []
@@ -154,24 +126,39 @@ class Contest:
     def _sides(self, workload: Workload) -> Iterator[tuple[object, Side]]:
         """Each under a key that tells what it runs."""
 
-        def hosted(
-            name: str, runtime: Runtime, measure: Measure, tunings: Mapping[str, Settings]
-        ) -> tuple[object, Side]:
-            prepare = partial(self._clusters.serving, workload, runtime, measure)
-            return (runtime, measure), Side(
-                f"{workload.name} on {name}", runtime, workload.metrics, tunings, prepare
-            )
+        def hosted(name: str, runtime: Runtime, measure: Measure, tunings: Mapping[str, Settings]) -> Side:
+            new_cluster = partial(self._new_cluster, workload, runtime)
+            venues = {
+                each: Venue(self._bench, new_cluster, measure, runtime in self._kept_warm) for each in tunings
+            }
+            runs = {each: venue.run for each, venue in venues.items()}
+            return Side(f"{workload.name} on {name}", runtime, workload.metrics, tunings, runs, venues)
 
         if tunings := {name: STORM_TUNINGS[name] for name in workload.storm_tunings}:
-            yield hosted("Storm", "storm", workload.storm_measure or workload.measure, tunings)
-        yield hosted("Bora", "bora", workload.measure, UNTUNED)
+            measure = workload.storm_measure or workload.measure
+            yield ("storm", measure), hosted("Storm", "storm", measure, tunings)
+        yield ("bora", workload.measure), hosted("Bora", "bora", workload.measure, UNTUNED)
+        first = workload.metrics[:1]
         for rival in workload.rivals:
             if isinstance(rival, Baseline):
-                yield hosted(rival.name, "bora", rival.measure, UNTUNED)
+                yield (
+                    ("bora", rival.measure),
+                    replace(hosted(rival.name, "bora", rival.measure, UNTUNED), metrics=first),
+                )
             else:
-                prepare = partial(contextlib.nullcontext, partial(rival.measure, self._bench))
-                title = f"{workload.name} on {rival.name}"
-                yield rival.measure, Side(title, rival.kind, workload.metrics, rival.tunings, prepare)
+                runs = dict.fromkeys(rival.tunings, partial(rival.measure, self._bench))
+                yield (
+                    rival.measure,
+                    Side(f"{workload.name} on {rival.name}", rival.kind, first, rival.tunings, runs),
+                )
+
+    def _new_cluster(self, workload: Workload, runtime: Runtime) -> Cluster:
+        folder = self._bench.scratch / f"{runtime}-{workload.name}-{next(self._bench.serial_numbers)}"
+        cluster = workload.new_cluster(
+            runtime, folder, workload.storm_cluster_settings if runtime == "storm" else {}
+        )
+        cluster.shares_classes = self._bench.in_bursts  # this speeds up only the client that submits
+        return cluster
 
     def _results(self, workload: Workload, sides: Mapping[object, Side]) -> list[Result]:
         bora = sides["bora", workload.measure]
@@ -185,10 +172,11 @@ class Contest:
         if workload.storm_tunings:
             storm = sides["storm", workload.storm_measure or workload.measure]
             results += [beside("Storm", storm, *each) for each in enumerate(workload.metrics)]
-        elif not workload.rivals:
-            results += [Result(m, [], bora.best(i)[1], bora.broken) for i, m in enumerate(workload.metrics)]
         for rival in workload.rivals:
             side = sides[("bora", rival.measure) if isinstance(rival, Baseline) else rival.measure]
             if side.kind in self._kinds or rival.target is not None:
                 results.append(beside(rival.name, side, 0, replace(workload.metrics[0], target=rival.target)))
+        if not workload.storm_tunings:
+            alone = list(enumerate(workload.metrics))[1 if results else 0 :]
+            results += [Result(metric, [], bora.best(index)[1], bora.broken) for index, metric in alone]
         return results

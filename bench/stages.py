@@ -9,7 +9,6 @@ from pathlib import Path
 
 from bench.engine import expect
 from bench.workload import Bench, Report, WrongResultError
-from harness.bora import BoraCluster
 from harness.cluster import Cluster, Settings
 from harness.kills import workers_of
 from harness.paths import java_tool
@@ -61,10 +60,7 @@ def check_state(report: Report) -> Report:
 
 
 def kill(cluster: Cluster, name: str) -> None:
-    if isinstance(cluster, BoraCluster):
-        cluster.bora("kill", name, "-w", "0")  # it starts no JVM, and these suites kill dozens
-    else:
-        cluster.kill(name)
+    cluster.bora("kill", name, "-w", "0")  # it starts no JVM, and these suites kill dozens
     cluster.wait_for("the workers to end", lambda: not workers_of(cluster, name))
 
 

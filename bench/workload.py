@@ -9,6 +9,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from bench.rest import Rest
 from harness.bora import BoraCluster
 from harness.cluster import Cluster, Settings
 from harness.jars import build_jar
@@ -21,7 +22,8 @@ SOURCES = Path(__file__).parent
 EXCHANGE = ROOT / "examples" / "exchange" / "java"
 Report = Mapping[str, Any]
 UNTUNED: Mapping[str, Settings] = {"defaults": {}}
-COMPILED_WARMUP_SECONDS = 1
+LONGEST_WARMUP_SECONDS = 45  # in bursts; twice what Storm's worker needs on two cores
+LEAD_IN_SECONDS = 1  # of full load before a window, for code that is compiled already
 
 BATCHING: Settings = {
     "topology.producer.batch.size": 1000,
@@ -90,6 +92,8 @@ class Bench:
     window_seconds: float
     serial_numbers: Iterator[int] = field(default_factory=itertools.count)
     figures: dict[str, object] = field(default_factory=dict)  # what the plots are drawn from, by workload
+    in_bursts: bool = False  # the warm-up but for its lead-in, which then lasts only while the JIT works
+    rest: Rest | None = None  # with one, a Java topology is not ended, and the next submission resumes it
 
     @cached_property
     def jar(self) -> Path:
@@ -97,7 +101,11 @@ class Bench:
 
     def without_jit(self) -> "Bench":
         """For code that is compiled beforehand, and so has only its buffers and tables to fill."""
-        return replace(self, warmup_seconds=min(self.warmup_seconds, COMPILED_WARMUP_SECONDS))
+        return self.warm_within(LEAD_IN_SECONDS)
+
+    def warm_within(self, seconds: float) -> "Bench":
+        """For what is known to be steady by then, under full load."""
+        return replace(self, warmup_seconds=min(self.warmup_seconds, seconds), in_bursts=False)
 
     def run(self, cluster: Cluster, shape: Sequence[str | Path], conf: Settings) -> Report:
         """Runs one topology to its end, and returns its meter's report once its worker is gone."""
@@ -113,6 +121,10 @@ class Bench:
         self.end(cluster, name, report)
 
     def end(self, cluster: Cluster, name: str, report: Report) -> None:
+        if self.rest and self.rest.topology == name:
+            (self.scratch / name).unlink()
+            self.rest.begin(cluster)
+            return
         cluster.bora("kill", name, "-w", "0")  # `storm kill` would start a JVM
         cluster.wait_for("the worker to end", lambda: not is_running(report["pid"]))
 
@@ -121,24 +133,36 @@ class Bench:
     ) -> str:
         """Returns the topology's name."""
         program = program or Program(self.jar, "bench.Submit")
+        if self.rest and self.rest.topology:
+            return self.rest.resume(cluster, self.scratch, conf)
         name, meter = self.new_topology()
+        if self.rest:
+            meter = {**meter, **self.rest.adopt(cluster, name)}
         cluster.submit(program.jar, program.main_class, name, *shape, conf={**meter, **conf})
         return name
 
     def new_topology(self) -> tuple[str, Settings]:
         """A name, and the settings of its meter."""
         name = f"bench{next(self.serial_numbers)}"
+        bursts = max(0, self.warmup_seconds - LEAD_IN_SECONDS) if self.in_bursts else 0
         return name, {
             "bench.report": str(self.scratch / name),
-            "bench.warmup.millis": round(self.warmup_seconds * 1000),
+            "bench.bursts.millis": round(bursts * 1000),
+            "bench.warmup.millis": round((self.warmup_seconds - bursts) * 1000),
             "bench.window.millis": round(self.window_seconds * 1000),
             "bench.deliveries.per.root": 1,
         }
 
     def await_report(self, cluster: Cluster, name: str, extra_seconds: float = 0, suffix: str = "") -> Report:
         seconds = self.warmup_seconds + self.window_seconds + extra_seconds
+        if self.rest and self.rest.topology == name:
+            self.await_meter(cluster, name, "flowing")
+            self.rest.note_start(cluster)
         report: Report = json.loads(self._await_file(cluster, name, "the report", name + suffix, seconds))
         return report
+
+    def await_meter(self, cluster: Cluster, name: str, event: str) -> None:
+        self._await_file(cluster, name, f"the topology to be {event}", f"{name}.{event}", self.warmup_seconds)
 
     def await_pid(self, cluster: Cluster, name: str, component: str) -> int:
         """Of the worker in which one of the chain's components starts."""
@@ -202,4 +226,4 @@ class Suite:
     warmup_seconds: float = 8
     window_seconds: float = 8
     rounds: int | None = None  # or else each workload's own
-    keeps_storm: bool = False  # one Storm cluster serves many runs, and idles during the other sides'
+    keeps_warm: bool = False  # a Java worker warms up in bursts, and then rests between its rounds

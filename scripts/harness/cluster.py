@@ -156,6 +156,11 @@ class Cluster(ABC):
     def daemon_processes(self) -> list[int]:
         return [daemon.pid for name, daemon in self._daemons.items() if name != "network"]
 
+    def managers(self) -> list[int]:
+        """The daemons other than ZooKeeper."""
+        zookeeper = self._daemons.get("dev-zookeeper")
+        return [pid for pid in self.daemon_processes() if not zookeeper or pid != zookeeper.pid]
+
     def worker_processes(self) -> list[int]:
         """The running workers and multilang children."""
         pids = []

@@ -2,7 +2,6 @@ package bench;
 
 import java.util.Arrays;
 import java.util.Map;
-import java.util.concurrent.TimeUnit;
 import org.apache.storm.task.OutputCollector;
 import org.apache.storm.task.ShellBolt;
 import org.apache.storm.task.TopologyContext;
@@ -20,10 +19,25 @@ final class Chain {
     private Chain() {}
 
     static TopologyBuilder of(IRichSpout spout, IRichBolt relay) {
+        return of(spout, relay, new Sink());
+    }
+
+    static TopologyBuilder of(IRichSpout spout, IRichBolt relay, Sink sink) {
         TopologyBuilder builder = new TopologyBuilder();
         builder.setSpout("numbers", spout);
         builder.setBolt("relay", relay).shuffleGrouping("numbers");
-        builder.setBolt("sink", new Sink()).shuffleGrouping("relay");
+        builder.setBolt("sink", sink).shuffleGrouping("relay");
+        return builder;
+    }
+
+    /** With as many relays, one after another, as make that many components. */
+    static TopologyBuilder ofLength(int components) {
+        TopologyBuilder builder = new TopologyBuilder();
+        builder.setSpout("step1", new Numbers(true));
+        for (int step = 2; step <= components; step++) {
+            IRichBolt bolt = step < components ? new Relay() : new Sink();
+            builder.setBolt("step" + step, bolt).shuffleGrouping("step" + (step - 1));
+        }
         return builder;
     }
 
@@ -49,21 +63,39 @@ final class Chain {
     static final class PacedNumbers extends Numbers {
         private static final long serialVersionUID = 1L;
 
-        private final long intervalNanos;
+        private final int usualPerSecond;
+        private double intervalNanos;
+        private long firstSequence;
         private long startNanos;
-        private long[] latencies;
+        private long[] latencies = new long[1024];
         private int samples;
 
         PacedNumbers(int perSecond) {
             super(true);
-            intervalNanos = TimeUnit.SECONDS.toNanos(1) / perSecond;
+            usualPerSecond = perSecond;
         }
 
         @Override
         public void activate() {
+            resumeAt(0);
+            Meter.onReport(report -> {
+                Arrays.sort(latencies, 0, samples);
+                report.put("p50_nanos", percentile(0.5));
+                report.put("p99_nanos", percentile(0.99));
+            });
+        }
+
+        @Override
+        void resumeAt(long sequence) {
+            long perSecond = meter.setting("bench.per.second", usualPerSecond);
+            long expected = perSecond * meter.setting(Meter.WINDOW_MILLIS, 0) / 1000;
+            if (latencies.length < expected) { // growing it later would stall the spout
+                latencies = new long[(int) (expected * 1.1)];
+            }
+            samples = 0;
+            intervalNanos = 1e9 / perSecond;
+            firstSequence = sequence;
             startNanos = System.nanoTime();
-            latencies = new long[1 << 18];
-            Meter.onReport(report -> report.put("p99_nanos", percentile99()));
         }
 
         @Override
@@ -84,19 +116,31 @@ final class Chain {
         }
 
         private long nanosSinceDue(long sequence) {
-            return System.nanoTime() - startNanos - sequence * intervalNanos;
+            return System.nanoTime() - startNanos - (long) ((sequence - firstSequence) * intervalNanos);
         }
 
-        private Long percentile99() {
-            Arrays.sort(latencies, 0, samples);
-            return samples == 0 ? null : latencies[(int) Math.ceil(0.99 * samples) - 1];
+        private Long percentile(double share) {
+            return samples == 0 ? null : latencies[(int) Math.ceil(share * samples) - 1];
         }
     }
 
-    static final class Relay extends BaseRichBolt {
+    static class Relay extends BaseRichBolt {
         private static final long serialVersionUID = 1L;
 
+        private final Fields fields;
         private transient OutputCollector collector;
+
+        Relay() {
+            this("number");
+        }
+
+        Relay(String... fields) {
+            this.fields = new Fields(fields);
+        }
+
+        Values copy(Tuple input) {
+            return new Values(input.getValue(0));
+        }
 
         @Override
         public void prepare(Map<String, Object> conf, TopologyContext context, OutputCollector collector) {
@@ -106,13 +150,13 @@ final class Chain {
 
         @Override
         public void execute(Tuple input) {
-            collector.emit(input, new Values(input.getValue(0)));
+            collector.emit(input, copy(input));
             collector.ack(input);
         }
 
         @Override
         public void declareOutputFields(OutputFieldsDeclarer declarer) {
-            declarer.declare(new Fields("number"));
+            declarer.declare(fields);
         }
     }
 
@@ -135,7 +179,7 @@ final class Chain {
         }
     }
 
-    static final class Sink extends BaseRichBolt {
+    static class Sink extends BaseRichBolt {
         private static final long serialVersionUID = 1L;
 
         private transient OutputCollector collector;
@@ -143,6 +187,10 @@ final class Chain {
         private long firstTupleAt;
         private long expected;
         private long outOfSequence;
+
+        boolean isExpected(Tuple input, long sequence) {
+            return ((Number) input.getValue(0)).longValue() == sequence;
+        }
 
         @Override
         public void prepare(Map<String, Object> conf, TopologyContext context, OutputCollector collector) {
@@ -161,7 +209,7 @@ final class Chain {
             if (expected == 0) {
                 firstTupleAt = System.currentTimeMillis();
             }
-            if (((Number) input.getValue(0)).longValue() != expected++) {
+            if (!isExpected(input, expected++)) {
                 outOfSequence++;
             }
             received.add(1);

@@ -2,9 +2,12 @@ package bench;
 
 import java.io.IOException;
 import java.io.UncheckedIOException;
+import java.lang.management.CompilationMXBean;
+import java.lang.management.ManagementFactory;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
+import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -15,7 +18,7 @@ import org.apache.storm.shade.net.minidev.json.JSONValue;
 
 /**
  * Times a run from inside the worker of its spout and sinks: warm up, measure, stop the spout, drain, write a
- * report. It only reports; the driver judges whether the totals are right.
+ * report, and do so again if asked. It only reports; the driver judges whether the totals are right.
  */
 final class Meter extends Thread {
     static final String REPORT_PATH = "bench.report";
@@ -23,6 +26,13 @@ final class Meter extends Thread {
     static final String WINDOW_MILLIS = "bench.window.millis";
     static final String SUBMITTED_AT = "bench.submitted.at";
     static final String DELIVERIES_PER_ROOT = "bench.deliveries.per.root";
+    private static final String BURSTS_MILLIS = "bench.bursts.millis";
+    private static final String RESUMES = "bench.resumes";
+    private static final long BURST_MILLIS = 100;
+    private static final long REST_MILLIS = 100;
+    private static final int BURSTS_PER_STRETCH = 10;
+    private static final double QUIET_SHARE = 0.1;
+    private static final CompilationMXBean JIT = ManagementFactory.getCompilationMXBean();
     private static final long STALL_LIMIT_NANOS = TimeUnit.SECONDS.toNanos(5);
 
     static final Counter EMITTED = new Counter();
@@ -42,7 +52,7 @@ final class Meter extends Thread {
     Meter(Map<String, Object> conf, boolean acked) {
         super("meter");
         setDaemon(true);
-        this.conf = conf;
+        this.conf = Collections.synchronizedMap(new HashMap<>(conf));
         this.acked = acked;
     }
 
@@ -61,23 +71,85 @@ final class Meter extends Thread {
     @Override
     public void run() {
         try {
-            Map<String, Object> report = new HashMap<>();
-            Thread.sleep(setting(WARMUP_MILLIS));
-            measure(report);
-            drain();
-            report.put("pid", ProcessHandle.current().pid());
-            report.put("emitted", EMITTED.get());
-            report.put("acked", ACKED.get());
-            report.put("failed", FAILED.get());
-            report.put("received", received());
-            DETAILS.forEach(detail -> detail.accept(report));
-            write(conf, report);
+            if (conf.containsKey(RESUMES)) {
+                announceFlow();
+            }
+            letJitWork();
+            do {
+                stopRequested = false;
+                Map<String, Object> report = measure();
+                drain();
+                addTotals(report);
+                write(conf, report);
+            } while (awaitResumption());
         } catch (InterruptedException shutdown) {
             interrupt();
         }
     }
 
-    private void measure(Map<String, Object> report) throws InterruptedException {
+    private void announceFlow() throws InterruptedException {
+        while (received() == 0) {
+            Thread.sleep(10);
+        }
+        announce("flowing");
+    }
+
+    private void announce(String event) {
+        write(Path.of(conf.get(REPORT_PATH) + "." + event), Map.of());
+    }
+
+    /**
+     * Under full load the compiler's thread gets a fraction of a core, so the load comes in bursts. They end
+     * once the compiler has been all but idle for a stretch, or when their time is up.
+     */
+    private void letJitWork() throws InterruptedException {
+        long stretch = BURSTS_PER_STRETCH * (BURST_MILLIS + REST_MILLIS);
+        for (long left = setting(BURSTS_MILLIS, 0); left >= stretch; left -= stretch) {
+            long compiling = JIT.getTotalCompilationTime();
+            for (int burst = 0; burst < BURSTS_PER_STRETCH; burst++) {
+                stopRequested = false;
+                Thread.sleep(BURST_MILLIS);
+                stopRequested = true;
+                Thread.sleep(REST_MILLIS);
+            }
+            if (JIT.getTotalCompilationTime() - compiling < QUIET_SHARE * stretch) {
+                return;
+            }
+        }
+    }
+
+    /** The driver asks for another round with a file of that round's settings. */
+    private boolean awaitResumption() throws InterruptedException {
+        if (!conf.containsKey(RESUMES)) {
+            return false;
+        }
+        Path request = Path.of(conf.get(REPORT_PATH) + ".resume");
+        while (!Files.exists(request)) {
+            Thread.sleep(50);
+        }
+        try {
+            conf.putAll(parseSettings(Files.readString(request)));
+            Files.delete(request);
+        } catch (IOException error) {
+            throw new UncheckedIOException(error);
+        }
+        return true;
+    }
+
+    static void addTotals(Map<String, Object> report) {
+        report.put("pid", ProcessHandle.current().pid());
+        report.put("emitted", EMITTED.get());
+        report.put("acked", ACKED.get());
+        report.put("failed", FAILED.get());
+        report.put("received", received());
+        DETAILS.forEach(detail -> detail.accept(report));
+    }
+
+    /** Waits out the warm-up and the window, and begins the report. */
+    Map<String, Object> measure() throws InterruptedException {
+        Map<String, Object> report = new HashMap<>();
+        Thread.sleep(setting(WARMUP_MILLIS));
+        announce("measuring");
         long cpuBefore = cpuNanos();
         long start = System.nanoTime();
         long completedBefore = completed();
@@ -87,6 +159,7 @@ final class Meter extends Thread {
         report.put("window_completed", completed() - completedBefore);
         report.put("window_nanos", System.nanoTime() - start);
         report.put("window_cpu_nanos", cpuNanos() - cpuBefore);
+        return report;
     }
 
     private void drain() throws InterruptedException {
@@ -110,7 +183,7 @@ final class Meter extends Thread {
         return acked ? ACKED.get() : received() / setting(DELIVERIES_PER_ROOT);
     }
 
-    private static long received() {
+    static long received() {
         return SINKS.stream().mapToLong(Counter::get).sum();
     }
 
@@ -122,8 +195,22 @@ final class Meter extends Thread {
         return ((Number) conf.get(key)).longValue();
     }
 
+    long setting(String key, long fallback) {
+        return conf.containsKey(key) ? setting(key) : fallback;
+    }
+
+    /** For settings that no cluster has parsed. */
+    static Map<String, Object> parseSettings(String json) {
+        Map<String, Object> conf = new HashMap<>();
+        ((Map<?, ?>) JSONValue.parse(json)).forEach((key, value) -> conf.put((String) key, value));
+        return conf;
+    }
+
     static void write(Map<String, Object> conf, Map<String, Object> report) {
-        Path path = Path.of((String) conf.get(REPORT_PATH));
+        write(Path.of((String) conf.get(REPORT_PATH)), report);
+    }
+
+    private static void write(Path path, Map<String, Object> report) {
         try {
             Path draft = Files.writeString(Path.of(path + ".draft"), JSONValue.toJSONString(report));
             Files.move(draft, path, StandardCopyOption.ATOMIC_MOVE);

@@ -13,6 +13,7 @@ abstract class MeteredSpout extends BaseRichSpout {
     private final boolean acked;
     private transient SpoutOutputCollector collector;
     private long next;
+    transient Meter meter;
 
     MeteredSpout(boolean acked) {
         this.acked = acked;
@@ -24,17 +25,23 @@ abstract class MeteredSpout extends BaseRichSpout {
         return true;
     }
 
+    void resumeAt(long sequence) {}
+
     @Override
     public void open(Map<String, Object> conf, TopologyContext context, SpoutOutputCollector collector) {
         this.collector = collector;
         Whereabouts.announce(conf, context);
-        new Meter(conf, acked).start();
+        meter = new Meter(conf, acked);
+        meter.start();
     }
 
     @Override
     public void nextTuple() {
         if (Meter.stopRequested) {
             Meter.spoutStopped = true;
+        } else if (Meter.spoutStopped) {
+            Meter.spoutStopped = false;
+            resumeAt(next);
         } else if (isDue(next)) {
             Long sequence = next++;
             collector.emit(valuesOf(sequence), acked ? sequence : null);

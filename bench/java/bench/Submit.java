@@ -32,6 +32,14 @@ public final class Submit {
                 return Chain.of(new Chain.Numbers(true), new Chain.ShellRelay(arguments));
             case "paced-chain":
                 return Chain.of(new Chain.PacedNumbers(Integer.parseInt(arguments[0])), new Chain.Relay());
+            case "long-chain":
+                return Chain.ofLength(Integer.parseInt(arguments[0]));
+            case "payloads":
+                return Payloads.of();
+            case "keys":
+                return Keys.of(Integer.parseInt(arguments[0]), Integer.parseInt(arguments[1]));
+            case "yahoo":
+                return Yahoo.of(new Ads(arguments[0], arguments[1]));
             case "outages":
                 return Chain.of(new Outages(Integer.parseInt(arguments[0]), Long.parseLong(arguments[1])),
                         new Chain.Relay());

@@ -61,7 +61,7 @@ final class Words {
         }
     }
 
-    static final class Count extends BaseBasicBolt {
+    static class Count extends BaseBasicBolt {
         private static final long serialVersionUID = 1L;
 
         private final HashMap<String, Long> counts = new HashMap<>();
@@ -70,7 +70,11 @@ final class Words {
         @Override
         public void prepare(Map<String, Object> conf, TopologyContext context) {
             received = Meter.newSink();
-            Meter.onReport(report -> report.put("counts_" + context.getThisTaskIndex(), counts));
+            Meter.onReport(report -> report.put("counts_" + context.getThisTaskIndex(), describe(counts)));
+        }
+
+        Map<String, Long> describe(Map<String, Long> counts) {
+            return counts;
         }
 
         @Override
