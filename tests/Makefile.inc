@@ -49,6 +49,7 @@ check_PROGRAMS += tests/unit/store_test
 check_PROGRAMS += tests/unit/takeover_test
 check_PROGRAMS += tests/unit/zookeeper_test
 check_PROGRAMS += tests/unit/values_test
+check_PROGRAMS += tests/unit/json_test
 check_PROGRAMS += tests/unit/tracker_test
 check_PROGRAMS += tests/unit/flow_test
 check_PROGRAMS += tests/unit/closing_test

@@ -1,5 +1,8 @@
 #include "tuple/json_read.h"
 
+#include "base/hints.h"
+#include "tuple/json_digits.h"
+#include "tuple/json_scan.h"
 #include "tuple/unicode.h"
 
 #include <locale.h>
@@ -10,33 +13,17 @@
 #define LONGEST_DOUBLE 18
 /* Java's BigDecimal holds its scale in 32 bits. */
 #define LONGEST_EXPONENT 9
+/* Text up to this long is copied by one fixed move, which costs far less than a call. */
+#define SHORT_TEXT 32
 
-typedef struct {
-    const char *cursor;
-    const char *end;
-    Buffer *out;
-    int depth;
-} Reader;
+/* Each read_ function takes the place where its value starts, and returns where it ends, or NULL. */
 
-static bool read_value(Reader *reader);
-
-/* The next character that is not white space, left unread; -1 at the end. */
-static int peek(Reader *reader)
+static ALWAYS_INLINE const char *skip_space(const char *cursor, const char *end)
 {
-    for (; reader->cursor < reader->end; reader->cursor++) {
-        char next = *reader->cursor;
-        if (next != ' ' && next != '\n' && next != '\t' && next != '\r')
-            return (unsigned char)next;
-    }
-    return -1;
-}
-
-static bool accept(Reader *reader, char expected)
-{
-    if (peek(reader) != expected)
-        return false;
-    reader->cursor++;
-    return true;
+    while (cursor < end && (uint8_t)*cursor <= ' ' &&
+           (*cursor == ' ' || *cursor == '\n' || *cursor == '\t' || *cursor == '\r'))
+        cursor++;
+    return cursor;
 }
 
 /* Text */
@@ -46,108 +33,109 @@ static bool is_digit(char character)
     return character >= '0' && character <= '9';
 }
 
-/* -1 if it is none. */
-static int hex_digit(char character)
-{
-    int lower = character | 0x20;
-    return is_digit(character) ? character - '0' : lower >= 'a' && lower <= 'f' ? lower - 'a' + 10 : -1;
-}
-
 /* The unit of the \uXXXX at `cursor`, or -1. */
-static int32_t escaped_unit(const char *cursor, const char *end)
+static ALWAYS_INLINE int32_t escaped_unit(const char *cursor, const char *end)
 {
+    /* One more than each digit's value. */
+    static const int8_t digits[256] = {
+        ['0'] = 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, ['A'] = 11, 12, 13, 14, 15, 16, ['a'] = 11, 12, 13, 14, 15, 16,
+    };
     if (end - cursor < 6 || cursor[0] != '\\' || cursor[1] != 'u')
         return -1;
-    int32_t unit = 0;
-    for (int i = 2; i < 6; i++) {
-        int digit = hex_digit(cursor[i]);
-        if (digit < 0)
-            return -1;
-        unit = unit * 16 + digit;
-    }
-    return unit;
+    const uint8_t *hex = (const uint8_t *)cursor + 2;
+    int32_t unit = (digits[hex[0]] - 1) * 0x1000 | (digits[hex[1]] - 1) * 0x100 |
+                   (digits[hex[2]] - 1) * 0x10 | (digits[hex[3]] - 1);
+    return unit >= 0 ? unit : -1;
 }
 
-static bool read_escape(Reader *reader)
+static const char *read_escape(const char *cursor, const char *end, Buffer *out)
 {
-    int32_t unit = escaped_unit(reader->cursor, reader->end);
+    static const uint8_t meanings[256] = {
+        ['"'] = '"',  ['\''] = '\'', ['\\'] = '\\', ['/'] = '/',  ['b'] = '\b',
+        ['f'] = '\f', ['n'] = '\n',  ['r'] = '\r',  ['t'] = '\t',
+    };
+    int32_t unit = escaped_unit(cursor, end);
     if (unit >= 0) {
         uint32_t point = (uint32_t)unit;
-        reader->cursor += 6;
-        if (unicode_is_high_surrogate(point)) {
-            uint32_t low = (uint32_t)escaped_unit(reader->cursor, reader->end);
-            if (unicode_is_low_surrogate(low)) {
-                point = unicode_join_surrogates(point, low);
-                reader->cursor += 6;
-            }
-        }
-        unicode_append(reader->out, point);
-        return true;
+        uint32_t low = unicode_is_high_surrogate(point) ? (uint32_t)escaped_unit(cursor + 6, end) : 0;
+        bool is_pair = unicode_is_low_surrogate(low);
+        unicode_append(out, is_pair ? unicode_join_surrogates(point, low) : point);
+        return cursor + (is_pair ? 12 : 6);
     }
-
-    static const char names[] = "\"'\\/bfnrt";
-    static const char meanings[] = "\"'\\/\b\f\n\r\t";
-    const char *name =
-        reader->end - reader->cursor > 1 ? memchr(names, reader->cursor[1], sizeof names - 1) : NULL;
-    if (name == NULL)
-        return false;
-    buffer_append_byte(reader->out, (uint8_t)meanings[name - names]);
-    reader->cursor += 2;
-    return true;
+    if (end - cursor < 2 || meanings[(uint8_t)cursor[1]] == 0)
+        return NULL;
+    buffer_append_byte(out, meanings[(uint8_t)cursor[1]]);
+    return cursor + 2;
 }
 
-/* The first place from `cursor` that holds `quote`, a backslash or a non-ASCII byte; else `end`. */
-static const char *skip_plain_text(const char *cursor, const char *end, char quote)
+/* Skips what is copied as it stands: plain ASCII, and well-formed UTF-8. */
+static const char *skip_verbatim(const char *cursor, const char *end, char quote)
 {
-    const uint64_t ones = 0x0101010101010101U;
-    for (; end - cursor >= 8; cursor += 8) {
-        uint64_t word;
-        memcpy(&word, cursor, sizeof word);
-        /* Subtracting 1 from a zero byte sets its high bit. Borrows only disturb the bytes after a hit. */
-        uint64_t hits =
-            (((word ^ ones * (uint8_t)quote) - ones) | ((word ^ ones * '\\') - ones) | word) & ones << 7;
-        if (hits != 0)
-            return cursor + __builtin_ctzll(hits) / 8;
+    while (cursor < end && *cursor != quote && *cursor != '\\') {
+        if ((uint8_t)*cursor < 0x80) {
+            cursor = json_scan_read(cursor + 1, end, quote);
+            continue;
+        }
+        size_t length = unicode_character_length(cursor, (size_t)(end - cursor), false);
+        if (length == 0)
+            break;
+        cursor += length;
     }
-    while (cursor < end && *cursor != quote && *cursor != '\\' && (uint8_t)*cursor < 0x80)
-        cursor++;
     return cursor;
 }
 
-static bool read_quoted(Reader *reader)
+/* Reads on from after the opening quote. All before `stop` is known to be plain. */
+static RARE const char *read_any_text(const char *cursor, const char *stop, const char *end, Buffer *out)
 {
-    char quote = *reader->cursor++;
-    size_t text = value_begin(reader->out, VALUE_TEXT);
-    for (;;) {
-        const char *stop = skip_plain_text(reader->cursor, reader->end, quote);
-        buffer_append(reader->out, reader->cursor, (size_t)(stop - reader->cursor));
-        reader->cursor = stop;
-        if (stop == reader->end)
-            return false;
-        if (*stop == quote)
-            break;
-        if (*stop != '\\')
-            reader->cursor += unicode_copy_character(reader->out, stop, (size_t)(reader->end - stop));
-        else if (!read_escape(reader))
-            return false;
+    char quote = cursor[-1];
+    size_t text = value_begin(out, VALUE_TEXT);
+    while (stop != NULL) {
+        stop = skip_verbatim(stop, end, quote);
+        buffer_append(out, cursor, (size_t)(stop - cursor));
+        if (stop == end)
+            return NULL;
+        if (*stop == quote) {
+            value_end(out, text);
+            return stop + 1;
+        }
+        cursor = stop = *stop == '\\' ? read_escape(stop, end, out)
+                                      : stop + unicode_copy_character(out, stop, (size_t)(end - stop));
     }
-    reader->cursor++;
-    value_end(reader->out, text);
-    return true;
+    return NULL;
+}
+
+static ALWAYS_INLINE const char *read_quoted(const char *cursor, const char *end, char quote, Buffer *out)
+{
+    const char *stop = json_scan_read(++cursor, end, quote);
+    size_t length = (size_t)(stop - cursor);
+    if (end - cursor <= SHORT_TEXT || length > SHORT_TEXT || *stop != quote ||
+        out->capacity - out->length < 5 + SHORT_TEXT)
+        return read_any_text(cursor, stop, end, out);
+    uint8_t *value = out->data + out->length;
+    out->length += 5 + length;
+    value[0] = VALUE_TEXT;
+    memcpy(value + 1, &(uint32_t){(uint32_t)length}, 4);
+    memcpy(value + 5, cursor, SHORT_TEXT);
+    return stop + 1;
 }
 
 /* Bare words: numbers, constants, and text without quotes */
 
-static Span take_word(Reader *reader)
+static bool ends_word(const char *cursor, const char *end)
 {
-    static const bool ends_word[256] = {
+    static const bool enders[256] = {
         [','] = true, [':'] = true,  ['['] = true, [']'] = true,  ['{'] = true,  ['}'] = true,
         ['"'] = true, ['\''] = true, [' '] = true, ['\n'] = true, ['\t'] = true, ['\r'] = true,
     };
-    const char *start = reader->cursor;
-    while (reader->cursor < reader->end && !ends_word[(uint8_t)*reader->cursor])
-        reader->cursor++;
-    return (Span){start, (size_t)(reader->cursor - start)};
+    return cursor == end || enders[(uint8_t)*cursor];
+}
+
+static Span word_at(const char *start, const char *end)
+{
+    const char *cursor = start;
+    while (!ends_word(cursor, end))
+        cursor++;
+    return (Span){start, (size_t)(cursor - start)};
 }
 
 static void put_bare_text(Span word, Buffer *out)
@@ -176,8 +164,7 @@ static void put_integer(Span word, size_t digits, Buffer *out)
 {
     bool negative = word.start[0] == '-';
     uint64_t magnitude = 0;
-    for (size_t i = negative; i < word.length; i++)
-        magnitude = magnitude * 10 + (uint64_t)(word.start[i] - '0');
+    json_gather_digits(word.start + negative, word.start + word.length, &magnitude);
     /* 19 digits cannot overflow 64 bits. */
     if (digits > 19 || magnitude > (uint64_t)INT64_MAX + negative)
         value_put_span(out, VALUE_BIG_INTEGER, word);
@@ -231,76 +218,113 @@ static bool put_number(Span word, Buffer *out)
     return true;
 }
 
-static bool read_bare(Reader *reader)
+static RARE const char *read_word(const char *cursor, const char *end, Buffer *out)
 {
-    Span word = take_word(reader);
+    Span word = word_at(cursor, end);
     if (span_is(word, "null"))
-        value_put(reader->out, VALUE_NULL, NULL, 0);
+        value_put(out, VALUE_NULL, NULL, 0);
     else if (span_is(word, "false"))
-        value_put(reader->out, VALUE_FALSE, NULL, 0);
+        value_put(out, VALUE_FALSE, NULL, 0);
     else if (span_is(word, "true"))
-        value_put(reader->out, VALUE_TRUE, NULL, 0);
+        value_put(out, VALUE_TRUE, NULL, 0);
     else if (span_is(word, "NaN"))
-        value_put(reader->out, VALUE_FLOAT, &(float){NAN}, 4);
-    else if (!put_number(word, reader->out))
-        put_bare_text(word, reader->out);
-    return word.length > 0;
+        value_put(out, VALUE_FLOAT, &(float){NAN}, 4);
+    else if (!put_number(word, out))
+        put_bare_text(word, out);
+    return word.length > 0 ? cursor + word.length : NULL;
 }
 
-/* Containers */
-
-static bool read_key(Reader *reader)
+/* Reads a short number with no exponent in one pass, and leaves any other word to read_word. */
+static RARE const char *read_bare(const char *cursor, const char *end, Buffer *out)
 {
-    int next = peek(reader);
-    if (next == '"' || next == '\'')
-        return read_quoted(reader) && accept(reader, ':');
-    Span word = take_word(reader);
-    put_bare_text(word, reader->out);
-    return word.length > 0 && accept(reader, ':');
+    bool negative = *cursor == '-';
+    uint64_t digits = 0;
+    const char *point = json_gather_digits(cursor + negative, end, &digits);
+    const char *stop = point < end && *point == '.' ? json_gather_digits(point + 1, end, &digits) : point;
+    if (point == cursor + negative || stop - cursor > LONGEST_DOUBLE || !ends_word(stop, end))
+        return read_word(cursor, end, out);
+    if (stop == point) {
+        value_put_integer(out, negative ? -(int64_t)digits : (int64_t)digits);
+        return stop;
+    }
+    if (!DOUBLES_ROUND_ONCE || digits >> DBL_MANT_DIG != 0)
+        return read_word(cursor, end, out);
+    /* Both numbers are exact, so the quotient is the nearest double. */
+    double magnitude = (double)digits / json_power_of_ten((int)(stop - point) - 1);
+    value_put(out, VALUE_DOUBLE, &(double){negative ? -magnitude : magnitude}, 8);
+    return stop;
 }
 
-static bool read_container(Reader *reader, ValueType type, char closer)
+/* Containers. `depth` is how many enclose the value. */
+
+static const char *read_value(const char *cursor, const char *end, Buffer *out, int depth);
+
+/* With its colon. */
+static const char *read_key(const char *cursor, const char *end, Buffer *out)
 {
-    if (++reader->depth > VALUE_MAX_DEPTH)
-        return false;
-    reader->cursor++;
-    size_t offset = value_begin(reader->out, type);
+    if (*cursor == '"' || *cursor == '\'') {
+        cursor = read_quoted(cursor, end, *cursor, out);
+    } else {
+        Span word = word_at(cursor, end);
+        put_bare_text(word, out);
+        cursor = word.length > 0 ? cursor + word.length : NULL;
+    }
+    if (cursor == NULL)
+        return NULL;
+    cursor = skip_space(cursor, end);
+    return cursor < end && *cursor == ':' ? cursor + 1 : NULL;
+}
+
+static RARE const char *read_container(const char *cursor, const char *end, Buffer *out, int depth)
+{
+    if (depth == VALUE_MAX_DEPTH)
+        return NULL;
+    bool is_map = *cursor == '{';
+    char closer = is_map ? '}' : ']';
+    size_t offset = value_begin(out, is_map ? VALUE_MAP : VALUE_LIST);
     uint32_t count = 0;
-    while (!accept(reader, closer)) {
-        if ((type == VALUE_MAP && !read_key(reader)) || !read_value(reader))
-            return false;
-        count++;
-        if (!accept(reader, ',') && peek(reader) != closer)
-            return false;
+    for (cursor = skip_space(cursor + 1, end); cursor < end && *cursor != closer; count++) {
+        if ((is_map && (cursor = read_key(cursor, end, out)) == NULL) ||
+            (cursor = read_value(cursor, end, out, depth + 1)) == NULL)
+            return NULL;
+        cursor = skip_space(cursor, end);
+        if (cursor < end && *cursor == ',')
+            cursor = skip_space(cursor + 1, end);
+        else if (cursor < end && *cursor != closer)
+            return NULL;
     }
-    value_end_container(reader->out, offset, count);
-    if (type == VALUE_MAP)
-        value_drop_repeated_keys(reader->out, offset);
-    reader->depth--;
-    return true;
+    if (cursor == end)
+        return NULL;
+    value_end_container(out, offset, count);
+    if (is_map)
+        value_drop_repeated_keys(out, offset);
+    return cursor + 1;
 }
 
-static bool read_value(Reader *reader)
+/* White space may come first. */
+static const char *read_value(const char *cursor, const char *end, Buffer *out, int depth)
 {
-    switch (peek(reader)) {
-    case '"':
-    case '\'':
-        return read_quoted(reader);
-    case '[':
-        return read_container(reader, VALUE_LIST, ']');
-    case '{':
-        return read_container(reader, VALUE_MAP, '}');
-    default:
-        return read_bare(reader);
-    }
+    cursor = skip_space(cursor, end);
+    if (cursor == end)
+        return NULL;
+    if (*cursor == '"')
+        return read_quoted(cursor, end, '"', out);
+    if (*cursor == '[' || *cursor == '{')
+        return read_container(cursor, end, out, depth);
+    return *cursor == '\'' ? read_any_text(cursor + 1, cursor + 1, end, out) : read_bare(cursor, end, out);
+}
+
+const char *json_read_member(const char *cursor, const char *end, Buffer *out)
+{
+    return read_value(cursor, end, out, 1);
 }
 
 size_t json_read(Span json, Buffer *out)
 {
     size_t length = out->length;
-    Reader reader = {.cursor = json.start, .end = json.start + json.length, .out = out};
-    if (read_value(&reader))
-        return (size_t)(reader.cursor - json.start);
+    const char *stop = read_value(json.start, json.start + json.length, out, 0);
+    if (stop != NULL)
+        return (size_t)(stop - json.start);
     out->length = length;
     return 0;
 }

@@ -13,5 +13,9 @@
  * leaves `out` as it was, if no whole value stands there. */
 size_t json_read(Span json, Buffer *out);
 
+/* The same for a member of an object that the caller reads. Returns where it ends, or NULL, and may then have
+ * left bytes in `out`. */
+const char *json_read_member(const char *cursor, const char *end, Buffer *out);
+
 /* strtod, whatever the locale. */
 double json_read_double(const char *number);

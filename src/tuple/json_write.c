@@ -1,5 +1,8 @@
 #include "tuple/json_write.h"
 
+#include "base/hints.h"
+#include "tuple/json_digits.h"
+#include "tuple/json_scan.h"
 #include "tuple/unicode.h"
 
 #include <float.h>
@@ -7,52 +10,85 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+/* A sign and 19 digits. */
+#define LONGEST_INTEGER 20
+/* A pair of surrogates. */
+#define LONGEST_ESCAPE 12
+
+/* The put_ functions return the end of what they put. These two store eight bytes, however few count. */
+
+static ALWAYS_INLINE uint8_t *put_eight_digits(uint8_t *to, uint64_t number)
+{
+    memcpy(to, &(uint64_t){json_spread_digits((uint32_t)(number % EIGHT_DIGITS)) | EACH_BYTE('0')}, 8);
+    return to + 8;
+}
+
+static ALWAYS_INLINE uint8_t *put_first_digits(uint8_t *to, uint64_t number)
+{
+    uint64_t digits = json_spread_digits((uint32_t)number);
+    int zeros = __builtin_ctzll(digits | UINT64_C(1) << 56) / 8; /* the last digit always counts */
+    memcpy(to, &(uint64_t){(digits | EACH_BYTE('0')) >> 8 * zeros}, 8);
+    return to + 8 - zeros;
+}
+
+static ALWAYS_INLINE uint8_t *put_digits(uint8_t *to, uint64_t number)
+{
+    if (number < EIGHT_DIGITS)
+        return put_first_digits(to, number);
+    uint64_t upper = number / EIGHT_DIGITS;
+    to = upper < EIGHT_DIGITS ? put_first_digits(to, upper)
+                              : put_eight_digits(put_first_digits(to, upper / EIGHT_DIGITS), upper);
+    return put_eight_digits(to, number);
+}
+
 void json_write_integer(int64_t number, Buffer *out)
 {
-    char digits[20];
-    size_t start = sizeof digits;
-    uint64_t magnitude = number < 0 ? -(uint64_t)number : (uint64_t)number;
-    do {
-        digits[--start] = (char)('0' + magnitude % 10);
-        magnitude /= 10;
-    } while (magnitude != 0);
-    if (number < 0)
-        digits[--start] = '-';
-    buffer_append(out, digits + start, sizeof digits - start);
+    uint8_t *to = buffer_reserve(out, LONGEST_INTEGER);
+    *to = '-';
+    to = put_digits(to + (number < 0), number < 0 ? -(uint64_t)number : (uint64_t)number);
+    out->length = (size_t)(to - out->data);
+}
+
+static ALWAYS_INLINE uint8_t *put_escape(uint8_t *to, uint16_t unit)
+{
+    static const uint8_t short_forms[128] = {
+        ['"'] = '"', ['\\'] = '\\', ['\b'] = 'b', ['\f'] = 'f', ['\n'] = 'n', ['\r'] = 'r', ['\t'] = 't',
+    };
+    static const uint8_t hex[] = "0123456789abcdef";
+    to[0] = '\\';
+    if (unit < 0x80 && short_forms[unit] != 0) {
+        to[1] = short_forms[unit];
+        return to + 2;
+    }
+    to[1] = 'u';
+    to[2] = hex[unit >> 12];
+    to[3] = hex[unit >> 8 & 0xF];
+    to[4] = hex[unit >> 4 & 0xF];
+    to[5] = hex[unit & 0xF];
+    return to + 6;
 }
 
 /* Writes the character at *cursor as an escape, and moves past it. */
-static void write_escape(const uint8_t **cursor, Buffer *out)
+static ALWAYS_INLINE void write_escape(const uint8_t **cursor, Buffer *out)
 {
-    static const char short_forms[128] = {
-        ['"'] = '"', ['\\'] = '\\', ['\b'] = 'b', ['\f'] = 'f', ['\n'] = 'n', ['\r'] = 'r', ['\t'] = 't',
-    };
     uint16_t units[2];
     int count = unicode_read_units(cursor, units);
-    for (int i = 0; i < count; i++) {
-        buffer_append_byte(out, '\\');
-        if (units[i] < 0x80 && short_forms[units[i]] != '\0') {
-            buffer_append_byte(out, (uint8_t)short_forms[units[i]]);
-            continue;
-        }
-        buffer_append_byte(out, 'u');
-        for (int shift = 12; shift >= 0; shift -= 4)
-            buffer_append_byte(out, (uint8_t)"0123456789abcdef"[units[i] >> shift & 0xF]);
-    }
+    uint8_t *to = put_escape(buffer_reserve(out, LONGEST_ESCAPE), units[0]);
+    if (count == 2)
+        to = put_escape(to, units[1]);
+    out->length = (size_t)(to - out->data);
 }
 
 void json_write_text(Span text, Buffer *out)
 {
-    const uint8_t *cursor = (const uint8_t *)text.start;
-    const uint8_t *end = cursor + text.length;
+    const char *end = text.start + text.length;
     buffer_append_byte(out, '"');
-    while (cursor < end) {
-        const uint8_t *plain = cursor;
-        while (cursor < end && *cursor >= ' ' && *cursor < 0x7F && *cursor != '"' && *cursor != '\\')
-            cursor++;
-        buffer_append(out, plain, (size_t)(cursor - plain));
-        if (cursor < end)
+    for (const char *plain = text.start; plain < end;) {
+        const uint8_t *cursor = (const uint8_t *)json_scan_write(plain, end);
+        buffer_append(out, plain, (size_t)((const char *)cursor - plain));
+        while ((const char *)cursor < end && json_needs_escape((char)*cursor))
             write_escape(&cursor, out);
+        plain = (const char *)cursor;
     }
     buffer_append_byte(out, '"');
 }
@@ -77,7 +113,27 @@ typedef struct {
     int point;
 } Decimal;
 
-static Decimal shortest_decimal(double number, bool is_float)
+/* Finds the digits of a double that is not extreme and needs no more than DBL_DIG, as most that began as
+ * decimals do. No two numbers of so few digits read as one double, so any that reads back is the right one.
+ */
+static bool scale_to_decimal(double number, Decimal *decimal)
+{
+    double limit = json_power_of_ten(DBL_DIG);
+    if (!DOUBLES_ROUND_ONCE || number >= limit)
+        return false;
+    int places = 0;
+    while (places < LARGEST_EXACT_POWER && number * json_power_of_ten(places + 1) < limit)
+        places++;
+    int64_t scaled = (int64_t)(number * json_power_of_ten(places) + 0.5);
+    if ((double)scaled / json_power_of_ten(places) != number)
+        return false;
+    uint8_t *digits = (uint8_t *)decimal->digits;
+    decimal->count = (int)(put_digits(digits, (uint64_t)scaled) - digits);
+    decimal->point = scaled != 0 ? decimal->count - places : 1;
+    return true;
+}
+
+static Decimal print_to_decimal(double number, bool is_float)
 {
     /* Fewer digits than the type always preserves show up as trailing zeros, except in subnormal numbers. */
     int precision = number < (is_float ? FLT_MIN : DBL_MIN) ? 2 : is_float ? FLT_DIG : DBL_DIG;
@@ -94,6 +150,14 @@ static Decimal shortest_decimal(double number, bool is_float)
     const char *exponent = strrchr(text, 'e');
     memcpy(decimal.digits + 1, exponent - (precision - 1), (size_t)precision - 1);
     decimal.point = (int)strtol(exponent + 1, NULL, 10) + 1;
+    return decimal;
+}
+
+static Decimal shortest_decimal(double number, bool is_float)
+{
+    Decimal decimal;
+    if (is_float || !scale_to_decimal(number, &decimal))
+        decimal = print_to_decimal(number, is_float);
     while (decimal.count > 1 && decimal.digits[decimal.count - 1] == '0')
         decimal.count--;
     return decimal;
@@ -109,7 +173,7 @@ static void write_digits(const Decimal *decimal, int point, Buffer *out)
     }
 }
 
-static void write_real(double number, bool is_float, Buffer *out)
+static RARE void write_real(double number, bool is_float, Buffer *out)
 {
     if (isnan(number)) {
         buffer_append_text(out, "NaN");
@@ -131,7 +195,7 @@ static void write_real(double number, bool is_float, Buffer *out)
     json_write_integer(decimal.point - 1, out);
 }
 
-static void write_bytes(Span bytes, Buffer *out)
+static RARE void write_bytes(Span bytes, Buffer *out)
 {
     buffer_append_byte(out, '[');
     for (size_t i = 0; i < bytes.length; i++) {
@@ -142,7 +206,7 @@ static void write_bytes(Span bytes, Buffer *out)
     buffer_append_byte(out, ']');
 }
 
-static void write_container(const Value *container, Buffer *out)
+static RARE void write_container(const Value *container, Buffer *out)
 {
     bool is_map = container->type == VALUE_MAP;
     buffer_append_byte(out, is_map ? '{' : '[');

@@ -41,32 +41,42 @@ static inline int unicode_read_units(const uint8_t **cursor, uint16_t units[2])
 
 static inline void unicode_append(Buffer *out, uint32_t point)
 {
-    static const uint8_t lead[] = {0x00, 0xC0, 0xE0, 0xF0};
-    int trailing = point >= 0x10000 ? 3 : point >= 0x800 ? 2 : point >= 0x80 ? 1 : 0;
-    buffer_append_byte(out, (uint8_t)(lead[trailing] | point >> (6 * trailing)));
-    while (trailing-- > 0)
-        buffer_append_byte(out, (uint8_t)(0x80 | (point >> (6 * trailing) & 0x3F)));
+    uint8_t *to = buffer_reserve(out, 4);
+    if (point < 0x80) {
+        *to++ = (uint8_t)point;
+    } else {
+        if (point < 0x800) {
+            *to++ = (uint8_t)(0xC0 | point >> 6);
+        } else if (point < 0x10000) {
+            *to++ = (uint8_t)(0xE0 | point >> 12);
+            *to++ = (uint8_t)(0x80 | (point >> 6 & 0x3F));
+        } else {
+            *to++ = (uint8_t)(0xF0 | point >> 18);
+            *to++ = (uint8_t)(0x80 | (point >> 12 & 0x3F));
+            *to++ = (uint8_t)(0x80 | (point >> 6 & 0x3F));
+        }
+        *to++ = (uint8_t)(0x80 | (point & 0x3F));
+    }
+    out->length = (size_t)(to - out->data);
 }
 
 /* How many bytes the well-formed character at the start of `text` takes, or 0. `size` is at least 1. */
 static inline size_t unicode_character_length(const char *text, size_t size, bool takes_surrogates)
 {
-    static const uint32_t least[] = {0, 0x80, 0x800, 0x10000};
-    uint32_t point = (uint8_t)text[0];
-    if (point < 0x80)
+    const uint8_t *bytes = (const uint8_t *)text;
+    if (bytes[0] < 0x80)
         return 1;
-    size_t trailing = point >= 0xF0 ? 3 : point >= 0xE0 ? 2 : 1;
-    if (point < 0xC0 || point > 0xF7 || trailing >= size)
+    if (size < 2 || (bytes[1] & 0xC0) != 0x80)
         return 0;
-    point &= 0x3FU >> trailing;
-    for (size_t i = 1; i <= trailing; i++) {
-        if (((uint8_t)text[i] & 0xC0) != 0x80)
-            return 0;
-        point = point << 6 | ((uint8_t)text[i] & 0x3F);
-    }
-    bool is_surrogate = unicode_is_high_surrogate(point) || unicode_is_low_surrogate(point);
-    return point >= least[trailing] && point <= 0x10FFFF && (takes_surrogates || !is_surrogate) ? 1 + trailing
-                                                                                                : 0;
+    if (bytes[0] < 0xE0)
+        return bytes[0] >= 0xC2 ? 2 : 0;
+    if (size < 3 || (bytes[2] & 0xC0) != 0x80)
+        return 0;
+    /* The first two bytes decide whether it is too long for its value, a surrogate, or beyond U+10FFFF. */
+    unsigned start = (unsigned)bytes[0] << 8 | bytes[1];
+    if (bytes[0] < 0xF0)
+        return start >= 0xE0A0 && (takes_surrogates || start < 0xEDA0 || start > 0xEDBF) ? 3 : 0;
+    return size >= 4 && (bytes[3] & 0xC0) == 0x80 && start >= 0xF090 && start < 0xF490 ? 4 : 0;
 }
 
 /* It reads words that may overlap, so that a short text takes no loop. */

@@ -3,6 +3,7 @@
 #include "host/shell/dialogue.h"
 #include "host/shell/window.h"
 #include "sdk/protocol.h"
+#include "tuple/json_digits.h"
 #include "tuple/json_write.h"
 
 #define HEARTBEAT_PERIOD SECOND
@@ -90,12 +91,9 @@ static uint64_t input_number(const Bolt *bolt, const Value *id)
         parsed = (uint64_t)value_integer(id);
     } else if (id != NULL && id->type == VALUE_TEXT && value_span(id).length <= 19) {
         Span digits = value_span(id);
-        for (size_t i = 0; i < digits.length; i++) {
-            uint8_t digit = (uint8_t)(digits.start[i] - '0');
-            if (digit > 9)
-                return 0;
-            parsed = parsed * 10 + digit;
-        }
+        const char *end = digits.start + digits.length;
+        if (json_gather_digits(digits.start, end, &parsed) != end)
+            return 0;
     }
     uint64_t number = parsed - bolt->id_base;
     return number <= bolt->window.sent ? number : 0;

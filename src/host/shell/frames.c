@@ -1,10 +1,10 @@
 #include "host/shell/frames.h"
 
-#include "tuple/json_read.h"
-
 #include <glib.h>
 
 #define COMMAND_KEY "\"command\""
+#define END_LINE "\nend\n"
+#define READER_SLACK 32
 
 void frames_clear(Frames *frames)
 {
@@ -22,68 +22,16 @@ static Span trimmed(const char *start, const char *end)
     return (Span){start, (size_t)(end - start)};
 }
 
-static const Value **member_for(Message *message, const Value *key)
+static bool is_message(const Message *message)
 {
-#define MEMBER(name)               \
-    if (value_is_text(key, #name)) \
-    return &message->name
-    MEMBER(command);
-    MEMBER(id);
-    MEMBER(tuple);
-    MEMBER(anchors);
-    MEMBER(need_task_ids);
-    MEMBER(stream);
-    MEMBER(task);
-    MEMBER(msg);
-    MEMBER(level);
-    MEMBER(name);
-    MEMBER(params);
-    MEMBER(pid);
-    MEMBER(binary);
-#undef MEMBER
-    return NULL;
-}
-
-static Command command_named(const Value *name)
-{
-#define COMMAND(text, kind)        \
-    if (value_is_text(name, text)) \
-    return kind
-    COMMAND("emit", COMMAND_EMIT);
-    COMMAND("ack", COMMAND_ACK);
-    COMMAND("sync", COMMAND_SYNC);
-    COMMAND("fail", COMMAND_FAIL);
-    COMMAND("log", COMMAND_LOG);
-    COMMAND("error", COMMAND_ERROR);
-    COMMAND("metrics", COMMAND_METRICS);
-    COMMAND("measure", COMMAND_MEASURE);
-    COMMAND("finish", COMMAND_FINISH);
-#undef COMMAND
-    return COMMAND_UNKNOWN;
+    return message->command != NULL || message->pid != NULL;
 }
 
 /* Reads the object that starts `text`, and returns its length, or 0 if it is not JSON. */
 static size_t read_object(Frames *frames, Span text, Frame *frame)
 {
-    frames->packed.length = 0;
-    frame->message = (Message){0};
-    frame->has_message = false;
-    size_t length = json_read(text, &frames->packed);
-    if (length == 0)
-        return 0;
-
-    const Value *map = value_at(&frames->packed, 0);
-    const Value *key = value_first(map);
-    for (uint32_t left = value_count(map); left > 0; left--) {
-        const Value *value = value_next(key);
-        const Value **member = member_for(&frame->message, key);
-        if (member != NULL && value->type != VALUE_NULL)
-            *member = value;
-        key = value_next(value);
-    }
-    if (frame->message.command != NULL)
-        frame->message.kind = command_named(frame->message.command);
-    frame->has_message = frame->message.command != NULL || frame->message.pid != NULL;
+    size_t length = message_read(text, &frames->packed, &frame->message);
+    frame->has_message = is_message(&frame->message);
     return length;
 }
 
@@ -129,6 +77,23 @@ static bool is_end_line(const char *line, size_t length)
     return (length == 3 || (length == 4 && line[3] == '\r')) && memcmp(line, "end", 3) == 0;
 }
 
+/* The usual frame: a plain message on one line, which ends at `newline`, and then the `end` line. */
+static bool take_plain_frame(Frames *frames, const char *newline, Frame *frame)
+{
+    Span rest = frames_unfinished(frames);
+    size_t length = (size_t)(newline - rest.start);
+    size_t size = length + strlen(END_LINE);
+    /* The reader is given more than the line, because it is slower near the end of its text. */
+    if (*rest.start != '{' || size > rest.length || memcmp(newline, END_LINE, strlen(END_LINE)) != 0 ||
+        message_read_plain((Span){rest.start, MIN(rest.length, size + READER_SLACK)}, &frames->packed,
+                           &frame->message) != length ||
+        !is_message(&frame->message))
+        return false;
+    frames->searched = frames->scanned = frames->start += size;
+    frame->has_message = true;
+    return true;
+}
+
 bool frames_next(Frames *frames, Frame *frame)
 {
     const char *text = (const char *)frames->text.data;
@@ -138,6 +103,8 @@ bool frames_next(Frames *frames, Frame *frame)
         const char *newline = memchr(text + frames->searched, '\n', frames->text.length - frames->searched);
         if (newline == NULL)
             break;
+        if (frames->scanned == frames->start && take_plain_frame(frames, newline, frame))
+            return true;
         const char *body = text + frames->start;
         const char *line = text + frames->scanned;
         size_t length = (size_t)(newline - line);

@@ -1,45 +1,9 @@
 /* Cuts a child's standard output into multilang messages, and sets aside whatever else it printed. */
 #pragma once
 
-#include "tuple/value.h"
+#include "host/shell/message.h"
 
 #define FRAME_MAX_BYTES ((size_t)64 * 1024 * 1024)
-
-typedef enum {
-    COMMAND_NONE, /* the answer to the handshake */
-    COMMAND_UNKNOWN,
-    COMMAND_EMIT,
-    COMMAND_ACK,
-    COMMAND_FAIL,
-    COMMAND_SYNC,
-    COMMAND_LOG,
-    COMMAND_ERROR,
-    COMMAND_METRICS,
-    /* Bora's own. JSON has only the first two. */
-    COMMAND_MEASURE,
-    COMMAND_FINISH,
-    COMMAND_REST,
-    COMMAND_WAKE,
-    COMMAND_EMIT_AND_ACK,
-} Command;
-
-/* A message's members; NULL where absent or null. */
-typedef struct {
-    Command kind;
-    const Value *command;
-    const Value *pid;
-    const Value *binary;
-    const Value *id;
-    const Value *tuple;
-    const Value *anchors;
-    const Value *stream;
-    const Value *task;
-    const Value *need_task_ids;
-    const Value *msg;
-    const Value *level;
-    const Value *name;
-    const Value *params;
-} Message;
 
 /* What stood before one `end` line, or a line that cannot be part of a message. It is valid until the next
  * call on its Frames. */
@@ -57,8 +21,6 @@ typedef struct {
     size_t scanned;  /* no `end` line starts between `start` and this, which starts a line */
     size_t searched; /* no line ends between `scanned` and this */
     Buffer packed;
-    Message
-        blank; /* for records: GCC would clear a Message with a string instruction, which is slow to start */
 } Frames;
 
 void frames_clear(Frames *frames);

@@ -57,7 +57,7 @@ bool frames_next_record(Frames *frames, Frame *frame)
     frame->has_message = state == RECORD_WHOLE;
     frame->is_garbled = !frame->has_message;
     if (frame->has_message) {
-        frame->message = frames->blank;
+        message_clear(&frame->message);
         read_record((const Value *)rest.start, &frame->message);
         frames->start += value_size((const Value *)rest.start);
     }
