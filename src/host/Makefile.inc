@@ -20,6 +20,7 @@ libcore_a_SOURCES += \
 	src/host/shell/dialogue.c src/host/shell/dialogue.h \
 	src/host/shell/frames.c src/host/shell/frames.h \
 	src/host/shell/message.c src/host/shell/message.h \
+	src/host/shell/pace.c src/host/shell/pace.h \
 	src/host/shell/process.c src/host/shell/process.h \
 	src/host/shell/records.c \
 	src/host/shell/shell_host.c src/host/shell/shell_host.h \

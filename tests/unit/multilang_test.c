@@ -1,5 +1,6 @@
 /* The multilang protocol, with the test speaking for the children of a spout "a" and a bolt "b". */
 #include "host/shell/dialogue.h"
+#include "host/shell/pace.h"
 #include "host/shell/stderr_log.h"
 #include "host/shell/window.h"
 #include "unit/rig.h"
@@ -317,6 +318,36 @@ START_TEST(the_window_follows_a_child_that_answers_only_heartbeats)
 }
 END_TEST
 
+/* The child works through `tuples` in 5 ms, and writes 100 bytes for each. */
+static void work_at_pace(Pace *pace, uint32_t tuples)
+{
+    now += 5 * MILLISECOND;
+    pace->bytes_read += (size_t)100 * tuples;
+    ck_assert(pace_update(pace, pace->reached + tuples, now));
+}
+
+START_TEST(a_pause_in_reading_follows_the_childs_backlog_and_pace)
+{
+    Pace pace = {.counted_since = now};
+    work_at_pace(&pace, 100);
+    ck_assert_int_eq(pace_pause(&pace, 10, false), 0);
+    ck_assert_int_eq(pace_pause(&pace, 100, false), 100 * MICROSECOND);
+    ck_assert_int_eq(pace_pause(&pace, 208, false), 500 * MICROSECOND);
+    ck_assert_int_eq(pace_pause(&pace, 4000, false), MILLISECOND);
+    ck_assert(!pace_wants_wide_pipes(&pace, now));
+
+    work_at_pace(&pace, 5000);
+    ck_assert(pace_wants_wide_pipes(&pace, now));
+    ck_assert_int_eq(pace_pause(&pace, 4000, false), 100 * MICROSECOND);
+    ck_assert_int_eq(pace_pause(&pace, 4000, true) / MICROSECOND, 327);
+
+    now += 2 * SECOND;
+    work_at_pace(&pace, 1);
+    ck_assert(!pace_wants_wide_pipes(&pace, now));
+    ck_assert_int_eq(pace_pause(&pace, 4000, false), 100 * MICROSECOND);
+}
+END_TEST
+
 START_TEST(a_flood_on_stderr_is_counted_and_its_end_kept)
 {
     StderrLog errors;
@@ -350,5 +381,6 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_slow_starter_gets_longer_each_time);
     tcase_add_test(tests, a_frame_without_an_end_is_bounded);
     tcase_add_loop_test(tests, the_window_follows_a_child_that_answers_only_heartbeats, 0, 3);
+    tcase_add_test(tests, a_pause_in_reading_follows_the_childs_backlog_and_pace);
     tcase_add_test(tests, a_flood_on_stderr_is_counted_and_its_end_kept);
 }

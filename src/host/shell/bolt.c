@@ -42,7 +42,7 @@ static void start_numbering(Bolt *bolt)
 {
     window_init(&bolt->window);
     bolt->id_base = random_next(&bolt->dialogue.outbox.random) >> 2;
-    bolt->forgotten = bolt->finished = bolt->tick_syncs = 0;
+    bolt->dialogue.reached = bolt->forgotten = bolt->finished = bolt->tick_syncs = 0;
     bolt->heartbeat_at = 0;
 }
 
@@ -107,6 +107,17 @@ static void count_work(Bolt *bolt, const Input *input, Nanos now)
     bolt->last_progress = now;
 }
 
+/* Inputs wait long enough to leave the cache, and children mostly speak of them in order. */
+static void prefetch_input(const Bolt *bolt, const Input *input)
+{
+    const Input *next =
+        ledger_newer(input->lineage.count > 0 ? &bolt->tracked : &bolt->untracked, &input->entry);
+    if (next != NULL) {
+        __builtin_prefetch(next);
+        __builtin_prefetch(&next->meter);
+    }
+}
+
 /* Returns NULL, having warned if that is the child's fault, unless the id is of an unsettled input. */
 static Input *find_input(Bolt *bolt, const Value *id, const char *complaint, Nanos now)
 {
@@ -115,8 +126,10 @@ static Input *find_input(Bolt *bolt, const Value *id, const char *complaint, Nan
     Input *input = ledger_find(&bolt->tracked, number);
     if (input == NULL)
         input = ledger_find(&bolt->untracked, number);
-    if (input != NULL && number == bolt->window.confirmed)
+    if (input != NULL && number == bolt->window.confirmed) {
         count_work(bolt, input, now);
+        prefetch_input(bolt, input);
+    }
     bool excused = number != 0 ? number <= bolt->forgotten : id != NULL && value_is_text(id, HEARTBEAT_ID);
     if (input == NULL && !excused)
         dialogue_warn(&bolt->dialogue, now, complaint, id);
@@ -283,6 +296,7 @@ static void bolt_advance(Dialogue *dialogue, Nanos now, Nanos *deadline)
         forget_expired_inputs(bolt, now);
     }
     *deadline = MIN(*deadline, bolt->heartbeat_at);
+    dialogue->reached = bolt->window.confirmed;
 
     work_cap_turns(dialogue->task, bolt->window.size / 4);
     Work work;

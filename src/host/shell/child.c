@@ -9,10 +9,6 @@
 #define READ_BYTES ((size_t)64 * 1024)
 /* More than a pipe can hold: a dead child's own children may go on writing to it. */
 #define MOST_DRAIN_READS 32
-/* Children write each message on its own. Reading each at once would cost both sides a context switch, so one
- * with this much still to do is left to write for a moment. */
-#define BUSY_BACKLOG 64
-#define BUSY_READ_DELAY (200 * MICROSECOND)
 
 void child_init(Child *child, Task *task, const ShellCommand *command, const HostContext *context,
                 CustomGrouper custom)
@@ -40,6 +36,7 @@ static PipeResult read_output(Child *child)
     Buffer *text = &child->dialogue->heard.text;
     ssize_t count = read(child->process.output, buffer_reserve(text, READ_BYTES), READ_BYTES);
     text->length += (size_t)MAX(count, 0);
+    child->pace.bytes_read += (size_t)MAX(count, 0);
     return pipe_result(count);
 }
 
@@ -64,6 +61,7 @@ static void write_input(Child *child)
         text->length = 0;
     else if (count > 0)
         buffer_discard(text, (size_t)count);
+    child->pace.bytes_written += (size_t)MAX(count, 0);
 }
 
 static void remove_pid_file(const Child *child, int64_t pid)
@@ -128,7 +126,8 @@ static void start(Child *child, Nanos now)
 {
     g_autoptr(GError) error = NULL;
     child->started_at = now;
-    child->errors_closed = false;
+    child->errors_closed = child->has_wide_pipes = false;
+    child->pace = (Pace){0};
     if (!process_start(&child->process, child->command, child->dialogue->context->resources_dir, &error)) {
         schedule_restart(child, error->message, now);
         return;
@@ -137,14 +136,39 @@ static void start(Child *child, Nanos now)
     dialogue_child_started(child->dialogue, now);
 }
 
+/* 0 if it may be waiting for an answer, or writes in batches of its own. */
+static Nanos reading_pause(const Child *child)
+{
+    const Dialogue *dialogue = child->dialogue;
+    if (dialogue->asks_task_ids || dialogue->is_binary)
+        return 0;
+    return pace_pause(&child->pace, dialogue->role->backlog(dialogue), child->has_wide_pipes);
+}
+
+static void keep_pace(Child *child, Nanos now)
+{
+    if (!pace_update(&child->pace, child->dialogue->reached, now))
+        return;
+    bool wants_wide = pace_wants_wide_pipes(&child->pace, now);
+    if (wants_wide == child->has_wide_pipes)
+        return;
+    if (process_resize_pipes(&child->process, wants_wide ? PACE_WIDE_PIPE : 1))
+        child->has_wide_pipes = wants_wide;
+    else if (wants_wide) /* one of the two may have grown */
+        process_resize_pipes(&child->process, 1);
+}
+
 static void read_pipes(Child *child, const struct pollfd watches[WATCH_COUNT], Nanos now)
 {
     if (watches[WATCH_ERRORS].revents != 0 && read_errors(child, now) == PIPE_CLOSED)
         child->errors_closed = true;
     bool readable = watches[WATCH_OUTPUT].revents != 0 || (child->read_at != 0 && now >= child->read_at);
+    size_t before = child->pace.bytes_read;
     PipeResult result = readable ? read_output(child) : PIPE_EMPTY;
+    bool may_have_more = child->pace.bytes_read - before == READ_BYTES;
     if (readable)
-        child->read_at = result == PIPE_READ ? now + BUSY_READ_DELAY : 0;
+        child->read_at = result != PIPE_READ ? 0 : may_have_more ? now : now + reading_pause(child);
+    keep_pace(child, now);
     if (result == PIPE_CLOSED || watches[WATCH_EXIT].revents != 0)
         replace(child, NULL, now);
 }
@@ -154,8 +178,7 @@ static void watch_pipes(Child *child, struct pollfd watches[WATCH_COUNT], Nanos 
     Dialogue *dialogue = child->dialogue;
     const Process *process = &child->process;
     bool listens = dialogue_listens(dialogue);
-    if (!listens || dialogue->asks_task_ids || dialogue->is_binary ||
-        dialogue->role->backlog(dialogue) < BUSY_BACKLOG)
+    if (!listens || reading_pause(child) == 0)
         child->read_at = 0;
     bool delayed = child->read_at != 0;
     if (delayed)

@@ -4,6 +4,7 @@
 
 #include "base/backoff.h"
 #include "host/shell/dialogue.h"
+#include "host/shell/pace.h"
 #include "host/shell/process.h"
 #include "host/shell/stderr_log.h"
 
@@ -26,7 +27,9 @@ typedef struct {
     Backoff backoff;
     Nanos started_at;
     Nanos start_at;
-    Nanos read_at;
+    Pace pace;
+    bool has_wide_pipes;
+    Nanos read_at; /* the end of a pause in reading, or 0 */
     bool errors_closed;
 } Child;
 

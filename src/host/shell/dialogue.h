@@ -57,6 +57,7 @@ struct Dialogue {
     int64_t child_pid;    /* as it gave it, or 0 */
     Frames heard;
     Buffer to_child;     /* the caller removes what it writes */
+    uint64_t reached;    /* how many of its inputs this child is known to have got to */
     Nanos timeout;       /* for any sign of life */
     Nanos awaited_since; /* NEVER while it owes no answer */
     bool is_binary;      /* it has chosen the binary protocol */

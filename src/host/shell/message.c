@@ -4,12 +4,13 @@
 #include "tuple/json_read.h"
 
 /* The most usual come first. */
-#define EACH_MEMBER(DO)                                                                                      \
-    DO(command)                                                                                              \
-    DO(id) DO(tuple) DO(anchors) DO(need_task_ids) DO(stream) DO(task) DO(msg) DO(level) DO(name) DO(params) \
+#define EACH_MEMBER(DO)                                                                               \
+    DO(command)                                                                                       \
+    DO(id)                                                                                            \
+    DO(tuple) DO(anchors) DO(need_task_ids) DO(stream) DO(task) DO(msg) DO(level) DO(name) DO(params) \
         DO(pid) DO(binary)
 
-static Command command_named(const Value *name)
+static ALWAYS_INLINE Command command_named(const Value *name)
 {
     if (name == NULL)
         return COMMAND_NONE;
@@ -74,6 +75,25 @@ static ALWAYS_INLINE const Value **take_key(const char **cursor, const char *end
     return NULL;
 }
 
+/* The members that nearly every message has, whose values need no reading. Returns false for any other. */
+static ALWAYS_INLINE bool take_stock_member(const char **cursor, const char *end, Message *message)
+{
+    static const uint8_t emit[] = {VALUE_TEXT, 4, 0, 0, 0, 'e', 'm', 'i', 't'};
+    static const uint8_t ack[] = {VALUE_TEXT, 3, 0, 0, 0, 'a', 'c', 'k'};
+    static const Value no = {VALUE_FALSE};
+#define TAKE(key, value) (take(cursor, end, key ":" value) || take(cursor, end, key ": " value))
+    if (TAKE("\"command\"", "\"emit\""))
+        message->command = (const Value *)emit;
+    else if (TAKE("\"command\"", "\"ack\""))
+        message->command = (const Value *)ack;
+    else if (TAKE("\"need_task_ids\"", "false"))
+        message->need_task_ids = &no;
+    else
+        return false;
+#undef TAKE
+    return true;
+}
+
 size_t message_read_plain(Span text, Buffer *packed, Message *message)
 {
     const char *cursor = text.start + 1;
@@ -84,6 +104,8 @@ size_t message_read_plain(Span text, Buffer *packed, Message *message)
     message_clear(message);
     do {
         take(&cursor, end, " ");
+        if (take_stock_member(&cursor, end, message))
+            continue;
         const Value **member = take_key(&cursor, end, message);
         size_t offset = packed->length;
         cursor = member != NULL ? json_read_member(cursor, end, packed) : NULL;

@@ -9,6 +9,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#define USUAL_PIPE_PAGES 16
+
 static void close_descriptor(int *fd)
 {
     if (*fd >= 0)
@@ -87,6 +89,13 @@ bool process_start(Process *process, const ShellCommand *command, const char *re
                          ? " (install it on the supervisor's PATH, or put it in the jar's resources/ "
                            "and name it as ./NAME)"
                          : "");
+}
+
+bool process_resize_pipes(const Process *process, int width)
+{
+    int bytes = width * USUAL_PIPE_PAGES * getpagesize();
+    return fcntl(process->input, F_SETPIPE_SZ, bytes) >= 0 &&
+           fcntl(process->output, F_SETPIPE_SZ, bytes) >= 0;
 }
 
 void process_signal(const Process *process, int signal)

@@ -18,6 +18,10 @@ typedef struct {
 
 bool process_start(Process *process, const ShellCommand *command, const char *resources_dir, GError **error);
 
+/* Its input and output get `width` times the usual size. Returns false if the kernel refuses, as it does when
+ * the user's pipes have had their share of memory, or when a pipe holds more than that. */
+bool process_resize_pipes(const Process *process, int width);
+
 /* Signals its whole group. */
 void process_signal(const Process *process, int signal);
 

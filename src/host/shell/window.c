@@ -5,7 +5,6 @@
 #define SMALLEST 2
 #define LARGEST 4096
 #define TARGET_DELAY (100 * MILLISECOND)
-#define MOST_TUPLES_PER_HEARTBEAT 128
 
 void window_init(Window *window)
 {
@@ -25,7 +24,7 @@ bool window_tuple_sent(Window *window, Nanos now)
         window->probe_sent = now;
     }
     uint64_t unmarked = window->sent - MAX(window->last_heartbeat, window->confirmed);
-    return unmarked >= MIN(MAX(window->size / 2, 1), MOST_TUPLES_PER_HEARTBEAT);
+    return unmarked >= MIN(MAX(window->size / 2, 1), WINDOW_MOST_UNMARKED);
 }
 
 void window_heartbeat_sent(Window *window)

@@ -11,6 +11,9 @@
 
 #include <stdbool.h>
 
+/* A heartbeat follows at most this many tuples, so even an idle child may leave so many unconfirmed. */
+#define WINDOW_MOST_UNMARKED 128
+
 /* Tuples are counted from 1. */
 typedef struct {
     uint32_t size;
