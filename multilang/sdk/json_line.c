@@ -16,10 +16,18 @@
 
 size_t json_message_size(Line *line, Span bytes)
 {
-    const char *end =
-        memmem(bytes.start + line->searched, bytes.length - line->searched, END_LINE, strlen(END_LINE));
-    line->searched = end == NULL && bytes.length > strlen(END_LINE) ? bytes.length - strlen(END_LINE) : 0;
-    return end != NULL ? (size_t)(end - bytes.start) + strlen(END_LINE) : 0;
+    /* A message has no other line break as a rule, and memchr is several times quicker than memmem. */
+    const char *end = bytes.start + bytes.length;
+    for (const char *at = bytes.start + line->searched;
+         (at = memchr(at, '\n', (size_t)(end - at))) != NULL && (size_t)(end - at) >= strlen(END_LINE);
+         at++) {
+        if (memcmp(at, END_LINE, strlen(END_LINE)) == 0) {
+            line->searched = 0;
+            return (size_t)(at - bytes.start) + strlen(END_LINE);
+        }
+    }
+    line->searched = bytes.length > strlen(END_LINE) ? bytes.length - strlen(END_LINE) : 0;
+    return 0;
 }
 
 /* To the worker */

@@ -16,7 +16,7 @@ static size_t plain_length(const char *text, size_t length, const char *stops, i
 {
     size_t place = 0;
     while (place < length && (uint8_t)text[place] >= least && (uint8_t)text[place] <= most &&
-           memchr(stops, text[place], strlen(stops)) == NULL)
+           (text[place] == '\0' || strchr(stops, text[place]) == NULL))
         place++;
     return place;
 }
@@ -45,7 +45,8 @@ START_TEST(scans_agree_at_each_alignment_length_and_place)
             char *text = block + 1 + skip;
             for (size_t place = 0; place <= length; place++) {
                 for (size_t i = 0; i < length; i++)
-                    text[i] = i < place ? " !#[]~az"[random_below(&random, 8)] : (char)random_next(&random);
+                    text[i] = (char)(i < place ? " !#[]~az"[random_below(&random, 8)]
+                                               : (int)random_below(&random, 256));
                 check_scans(text, length);
                 if (place < length)
                     text[place] = edges[random_below(&random, sizeof edges - 1)];

@@ -78,9 +78,9 @@ static bool is_end_line(const char *line, size_t length)
 }
 
 /* The usual frame: a plain message on one line, which ends at `newline`, and then the `end` line. */
-static bool take_plain_frame(Frames *frames, const char *newline, Frame *frame)
+static bool take_plain_frame(Frames *frames, const char *line, const char *newline, Frame *frame)
 {
-    Span rest = frames_unfinished(frames);
+    Span rest = {line, frames->text.length - frames->start};
     size_t length = (size_t)(newline - rest.start);
     size_t size = length + strlen(END_LINE);
     /* The reader is given more than the line, because it is slower near the end of its text. */
@@ -103,10 +103,10 @@ bool frames_next(Frames *frames, Frame *frame)
         const char *newline = memchr(text + frames->searched, '\n', frames->text.length - frames->searched);
         if (newline == NULL)
             break;
-        if (frames->scanned == frames->start && take_plain_frame(frames, newline, frame))
-            return true;
         const char *body = text + frames->start;
         const char *line = text + frames->scanned;
+        if (line == body && take_plain_frame(frames, line, newline, frame))
+            return true;
         size_t length = (size_t)(newline - line);
         frames->searched = frames->scanned = (size_t)(newline + 1 - text);
 
