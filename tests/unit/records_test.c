@@ -233,6 +233,25 @@ START_TEST(no_damage_to_a_record_harms_the_worker)
 }
 END_TEST
 
+START_TEST(the_usual_emit_is_checked_as_any_record_is)
+{
+    Buffer packed = {0};
+    rig_pack(&packed, "[32,null,0,null,5000000000,[k,1]]");
+    for (size_t change = 0; change < packed.length * 256; change++) {
+        Frames frames = {0};
+        buffer_append(&frames.text, packed.data, packed.length);
+        frames.text.data[change / 256] = (uint8_t)change;
+        RecordState state = record_check(buffer_span(&frames.text));
+        Frame frame;
+        bool is_cut = frames_next_record(&frames, &frame);
+        if (state != (!is_cut ? RECORD_PARTIAL : frame.has_message ? RECORD_WHOLE : RECORD_MALFORMED))
+            ck_abort_msg("byte %zu as %zu", change / 256, change % 256);
+        frames_clear(&frames);
+    }
+    buffer_clear(&packed);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     tcase_add_checked_fixture(tests, set_up, tear_down);
@@ -244,6 +263,7 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, a_malformed_record_ends_the_child_and_its_successor_may_speak_json, 0,
                         G_N_ELEMENTS(malformed));
     tcase_add_test(tests, no_damage_to_a_record_harms_the_worker);
+    tcase_add_test(tests, the_usual_emit_is_checked_as_any_record_is);
     tcase_add_test(tests, ticks_do_not_pile_up_before_a_slow_child);
     tcase_add_test(tests, what_a_child_logs_as_it_closes_is_heard);
 }

@@ -2,6 +2,7 @@
 #include "host/shell/frames.h"
 
 #include "sdk/protocol.h"
+#include "tuple/check.h"
 
 #include <glib.h>
 #include <stddef.h>
@@ -44,10 +45,48 @@ static void read_record(const Value *record, Message *message)
     }
 }
 
+/* Where the items of the usual record lie: an emit on the default stream, with a task, no id and one anchor.
+ */
+enum {
+    USUAL_KIND = VALUE_CONTAINER_HEADER,
+    USUAL_STREAM = USUAL_KIND + 5,
+    USUAL_TASK = USUAL_STREAM + 1,
+    USUAL_ID = USUAL_TASK + 5,
+    USUAL_ANCHOR = USUAL_ID + 1,
+    USUAL_TUPLE = USUAL_ANCHOR + 9,
+    /* Its tuple is checked apart from it, so it must be too short to nest too deeply. */
+    USUAL_MOST_BYTES = VALUE_MAX_DEPTH * VALUE_CONTAINER_HEADER,
+};
+
+/* Checks and reads it without walking its items. Returns false for any other record. */
+static bool read_usual_record(Span bytes, Message *message)
+{
+    const Value *at = (const Value *)bytes.start;
+    if (bytes.length <= USUAL_TUPLE || at->type != VALUE_LIST || value_count(at) != 1 + MOST_MEMBERS ||
+        at[USUAL_KIND].type != VALUE_INT || at[USUAL_STREAM].type != VALUE_NULL ||
+        at[USUAL_TASK].type != VALUE_INT || at[USUAL_ID].type != VALUE_NULL ||
+        at[USUAL_ANCHOR].type != VALUE_LONG || at[USUAL_TUPLE].type != VALUE_LIST)
+        return false;
+    int64_t kind = value_integer(&at[USUAL_KIND]);
+    size_t size = value_size(at);
+    if ((kind != RECORD_EMIT && kind != RECORD_EMIT_AND_ACK) || size <= USUAL_TUPLE ||
+        size > MIN(bytes.length, USUAL_MOST_BYTES) || !value_is_sound(&at[USUAL_TUPLE], size - USUAL_TUPLE) ||
+        value_next(&at[USUAL_TUPLE]) != value_next(at))
+        return false;
+    message->kind = shapes[kind].kind;
+    message->command = &at[USUAL_KIND];
+    message->task = &at[USUAL_TASK];
+    message->anchors = &at[USUAL_ANCHOR];
+    message->tuple = &at[USUAL_TUPLE];
+    return true;
+}
+
 bool frames_next_record(Frames *frames, Frame *frame)
 {
     Span rest = frames_unfinished(frames);
-    RecordState state = record_check(rest);
+    message_clear(&frame->message);
+    bool is_usual = read_usual_record(rest, &frame->message);
+    RecordState state = is_usual ? RECORD_WHOLE : record_check(rest);
     if (state == RECORD_PARTIAL) {
         buffer_discard(&frames->text, frames->start);
         frames->start = 0;
@@ -57,8 +96,8 @@ bool frames_next_record(Frames *frames, Frame *frame)
     frame->has_message = state == RECORD_WHOLE;
     frame->is_garbled = !frame->has_message;
     if (frame->has_message) {
-        message_clear(&frame->message);
-        read_record((const Value *)rest.start, &frame->message);
+        if (!is_usual)
+            read_record((const Value *)rest.start, &frame->message);
         frames->start += value_size((const Value *)rest.start);
     }
     return true;
