@@ -1,1 +1,1 @@
-"""Benchmarks of Bora beside Apache Storm. docs/performance.md describes the method."""
+"""Benchmarks of Bora beside Apache Storm. docs/benchmarks.md describes the method."""

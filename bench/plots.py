@@ -2,6 +2,7 @@
 
 import argparse
 import itertools
+import math
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
@@ -12,7 +13,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
 
-from bench import figures
+from bench import figures, load
+from bench.results import Result, median
 
 Data = Mapping[str, Any]
 
@@ -140,12 +142,38 @@ def lanes(data: Data) -> Figure:
     return figure
 
 
+def latency_against_load(data: Data) -> Figure:
+    figure = new_figure("The acked Java chain, from due time to ack: medians and ranges, while it keeps up")
+    results = list(map(Result.from_record, data["rows"]))
+    panels = figure.subplots(1, len(load.PERCENTILES), sharey=True)
+    for place, (axes, percentile) in enumerate(zip(panels, load.PERCENTILES, strict=True)):
+        its = results[place :: len(load.PERCENTILES)]
+        sides = {
+            "Bora": [row.ours for row in its],
+            "Storm, at its better tuning": [row.theirs for row in its],
+        }
+        for (label, runs), (colour, marker, dashes) in zip(sides.items(), LOOKS, strict=False):
+            middles = [median(each) or math.inf for each in runs]
+            axes.plot(load.RATES, middles, color=colour, marker=marker, linestyle=dashes, label=label)
+            for offered, middle, each in zip(load.RATES, middles, runs, strict=True):
+                if math.isfinite(middle):
+                    axes.vlines(offered, min(each), max(filter(math.isfinite, each)), color=colour, lw=1)
+        axes.set(title=percentile, xscale="log", yscale="log", xlabel="Tuples offered a second")
+        axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,.0f}"))
+        axes.yaxis.set_major_formatter(PLAIN)
+        axes.yaxis.set_minor_formatter(NullFormatter())
+    panels[0].set(ylabel="ms")
+    add_legend(figure, panels[0])
+    return figure
+
+
 # Each plot, with the workloads that it is drawn from.
 PLOTS: Mapping[str, tuple[Callable[..., Figure], Sequence[str]]] = {
     "micro": (micro, ["micro"]),
     "scales": (scales, ["micro", "skew", "cores"]),
     "exchange": (exchange, ["exchange"]),
     "lanes": (lanes, ["moving"]),
+    "load": (latency_against_load, ["load/chain"]),
 }
 
 
@@ -157,7 +185,8 @@ def main() -> None:
     if missing := sorted({name for _, names in PLOTS.values() for name in names} - recorded.keys()):
         sys.exit(
             f"bench/plot: {figures.FILE} lacks {', '.join(missing)}: "
-            "run `bench/run paper --record` and `bench/run elastic moving --record`"
+            "run `bench/run paper --record`, `bench/run elastic moving --record` "
+            "and `bench/run load --record`"
         )
     style.use(STYLE)
     for name, (draw, workloads) in PLOTS.items():

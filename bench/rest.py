@@ -9,8 +9,8 @@ from pathlib import Path
 
 from harness.cluster import Cluster, Settings
 
-# Storm leaves some trees in unsent batches when its spout stops. They end in the next round.
-STORM_PATIENCE: Settings = {"topology.message.timeout.secs": 3600}
+# A rest must time out neither a multilang child, nor the trees that Storm leaves in unsent batches.
+STORM_PATIENCE: Settings = {"topology.message.timeout.secs": 3600, "topology.subprocess.timeout.secs": 3600}
 
 
 def send(number: signal.Signals, pids: Iterable[int]) -> None:
