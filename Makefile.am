@@ -14,7 +14,7 @@ CLEANFILES =
 EXTRA_DIST = ChangeLog LICENSE README README.md .gitignore .clang-format .clang-tidy pyproject.toml
 
 # These go into the tarball whole. EXTRA_DIST would add what has been built in them, or in their namesakes here.
-whole_dirs = .ci bench conf debian docs examples multilang scripts tests/e2e
+whole_dirs = .ci bench conf debian docs examples multilang scripts tests/bridge tests/e2e
 built_files = __pycache__ .deps .dirstamp *.o *.jar examples/c-*/resources $(noinst_PROGRAMS)
 dist-hook:
 	chmod -R u+w $(distdir)

@@ -15,6 +15,11 @@ typedef struct {
     bool is_biased; /* false where the kernel refuses */
 } BiasedLock;
 
+/* The visitor's means, which Java's twin of this lock needs too. The first returns false if the kernel
+ * refuses. The second has every thread of the process run a full memory barrier. */
+bool biased_lock_enable_barrier(void);
+void biased_lock_barrier(void);
+
 void biased_lock_init(BiasedLock *lock);
 
 void biased_lock_visit(BiasedLock *lock);

@@ -4,6 +4,7 @@ libcore_a_SOURCES += \
 	src/host/jvm/jvm_host.h \
 	src/host/jvm/plan.c src/host/jvm/plan.h \
 	src/host/jvm/release.c src/host/jvm/release.h \
+	src/host/jvm/tuning.c src/host/jvm/tuning.h \
 	src/host/native/builtins.c src/host/native/builtins.h \
 	src/host/native/crash.c src/host/native/crash.h \
 	src/host/native/dealer.c src/host/native/dealer.h \
@@ -45,6 +46,7 @@ bridge_sources = \
 	src/host/jvm/bridge/Channel.java \
 	src/host/jvm/bridge/CheckpointWatch.java \
 	src/host/jvm/bridge/ConsoleStream.java \
+	src/host/jvm/bridge/Contended.java \
 	src/host/jvm/bridge/Contexts.java \
 	src/host/jvm/bridge/Credentials.java \
 	src/host/jvm/bridge/DataPoints.java \
@@ -108,7 +110,7 @@ bora-bridge.jar: $(bridge_sources) $(bridge_logging) | storm/lib-worker
 	$(JAVA_HOME)/bin/javac --release 17 -encoding UTF-8 -proc:none -Xlint:all,-path,-classfile $(WERROR) -XDstringConcat=inline \
 		-cp 'storm/lib-worker/*' -d bridge-classes $(filter %.java,$^) && \
 	cp $(filter %.properties,$^) bridge-classes/bora/bridge/ && \
-	$(JAVA_HOME)/bin/jar --create --no-compress --file $@ -C bridge-classes . && \
+	$(JAVA_HOME)/bin/jar --create --no-compress --file $@ -C bridge-classes bora && \
 	rm -rf bridge-classes
 
 # The jars that the bridge compiles against, unless --with-storm has linked others here. A `bora` in this folder runs

@@ -3,6 +3,7 @@
 #include "base/conf.h"
 #include "host/jvm/locate.h"
 #include "host/jvm/release.h"
+#include "host/jvm/tuning.h"
 
 #include <math.h>
 
@@ -179,7 +180,10 @@ static GStrv list_options(const LaunchRequest *request, const char *storm_home, 
     else
         add_childopts(words, request->settings, "worker.gc.childopts", request);
     modernize_gc_log(words);
-    add_translated(options, words);
+    GPtrArray *chosen = g_ptr_array_new();
+    add_translated(chosen, words);
+    tuning_add_options(options, chosen);
+    g_ptr_array_extend_and_steal(options, chosen);
 
     for (const char *const *property = request->properties; *property != NULL; property += 2)
         add_property(options, property[0], property[1]);

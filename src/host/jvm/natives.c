@@ -1,5 +1,6 @@
 #include "host/jvm/natives.h"
 
+#include "base/biased_lock.h"
 #include "base/conf.h"
 #include "base/log.h"
 #include "engine/channel.h"
@@ -186,21 +187,20 @@ static void add_latencies(JNIEnv *env, Task *task, jlongArray latencies, jint co
     }
 }
 
-static void JNICALL output_sent(JNIEnv *env, G_GNUC_UNUSED jclass class, jint id, jlongArray counts,
+static void JNICALL output_sent(JNIEnv *env, G_GNUC_UNUSED jclass class, jint id, jlongArray counts, jint start,
                                 jlongArray latencies, jint n_latencies)
 {
     Task *task = task_with_id(id);
     add_latencies(env, task, latencies, n_latencies);
-    uint32_t n_counts = (meter_of_rest(task->component) + 1) * COUNT_KINDS;
-    jlong *amounts = (*env)->GetLongArrayElements(env, counts, NULL);
-    if (amounts == NULL)
-        return;
-    /* Only what Java counts is written: the lane writes the other counts of the same meters. */
-    for (uint32_t i = 0; i < n_counts; i++) {
-        if (amounts[i] != 0)
-            meter_add(&task->meters[i / COUNT_KINDS], i % COUNT_KINDS, (uint64_t)amounts[i]);
+    for (uint32_t meter = 0; meter <= meter_of_rest(task->component); meter++) {
+        jlong amounts[COUNT_KINDS];
+        (*env)->GetLongArrayRegion(env, counts, start + (jint)meter * COUNT_KINDS, COUNT_KINDS, amounts);
+        /* Only what Java counts is written: the lane writes the other counts of the same meters. */
+        for (uint32_t kind = 0; kind < COUNT_KINDS; kind++) {
+            if (amounts[kind] != 0)
+                meter_add(&task->meters[meter], kind, (uint64_t)amounts[kind]);
+        }
     }
-    (*env)->ReleaseLongArrayElements(env, counts, amounts, JNI_ABORT);
     task_output_sent(task);
 }
 
@@ -228,6 +228,16 @@ static jboolean JNICALL await_relief(G_GNUC_UNUSED JNIEnv *env, G_GNUC_UNUSED jc
 static jint JNICALL await_overdue(G_GNUC_UNUSED JNIEnv *env, G_GNUC_UNUSED jclass class)
 {
     return (jint)flusher_await(worker.flusher)->id;
+}
+
+static jboolean JNICALL has_barrier(G_GNUC_UNUSED JNIEnv *env, G_GNUC_UNUSED jclass class)
+{
+    return biased_lock_enable_barrier();
+}
+
+static void JNICALL barrier(G_GNUC_UNUSED JNIEnv *env, G_GNUC_UNUSED jclass class)
+{
+    biased_lock_barrier();
 }
 
 static jobject JNICALL pressures(JNIEnv *env, G_GNUC_UNUSED jclass class, jint id)
@@ -328,10 +338,12 @@ bool natives_register(JNIEnv *env, const HostContext *context, Engine *engine, F
         {"publish", "(II[JI[JI[BIZZ)I", (void *)publish},
         {"postNotes", "(I[JI)V", (void *)post_notes},
         {"outputWaits", "(I)Z", (void *)output_waits},
-        {"outputSent", "(I[J[JI)V", (void *)output_sent},
+        {"outputSent", "(I[JI[JI)V", (void *)output_sent},
         {"observe", "(II[B[I)Z", (void *)observe},
         {"awaitRelief", "(I)Z", (void *)await_relief},
         {"awaitOverdue", "()I", (void *)await_overdue},
+        {"hasBarrier", "()Z", (void *)has_barrier},
+        {"barrier", "()V", (void *)barrier},
         {"pressures", "(I)Ljava/nio/ByteBuffer;", (void *)pressures},
         {"requestErrand", "(I)V", (void *)request_errand},
         {"figures", "(I[J)V", (void *)figures},

@@ -4,17 +4,18 @@ import java.util.Collection;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
+import jdk.internal.vm.annotation.Contended;
 import org.apache.storm.Config;
 import org.apache.storm.Constants;
 import org.apache.storm.task.GeneralTopologyContext;
 import org.apache.storm.task.IBolt;
 import org.apache.storm.task.OutputCollector;
-import org.apache.storm.tuple.MessageId;
 import org.apache.storm.tuple.Tuple;
 import org.apache.storm.tuple.TupleImpl;
 import org.apache.storm.tuple.Values;
 import org.apache.storm.utils.ObjectReader;
 
+@Contended
 final class BoltTask extends HostedTask {
     private static final long REJECTION_REPORT_NANOS = TimeUnit.SECONDS.toNanos(10);
     /** How long a replaced bolt's own threads have to finish the inputs that they are working on. */
@@ -91,6 +92,7 @@ final class BoltTask extends HostedTask {
     }
 
     private void executeTuples(Turn turn) {
+        turn.beginTuples(plan.componentOfTask[turn.get(Engine.SOURCE)]);
         Outbox sender = outboxes[turn.get(Engine.SOURCE)];
         if (sender != null) {
             executeObjects(turn, sender.channel(turn.get(Engine.CHANNEL)));
@@ -105,7 +107,7 @@ final class BoltTask extends HostedTask {
         int first = turn.get(Engine.FIRST);
         Object[] objects = channel.oldestSent();
         do {
-            execute(nextTuple(turn, asValues(objects[first + turn.used])));
+            execute(turn.nextTuple(asValues(objects[first + turn.used])));
         } while (advance(turn));
         if (first + turn.used == turn.get(Engine.BATCH_COUNT)) {
             channel.dropOldestSent();
@@ -115,7 +117,7 @@ final class BoltTask extends HostedTask {
     private void executePacked(Turn turn) {
         PackedValues.Reader packed = new PackedValues.Reader(Engine.values());
         do {
-            execute(nextTuple(turn, packed.nextTuple()));
+            execute(turn.nextTuple(packed.nextTuple()));
         } while (advance(turn));
     }
 
@@ -124,25 +126,11 @@ final class BoltTask extends HostedTask {
         do {
             int end = turn.used + 1 < turn.get(Engine.COUNT) ? turn.offset(turn.used + 1) : bytes.length;
             try {
-                execute(nextTuple(turn, turn.kryo.read(bytes, turn.offset(turn.used), end)));
+                execute(turn.nextTuple(turn.kryo.read(bytes, turn.offset(turn.used), end)));
             } catch (KryoValues.Failure failure) {
-                reject(nextTuple(turn, List.of()), failure);
+                reject(turn.nextTuple(List.of()), failure);
             }
         } while (advance(turn));
-    }
-
-    private TupleImpl nextTuple(Turn turn, List<Object> values) {
-        int source = turn.get(Engine.SOURCE);
-        Plan.Component sender = plan.componentOfTask[source];
-        long[] work = turn.work;
-        int row = Engine.ITEMS + turn.used * Engine.ROW_LONGS;
-        MessageId lineage = Lineage.ofRow(work[row], work[row + 1], turn.used);
-        TupleImpl tuple = new TupleImpl(
-                tupleContext, values, sender.id, source, sender.streams[(int) work[row + 2]], lineage);
-        if (turn.used == 0) {
-            Meters.sample(tuple);
-        }
-        return tuple;
     }
 
     /** Returns whether the turn goes on. */

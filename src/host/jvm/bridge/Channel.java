@@ -5,6 +5,7 @@ import java.util.Collections;
 import java.util.List;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
+import jdk.internal.vm.annotation.Contended;
 
 /**
  * The batch that a task is filling for one destination, under its outbox's lock.
@@ -13,6 +14,7 @@ import java.util.concurrent.ConcurrentLinkedQueue;
  * fresh array per batch: the engine delivers a channel's batches in order, so the oldest array is always the
  * one being executed.
  */
+@Contended
 final class Channel {
     /** How values travel: to Java in this worker, to Java in another, and to any other host. */
     enum Form { OBJECTS, KRYO, PACKED }

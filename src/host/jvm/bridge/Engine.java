@@ -112,8 +112,8 @@ final class Engine {
     /** Returns whether the task's emits are observed. */
     static native boolean outputWaits(int task);
 
-    /** Adds {@code counts} to the task's meters, and the latencies to its histogram. */
-    static native void outputSent(int task, long[] counts, long[] latencies, int latencyCount);
+    /** Adds the counts from {@code start} on to the task's meters, and the latencies to its histogram. */
+    static native void outputSent(int task, long[] counts, int start, long[] latencies, int latencyCount);
 
     /** Shows an emit, with its values packed. Returns whether the task is still observed. */
     static native boolean observe(int task, int stream, byte[] values, int[] channels);
@@ -123,6 +123,12 @@ final class Engine {
 
     /** Blocks until some task's output has waited too long, and returns that task. */
     static native int awaitOverdue();
+
+    /** Whether the kernel offers {@link #barrier}. */
+    static native boolean hasBarrier();
+
+    /** Returns once every thread of the worker has run a full memory barrier. */
+    static native void barrier();
 
     /** A live view of the pressure of each of the task's channels. */
     static native ByteBuffer pressures(int task);

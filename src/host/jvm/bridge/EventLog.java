@@ -29,7 +29,7 @@ final class EventLog {
         component = plan.componentOfTask[task].id;
         topologyId = plan.topologyId;
         pressures = Engine.pressures(task);
-        channel = route.firstChannel + route.byFields(new Values(component));
+        channel = route.firstChannel + route.pick(new Values(component));
     }
 
     /** Null if no event logger hears the task. */

@@ -6,6 +6,7 @@ import java.util.Map;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.atomic.AtomicBoolean;
+import jdk.internal.vm.annotation.Contended;
 import org.apache.storm.metric.api.IMetric;
 import org.apache.storm.task.TopologyContext;
 
@@ -13,6 +14,7 @@ import org.apache.storm.task.TopologyContext;
  * What a Java spout's and a Java bolt's task have in common: one instance of the user's class, from its start
  * until the worker stops or a rebalance replaces it. Its lane calls serve.
  */
+@Contended
 abstract class HostedTask {
     /** What the tasks that share one thread have in common, as an executor's do on Storm. */
     record Commons(Map<String, Object> conf, Map<String, Object> executorData) {}

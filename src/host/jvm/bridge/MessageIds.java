@@ -3,6 +3,7 @@ package bora.bridge;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import jdk.internal.vm.annotation.Contended;
 
 /**
  * A spout's pending message ids, each under a number that the tracker gives back.
@@ -10,6 +11,7 @@ import java.util.List;
  * <p>They are kept in small pages that are never refilled. Storing young objects in one long-lived array
  * would cost a write barrier, and the collector's time, for every tuple.
  */
+@Contended
 final class MessageIds {
     /** Stands for the id of a tuple whose spout has been replaced. Nobody is told how that ends. */
     static final Object FORSAKEN = new Object();

@@ -4,6 +4,7 @@ import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.function.BooleanSupplier;
+import jdk.internal.vm.annotation.Contended;
 import org.apache.storm.Config;
 import org.apache.storm.hooks.ITaskHook;
 import org.apache.storm.hooks.info.BoltAckInfo;
@@ -24,6 +25,7 @@ import org.apache.storm.utils.ObjectReader;
  * Tells a task's hooks, and the log under topology.debug, what the task does. Callers ask {@link #any} first,
  * so that a task with neither pays for nothing else. Any thread may call.
  */
+@Contended
 final class Observers {
     /** Stands in for a spout's message id while its tree is pending. */
     static final class Birth {

@@ -5,8 +5,8 @@ import java.util.Arrays;
 import java.util.Collection;
 import java.util.Collections;
 import java.util.List;
-import java.util.SplittableRandom;
 import java.util.concurrent.ThreadLocalRandom;
+import jdk.internal.vm.annotation.Contended;
 import org.apache.storm.tuple.MessageId;
 import org.apache.storm.tuple.Tuple;
 import org.apache.storm.tuple.TupleImpl;
@@ -15,14 +15,14 @@ import org.apache.storm.tuple.TupleImpl;
  * A Java task's unsent tuples and notes: the twin of outbox.c. Its lane, the user's own threads and the
  * flusher share it under one lock, because a buffer for each thread would reorder emits.
  */
+@Contended
 final class Outbox {
     private static final long COUNTER_MASK = (1L << Engine.ROOT_COUNTER_BITS) - 1;
 
     private final int task;
     private final Router router;
     private final Channel[] channels;
-    private final OutboxLock lock = new OutboxLock();
-    private final SplittableRandom edges = new SplittableRandom(ThreadLocalRandom.current().nextLong());
+    private final OutboxLock lock = new OutboxLock(Engine.hasBarrier() ? Engine::barrier : null);
     private final MessageIds messageIds = new MessageIds();
     private final Anchors child = new Anchors();
     private final Encoder encoder;
@@ -35,7 +35,7 @@ final class Outbox {
     private boolean hasBirths;
     /** How many of the task's spouts have been replaced. */
     private int generation;
-    private long nextRoot = edges.nextLong();
+    private long nextRoot = random();
     private long emits;
     /** The engine has been told that output waits. */
     private boolean waiting;
@@ -96,17 +96,18 @@ final class Outbox {
         Router.Stream stream = router.stream(streamId);
         lock.lock();
         try {
-            int targets = route(stream, directTask, values);
+            Channel sole = routeToOne(stream, directTask, values);
+            int targets = sole != null ? 1 : route(stream, directTask, values);
             long root = messageId != null
                     ? (long) task << Engine.ROOT_COUNTER_BITS | nextRoot++ & COUNTER_MASK
                     : 0;
-            long sum = addToAll(targets, stream, values, root);
+            long sum = sole != null ? add(sole, stream, values, root) : addToAll(targets, stream, values, root);
             if (messageId != null) {
                 int number = messageIds.add(emitter == generation ? messageId : MessageIds.FORSAKEN);
                 addNote(root, sum, (long) number << 32 | (long) stream.index << 8 | Engine.NOTE_BIRTH);
                 hasBirths = true;
             }
-            return publishFull(targets);
+            return sole != null ? publishIfFull(sole) : publishFull(targets);
         } finally {
             unlockAfterEmit();
         }
@@ -114,19 +115,21 @@ final class Outbox {
 
     List<Integer> emitAnchored(String streamId, Integer directTask, List<Object> values, Tuple anchor) {
         MessageId id = anchor != null ? anchor.getMessageId() : MessageId.makeUnanchored();
-        long root = id instanceof Lineage lineage ? lineage.root : 0;
-        if (root == 0 && id != MessageId.makeUnanchored()) {
+        boolean isTracked = id != MessageId.makeUnanchored();
+        long root = isTracked && id instanceof Lineage lineage ? lineage.root : 0;
+        if (root == 0 && isTracked) {
             return emitToSeveralTrees(streamId, directTask, values, Collections.singletonList(anchor));
         }
         Router.Stream stream = router.stream(streamId);
         lock.lock();
         try {
-            int targets = route(stream, directTask, values);
-            long sum = addToAll(targets, stream, values, root);
+            Channel sole = routeToOne(stream, directTask, values);
+            int targets = sole != null ? 1 : route(stream, directTask, values);
+            long sum = sole != null ? add(sole, stream, values, root) : addToAll(targets, stream, values, root);
             if (root != 0) {
                 ((TupleImpl) anchor).updateAckVal(sum);
             }
-            return publishFull(targets);
+            return sole != null ? publishIfFull(sole) : publishFull(targets);
         } finally {
             unlockAfterEmit();
         }
@@ -161,7 +164,7 @@ final class Outbox {
         child.clear();
         for (Tuple parent : parents) {
             MessageId id = parent.getMessageId();
-            long edge = edges.nextLong();
+            long edge = random();
             if (id instanceof Lineage lineage && lineage.root != 0) {
                 child.add(lineage.root, edge);
             } else if (id == MessageId.makeUnanchored()) {
@@ -175,6 +178,27 @@ final class Outbox {
             ((TupleImpl) parent).updateAckVal(edge);
         }
         return child;
+    }
+
+    /**
+     * What {@link #route} does, without its lists, for the usual emit: one to a single task, which nobody
+     * watches. Returns null for any other.
+     */
+    private Channel routeToOne(Router.Stream stream, Integer directTask, List<Object> values) {
+        Route route = stream.sole;
+        markWaiting();
+        if (route == null || directTask != null || observed || observers.any()
+                || values.size() != stream.fieldCount) {
+            return null;
+        }
+        Channel channel = channels[route.firstChannel + route.pick(values)];
+        if (encodes) {
+            encoder.encode(
+                    stream.id, values, channel.form == Channel.Form.PACKED, channel.form == Channel.Form.KRYO);
+        }
+        emits++;
+        meters.emitted(stream.index, 1);
+        return channel;
     }
 
     /** Does all that can throw, before anything is changed. Returns how many channels get the tuple. */
@@ -226,26 +250,38 @@ final class Outbox {
     private long addToAll(int targets, Router.Stream stream, List<Object> values, long root) {
         long sum = 0;
         for (int i = 0; i < targets; i++) {
-            long edge = root != 0 ? edges.nextLong() : 0;
-            channels[router.chosen(i)].add(stream.index, values, encoder, root, edge);
-            sum ^= edge;
+            sum ^= add(channels[router.chosen(i)], stream, values, root);
         }
         return sum;
     }
 
+    private long add(Channel channel, Router.Stream stream, List<Object> values, long root) {
+        long edge = root != 0 ? random() : 0;
+        channel.add(stream.index, values, encoder, root, edge);
+        return edge;
+    }
+
+    private static long random() {
+        return ThreadLocalRandom.current().nextLong();
+    }
+
     /** Only once the tuple is in every batch, and its birth noted, may any of them leave. */
     private List<Integer> publishFull(int targets) {
-        List<Integer> tasks = targets == 1 ? channels[router.chosen(0)].target : new ArrayList<>(targets);
+        if (targets == 1) {
+            return publishIfFull(channels[router.chosen(0)]);
+        }
+        List<Integer> tasks = new ArrayList<>(targets);
         for (int i = 0; i < targets; i++) {
-            Channel channel = channels[router.chosen(i)];
-            if (channel.isFull()) {
-                publish(channel, false);
-            }
-            if (targets != 1) {
-                tasks.add(channel.target.get(0));
-            }
+            tasks.add(publishIfFull(channels[router.chosen(i)]).get(0));
         }
         return tasks;
+    }
+
+    private List<Integer> publishIfFull(Channel channel) {
+        if (channel.isFull()) {
+            publish(channel, false);
+        }
+        return channel.target;
     }
 
     // Notes

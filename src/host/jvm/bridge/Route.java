@@ -6,13 +6,16 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ThreadLocalRandom;
+import jdk.internal.vm.annotation.Contended;
 import org.apache.storm.grouping.CustomStreamGrouping;
 import org.apache.storm.grouping.LoadAwareCustomStreamGrouping;
 import org.apache.storm.grouping.LoadMapping;
 
 /** One subscription, as one sending task sees it. Its choices are route.c's. */
+@Contended
 final class Route {
     /** Places among the subscriber's tasks, that a shuffle goes round. */
+    @Contended
     private static final class Ring {
         final int[] places;
         int cursor;
@@ -28,6 +31,8 @@ final class Route {
     final int firstChannel;
     final int sender;
 
+    private final int taskCount;
+    /** A fields grouping has at least one: with none it is global. */
     private final int[] keys;
     private final CustomStreamGrouping custom;
     /** Null where a shuffle ignores load. */
@@ -40,6 +45,7 @@ final class Route {
             ByteBuffer pressures) {
         grouping = spec.grouping;
         firstChannel = spec.firstChannel;
+        taskCount = subscriber.taskCount;
         keys = spec.keys;
         this.subscriber = subscriber;
         this.sender = sender;
@@ -49,11 +55,20 @@ final class Route {
         far = spec.far.length > 0 ? new Ring(spec.far) : null;
     }
 
-    /** These three return places among the subscriber's tasks. */
-    int shuffle() {
-        if (subscriber.taskCount == 1) {
-            return 0;
+    boolean picksOne() {
+        return grouping == Plan.Grouping.SHUFFLE || grouping == Plan.Grouping.FIELDS
+                || grouping == Plan.Grouping.GLOBAL;
+    }
+
+    /** For a route that picks one task: its place among the subscriber's. */
+    int pick(List<Object> values) {
+        if (grouping == Plan.Grouping.FIELDS) {
+            return byFields(values);
         }
+        return taskCount == 1 || grouping == Plan.Grouping.GLOBAL ? 0 : shuffle();
+    }
+
+    private int shuffle() {
         int nearby = turn(near);
         Ring ring = nearby != Engine.PRESSURE_OPEN && far != null && turn(far) < nearby ? far : near;
         return ring.places[ring.cursor];
@@ -81,12 +96,12 @@ final class Route {
     }
 
     /** Arrays.deepHashCode of the keys, without the array. */
-    int byFields(List<Object> values) {
-        int hash = 1;
-        for (int key : keys) {
-            hash = 31 * hash + hashOf(values.get(key));
+    private int byFields(List<Object> values) {
+        int hash = 31 + hashOf(values.get(keys[0]));
+        for (int i = 1; i < keys.length; i++) {
+            hash = 31 * hash + hashOf(values.get(keys[i]));
         }
-        return Math.floorMod(hash, subscriber.taskCount);
+        return Math.floorMod(hash, taskCount);
     }
 
     private static int hashOf(Object key) {
@@ -96,6 +111,7 @@ final class Route {
         return key.getClass().isArray() ? Arrays.deepHashCode(new Object[] {key}) - 31 : key.hashCode();
     }
 
+    /** Places among the subscriber's tasks. */
     int[] byCustom(List<Object> values) {
         List<Integer> tasks = custom.chooseTasks(sender, values);
         int[] places = new int[tasks.size()];

@@ -6,6 +6,7 @@ import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import jdk.internal.vm.annotation.Contended;
 import org.apache.storm.generated.GlobalStreamId;
 import org.apache.storm.grouping.CustomStreamGrouping;
 import org.apache.storm.task.WorkerTopologyContext;
@@ -15,12 +16,16 @@ import org.apache.storm.utils.Utils;
  * Chooses the channels for a task's tuples, from the engine's tables. It is in Java because emit must return
  * the task ids at once. One thread at a time uses it.
  */
+@Contended
 final class Router {
+    @Contended
     static final class Stream {
         final String id;
         final int index;
         final int fieldCount;
         final Route[] routes;
+        /** Its only route, if that sends each tuple to one task by the engine's own rules. Else null. */
+        final Route sole;
         boolean warnedOfFields;
 
         Stream(String id, int index, int fieldCount, Route[] routes) {
@@ -28,6 +33,7 @@ final class Router {
             this.index = index;
             this.fieldCount = fieldCount;
             this.routes = routes;
+            sole = routes.length == 1 && routes[0].picksOne() ? routes[0] : null;
         }
     }
 
@@ -113,12 +119,8 @@ final class Router {
     }
 
     private void follow(Route route, Stream stream, List<Object> values) {
-        if (route.grouping == Plan.Grouping.SHUFFLE) {
-            choose(route, route.shuffle());
-        } else if (route.grouping == Plan.Grouping.FIELDS) {
-            choose(route, route.byFields(values));
-        } else if (route.grouping == Plan.Grouping.GLOBAL) {
-            choose(route, 0);
+        if (route.picksOne()) {
+            choose(route, route.pick(values));
         } else if (route.grouping == Plan.Grouping.ALL) {
             for (int place = 0; place < route.subscriber.taskCount; place++) {
                 choose(route, place);
