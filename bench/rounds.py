@@ -9,13 +9,24 @@ from functools import partial
 
 from bench.rest import Rest
 from bench.results import Result, describe, median
-from bench.workload import STORM_TUNINGS, UNTUNED, Baseline, Bench, Measure, Metric, Workload
+from bench.workload import (
+    STORM_TUNINGS,
+    UNTUNED,
+    Baseline,
+    Bench,
+    Measure,
+    Metric,
+    Workload,
+    WrongResultError,
+)
 from harness.cluster import Cluster, Settings, running
 from harness.multi import Runtime
 from harness.system import HarnessError
 
 # After the first round a tuning is dropped if another has beaten it by this factor in every metric.
 CLEAR_LEAD = 1.15
+# With batching, Storm now and then leaves trees unfinished. Refusing the whole row would lose its best figure.
+STORM_RETRIES = 2
 
 
 class Venue(contextlib.ExitStack):
@@ -35,8 +46,12 @@ class Venue(contextlib.ExitStack):
         figures = self._measure(self._bench, self._cluster, tuning)
         if not (self._bench.rest and self._bench.rest.topology):
             self.close()
-            self._cluster = None
         return figures
+
+    def close(self) -> None:
+        self._cluster = None
+        self._bench = replace(self._bench, rest=self._bench.rest and Rest())
+        super().close()
 
 
 @dataclass
@@ -51,15 +66,12 @@ class Side:
     venues: Mapping[str, Venue] = field(default_factory=dict)
     rounds: dict[str, list[Sequence[float]]] = field(default_factory=dict)
     broken: bool = False
+    failures: int = 0
 
     def run_round(self) -> None:
         try:
             for name in [] if self.broken else self.contending():
-                print(f"{self.title}, {name}: ", end="", file=sys.stderr, flush=True)
-                start = time.monotonic()
-                figures = self.runs[name](self.tunings[name])
-                shown = ", ".join(map(describe, self.metrics, figures))
-                print(f"{shown} [{time.monotonic() - start:.0f} s]", file=sys.stderr)
+                figures = self._run(name)
                 self.rounds.setdefault(name, []).append(figures)
         except HarnessError as error:
             print(f"FAILED: {error}", file=sys.stderr)
@@ -81,6 +93,22 @@ class Side:
             return "", []
         name = medians[self.metrics[index].best(list(medians))]
         return name, runs[name]
+
+    def _run(self, name: str) -> Sequence[float]:
+        print(f"{self.title}, {name}: ", end="", file=sys.stderr, flush=True)
+        start = time.monotonic()
+        try:
+            figures = self.runs[name](self.tunings[name])
+        except WrongResultError as error:
+            self.failures += 1
+            if self.kind != "storm" or self.failures > STORM_RETRIES:
+                raise
+            print(f"discarded, and run again: {error}", file=sys.stderr)
+            self.venues[name].close()
+            return self._run(name)
+        shown = ", ".join(map(describe, self.metrics, figures))
+        print(f"{shown} [{time.monotonic() - start:.0f} s]", file=sys.stderr)
+        return figures
 
     def _leads(self, leader: Sequence[float], other: Sequence[float]) -> bool:
         return all(
