@@ -4,18 +4,36 @@ import os
 import re
 import subprocess
 
-from harness.jars import JAVAC_FLAGS
+import pytest
+
+from harness.jars import API, JAVAC_FLAGS
 from harness.paths import BORA, ROOT, java_tool
 
 BRIDGE = BORA.parent / "bora-bridge.jar"
 SOURCES = ROOT / "src" / "host" / "jvm"
 
 
-def test_the_outbox_lock_excludes_others_while_it_favours_one_thread(tmp_path):
-    source = ROOT / "tests" / "bridge" / "LockTrial.java"
-    subprocess.run([java_tool("javac"), *JAVAC_FLAGS, "-cp", BRIDGE, "-d", tmp_path, source], check=True)
-    command = [java_tool("java"), "-cp", f"{BRIDGE}{os.pathsep}{tmp_path}", "bora.bridge.LockTrial"]
-    assert subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout.splitlines() == [
+@pytest.fixture(scope="module")
+def trial(tmp_path_factory):
+    """Runs one of the programs in tests/bridge, and returns the lines that it prints."""
+    classes = tmp_path_factory.mktemp("trials")
+    path = os.pathsep.join(map(str, [BRIDGE, API / "*", classes]))
+    sources = (ROOT / "tests" / "bridge").glob("*.java")
+    subprocess.run([java_tool("javac"), *JAVAC_FLAGS, "-cp", path, "-d", classes, *sources], check=True)
+
+    def run(name):
+        command = [java_tool("java"), "-cp", path, f"bora.bridge.{name}"]
+        return subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout.splitlines()
+
+    return run
+
+
+def test_long_strings_cross_in_kryos_own_bytes(trial):
+    assert trial("TextTrial") == ["tried 413"]
+
+
+def test_the_outbox_lock_excludes_others_while_it_favours_one_thread(trial):
+    assert trial("LockTrial") == [
         "barriers after a short streak: 0",
         "barriers after a long streak: 1",
         "a visitor waits for the favoured thread: true",

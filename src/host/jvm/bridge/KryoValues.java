@@ -52,7 +52,6 @@ final class KryoValues {
     /** Holds the latest tuple that it wrote. One thread at a time uses it. */
     static final class Writer {
         private static final int FIRST_BYTES = 256;
-        private static final int UNLIMITED = -1;
         private static final Pattern UNREGISTERED = Pattern.compile("Class is not registered: (\\S+)");
 
         private final Map<String, Object> conf;
@@ -77,7 +76,7 @@ final class KryoValues {
                 kryo = StormValues.newKryo(conf, null);
             }
             if (out == null || out.getBuffer().length > Engine.KEPT_BYTES) {
-                out = new Output(FIRST_BYTES, UNLIMITED);
+                out = new KryoText.Out(FIRST_BYTES);
             }
             out.setPosition(0);
             try {
@@ -130,7 +129,7 @@ final class KryoValues {
             Kryo probe = StormValues.newKryo(conf, null);
             for (Object value : values) {
                 try {
-                    probe.writeClassAndObject(new Output(FIRST_BYTES, UNLIMITED), value);
+                    probe.writeClassAndObject(new KryoText.Out(FIRST_BYTES), value);
                 } catch (RuntimeException | StackOverflowError e) {
                     return "a value of class " + value.getClass().getName();
                 }
@@ -143,7 +142,7 @@ final class KryoValues {
     static final class Reader {
         private final Map<String, Object> conf;
         private final GeneralTopologyContext context;
-        private final Input in = new Input();
+        private final Input in = new KryoText.In();
         private Kryo kryo;
 
         Reader(Map<String, Object> conf, GeneralTopologyContext context) {
