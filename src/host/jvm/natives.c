@@ -18,6 +18,7 @@ typedef struct {
     jlong first;
     jlong batch_count;
     jlong is_kryo;
+    jlong began;
 } WorkHeader;
 
 /* Written once, before any native is called. */
@@ -104,6 +105,7 @@ static jint JNICALL next(JNIEnv *env, G_GNUC_UNUSED jclass class, jint used, jbo
         header.first = work->first;
         header.batch_count = batch_count(work->batch);
         header.is_kryo = work->batch->is_kryo;
+        header.began = work->began;
         (*env)->SetLongArrayRegion(env, out, LONGS_IN(WorkHeader), (jsize)work->count * LONGS_IN(Row),
                                    (const jlong *)batch_row(work->batch, work->first));
     } else if (work->kind == WORK_OUTCOMES) {
@@ -187,8 +189,8 @@ static void add_latencies(JNIEnv *env, Task *task, jlongArray latencies, jint co
     }
 }
 
-static void JNICALL output_sent(JNIEnv *env, G_GNUC_UNUSED jclass class, jint id, jlongArray counts, jint start,
-                                jlongArray latencies, jint n_latencies)
+static void JNICALL output_sent(JNIEnv *env, G_GNUC_UNUSED jclass class, jint id, jlongArray counts,
+                                jint start, jlongArray latencies, jint n_latencies)
 {
     Task *task = task_with_id(id);
     add_latencies(env, task, latencies, n_latencies);

@@ -110,7 +110,6 @@ static void limit_inlining(GPtrArray *options)
         "Channel::grow*",
         "Lane::serve",
         "MessageIds::newPage",
-        "Meters::sample",
         "Meters::search",
         "Meters::timed",
         "Outbox::publish",

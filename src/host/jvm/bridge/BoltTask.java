@@ -20,6 +20,8 @@ final class BoltTask extends HostedTask {
     private static final long REJECTION_REPORT_NANOS = TimeUnit.SECONDS.toNanos(10);
     /** How long a replaced bolt's own threads have to finish the inputs that they are working on. */
     private static final long GRACE_MILLIS = 1000;
+    /** Timing a tuple costs more than the rest of it, so short turns from one source share a sample. */
+    private static final long SAMPLE_NANOS = TimeUnit.MICROSECONDS.toNanos(100);
 
     private final IBolt bolt;
     private final Plan plan;
@@ -29,6 +31,9 @@ final class BoltTask extends HostedTask {
     private final HeldInputs held;
     /** Likewise, or if it takes no checkpoints. */
     private final CheckpointWatch checkpoints;
+    /** The latest turn whose first tuple was timed. */
+    private Plan.Component timedSource;
+    private long timedAt;
     private long rejections;
     private long rejectionReportedAt;
 
@@ -92,7 +97,13 @@ final class BoltTask extends HostedTask {
     }
 
     private void executeTuples(Turn turn) {
-        turn.beginTuples(plan.componentOfTask[turn.get(Engine.SOURCE)]);
+        Plan.Component source = plan.componentOfTask[turn.get(Engine.SOURCE)];
+        boolean isTimed = source != timedSource || turn.work[Engine.BEGAN] - timedAt >= SAMPLE_NANOS;
+        if (isTimed) {
+            timedSource = source;
+            timedAt = turn.work[Engine.BEGAN];
+        }
+        turn.beginTuples(source, isTimed);
         Outbox sender = outboxes[turn.get(Engine.SOURCE)];
         if (sender != null) {
             executeObjects(turn, sender.channel(turn.get(Engine.CHANNEL)));

@@ -3,8 +3,6 @@ package bora.bridge;
 import java.util.Arrays;
 import java.util.Collections;
 import java.util.List;
-import java.util.Queue;
-import java.util.concurrent.ConcurrentLinkedQueue;
 import jdk.internal.vm.annotation.Contended;
 
 /**
@@ -19,6 +17,12 @@ final class Channel {
     /** How values travel: to Java in this worker, to Java in another, and to any other host. */
     enum Form { OBJECTS, KRYO, PACKED }
 
+    /** A batch's values. The engine's lock, which each batch passes, orders the two ends' use of it. */
+    private static final class Parcel {
+        Object[] objects;
+        Parcel next;
+    }
+
     private static final int FIRST_CAPACITY = 4;
     private static final long[] NO_LONGS = {};
 
@@ -29,7 +33,9 @@ final class Channel {
 
     /** Null for OBJECTS. */
     private final PackedValues.Writer bytes;
-    private final Queue<Object[]> sent = new ConcurrentLinkedQueue<>();
+    /** The ends of a queue: the empty parcel that the sender fills next, and the destination's oldest. */
+    private Parcel unsent = new Parcel();
+    private Parcel oldest = unsent;
     private int limit = 1;
     private int count;
     private int lastCount;
@@ -102,7 +108,10 @@ final class Channel {
             answer = Engine.publish(task, index, rows, count, anchors, anchorLongs, bytes.bytes(),
                     bytes.size(), form == Form.KRYO, aged);
         } else {
-            sent.add(objects);
+            Parcel next = new Parcel();
+            unsent.objects = objects;
+            unsent.next = next;
+            unsent = next;
             answer = Engine.publish(task, index, rows, count, anchors, anchorLongs, null, 0, false, aged);
         }
         lastCount = count;
@@ -122,10 +131,14 @@ final class Channel {
 
     /** The destination's lane calls these two, with no lock. */
     Object[] oldestSent() {
-        return sent.element();
+        return oldest.objects;
     }
 
     void dropOldestSent() {
-        sent.remove();
+        Parcel dropped = oldest;
+        oldest = dropped.next;
+        // One that has grown old would keep all later ones alive through each young collection.
+        dropped.next = null;
+        dropped.objects = null;
     }
 }

@@ -36,7 +36,9 @@ final class Engine {
     static final int FIRST = 6;
     static final int BATCH_COUNT = 7;
     static final int IS_KRYO = 8;
-    static final int ITEMS = 9;
+    /** By the clock of System.nanoTime. */
+    static final int BEGAN = 9;
+    static final int ITEMS = 10;
 
     /**
      * A row is root, edge, and stream below offset. A note is root, edges, and kind below stream and

@@ -24,18 +24,12 @@ final class Meters {
 
     Meters(Plan.Component component) {
         this.component = component;
-        counts = new long[placeOfMeter(component.streams.length + component.inputSources.length + 1) + MARGIN];
+        counts =
+                new long[placeOfMeter(component.streams.length + component.inputSources.length + 1) + MARGIN];
     }
 
     private static int placeOfMeter(int meter) {
         return MARGIN + meter * Engine.COUNT_KINDS;
-    }
-
-    /**
-     * Times this tuple until its ack. Reading the clock for every tuple would cost more than the rest of it.
-     */
-    static void sample(TupleImpl tuple) {
-        tuple.setProcessSampleStartTime(System.nanoTime());
     }
 
     void emitted(int stream, int targets) {

@@ -2,6 +2,7 @@ package bora.bridge;
 
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.BitSet;
 import java.util.Collection;
 import java.util.Collections;
 import java.util.List;
@@ -22,6 +23,8 @@ final class Outbox {
     private final int task;
     private final Router router;
     private final Channel[] channels;
+    /** The channels that have begun a batch since the last flush, which need then visit no others. */
+    private final BitSet begun = new BitSet();
     private final OutboxLock lock = new OutboxLock(Engine.hasBarrier() ? Engine::barrier : null);
     private final MessageIds messageIds = new MessageIds();
     private final Anchors child = new Anchors();
@@ -101,7 +104,8 @@ final class Outbox {
             long root = messageId != null
                     ? (long) task << Engine.ROOT_COUNTER_BITS | nextRoot++ & COUNTER_MASK
                     : 0;
-            long sum = sole != null ? add(sole, stream, values, root) : addToAll(targets, stream, values, root);
+            long sum =
+                    sole != null ? add(sole, stream, values, root) : addToAll(targets, stream, values, root);
             if (messageId != null) {
                 int number = messageIds.add(emitter == generation ? messageId : MessageIds.FORSAKEN);
                 addNote(root, sum, (long) number << 32 | (long) stream.index << 8 | Engine.NOTE_BIRTH);
@@ -125,7 +129,8 @@ final class Outbox {
         try {
             Channel sole = routeToOne(stream, directTask, values);
             int targets = sole != null ? 1 : route(stream, directTask, values);
-            long sum = sole != null ? add(sole, stream, values, root) : addToAll(targets, stream, values, root);
+            long sum =
+                    sole != null ? add(sole, stream, values, root) : addToAll(targets, stream, values, root);
             if (root != 0) {
                 ((TupleImpl) anchor).updateAckVal(sum);
             }
@@ -151,7 +156,7 @@ final class Outbox {
         try {
             int targets = route(stream, directTask, values);
             for (int i = 0; i < targets; i++) {
-                channels[router.chosen(i)].add(stream.index, values, encoder, anchorChild(anchors));
+                open(channels[router.chosen(i)]).add(stream.index, values, encoder, anchorChild(anchors));
             }
             return publishFull(targets);
         } finally {
@@ -193,8 +198,8 @@ final class Outbox {
         }
         Channel channel = channels[route.firstChannel + route.pick(values)];
         if (encodes) {
-            encoder.encode(
-                    stream.id, values, channel.form == Channel.Form.PACKED, channel.form == Channel.Form.KRYO);
+            encoder.encode(stream.id, values, channel.form == Channel.Form.PACKED,
+                    channel.form == Channel.Form.KRYO);
         }
         emits++;
         meters.emitted(stream.index, 1);
@@ -257,8 +262,15 @@ final class Outbox {
 
     private long add(Channel channel, Router.Stream stream, List<Object> values, long root) {
         long edge = root != 0 ? random() : 0;
-        channel.add(stream.index, values, encoder, root, edge);
+        open(channel).add(stream.index, values, encoder, root, edge);
         return edge;
+    }
+
+    private Channel open(Channel channel) {
+        if (channel.isEmpty()) {
+            begun.set(channel.index);
+        }
+        return channel;
     }
 
     private static long random() {
@@ -447,11 +459,12 @@ final class Outbox {
     }
 
     private void sendAll(boolean aged) {
-        for (Channel channel : channels) {
-            if (!channel.isEmpty()) {
-                publish(channel, aged);
+        for (int index = begun.nextSetBit(0); index >= 0; index = begun.nextSetBit(index + 1)) {
+            if (!channels[index].isEmpty()) {
+                publish(channels[index], aged);
             }
         }
+        begun.clear();
         sendNotes();
         waiting = false;
         overdue = false;

@@ -24,12 +24,16 @@ final class Turn {
     private int stream;
     private String streamId;
 
+    private boolean isTimed;
+
     Turn(Map<String, Object> conf, GeneralTopologyContext context) {
         this.context = context;
         kryo = new KryoValues.Reader(conf, context);
     }
 
-    void beginTuples(Plan.Component sender) {
+    /** {@code isTimed} has the first tuple timed until its ack. */
+    void beginTuples(Plan.Component sender, boolean isTimed) {
+        this.isTimed = isTimed;
         this.sender = sender;
         senderId = sender.id;
         stream = -1;
@@ -44,8 +48,8 @@ final class Turn {
         }
         MessageId lineage = Lineage.ofRow(work[row], work[row + 1], used);
         TupleImpl tuple = new TupleImpl(context, values, senderId, get(Engine.SOURCE), streamId, lineage);
-        if (used == 0) {
-            Meters.sample(tuple);
+        if (used == 0 && isTimed) {
+            tuple.setProcessSampleStartTime(work[Engine.BEGAN]);
         }
         return tuple;
     }
