@@ -25,7 +25,7 @@ from harness.system import HarnessError
 
 # After the first round a tuning is dropped if another has beaten it by this factor in every metric.
 CLEAR_LEAD = 1.15
-# With batching, Storm now and then leaves trees unfinished. Refusing the whole row would lose its best figure.
+# With batching, Storm now and then leaves trees unfinished. Refusing the row would lose its best figure.
 STORM_RETRIES = 2
 
 

@@ -34,6 +34,9 @@ final class Meter extends Thread {
     private static final double QUIET_SHARE = 0.1;
     private static final CompilationMXBean JIT = ManagementFactory.getCompilationMXBean();
     private static final long STALL_LIMIT_NANOS = TimeUnit.SECONDS.toNanos(5);
+    private static final long NUDGE_AFTER_NANOS = TimeUnit.MILLISECONDS.toNanos(400);
+    private static final int MOST_NUDGES = 10;
+    private static final int TUPLES_PER_NUDGE = 300;
 
     static final Counter EMITTED = new Counter();
     static final Counter ACKED = new Counter();
@@ -45,6 +48,7 @@ final class Meter extends Thread {
     static volatile boolean measuring;
     static volatile boolean stopRequested;
     static volatile boolean spoutStopped;
+    static volatile long emitUntil; // even after a stop was requested
 
     private final Map<String, Object> conf;
     private final boolean acked;
@@ -162,20 +166,29 @@ final class Meter extends Thread {
         return report;
     }
 
+    /**
+     * With batching, Storm can leave part of a batch unsent until more follows it, so a few more are sent.
+     */
     private void drain() throws InterruptedException {
         stopRequested = true;
         long lastProgress = System.nanoTime();
+        int nudges = setting("topology.producer.batch.size", 1) > 1 ? MOST_NUDGES : 0;
         while (!isDrained() && System.nanoTime() - lastProgress < STALL_LIMIT_NANOS) {
             long before = completed();
             Thread.sleep(20);
             if (completed() != before) {
+                lastProgress = System.nanoTime();
+            } else if (nudges > 0 && System.nanoTime() - lastProgress > NUDGE_AFTER_NANOS) {
+                nudges--;
+                emitUntil = EMITTED.get() + TUPLES_PER_NUDGE;
                 lastProgress = System.nanoTime();
             }
         }
     }
 
     private boolean isDrained() {
-        return spoutStopped && received() >= EMITTED.get() * setting(DELIVERIES_PER_ROOT)
+        return spoutStopped && EMITTED.get() >= emitUntil
+                && received() >= EMITTED.get() * setting(DELIVERIES_PER_ROOT)
                 && (!acked || ACKED.get() + FAILED.get() >= EMITTED.get());
     }
 

@@ -39,14 +39,21 @@ abstract class MeteredSpout extends BaseRichSpout {
     public void nextTuple() {
         if (Meter.stopRequested) {
             Meter.spoutStopped = true;
+            if (next < Meter.emitUntil) {
+                emitNext();
+            }
         } else if (Meter.spoutStopped) {
             Meter.spoutStopped = false;
             resumeAt(next);
         } else if (isDue(next)) {
-            Long sequence = next++;
-            collector.emit(valuesOf(sequence), acked ? sequence : null);
-            Meter.EMITTED.add(1);
+            emitNext();
         }
+    }
+
+    private void emitNext() {
+        Long sequence = next++;
+        collector.emit(valuesOf(sequence), acked ? sequence : null);
+        Meter.EMITTED.add(1);
     }
 
     @Override
