@@ -104,7 +104,8 @@ static void limit_inlining(GPtrArray *options)
     static const char *const methods[] = {
         /* Where the user's code and the bridge's meet. */
         "BoltTask::execute",
-        "Outbox::emit*",
+        "Outbox::emitAnchored",
+        "Outbox::emitRoot",
         "Outbox::note",
         /* What runs only once for a turn or a batch. */
         "Channel::grow*",
