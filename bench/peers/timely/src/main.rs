@@ -19,8 +19,6 @@ use timely::worker::Worker;
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
-/// Timely has no flow control, so a worker stays within this many epochs of the slowest.
-const EPOCHS_AHEAD: u64 = 4;
 const NUMBERS_PER_EPOCH: u64 = 16_384;
 
 #[derive(Clone, Copy)]
@@ -44,11 +42,13 @@ type Nothing = CapacityContainerBuilder<Vec<()>>;
 type Shared = Rc<RefCell<Tally>>;
 
 /// Calls `feed` with one epoch after another, until the window is over. It returns how much it has sent.
+/// Timely has no flow control, so a worker stays within `epochs_ahead` of the slowest.
 fn drive(
     worker: &mut Worker,
     plan: Plan,
     probe: &ProbeHandle<u64>,
     tally: &Shared,
+    epochs_ahead: u64,
     mut feed: impl FnMut(u64) -> u64,
 ) {
     let mut epoch = 0;
@@ -58,7 +58,7 @@ fn drive(
             tally.borrow_mut().emitted += feed(epoch);
             epoch += 1;
             worker.step();
-            worker.step_while(|| probe.less_than(&epoch.saturating_sub(EPOCHS_AHEAD)));
+            worker.step_while(|| probe.less_than(&epoch.saturating_sub(epochs_ahead)));
         }
         let received = tally.borrow().received - before;
         (received as f64 * length.div_duration_f64(start.elapsed())) as u64
@@ -87,7 +87,7 @@ fn chain(worker: &mut Worker, plan: Plan, tally: &Shared) {
             })
             .probe_with(&probe);
     });
-    drive(worker, plan, &probe, tally, move |epoch| {
+    drive(worker, plan, &probe, tally, 4, move |epoch| {
         (epoch * NUMBERS_PER_EPOCH..(epoch + 1) * NUMBERS_PER_EPOCH).for_each(|number| input.send(number));
         input.advance_to(epoch + 1);
         NUMBERS_PER_EPOCH
@@ -128,7 +128,8 @@ fn words(worker: &mut Worker, plan: Plan, tally: &Shared, text: &str) {
             .probe_with(&probe);
     });
     let sentences: Vec<String> = text.lines().map(str::to_owned).collect();
-    drive(worker, plan, &probe, tally, move |epoch| {
+    // Here any running ahead measures slower.
+    drive(worker, plan, &probe, tally, 0, move |epoch| {
         sentences.iter().for_each(|sentence| input.send(sentence.clone()));
         input.advance_to(epoch + 1);
         sentences.len() as u64
