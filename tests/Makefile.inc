@@ -99,6 +99,8 @@ bench_scheduling_SOURCES = bench/scheduling.c tests/sim/crowd.c tests/sim/crowd.
 bench_scheduling_LDADD = $(CORE_LIBS)
 noinst_PROGRAMS += bench/elastic_costs
 bench_elastic_costs_LDADD = $(CORE_LIBS)
+noinst_PROGRAMS += bench/instructions
+bench_instructions_LDADD = $(CORE_LIBS)
 CLEANFILES += tests/unit/supervisor_test-worker
 
 # Never run. It fails to link if no_jvm_host.c lacks a function, which only a build without Java would show otherwise.

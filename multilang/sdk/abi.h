@@ -9,6 +9,8 @@
 #include "bora.h"
 #include "tuple/value.h"
 
+#include <stdatomic.h>
+
 /* BORA_MODULE's symbol is this and the version. */
 #define ABI_SYMBOL_PREFIX "bora_module_v"
 
@@ -51,6 +53,41 @@ typedef struct {
      * done and the task has been gathered into the part. No other part runs until the callback ends. */
     void (*stand_alone)(void *context);
 } Port;
+
+#define TRAY_SLIPS 256
+
+typedef enum {
+    SLIP_CHILD, /* anchored to the input whose ticket is the slip's `id` */
+    SLIP_ROOT,  /* a spout's, tracked by `id` */
+    SLIP_LOOSE, /* a spout's, untracked */
+} SlipKind;
+
+/* An emit that waits in a tray. Its values follow those of the slip before it. */
+typedef struct {
+    uint64_t id;
+    uint32_t offset; /* of its values */
+    uint16_t stream; /* as in Outgoing */
+    uint16_t kind;
+} Slip;
+
+/* During a run of calls, a task leaves its ordinary emits and acks here, which costs far less than a call of
+ * the port for each. It has the tray collected before it uses the port's `emit`, `hold` or `settle`, so the
+ * order of all is kept.
+ *
+ * The driver may collect from another thread while a callback blocks. It then sets `room` to 0 and has the
+ * kernel order the task's accesses, as for base/biased_lock.h. So a task needs no fence: it adds to a count,
+ * and then looks at `room`. */
+typedef struct {
+    /* The driver's. Its context is the port's. Afterwards there are no slips. */
+    void (*collect)(void *context);
+    _Atomic uint32_t room; /* for slips; 0 asks for the run to end */
+
+    /* The task's. */
+    const uint8_t *values;
+    _Atomic uint32_t n_slips;
+    _Atomic uint64_t next_ticket; /* the run's inputs before this one are acked, unless held or settled */
+    Slip slips[TRAY_SLIPS];
+} Tray;
 
 typedef struct {
     const bora_module *module;
@@ -111,4 +148,15 @@ typedef struct bora_driver {
     int32_t (*part_of)(bora_task *task, const Value *values);
     /* Gives the task, or one of its parts, what the others have counted and hold. None may be running. */
     void (*gather)(bora_task *task);
+
+    /* Runs of `execute`, `next` and `outcome`. Each makes from one call to `count`, and the driver collects
+     * the tray after it. The inputs' tickets count up from the tray's. Returns how many were executed. */
+    uint32_t (*execute_many)(bora_task *task, Tray *tray, const Value *const *inputs, uint32_t count);
+    /* It ends early once there have been `count` emits, or when a call rests or emits nothing. Returns how
+     * many calls emitted. */
+    uint32_t (*next_many)(bora_task *task, Tray *tray, uint32_t count, Rest *rest, bool *ran_dry);
+    /* It only looks at the tray's room. Returns how many it told. */
+    uint32_t (*acked_many)(bora_task *task, const Tray *tray, const uint64_t *ids, uint32_t count);
 } Driver;
+
+#define DRIVER_HAS(driver, member) ((driver)->size >= offsetof(Driver, member) + sizeof(driver)->member)

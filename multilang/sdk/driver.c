@@ -52,6 +52,21 @@ static bool make_call(bora_task *task, Call call, void (*callback)(bora_task *ta
     return end_call(task);
 }
 
+/* Around a run of them */
+
+static void take_tray(bora_task *task, Tray *tray)
+{
+    task->tray = tray;
+    task->n_emits = 0;
+    tray->values = task->draft.values.data;
+}
+
+static void leave_tray(bora_task *task)
+{
+    task->tray = NULL;
+    draft_rewind(&task->draft);
+}
+
 /* Opening and closing */
 
 static bool is_spout(const bora_task *task)
@@ -183,23 +198,58 @@ static void begin_run(bora_task *task, Span component, Span stream, int32_t sour
 {
     task->input.origin = place_origin(&task->place, component, stream);
     task->input.source_task = source_task;
+    keys_begin_run(task);
+}
+
+/* Returns whether the input is still to be acked. */
+static inline bool call_execute(bora_task *task, const Value *values, uint64_t ticket)
+{
+    task->input.values = values;
+    task->input.ticket = ticket;
+    task->has_input = true;
+    task->now_ms = NO_TIME;
+    task->component.execute(task, &task->input);
+    /* A key that has a value needs no tidying. */
+    if (task->keys.home != NULL && task->keys.home->value != NULL && task->keys.cursor == NULL)
+        task->keys.home = NULL;
+    bool went_well = end_call(task);
+    bool is_left = task->has_input;
+    task->has_input = false;
+    if (UNLIKELY(task->held_copy != NULL)) {
+        task->held_copy->is_spoilt = !went_well;
+        task->held_copy = NULL;
+        return false;
+    }
+    if (UNLIKELY(is_left && !went_well)) {
+        task_have_collected(task);
+        task->port->settle(task->context, ticket, false);
+    }
+    return is_left && went_well;
 }
 
 static void execute(bora_task *task, const Value *values, uint64_t ticket, const Envelope *envelope)
 {
     (void)envelope;
-    task->input.values = values;
-    task->input.ticket = ticket;
-    task->has_input = task->owes_flush = true;
+    task->owes_flush = true;
     begin_call(task, CALL_EXECUTE);
-    task->component.execute(task, &task->input);
-    bool went_well = end_call(task);
-    if (task->held_copy != NULL)
-        task->held_copy->is_spoilt = !went_well;
-    else if (task->has_input)
-        task->port->settle(task->context, ticket, went_well);
-    task->has_input = false;
-    task->held_copy = NULL;
+    if (call_execute(task, values, ticket))
+        task->port->settle(task->context, ticket, true);
+}
+
+static uint32_t execute_many(bora_task *task, Tray *tray, const Value *const *inputs, uint32_t count)
+{
+    take_tray(task, tray);
+    task->owes_flush = true;
+    begin_call(task, CALL_EXECUTE);
+    keys_foresee(task, inputs, count);
+    uint64_t ticket = atomic_load_explicit(&tray->next_ticket, memory_order_relaxed);
+    uint32_t done = 0;
+    do {
+        call_execute(task, inputs[done++], ticket++);
+        atomic_store_explicit(&tray->next_ticket, ticket, memory_order_release);
+    } while (done < count && tray_room(tray) > 0);
+    leave_tray(task);
+    return done;
 }
 
 static void tick(bora_task *task)
@@ -249,6 +299,38 @@ static void outcome(bora_task *task, uint64_t id, bool is_ack)
     begin_call(task, CALL_OTHER);
     callback(task, id);
     end_call(task);
+}
+
+static uint32_t next_many(bora_task *task, Tray *tray, uint32_t count, Rest *rest, bool *ran_dry)
+{
+    take_tray(task, tray);
+    task->rest.kind = REST_NONE;
+    uint32_t n_calls = 0, n_emits;
+    do {
+        n_emits = task->n_emits;
+        begin_call(task, CALL_NEXT);
+        task->component.next(task);
+        end_call(task);
+        n_calls++;
+    } while (task->n_emits > n_emits && task->n_emits < count && task->rest.kind == REST_NONE &&
+             tray_room(tray) > 0);
+    leave_tray(task);
+    *rest = task->rest;
+    *ran_dry = task->n_emits == n_emits;
+    return n_calls - *ran_dry;
+}
+
+static uint32_t acked_many(bora_task *task, const Tray *tray, const uint64_t *ids, uint32_t count)
+{
+    if (task->component.acked == NULL)
+        return count;
+    uint32_t done = 0;
+    do {
+        begin_call(task, CALL_OTHER);
+        task->component.acked(task, ids[done++]);
+        end_call(task);
+    } while (done < count && tray_room(tray) > 0);
+    return done;
 }
 
 static void set_active(bora_task *task, bool active)
@@ -350,6 +432,9 @@ const Driver *bora_driver_v1(void)
         .fork = parts_fork,
         .part_of = parts_part_of,
         .gather = parts_gather,
+        .execute_many = execute_many,
+        .next_many = next_many,
+        .acked_many = acked_many,
     };
     return &driver;
 }

@@ -8,6 +8,10 @@
 
 /* What is left of VALUE_MAX_DEPTH inside a tuple inside a message. */
 #define MOST_NESTS (VALUE_MAX_DEPTH - 2)
+/* A tray is collected once its values take this much, while they are still in the nearest cache. */
+#define MOST_TRAY_BYTES ((size_t)16 * 1024)
+/* What a put may need beyond its content: its own header, and that of the tuple after this one. */
+#define HEADERS (2 * (size_t)VALUE_CONTAINER_HEADER)
 
 void draft_init(Draft *draft)
 {
@@ -25,23 +29,67 @@ void draft_clear(Draft *draft)
 
 static bool is_in_map(const Draft *draft)
 {
-    return value_at(&draft->values, draft->inner.offset)->type == VALUE_MAP;
+    return draft->inner.offset != 0 && value_at(&draft->values, draft->inner.offset)->type == VALUE_MAP;
 }
 
-RARE static void check_key(bora_task *task)
+/* The values may move only while no slip refers to them. */
+RARE static void make_room(bora_task *task, size_t size)
 {
-    if (is_in_map(&task->draft) && task->draft.inner.count % 2 == 0)
-        task_set_error(task, BORA_ERROR_TYPE, "a map's key must be text: put a key before each value");
+    task_have_collected(task);
+    buffer_reserve(&task->draft.values, size);
+    if (task->tray != NULL)
+        task->tray->values = task->draft.values.data;
 }
 
-/* Counts a value that is about to be put, and returns where. */
-static inline Buffer *add(bora_task *task, ValueType type)
+RARE static void prepare(bora_task *task, ValueType type, size_t size)
 {
     Draft *draft = &task->draft;
-    if (type != VALUE_TEXT && UNLIKELY(draft->inner.offset != 0))
-        check_key(task);
+    if (type != VALUE_TEXT && is_in_map(draft) && draft->inner.count % 2 == 0)
+        task_set_error(task, BORA_ERROR_TYPE, "a map's key must be text: put a key before each value");
+    if (draft->values.capacity - draft->values.length < size + HEADERS)
+        make_room(task, size + HEADERS);
+}
+
+static inline bool is_ready(const Draft *draft, ValueType type, size_t size)
+{
+    return draft->values.length + size + HEADERS <= draft->values.capacity &&
+           (type == VALUE_TEXT || draft->inner.offset == 0);
+}
+
+/* Counts a value whose type is followed by `size` bytes, and returns where those go. */
+static inline uint8_t *place_value(Draft *draft, ValueType type, size_t size)
+{
+    uint8_t *start = draft->values.data + draft->values.length;
+    draft->values.length += 1 + size;
     draft->inner.count++;
-    return &draft->values;
+    *start = (uint8_t)type;
+    return start + 1;
+}
+
+static inline uint8_t *add(bora_task *task, ValueType type, size_t size)
+{
+    if (UNLIKELY(!is_ready(&task->draft, type, size)))
+        prepare(task, type, size);
+    return place_value(&task->draft, type, size);
+}
+
+RARE static void put_any(bora_task *task, ValueType type, const void *content, size_t size)
+{
+    memcpy(add(task, type, size), content, size);
+}
+
+/* It takes the bits by value, so that the usual case needs no stack. */
+RARE static void put_any_number(bora_task *task, ValueType type, uint64_t bits, size_t size)
+{
+    put_any(task, type, &bits, size);
+}
+
+static inline void put_number(bora_task *task, ValueType type, uint64_t bits, size_t size)
+{
+    if (is_ready(&task->draft, type, size))
+        memcpy(place_value(&task->draft, type, size), &bits, size);
+    else
+        put_any_number(task, type, bits, size);
 }
 
 static void refuse_size(bora_task *task, size_t size)
@@ -51,40 +99,53 @@ static void refuse_size(bora_task *task, size_t size)
                    PROTOCOL_MAX_TUPLE_BYTES >> 20, size);
 }
 
+static inline uint8_t *put_length(uint8_t *place, size_t length)
+{
+    return (uint8_t *)memcpy(place, &(uint32_t){(uint32_t)length}, 4) + 4;
+}
+
 static void put_span(bora_task *task, ValueType type, Span span)
 {
-    if (UNLIKELY(span.length > PROTOCOL_MAX_TUPLE_BYTES))
+    if (UNLIKELY(span.length > PROTOCOL_MAX_TUPLE_BYTES)) {
         refuse_size(task, span.length);
-    else
-        value_put_span(add(task, type), type, span);
+        return;
+    }
+    uint8_t *content = put_length(add(task, type, 4 + span.length), span.length);
+    if (span.length > 0)
+        memcpy(content, span.start, span.length);
 }
 
 void bora_put_null(bora_task *task)
 {
-    value_put(add(task, VALUE_NULL), VALUE_NULL, NULL, 0);
+    add(task, VALUE_NULL, 0);
 }
 
 void bora_put_bool(bora_task *task, bool value)
 {
-    value_put(add(task, VALUE_TRUE), value ? VALUE_TRUE : VALUE_FALSE, NULL, 0);
+    add(task, value ? VALUE_TRUE : VALUE_FALSE, 0);
 }
 
 void bora_put_int(bora_task *task, int64_t value)
 {
-    value_put_integer(add(task, VALUE_INT), value);
+    if (value == (int32_t)value)
+        put_number(task, VALUE_INT, (uint64_t)value, 4);
+    else
+        put_number(task, VALUE_LONG, (uint64_t)value, 8);
 }
 
 void bora_put_long(bora_task *task, int64_t value)
 {
-    value_put(add(task, VALUE_LONG), VALUE_LONG, &value, sizeof value);
+    put_number(task, VALUE_LONG, (uint64_t)value, 8);
 }
 
 void bora_put_double(bora_task *task, double value)
 {
-    value_put(add(task, VALUE_DOUBLE), VALUE_DOUBLE, &value, sizeof value);
+    uint64_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    put_number(task, VALUE_DOUBLE, bits, 8);
 }
 
-void bora_put_text_n(bora_task *task, const char *text, size_t size)
+RARE static void put_any_text(bora_task *task, const char *text, size_t size)
 {
     size_t valid = unicode_valid_length(text, size, true);
     if (UNLIKELY(valid < size))
@@ -93,6 +154,16 @@ void bora_put_text_n(bora_task *task, const char *text, size_t size)
                        valid);
     else
         put_span(task, VALUE_TEXT, (Span){text, size});
+}
+
+void bora_put_text_n(bora_task *task, const char *text, size_t size)
+{
+    Draft *draft = &task->draft;
+    if (size <= SHORT_TEXT && is_ready(draft, VALUE_TEXT, size) &&
+        unicode_copy_short_ascii(draft->values.data + draft->values.length + 5, text, size))
+        put_length(place_value(draft, VALUE_TEXT, 4 + size), size);
+    else
+        put_any_text(task, text, size);
 }
 
 void bora_put_text(bora_task *task, const char *text)
@@ -128,28 +199,31 @@ static size_t depth_of(const Value *value)
     return 1 + deepest;
 }
 
-RARE static void put_nested(bora_task *task, const Value *value)
+RARE static void put_copy(bora_task *task, const Value *value)
 {
     if (value == NULL)
         bora_put_null(task);
     else if (value->type < VALUE_LIST || may_nest(task, depth_of(value)))
-        value_put_copy(add(task, value->type), value);
+        put_any(task, value->type, value + 1, value_size(value) - 1);
 }
 
 void bora_put(bora_task *task, const bora_value *value)
 {
     const Value *packed = (const Value *)value;
-    if (packed == NULL || packed->type >= VALUE_LIST || task->draft.inner.offset != 0)
-        put_nested(task, packed);
+    if (value_is(packed, VALUE_LONG) || value_is(packed, VALUE_DOUBLE))
+        put_number(task, packed->type, value_bits(packed), 8);
+    else if (value_is(packed, VALUE_INT))
+        put_number(task, VALUE_INT, value_word(packed, 0), 4);
     else
-        value_put_copy(add(task, packed->type), packed);
+        put_copy(task, packed);
 }
 
 static void begin_nest(bora_task *task, ValueType type)
 {
     Draft *draft = &task->draft;
     may_nest(task, 1);
-    size_t offset = value_begin(add(task, type), type);
+    size_t offset = draft->values.length;
+    put_any(task, type, &(uint64_t){0}, VALUE_CONTAINER_HEADER - 1);
     *BUFFER_PUSH(&draft->outer, Nest) = draft->inner;
     draft->inner = (Nest){.offset = offset};
 }
@@ -209,8 +283,8 @@ RARE static bora_status refuse_emit(bora_task *task, const Outlet *outlet, const
         task_set_error(task, BORA_ERROR_COUNT,
                        "the stream '%s' has the fields %s, so it takes %d values, not %u", stream,
                        fields_text(outlet->fields, &task->scratch), outlet->fields.count, draft->inner.count);
-    else if (draft->values.length > PROTOCOL_MAX_TUPLE_BYTES)
-        refuse_size(task, draft->values.length);
+    else if (draft->values.length - draft->start > PROTOCOL_MAX_TUPLE_BYTES)
+        refuse_size(task, draft->values.length - draft->start);
     else
         task_set_error(task, BORA_ERROR_STREAM,
                        "the stream '%s' is taken by direct grouping: use bora_emit_direct", stream);
@@ -223,19 +297,31 @@ static inline bool is_fit(const bora_task *task, const Outlet *outlet, int direc
     const Draft *draft = &task->draft;
     return task->status == BORA_OK && task->call >= CALL_EXECUTE && outlet != NULL &&
            draft->outer.length == 0 && draft->inner.count == (uint32_t)outlet->fields.count &&
-           draft->values.length <= PROTOCOL_MAX_TUPLE_BYTES && (!outlet->is_direct || direct_task != 0);
+           draft->values.length - draft->start <= PROTOCOL_MAX_TUPLE_BYTES &&
+           (!outlet->is_direct || direct_task != 0);
 }
 
-static ALWAYS_INLINE bora_status emit(bora_task *task, const Outlet *outlet, const char *stream,
-                                      int direct_task)
+static inline void end_tuple(Draft *draft)
+{
+    size_t start = draft->start;
+    uint32_t count = draft->inner.count;
+    uint8_t *list = draft->values.data + start;
+    uint8_t *after_size = put_length(list + 1, draft->values.length - start - 5);
+    put_length(after_size, count);
+    *list = VALUE_LIST;
+}
+
+RARE static bora_status emit_by_port(bora_task *task, const Outlet *outlet, const char *stream,
+                                     int direct_task)
 {
     if (UNLIKELY(!is_fit(task, outlet, direct_task)))
         return refuse_emit(task, outlet, stream);
     Draft *draft = &task->draft;
-    value_end_container(&draft->values, 0, draft->inner.count);
+    end_tuple(draft);
+    task_have_collected(task);
     const Outgoing outgoing = {
-        .values = value_at(&draft->values, 0),
-        .stream = (uint32_t)(outlet - task->place.outlets),
+        .values = value_at(&draft->values, draft->start),
+        .stream = outlet->place,
         .stream_id = outlet->id,
         .direct_task = direct_task,
         .is_tracked = draft->is_tracked,
@@ -244,18 +330,64 @@ static ALWAYS_INLINE bora_status emit(bora_task *task, const Outlet *outlet, con
         .n_anchors = draft->has_own_anchors ? BUFFER_COUNT(&draft->anchors, uint64_t) : task->has_input,
     };
     task->port->emit(task->context, &outgoing);
-    draft_reset(draft);
+    task->n_emits++;
+    draft_rewind(draft);
+    return BORA_OK;
+}
+
+RARE static bora_status empty_tray(bora_task *task)
+{
+    task_have_collected(task);
+    draft_rewind(&task->draft);
+    return BORA_OK;
+}
+
+/* Whether the emit is fit, and ordinary enough for a slip. */
+static inline bool suits_tray(const bora_task *task, const Outlet *outlet)
+{
+    const Draft *draft = &task->draft;
+    return task->tray != NULL && outlet != NULL && draft->inner.count == outlet->slip_fields &&
+           (task->status | draft->inner.offset | draft->has_own_anchors) == 0 &&
+           draft->values.length <= 2 * MOST_TRAY_BYTES && (task->has_input || task->call == CALL_NEXT);
+}
+
+static ALWAYS_INLINE bora_status emit(bora_task *task, const Outlet *outlet, const char *stream)
+{
+    if (!suits_tray(task, outlet))
+        return emit_by_port(task, outlet, stream, 0);
+    Draft *draft = &task->draft;
+    Tray *tray = task->tray;
+    uint32_t n_slips = atomic_load_explicit(&tray->n_slips, memory_order_relaxed);
+    tray->slips[n_slips++] = (Slip){
+        .id = task->has_input ? task->input.ticket : draft->id,
+        .offset = (uint32_t)draft->start,
+        .stream = (uint16_t)outlet->place,
+        .kind = task->has_input     ? SLIP_CHILD
+                : draft->is_tracked ? SLIP_ROOT
+                                    : SLIP_LOOSE,
+    };
+    size_t end = draft->values.length;
+    end_tuple(draft);
+    atomic_store_explicit(&tray->n_slips, n_slips, memory_order_release);
+    task->n_emits++;
+    if (n_slips >= tray_room(tray) || end > MOST_TRAY_BYTES ||
+        end + VALUE_CONTAINER_HEADER > draft->values.capacity)
+        return empty_tray(task);
+    draft->start = end;
+    draft->values.length = end + VALUE_CONTAINER_HEADER;
+    draft->inner.count = 0;
+    draft->is_tracked = false;
     return BORA_OK;
 }
 
 bora_status bora_emit(bora_task *task)
 {
-    return emit(task, task->default_outlet, "default", 0);
+    return emit(task, task->default_outlet, "default");
 }
 
 bora_status bora_emit_on(bora_task *task, const char *stream)
 {
-    return emit(task, place_outlet(&task->place, stream), stream, 0);
+    return emit(task, place_outlet(&task->place, stream), stream);
 }
 
 bora_status bora_emit_direct(bora_task *task, const char *stream, int task_id)
@@ -266,15 +398,15 @@ bora_status bora_emit_direct(bora_task *task, const char *stream, int task_id)
             task, BORA_ERROR_STREAM,
             "task %d does not take the stream '%s' by direct grouping: choose one with bora_tasks_of",
             task_id, stream);
-    return emit(task, outlet, stream, task_id);
+    return emit_by_port(task, outlet, stream, task_id);
 }
 
 void bora_track(bora_task *task, uint64_t id)
 {
-    if (UNLIKELY(task->component.next == NULL))
-        task_set_error(task, BORA_ERROR_USAGE, "bora_track is for spouts: a bolt anchors instead");
     task->draft.is_tracked = true;
     task->draft.id = id;
+    if (UNLIKELY(task->component.next == NULL))
+        task_set_error(task, BORA_ERROR_USAGE, "bora_track is for spouts: a bolt anchors instead");
 }
 
 /* Anchoring and acking by hand */
@@ -311,6 +443,7 @@ bora_tuple *bora_hold(bora_tuple *input)
     if (held->older != NULL)
         held->older->newer = held;
     task->held = task->held_copy = held;
+    task_have_collected(task);
     if (task->port->hold != NULL)
         task->port->hold(task->context, held->ticket);
     return held;
@@ -332,6 +465,7 @@ static void settle(bora_tuple **place, bool is_ack)
             task_set_error(task, BORA_ERROR_USAGE,
                            "a tuple was settled while it anchors the next emit: emit first");
     }
+    task_have_collected(task);
     task->port->settle(task->context, held->ticket, is_ack && !held->is_spoilt && task->status == BORA_OK);
 
     *(held->newer != NULL ? &held->newer->older : &task->held) = held->older;

@@ -5,6 +5,10 @@
 
 #include <math.h>
 
+/* Fewer entries than this stay in a core's own cache. */
+#define LARGE_STATE 8192
+#define MOST_FORESEEN 64
+
 void keys_init(bora_task *task)
 {
     const char *list = task->component.key != NULL ? task->component.key : "";
@@ -72,27 +76,69 @@ static void spell_key(bora_task *task, const char *field, const Value *value, Bu
     }
 }
 
-static ALWAYS_INLINE bool spell_input(bora_task *task, Span *key)
+void keys_begin_run(bora_task *task)
 {
     Keys *keys = &task->keys;
+    keys->only_place = keys->fields.count == 1
+                           ? (uint32_t)fields_find(task->input.origin->fields, keys->fields.names[0])
+                           : UINT32_MAX;
+}
+
+/* Most keys are one field of text, which is its own spelling. NULL for any other. */
+static inline const Value *text_key_of(const Keys *keys, const Value *values)
+{
+    const Value *field = keys->only_place < value_count(values) ? value_item(values, keys->only_place) : NULL;
+    return value_is(field, VALUE_TEXT) ? field : NULL;
+}
+
+static inline Span span_of_packed(const Value *value)
+{
+    return (Span){(const char *)value, value_size(value)};
+}
+
+/* The key lasts until the next call. Returns false after an error. */
+static bool spell_input(bora_task *task, Span *key)
+{
+    Keys *keys = &task->keys;
+    const Value *text = text_key_of(keys, task->input.values);
+    if (text != NULL) {
+        *key = span_of_packed(text);
+        return true;
+    }
     keys->key.length = 0;
     for (int i = 0; i < keys->fields.count; i++) {
         const Value *field = (const Value *)bora_get(&task->input, keys->fields.names[i]);
         if (field == NULL)
             return false;
-        if (field->type == VALUE_TEXT && keys->fields.count == 1) {
-            *key = (Span){(const char *)field, value_size(field)};
-            return true;
-        }
         spell_key(task, keys->fields.names[i], field, &keys->key);
     }
     *key = buffer_span(&keys->key);
     return task->status == BORA_OK;
 }
 
-bool keys_of_input(bora_task *task, Span *key)
+bool keys_hash_of(bora_task *task, const Value *values, uint64_t *hash)
 {
-    return spell_input(task, key);
+    Span key;
+    task->input.values = values;
+    if (spell_input(task, &key)) {
+        *hash = state_hash(key);
+        return true;
+    }
+    /* It is an error only if `execute` asks for the key. */
+    task->status = BORA_OK;
+    arena_reset(&task->scratch);
+    return false;
+}
+
+void keys_foresee(bora_task *task, const Value *const *inputs, uint32_t count)
+{
+    if (task->keys.state.n_values < LARGE_STATE)
+        return;
+    uint64_t hashes[MOST_FORESEEN];
+    uint32_t n_keys = 0;
+    while (n_keys < count && n_keys < MOST_FORESEEN && keys_hash_of(task, inputs[n_keys], &hashes[n_keys]))
+        n_keys++;
+    state_foresee(&task->keys.state, hashes, n_keys);
 }
 
 static Entry *visit_input(bora_task *task)
@@ -173,7 +219,7 @@ const bora_value *bora_key(bora_task *task, int index)
 
 /* Values */
 
-void *bora_state(bora_task *task, size_t size)
+RARE static void *prepare_state(bora_task *task, size_t size)
 {
     if (UNLIKELY(size > STATE_MAX_VALUE_BYTES)) {
         task_set_error(task, BORA_ERROR_LIMIT, "a key's value may take 1 GiB, not %zu bytes", size);
@@ -183,6 +229,19 @@ void *bora_state(bora_task *task, size_t size)
     if (UNLIKELY(entry == NULL))
         return memset(arena_take(&task->scratch, size), 0, size);
     return state_resize(&task->keys.state, entry, size);
+}
+
+void *bora_state(bora_task *task, size_t size)
+{
+    Keys *keys = &task->keys;
+    bool is_first_look =
+        task->has_input && task->status == BORA_OK && keys->home == NULL && keys->cursor == NULL;
+    const Value *text = is_first_look ? text_key_of(keys, task->input.values) : NULL;
+    Entry *entry = text != NULL ? state_find(&keys->state, span_of_packed(text)) : NULL;
+    if (entry == NULL || entry->expiry_ms != NO_TIME || !state_is_ready(&keys->state, entry, size))
+        return prepare_state(task, size);
+    keys->home = entry;
+    return entry->value;
 }
 
 const void *bora_state_peek(bora_task *task, size_t *size)

@@ -41,14 +41,8 @@ bora_task *parts_fork(bora_task *task, uint32_t index, const Port *port, void *c
 
 int32_t parts_part_of(bora_task *task, const Value *values)
 {
-    Span key;
-    task->input.values = values;
-    if (keys_of_input(task, &key))
-        return (int32_t)state_part_of(state_hash(key));
-    /* It is an error only if `execute` asks for the key. */
-    task->status = BORA_OK;
-    arena_reset(&task->scratch);
-    return -1;
+    uint64_t hash;
+    return keys_hash_of(task, values, &hash) ? (int32_t)state_part_of(hash) : -1;
 }
 
 /* A hold gathers first, so only one of them has any held tuples. */

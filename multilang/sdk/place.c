@@ -38,12 +38,15 @@ static void read_outlets(Place *place)
         const char *id = ids.names[i];
         *outlet = (Outlet){
             .id = id,
+            .place = (uint32_t)i,
             .fields = read_fields(place, value_find(value_find(place->context, "stream->outputfields"), id)),
             .groupings = value_find(value_find(place->context, "stream->target->grouping"), id),
         };
         if (value_is(outlet->groupings, VALUE_MAP))
             VALUE_EACH_KEY (subscriber, outlet->groupings)
                 outlet->is_direct |= is_direct(value_next(subscriber));
+        outlet->slip_fields =
+            outlet->is_direct || i > UINT16_MAX ? UINT32_MAX : (uint32_t)outlet->fields.count;
     }
 }
 

@@ -21,6 +21,8 @@ typedef struct {
     const char *id;
     Fields fields;
     const Value *groupings; /* by subscriber; NULL where the handshake does not tell */
+    uint32_t place;         /* among the task's */
+    uint32_t slip_fields;   /* the count of those, or UINT32_MAX if its emits cannot wait in a tray */
     bool is_direct;         /* a subscriber takes it by direct grouping */
 } Outlet;
 

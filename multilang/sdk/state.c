@@ -1,6 +1,5 @@
 #include "sdk/state.h"
 
-#include "base/hints.h"
 #include "base/memory.h"
 
 #define FIRST_BUCKETS 4
@@ -80,27 +79,6 @@ Entry *state_earliest(const State *state)
 
 /* The tables */
 
-static uint64_t stir(uint64_t hash, uint64_t word)
-{
-    hash = (hash ^ word) * 0x9E3779B97F4A7C15U;
-    return hash ^ hash >> 32;
-}
-
-uint64_t state_hash(Span key)
-{
-    uint64_t hash = key.length;
-    uint64_t word = 0;
-    if (key.length < sizeof word) {
-        for (size_t i = 0; i < key.length; i++)
-            word = word << 8 | (uint8_t)key.start[i];
-    } else {
-        for (size_t i = 0; i + sizeof word < key.length; i += sizeof word)
-            hash = stir(hash, *(uint64_t *)memcpy(&word, key.start + i, sizeof word));
-        memcpy(&word, key.start + key.length - sizeof word, sizeof word);
-    }
-    return stir(stir(hash, word), 0);
-}
-
 Slice *state_slice(State *state, uint32_t index)
 {
     if (state->slices == NULL)
@@ -108,14 +86,9 @@ Slice *state_slice(State *state, uint32_t index)
     return &state->slices[index];
 }
 
-static Entry **bucket_of(const Slice *slice, uint64_t hash)
-{
-    return &slice->buckets[hash & (slice->n_buckets - 1)];
-}
-
 static void link_entry(Slice *slice, Entry *entry)
 {
-    Entry **bucket = bucket_of(slice, entry->hash);
+    Entry **bucket = slice_bucket(slice, entry->hash);
     entry->chain = *bucket;
     *bucket = entry;
 }
@@ -136,15 +109,12 @@ static void grow(Slice *slice)
 
 Entry *state_visit(State *state, Span key)
 {
+    Entry *known = state_find(state, key);
+    if (known != NULL)
+        return known;
+
     uint64_t hash = state_hash(key);
     Slice *slice = state_slice(state, state_slice_of(hash));
-    for (Entry *entry = slice->count > 0 ? *bucket_of(slice, hash) : NULL; entry != NULL;
-         entry = entry->chain) {
-        if (entry->hash == hash && entry->key_size == key.length &&
-            memcmp(entry->key, key.start, key.length) == 0)
-            return entry;
-    }
-
     Entry *entry = memory_resize(NULL, sizeof *entry + key.length);
     *entry =
         (Entry){.hash = hash, .timer_ms = NO_TIME, .expiry_ms = NO_TIME, .key_size = (uint32_t)key.length};
@@ -155,12 +125,28 @@ Entry *state_visit(State *state, Span key)
     return entry;
 }
 
+void state_foresee(const State *state, const uint64_t *hashes, uint32_t count)
+{
+    for (uint32_t i = 0; i < count; i++) {
+        const Slice *slice = &state->slices[state_slice_of(hashes[i])];
+        if (slice->count > 0)
+            __builtin_prefetch(slice_bucket(slice, hashes[i]));
+    }
+    for (uint32_t i = 0; i < count; i++) {
+        const Entry *entry = state_first_in_bucket(state, hashes[i]);
+        if (entry != NULL) {
+            __builtin_prefetch(entry);
+            __builtin_prefetch(entry->key + sizeof(uint64_t));
+        }
+    }
+}
+
 void state_leave(State *state, Entry *entry)
 {
     if (entry->value != NULL || entry->timer_ms != NO_TIME || entry->is_changed || entry->is_pinned)
         return;
     Slice *slice = &state->slices[state_slice_of(entry->hash)];
-    Entry **link = bucket_of(slice, entry->hash);
+    Entry **link = slice_bucket(slice, entry->hash);
     while (*link != entry)
         link = &(*link)->chain;
     *link = entry->chain;
@@ -173,7 +159,7 @@ Entry *state_after(const State *state, const Entry *entry, uint32_t first, uint3
     if (state->slices == NULL || (entry != NULL && entry->chain != NULL))
         return entry != NULL ? entry->chain : NULL;
     const Slice *slice = &state->slices[entry != NULL ? state_slice_of(entry->hash) : first];
-    size_t bucket = entry != NULL ? (size_t)(bucket_of(slice, entry->hash) - slice->buckets) + 1 : 0;
+    size_t bucket = entry != NULL ? (size_t)(slice_bucket(slice, entry->hash) - slice->buckets) + 1 : 0;
     for (; slice < state->slices + end; slice++, bucket = 0) {
         for (; slice->count > 0 && bucket < slice->n_buckets; bucket++) {
             if (slice->buckets[bucket] != NULL)
@@ -185,14 +171,9 @@ Entry *state_after(const State *state, const Entry *entry, uint32_t first, uint3
 
 /* Changes */
 
-static inline bool must_note_change(const State *state, const Entry *entry)
-{
-    return state->slices[state_slice_of(entry->hash)].generation > 0 && !entry->is_changed;
-}
-
 static void note_change(State *state, Entry *entry)
 {
-    if (must_note_change(state, entry)) {
+    if (state_must_note_change(state, entry)) {
         entry->is_changed = true;
         *BUFFER_PUSH(&state->slices[state_slice_of(entry->hash)].changed, Entry *) = entry;
     }
@@ -206,7 +187,7 @@ static void free_value(State *state, Entry *entry)
         free(entry->value);
 }
 
-RARE static void *prepare_value(State *state, Entry *entry, size_t size)
+void *state_resize(State *state, Entry *entry, size_t size)
 {
     note_change(state, entry);
     if (entry->value == NULL) {
@@ -228,12 +209,6 @@ RARE static void *prepare_value(State *state, Entry *entry, size_t size)
         memset((char *)entry->value + entry->size, 0, size - entry->size);
     entry->size = (uint32_t)size;
     return entry->value;
-}
-
-void *state_resize(State *state, Entry *entry, size_t size)
-{
-    bool is_ready = entry->value != NULL && size == entry->size && !must_note_change(state, entry);
-    return is_ready ? entry->value : prepare_value(state, entry, size);
 }
 
 void state_drop_value(State *state, Entry *entry)

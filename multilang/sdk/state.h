@@ -57,8 +57,33 @@ State state_share(State *state, uint32_t part);
 void state_pin(State *state, Entry *entry);
 void state_unpin_all(State *state);
 
+static inline uint64_t key_word(const char *bytes)
+{
+    uint64_t word;
+    return *(uint64_t *)memcpy(&word, bytes, sizeof word);
+}
+
+static inline uint64_t key_stir(uint64_t hash, uint64_t word)
+{
+    hash = (hash ^ word) * 0x9E3779B97F4A7C15U;
+    return hash ^ hash >> 32;
+}
+
 /* Which slice has a key is part of the snapshots' format. */
-uint64_t state_hash(Span key);
+static inline uint64_t state_hash(Span key)
+{
+    uint64_t hash = key.length;
+    uint64_t word = 0;
+    if (key.length < sizeof word) {
+        for (size_t i = 0; i < key.length; i++)
+            word = word << 8 | (uint8_t)key.start[i];
+    } else {
+        for (size_t i = 0; i + sizeof word < key.length; i += sizeof word)
+            hash = key_stir(hash, key_word(key.start + i));
+        word = key_word(key.start + key.length - sizeof word);
+    }
+    return key_stir(key_stir(hash, word), 0);
+}
 
 static inline uint32_t state_slice_of(uint64_t hash)
 {
@@ -72,8 +97,45 @@ static inline uint32_t state_part_of(uint64_t hash)
 
 Slice *state_slice(State *state, uint32_t index);
 
+static inline Entry **slice_bucket(const Slice *slice, uint64_t hash)
+{
+    return &slice->buckets[hash & (slice->n_buckets - 1)];
+}
+
+static inline Entry *state_first_in_bucket(const State *state, uint64_t hash)
+{
+    const Slice *slice = state->slices != NULL ? &state->slices[state_slice_of(hash)] : NULL;
+    return slice != NULL && slice->count > 0 ? *slice_bucket(slice, hash) : NULL;
+}
+
+/* For an entry of the same hash. Each step of that can be undone, so keys of one length and hash that differ
+ * at all differ before their last word. */
+static inline bool entry_has_key(const Entry *entry, Span key)
+{
+    if (entry->key_size != key.length)
+        return false;
+    for (size_t i = 0; i + sizeof(uint64_t) < key.length; i += sizeof(uint64_t)) {
+        if (key_word(entry->key + i) != key_word(key.start + i))
+            return false;
+    }
+    return true;
+}
+
+/* NULL if the key has no entry. */
+static inline Entry *state_find(const State *state, Span key)
+{
+    uint64_t hash = state_hash(key);
+    Entry *entry = state_first_in_bucket(state, hash);
+    while (entry != NULL && (entry->hash != hash || !entry_has_key(entry, key)))
+        entry = entry->chain;
+    return entry;
+}
+
 /* The key's entry, which is made if need be. Give it to state_leave afterwards. */
 Entry *state_visit(State *state, Span key);
+
+/* Starts to fetch the entries of these keys into the cache, all at once. The state must have some value. */
+void state_foresee(const State *state, const uint64_t *hashes, uint32_t count);
 
 /* Frees the entry if nothing is left of it. */
 void state_leave(State *state, Entry *entry);
@@ -81,6 +143,17 @@ void state_leave(State *state, Entry *entry);
 /* The entry after this one, or the first after NULL, among those of the slices from `first` up to `end`. No
  * key may be added meanwhile. */
 Entry *state_after(const State *state, const Entry *entry, uint32_t first, uint32_t end);
+
+static inline bool state_must_note_change(const State *state, const Entry *entry)
+{
+    return state->slices[state_slice_of(entry->hash)].generation > 0 && !entry->is_changed;
+}
+
+/* Whether state_resize would do nothing. */
+static inline bool state_is_ready(const State *state, const Entry *entry, size_t size)
+{
+    return entry->value != NULL && size == entry->size && !state_must_note_change(state, entry);
+}
 
 /* Each of these counts as a change. */
 void *state_resize(State *state, Entry *entry, size_t size);

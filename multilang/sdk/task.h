@@ -33,13 +33,14 @@ typedef enum {
 
 /* A list or map that has begun and not ended. */
 typedef struct {
-    size_t offset;
+    size_t offset; /* 0 for the tuple's own list, wherever that starts */
     uint32_t count;
 } Nest;
 
 /* The tuple that is being built. */
 typedef struct {
-    Buffer values; /* starts with the tuple's own list */
+    Buffer values; /* those of the tray's slips, and then the tuple's own list */
+    size_t start;  /* of that list */
     Nest inner;
     Buffer outer;   /* Nest: those around `inner` */
     Buffer anchors; /* tickets */
@@ -50,10 +51,11 @@ typedef struct {
 
 typedef struct {
     State state;
-    Fields fields; /* the component's `key` */
-    Entry *home;   /* the callback's own key, once it has been looked up */
-    Entry *cursor; /* where bora_state_next stands */
-    Buffer key;    /* scratch */
+    Fields fields;       /* the component's `key` */
+    uint32_t only_place; /* if that is one field: where the present inputs have it. Or UINT32_MAX */
+    Entry *home;         /* the callback's own key, once it has been looked up */
+    Entry *cursor;       /* where bora_state_next stands */
+    Buffer key;          /* scratch */
 } Keys;
 
 typedef struct {
@@ -87,6 +89,9 @@ struct bora_task {
     Draft draft;
     Rest rest;
     Buffer saved;
+
+    Tray *tray;       /* NULL outside a run */
+    uint32_t n_emits; /* in that */
 
     bora_tuple input;
     bool has_input;        /* `input` is being executed, and is not settled */
@@ -146,18 +151,44 @@ static inline bool draft_is_begun(const Draft *draft)
 
 static inline void draft_reset(Draft *draft)
 {
-    draft->values.length = VALUE_CONTAINER_HEADER;
+    draft->values.length = draft->start + VALUE_CONTAINER_HEADER;
     draft->inner = (Nest){0};
     draft->outer.length = draft->anchors.length = 0;
     draft->has_own_anchors = draft->is_tracked = false;
+}
+
+/* The same, once no slip needs what is before it. */
+static inline void draft_rewind(Draft *draft)
+{
+    draft->start = 0;
+    draft_reset(draft);
+}
+
+/* Before a call of the port that must follow what is in the tray. */
+static inline void task_have_collected(bora_task *task)
+{
+    if (task->tray != NULL)
+        task->tray->collect(task->context);
+}
+
+/* After adding to one of its counts. */
+static inline uint32_t tray_room(const Tray *tray)
+{
+    atomic_signal_fence(memory_order_seq_cst);
+    return atomic_load_explicit(&tray->room, memory_order_relaxed);
 }
 
 /* Reads the component's `key`. */
 void keys_init(bora_task *task);
 void keys_leave(Keys *keys);
 
-/* The input's key, which lasts until the next call. Returns false after an error. */
-bool keys_of_input(bora_task *task, Span *key);
+/* After the inputs' origin has changed. */
+void keys_begin_run(bora_task *task);
+
+/* These two are for between callbacks. The first returns false if the input has no key. The second prepares
+ * for inputs that are about to be executed. */
+bool keys_hash_of(bora_task *task, const Value *values, uint64_t *hash);
+void keys_foresee(bora_task *task, const Value *const *inputs, uint32_t count);
 
 /* Expires values in order of time, until it comes to a timer that is due. It takes that, and returns true
  * with its key current. Each step takes one from *budget. */

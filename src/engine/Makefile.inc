@@ -7,6 +7,7 @@ libcore_a_SOURCES += \
 	src/engine/executor.c src/engine/executor.h \
 	src/engine/flow.c src/engine/flow.h \
 	src/engine/flusher.c src/engine/flusher.h \
+	src/engine/forest.c src/engine/forest.h \
 	src/engine/histogram.c src/engine/histogram.h \
 	src/engine/lane.c src/engine/lane.h \
 	src/engine/latencies.c src/engine/latencies.h \

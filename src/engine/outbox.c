@@ -4,12 +4,16 @@
 #include "base/memory.h"
 #include "engine/channel.h"
 #include "engine/engine.h"
+#include "tuple/hash.h"
 
 #include <stdlib.h>
 
 void outbox_init(Outbox *outbox, Task *task, CustomGrouper custom)
 {
-    *outbox = (Outbox){.task = task, .custom = custom, .random = {task->seed}};
+    *outbox = (Outbox){.task = task,
+                       .custom = custom,
+                       .random = {task->seed},
+                       .has_ackers = task->engine->topology->has_ackers};
     outbox->next_root = random_next(&outbox->random);
     outbox->open = memory_apart(task->n_channels * sizeof(Batch *));
     buffer_reserve(&outbox->chosen, sizeof(uint32_t));
@@ -30,12 +34,6 @@ void outbox_clear(Outbox *outbox)
 }
 
 /* Sending */
-
-static inline void mark_waiting(Outbox *outbox, Nanos now)
-{
-    if (atomic_load_explicit(&outbox->task->output_since, memory_order_relaxed) == 0)
-        task_output_waits(outbox->task, now);
-}
 
 void outbox_post_notes(Outbox *outbox, Nanos now)
 {
@@ -122,27 +120,37 @@ static ALWAYS_INLINE void count_emit(Outbox *outbox, const Emission *emission, T
         show_emit(outbox, emission);
 }
 
-static ALWAYS_INLINE Row *add_tuple(Outbox *outbox, uint32_t channel, const Emission *emission,
-                                    const Anchor *anchors, size_t n_anchors)
+static ALWAYS_INLINE Batch *open_batch(Outbox *outbox, uint32_t channel)
 {
     Batch **open = &outbox->open[channel];
     if (*open == NULL)
         *open = task_take_batch(outbox->task);
+    return *open;
+}
+
+static ALWAYS_INLINE Row *add_tuple(Outbox *outbox, uint32_t channel, const Emission *emission,
+                                    const Anchor *anchors, size_t n_anchors)
+{
     outbox->heir = NULL;
-    return batch_add(*open, emission->stream->index, emission->values, anchors, (uint32_t)n_anchors);
+    return batch_add(open_batch(outbox, channel), emission->stream->index, emission->values, anchors,
+                     (uint32_t)n_anchors);
+}
+
+static ALWAYS_INLINE void publish_if_full(Outbox *outbox, uint32_t channel, const Batch *batch, Nanos now)
+{
+    if (batch->rows.length >= outbox->task->channels[channel].batch_limit * sizeof(Row) ||
+        batch->values.length + batch->anchors.length >= FLOW_MAX_BATCH_BYTES)
+        publish(outbox, channel, false, now);
 }
 
 /* Only once the tuple is in every batch, and its birth noted, may any of them leave. */
 static ALWAYS_INLINE void publish_full(Outbox *outbox, Targets targets, Nanos now)
 {
-    mark_waiting(outbox, now);
+    outbox_mark_waiting(outbox, now);
     for (uint32_t i = 0; i < targets.count; i++) {
         uint32_t channel = targets.channels[i];
-        const Batch *batch = outbox->open[channel];
-        if (batch != NULL &&
-            (batch->rows.length >= outbox->task->channels[channel].batch_limit * sizeof(Row) ||
-             batch->values.length + batch->anchors.length >= FLOW_MAX_BATCH_BYTES))
-            publish(outbox, channel, false, now);
+        if (outbox->open[channel] != NULL)
+            publish_if_full(outbox, channel, outbox->open[channel], now);
     }
 }
 
@@ -151,7 +159,7 @@ static ALWAYS_INLINE void publish_full(Outbox *outbox, Targets targets, Nanos no
 /* The caller fills it in place: a note that was put together elsewhere would be read before it had landed. */
 static inline Note *add_note(Outbox *outbox, Nanos now)
 {
-    mark_waiting(outbox, now);
+    outbox_mark_waiting(outbox, now);
     if (outbox->notes.length == FLOW_MAX_BATCH * sizeof(Note))
         outbox_post_notes(outbox, now);
     return BUFFER_PUSH(&outbox->notes, Note);
@@ -281,14 +289,14 @@ bool outbox_emit(Outbox *outbox, const Emission *emission, Lineage *const *paren
     return true;
 }
 
-static inline uint64_t new_root(Outbox *outbox)
+void outbox_note_empty_tree(Outbox *outbox, uint64_t root, uint32_t stream, uint32_t message, Nanos now)
 {
-    return root_make(outbox->task->id, outbox->next_root++);
+    *add_note(outbox, now) = (Note){root, 0, NOTE_BIRTH, stream, message};
 }
 
 void outbox_fail_root(Outbox *outbox, uint32_t message, Nanos now)
 {
-    uint64_t root = new_root(outbox);
+    uint64_t root = outbox_new_root(outbox);
     /* With an edge that nobody will ack, or the tree would be complete. */
     *add_note(outbox, now) = (Note){root, 1, NOTE_BIRTH, meter_of_rest(outbox->task->component), message};
     *add_note(outbox, now) = (Note){.root = root, .kind = NOTE_FAIL};
@@ -298,8 +306,8 @@ static ALWAYS_INLINE void send_root(Outbox *outbox, const Emission *emission, Ta
                                     uint32_t message, Nanos now)
 {
     count_emit(outbox, emission, targets);
-    bool tracked = outbox->task->engine->topology->has_ackers;
-    uint64_t root = new_root(outbox);
+    bool tracked = outbox->has_ackers;
+    uint64_t root = outbox_new_root(outbox);
     uint64_t edges = 0;
     for (uint32_t i = 0; i < targets.count; i++) {
         Anchor anchor = {root, tracked ? random_next(&outbox->random) : 0};
@@ -309,7 +317,7 @@ static ALWAYS_INLINE void send_root(Outbox *outbox, const Emission *emission, Ta
     if (edges != 0)
         tracker_plant(&outbox->task->spout.tracker, root, edges, emission->stream->index, message, now);
     else
-        *add_note(outbox, now) = (Note){root, edges, NOTE_BIRTH, emission->stream->index, message};
+        outbox_note_empty_tree(outbox, root, emission->stream->index, message, now);
     publish_full(outbox, targets, now);
 }
 
@@ -331,4 +339,117 @@ bool outbox_emit_root(Outbox *outbox, const Emission *emission, uint32_t message
         return route_root(outbox, emission, message, now, error);
     send_root(outbox, emission, (Targets){&channel, 1}, message, now);
     return true;
+}
+
+/* In bulk */
+
+/* Rows of one stream. */
+typedef struct {
+    const Row *first;
+    const Row *end;
+    const uint8_t *values;
+} Run;
+
+static inline const Value *values_of(Run run, const Row *row)
+{
+    return (const Value *)(run.values + row->offset);
+}
+
+static void send_run_to(Outbox *outbox, Run run, uint32_t channel, Nanos now)
+{
+    while (run.first < run.end) {
+        Batch *batch = open_batch(outbox, channel);
+        uint32_t limit = outbox->task->channels[channel].batch_limit;
+        uint32_t count = MIN((uint32_t)(run.end - run.first), limit - MIN(batch_count(batch), limit - 1));
+        batch_add_rows(batch, run.first, count, run.values);
+        run.first += count;
+        publish_if_full(outbox, channel, batch, now);
+    }
+}
+
+static ALWAYS_INLINE void send_row(Outbox *outbox, uint32_t channel, uint32_t stream, const Value *values,
+                                   Anchor anchor, Nanos now)
+{
+    Batch *batch = open_batch(outbox, channel);
+    batch_add(batch, stream, values, &anchor, 1);
+    publish_if_full(outbox, channel, batch, now);
+}
+
+static void send_run_by_key(Outbox *outbox, Run run, const Route *route, Nanos now)
+{
+    const Subscription *subscription = route->subscription;
+    uint32_t n_tasks = subscription->subscriber->n_tasks;
+    for (const Row *row = run.first; row < run.end; row++) {
+        const Value *values = values_of(run, row);
+        int32_t hash = hash_keys(values, subscription->key_places, subscription->n_keys);
+        send_row(outbox, route->first_channel + hash_choose(hash, n_tasks), row->stream, values, row->anchor,
+                 now);
+    }
+}
+
+static void route_run(Outbox *outbox, Run run, Nanos now)
+{
+    const Stream *stream = outbox->task->component->streams->pdata[run.first->stream];
+    for (const Row *row = run.first; row < run.end; row++) {
+        const Emission emission = {stream, values_of(run, row), 0};
+        if (!choose_channels(outbox, &emission, NULL))
+            g_assert_not_reached();
+        Targets targets = chosen_targets(outbox);
+        count_emit(outbox, &emission, targets);
+        Anchor rest = row->anchor;
+        for (uint32_t i = 0; i < targets.count; i++)
+            send_row(outbox, targets.channels[i], row->stream, emission.values,
+                     i + 1 < targets.count ? outbox_share_edge(outbox, &rest) : rest, now);
+        if (targets.count == 0 && rest.root != 0)
+            note_anchor(outbox, NOTE_ACK, rest.root, rest.edge, now);
+    }
+}
+
+static void send_run(Outbox *outbox, Run run, Nanos now)
+{
+    Task *task = outbox->task;
+    uint32_t stream = run.first->stream;
+    uint32_t channel = outbox->sole_channels[stream];
+    const Route *route = route_only(task, stream);
+    bool is_keyed = route != NULL && route->subscription->grouping == GROUPING_FIELDS;
+    if ((channel == ROUTE_VARIES && !is_keyed) ||
+        atomic_load_explicit(&task->observed, memory_order_relaxed)) {
+        route_run(outbox, run, now);
+        return;
+    }
+    meter_add(&task->meters[stream], COUNT_EMITTED, (uint64_t)(run.end - run.first));
+    meter_add(&task->meters[stream], COUNT_TRANSFERRED, (uint64_t)(run.end - run.first));
+    if (channel != ROUTE_VARIES)
+        send_run_to(outbox, run, channel, now);
+    else
+        send_run_by_key(outbox, run, route, now);
+}
+
+void outbox_emit_rows(Outbox *outbox, const Row *rows, uint32_t count, const uint8_t *values, Nanos now)
+{
+    outbox_mark_waiting(outbox, now);
+    outbox->heir = NULL;
+    for (Run run = {rows, rows, values}; run.first < rows + count; run.first = run.end) {
+        while (run.end < rows + count && run.end->stream == run.first->stream)
+            run.end++;
+        send_run(outbox, run, now);
+    }
+}
+
+void outbox_ack_edges(Outbox *outbox, const Anchor *edges, uint32_t count, Nanos now)
+{
+    if (count == 0)
+        return;
+    outbox_mark_waiting(outbox, now);
+    Buffer *notes = &outbox->notes;
+    if (BUFFER_COUNT(notes, Note) + count > FLOW_MAX_BATCH)
+        outbox_post_notes(outbox, now);
+    Note *next = (Note *)(void *)buffer_reserve(notes, count * sizeof(Note));
+    for (uint32_t i = 0; i < count; i++) {
+        if (i > 0 && edges[i].root == edges[i - 1].root)
+            next[-1].edges ^= edges[i].edge;
+        else
+            *next++ = (Note){.root = edges[i].root, .edges = edges[i].edge, .kind = NOTE_ACK};
+    }
+    notes->length = (size_t)((uint8_t *)next - notes->data);
 }

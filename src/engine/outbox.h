@@ -55,6 +55,7 @@ typedef struct {
     Buffer anchors;          /* scratch */
     Row *heir; /* the latest tuple, if it has one parent in one tree and has yet to leave; or NULL */
     uint64_t heirs_parent; /* that parent's edge */
+    bool has_ackers;
     bool drops_events;
 } Outbox;
 
@@ -72,6 +73,14 @@ bool outbox_emit_root(Outbox *outbox, const Emission *emission, uint32_t message
 /* Gives `message` a failed outcome, for a spout's tuple that could not be emitted. */
 void outbox_fail_root(Outbox *outbox, uint32_t message, Nanos now);
 
+/* For a spout's tuple that has no edge to wait for. */
+void outbox_note_empty_tree(Outbox *outbox, uint64_t root, uint32_t stream, uint32_t message, Nanos now);
+
+static inline uint64_t outbox_new_root(Outbox *outbox)
+{
+    return root_make(outbox->task->id, outbox->next_root++);
+}
+
 static inline uint64_t outbox_latest_root(const Outbox *outbox)
 {
     return root_make(outbox->task->id, outbox->next_root - 1);
@@ -87,5 +96,45 @@ void outbox_note(Outbox *outbox, NoteKind kind, const Lineage *input, Nanos now)
 /* Fails the trees of inputs that their bolt may yet ack, as it does not know that its emit was refused. */
 void outbox_spoil(Outbox *outbox, Lineage *const *inputs, size_t count, Nanos now);
 
+static inline void outbox_mark_waiting(Outbox *outbox, Nanos now)
+{
+    if (atomic_load_explicit(&outbox->task->output_since, memory_order_relaxed) == 0)
+        task_output_waits(outbox->task, now);
+}
+
 void outbox_post_notes(Outbox *outbox, Nanos now);
 void outbox_flush(Outbox *outbox, bool aged, Nanos now);
+
+/* In bulk, for a host that gathers emits. Its task must not be one for which route_may_refuse.
+ *
+ * Here an Anchor stands for an edge that its tree waits for, and that nobody else will ack. With root 0 it is
+ * none. */
+
+/* The edge of a new tree, whose outcome will carry `message`. With no ackers, that is an ack at once. */
+static inline Anchor outbox_begin_tree(Outbox *outbox, uint32_t stream, uint32_t message, Nanos now)
+{
+    Anchor anchor = {outbox_new_root(outbox), random_next(&outbox->random) | 1};
+    if (!outbox->has_ackers) {
+        outbox_note_empty_tree(outbox, anchor.root, stream, message, now);
+        return (Anchor){0};
+    }
+    tracker_plant(&outbox->task->spout.tracker, anchor.root, anchor.edge, stream, message, now);
+    return anchor;
+}
+
+/* Makes two edges of one. */
+static inline Anchor outbox_share_edge(Outbox *outbox, Anchor *whole)
+{
+    if (whole->root == 0)
+        return (Anchor){0};
+    uint64_t edge = random_next(&outbox->random);
+    whole->edge ^= edge;
+    return (Anchor){whole->root, edge};
+}
+
+/* The tasks that a row reaches share its edge. The rows' offsets are into `values`, where each tuple directly
+ * follows the one before. */
+void outbox_emit_rows(Outbox *outbox, const Row *rows, uint32_t count, const uint8_t *values, Nanos now);
+
+/* None may have root 0. */
+void outbox_ack_edges(Outbox *outbox, const Anchor *edges, uint32_t count, Nanos now);

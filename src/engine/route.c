@@ -131,16 +131,34 @@ static bool follow_direct(const Route *route, int64_t direct_task, Buffer *chann
     return true;
 }
 
+static bool may_refuse(const Route *route)
+{
+    Grouping grouping = route->subscription->grouping;
+    return grouping == GROUPING_DIRECT || grouping == GROUPING_CUSTOM_OBJECT ||
+           grouping == GROUPING_CUSTOM_SERIALIZED;
+}
+
+bool route_may_refuse(const Task *task)
+{
+    for (uint32_t i = 0; i < task->n_routes; i++) {
+        if (may_refuse(&task->routes[i]))
+            return true;
+    }
+    return false;
+}
+
+Route *route_only(const Task *task, uint32_t stream)
+{
+    const uint32_t *bounds = &task->stream_routes[stream];
+    return bounds[1] - bounds[0] == 1 ? &task->routes[bounds[0]] : NULL;
+}
+
 uint32_t route_sole_channel(const Task *task, uint32_t stream)
 {
-    if (task->stream_routes[stream + 1] - task->stream_routes[stream] != 1)
-        return ROUTE_VARIES;
-    const Route *route = &task->routes[task->stream_routes[stream]];
-    Grouping grouping = route->subscription->grouping;
-    bool may_choose_none = grouping == GROUPING_DIRECT || grouping == GROUPING_CUSTOM_OBJECT ||
-                           grouping == GROUPING_CUSTOM_SERIALIZED;
-    return route->subscription->subscriber->n_tasks == 1 && !may_choose_none ? route->first_channel
-                                                                             : ROUTE_VARIES;
+    const Route *route = route_only(task, stream);
+    return route != NULL && route->subscription->subscriber->n_tasks == 1 && !may_refuse(route)
+               ? route->first_channel
+               : ROUTE_VARIES;
 }
 
 bool route_tuple(Task *task, const Stream *stream, const Value *values, int64_t direct_task,

@@ -29,10 +29,16 @@ void route_make_rings(Route *route, const uint32_t *places, uint32_t n_local, bo
 /* Whether its tuples can, at present, go round a channel that is away. */
 bool route_can_swerve(const Task *task, const Route *route);
 
+/* NULL unless the stream has exactly one. */
+Route *route_only(const Task *task, uint32_t stream);
+
 #define ROUTE_VARIES UINT32_MAX
 
 /* The one channel that all the stream's tuples take unless their emit is direct, or else ROUTE_VARIES. */
 uint32_t route_sole_channel(const Task *task, uint32_t stream);
+
+/* Whether any of its emits may be refused, or need Java to route it: it has a direct or custom grouping. */
+bool route_may_refuse(const Task *task);
 
 /* Runs a custom grouping, which is Java code. It appends the chosen task ids to `tasks` as uint32_t; all are
  * the subscriber's. */

@@ -1,24 +1,17 @@
 #include "engine/tracker.h"
 
-typedef struct {
-    LedgerEntry entry;
-    uint64_t sum;
-    uint32_t message;
-    uint32_t stream;
-    Nanos born; /* by postmark */
-    uint64_t visited;
-} Tree;
+#include "base/hints.h"
 
 void tracker_init(Tracker *tracker, Nanos timeout, Meter *meters)
 {
-    ledger_init(&tracker->trees, sizeof(Tree));
+    forest_init(&tracker->trees);
     tracker->timeout = timeout;
     tracker->meters = meters;
 }
 
 void tracker_clear(Tracker *tracker)
 {
-    ledger_clear(&tracker->trees);
+    forest_clear(&tracker->trees);
 }
 
 static void meter_run(Tracker *tracker)
@@ -40,89 +33,84 @@ static inline void count_ack(Tracker *tracker, const Tree *tree)
     run->count++;
 }
 
-static void end_tree(Tracker *tracker, Tree *tree, OutcomeKind kind, Buffer *outcomes)
+static ALWAYS_INLINE void end_tree(Tracker *tracker, Tree *tree, OutcomeKind kind, Buffer *outcomes)
 {
     if (kind == OUTCOME_ACKED)
         count_ack(tracker, tree);
     else if (tracker->meters != NULL)
         meter_add(&tracker->meters[tree->stream], COUNT_FAILED, 1);
     *BUFFER_PUSH(outcomes, Outcome) = (Outcome){.message = tree->message, .kind = kind};
-    ledger_remove(&tracker->trees, &tree->entry);
+    forest_remove(&tracker->trees, tree);
 }
 
-static inline Tree *plant(Tracker *tracker, const Note *birth, Nanos born, Nanos now)
+static ALWAYS_INLINE void add_edges(Tracker *tracker, Tree *tree, uint64_t edges, Buffer *outcomes)
 {
-    Tree *tree = ledger_add(&tracker->trees, birth->root, now);
-    tree->sum = birth->edges;
-    tree->message = birth->message;
-    tree->stream = birth->stream;
-    tree->born = born;
-    tree->visited = 0;
-    return tree;
-}
-
-void tracker_plant(Tracker *tracker, uint64_t root, uint64_t edges, uint32_t stream, uint32_t message,
-                   Nanos now)
-{
-    plant(tracker, &(Note){root, edges, NOTE_BIRTH, stream, message}, now, now);
-}
-
-static void apply(Tracker *tracker, const Note *note, Nanos now, Buffer *outcomes)
-{
-    Tree *tree = note->kind == NOTE_BIRTH ? plant(tracker, note, tracker->postmark, now)
-                                          : ledger_find(&tracker->trees, note->root);
-    if (tree == NULL)
-        return;
-    switch ((NoteKind)note->kind) {
-    case NOTE_BIRTH:
-        break;
-    case NOTE_ACK:
-        tree->sum ^= note->edges;
-        break;
-    case NOTE_FAIL:
-        end_tree(tracker, tree, OUTCOME_FAILED, outcomes);
-        return;
-    case NOTE_RESET_TIMEOUT:
-        ledger_renew(&tracker->trees, &tree->entry, now);
-        return;
-    case NOTE_VISIT:
-        tree->visited |= note->edges;
-        return;
-    case NOTE_POSTMARK:
-    case NOTE_LOSS:
-        g_assert_not_reached();
-    }
-    if (tree->sum == 0)
+    if (tree->sum == edges)
         end_tree(tracker, tree, OUTCOME_ACKED, outcomes);
+    else
+        tree->sum ^= edges;
 }
 
-static void fail_visitors(Tracker *tracker, const Note *loss, Buffer *outcomes)
+static void take_birth(Tracker *tracker, const Note *birth, Nanos now, Buffer *outcomes)
 {
-    for (Tree *tree = ledger_oldest(&tracker->trees), *next; tree != NULL; tree = next) {
-        next = ledger_newer(&tracker->trees, &tree->entry);
-        if (tree->visited != 0 && (tree->visited & loss->edges) == loss->edges &&
-            tree->born < loss_latest_birth(loss) + MICROSECOND)
-            end_tree(tracker, tree, OUTCOME_FAILED, outcomes);
-    }
+    Tree *tree = tracker_plant(tracker, birth->root, 0, birth->stream, birth->message, now);
+    tree->born = tracker->postmark;
+    add_edges(tracker, tree, birth->edges, outcomes);
+}
+
+typedef struct {
+    Tracker *tracker;
+    const Note *note;
+    Buffer *outcomes;
+} Loss;
+
+static void fail_if_visitor(void *context, Tree *tree)
+{
+    const Loss *loss = context;
+    uint64_t workers = loss->note->edges;
+    if (tree->visited != 0 && (tree->visited & workers) == workers &&
+        tree->born < loss_latest_birth(loss->note) + MICROSECOND)
+        end_tree(loss->tracker, tree, OUTCOME_FAILED, loss->outcomes);
+}
+
+RARE static void take_other(Tracker *tracker, const Note *note, Nanos now, Buffer *outcomes)
+{
+    Tree *tree;
+    if (note->kind == NOTE_POSTMARK)
+        tracker->postmark = (Nanos)note->edges;
+    else if (note->kind == NOTE_LOSS)
+        forest_walk(&tracker->trees, fail_if_visitor, &(Loss){tracker, note, outcomes});
+    else if ((tree = forest_find(&tracker->trees, note->root)) == NULL)
+        return;
+    else if (note->kind == NOTE_VISIT)
+        tree->visited |= note->edges;
+    else if (note->kind == NOTE_RESET_TIMEOUT)
+        forest_renew(&tracker->trees, tree, now);
+    else
+        end_tree(tracker, tree, OUTCOME_FAILED, outcomes);
 }
 
 void tracker_advance(Tracker *tracker, const Note *notes, size_t count, Nanos now, Buffer *outcomes)
 {
     for (size_t i = 0; i < count; i++) {
-        if (notes[i].kind == NOTE_POSTMARK)
-            tracker->postmark = (Nanos)notes[i].edges;
-        else if (notes[i].kind == NOTE_LOSS)
-            fail_visitors(tracker, &notes[i], outcomes);
-        else
-            apply(tracker, &notes[i], now, outcomes);
+        const Note *note = &notes[i];
+        if (note->kind == NOTE_ACK) {
+            Tree *tree = forest_find(&tracker->trees, note->root);
+            if (tree != NULL)
+                add_edges(tracker, tree, note->edges, outcomes);
+        } else if (note->kind == NOTE_BIRTH) {
+            take_birth(tracker, note, now, outcomes);
+        } else {
+            take_other(tracker, note, now, outcomes);
+        }
     }
     meter_run(tracker);
     while (tracker_deadline(tracker) <= now)
-        end_tree(tracker, ledger_oldest(&tracker->trees), OUTCOME_TIMED_OUT, outcomes);
+        end_tree(tracker, forest_oldest(&tracker->trees), OUTCOME_TIMED_OUT, outcomes);
 }
 
-Nanos tracker_deadline(const Tracker *tracker)
+Nanos tracker_deadline(Tracker *tracker)
 {
-    const Tree *oldest = ledger_oldest(&tracker->trees);
-    return oldest == NULL || tracker->timeout == NEVER ? NEVER : oldest->entry.since + tracker->timeout;
+    const Tree *oldest = forest_oldest(&tracker->trees);
+    return oldest == NULL || tracker->timeout == NEVER ? NEVER : oldest->since + tracker->timeout;
 }

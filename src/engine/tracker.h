@@ -5,21 +5,8 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "engine/ledger.h"
+#include "engine/forest.h"
 #include "engine/meter.h"
-
-/* A root is its spout's task above a counter that starts at random, so no late ack can match a new tree. */
-#define ROOT_COUNTER_BITS 48
-
-static inline uint64_t root_make(uint32_t task, uint64_t counter)
-{
-    return (uint64_t)task << ROOT_COUNTER_BITS | (counter & (((uint64_t)1 << ROOT_COUNTER_BITS) - 1));
-}
-
-static inline uint32_t root_task(uint64_t root)
-{
-    return (uint32_t)(root >> ROOT_COUNTER_BITS);
-}
 
 typedef enum {
     NOTE_BIRTH, /* a spout emitted. It is posted before the tuple is published, so it precedes any other note
@@ -89,7 +76,7 @@ typedef struct {
 } AckRun;
 
 typedef struct {
-    Ledger trees;
+    Forest trees;
     Nanos timeout; /* or NEVER */
     Nanos postmark;
     Meter *meters; /* by stream, for the outcomes; borrowed, and may be NULL */
@@ -104,13 +91,22 @@ void tracker_clear(Tracker *tracker);
 void tracker_advance(Tracker *tracker, const Note *notes, size_t count, Nanos now, Buffer *outcomes);
 
 /* When the oldest tree times out, or NEVER. */
-Nanos tracker_deadline(const Tracker *tracker);
+Nanos tracker_deadline(Tracker *tracker);
 
 static inline uint32_t tracker_pending(const Tracker *tracker)
 {
-    return tracker->trees.count;
+    return forest_count(&tracker->trees);
 }
 
 /* A birth that needs no note, since it happens on the tracker's own thread. `edges` is not 0. */
-void tracker_plant(Tracker *tracker, uint64_t root, uint64_t edges, uint32_t stream, uint32_t message,
-                   Nanos now);
+static inline Tree *tracker_plant(Tracker *tracker, uint64_t root, uint64_t edges, uint32_t stream,
+                                  uint32_t message, Nanos now)
+{
+    Tree *tree = forest_plant(&tracker->trees, root, now);
+    tree->sum = edges;
+    tree->message = message;
+    tree->stream = stream;
+    tree->born = now;
+    tree->visited = 0;
+    return tree;
+}

@@ -60,6 +60,9 @@ static inline Row *batch_add(Batch *batch, uint32_t stream, const Value *values,
     return row;
 }
 
+/* Adds rows, each in one tree at most, whose values lie end to end at their offsets into `values`. */
+void batch_add_rows(Batch *batch, const Row *rows, uint32_t count, const uint8_t *values);
+
 static inline uint32_t batch_count(const Batch *batch)
 {
     return (uint32_t)BUFFER_COUNT(&batch->rows, Row);

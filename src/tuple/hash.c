@@ -1,5 +1,6 @@
 #include "tuple/hash.h"
 
+#include "base/hints.h"
 #include "tuple/unicode.h"
 
 #include <glib.h>
@@ -8,7 +9,7 @@
 #define JAVA_FLOAT_NAN 0x7FC00000U
 #define JAVA_DOUBLE_NAN_HASH 0x7FF80000U
 
-static uint32_t hash_text(Span text)
+RARE static uint32_t hash_any_text(Span text)
 {
     uint32_t hash = 0;
     const uint8_t *cursor = (const uint8_t *)text.start;
@@ -19,6 +20,35 @@ static uint32_t hash_text(Span text)
             hash = 31 * hash + units[i];
     }
     return hash;
+}
+
+/* String.hashCode of eight ASCII characters: by pairs, then fours, then all. */
+static inline uint32_t hash_eight(uint64_t bytes)
+{
+    uint64_t pairs = (bytes & 0x00FF00FF00FF00FFU) * 31 + (bytes >> 8 & 0x00FF00FF00FF00FFU);
+    uint64_t fours = (pairs & 0x0000FFFF0000FFFFU) * (31 * 31) + (pairs >> 16 & 0x0000FFFF0000FFFFU);
+    return (uint32_t)fours * (31 * 31 * 31 * 31) + (uint32_t)(fours >> 32);
+}
+
+/* Zeros before a text do not change its hash. So a first part that is short of eight is read from further
+ * back, where a tuple has at least its own header and the text's, and no branch goes by a word's length. */
+static inline uint32_t hash_text(Span text)
+{
+    const uint32_t eight_steps = 31U * 31 * 31 * 31 * 31 * 31 * 31 * 31;
+    if (text.length == 0)
+        return 0;
+    size_t lacking = -text.length % 8;
+    const char *part = text.start - lacking;
+    uint64_t bytes;
+    memcpy(&bytes, part, sizeof bytes);
+    uint64_t seen = bytes &= UINT64_MAX << 8 * lacking;
+    uint32_t hash = hash_eight(bytes);
+    for (part += sizeof bytes; part < text.start + text.length; part += sizeof bytes) {
+        memcpy(&bytes, part, sizeof bytes);
+        seen |= bytes;
+        hash = hash * eight_steps + hash_eight(bytes);
+    }
+    return (seen & 0x8080808080808080U) == 0 ? hash : hash_any_text(text);
 }
 
 static uint32_t hash_bytes(Span bytes)
@@ -141,10 +171,17 @@ static uint32_t hash_value(const Value *value)
     g_assert_not_reached();
 }
 
-int32_t hash_keys(const Value *tuple, const uint32_t *places, uint32_t count)
+RARE static int32_t hash_any_keys(const Value *tuple, const uint32_t *places, uint32_t count)
 {
     uint32_t hash = 1;
     for (uint32_t i = 0; i < count; i++)
         hash = 31 * hash + hash_value(value_item(tuple, places[i]));
     return (int32_t)hash;
+}
+
+int32_t hash_keys(const Value *tuple, const uint32_t *places, uint32_t count)
+{
+    const Value *only = count == 1 ? value_item(tuple, places[0]) : NULL;
+    return value_is(only, VALUE_TEXT) ? (int32_t)(31 + hash_text(value_span(only)))
+                                      : hash_any_keys(tuple, places, count);
 }

@@ -98,6 +98,32 @@ static inline bool unicode_is_ascii(const char *text, size_t size)
     return (seen & 0x8080808080808080U) == 0;
 }
 
+#define SHORT_TEXT 16
+
+static inline uint64_t unicode_copy_piece(uint8_t *to, const char *text, size_t offset, size_t size)
+{
+    uint64_t piece = 0;
+    memcpy(&piece, text + offset, size);
+    memcpy(to + offset, &piece, size);
+    return piece;
+}
+
+/* Copies up to SHORT_TEXT bytes, and returns whether they are ASCII. The lengths of words cannot be
+ * predicted, so it moves pieces that overlap, and most lengths take one way. */
+static inline bool unicode_copy_short_ascii(uint8_t *to, const char *text, size_t size)
+{
+    uint64_t seen = 0;
+    if (size >= 4) {
+        size_t step = size >> 3 << 2;
+        seen = unicode_copy_piece(to, text, 0, 4) | unicode_copy_piece(to, text, step, 4) |
+               unicode_copy_piece(to, text, size - 4 - step, 4) | unicode_copy_piece(to, text, size - 4, 4);
+    } else if (size > 0) {
+        seen = unicode_copy_piece(to, text, 0, 1) | unicode_copy_piece(to, text, size / 2, 1) |
+               unicode_copy_piece(to, text, size - 1, 1);
+    }
+    return (seen & 0x80808080U) == 0;
+}
+
 /* How many of the first bytes are well-formed. */
 static inline size_t unicode_valid_length(const char *text, size_t size, bool takes_surrogates)
 {

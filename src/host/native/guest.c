@@ -3,12 +3,16 @@
 #include "engine/engine.h"
 #include "host/handshake.h"
 #include "host/native/crash.h"
+#include "host/native/porter.h"
 
 #define WARNINGS_PER_SECOND 50
 /* A component that gets through fewer calls than this in a turn can spare a look at the clock for each. */
 #define SLOW_TURN 64
 /* The others are checked this often, in case they have turned slow. */
-#define CALLS_PER_LOOK 64
+#define CALLS_PER_LOOK PORTER_RUN
+/* Output waits in a tray for a whole run. That pays only for a component whose turns have this many calls. */
+#define QUICK_TURN 256
+#define SHORTEST_RUN 4
 #define LONGEST_TURN (2 * FLOW_LATENCY)
 /* Of calls that are timed together. A longer one would hide a slow call among the fast ones. */
 #define LONGEST_STRETCH (20 * MICROSECOND)
@@ -39,6 +43,7 @@ void guest_init(Guest *guest, Task *task, const HostContext *context, const bora
     biased_lock_init(&guest->lock);
     outbox_init(&guest->outbox, task, custom);
     ledger_init(&guest->held, sizeof(GuestInput));
+    guest->porter = porter_new(guest);
 }
 
 void guest_set_pace(Guest *guest, bool is_slow)
@@ -78,6 +83,8 @@ void guest_flush(Guest *guest, bool aged, Nanos now)
 void guest_flush_overdue(Guest *guest)
 {
     biased_lock_visit(&guest->lock);
+    if (guest->porter != NULL)
+        porter_interrupt(guest->porter);
     guest_set_pace(guest, true);
     outbox_flush(&guest->outbox, true, clock_now());
     biased_lock_end_visit(&guest->lock);
@@ -98,6 +105,14 @@ static inline bool must_end_turn(Guest *guest, const Work *work, uint32_t n_call
            atomic_load_explicit(&work->task->overdrawn, memory_order_relaxed) > 0;
 }
 
+/* How many of the calls after the first `done` to make as a run, or 0 to make just one. */
+static inline uint32_t next_run(const Guest *guest, const Work *work, uint32_t done)
+{
+    bool suits = guest->porter != NULL && !guest->is_watched && work->count - done >= SHORTEST_RUN &&
+                 atomic_load_explicit(&work->task->turn, memory_order_relaxed) >= QUICK_TURN;
+    return suits ? MIN(work->count - done, CALLS_PER_LOOK - done % CALLS_PER_LOOK) : 0;
+}
+
 /* Bolts */
 
 /* The inputs that were acked at once share the time of these calls evenly. */
@@ -108,6 +123,16 @@ static void count_prompt_acks(Guest *guest, Meter *meter, Nanos began, uint32_t 
     guest->n_prompt_acks = 0;
 }
 
+static void execute_one(Guest *guest, const Batch *batch, const Row *row, Origin origin)
+{
+    const Value *values = batch_values(batch, row);
+    uint64_t ticket = ++guest->last_ticket;
+    guest_take_input(guest, ticket, batch, row);
+    if (guest->trace != NULL)
+        trace_input(guest->trace, ticket, origin, values, &guest->current.lineage);
+    guest->driver->execute(guest->inner, values, ticket, NULL);
+}
+
 /* The inputs from `first` that are on one stream. Returns where it stopped, and sets *ends_turn. */
 static uint32_t execute_run(Guest *guest, const Work *work, uint32_t first, bool *ends_turn)
 {
@@ -116,29 +141,25 @@ static uint32_t execute_run(Guest *guest, const Work *work, uint32_t first, bool
     const Component *source = work->task->engine->tasks[batch->source]->component;
     const Stream *stream = source->streams->pdata[rows[first].stream];
     guest->driver->begin_run(guest->inner, span_of(source->id), span_of(stream->id), (int32_t)batch->source);
-    GuestInput *input = &guest->current;
-    Meter *meter = input->meter =
+    Meter *meter = guest->current.meter =
         &work->task->meters[meter_of_input(work->task->component, source, stream->index)];
 
     Nanos began = guest->now;
     guest->n_prompt_acks = 0;
     uint32_t next = first, counted = first;
-    for (; next < work->count && rows[next].stream == stream->index && !*ends_turn; next++) {
-        const Value *values = batch_values(batch, &rows[next]);
-        input->entry.key = ++guest->last_ticket;
-        input->entry.since = guest->now;
-        lineage_init(&input->lineage, batch, &rows[next]);
-        if (guest->trace != NULL)
-            trace_input(guest->trace, input->entry.key, (Origin){source->id, batch->source, stream->id},
-                        values, &input->lineage);
-        guest->driver->execute(guest->inner, values, input->entry.key, NULL);
-        if (!is_time_to_look(guest, next + 1))
+    while (next < work->count && rows[next].stream == stream->index && !*ends_turn) {
+        uint32_t run = next_run(guest, work, next);
+        if (run > 0)
+            next += porter_execute(guest->porter, batch, &rows[next], run);
+        else
+            execute_one(guest, batch, &rows[next++], (Origin){source->id, batch->source, stream->id});
+        if (!is_time_to_look(guest, next))
             continue;
-        *ends_turn = must_end_turn(guest, work, next + 1);
+        *ends_turn = must_end_turn(guest, work, next);
         if (guest->now - began >= LONGEST_STRETCH) {
-            count_prompt_acks(guest, meter, began, next + 1 - counted);
+            count_prompt_acks(guest, meter, began, next - counted);
             began = guest->now;
-            counted = next + 1;
+            counted = next;
         }
     }
     guest->now = clock_now();
@@ -171,10 +192,16 @@ static uint32_t poll_spout(Guest *guest, const Work *work, Rest *rest, bool *ran
     guest->n_births = 0;
     uint32_t used = 0;
     do {
-        guest->n_emits = 0;
-        *rest = guest->driver->next(guest->inner);
-        *ran_dry = guest->n_emits == 0;
-        used += !*ran_dry;
+        /* A run would wake the flusher, even for a spout that has nothing to emit. */
+        uint32_t run = used > 0 ? next_run(guest, work, used) : 0;
+        if (run > 0) {
+            used += porter_poll(guest->porter, MIN(run, work->room - guest->n_births), rest, ran_dry);
+        } else {
+            guest->n_emits = 0;
+            *rest = guest->driver->next(guest->inner);
+            *ran_dry = guest->n_emits == 0;
+            used += !*ran_dry;
+        }
     } while (!*ran_dry && rest->kind == REST_NONE && used < work->count && guest->n_births < work->room &&
              !must_end_turn(guest, work, used));
     return used;
@@ -188,17 +215,25 @@ static void trace_tree_end(const Guest *guest, Outcome outcome, uint64_t id)
     buffer_clear(&packed);
 }
 
+static void tell_outcome(Guest *guest, Outcome outcome)
+{
+    uint64_t id = BUFFER_ITEMS(&guest->ids, uint64_t)[outcome.message];
+    if (guest->trace != NULL)
+        trace_tree_end(guest, outcome, id);
+    *BUFFER_PUSH(&guest->free_places, uint32_t) = outcome.message;
+    guest->driver->outcome(guest->inner, id, outcome.kind == OUTCOME_ACKED);
+}
+
 static uint32_t tell_outcomes(Guest *guest, const Work *work)
 {
     uint32_t told = 0;
     do {
-        Outcome outcome = work->outcomes[told];
-        uint64_t id = BUFFER_ITEMS(&guest->ids, uint64_t)[outcome.message];
-        if (guest->trace != NULL)
-            trace_tree_end(guest, outcome, id);
-        *BUFFER_PUSH(&guest->free_places, uint32_t) = outcome.message;
-        guest->driver->outcome(guest->inner, id, outcome.kind == OUTCOME_ACKED);
-    } while (++told < work->count && !must_end_turn(guest, work, told));
+        uint32_t run = work->outcomes[told].kind == OUTCOME_ACKED ? next_run(guest, work, told) : 0;
+        if (run > 0)
+            told += porter_tell_acks(guest->porter, &work->outcomes[told], run);
+        else
+            tell_outcome(guest, work->outcomes[told++]);
+    } while (told < work->count && !must_end_turn(guest, work, told));
     return told;
 }
 

@@ -20,6 +20,8 @@ typedef struct {
     Meter *meter;
 } GuestInput;
 
+typedef struct Porter Porter;
+
 typedef struct {
     /* Fixed. */
     const HostContext *context;
@@ -31,6 +33,7 @@ typedef struct {
     char *handshake;
     const Stream **streams; /* by their place in the handshake */
     Trace *trace;           /* NULL without topology.debug */
+    Porter *porter;         /* may be NULL */
     bool counts_acks;
 
     bora_task *inner; /* NULL unless it is open */
@@ -86,6 +89,50 @@ static inline Nanos guest_alarm_after(int64_t delay_ms, Nanos now)
 
 /* The flusher's thread. */
 void guest_flush_overdue(Guest *guest);
+
+/* What the port and the porter share. */
+
+static inline Nanos guest_read_time(Guest *guest)
+{
+    return guest->is_slow ? guest->now = clock_now() : guest->now;
+}
+
+/* Makes it the current input, whose meter has been set. */
+static inline void guest_take_input(Guest *guest, uint64_t ticket, const Batch *batch, const Row *row)
+{
+    guest->current.entry.key = ticket;
+    guest->current.entry.since = guest->now;
+    lineage_init(&guest->current.lineage, batch, row);
+}
+
+/* Counts a birth, and returns the place of its id. */
+static inline uint32_t guest_keep_id(Guest *guest, uint64_t id)
+{
+    uint32_t place;
+    if (guest->free_places.length > 0) {
+        guest->free_places.length -= sizeof place;
+        memcpy(&place, guest->free_places.data + guest->free_places.length, sizeof place);
+    } else {
+        place = (uint32_t)BUFFER_COUNT(&guest->ids, uint64_t);
+        buffer_extend(&guest->ids, sizeof id);
+    }
+    BUFFER_ITEMS(&guest->ids, uint64_t)[place] = id;
+    guest->n_births++;
+    return place;
+}
+
+/* These two are for the holder of the lock, and neither trace nor sample. */
+void guest_send(Guest *guest, const Outgoing *outgoing);
+void guest_ack_if_current(Guest *guest, uint64_t ticket);
+
+/* After emitting, without the lock. */
+static inline void guest_await_relief(Guest *guest)
+{
+    if (task_is_swamped(guest->task)) {
+        task_await_relief(guest->task);
+        guest->now = clock_now();
+    }
+}
 
 /* Its context is a Guest. */
 extern const Port guest_port;

@@ -4,11 +4,6 @@
 #include "base/hints.h"
 #include "engine/events.h"
 
-static inline Nanos time_of(Guest *guest)
-{
-    return guest->is_slow ? guest->now = clock_now() : guest->now;
-}
-
 /* Inputs. libbora gives only the tickets of those that it has not settled. */
 
 static inline GuestInput *input_of(Guest *guest, uint64_t ticket)
@@ -41,7 +36,7 @@ RARE static void settle_any(Guest *guest, uint64_t ticket, bool is_ack)
 {
     GuestInput *input = input_of(guest, ticket);
     NoteKind kind = is_ack ? NOTE_ACK : NOTE_FAIL;
-    Nanos now = time_of(guest);
+    Nanos now = guest_read_time(guest);
     /* This may end the last tree, in a tick or a timer that has more to emit. */
     if (input != &guest->current)
         atomic_store_explicit(&guest->task->is_entrusted, true, memory_order_relaxed);
@@ -75,6 +70,17 @@ static void settle(void *context, uint64_t ticket, bool is_ack)
     input->entry.key = 0;
     guest->n_prompt_acks++;
     post_note(guest, NOTE_ACK, &input->lineage, guest->now);
+}
+
+void guest_ack_if_current(Guest *guest, uint64_t ticket)
+{
+    GuestInput *input = &guest->current;
+    if (input->entry.key != ticket)
+        return;
+    outbox_note(&guest->outbox, NOTE_ACK, &input->lineage, guest->now);
+    lineage_clear(&input->lineage);
+    input->entry.key = 0;
+    guest->n_prompt_acks++;
 }
 
 /* Emitting */
@@ -111,15 +117,7 @@ RARE static bool emit_anchored(Guest *guest, const Outgoing *outgoing, const Emi
 
 static ALWAYS_INLINE bool emit_root(Guest *guest, uint64_t id, const Emission *emission)
 {
-    uint32_t place = (uint32_t)BUFFER_COUNT(&guest->ids, uint64_t);
-    if (guest->free_places.length > 0) {
-        guest->free_places.length -= sizeof place;
-        place = BUFFER_ITEMS(&guest->free_places, uint32_t)[BUFFER_COUNT(&guest->free_places, uint32_t)];
-    } else {
-        buffer_extend(&guest->ids, sizeof id);
-    }
-    BUFFER_ITEMS(&guest->ids, uint64_t)[place] = id;
-    guest->n_births++;
+    uint32_t place = guest_keep_id(guest, id);
     bool is_sent = outbox_emit_root(&guest->outbox, emission, place, guest->now, &guest->refusal);
     if (!is_sent)
         refuse(guest, NULL, 0);
@@ -149,7 +147,7 @@ static ALWAYS_INLINE bool send_tuple(Guest *guest, const Outgoing *outgoing, con
 
 RARE static void send_watched(Guest *guest, const Outgoing *outgoing, const Emission *emission)
 {
-    time_of(guest);
+    guest_read_time(guest);
     bool is_sent = send_tuple(guest, outgoing, emission);
     if (is_sent && guest->trace != NULL)
         trace_emit(guest->trace, &guest->outbox, emission);
@@ -167,11 +165,12 @@ static void emit(void *context, const Outgoing *outgoing)
     else
         send_tuple(guest, outgoing, &emission);
     biased_lock_release(&guest->lock);
+    guest_await_relief(guest);
+}
 
-    if (task_is_swamped(guest->task)) {
-        task_await_relief(guest->task);
-        guest->now = clock_now();
-    }
+void guest_send(Guest *guest, const Outgoing *outgoing)
+{
+    send_tuple(guest, outgoing, &(Emission){guest->streams[outgoing->stream], outgoing->values, 0});
 }
 
 /* The rest */

@@ -40,9 +40,8 @@ Split *split_new(Guest *guest)
 {
     const Driver *driver = guest->driver;
     Task *task = guest->task;
-    bool has_parts = driver->size >= offsetof(Driver, gather) + sizeof driver->gather;
     /* In a cycle, the order of inputs is not settled until each is taken. */
-    if (!has_parts || !driver->may_split(guest->inner) || task->cycle != NULL ||
+    if (!DRIVER_HAS(driver, gather) || !driver->may_split(guest->inner) || task->cycle != NULL ||
         task_executor(task)->lane_limit < 2)
         return NULL;
     Split *split = g_new0(Split, 1);
