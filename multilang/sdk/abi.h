@@ -56,18 +56,12 @@ typedef struct {
 
 #define TRAY_SLIPS 256
 
-typedef enum {
-    SLIP_CHILD, /* anchored to the input whose ticket is the slip's `id` */
-    SLIP_ROOT,  /* a spout's, tracked by `id` */
-    SLIP_LOOSE, /* a spout's, untracked */
-} SlipKind;
-
 /* An emit that waits in a tray. Its values follow those of the slip before it. */
 typedef struct {
-    uint64_t id;
+    uint64_t id;     /* a spout's message id, or the ticket of the input to which a bolt's emit is anchored */
     uint32_t offset; /* of its values */
     uint16_t stream; /* as in Outgoing */
-    uint16_t kind;
+    bool is_tracked; /* the same */
 } Slip;
 
 /* During a run of calls, a task leaves its ordinary emits and acks here, which costs far less than a call of

@@ -25,6 +25,7 @@ RARE static bool tidy_up(bora_task *task)
     if (!went_well)
         task_report_error(task);
     task->status = BORA_OK;
+    task->is_unusual = false;
     draft_reset(&task->draft);
     if (task->keys.home != NULL || task->keys.cursor != NULL)
         keys_leave(&task->keys);
@@ -33,14 +34,20 @@ RARE static bool tidy_up(bora_task *task)
     return went_well;
 }
 
-/* Returns whether it went well. */
+static inline bool is_tidy(const bora_task *task)
+{
+    return (task->draft.inner.count | task->draft.is_tracked | task->is_unusual | task->scratch.used) == 0;
+}
+
+/* For a callback that has no key of its own. Returns whether it went well. */
+static inline bool end_keyless_call(bora_task *task)
+{
+    return is_tidy(task) || tidy_up(task);
+}
+
 static inline bool end_call(bora_task *task)
 {
-    const Draft *draft = &task->draft;
-    uintptr_t leftovers = (uintptr_t)task->keys.home | (uintptr_t)task->keys.cursor | task->scratch.used |
-                          draft->outer.length | draft->inner.count | task->status | draft->has_own_anchors |
-                          draft->is_tracked;
-    return leftovers == 0 || tidy_up(task);
+    return task->keys.home == NULL ? end_keyless_call(task) : tidy_up(task);
 }
 
 /* `callback` may be NULL. */
@@ -58,12 +65,14 @@ static void take_tray(bora_task *task, Tray *tray)
 {
     task->tray = tray;
     task->n_emits = 0;
+    task->slip_fields = task->default_outlet != NULL ? task->default_outlet->slip_fields : UINT32_MAX;
     tray->values = task->draft.values.data;
 }
 
 static void leave_tray(bora_task *task)
 {
     task->tray = NULL;
+    task->slip_fields = UINT32_MAX;
     draft_rewind(&task->draft);
 }
 
@@ -158,6 +167,7 @@ static bora_task *open_task(const Opening *opening)
     task->port = opening->port;
     task->context = opening->context;
     task->input.task = task->whole = task;
+    task->slip_fields = UINT32_MAX;
     pthread_mutex_init(&task->lock, NULL);
     draft_init(&task->draft);
 
@@ -201,55 +211,67 @@ static void begin_run(bora_task *task, Span component, Span stream, int32_t sour
     keys_begin_run(task);
 }
 
+static void begin_inputs(bora_task *task)
+{
+    task->call = CALL_EXECUTE;
+    task->has_input = task->owes_flush = true;
+}
+
 /* Returns whether the input is still to be acked. */
+RARE static bool end_execute(bora_task *task)
+{
+    bool went_well = tidy_up(task);
+    bool is_left = task->has_input && task->held_copy == NULL;
+    if (task->held_copy != NULL)
+        task->held_copy->is_spoilt = !went_well;
+    task->held_copy = NULL;
+    task->has_input = true;
+    if (is_left && !went_well) {
+        task_have_collected(task);
+        task->port->settle(task->context, task->input.ticket, false);
+    }
+    return is_left && went_well;
+}
+
+/* The same. */
 static inline bool call_execute(bora_task *task, const Value *values, uint64_t ticket)
 {
     task->input.values = values;
-    task->input.ticket = ticket;
-    task->has_input = true;
+    task->input.ticket = task->draft.id = ticket;
     task->now_ms = NO_TIME;
     task->component.execute(task, &task->input);
-    /* A key that has a value needs no tidying. */
-    if (task->keys.home != NULL && task->keys.home->value != NULL && task->keys.cursor == NULL)
-        task->keys.home = NULL;
-    bool went_well = end_call(task);
-    bool is_left = task->has_input;
-    task->has_input = false;
-    if (UNLIKELY(task->held_copy != NULL)) {
-        task->held_copy->is_spoilt = !went_well;
-        task->held_copy = NULL;
-        return false;
-    }
-    if (UNLIKELY(is_left && !went_well)) {
-        task_have_collected(task);
-        task->port->settle(task->context, ticket, false);
-    }
-    return is_left && went_well;
+    /* A key that has a value stays as it is. */
+    if (!is_tidy(task) || (task->keys.home != NULL && task->keys.home->value == NULL))
+        return end_execute(task);
+    task->keys.home = NULL;
+    return true;
 }
 
 static void execute(bora_task *task, const Value *values, uint64_t ticket, const Envelope *envelope)
 {
     (void)envelope;
-    task->owes_flush = true;
-    begin_call(task, CALL_EXECUTE);
+    begin_inputs(task);
     if (call_execute(task, values, ticket))
         task->port->settle(task->context, ticket, true);
+    task->has_input = false;
 }
 
 static uint32_t execute_many(bora_task *task, Tray *tray, const Value *const *inputs, uint32_t count)
 {
     take_tray(task, tray);
-    task->owes_flush = true;
-    begin_call(task, CALL_EXECUTE);
-    keys_foresee(task, inputs, count);
     uint64_t ticket = atomic_load_explicit(&tray->next_ticket, memory_order_relaxed);
-    uint32_t done = 0;
+    if (task->keys.fields.count > 0)
+        keys_foresee(task, inputs, count, ticket);
+    begin_inputs(task);
+    const Value *const *input = inputs;
     do {
-        call_execute(task, inputs[done++], ticket++);
+        call_execute(task, *input++, ticket++);
         atomic_store_explicit(&tray->next_ticket, ticket, memory_order_release);
-    } while (done < count && tray_room(tray) > 0);
+    } while (input < inputs + count && tray_room(tray) > 0);
+    task->has_input = false;
+    keys_forget_foreseen(&task->keys);
     leave_tray(task);
-    return done;
+    return (uint32_t)(input - inputs);
 }
 
 static void tick(bora_task *task)
@@ -310,7 +332,7 @@ static uint32_t next_many(bora_task *task, Tray *tray, uint32_t count, Rest *res
         n_emits = task->n_emits;
         begin_call(task, CALL_NEXT);
         task->component.next(task);
-        end_call(task);
+        end_keyless_call(task);
         n_calls++;
     } while (task->n_emits > n_emits && task->n_emits < count && task->rest.kind == REST_NONE &&
              tray_room(tray) > 0);
@@ -328,7 +350,7 @@ static uint32_t acked_many(bora_task *task, const Tray *tray, const uint64_t *id
     do {
         begin_call(task, CALL_OTHER);
         task->component.acked(task, ids[done++]);
-        end_call(task);
+        end_keyless_call(task);
     } while (done < count && tray_room(tray) > 0);
     return done;
 }

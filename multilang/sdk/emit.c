@@ -8,7 +8,8 @@
 
 /* What is left of VALUE_MAX_DEPTH inside a tuple inside a message. */
 #define MOST_NESTS (VALUE_MAX_DEPTH - 2)
-/* A tray is collected once its values take this much, while they are still in the nearest cache. */
+/* A tray's values take no more than this, so that they are still in the nearest cache when it is collected.
+ */
 #define MOST_TRAY_BYTES ((size_t)16 * 1024)
 /* What a put may need beyond its content: its own header, and that of the tuple after this one. */
 #define HEADERS (2 * (size_t)VALUE_CONTAINER_HEADER)
@@ -221,6 +222,7 @@ void bora_put(bora_task *task, const bora_value *value)
 static void begin_nest(bora_task *task, ValueType type)
 {
     Draft *draft = &task->draft;
+    task->is_unusual = true;
     may_nest(task, 1);
     size_t offset = draft->values.length;
     put_any(task, type, &(uint64_t){0}, VALUE_CONTAINER_HEADER - 1);
@@ -311,11 +313,8 @@ static inline void end_tuple(Draft *draft)
     *list = VALUE_LIST;
 }
 
-RARE static bora_status emit_by_port(bora_task *task, const Outlet *outlet, const char *stream,
-                                     int direct_task)
+static bora_status emit_by_port(bora_task *task, const Outlet *outlet, int direct_task)
 {
-    if (UNLIKELY(!is_fit(task, outlet, direct_task)))
-        return refuse_emit(task, outlet, stream);
     Draft *draft = &task->draft;
     end_tuple(draft);
     task_have_collected(task);
@@ -342,36 +341,18 @@ RARE static bora_status empty_tray(bora_task *task)
     return BORA_OK;
 }
 
-/* Whether the emit is fit, and ordinary enough for a slip. */
-static inline bool suits_tray(const bora_task *task, const Outlet *outlet)
+static ALWAYS_INLINE bora_status emit_by_tray(bora_task *task, const Outlet *outlet)
 {
-    const Draft *draft = &task->draft;
-    return task->tray != NULL && outlet != NULL && draft->inner.count == outlet->slip_fields &&
-           (task->status | draft->inner.offset | draft->has_own_anchors) == 0 &&
-           draft->values.length <= 2 * MOST_TRAY_BYTES && (task->has_input || task->call == CALL_NEXT);
-}
-
-static ALWAYS_INLINE bora_status emit(bora_task *task, const Outlet *outlet, const char *stream)
-{
-    if (!suits_tray(task, outlet))
-        return emit_by_port(task, outlet, stream, 0);
     Draft *draft = &task->draft;
     Tray *tray = task->tray;
-    uint32_t n_slips = atomic_load_explicit(&tray->n_slips, memory_order_relaxed);
-    tray->slips[n_slips++] = (Slip){
-        .id = task->has_input ? task->input.ticket : draft->id,
-        .offset = (uint32_t)draft->start,
-        .stream = (uint16_t)outlet->place,
-        .kind = task->has_input     ? SLIP_CHILD
-                : draft->is_tracked ? SLIP_ROOT
-                                    : SLIP_LOOSE,
-    };
     size_t end = draft->values.length;
+    uint32_t n_slips = atomic_load_explicit(&tray->n_slips, memory_order_relaxed);
+    tray->slips[n_slips++] =
+        (Slip){draft->id, (uint32_t)draft->start, (uint16_t)outlet->place, draft->is_tracked};
     end_tuple(draft);
     atomic_store_explicit(&tray->n_slips, n_slips, memory_order_release);
     task->n_emits++;
-    if (n_slips >= tray_room(tray) || end > MOST_TRAY_BYTES ||
-        end + VALUE_CONTAINER_HEADER > draft->values.capacity)
+    if (n_slips >= tray_room(tray) || end + VALUE_CONTAINER_HEADER > draft->values.capacity)
         return empty_tray(task);
     draft->start = end;
     draft->values.length = end + VALUE_CONTAINER_HEADER;
@@ -380,14 +361,29 @@ static ALWAYS_INLINE bora_status emit(bora_task *task, const Outlet *outlet, con
     return BORA_OK;
 }
 
+RARE static bora_status emit(bora_task *task, const Outlet *outlet, const char *stream, int direct_task)
+{
+    if (UNLIKELY(!is_fit(task, outlet, direct_task)))
+        return refuse_emit(task, outlet, stream);
+    const Draft *draft = &task->draft;
+    bool has_usual_anchors = !draft->has_own_anchors && (task->has_input || task->call == CALL_NEXT);
+    bool suits_tray = task->tray != NULL && has_usual_anchors && direct_task == 0 &&
+                      draft->inner.count == outlet->slip_fields && draft->values.length <= MOST_TRAY_BYTES;
+    return suits_tray ? emit_by_tray(task, outlet) : emit_by_port(task, outlet, direct_task);
+}
+
 bora_status bora_emit(bora_task *task)
 {
-    return emit(task, task->default_outlet, "default");
+    const Draft *draft = &task->draft;
+    if (draft->inner.count == task->slip_fields && !task->is_unusual &&
+        draft->values.length <= MOST_TRAY_BYTES)
+        return emit_by_tray(task, task->default_outlet);
+    return emit(task, task->default_outlet, "default", 0);
 }
 
 bora_status bora_emit_on(bora_task *task, const char *stream)
 {
-    return emit(task, place_outlet(&task->place, stream), stream);
+    return emit(task, place_outlet(&task->place, stream), stream, 0);
 }
 
 bora_status bora_emit_direct(bora_task *task, const char *stream, int task_id)
@@ -398,15 +394,17 @@ bora_status bora_emit_direct(bora_task *task, const char *stream, int task_id)
             task, BORA_ERROR_STREAM,
             "task %d does not take the stream '%s' by direct grouping: choose one with bora_tasks_of",
             task_id, stream);
-    return emit_by_port(task, outlet, stream, task_id);
+    return emit(task, outlet, stream, task_id);
 }
 
 void bora_track(bora_task *task, uint64_t id)
 {
+    if (UNLIKELY(task->component.next == NULL)) {
+        task_set_error(task, BORA_ERROR_USAGE, "bora_track is for spouts: a bolt anchors instead");
+        return;
+    }
     task->draft.is_tracked = true;
     task->draft.id = id;
-    if (UNLIKELY(task->component.next == NULL))
-        task_set_error(task, BORA_ERROR_USAGE, "bora_track is for spouts: a bolt anchors instead");
 }
 
 /* Anchoring and acking by hand */
@@ -418,13 +416,13 @@ void bora_anchor(bora_task *task, const bora_tuple *tuple)
                        "an anchor must be the task's input or a tuple that it holds: emit before acking");
         return;
     }
-    task->draft.has_own_anchors = true;
+    task->is_unusual = task->draft.has_own_anchors = true;
     *BUFFER_PUSH(&task->draft.anchors, uint64_t) = tuple->ticket;
 }
 
 void bora_unanchor(bora_task *task)
 {
-    task->draft.has_own_anchors = true;
+    task->is_unusual = task->draft.has_own_anchors = true;
     task->draft.anchors.length = 0;
 }
 
@@ -435,6 +433,7 @@ bora_tuple *bora_hold(bora_tuple *input)
         task_set_error(task, BORA_ERROR_USAGE, "bora_hold takes the input of `execute`, and only once");
         return NULL;
     }
+    task->is_unusual = true;
     task_reach_beyond_key(task);
     bora_tuple *held = memory_resize(NULL, sizeof *held + value_size(input->values));
     *held = *input;

@@ -5,10 +5,6 @@
 
 #include <math.h>
 
-/* Fewer entries than this stay in a core's own cache. */
-#define LARGE_STATE 8192
-#define MOST_FORESEEN 64
-
 void keys_init(bora_task *task)
 {
     const char *list = task->component.key != NULL ? task->component.key : "";
@@ -91,60 +87,104 @@ static inline const Value *text_key_of(const Keys *keys, const Value *values)
     return value_is(field, VALUE_TEXT) ? field : NULL;
 }
 
-static inline Span span_of_packed(const Value *value)
+static inline Span span_of_text(const Value *text)
 {
-    return (Span){(const char *)value, value_size(value)};
+    return (Span){(const char *)text, 5 + value_span(text).length};
 }
 
-/* The key lasts until the next call. Returns false after an error. */
-static bool spell_input(bora_task *task, Span *key)
+/* Appends the input's key to the scratch. Returns false after an error. */
+static bool spell_input(bora_task *task)
 {
     Keys *keys = &task->keys;
-    const Value *text = text_key_of(keys, task->input.values);
-    if (text != NULL) {
-        *key = span_of_packed(text);
-        return true;
-    }
-    keys->key.length = 0;
     for (int i = 0; i < keys->fields.count; i++) {
         const Value *field = (const Value *)bora_get(&task->input, keys->fields.names[i]);
         if (field == NULL)
             return false;
         spell_key(task, keys->fields.names[i], field, &keys->key);
     }
-    *key = buffer_span(&keys->key);
     return task->status == BORA_OK;
+}
+
+/* The key lasts until the next call. Returns false after an error. */
+static inline bool find_key(bora_task *task, Span *key)
+{
+    const Value *text = text_key_of(&task->keys, task->input.values);
+    task->keys.key.length = 0;
+    if (text == NULL && !spell_input(task))
+        return false;
+    *key = text != NULL ? span_of_text(text) : buffer_span(&task->keys.key);
+    return true;
+}
+
+/* An input with no key is an error only if `execute` asks for the key. */
+static void forget_error(bora_task *task)
+{
+    task->status = BORA_OK;
+    task->is_unusual = false;
+    arena_reset(&task->scratch);
 }
 
 bool keys_hash_of(bora_task *task, const Value *values, uint64_t *hash)
 {
     Span key;
     task->input.values = values;
-    if (spell_input(task, &key)) {
+    bool has_key = find_key(task, &key);
+    if (has_key)
         *hash = state_hash(key);
-        return true;
-    }
-    /* It is an error only if `execute` asks for the key. */
-    task->status = BORA_OK;
-    arena_reset(&task->scratch);
-    return false;
+    else
+        forget_error(task);
+    return has_key;
 }
 
-void keys_foresee(bora_task *task, const Value *const *inputs, uint32_t count)
+/* These two give the keys of the first inputs, and return how many. */
+
+static uint32_t find_text_keys(const Keys *keys, const Value *const *inputs, uint32_t count, Span *found)
 {
-    if (task->keys.state.n_values < LARGE_STATE)
-        return;
-    uint64_t hashes[MOST_FORESEEN];
-    uint32_t n_keys = 0;
-    while (n_keys < count && n_keys < MOST_FORESEEN && keys_hash_of(task, inputs[n_keys], &hashes[n_keys]))
-        n_keys++;
-    state_foresee(&task->keys.state, hashes, n_keys);
+    size_t n_found = 0;
+    for (const Value *text; n_found < count && (text = text_key_of(keys, inputs[n_found])) != NULL; n_found++)
+        found[n_found] = span_of_text(text);
+    return (uint32_t)n_found;
+}
+
+static uint32_t spell_keys(bora_task *task, const Value *const *inputs, uint32_t count, Span *found)
+{
+    Buffer *spelt = &task->keys.key;
+    uint32_t n_found = 0;
+    for (spelt->length = 0; n_found < count; n_found++) {
+        size_t start = spelt->length;
+        task->input.values = inputs[n_found];
+        if (!spell_input(task))
+            break;
+        found[n_found].length = spelt->length - start;
+    }
+    forget_error(task);
+    for (size_t i = 0, start = 0; i < n_found; start += found[i++].length)
+        found[i].start = (const char *)spelt->data + start;
+    return n_found;
+}
+
+void keys_foresee(bora_task *task, const Value *const *inputs, uint32_t count, uint64_t first_ticket)
+{
+    Keys *keys = &task->keys;
+    Span found[STATE_FORESEEN];
+    count = count < STATE_FORESEEN ? count : STATE_FORESEEN;
+    uint32_t n_found = find_text_keys(keys, inputs, count, found);
+    if (n_found == 0)
+        n_found = spell_keys(task, inputs, count, found);
+    keys->first_ticket = first_ticket;
+    state_foresee(&keys->state, found, n_found);
+}
+
+static inline Entry *foreseen_entry(const bora_task *task)
+{
+    return state_foreseen(&task->keys.state, task->input.ticket - task->keys.first_ticket);
 }
 
 static Entry *visit_input(bora_task *task)
 {
     Span key;
-    return spell_input(task, &key) ? state_visit(&task->keys.state, key) : NULL;
+    Entry *entry = foreseen_entry(task);
+    return entry == NULL && find_key(task, &key) ? state_visit(&task->keys.state, key) : entry;
 }
 
 /* The queue is served only between runs of inputs. A value whose timer comes first waits for that. */
@@ -189,6 +229,7 @@ static bool has_all_keys(bora_task *task)
 bool bora_state_next(bora_task *task)
 {
     Keys *keys = &task->keys;
+    task->is_unusual = true;
     bool may_go_on = has_all_keys(task);
     do {
         Entry *left = keys->cursor;
@@ -228,16 +269,14 @@ RARE static void *prepare_state(bora_task *task, size_t size)
     Entry *entry = current_entry(task);
     if (UNLIKELY(entry == NULL))
         return memset(arena_take(&task->scratch, size), 0, size);
-    return state_resize(&task->keys.state, entry, size);
+    return state_is_ready(&task->keys.state, entry, size) ? entry->value
+                                                          : state_resize(&task->keys.state, entry, size);
 }
 
 void *bora_state(bora_task *task, size_t size)
 {
     Keys *keys = &task->keys;
-    bool is_first_look =
-        task->has_input && task->status == BORA_OK && keys->home == NULL && keys->cursor == NULL;
-    const Value *text = is_first_look ? text_key_of(keys, task->input.values) : NULL;
-    Entry *entry = text != NULL ? state_find(&keys->state, span_of_packed(text)) : NULL;
+    Entry *entry = task->is_unusual ? NULL : foreseen_entry(task);
     if (entry == NULL || entry->expiry_ms != NO_TIME || !state_is_ready(&keys->state, entry, size))
         return prepare_state(task, size);
     keys->home = entry;

@@ -26,6 +26,7 @@ bora_task *parts_fork(bora_task *task, uint32_t index, const Port *port, void *c
         .default_outlet = task->default_outlet,
         .arguments = task->arguments,
         .resources = task->resources,
+        .slip_fields = UINT32_MAX,
         .input = {.task = part},
         .keys = {.state = state_share(&task->keys.state, index), .fields = task->keys.fields},
         .whole = task,

@@ -60,12 +60,9 @@ bool place_takes_directly(const Place *place, const Outlet *outlet, int task);
 /* -1 if there is none. */
 static inline int fields_find(Fields fields, const char *name)
 {
-    /* Names are so short that a call of strcmp would cost more than this loop. */
     for (int i = 0; i < fields.count; i++) {
-        for (const char *known = fields.names[i], *asked = name; *known == *asked; known++, asked++) {
-            if (*known == '\0')
-                return i;
-        }
+        if (fields.names[i][0] == name[0] && strcmp(fields.names[i], name) == 0)
+            return i;
     }
     return -1;
 }

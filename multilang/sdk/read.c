@@ -1,6 +1,7 @@
 /* Reading tuples and values. */
 #include "sdk/task.h"
 
+#include "base/hints.h"
 #include "tuple/json_read.h"
 #include "tuple/json_write.h"
 
@@ -117,13 +118,17 @@ bool narrow_big_integer(const Value *value, int64_t *number)
     return fits;
 }
 
-int64_t bora_as_int(bora_task *task, const bora_value *value)
+RARE static int64_t as_any_int(bora_task *task, const bora_value *value)
 {
-    if (value != NULL && value_is_integer(packed(value)))
-        return value_integer(packed(value));
     int64_t number = 0;
     expect(task, value, narrow_big_integer(packed(value), &number), "an integer of up to 64 bits");
     return number;
+}
+
+int64_t bora_as_int(bora_task *task, const bora_value *value)
+{
+    return value != NULL && value_is_integer(packed(value)) ? value_integer(packed(value))
+                                                            : as_any_int(task, value);
 }
 
 double bora_as_double(bora_task *task, const bora_value *value)
@@ -216,27 +221,38 @@ const char *bora_field_name(const bora_tuple *tuple, int index)
     return index >= 0 && index < bora_field_count(tuple) ? tuple->origin->fields.names[index] : NULL;
 }
 
+RARE static const bora_value *refuse_index(const bora_tuple *tuple, int index)
+{
+    task_set_error(tuple->task, BORA_ERROR_FIELD, "there is no field %d in a tuple of %u from '%s'", index,
+                   value_count(tuple->values), tuple->origin->component);
+    return NULL;
+}
+
 const bora_value *bora_get_at(const bora_tuple *tuple, int index)
 {
-    if (UNLIKELY((uint32_t)index >= value_count(tuple->values))) {
-        task_set_error(tuple->task, BORA_ERROR_FIELD, "there is no field %d in a tuple of %u from '%s'",
-                       index, value_count(tuple->values), tuple->origin->component);
-        return NULL;
-    }
-    return (const bora_value *)value_item(tuple->values, (uint32_t)index);
+    return (uint32_t)index < value_count(tuple->values)
+               ? (const bora_value *)value_item(tuple->values, (uint32_t)index)
+               : refuse_index(tuple, index);
+}
+
+RARE static const bora_value *refuse_field(const bora_tuple *tuple, const char *field)
+{
+    const Origin *origin = tuple->origin;
+    task_set_error(tuple->task, BORA_ERROR_FIELD, "there is no field '%s': the stream '%s' of '%s' has %s",
+                   field, origin->stream, origin->component,
+                   fields_text(origin->fields, &tuple->task->scratch));
+    return NULL;
+}
+
+static ALWAYS_INLINE const bora_value *get(const bora_tuple *tuple, const char *field)
+{
+    int index = fields_find(tuple->origin->fields, field);
+    return index >= 0 ? bora_get_at(tuple, index) : refuse_field(tuple, field);
 }
 
 const bora_value *bora_get(const bora_tuple *tuple, const char *field)
 {
-    const Origin *origin = tuple->origin;
-    int index = fields_find(origin->fields, field);
-    if (UNLIKELY(index < 0)) {
-        task_set_error(tuple->task, BORA_ERROR_FIELD,
-                       "there is no field '%s': the stream '%s' of '%s' has %s", field, origin->stream,
-                       origin->component, fields_text(origin->fields, &tuple->task->scratch));
-        return NULL;
-    }
-    return bora_get_at(tuple, index);
+    return get(tuple, field);
 }
 
 bool bora_get_bool(const bora_tuple *tuple, const char *field)
@@ -246,7 +262,7 @@ bool bora_get_bool(const bora_tuple *tuple, const char *field)
 
 int64_t bora_get_int(const bora_tuple *tuple, const char *field)
 {
-    return bora_as_int(tuple->task, bora_get(tuple, field));
+    return bora_as_int(tuple->task, get(tuple, field));
 }
 
 double bora_get_double(const bora_tuple *tuple, const char *field)

@@ -34,6 +34,7 @@ static void keep_first_error(bora_task *task, bora_status status, const char *fo
     if (task->status != BORA_OK)
         return;
     task->status = status;
+    task->is_unusual = true;
     task->error = scratch_format(task, "%s: %s", task->place.component,
                                  arena_format(&task->scratch, format, arguments));
 }

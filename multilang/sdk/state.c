@@ -1,8 +1,11 @@
 #include "sdk/state.h"
 
+#include "base/hints.h"
 #include "base/memory.h"
 
 #define FIRST_BUCKETS 4
+/* Fewer values than this stay in a core's own cache. */
+#define LARGE_STATE 8192
 
 _Static_assert(STATE_SLICES == 256, "state_slice_of takes a hash's top byte");
 
@@ -79,6 +82,38 @@ Entry *state_earliest(const State *state)
 
 /* The tables */
 
+static inline uint64_t word_at(const char *bytes)
+{
+    uint64_t word;
+    return *(uint64_t *)memcpy(&word, bytes, sizeof word);
+}
+
+static inline uint64_t stir(uint64_t hash, uint64_t word)
+{
+    hash = (hash ^ word) * 0x9E3779B97F4A7C15U;
+    return hash ^ hash >> 32;
+}
+
+static ALWAYS_INLINE uint64_t hash_key(Span key)
+{
+    uint64_t hash = key.length;
+    uint64_t word = 0;
+    if (key.length < sizeof word) {
+        for (size_t i = 0; i < key.length; i++)
+            word = word << 8 | (uint8_t)key.start[i];
+    } else {
+        for (size_t i = 0; i + sizeof word < key.length; i += sizeof word)
+            hash = stir(hash, word_at(key.start + i));
+        word = word_at(key.start + key.length - sizeof word);
+    }
+    return stir(stir(hash, word), 0);
+}
+
+uint64_t state_hash(Span key)
+{
+    return hash_key(key);
+}
+
 Slice *state_slice(State *state, uint32_t index)
 {
     if (state->slices == NULL)
@@ -86,9 +121,14 @@ Slice *state_slice(State *state, uint32_t index)
     return &state->slices[index];
 }
 
+static Entry **bucket_of(const Slice *slice, uint64_t hash)
+{
+    return &slice->buckets[hash & (slice->n_buckets - 1)];
+}
+
 static void link_entry(Slice *slice, Entry *entry)
 {
-    Entry **bucket = slice_bucket(slice, entry->hash);
+    Entry **bucket = bucket_of(slice, entry->hash);
     entry->chain = *bucket;
     *bucket = entry;
 }
@@ -107,14 +147,40 @@ static void grow(Slice *slice)
     free(before.buckets);
 }
 
+static inline Entry *first_in_bucket(const Slice *slices, uint64_t hash)
+{
+    const Slice *slice = &slices[state_slice_of(hash)];
+    return slice->count > 0 ? *bucket_of(slice, hash) : NULL;
+}
+
+/* Each step of the hash can be undone. So two keys of one length and hash that differ, differ before their
+ * last word. */
+static inline bool has_key(const Entry *entry, Span key, uint64_t hash)
+{
+    if (entry->hash != hash || entry->key_size != key.length)
+        return false;
+    for (size_t i = 0; i + sizeof(uint64_t) < key.length; i += sizeof(uint64_t)) {
+        if (word_at(entry->key + i) != word_at(key.start + i))
+            return false;
+    }
+    return true;
+}
+
+static inline Entry *find_in_chain(Entry *entry, Span key, uint64_t hash)
+{
+    while (entry != NULL && !has_key(entry, key, hash))
+        entry = entry->chain;
+    return entry;
+}
+
 Entry *state_visit(State *state, Span key)
 {
-    Entry *known = state_find(state, key);
+    uint64_t hash = hash_key(key);
+    Slice *slice = state_slice(state, state_slice_of(hash));
+    Entry *known = find_in_chain(first_in_bucket(state->slices, hash), key, hash);
     if (known != NULL)
         return known;
 
-    uint64_t hash = state_hash(key);
-    Slice *slice = state_slice(state, state_slice_of(hash));
     Entry *entry = memory_resize(NULL, sizeof *entry + key.length);
     *entry =
         (Entry){.hash = hash, .timer_ms = NO_TIME, .expiry_ms = NO_TIME, .key_size = (uint32_t)key.length};
@@ -125,20 +191,48 @@ Entry *state_visit(State *state, Span key)
     return entry;
 }
 
-void state_foresee(const State *state, const uint64_t *hashes, uint32_t count)
+static void prefetch_buckets(const Slice *slices, const uint64_t *hashes, uint32_t count)
 {
-    for (uint32_t i = 0; i < count; i++) {
-        const Slice *slice = &state->slices[state_slice_of(hashes[i])];
+    for (size_t i = 0; i < count; i++) {
+        const Slice *slice = &slices[state_slice_of(hashes[i])];
         if (slice->count > 0)
-            __builtin_prefetch(slice_bucket(slice, hashes[i]));
+            __builtin_prefetch(bucket_of(slice, hashes[i]));
     }
-    for (uint32_t i = 0; i < count; i++) {
-        const Entry *entry = state_first_in_bucket(state, hashes[i]);
-        if (entry != NULL) {
-            __builtin_prefetch(entry);
-            __builtin_prefetch(entry->key + sizeof(uint64_t));
-        }
+}
+
+static inline void prefetch_entry(const Entry *entry)
+{
+    if (entry != NULL) {
+        __builtin_prefetch(entry);
+        __builtin_prefetch(entry->key + sizeof(uint64_t));
     }
+}
+
+static void prefetch_chains(Entry *const *firsts, const uint64_t *hashes, uint32_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        prefetch_entry(firsts[i]);
+    for (size_t i = 0; i < count; i++)
+        prefetch_entry(firsts[i] != NULL && firsts[i]->hash != hashes[i] ? firsts[i]->chain : NULL);
+}
+
+void state_foresee(State *state, const Span *keys, uint32_t count)
+{
+    const Slice *slices = state_slice(state, 0);
+    bool is_large = state->n_values >= LARGE_STATE;
+    Entry **found = state->foreseen;
+    uint64_t hashes[STATE_FORESEEN];
+    for (size_t i = 0; i < count; i++)
+        hashes[i] = hash_key(keys[i]);
+    if (is_large)
+        prefetch_buckets(slices, hashes, count);
+    for (size_t i = 0; i < count; i++)
+        found[i] = first_in_bucket(slices, hashes[i]);
+    if (is_large)
+        prefetch_chains(found, hashes, count);
+    for (size_t i = 0; i < count; i++)
+        found[i] = find_in_chain(found[i], keys[i], hashes[i]);
+    state->n_foreseen = count;
 }
 
 void state_leave(State *state, Entry *entry)
@@ -146,11 +240,12 @@ void state_leave(State *state, Entry *entry)
     if (entry->value != NULL || entry->timer_ms != NO_TIME || entry->is_changed || entry->is_pinned)
         return;
     Slice *slice = &state->slices[state_slice_of(entry->hash)];
-    Entry **link = slice_bucket(slice, entry->hash);
+    Entry **link = bucket_of(slice, entry->hash);
     while (*link != entry)
         link = &(*link)->chain;
     *link = entry->chain;
     slice->count--;
+    state->n_foreseen = 0;
     free(entry);
 }
 
@@ -159,7 +254,7 @@ Entry *state_after(const State *state, const Entry *entry, uint32_t first, uint3
     if (state->slices == NULL || (entry != NULL && entry->chain != NULL))
         return entry != NULL ? entry->chain : NULL;
     const Slice *slice = &state->slices[entry != NULL ? state_slice_of(entry->hash) : first];
-    size_t bucket = entry != NULL ? (size_t)(slice_bucket(slice, entry->hash) - slice->buckets) + 1 : 0;
+    size_t bucket = entry != NULL ? (size_t)(bucket_of(slice, entry->hash) - slice->buckets) + 1 : 0;
     for (; slice < state->slices + end; slice++, bucket = 0) {
         for (; slice->count > 0 && bucket < slice->n_buckets; bucket++) {
             if (slice->buckets[bucket] != NULL)

@@ -8,6 +8,7 @@
 #include <stdalign.h>
 
 #define NO_TIME INT64_MAX
+#define STATE_FORESEEN 64
 #define STATE_MAX_VALUE_BYTES ((size_t)1024 * 1024 * 1024)
 
 /* A key that has a value or a timer, is in use, or has lost them since its slice's last snapshot. */
@@ -46,6 +47,8 @@ typedef struct {
     Alarms *own;     /* a share's; NULL for the whole */
     Buffer pinned;   /* Entry pointers */
     Buffer orphans;  /* the allocations that their values have left */
+    uint32_t n_foreseen;
+    Entry *foreseen[STATE_FORESEEN];
 } State;
 
 void state_clear(State *state);
@@ -57,33 +60,8 @@ State state_share(State *state, uint32_t part);
 void state_pin(State *state, Entry *entry);
 void state_unpin_all(State *state);
 
-static inline uint64_t key_word(const char *bytes)
-{
-    uint64_t word;
-    return *(uint64_t *)memcpy(&word, bytes, sizeof word);
-}
-
-static inline uint64_t key_stir(uint64_t hash, uint64_t word)
-{
-    hash = (hash ^ word) * 0x9E3779B97F4A7C15U;
-    return hash ^ hash >> 32;
-}
-
 /* Which slice has a key is part of the snapshots' format. */
-static inline uint64_t state_hash(Span key)
-{
-    uint64_t hash = key.length;
-    uint64_t word = 0;
-    if (key.length < sizeof word) {
-        for (size_t i = 0; i < key.length; i++)
-            word = word << 8 | (uint8_t)key.start[i];
-    } else {
-        for (size_t i = 0; i + sizeof word < key.length; i += sizeof word)
-            hash = key_stir(hash, key_word(key.start + i));
-        word = key_word(key.start + key.length - sizeof word);
-    }
-    return key_stir(key_stir(hash, word), 0);
-}
+uint64_t state_hash(Span key);
 
 static inline uint32_t state_slice_of(uint64_t hash)
 {
@@ -97,45 +75,17 @@ static inline uint32_t state_part_of(uint64_t hash)
 
 Slice *state_slice(State *state, uint32_t index);
 
-static inline Entry **slice_bucket(const Slice *slice, uint64_t hash)
-{
-    return &slice->buckets[hash & (slice->n_buckets - 1)];
-}
-
-static inline Entry *state_first_in_bucket(const State *state, uint64_t hash)
-{
-    const Slice *slice = state->slices != NULL ? &state->slices[state_slice_of(hash)] : NULL;
-    return slice != NULL && slice->count > 0 ? *slice_bucket(slice, hash) : NULL;
-}
-
-/* For an entry of the same hash. Each step of that can be undone, so keys of one length and hash that differ
- * at all differ before their last word. */
-static inline bool entry_has_key(const Entry *entry, Span key)
-{
-    if (entry->key_size != key.length)
-        return false;
-    for (size_t i = 0; i + sizeof(uint64_t) < key.length; i += sizeof(uint64_t)) {
-        if (key_word(entry->key + i) != key_word(key.start + i))
-            return false;
-    }
-    return true;
-}
-
-/* NULL if the key has no entry. */
-static inline Entry *state_find(const State *state, Span key)
-{
-    uint64_t hash = state_hash(key);
-    Entry *entry = state_first_in_bucket(state, hash);
-    while (entry != NULL && (entry->hash != hash || !entry_has_key(entry, key)))
-        entry = entry->chain;
-    return entry;
-}
-
 /* The key's entry, which is made if need be. Give it to state_leave afterwards. */
 Entry *state_visit(State *state, Span key);
 
-/* Starts to fetch the entries of these keys into the cache, all at once. The state must have some value. */
-void state_foresee(const State *state, const uint64_t *hashes, uint32_t count);
+/* Looks for up to STATE_FORESEEN keys at once, so that their waits for memory overlap. */
+void state_foresee(State *state, const Span *keys, uint32_t count);
+
+/* The entry of one of those keys. NULL if it had none, or if any entry has been freed since. */
+static inline Entry *state_foreseen(const State *state, uint64_t place)
+{
+    return place < state->n_foreseen ? state->foreseen[place] : NULL;
+}
 
 /* Frees the entry if nothing is left of it. */
 void state_leave(State *state, Entry *entry);

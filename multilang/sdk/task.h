@@ -46,16 +46,17 @@ typedef struct {
     Buffer anchors; /* tickets */
     bool has_own_anchors;
     bool is_tracked;
-    uint64_t id;
+    uint64_t id; /* as in Slip */
 } Draft;
 
 typedef struct {
     State state;
-    Fields fields;       /* the component's `key` */
-    uint32_t only_place; /* if that is one field: where the present inputs have it. Or UINT32_MAX */
-    Entry *home;         /* the callback's own key, once it has been looked up */
-    Entry *cursor;       /* where bora_state_next stands */
-    Buffer key;          /* scratch */
+    Fields fields;         /* the component's `key` */
+    uint32_t only_place;   /* if that is one field: where the present inputs have it. Or UINT32_MAX */
+    uint64_t first_ticket; /* of the inputs whose keys have been foreseen */
+    Entry *home;           /* the callback's own key, once it has been looked up */
+    Entry *cursor;         /* where bora_state_next stands */
+    Buffer key;            /* scratch */
 } Keys;
 
 typedef struct {
@@ -83,6 +84,9 @@ struct bora_task {
     /* Of the running callback. */
     Call call;
     bora_status status;
+    /* It has had an error, nested a value, chosen anchors, held its input or visited other keys. Until then,
+     * its emits and its end need few checks. */
+    bool is_unusual;
     const char *error;
     Arena scratch;
     int64_t now_ms; /* NO_TIME until it is asked for */
@@ -90,8 +94,9 @@ struct bora_task {
     Rest rest;
     Buffer saved;
 
-    Tray *tray;       /* NULL outside a run */
-    uint32_t n_emits; /* in that */
+    Tray *tray;           /* NULL outside a run */
+    uint32_t n_emits;     /* in that */
+    uint32_t slip_fields; /* the default outlet's in a run, and UINT32_MAX outside */
 
     bora_tuple input;
     bool has_input;        /* `input` is being executed, and is not settled */
@@ -185,10 +190,16 @@ void keys_leave(Keys *keys);
 /* After the inputs' origin has changed. */
 void keys_begin_run(bora_task *task);
 
-/* These two are for between callbacks. The first returns false if the input has no key. The second prepares
- * for inputs that are about to be executed. */
+/* Between callbacks. Returns false if the input has no key. */
 bool keys_hash_of(bora_task *task, const Value *values, uint64_t *hash);
-void keys_foresee(bora_task *task, const Value *const *inputs, uint32_t count);
+
+/* Before a run of inputs, whose tickets count up from the first; and after it. */
+void keys_foresee(bora_task *task, const Value *const *inputs, uint32_t count, uint64_t first_ticket);
+
+static inline void keys_forget_foreseen(Keys *keys)
+{
+    keys->state.n_foreseen = 0;
+}
 
 /* Expires values in order of time, until it comes to a timer that is due. It takes that, and returns true
  * with its key current. Each step takes one from *budget. */

@@ -39,10 +39,10 @@ static Tree *first_in_ring(Forest *forest)
         return NULL;
     }
     uint64_t root = forest->first;
-    while (forest->ring[root & forest->mask].root == 0)
+    while (forest_place_of(forest, root)->root == 0)
         root++;
     forest->first = root;
-    return &forest->ring[root & forest->mask];
+    return forest_place_of(forest, root);
 }
 
 static void grow(Forest *forest)
@@ -50,7 +50,7 @@ static void grow(Forest *forest)
     uint64_t mask = 2 * forest->mask + 1;
     Tree *ring = g_new0(Tree, mask + 1);
     for (uint64_t root = forest->first; root != forest->end; root++)
-        ring[root & mask] = forest->ring[root & forest->mask];
+        ring[root & mask] = *forest_place_of(forest, root);
     g_free(forest->ring);
     forest->ring = ring;
     forest->mask = mask;
@@ -77,7 +77,7 @@ Tree *forest_find_place(Forest *forest, uint64_t root, Nanos now)
     if (forest->n_in_ring++ == 0)
         forest->first = root;
     forest->end = root + 1;
-    return &forest->ring[root & forest->mask];
+    return forest_place_of(forest, root);
 }
 
 Tree *forest_find_aside(const Forest *forest, uint64_t root)
@@ -118,8 +118,8 @@ void forest_walk(Forest *forest, void (*visit)(void *context, Tree *tree), void 
 {
     walk_aside(&forest->overtaken, visit, context);
     for (uint64_t root = forest->first; root != forest->end; root++) {
-        if (forest->ring[root & forest->mask].root != 0)
-            visit(context, &forest->ring[root & forest->mask]);
+        if (forest_place_of(forest, root)->root != 0)
+            visit(context, forest_place_of(forest, root));
     }
     walk_aside(&forest->displaced, visit, context);
 }

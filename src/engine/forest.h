@@ -52,36 +52,43 @@ static inline uint32_t forest_count(const Forest *forest)
     return forest->n_in_ring + forest->overtaken.count + forest->displaced.count;
 }
 
-/* The less usual halves of the three calls that follow. */
+static inline Tree *forest_place_of(const Forest *forest, uint64_t root)
+{
+    return &forest->ring[root & forest->mask];
+}
+
+/* The less usual halves of the calls that follow. */
 Tree *forest_find_place(Forest *forest, uint64_t root, Nanos now);
 Tree *forest_find_aside(const Forest *forest, uint64_t root);
 void forest_remove_aside(Forest *forest, uint64_t root);
 
-/* The root must be new. The tracker fills in the rest of the tree. */
-static inline Tree *forest_plant(Forest *forest, uint64_t root, Nanos now)
+/* Places side by side for new roots that count up from this one: at least one, and at most *count, which it
+ * sets. The caller fills each in, with `now` for its `since`. */
+static inline Tree *forest_plant_row(Forest *forest, uint64_t root, uint32_t *count, Nanos now)
 {
-    Tree *tree = &forest->ring[root & forest->mask];
-    if (root == forest->end && root - forest->first <= forest->mask) {
-        forest->end++;
-        forest->n_in_ring++;
-    } else {
-        tree = forest_find_place(forest, root, now);
+    uint64_t used = root - forest->first;
+    if (root != forest->end || used > forest->mask) {
+        *count = 1;
+        return forest_find_place(forest, root, now);
     }
-    tree->root = root;
-    tree->since = now;
-    return tree;
+    uint64_t place = root & forest->mask;
+    uint64_t room = forest->mask + 1 - (used > place ? used : place);
+    *count = *count < room ? *count : (uint32_t)room;
+    forest->end += *count;
+    forest->n_in_ring += *count;
+    return &forest->ring[place];
 }
 
 /* NULL if there is none. */
 static inline Tree *forest_find(const Forest *forest, uint64_t root)
 {
-    Tree *tree = &forest->ring[root & forest->mask];
+    Tree *tree = forest_place_of(forest, root);
     return tree->root == root ? tree : forest_find_aside(forest, root);
 }
 
 static inline void forest_remove(Forest *forest, Tree *tree)
 {
-    if (tree == &forest->ring[tree->root & forest->mask]) {
+    if (tree == forest_place_of(forest, tree->root)) {
         tree->root = 0;
         forest->n_in_ring--;
     } else {

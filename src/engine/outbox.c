@@ -8,6 +8,8 @@
 
 #include <stdlib.h>
 
+#define HASHED_AT_ONCE 64
+
 void outbox_init(Outbox *outbox, Task *task, CustomGrouper custom)
 {
     *outbox = (Outbox){.task = task,
@@ -289,14 +291,19 @@ bool outbox_emit(Outbox *outbox, const Emission *emission, Lineage *const *paren
     return true;
 }
 
-void outbox_note_empty_tree(Outbox *outbox, uint64_t root, uint32_t stream, uint32_t message, Nanos now)
+static inline uint64_t new_root(Outbox *outbox)
+{
+    return root_make(outbox->task->id, outbox->next_root++);
+}
+
+static void note_empty_tree(Outbox *outbox, uint64_t root, uint32_t stream, uint32_t message, Nanos now)
 {
     *add_note(outbox, now) = (Note){root, 0, NOTE_BIRTH, stream, message};
 }
 
 void outbox_fail_root(Outbox *outbox, uint32_t message, Nanos now)
 {
-    uint64_t root = outbox_new_root(outbox);
+    uint64_t root = new_root(outbox);
     /* With an edge that nobody will ack, or the tree would be complete. */
     *add_note(outbox, now) = (Note){root, 1, NOTE_BIRTH, meter_of_rest(outbox->task->component), message};
     *add_note(outbox, now) = (Note){.root = root, .kind = NOTE_FAIL};
@@ -307,7 +314,7 @@ static ALWAYS_INLINE void send_root(Outbox *outbox, const Emission *emission, Ta
 {
     count_emit(outbox, emission, targets);
     bool tracked = outbox->has_ackers;
-    uint64_t root = outbox_new_root(outbox);
+    uint64_t root = new_root(outbox);
     uint64_t edges = 0;
     for (uint32_t i = 0; i < targets.count; i++) {
         Anchor anchor = {root, tracked ? random_next(&outbox->random) : 0};
@@ -317,7 +324,7 @@ static ALWAYS_INLINE void send_root(Outbox *outbox, const Emission *emission, Ta
     if (edges != 0)
         tracker_plant(&outbox->task->spout.tracker, root, edges, emission->stream->index, message, now);
     else
-        outbox_note_empty_tree(outbox, root, emission->stream->index, message, now);
+        note_empty_tree(outbox, root, emission->stream->index, message, now);
     publish_full(outbox, targets, now);
 }
 
@@ -343,31 +350,61 @@ bool outbox_emit_root(Outbox *outbox, const Emission *emission, uint32_t message
 
 /* In bulk */
 
-/* Rows of one stream. */
-typedef struct {
-    const Row *first;
-    const Row *end;
-    const uint8_t *values;
-} Run;
-
-static inline const Value *values_of(Run run, const Row *row)
+void outbox_begin_trees(Outbox *outbox, uint32_t stream, Parcel *parcels, uint32_t count, Nanos now)
 {
-    return (const Value *)(run.values + row->offset);
+    Tracker *tracker = &outbox->task->spout.tracker;
+    for (Parcel *parcel = parcels, *end = parcels + count; parcel < end;) {
+        uint64_t root = root_make(outbox->task->id, outbox->next_root);
+        if (!outbox->has_ackers) {
+            note_empty_tree(outbox, new_root(outbox), stream, parcel->message, now);
+            parcel++->anchor = (Anchor){0};
+            continue;
+        }
+        uint32_t n_trees = (uint32_t)(end - parcel);
+        Tree *tree = forest_plant_row(&tracker->trees, root, &n_trees, now);
+        outbox->next_root += n_trees;
+        /* Only the shares of an edge must be random, so the root itself will do for the first. */
+        for (const Tree *last = tree + n_trees; tree < last; tree++, parcel++, root++) {
+            tracker_fill_tree(tree, root, root, stream, parcel->message, now);
+            parcel->anchor = (Anchor){root, root};
+        }
+    }
 }
 
-static void send_run_to(Outbox *outbox, Run run, uint32_t channel, Nanos now)
+typedef struct {
+    uint32_t stream;
+    const Parcel *first;
+    const Parcel *end;
+    const uint8_t *values;
+} Load;
+
+static inline const Value *values_of(Load load, const Parcel *parcel)
 {
-    while (run.first < run.end) {
+    return (const Value *)(load.values + parcel->offset);
+}
+
+static void add_whole_load(Batch *batch, Load load)
+{
+    uint32_t shift = (uint32_t)batch->values.length - load.first->offset;
+    Row *row = buffer_extend(&batch->rows, (size_t)(load.end - load.first) * sizeof *row);
+    for (const Parcel *parcel = load.first; parcel < load.end; parcel++)
+        *row++ = (Row){parcel->anchor, load.stream, parcel->offset + shift};
+    const Value *first = values_of(load, load.first);
+    buffer_append(&batch->values, first, (size_t)(value_next(values_of(load, load.end - 1)) - first));
+}
+
+static void send_load_to(Outbox *outbox, Load load, uint32_t channel, Nanos now)
+{
+    for (Load part = load; part.first < load.end; part.first = part.end) {
         Batch *batch = open_batch(outbox, channel);
         uint32_t limit = outbox->task->channels[channel].batch_limit;
-        uint32_t count = MIN((uint32_t)(run.end - run.first), limit - MIN(batch_count(batch), limit - 1));
-        batch_add_rows(batch, run.first, count, run.values);
-        run.first += count;
+        part.end = part.first + MIN(load.end - part.first, limit - MIN(batch_count(batch), limit - 1));
+        add_whole_load(batch, part);
         publish_if_full(outbox, channel, batch, now);
     }
 }
 
-static ALWAYS_INLINE void send_row(Outbox *outbox, uint32_t channel, uint32_t stream, const Value *values,
+static ALWAYS_INLINE void send_one(Outbox *outbox, uint32_t channel, uint32_t stream, const Value *values,
                                    Anchor anchor, Nanos now)
 {
     Batch *batch = open_batch(outbox, channel);
@@ -375,65 +412,63 @@ static ALWAYS_INLINE void send_row(Outbox *outbox, uint32_t channel, uint32_t st
     publish_if_full(outbox, channel, batch, now);
 }
 
-static void send_run_by_key(Outbox *outbox, Run run, const Route *route, Nanos now)
+/* Hashing comes first, for many at a time, so that no copy has to wait for the hash before it. */
+static void send_load_by_key(Outbox *outbox, Load load, const Route *route, Nanos now)
 {
     const Subscription *subscription = route->subscription;
-    uint32_t n_tasks = subscription->subscriber->n_tasks;
-    for (const Row *row = run.first; row < run.end; row++) {
-        const Value *values = values_of(run, row);
-        int32_t hash = hash_keys(values, subscription->key_places, subscription->n_keys);
-        send_row(outbox, route->first_channel + hash_choose(hash, n_tasks), row->stream, values, row->anchor,
-                 now);
+    uint32_t places[HASHED_AT_ONCE];
+    const Value *tuples[HASHED_AT_ONCE];
+    for (uint32_t count; load.first < load.end; load.first += count) {
+        count = (uint32_t)MIN(load.end - load.first, HASHED_AT_ONCE);
+        for (size_t i = 0; i < count; i++)
+            tuples[i] = values_of(load, load.first + i);
+        hash_choose_each(tuples, count, subscription->key_places, subscription->n_keys,
+                         subscription->subscriber->n_tasks, places);
+        for (size_t i = 0; i < count; i++)
+            send_one(outbox, route->first_channel + places[i], load.stream, tuples[i], load.first[i].anchor,
+                     now);
     }
 }
 
-static void route_run(Outbox *outbox, Run run, Nanos now)
+static void route_load(Outbox *outbox, Load load, Nanos now)
 {
-    const Stream *stream = outbox->task->component->streams->pdata[run.first->stream];
-    for (const Row *row = run.first; row < run.end; row++) {
-        const Emission emission = {stream, values_of(run, row), 0};
+    const Stream *stream = outbox->task->component->streams->pdata[load.stream];
+    for (const Parcel *parcel = load.first; parcel < load.end; parcel++) {
+        const Emission emission = {stream, values_of(load, parcel), 0};
         if (!choose_channels(outbox, &emission, NULL))
             g_assert_not_reached();
         Targets targets = chosen_targets(outbox);
         count_emit(outbox, &emission, targets);
-        Anchor rest = row->anchor;
+        Anchor rest = parcel->anchor;
         for (uint32_t i = 0; i < targets.count; i++)
-            send_row(outbox, targets.channels[i], row->stream, emission.values,
+            send_one(outbox, targets.channels[i], load.stream, emission.values,
                      i + 1 < targets.count ? outbox_share_edge(outbox, &rest) : rest, now);
         if (targets.count == 0 && rest.root != 0)
             note_anchor(outbox, NOTE_ACK, rest.root, rest.edge, now);
     }
 }
 
-static void send_run(Outbox *outbox, Run run, Nanos now)
+void outbox_emit_parcels(Outbox *outbox, uint32_t stream, const Parcel *parcels, uint32_t count,
+                         const uint8_t *values, Nanos now)
 {
     Task *task = outbox->task;
-    uint32_t stream = run.first->stream;
+    const Load load = {stream, parcels, parcels + count, values};
+    outbox_mark_waiting(outbox, now);
+    outbox->heir = NULL;
     uint32_t channel = outbox->sole_channels[stream];
     const Route *route = route_only(task, stream);
     bool is_keyed = route != NULL && route->subscription->grouping == GROUPING_FIELDS;
     if ((channel == ROUTE_VARIES && !is_keyed) ||
         atomic_load_explicit(&task->observed, memory_order_relaxed)) {
-        route_run(outbox, run, now);
+        route_load(outbox, load, now);
         return;
     }
-    meter_add(&task->meters[stream], COUNT_EMITTED, (uint64_t)(run.end - run.first));
-    meter_add(&task->meters[stream], COUNT_TRANSFERRED, (uint64_t)(run.end - run.first));
+    meter_add(&task->meters[stream], COUNT_EMITTED, count);
+    meter_add(&task->meters[stream], COUNT_TRANSFERRED, count);
     if (channel != ROUTE_VARIES)
-        send_run_to(outbox, run, channel, now);
+        send_load_to(outbox, load, channel, now);
     else
-        send_run_by_key(outbox, run, route, now);
-}
-
-void outbox_emit_rows(Outbox *outbox, const Row *rows, uint32_t count, const uint8_t *values, Nanos now)
-{
-    outbox_mark_waiting(outbox, now);
-    outbox->heir = NULL;
-    for (Run run = {rows, rows, values}; run.first < rows + count; run.first = run.end) {
-        while (run.end < rows + count && run.end->stream == run.first->stream)
-            run.end++;
-        send_run(outbox, run, now);
-    }
+        send_load_by_key(outbox, load, route, now);
 }
 
 void outbox_ack_edges(Outbox *outbox, const Anchor *edges, uint32_t count, Nanos now)
@@ -445,11 +480,11 @@ void outbox_ack_edges(Outbox *outbox, const Anchor *edges, uint32_t count, Nanos
     if (BUFFER_COUNT(notes, Note) + count > FLOW_MAX_BATCH)
         outbox_post_notes(outbox, now);
     Note *next = (Note *)(void *)buffer_reserve(notes, count * sizeof(Note));
-    for (uint32_t i = 0; i < count; i++) {
-        if (i > 0 && edges[i].root == edges[i - 1].root)
-            next[-1].edges ^= edges[i].edge;
-        else
-            *next++ = (Note){.root = edges[i].root, .edges = edges[i].edge, .kind = NOTE_ACK};
+    for (const Anchor *edge = edges, *end = edges + count; edge < end;) {
+        Anchor sum = *edge++;
+        while (edge < end && edge->root == sum.root)
+            sum.edge ^= edge++->edge;
+        *next++ = (Note){.root = sum.root, .edges = sum.edge, .kind = NOTE_ACK};
     }
     notes->length = (size_t)((uint8_t *)next - notes->data);
 }

@@ -73,14 +73,6 @@ bool outbox_emit_root(Outbox *outbox, const Emission *emission, uint32_t message
 /* Gives `message` a failed outcome, for a spout's tuple that could not be emitted. */
 void outbox_fail_root(Outbox *outbox, uint32_t message, Nanos now);
 
-/* For a spout's tuple that has no edge to wait for. */
-void outbox_note_empty_tree(Outbox *outbox, uint64_t root, uint32_t stream, uint32_t message, Nanos now);
-
-static inline uint64_t outbox_new_root(Outbox *outbox)
-{
-    return root_make(outbox->task->id, outbox->next_root++);
-}
-
 static inline uint64_t outbox_latest_root(const Outbox *outbox)
 {
     return root_make(outbox->task->id, outbox->next_root - 1);
@@ -110,17 +102,16 @@ void outbox_flush(Outbox *outbox, bool aged, Nanos now);
  * Here an Anchor stands for an edge that its tree waits for, and that nobody else will ack. With root 0 it is
  * none. */
 
-/* The edge of a new tree, whose outcome will carry `message`. With no ackers, that is an ack at once. */
-static inline Anchor outbox_begin_tree(Outbox *outbox, uint32_t stream, uint32_t message, Nanos now)
-{
-    Anchor anchor = {outbox_new_root(outbox), random_next(&outbox->random) | 1};
-    if (!outbox->has_ackers) {
-        outbox_note_empty_tree(outbox, anchor.root, stream, message, now);
-        return (Anchor){0};
-    }
-    tracker_plant(&outbox->task->spout.tracker, anchor.root, anchor.edge, stream, message, now);
-    return anchor;
-}
+/* An emit: the tasks that it reaches share its edge. */
+typedef struct {
+    Anchor anchor;
+    uint32_t offset;  /* of its values, which directly follow those of the parcel before it */
+    uint32_t message; /* of a root */
+} Parcel;
+
+/* Starts a tree for each parcel, and gives it the edge. With no ackers, each outcome is an ack at once. Only
+ * the task's lane may call it, or a thread that holds that up. */
+void outbox_begin_trees(Outbox *outbox, uint32_t stream, Parcel *parcels, uint32_t count, Nanos now);
 
 /* Makes two edges of one. */
 static inline Anchor outbox_share_edge(Outbox *outbox, Anchor *whole)
@@ -132,9 +123,8 @@ static inline Anchor outbox_share_edge(Outbox *outbox, Anchor *whole)
     return (Anchor){whole->root, edge};
 }
 
-/* The tasks that a row reaches share its edge. The rows' offsets are into `values`, where each tuple directly
- * follows the one before. */
-void outbox_emit_rows(Outbox *outbox, const Row *rows, uint32_t count, const uint8_t *values, Nanos now);
+void outbox_emit_parcels(Outbox *outbox, uint32_t stream, const Parcel *parcels, uint32_t count,
+                         const uint8_t *values, Nanos now);
 
 /* None may have root 0. */
 void outbox_ack_edges(Outbox *outbox, const Anchor *edges, uint32_t count, Nanos now);

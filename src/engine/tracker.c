@@ -35,6 +35,7 @@ static inline void count_ack(Tracker *tracker, const Tree *tree)
 
 static ALWAYS_INLINE void end_tree(Tracker *tracker, Tree *tree, OutcomeKind kind, Buffer *outcomes)
 {
+    tracker->has_failures |= kind != OUTCOME_ACKED;
     if (kind == OUTCOME_ACKED)
         count_ack(tracker, tree);
     else if (tracker->meters != NULL)
@@ -43,12 +44,14 @@ static ALWAYS_INLINE void end_tree(Tracker *tracker, Tree *tree, OutcomeKind kin
     forest_remove(&tracker->trees, tree);
 }
 
-static ALWAYS_INLINE void add_edges(Tracker *tracker, Tree *tree, uint64_t edges, Buffer *outcomes)
+/* Returns whether that has ended the tree. */
+static ALWAYS_INLINE bool add_edges(Tracker *tracker, Tree *tree, uint64_t edges, Buffer *outcomes)
 {
-    if (tree->sum == edges)
-        end_tree(tracker, tree, OUTCOME_ACKED, outcomes);
-    else
-        tree->sum ^= edges;
+    tree->sum ^= edges;
+    if (tree->sum != 0)
+        return false;
+    end_tree(tracker, tree, OUTCOME_ACKED, outcomes);
+    return true;
 }
 
 static void take_birth(Tracker *tracker, const Note *birth, Nanos now, Buffer *outcomes)
@@ -90,14 +93,38 @@ RARE static void take_other(Tracker *tracker, const Note *note, Nanos now, Buffe
         end_tree(tracker, tree, OUTCOME_FAILED, outcomes);
 }
 
+/* Most acks each end a tree that is in its place, and was born with the one before. This takes as many of
+ * those as come in a row, and returns the next note. */
+static const Note *take_alike_acks(Tracker *tracker, const Note *note, const Note *end, Buffer *outcomes)
+{
+    const Forest forest = tracker->trees;
+    const Nanos born = tracker->postmark - tracker->run.latency;
+    const uint32_t stream = tracker->run.stream;
+    Outcome *first = (Outcome *)(void *)buffer_reserve(outcomes, (size_t)(end - note) * sizeof *first);
+    Outcome *next = first;
+    for (; note < end && note->kind == NOTE_ACK; note++) {
+        Tree *tree = forest_place_of(&forest, note->root);
+        if (tree->root != note->root || tree->sum != note->edges || tree->born != born ||
+            tree->stream != stream)
+            break;
+        *next++ = (Outcome){.message = tree->message, .kind = OUTCOME_ACKED};
+        tree->root = 0;
+    }
+    uint32_t count = (uint32_t)(next - first);
+    outcomes->length += count * sizeof *first;
+    tracker->trees.n_in_ring -= count;
+    tracker->run.count += count;
+    return note;
+}
+
 void tracker_advance(Tracker *tracker, const Note *notes, size_t count, Nanos now, Buffer *outcomes)
 {
-    for (size_t i = 0; i < count; i++) {
-        const Note *note = &notes[i];
+    for (const Note *next = notes, *end = count > 0 ? notes + count : notes; next < end;) {
+        const Note *note = next++;
         if (note->kind == NOTE_ACK) {
             Tree *tree = forest_find(&tracker->trees, note->root);
-            if (tree != NULL)
-                add_edges(tracker, tree, note->edges, outcomes);
+            if (tree != NULL && add_edges(tracker, tree, note->edges, outcomes))
+                next = take_alike_acks(tracker, next, end, outcomes);
         } else if (note->kind == NOTE_BIRTH) {
             take_birth(tracker, note, now, outcomes);
         } else {

@@ -81,6 +81,7 @@ typedef struct {
     Nanos postmark;
     Meter *meters; /* by stream, for the outcomes; borrowed, and may be NULL */
     AckRun run;
+    bool has_failures; /* among the outcomes; their reader clears it */
 } Tracker;
 
 void tracker_init(Tracker *tracker, Nanos timeout, Meter *meters);
@@ -98,15 +99,23 @@ static inline uint32_t tracker_pending(const Tracker *tracker)
     return forest_count(&tracker->trees);
 }
 
+/* Field by field: a tree that was put together elsewhere would be read before it had landed. */
+static inline void tracker_fill_tree(Tree *tree, uint64_t root, uint64_t edges, uint32_t stream,
+                                     uint32_t message, Nanos now)
+{
+    tree->root = root;
+    tree->since = tree->born = now;
+    tree->sum = edges;
+    tree->message = message;
+    tree->stream = stream;
+    tree->visited = 0;
+}
+
 /* A birth that needs no note, since it happens on the tracker's own thread. `edges` is not 0. */
 static inline Tree *tracker_plant(Tracker *tracker, uint64_t root, uint64_t edges, uint32_t stream,
                                   uint32_t message, Nanos now)
 {
-    Tree *tree = forest_plant(&tracker->trees, root, now);
-    tree->sum = edges;
-    tree->message = message;
-    tree->stream = stream;
-    tree->born = now;
-    tree->visited = 0;
+    Tree *tree = forest_plant_row(&tracker->trees, root, &(uint32_t){1}, now);
+    tracker_fill_tree(tree, root, edges, stream, message, now);
     return tree;
 }

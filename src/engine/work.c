@@ -5,8 +5,6 @@
 #include "engine/engine.h"
 #include "engine/parts.h"
 
-/* A busy lane flushes a little before the flusher would, which keeps that thread off the outbox's lock. */
-#define FLUSH_AGE (FLOW_LATENCY * 3 / 4)
 /* Feedback is served first, but a tuple that circles for ever must not shut everything else out. */
 #define MOST_FEEDBACK_TURNS 16
 #define CYCLE_ENTRY_TURN 64
@@ -75,13 +73,22 @@ static bool next_for_bolt(Task *task, Nanos now, Work *work, Nanos *deadline)
     return offer(work, WORK_ALARM);
 }
 
+static uint32_t count_inputs_from(const Component *bolt, const Component *source)
+{
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < bolt->inputs->len; i++)
+        count += ((const Subscription *)bolt->inputs->pdata[i])->source == source;
+    return count;
+}
+
 /* The turn's time is shared evenly among its tuples. */
 static void count_executed(const Work *work, uint32_t used, Nanos now)
 {
     Task *task = work->task;
     const Component *source = task->engine->tasks[work->batch->source]->component;
     const Row *rows = batch_row(work->batch, work->first);
-    for (uint32_t start = 0, end = 0; start < used; start = end) {
+    bool is_one_stream = count_inputs_from(task->component, source) == 1;
+    for (uint32_t start = 0, end = is_one_stream ? used : 0; start < used; start = end) {
         while (end < used && rows[end].stream == rows[start].stream)
             end++;
         Meter *meter = &task->meters[meter_of_input(task->component, source, rows[start].stream)];
@@ -192,7 +199,7 @@ static void spout_polled(const Work *work, bool emitted, bool ran_dry, Nanos now
 static void spout_told(SpoutState *spout, uint32_t count)
 {
     /* After a fail it may have something to replay. */
-    for (uint32_t i = 0; i < count; i++) {
+    for (uint32_t i = 0; spout->tracker.has_failures && i < count; i++) {
         if (BUFFER_ITEMS(&spout->outcomes, Outcome)[spout->delivered + i].kind != OUTCOME_ACKED) {
             spout->poll_at = 0;
             spout->has_finished = false;
@@ -202,6 +209,7 @@ static void spout_told(SpoutState *spout, uint32_t count)
     if (spout->delivered == BUFFER_COUNT(&spout->outcomes, Outcome)) {
         spout->outcomes.length = 0;
         spout->delivered = 0;
+        spout->tracker.has_failures = false;
         spout->owed_poll = true;
     }
 }
@@ -220,14 +228,13 @@ bool work_next(Task *task, Nanos now, Work *work, Nanos *deadline)
     if (atomic_load(&task->has_errand) && atomic_exchange(&task->has_errand, false))
         return offer(work, WORK_ERRAND);
 
-    Nanos output_since = atomic_load(&task->output_since);
-    work->aged = output_since != 0 && now - output_since >= FLUSH_AGE;
+    work->aged = work_has_aged_output(task, now);
     if (work->aged)
         return offer(work, WORK_FLUSH);
     if (task->component->is_spout ? next_for_spout(task, now, work, deadline)
                                   : next_for_bolt(task, now, work, deadline))
         return true;
-    return output_since != 0 && offer(work, WORK_FLUSH);
+    return atomic_load(&task->output_since) != 0 && offer(work, WORK_FLUSH);
 }
 
 static void resize_turns(const Work *work, uint32_t used, Nanos now)

@@ -35,6 +35,13 @@ typedef struct {
     const Outcome *outcomes; /* the same */
 } Work;
 
+/* A busy lane flushes a little before the flusher would, which keeps that thread off the outbox's lock. */
+static inline bool work_has_aged_output(const Task *task, Nanos now)
+{
+    Nanos since = atomic_load(&task->output_since);
+    return since != 0 && now - since >= FLOW_LATENCY * 3 / 4;
+}
+
 /* Returns false if the task has nothing to do, having lowered *deadline to when that changes by time alone.
  * Any other change wakes its shard. */
 bool work_next(Task *task, Nanos now, Work *work, Nanos *deadline);

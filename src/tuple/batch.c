@@ -43,13 +43,3 @@ void batch_reset(Batch *batch)
     empty_or_release(&batch->values);
     batch->is_kryo = false;
 }
-
-void batch_add_rows(Batch *batch, const Row *rows, uint32_t count, const uint8_t *values)
-{
-    uint32_t shift = (uint32_t)batch->values.length - rows->offset;
-    Row *added = buffer_extend(&batch->rows, count * sizeof *rows);
-    for (uint32_t i = 0; i < count; i++)
-        added[i] = (Row){rows[i].anchor, rows[i].stream, rows[i].offset + shift};
-    const uint8_t *end = (const uint8_t *)value_next((const Value *)(values + rows[count - 1].offset));
-    buffer_append(&batch->values, values + rows->offset, (size_t)(end - values) - rows->offset);
-}

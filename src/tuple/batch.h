@@ -56,12 +56,9 @@ static inline Row *batch_add(Batch *batch, uint32_t stream, const Value *values,
         row->anchor.edge = (uint64_t)BUFFER_COUNT(&batch->anchors, Anchor) << 32 | n_anchors;
         buffer_append(&batch->anchors, anchors, n_anchors * sizeof *anchors);
     }
-    value_put_copy(&batch->values, values);
+    value_put_bytes(&batch->values, values, value_container_size(values));
     return row;
 }
-
-/* Adds rows, each in one tree at most, whose values lie end to end at their offsets into `values`. */
-void batch_add_rows(Batch *batch, const Row *rows, uint32_t count, const uint8_t *values);
 
 static inline uint32_t batch_count(const Batch *batch)
 {

@@ -32,7 +32,7 @@ static inline uint32_t hash_eight(uint64_t bytes)
 
 /* Zeros before a text do not change its hash. So a first part that is short of eight is read from further
  * back, where a tuple has at least its own header and the text's, and no branch goes by a word's length. */
-static inline uint32_t hash_text(Span text)
+static ALWAYS_INLINE uint32_t hash_text(Span text)
 {
     const uint32_t eight_steps = 31U * 31 * 31 * 31 * 31 * 31 * 31 * 31;
     if (text.length == 0)
@@ -171,7 +171,7 @@ static uint32_t hash_value(const Value *value)
     g_assert_not_reached();
 }
 
-RARE static int32_t hash_any_keys(const Value *tuple, const uint32_t *places, uint32_t count)
+int32_t hash_keys(const Value *tuple, const uint32_t *places, uint32_t count)
 {
     uint32_t hash = 1;
     for (uint32_t i = 0; i < count; i++)
@@ -179,9 +179,13 @@ RARE static int32_t hash_any_keys(const Value *tuple, const uint32_t *places, ui
     return (int32_t)hash;
 }
 
-int32_t hash_keys(const Value *tuple, const uint32_t *places, uint32_t count)
+void hash_choose_each(const Value *const *tuples, uint32_t n_tuples, const uint32_t *places,
+                      uint32_t n_places, uint32_t n_tasks, uint32_t *chosen)
 {
-    const Value *only = count == 1 ? value_item(tuple, places[0]) : NULL;
-    return value_is(only, VALUE_TEXT) ? (int32_t)(31 + hash_text(value_span(only)))
-                                      : hash_any_keys(tuple, places, count);
+    for (size_t i = 0; i < n_tuples; i++) {
+        const Value *only = n_places == 1 ? value_item(tuples[i], places[0]) : NULL;
+        int32_t hash = value_is(only, VALUE_TEXT) ? (int32_t)(31 + hash_text(value_span(only)))
+                                                  : hash_keys(tuples[i], places, n_places);
+        chosen[i] = hash_choose(hash, n_tasks);
+    }
 }

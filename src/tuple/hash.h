@@ -13,3 +13,7 @@ static inline uint32_t hash_choose(int32_t hash, uint32_t count)
     int32_t remainder = hash % (int32_t)count;
     return (uint32_t)(remainder < 0 ? remainder + (int32_t)count : remainder);
 }
+
+/* Both of those, for each of many tuples. */
+void hash_choose_each(const Value *const *tuples, uint32_t n_tuples, const uint32_t *places,
+                      uint32_t n_places, uint32_t n_tasks, uint32_t *chosen);

@@ -117,6 +117,11 @@ static inline bool value_is_text(const Value *value, const char *text)
     return value->type == VALUE_TEXT && span_is(value_span(value), text);
 }
 
+static inline size_t value_container_size(const Value *container)
+{
+    return 5 + (size_t)value_word(container, 0);
+}
+
 static inline size_t value_size(const Value *value)
 {
     if (value->type >= VALUE_TEXT)
@@ -180,9 +185,8 @@ static inline void value_put_span(Buffer *out, ValueType type, Span span)
 }
 
 /* Most values are short enough for two moves that overlap, which cost far less than a call. */
-static inline void value_put_copy(Buffer *out, const Value *value)
+static inline void value_put_bytes(Buffer *out, const Value *value, size_t size)
 {
-    size_t size = value_size(value);
     const uint8_t *from = (const uint8_t *)value;
     uint8_t *to = buffer_extend(out, size);
     if (size >= 16 && size <= 32) {
@@ -194,6 +198,11 @@ static inline void value_put_copy(Buffer *out, const Value *value)
     } else {
         memcpy(to, from, size);
     }
+}
+
+static inline void value_put_copy(Buffer *out, const Value *value)
+{
+    value_put_bytes(out, value, value_size(value));
 }
 
 /* Starts a value whose content the caller appends. Returns its offset, for value_end. */

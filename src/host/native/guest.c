@@ -35,10 +35,10 @@ void guest_init(Guest *guest, Task *task, const HostContext *context, const bora
         .warnings = {.burst = WARNINGS_PER_SECOND, .period = SECOND},
         .awaited_fd = -1,
     };
-    for (unsigned i = 0, place = 0; i < component->streams->len; i++) {
+    for (unsigned i = 0; i < component->streams->len; i++) {
         const Stream *stream = component->streams->pdata[i];
         if (!stream->system)
-            guest->streams[place++] = stream;
+            guest->streams[guest->n_streams++] = stream;
     }
     biased_lock_init(&guest->lock);
     outbox_init(&guest->outbox, task, custom);
@@ -85,6 +85,7 @@ void guest_flush_overdue(Guest *guest)
     biased_lock_visit(&guest->lock);
     if (guest->porter != NULL)
         porter_interrupt(guest->porter);
+    guest->was_held_up = true;
     guest_set_pace(guest, true);
     outbox_flush(&guest->outbox, true, clock_now());
     biased_lock_end_visit(&guest->lock);
@@ -101,7 +102,8 @@ static inline bool must_end_turn(Guest *guest, const Work *work, uint32_t n_call
     if (!is_time_to_look(guest, n_calls))
         return false;
     guest->now = clock_now();
-    return guest->now - work->began > LONGEST_TURN ||
+    return guest->now - work->began > LONGEST_TURN || guest->was_held_up ||
+           work_has_aged_output(work->task, guest->now) ||
            atomic_load_explicit(&work->task->overdrawn, memory_order_relaxed) > 0;
 }
 
@@ -263,6 +265,7 @@ Nanos guest_work(Guest *guest, const Work *work)
         return clock_now();
     }
     crash_suspect(guest->task);
+    atomic_store_explicit(&guest->was_held_up, false, memory_order_relaxed);
     guest_set_pace(guest, atomic_load_explicit(&guest->task->turn, memory_order_relaxed) < SLOW_TURN ||
                               work->kind == WORK_TICK || work->kind == WORK_ALARM);
     uint32_t used = 0;

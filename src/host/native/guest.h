@@ -32,8 +32,9 @@ typedef struct {
     char *name; /* in the log */
     char *handshake;
     const Stream **streams; /* by their place in the handshake */
-    Trace *trace;           /* NULL without topology.debug */
-    Porter *porter;         /* may be NULL */
+    uint32_t n_streams;
+    Trace *trace;   /* NULL without topology.debug */
+    Porter *porter; /* may be NULL */
     bool counts_acks;
 
     bora_task *inner; /* NULL unless it is open */
@@ -48,7 +49,8 @@ typedef struct {
 
     /* The time, read afresh only as often as the component is slow. */
     Nanos now;
-    atomic_bool is_slow; /* the flusher sets this and the next, when it finds the lane held up */
+    atomic_bool was_held_up; /* in this turn: the flusher has had to send its output, and set the next two */
+    atomic_bool is_slow;
     atomic_bool
         is_watched; /* it is slow, traced or sampled for the event log, so its calls take the long way */
 
@@ -105,20 +107,22 @@ static inline void guest_take_input(Guest *guest, uint64_t ticket, const Batch *
     lineage_init(&guest->current.lineage, batch, row);
 }
 
-/* Counts a birth, and returns the place of its id. */
-static inline uint32_t guest_keep_id(Guest *guest, uint64_t id)
+/* The end of the free places, of which there are at least `count`. A birth takes the last, and puts its id
+ * there.
+ */
+static inline const uint32_t *guest_free_places(Guest *guest, uint32_t count)
 {
-    uint32_t place;
-    if (guest->free_places.length > 0) {
-        guest->free_places.length -= sizeof place;
-        memcpy(&place, guest->free_places.data + guest->free_places.length, sizeof place);
-    } else {
-        place = (uint32_t)BUFFER_COUNT(&guest->ids, uint64_t);
-        buffer_extend(&guest->ids, sizeof id);
+    while (BUFFER_COUNT(&guest->free_places, uint32_t) < count) {
+        *BUFFER_PUSH(&guest->free_places, uint32_t) = (uint32_t)BUFFER_COUNT(&guest->ids, uint64_t);
+        buffer_extend(&guest->ids, sizeof(uint64_t));
     }
-    BUFFER_ITEMS(&guest->ids, uint64_t)[place] = id;
-    guest->n_births++;
-    return place;
+    return BUFFER_ITEMS(&guest->free_places, uint32_t) + BUFFER_COUNT(&guest->free_places, uint32_t);
+}
+
+static inline void guest_count_births(Guest *guest, uint32_t count)
+{
+    guest->free_places.length -= count * sizeof(uint32_t);
+    guest->n_births += count;
 }
 
 /* These two are for the holder of the lock, and neither trace nor sample. */

@@ -117,7 +117,9 @@ RARE static bool emit_anchored(Guest *guest, const Outgoing *outgoing, const Emi
 
 static ALWAYS_INLINE bool emit_root(Guest *guest, uint64_t id, const Emission *emission)
 {
-    uint32_t place = guest_keep_id(guest, id);
+    uint32_t place = guest_free_places(guest, 1)[-1];
+    BUFFER_ITEMS(&guest->ids, uint64_t)[place] = id;
+    guest_count_births(guest, 1);
     bool is_sent = outbox_emit_root(&guest->outbox, emission, place, guest->now, &guest->refusal);
     if (!is_sent)
         refuse(guest, NULL, 0);

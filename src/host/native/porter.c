@@ -8,6 +8,7 @@
 struct Porter {
     Tray tray;
     Guest *guest;
+    bool has_one_stream;
     bool is_open;
     uint32_t n_collected; /* of the slips */
 
@@ -17,38 +18,74 @@ struct Porter {
     uint64_t ticket;
     bool is_current; /* the guest has been given it, so the port deals with it */
 
-    Row rows[TRAY_SLIPS]; /* scratch, by slip */
+    Parcel parcels[TRAY_SLIPS]; /* scratch, by slip */
 };
 
-static inline Row row_of(const Guest *guest, const Slip *slip, Anchor anchor)
+/* How many slips, from the first that has not been collected and short of `end`, are on its stream. */
+static uint32_t count_on_stream(const Porter *porter, uint32_t end)
 {
-    return (Row){anchor, guest->streams[slip->stream]->index, slip->offset};
+    const Slip *slips = porter->tray.slips;
+    uint32_t next = porter->has_one_stream ? end : porter->n_collected;
+    while (next < end && slips[next].stream == slips[porter->n_collected].stream)
+        next++;
+    return next - porter->n_collected;
 }
 
-/* The slips from the first that has not been collected, up to `end`, whose rows are ready. */
-static void send_rows(Porter *porter, uint32_t end)
+static uint32_t next_stream(const Porter *porter)
+{
+    return porter->guest->streams[porter->tray.slips[porter->n_collected].stream]->index;
+}
+
+/* The next slips, which are on one stream and whose parcels are ready. */
+static void send_parcels(Porter *porter, uint32_t count)
 {
     Guest *guest = porter->guest;
-    uint32_t first = porter->n_collected;
-    if (first < end)
-        outbox_emit_rows(&guest->outbox, porter->rows + first, end - first, porter->tray.values, guest->now);
-    porter->n_collected = end;
+    outbox_emit_parcels(&guest->outbox, next_stream(porter), porter->parcels + porter->n_collected, count,
+                        porter->tray.values, guest->now);
+    porter->n_collected += count;
 }
 
 /* Spouts */
 
+/* The first slip is tracked. Returns how many of those came in a row. */
+static uint32_t wrap_roots(Guest *guest, const Slip *slips, Parcel *parcels, uint32_t most)
+{
+    const uint32_t *places = guest_free_places(guest, most);
+    uint64_t *ids = BUFFER_ITEMS(&guest->ids, uint64_t);
+    size_t count = 0;
+    for (; count < most && slips[count].is_tracked; count++) {
+        uint32_t place = *--places;
+        ids[place] = slips[count].id;
+        parcels[count].offset = slips[count].offset;
+        parcels[count].message = place;
+    }
+    guest_count_births(guest, (uint32_t)count);
+    return (uint32_t)count;
+}
+
+static uint32_t wrap_untracked(const Slip *slips, Parcel *parcels, uint32_t most)
+{
+    uint32_t count = 0;
+    for (; count < most && !slips[count].is_tracked; count++)
+        parcels[count] = (Parcel){.offset = slips[count].offset};
+    return count;
+}
+
 static void collect_roots(Porter *porter, uint32_t n_slips)
 {
     Guest *guest = porter->guest;
-    for (uint32_t i = porter->n_collected; i < n_slips; i++) {
-        const Slip *slip = &porter->tray.slips[i];
-        Row *row = &porter->rows[i];
-        *row = row_of(guest, slip, (Anchor){0});
-        if (slip->kind == SLIP_ROOT)
-            row->anchor =
-                outbox_begin_tree(&guest->outbox, row->stream, guest_keep_id(guest, slip->id), guest->now);
+    while (porter->n_collected < n_slips) {
+        const Slip *slips = &porter->tray.slips[porter->n_collected];
+        Parcel *parcels = &porter->parcels[porter->n_collected];
+        uint32_t count = count_on_stream(porter, n_slips);
+        if (slips->is_tracked) {
+            count = wrap_roots(guest, slips, parcels, count);
+            outbox_begin_trees(&guest->outbox, next_stream(porter), parcels, count, guest->now);
+        } else {
+            count = wrap_untracked(slips, parcels, count);
+        }
+        send_parcels(porter, count);
     }
-    send_rows(porter, n_slips);
 }
 
 /* Bolts */
@@ -58,31 +95,33 @@ static void collect_roots(Porter *porter, uint32_t n_slips)
 static void collect_simple_inputs(Porter *porter, uint32_t n_slips, uint64_t next_ticket)
 {
     Guest *guest = porter->guest;
-    const Slip *slips = porter->tray.slips;
     Anchor childless[PORTER_RUN];
-    uint32_t n_childless = 0;
-    uint32_t slip = porter->n_collected;
+    Anchor *last_childless = childless;
+    const Slip *slip = &porter->tray.slips[porter->n_collected];
+    const Slip *end = &porter->tray.slips[n_slips];
+    Parcel *parcel = &porter->parcels[porter->n_collected];
     const Row *row = porter->row;
     uint64_t ticket = porter->ticket;
-    for (; ticket < next_ticket && row_anchor_count(row) <= 1; ticket++, row++) {
-        Anchor anchor = row->anchor;
-        if (slip == n_slips || slips[slip].id != ticket) {
-            childless[n_childless] = anchor;
-            n_childless += anchor.root != 0;
+    for (; ticket < next_ticket && (row->anchor.root != 0 || row->anchor.edge == 0); ticket++, row++) {
+        if (slip == end || slip->id != ticket) {
+            if (row->anchor.root != 0)
+                *last_childless++ = row->anchor;
             continue;
         }
-        for (; slip + 1 < n_slips && slips[slip + 1].id == ticket; slip++)
-            porter->rows[slip] = row_of(guest, &slips[slip], outbox_share_edge(&guest->outbox, &anchor));
-        porter->rows[slip] = row_of(guest, &slips[slip], anchor);
-        slip++;
+        Parcel *eldest = parcel;
+        *parcel++ = (Parcel){.anchor = row->anchor, .offset = slip++->offset};
+        while (slip < end && slip->id == ticket)
+            *parcel++ = (Parcel){.anchor = outbox_share_edge(&guest->outbox, &eldest->anchor),
+                                 .offset = slip++->offset};
     }
     if (ticket == porter->ticket)
         return;
     guest->n_prompt_acks += (uint32_t)(ticket - porter->ticket);
     porter->row = row;
     porter->ticket = ticket;
-    send_rows(porter, slip);
-    outbox_ack_edges(&guest->outbox, childless, n_childless, guest->now);
+    for (uint32_t n_wrapped = (uint32_t)(parcel - porter->parcels); porter->n_collected < n_wrapped;)
+        send_parcels(porter, count_on_stream(porter, n_wrapped));
+    outbox_ack_edges(&guest->outbox, childless, (uint32_t)(last_childless - childless), guest->now);
 }
 
 static bool has_child(const Porter *porter, uint32_t n_slips)
@@ -173,6 +212,7 @@ Porter *porter_new(Guest *guest)
         return NULL;
     Porter *porter = memory_apart(sizeof *porter);
     porter->guest = guest;
+    porter->has_one_stream = guest->n_streams == 1;
     porter->tray.collect = collect_for_task;
     return porter;
 }
@@ -192,9 +232,9 @@ uint32_t porter_execute(Porter *porter, const Batch *batch, const Row *rows, uin
 {
     Guest *guest = porter->guest;
     const Value *inputs[PORTER_RUN];
-    uint32_t n_inputs = 0;
+    size_t n_inputs = 0;
     /* The sender's core has them: ask for all at once. */
-    for (; n_inputs < count && rows[n_inputs].stream == rows->stream; n_inputs++) {
+    for (uint32_t stream = rows->stream; n_inputs < count && rows[n_inputs].stream == stream; n_inputs++) {
         inputs[n_inputs] = batch_values(batch, &rows[n_inputs]);
         __builtin_prefetch(inputs[n_inputs]);
     }
@@ -203,7 +243,7 @@ uint32_t porter_execute(Porter *porter, const Batch *batch, const Row *rows, uin
     porter->ticket = guest->last_ticket + 1;
     atomic_store_explicit(&porter->tray.next_ticket, porter->ticket, memory_order_relaxed);
     begin_run(porter);
-    uint32_t done = guest->driver->execute_many(guest->inner, &porter->tray, inputs, n_inputs);
+    uint32_t done = guest->driver->execute_many(guest->inner, &porter->tray, inputs, (uint32_t)n_inputs);
     empty_tray(porter, true);
     guest->last_ticket += done;
     return done;
