@@ -20,5 +20,6 @@ libcore_a_SOURCES += \
 	src/engine/stopwatch.h \
 	src/engine/task.c src/engine/task.h \
 	src/engine/tracker.c src/engine/tracker.h \
+	src/engine/usher.c src/engine/usher.h \
 	src/engine/waker.c src/engine/waker.h \
 	src/engine/work.c src/engine/work.h

@@ -26,6 +26,7 @@ void channel_init(Task *source, uint32_t index, Task *destination, Allowance all
                            !g_str_equal(destination->component->id, TOPOLOGY_EVENT_LOGGER),
         .pace = 1,
         .batch_limit = 1,
+        .stint = 1,
         .is_away = destination->is_remote,
     };
     destination->capacity += allowance.credit;
@@ -158,6 +159,18 @@ static void count_under_lock(_Atomic uint64_t *total, uint32_t count)
                           memory_order_release);
 }
 
+static void size_next_batch(Channel *channel, uint32_t last_count, uint64_t queued, bool aged, Nanos now)
+{
+    Task *source = channel->source;
+    uint32_t turn = atomic_load(&channel->destination->turn);
+    source->streak = flow_next_streak(source->streak, last_count, now - source->last_publish);
+    channel->pace = flow_next_pace(channel->pace, last_count,
+                                   flow_interval(now - channel->last_publish, source->streak), aged);
+    channel->batch_limit = flow_batch_limit(channel->pace, queued, channel->allowance, turn);
+    channel->stint = source->engine->load_aware ? MIN(flow_stint(turn), channel->batch_limit) : 1;
+    channel->last_publish = source->last_publish = now;
+}
+
 Pressure channel_publish(Channel *channel, Batch *batch, bool aged, Nanos now)
 {
     Task *destination = channel->destination;
@@ -181,15 +194,12 @@ Pressure channel_publish(Channel *channel, Batch *batch, bool aged, Nanos now)
     if (destination->is_remote)
         border_send_batch(destination->engine->border, batch);
     else
-        shard_wake(destination);
+        shard_feed(destination, now);
     /* The thresholds move with the consumer's speed, so even a publish can bring relief. */
     if (relieved)
         task_wake_all(channel->source);
 
-    channel->pace = flow_next_pace(channel->pace, count, now - channel->last_publish, aged);
-    channel->batch_limit = flow_batch_limit(channel->pace, channel->is_feedback ? 0 : queued,
-                                            channel->allowance, atomic_load(&destination->turn));
-    channel->last_publish = now;
+    size_next_batch(channel, count, channel->is_feedback ? 0 : queued, aged, now);
     return pressure;
 }
 

@@ -19,6 +19,7 @@ struct Channel {
     /* The sender's, under its outbox's lock. */
     uint32_t pace;
     uint32_t batch_limit; /* publish at this many tuples */
+    uint32_t stint;       /* see flow_stint */
     Nanos last_publish;
     uint64_t batches_sent;
 

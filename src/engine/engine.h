@@ -49,6 +49,7 @@ struct Engine {
     GPtrArray *lanes;      /* all that were ever made */
     uint32_t *lane_limits; /* by component */
     Cycle *cycles;
+    Usher *usher; /* borrowed, and set before any lane starts. NULL to wake every lane at once */
 
     Nanos message_timeout; /* or NEVER */
     uint32_t implied_max_pending;

@@ -13,6 +13,10 @@
 #define LEAST_BUSY 256
 /* A held-up sender resumes once its consumer has made this much room, so that it wakes for a useful while. */
 #define RESUME_TURNS 4
+#define LONG_STREAK 32
+/* A stint is over in less time than it takes to wake a few other consumers, so spreading it would gain
+ * nothing. */
+#define STINTS_PER_TURN 16
 /* Each poll that emits wakes every lane downstream. Polling more often costs CPU and gains little latency. */
 #define SHORTEST_SPOUT_WAIT (500 * MICROSECOND)
 /* Polling is nearly all that an idle topology costs. A tuple that ends a silence pays this part of it. */
@@ -55,6 +59,21 @@ uint32_t flow_next_pace(uint32_t pace, uint32_t count, Nanos interval, bool aged
     if (interval < FLOW_LATENCY)
         return count >= pace ? MIN(pace * 2, FLOW_MAX_BATCH) : pace;
     return aged ? MAX(pace / 2, 1) : pace;
+}
+
+uint32_t flow_next_streak(uint32_t streak, uint32_t count, Nanos gap)
+{
+    return gap < FLOW_LATENCY ? MIN(streak + count, LONG_STREAK) : 0;
+}
+
+Nanos flow_interval(Nanos interval, uint32_t streak)
+{
+    return streak == LONG_STREAK ? 0 : interval;
+}
+
+uint32_t flow_stint(uint32_t turn)
+{
+    return turn == FLOW_MAX_BATCH ? turn : MAX(turn / STINTS_PER_TURN, 1);
 }
 
 uint32_t flow_batch_limit(uint32_t pace, uint64_t queued, Allowance allowance, uint32_t turn)

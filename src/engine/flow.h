@@ -49,6 +49,17 @@ Pressure flow_pressure(Pressure before, uint64_t queued, Allowance allowance, ui
  * before it. `aged` says that it left because it had waited too long. */
 uint32_t flow_next_pace(uint32_t pace, uint32_t count, Nanos interval, bool aged);
 
+/* How many tuples a sender has published without a pause, on any of its channels, once a batch of `count` has
+ * left `gap` after the one before. */
+uint32_t flow_next_streak(uint32_t streak, uint32_t count, Nanos gap);
+
+/* A channel's interval, as its pace should see it. A sender with many channels seldom comes round to each,
+ * but if it never pauses, none of them waits for the flusher. */
+Nanos flow_interval(Nanos interval, uint32_t streak);
+
+/* How many tuples in a row a shuffle may put into one batch, for a consumer with this turn. */
+uint32_t flow_stint(uint32_t turn);
+
 /* The pace, cut so that a slow consumer's credit is not overdrawn by much. */
 uint32_t flow_batch_limit(uint32_t pace, uint64_t queued, Allowance allowance, uint32_t turn);
 

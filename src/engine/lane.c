@@ -15,6 +15,7 @@ Lane *lane_new(Executor *executor, uint32_t number, GError **error)
     Lane *lane = memory_apart(sizeof *lane);
     lane->executor = executor;
     lane->number = number;
+    lane->patron.waker = &lane->waker;
     if (!waker_init(&lane->waker, error))
         g_clear_pointer(&lane, g_free);
     return lane;
@@ -249,10 +250,18 @@ bool lane_next(Lane *lane, Nanos now, Work *work, Nanos *deadline)
                                                      : find_turn(lane, now, work, deadline);
 }
 
+void lane_sleep(Lane *lane, Nanos now, Nanos deadline, struct pollfd *fds, size_t count)
+{
+    Usher *usher = lane->executor->engine->usher;
+    if (usher != NULL && !waker_is_woken(&lane->waker))
+        usher_leave(usher, &lane->patron, now);
+    waker_sleep(&lane->waker, deadline, fds, count);
+}
+
 void lane_await(Lane *lane, Nanos now, Work *work)
 {
     for (Nanos deadline = NEVER; !lane_next(lane, now, work, &deadline); deadline = NEVER) {
-        waker_sleep(&lane->waker, deadline, NULL, 0);
+        lane_sleep(lane, now, deadline, NULL, 0);
         now = clock_now();
     }
 }

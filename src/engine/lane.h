@@ -5,7 +5,7 @@
  * lane that is busy, so no tuple waits while a lane idles, unless its own shard is being served. */
 #pragma once
 
-#include "engine/waker.h"
+#include "engine/usher.h"
 #include "engine/work.h"
 
 #include <sys/types.h>
@@ -21,6 +21,7 @@ typedef enum {
 /* It lasts as long as its engine, through any number of threads, since a sender may wake it at any time. */
 struct Lane {
     Waker waker;
+    Patron patron;
     Executor *executor;
     uint32_t number; /* among its executor's, from 0 */
 
@@ -61,7 +62,10 @@ void lane_enter(Lane *lane);
  * After the second, the lane is no longer this thread's. */
 bool lane_next(Lane *lane, Nanos now, Work *work, Nanos *deadline);
 
-/* The same, sleeping until there is some. */
+/* As waker_sleep, after that has returned false. */
+void lane_sleep(Lane *lane, Nanos now, Nanos deadline, struct pollfd *fds, size_t count);
+
+/* Both, until there is some work. */
 void lane_await(Lane *lane, Nanos now, Work *work);
 
 /* In place of lane_next, for a host that watches descriptors for its shards, and so keeps them claimed. */

@@ -412,6 +412,16 @@ static ALWAYS_INLINE void send_one(Outbox *outbox, uint32_t channel, uint32_t st
     publish_if_full(outbox, channel, batch, now);
 }
 
+static void shuffle_load(Outbox *outbox, Load load, Route *route, Nanos now)
+{
+    for (Load part = load; part.first < load.end; part.first = part.end) {
+        uint32_t count = (uint32_t)(load.end - part.first);
+        uint32_t channel = route_shuffle(outbox->task, route, &count);
+        part.end = part.first + count;
+        send_load_to(outbox, part, channel, now);
+    }
+}
+
 /* Hashing comes first, for many at a time, so that no copy has to wait for the hash before it. */
 static void send_load_by_key(Outbox *outbox, Load load, const Route *route, Nanos now)
 {
@@ -456,10 +466,10 @@ void outbox_emit_parcels(Outbox *outbox, uint32_t stream, const Parcel *parcels,
     outbox_mark_waiting(outbox, now);
     outbox->heir = NULL;
     uint32_t channel = outbox->sole_channels[stream];
-    const Route *route = route_only(task, stream);
+    Route *route = route_only(task, stream);
     bool is_keyed = route != NULL && route->subscription->grouping == GROUPING_FIELDS;
-    if ((channel == ROUTE_VARIES && !is_keyed) ||
-        atomic_load_explicit(&task->observed, memory_order_relaxed)) {
+    bool has_one_target = channel != ROUTE_VARIES || is_keyed || (route != NULL && route_shuffles(route));
+    if (!has_one_target || atomic_load_explicit(&task->observed, memory_order_relaxed)) {
         route_load(outbox, load, now);
         return;
     }
@@ -467,8 +477,10 @@ void outbox_emit_parcels(Outbox *outbox, uint32_t stream, const Parcel *parcels,
     meter_add(&task->meters[stream], COUNT_TRANSFERRED, count);
     if (channel != ROUTE_VARIES)
         send_load_to(outbox, load, channel, now);
-    else
+    else if (is_keyed)
         send_load_by_key(outbox, load, route, now);
+    else
+        shuffle_load(outbox, load, route, now);
 }
 
 void outbox_ack_edges(Outbox *outbox, const Anchor *edges, uint32_t count, Nanos now)

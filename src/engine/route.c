@@ -1,6 +1,7 @@
 #include "engine/route.h"
 
 #include "base/error.h"
+#include "engine/channel.h"
 #include "engine/engine.h"
 #include "tuple/hash.h"
 
@@ -30,12 +31,15 @@ static bool is_all_away(const Task *task, const Route *route, const Ring *ring)
     return index == ring->count;
 }
 
-bool route_can_swerve(const Task *task, const Route *route)
+bool route_shuffles(const Route *route)
 {
     Grouping grouping = route->subscription->grouping;
-    bool shuffles =
-        grouping == GROUPING_SHUFFLE || grouping == GROUPING_LOCAL_OR_SHUFFLE || grouping == GROUPING_NONE;
-    return shuffles && task->engine->load_aware &&
+    return grouping == GROUPING_SHUFFLE || grouping == GROUPING_LOCAL_OR_SHUFFLE || grouping == GROUPING_NONE;
+}
+
+bool route_can_swerve(const Task *task, const Route *route)
+{
+    return route_shuffles(route) && task->engine->load_aware &&
            !(is_all_away(task, route, &route->near) && is_all_away(task, route, &route->far));
 }
 
@@ -56,13 +60,25 @@ static Pressure turn_ring(const Task *task, const Route *route, Ring *ring)
     return least;
 }
 
-static uint32_t shuffle(const Task *task, Route *route)
+static uint32_t next_place(const Task *task, Route *route)
 {
     Pressure nearby = turn_ring(task, route, &route->near);
     bool goes_far =
         nearby != PRESSURE_OPEN && route->far.count > 0 && turn_ring(task, route, &route->far) < nearby;
     const Ring *ring = goes_far ? &route->far : &route->near;
     return ring->places[ring->cursor];
+}
+
+uint32_t route_shuffle(const Task *task, Route *route, uint32_t *count)
+{
+    if (route->stint_left == 0 || task->channels[route->stint_channel].batches_sent != route->stint_batch) {
+        route->stint_channel = route->first_channel + next_place(task, route);
+        route->stint_left = task->channels[route->stint_channel].stint;
+        route->stint_batch = task->channels[route->stint_channel].batches_sent;
+    }
+    *count = MIN(*count, route->stint_left);
+    route->stint_left -= *count;
+    return route->stint_channel;
 }
 
 static void choose(const Route *route, uint32_t place, Buffer *channels)
@@ -98,7 +114,7 @@ static bool follow(Task *task, Route *route, const Value *values, const CustomGr
     case GROUPING_SHUFFLE:
     case GROUPING_LOCAL_OR_SHUFFLE:
     case GROUPING_NONE:
-        choose(route, shuffle(task, route), channels);
+        *BUFFER_PUSH(channels, uint32_t) = route_shuffle(task, route, &(uint32_t){1});
         break;
     case GROUPING_ALL:
         for (uint32_t place = 0; place < count; place++)

@@ -20,6 +20,11 @@ typedef struct {
     uint32_t first_channel; /* to the subscriber's first task; the others follow */
     Ring near;              /* a shuffle's first choices; never empty */
     Ring far;               /* those in other workers, for when they are under less pressure */
+
+    /* A shuffle stays with a channel for a stint, or until that batch of it leaves. */
+    uint32_t stint_channel;
+    uint32_t stint_left;
+    uint64_t stint_batch;
 } Route;
 
 /* `places` has each of the subscriber's tasks, and first the `n_local` of this worker. */
@@ -28,6 +33,11 @@ void route_make_rings(Route *route, const uint32_t *places, uint32_t n_local, bo
 
 /* Whether its tuples can, at present, go round a channel that is away. */
 bool route_can_swerve(const Task *task, const Route *route);
+
+bool route_shuffles(const Route *route);
+
+/* The channel for a shuffle's next tuples: at least one, and at most *count, which it sets. */
+uint32_t route_shuffle(const Task *task, Route *route, uint32_t *count);
 
 /* NULL unless the stream has exactly one. */
 Route *route_only(const Task *task, uint32_t stream);

@@ -1,6 +1,9 @@
 #include "engine/shard.h"
 
-#include "engine/executor.h"
+#include "engine/engine.h"
+
+/* A task with shorter turns spends more on a few tuples than a switch of threads costs. */
+#define QUICK_TURN 64
 
 void shard_wake(Task *task)
 {
@@ -11,6 +14,18 @@ void shard_wake(Task *task)
     if (atomic_load(&home->executor->n_idle) > 0 && atomic_load(&home->is_busy) &&
         atomic_load(&shard->claimant) == NULL)
         executor_call_help(home->executor);
+}
+
+void shard_feed(Task *task, Nanos now)
+{
+    Usher *usher = task->engine->usher;
+    if (usher == NULL || task->runs_apart || atomic_load(&task->turn) < QUICK_TURN ||
+        atomic_load(&task_executor(task)->n_lanes) > 1) {
+        shard_wake(task);
+        return;
+    }
+    atomic_store(&task->shard.is_stirred, true);
+    usher_call(usher, &atomic_load(&task->shard.home)->patron, now);
 }
 
 void shard_move(Task *task, Lane *home)

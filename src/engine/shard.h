@@ -26,6 +26,9 @@ typedef struct {
 /* Any thread: the task may have work. */
 void shard_wake(Task *task);
 
+/* The same for tuples or notes that have come, which may wait for the usher. */
+void shard_feed(Task *task, Nanos now);
+
 /* Any thread. A lane that is in a turn of it finishes that first. */
 void shard_move(Task *task, Lane *home);
 

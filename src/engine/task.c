@@ -6,7 +6,7 @@
 #include "engine/flusher.h"
 #include "engine/parts.h"
 
-#define MOST_SPARES 32
+#define MOST_SPARES 32 /* beyond one for each channel */
 #define MOST_MEASURES 256
 #define LONGEST_MEASURE_NAME 200
 
@@ -100,7 +100,7 @@ void task_return_batch(Task *task, Batch *batch)
 {
     batch_reset(batch);
     pthread_mutex_lock(&task->lock);
-    bool kept = task->n_spares < MOST_SPARES;
+    bool kept = task->n_spares < MOST_SPARES + task->n_channels;
     if (kept) {
         batch->next = task->spares;
         task->spares = batch;
@@ -123,7 +123,7 @@ static void fill_mailbox(Task *spout, const Note *notes, size_t count, Nanos now
     while (notes < end && notes->kind == NOTE_VISIT)
         notes++;
     if (notes < end)
-        shard_wake(spout);
+        shard_feed(spout, now);
 }
 
 void engine_post_notes(const Engine *engine, const Note *notes, size_t count, Nanos now)

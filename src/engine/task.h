@@ -132,6 +132,10 @@ struct Task {
     Restarts restarts;
     Buffer measures;
 
+    /* Its outbox's. */
+    Nanos last_publish;
+    uint32_t streak; /* see flow_next_streak */
+
     /* Its claimant's. */
     Nanos close_at; /* when to offer a bolt WORK_CLOSE again */
     bool started;

@@ -25,3 +25,6 @@ void waker_sleep(Waker *waker, Nanos deadline, struct pollfd *fds, size_t count)
 
 /* The owning thread. Takes a wake-up that came since the last sleep or take, if there is one. */
 bool waker_take(Waker *waker);
+
+/* The same without taking it. */
+bool waker_is_woken(const Waker *waker);

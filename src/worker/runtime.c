@@ -30,6 +30,9 @@
 #define HOOKS_RESERVE (600 * MILLISECOND)
 #define EXIT_RESERVE (200 * MILLISECOND)
 
+/* Beyond one for each core, so that a core need not idle while the next lane wakes. */
+#define SPARE_SEATS 2
+
 /* Nothing here is freed: threads stuck in user code may use it until the process ends. */
 struct Runtime {
     const HostContext *context;
@@ -254,6 +257,20 @@ static void follow_event_switches(Runtime *runtime, json_object *directives)
                   json_object_object_get(directives, "events"));
 }
 
+static void *watch_usher(void *usher)
+{
+    usher_watch(usher);
+}
+
+static bool start_usher(Engine *engine, GError **error)
+{
+    uint32_t n_seats = (uint32_t)ceil(cores_available(NULL)) + SPARE_SEATS;
+    if (engine->lanes->len <= n_seats)
+        return true;
+    engine->usher = usher_new(n_seats, error);
+    return engine->usher != NULL && g_thread_try_new("usher", watch_usher, engine->usher, error) != NULL;
+}
+
 static bool start(Runtime *runtime, GError **error)
 {
     const HostContext *context = runtime->context;
@@ -268,7 +285,7 @@ static bool start(Runtime *runtime, GError **error)
     }
     files_raise_descriptor_limit(); /* each lane takes one, and each child four */
     runtime->engine = engine_new(context->topology, context->conf, options, error);
-    if (runtime->engine == NULL)
+    if (runtime->engine == NULL || !start_usher(runtime->engine, error))
         return false;
     runtime->figures = figures_new(runtime->engine, clock_now());
     runtime->taps = taps_new(runtime->engine);

@@ -44,7 +44,7 @@ static bool choose_in_java(void *context, const Task *task, uint32_t route, cons
 /* Lanes */
 
 /* Sleeps until `deadline`, a wake-up, or a descriptor that a spout waits for. With 0 it only looks. */
-static void await(NativeLane *self, Nanos deadline)
+static void await(NativeLane *self, Nanos now, Nanos deadline)
 {
     const Executor *executor = self->lane->executor;
     uint32_t n_spouts = executor_component(executor)->is_spout ? executor->n_shards : 0;
@@ -54,8 +54,10 @@ static void await(NativeLane *self, Nanos deadline)
         self->watches[1 + i] = (struct pollfd){.fd = fd, .events = POLLIN};
         watches_any |= fd >= 0;
     }
-    if (watches_any || deadline != 0)
-        waker_sleep(&self->lane->waker, deadline, self->watches, watches_any ? 1 + n_spouts : 1);
+    if (deadline != 0)
+        lane_sleep(self->lane, now, deadline, self->watches, watches_any ? 1 + n_spouts : 1);
+    else if (watches_any)
+        waker_sleep(&self->lane->waker, 0, self->watches, 1 + n_spouts);
     for (uint32_t i = 0; watches_any && i < n_spouts; i++) {
         if (self->watches[1 + i].revents != 0)
             guest_end_wait(self->guests[executor->shards[i]->id], self->watches[1 + i].fd);
@@ -70,7 +72,7 @@ static bool serve_lane(NativeLane *self)
         Nanos deadline = NEVER;
         Work work;
         if (!lane_next(lane, now, &work, &deadline)) {
-            await(self, deadline);
+            await(self, now, deadline);
             now = self->looked_at = clock_now();
             continue;
         }
@@ -85,7 +87,7 @@ static bool serve_lane(NativeLane *self)
             *split = split_new(guest);
         /* A lane that is never idle must still notice its descriptors. */
         if (now - self->looked_at > FLOW_LATENCY) {
-            await(self, 0);
+            await(self, now, 0);
             self->looked_at = now;
         }
     }
