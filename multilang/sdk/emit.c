@@ -160,7 +160,7 @@ RARE static void put_any_text(bora_task *task, const char *text, size_t size)
 void bora_put_text_n(bora_task *task, const char *text, size_t size)
 {
     Draft *draft = &task->draft;
-    if (size <= SHORT_TEXT && is_ready(draft, VALUE_TEXT, size) &&
+    if (size <= UNICODE_SHORT && is_ready(draft, VALUE_TEXT, size) &&
         unicode_copy_short_ascii(draft->values.data + draft->values.length + 5, text, size))
         put_length(place_value(draft, VALUE_TEXT, 4 + size), size);
     else

@@ -167,7 +167,9 @@ static void size_next_batch(Channel *channel, uint32_t last_count, uint64_t queu
     channel->pace = flow_next_pace(channel->pace, last_count,
                                    flow_interval(now - channel->last_publish, source->streak), aged);
     channel->batch_limit = flow_batch_limit(channel->pace, queued, channel->allowance, turn);
-    channel->stint = source->engine->load_aware ? MIN(flow_stint(turn), channel->batch_limit) : 1;
+    /* With a core for each consumer, spreading a batch over them shortens its wait. */
+    bool has_stints = source->engine->load_aware && source->engine->usher != NULL;
+    channel->stint = has_stints ? flow_stint(turn) : 1;
     channel->last_publish = source->last_publish = now;
 }
 

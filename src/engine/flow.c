@@ -14,9 +14,9 @@
 /* A held-up sender resumes once its consumer has made this much room, so that it wakes for a useful while. */
 #define RESUME_TURNS 4
 #define LONG_STREAK 32
-/* A stint is over in less time than it takes to wake a few other consumers, so spreading it would gain
- * nothing. */
-#define STINTS_PER_TURN 16
+#define LEAST_TURN_FOR_STINTS 256
+/* Route.java repeats this. */
+#define STINT_TOLERANCE 4
 /* Each poll that emits wakes every lane downstream. Polling more often costs CPU and gains little latency. */
 #define SHORTEST_SPOUT_WAIT (500 * MICROSECOND)
 /* Polling is nearly all that an idle topology costs. A tuple that ends a silence pays this part of it. */
@@ -73,7 +73,12 @@ Nanos flow_interval(Nanos interval, uint32_t streak)
 
 uint32_t flow_stint(uint32_t turn)
 {
-    return turn == FLOW_MAX_BATCH ? turn : MAX(turn / STINTS_PER_TURN, 1);
+    return turn >= LEAST_TURN_FOR_STINTS ? turn * turn / FLOW_MAX_BATCH : 1;
+}
+
+uint32_t flow_fit_stint(uint32_t usual, uint32_t own)
+{
+    return own * STINT_TOLERANCE >= usual ? usual : own;
 }
 
 uint32_t flow_batch_limit(uint32_t pace, uint64_t queued, Allowance allowance, uint32_t turn)

@@ -57,8 +57,12 @@ uint32_t flow_next_streak(uint32_t streak, uint32_t count, Nanos gap);
  * but if it never pauses, none of them waits for the flusher. */
 Nanos flow_interval(Nanos interval, uint32_t streak);
 
-/* How many tuples in a row a shuffle may put into one batch, for a consumer with this turn. */
+/* How many tuples in a row a shuffle may put into one batch, for a consumer with this turn. It is worth it
+ * only where waking more consumers would cost as much as their work. */
 uint32_t flow_stint(uint32_t turn);
+
+/* A consumer gets the usual stint of its siblings, unless its own is far shorter. */
+uint32_t flow_fit_stint(uint32_t usual, uint32_t own);
 
 /* The pace, cut so that a slow consumer's credit is not overdrawn by much. */
 uint32_t flow_batch_limit(uint32_t pace, uint64_t queued, Allowance allowance, uint32_t turn);

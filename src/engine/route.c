@@ -69,11 +69,24 @@ static uint32_t next_place(const Task *task, Route *route)
     return ring->places[ring->cursor];
 }
 
+static uint32_t next_stint(const Task *task, Route *route)
+{
+    if (route->round_left == 0) {
+        route->round_left = route->near.count;
+        uint32_t sum = 0;
+        for (uint32_t i = 0; i < route->near.count; i++)
+            sum += task->channels[route->first_channel + route->near.places[i]].stint;
+        route->stint = sum / route->near.count;
+    }
+    route->round_left--;
+    return flow_fit_stint(route->stint, task->channels[route->stint_channel].stint);
+}
+
 uint32_t route_shuffle(const Task *task, Route *route, uint32_t *count)
 {
     if (route->stint_left == 0 || task->channels[route->stint_channel].batches_sent != route->stint_batch) {
         route->stint_channel = route->first_channel + next_place(task, route);
-        route->stint_left = task->channels[route->stint_channel].stint;
+        route->stint_left = next_stint(task, route);
         route->stint_batch = task->channels[route->stint_channel].batches_sent;
     }
     *count = MIN(*count, route->stint_left);

@@ -21,7 +21,10 @@ typedef struct {
     Ring near;              /* a shuffle's first choices; never empty */
     Ring far;               /* those in other workers, for when they are under less pressure */
 
-    /* A shuffle stays with a channel for a stint, or until that batch of it leaves. */
+    /* A shuffle stays with a channel for a stint, or until that batch of it leaves. The stints of a round are
+     * equal, so that shares stay even. */
+    uint32_t stint;
+    uint32_t round_left;
     uint32_t stint_channel;
     uint32_t stint_left;
     uint64_t stint_batch;

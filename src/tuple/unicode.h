@@ -98,7 +98,7 @@ static inline bool unicode_is_ascii(const char *text, size_t size)
     return (seen & 0x8080808080808080U) == 0;
 }
 
-#define SHORT_TEXT 16
+#define UNICODE_SHORT 16
 
 static inline uint64_t unicode_copy_piece(uint8_t *to, const char *text, size_t offset, size_t size)
 {
@@ -108,7 +108,7 @@ static inline uint64_t unicode_copy_piece(uint8_t *to, const char *text, size_t 
     return piece;
 }
 
-/* Copies up to SHORT_TEXT bytes, and returns whether they are ASCII. The lengths of words cannot be
+/* Copies up to UNICODE_SHORT bytes, and returns whether they are ASCII. The lengths of words cannot be
  * predicted, so it moves pieces that overlap, and most lengths take one way. */
 static inline bool unicode_copy_short_ascii(uint8_t *to, const char *text, size_t size)
 {

@@ -6,7 +6,7 @@
 #define NO_WORK (-1)
 
 static Rig rig;
-static Outbox outboxes[16];
+static Outbox outboxes[24];
 static Buffer values;
 static Nanos now;
 
@@ -194,6 +194,58 @@ START_TEST(a_slow_bolt_takes_small_turns_and_returns_credit_as_it_goes)
         ck_assert_uint_eq(work.count, 1);
     }
     ck_assert_int_eq(next_kind(task("a")), WORK_POLL);
+}
+END_TEST
+
+#define N_SIBLINGS 8
+
+/* The sender comes round to each channel less than once a millisecond. */
+START_TEST(batches_grow_for_a_sender_with_many_channels_that_never_pauses)
+{
+    bool pauses = _i == 1;
+    start_chain("{\"topology.disable.loadaware.messaging\": true}", N_SIBLINGS);
+    for (int i = 0; i < 200; i++) {
+        now += pauses ? MILLISECOND : MILLISECOND / 4;
+        emit(task("a"), 1);
+    }
+    for (int i = 0; i < N_SIBLINGS; i++)
+        ck_assert((task("a")->channels[i].batch_limit == 1) == pauses);
+}
+END_TEST
+
+static uint32_t count_reached_by(int count)
+{
+    emit_and_flush(task("a"), count);
+    uint32_t n_reached = 0;
+    for (uint32_t i = 0; i < N_SIBLINGS; i++)
+        n_reached += consume_all(rig_task(&rig, "b", i)) > 0;
+    return n_reached;
+}
+
+START_TEST(a_shuffle_stays_with_a_quick_task_only_while_its_batch_is_open)
+{
+    bool is_exact = _i == 1;
+    start_chain(is_exact ? "{\"topology.disable.loadaware.messaging\": true}" : "{}", N_SIBLINGS);
+    Usher *usher = rig.engine->usher = usher_new(1, NULL);
+    ck_assert_uint_eq(count_reached_by(N_SIBLINGS), N_SIBLINGS);
+    for (int i = 0; i < 20; i++)
+        count_reached_by(N_SIBLINGS * FLOW_MAX_BATCH);
+    ck_assert_uint_eq(count_reached_by(N_SIBLINGS * FLOW_MAX_BATCH), N_SIBLINGS);
+    ck_assert_uint_eq(count_reached_by(100), is_exact ? N_SIBLINGS : 1);
+
+    for (int i = 0; i < N_SIBLINGS; i++)
+        emit_and_flush(task("a"), 1);
+    for (uint32_t i = 0; i < N_SIBLINGS; i++) {
+        ck_assert_uint_eq(task("a")->channels[i].queued, 1);
+        take(rig_task(&rig, "b", i), 2 * MILLISECOND, &(Work){0});
+    }
+    /* They have turned slow, which the next batch to each finds out. */
+    for (int i = 0; i < N_SIBLINGS; i++)
+        emit_and_flush(task("a"), 1);
+    emit_and_flush(task("a"), N_SIBLINGS);
+    for (int i = 0; i < N_SIBLINGS; i++)
+        ck_assert_uint_eq(task("a")->channels[i].queued, 2);
+    usher_free(usher);
 }
 END_TEST
 
@@ -465,6 +517,8 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, an_executors_tasks_share_its_receive_buffer);
     tcase_add_test(tests, credit_counts_bytes_too);
     tcase_add_test(tests, a_slow_bolt_takes_small_turns_and_returns_credit_as_it_goes);
+    tcase_add_loop_test(tests, batches_grow_for_a_sender_with_many_channels_that_never_pauses, 0, 2);
+    tcase_add_loop_test(tests, a_shuffle_stays_with_a_quick_task_only_while_its_batch_is_open, 0, 2);
     tcase_add_loop_test(tests, shuffle_is_even_until_a_target_falls_behind, 0, 2);
     tcase_add_test(tests, max_spout_pending_stops_polling_until_a_tree_ends);
     tcase_add_test(tests, pending_trees_are_bounded_without_max_spout_pending);

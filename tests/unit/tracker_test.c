@@ -126,6 +126,64 @@ START_TEST(the_ledger_agrees_with_a_plain_list)
 }
 END_TEST
 
+#define N_PLANTED 4000
+
+/* The model of a forest: each root's `since`, or 0. */
+static Nanos ages[N_PLANTED];
+
+static void check_walked(void *count, Tree *tree)
+{
+    ck_assert(tree->since == ages[tree->message]);
+    ++*(uint32_t *)count;
+}
+
+/* The counter wraps in the first case. Some trees outlive many, and some are born out of turn. */
+START_TEST(the_forest_agrees_with_a_plain_list)
+{
+    Random random = {(uint64_t)_i};
+    uint64_t base = _i == 0 ? -(uint64_t)(N_PLANTED / 2) : random_next(&random);
+    uint32_t reach = _i % 2 == 0 ? 8 : 300;
+    Forest forest;
+    forest_init(&forest);
+    uint32_t n_pending = 0;
+    Nanos now = 0;
+    for (uint32_t next = 0; next < N_PLANTED; next++) {
+        uint32_t born = next % 50 < 2 ? next ^ 1 : next;
+        uint64_t root = root_make(3, base + born);
+        *forest_plant_row(&forest, root, &(uint32_t){1}, ++now) =
+            (Tree){.root = root, .since = now, .message = born};
+        ages[born] = now;
+        n_pending++;
+        for (int i = 0; i < 4; i++) {
+            uint32_t place = next - random_below(&random, i == 0 ? next + 1 : MIN(next + 1, reach));
+            Tree *tree = forest_find(&forest, root_make(3, base + place));
+            if ((tree != NULL) != (ages[place] != 0) || (tree != NULL && tree->message != place))
+                ck_abort_msg("tree %u is lost, or back", place);
+            if (tree != NULL && random_below(&random, 20) == 0) {
+                forest_renew(&forest, tree, ages[place] = ++now);
+            } else if (tree != NULL) {
+                forest_remove(&forest, tree);
+                ages[place] = 0;
+                n_pending--;
+            }
+        }
+    }
+    uint32_t n_walked = 0;
+    forest_walk(&forest, check_walked, &n_walked);
+    ck_assert_uint_eq(n_walked, n_pending);
+    ck_assert_uint_eq(forest_count(&forest), n_pending);
+    ck_assert_uint_le(forest.mask, 4 * reach + 16);
+    Nanos before = 0;
+    for (Tree *oldest; (oldest = forest_oldest(&forest)) != NULL; n_pending--) {
+        ck_assert_int_gt(oldest->since, before);
+        before = oldest->since;
+        forest_remove(&forest, oldest);
+    }
+    ck_assert_uint_eq(n_pending, 0);
+    forest_clear(&forest);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     tcase_add_checked_fixture(tests, set_up, tear_down);
@@ -134,5 +192,6 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, an_ack_must_match_the_whole_root);
     tcase_add_test(tests, a_reset_renews_the_time_out_and_an_ack_does_not);
     tcase_add_test(tests, an_ack_that_waited_for_a_stalled_spout_beats_the_time_out);
+    tcase_add_loop_test(tests, the_forest_agrees_with_a_plain_list, 0, 6);
     tcase_add_test(tests, the_ledger_agrees_with_a_plain_list);
 }

@@ -120,6 +120,48 @@ START_TEST(floats_and_bytes_from_java_are_written_as_numbers)
 }
 END_TEST
 
+#define LONGEST_TEXT 40
+
+/* Of `length` bytes, with a letter of two at `odd` if there is room. Returns Java's hash. */
+static uint32_t make_text(char *text, size_t length, size_t odd)
+{
+    uint32_t hash = 0;
+    for (size_t i = 0; i < length; i++) {
+        bool is_odd = i == odd && i + 1 < length;
+        text[i] = (char)(is_odd ? 0xC3 : 127 - (i * 7 + length) % 128);
+        hash = 31 * hash + (is_odd ? 0xE9 : (uint8_t)text[i]);
+        if (is_odd)
+            text[++i] = (char)0xA9;
+    }
+    return hash;
+}
+
+START_TEST(text_of_any_length_is_hashed_and_copied_as_by_one_character_at_a_time)
+{
+    size_t length = (size_t)_i;
+    g_autofree char *text = g_malloc(MAX(length, 1));
+    for (size_t odd = 0; odd <= length; odd++) {
+        int32_t expected = (int32_t)(31 + make_text(text, length, odd));
+        Buffer packed = {0};
+        value_begin(&packed, VALUE_LIST);
+        value_put_span(&packed, VALUE_TEXT, (Span){text, length});
+        value_end_container(&packed, 0, 1);
+        const Value *tuple = value_at(&packed, 0);
+        ck_assert_int_eq(hash_all(tuple), expected);
+        uint32_t chosen = 0;
+        hash_choose_each(&tuple, 1, &(uint32_t){0}, 1, 1000, &chosen);
+        ck_assert_uint_eq(chosen, hash_choose(expected, 1000));
+        buffer_clear(&packed);
+
+        g_autofree uint8_t *copy = g_malloc(MAX(length, 1));
+        if (length <= UNICODE_SHORT) {
+            ck_assert(unicode_copy_short_ascii(copy, text, length) == (odd + 1 >= length));
+            ck_assert_mem_eq(copy, text, length);
+        }
+    }
+}
+END_TEST
+
 START_TEST(the_last_of_equal_keys_wins_in_a_large_map)
 {
     g_autoptr(GString) json = g_string_new("{");
@@ -196,6 +238,8 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, json_is_read_leniently_and_written_strictly, 0, G_N_ELEMENTS(spellings));
     tcase_add_test(tests, every_double_reads_back_exactly);
     tcase_add_test(tests, floats_and_bytes_from_java_are_written_as_numbers);
+    tcase_add_loop_test(tests, text_of_any_length_is_hashed_and_copied_as_by_one_character_at_a_time, 0,
+                        LONGEST_TEXT);
     tcase_add_test(tests, the_last_of_equal_keys_wins_in_a_large_map);
     tcase_add_test(tests, nesting_is_bounded);
     tcase_add_test(tests, damaged_json_is_refused_or_read_as_a_sound_value);

@@ -160,7 +160,7 @@ static jint JNICALL publish(JNIEnv *env, G_GNUC_UNUSED jclass class, jint id, ji
 
     Channel *channel = &task->channels[index];
     Pressure pressure = channel_publish(channel, batch, aged, clock_now());
-    return (jint)(channel->batch_limit << 8 | pressure);
+    return (jint)(channel->stint << 20 | channel->batch_limit << 8 | pressure);
 }
 
 static void JNICALL post_notes(JNIEnv *env, G_GNUC_UNUSED jclass class, jint id, jlongArray longs, jint count)

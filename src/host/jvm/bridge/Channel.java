@@ -37,6 +37,7 @@ final class Channel {
     private Parcel unsent = new Parcel();
     private Parcel oldest = unsent;
     private int limit = 1;
+    private int stint = 1;
     private int count;
     private int lastCount;
     private long[] rows = NO_LONGS;
@@ -96,6 +97,11 @@ final class Channel {
         return count == 0;
     }
 
+    /** How many tuples in a row a shuffle may put into this batch. */
+    int stint() {
+        return stint;
+    }
+
     boolean isFull() {
         return count >= limit
                 || anchorLongs * Long.BYTES + (bytes != null ? bytes.size() : 0) >= Engine.MAX_BATCH_BYTES;
@@ -116,7 +122,8 @@ final class Channel {
         }
         lastCount = count;
         clear();
-        limit = answer >>> 8;
+        stint = answer >>> 20;
+        limit = answer >>> 8 & 0xFFF;
         return answer & 0xFF;
     }
 

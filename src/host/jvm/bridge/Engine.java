@@ -105,7 +105,9 @@ final class Engine {
     /** The roots and edges of one of this thread's current tuples. */
     static native long[] anchors(int index);
 
-    /** Copies a batch into a channel. Returns its next batch limit, above a byte that holds its pressure. */
+    /**
+     * Copies a batch into a channel. Returns its next stint, above 12 bits of batch limit and 8 of pressure.
+     */
     static native int publish(int task, int channel, long[] rows, int count, long[] anchors, int anchorLongs,
             byte[] values, int valueBytes, boolean isKryo, boolean aged);
 

@@ -69,6 +69,7 @@ final class Outbox {
                         index, destination, hosted[route.subscriber] ? inJava : Channel.Form.PACKED);
             }
         }
+        router.routes.forEach(route -> route.channels = channels);
         encoder = new Encoder(plan, component.id);
         encodes = encoder.isNeededFor(channels);
         meters = new Meters(component);

@@ -26,6 +26,8 @@ final class Route {
         }
     }
 
+    private static final int STINT_TOLERANCE = 4;
+
     final Plan.Grouping grouping;
     final Plan.Component subscriber;
     final int firstChannel;
@@ -40,6 +42,13 @@ final class Route {
     private final Ring near;
     /** Null if it would be empty. */
     private final Ring far;
+    /** All of the sender's. Its outbox sets them. */
+    Channel[] channels;
+    /** See Route in route.h. */
+    private int stint;
+    private int roundLeft;
+    private int stintPlace;
+    private int stintLeft;
 
     Route(Plan.RouteSpec spec, Plan.Component subscriber, int sender, CustomStreamGrouping custom,
             ByteBuffer pressures) {
@@ -69,6 +78,29 @@ final class Route {
     }
 
     private int shuffle() {
+        if (stintLeft == 0 || channels[firstChannel + stintPlace].isEmpty()) {
+            stintPlace = nextPlace();
+            stintLeft = nextStint();
+        }
+        stintLeft--;
+        return stintPlace;
+    }
+
+    private int nextStint() {
+        if (roundLeft == 0) {
+            roundLeft = near.places.length;
+            int sum = 0;
+            for (int place : near.places) {
+                sum += channels[firstChannel + place].stint();
+            }
+            stint = sum / near.places.length;
+        }
+        roundLeft--;
+        int own = channels[firstChannel + stintPlace].stint();
+        return own * STINT_TOLERANCE >= stint ? stint : own;
+    }
+
+    private int nextPlace() {
         int nearby = turn(near);
         Ring ring = nearby != Engine.PRESSURE_OPEN && far != null && turn(far) < nearby ? far : near;
         return ring.places[ring.cursor];
