@@ -16,7 +16,7 @@ libsdk_a_SOURCES = \
 	multilang/sdk/abi.h \
 	multilang/sdk/arena.c multilang/sdk/arena.h \
 	multilang/sdk/binary_line.c multilang/sdk/json_line.c multilang/sdk/line.h multilang/sdk/program.c \
-	multilang/sdk/driver.c multilang/sdk/emit.c multilang/sdk/keys.c multilang/sdk/read.c \
+	multilang/sdk/driver.c multilang/sdk/emit.c multilang/sdk/keys.c multilang/sdk/put.c multilang/sdk/read.c \
 	multilang/sdk/report.c multilang/sdk/surroundings.c multilang/sdk/task.h \
 	multilang/sdk/parts.c \
 	multilang/sdk/place.c multilang/sdk/place.h \

@@ -123,6 +123,8 @@ struct bora_task {
 __attribute__((cold)) void task_set_error(bora_task *task, bora_status status, const char *format, ...)
     BORA_PRINTF(3);
 
+void task_refuse_size(bora_task *task, size_t size);
+
 /* Reports the task's error, at a bounded rate. */
 void task_report_error(bora_task *task);
 void task_log_unreported(bora_task *task);
@@ -148,6 +150,12 @@ static inline void task_reach_beyond_key(bora_task *task)
 
 void draft_init(Draft *draft);
 void draft_clear(Draft *draft);
+
+/* Returns the place after it. */
+static inline uint8_t *draft_put_length(uint8_t *place, size_t length)
+{
+    return (uint8_t *)memcpy(place, &(uint32_t){(uint32_t)length}, 4) + 4;
+}
 
 static inline bool draft_is_begun(const Draft *draft)
 {

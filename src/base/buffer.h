@@ -57,3 +57,15 @@ static inline void buffer_append_text(Buffer *buffer, const char *text)
 #define BUFFER_ITEMS(buffer, Type) ((Type *)(void *)(buffer)->data)
 #define BUFFER_COUNT(buffer, Type) ((buffer)->length / sizeof(Type))
 #define BUFFER_PUSH(buffer, Type) ((Type *)buffer_extend(buffer, sizeof(Type)))
+
+/* Asks for the line that is this far past the end, to write to. It need not exist. A recycled buffer lies in
+ * the cache of the core that read it, and each store that missed would hold up all after it. */
+static inline void buffer_prefetch(const Buffer *buffer, size_t ahead)
+{
+    uintptr_t address = (uintptr_t)buffer->data + buffer->length + ahead;
+#ifdef __x86_64__
+    __asm__("prefetchw (%0)" : : "r"(address)); /* the builtin would ask only to read */
+#else
+    __builtin_prefetch((const void *)address, 1);
+#endif
+}

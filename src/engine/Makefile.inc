@@ -13,7 +13,8 @@ libcore_a_SOURCES += \
 	src/engine/latencies.c src/engine/latencies.h \
 	src/engine/ledger.c src/engine/ledger.h \
 	src/engine/meter.h \
-	src/engine/outbox.c src/engine/outbox.h \
+	src/engine/outbox.c src/engine/outbox.h src/engine/outbox_steps.h \
+	src/engine/parcels.c src/engine/parcels.h \
 	src/engine/parts.c src/engine/parts.h \
 	src/engine/route.c src/engine/route.h \
 	src/engine/shard.c src/engine/shard.h \

@@ -96,35 +96,3 @@ static inline void outbox_mark_waiting(Outbox *outbox, Nanos now)
 
 void outbox_post_notes(Outbox *outbox, Nanos now);
 void outbox_flush(Outbox *outbox, bool aged, Nanos now);
-
-/* In bulk, for a host that gathers emits. Its task must not be one for which route_may_refuse.
- *
- * Here an Anchor stands for an edge that its tree waits for, and that nobody else will ack. With root 0 it is
- * none. */
-
-/* An emit: the tasks that it reaches share its edge. */
-typedef struct {
-    Anchor anchor;
-    uint32_t offset;  /* of its values, which directly follow those of the parcel before it */
-    uint32_t message; /* of a root */
-} Parcel;
-
-/* Starts a tree for each parcel, and gives it the edge. With no ackers, each outcome is an ack at once. Only
- * the task's lane may call it, or a thread that holds that up. */
-void outbox_begin_trees(Outbox *outbox, uint32_t stream, Parcel *parcels, uint32_t count, Nanos now);
-
-/* Makes two edges of one. */
-static inline Anchor outbox_share_edge(Outbox *outbox, Anchor *whole)
-{
-    if (whole->root == 0)
-        return (Anchor){0};
-    uint64_t edge = random_next(&outbox->random);
-    whole->edge ^= edge;
-    return (Anchor){whole->root, edge};
-}
-
-void outbox_emit_parcels(Outbox *outbox, uint32_t stream, const Parcel *parcels, uint32_t count,
-                         const uint8_t *values, Nanos now);
-
-/* None may have root 0. */
-void outbox_ack_edges(Outbox *outbox, const Anchor *edges, uint32_t count, Nanos now);

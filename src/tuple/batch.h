@@ -35,6 +35,8 @@ typedef struct Batch {
     bool is_kryo; /* between Java tasks of two workers: only Java can read the values */
 } Batch;
 
+#define BATCH_LOOKAHEAD 512
+
 Batch *batch_new(void);
 void batch_free(Batch *batch);
 
@@ -57,6 +59,8 @@ static inline Row *batch_add(Batch *batch, uint32_t stream, const Value *values,
         buffer_append(&batch->anchors, anchors, n_anchors * sizeof *anchors);
     }
     value_put_bytes(&batch->values, values, value_container_size(values));
+    buffer_prefetch(&batch->rows, BATCH_LOOKAHEAD);
+    buffer_prefetch(&batch->values, BATCH_LOOKAHEAD);
     return row;
 }
 

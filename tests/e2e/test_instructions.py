@@ -15,7 +15,7 @@ SLACK = 1.12
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="the counts are those of x86-64")
 @pytest.mark.parametrize(
-    ("shape", "tracking", "usual"), [("chain", "acked", 620), ("words", "unacked", 4480)]
+    ("shape", "tracking", "usual"), [("chain", "acked", 630), ("words", "unacked", 4550)]
 )
 def test_a_root_takes_no_more_instructions_than_usual(tmp_path, shape, tracking, usual):
     profile = tmp_path / "profile"

@@ -2,6 +2,7 @@
 
 #include "base/hints.h"
 #include "base/memory.h"
+#include "engine/parcels.h"
 
 /* While a run is open, the guest's lock guards the porter; and also the guest's tracker, counts and current
  * input, whenever the tray holds anything. */
@@ -40,8 +41,8 @@ static uint32_t next_stream(const Porter *porter)
 static void send_parcels(Porter *porter, uint32_t count)
 {
     Guest *guest = porter->guest;
-    outbox_emit_parcels(&guest->outbox, next_stream(porter), porter->parcels + porter->n_collected, count,
-                        porter->tray.values, guest->now);
+    parcels_emit(&guest->outbox, next_stream(porter), porter->parcels + porter->n_collected, count,
+                 porter->tray.values, guest->now);
     porter->n_collected += count;
 }
 
@@ -80,7 +81,7 @@ static void collect_roots(Porter *porter, uint32_t n_slips)
         uint32_t count = count_on_stream(porter, n_slips);
         if (slips->is_tracked) {
             count = wrap_roots(guest, slips, parcels, count);
-            outbox_begin_trees(&guest->outbox, next_stream(porter), parcels, count, guest->now);
+            parcels_begin_trees(&guest->outbox, next_stream(porter), parcels, count, guest->now);
         } else {
             count = wrap_untracked(slips, parcels, count);
         }
@@ -111,7 +112,7 @@ static void collect_simple_inputs(Porter *porter, uint32_t n_slips, uint64_t nex
         Parcel *eldest = parcel;
         *parcel++ = (Parcel){.anchor = row->anchor, .offset = slip++->offset};
         while (slip < end && slip->id == ticket)
-            *parcel++ = (Parcel){.anchor = outbox_share_edge(&guest->outbox, &eldest->anchor),
+            *parcel++ = (Parcel){.anchor = parcels_share_edge(&guest->outbox, &eldest->anchor),
                                  .offset = slip++->offset};
     }
     if (ticket == porter->ticket)
@@ -121,7 +122,7 @@ static void collect_simple_inputs(Porter *porter, uint32_t n_slips, uint64_t nex
     porter->ticket = ticket;
     for (uint32_t n_wrapped = (uint32_t)(parcel - porter->parcels); porter->n_collected < n_wrapped;)
         send_parcels(porter, count_on_stream(porter, n_wrapped));
-    outbox_ack_edges(&guest->outbox, childless, (uint32_t)(last_childless - childless), guest->now);
+    parcels_ack_edges(&guest->outbox, childless, (uint32_t)(last_childless - childless), guest->now);
 }
 
 static bool has_child(const Porter *porter, uint32_t n_slips)
