@@ -129,7 +129,7 @@ SPREAD_CHAIN = Workload(
     [Metric("Java chain over two workers, acked", PER_SECOND, 6)],
     chain,
     PROMPT_SCHEDULING,
-    storm_tunings=["defaults", "batching", "batching, one acker"],
+    storm_tunings=["defaults", "batching", "batching, parallel, one acker"],
     new_cluster=partial(two_hosts, 1),
 )
 WORKLOADS = [

@@ -8,7 +8,7 @@ from pathlib import Path
 from bench import yahoo
 from bench.engine import WORDS_PER_SENTENCE, check_chain, check_words, make_sentences, rate, write_sentences
 from bench.programs import read_report, run_together
-from bench.workload import SOURCES, Bench, Peer, Report
+from bench.workload import JVM_OPTIONS, SOURCES, Bench, Peer, Report
 from harness.cluster import Settings
 from harness.jars import API, build_jar, library
 from harness.paths import java_tool
@@ -23,7 +23,6 @@ SETTINGS: Settings = {
 }
 TUNINGS: Mapping[str, Settings] = {f"parallelism {count}": {"parallelism.default": count} for count in (1, 2)}
 WARMUP_SECONDS = 8
-JVM_OPTIONS = ["-XX:+UseParallelGC"]
 SHARED_SOURCES = [SOURCES / "java" / "bench" / f"{name}.java" for name in ("Ads", "Counter", "Meter")]
 
 

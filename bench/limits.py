@@ -23,7 +23,7 @@ from bench.engine import (
     write_sentences,
 )
 from bench.programs import read_report, run_together
-from bench.workload import SOURCES, Bench, Peer, Report
+from bench.workload import JVM_OPTIONS, SOURCES, Bench, Peer, Report
 from harness.cluster import Settings
 from harness.jars import API
 from harness.paths import java_tool
@@ -44,7 +44,7 @@ def on_every_core(bench: Bench, command: Callable[[Settings], Command], deliveri
 
 
 def java_loop(bench: Bench, arguments: Command, deliveries: int) -> list[Report]:
-    java = [str(java_tool("java")), "-cp", f"{bench.jar}{os.pathsep}{API / '*'}", "bench.Loop"]
+    java = [str(java_tool("java")), *JVM_OPTIONS, "-cp", f"{bench.jar}{os.pathsep}{API / '*'}", "bench.Loop"]
     paths = on_every_core(
         bench.warm_within(LOOP_WARMUP_SECONDS), lambda conf: [*java, json.dumps(conf), *arguments], deliveries
     )

@@ -31,10 +31,14 @@ BATCHING: Settings = {
     "topology.stats.sample.rate": 0.0005,
     "topology.disable.loadaware.messaging": True,
 }
+# What Bora chooses for its own JVM, and any Storm user could.
+JVM_OPTIONS = ["-XX:+UseParallelGC", "-XX:+UseTransparentHugePages"]
+PARALLEL: Settings = {**BATCHING, "topology.worker.gc.childopts": " ".join(JVM_OPTIONS)}
 STORM_TUNINGS: Mapping[str, Settings] = {
     "defaults": {},
     "batching": BATCHING,
-    "batching, one acker": {**BATCHING, "topology.acker.executors": 1},
+    "batching, parallel": PARALLEL,
+    "batching, parallel, one acker": {**PARALLEL, "topology.acker.executors": 1},
     "short parks": {
         "topology.spout.wait.strategy": "org.apache.storm.policy.WaitStrategyPark",
         "topology.bolt.wait.strategy": "org.apache.storm.policy.WaitStrategyPark",
@@ -210,7 +214,7 @@ class Workload:
     metrics: Sequence[Metric]
     measure: Measure
     storm_cluster_settings: Settings = field(default_factory=dict)
-    storm_tunings: Sequence[str] = ("defaults", "batching")  # with none, it runs on Bora alone
+    storm_tunings: Sequence[str] = ("defaults", "batching", "batching, parallel")  # none: Bora alone
     rounds: int = 1
     new_cluster: Callable[[Runtime, Path, Settings], Cluster] = one_machine
     storm_measure: Measure | None = None  # another workload's, where Storm cannot run this one

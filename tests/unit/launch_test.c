@@ -113,11 +113,11 @@ static const struct {
     bool is_parallel;
 } collectors[] = {
     {"", "", true},
-    {"-Xmx2g -Dname=-XX:+UseG1GC -XX:HeapDumpPath=/GC -XX:MaxDirectMemorySize=9g", "-Xmx9g", true},
-    {"-Xmx9g -XX:MaxHeapSize=65536K", "", true},
-    {"-Xmx2049m", "", false},
-    {"-Xmx17179869185g", "", false},
-    {"-Xmx", "", false},
+    {"-Dname=-XX:+UseG1GC -XX:HeapDumpPath=/GC -XX:MaxDirectMemorySize=9g", "", true},
+    {"-Xmx768m", "", false},
+    {"-XX:MaxHeapSize=65536K", "", false},
+    {"", "-Xmx1g", false},
+    {"-XX:+NeverActAsServerClassMachine", "", false},
     {"-XX:+UseZGC", "", false},
     {"-XX:-UseParallelGC", "", false},
     {"-XX:MaxGCPauseMillis=20", "", false},
@@ -129,9 +129,12 @@ static const struct {
 START_TEST(only_a_small_heap_that_nobody_has_tuned_gets_the_parallel_collector)
 {
     g_setenv("JAVA_TOOL_OPTIONS", collectors[_i].environment, true);
-    g_autofree char *conf = g_strdup_printf("{\"topology.worker.childopts\":\"%s\"}", collectors[_i].childopts);
+    g_autofree char *conf =
+        g_strdup_printf("{\"topology.worker.childopts\":\"%s\"}", collectors[_i].childopts);
     g_autofree char *options = prepare("{}", conf);
-    ck_assert_int_eq(strstr(options, "|-XX:+UseParallelGC|-XX:NewRatio=7|") != NULL, collectors[_i].is_parallel);
+    ck_assert_int_eq(strstr(options, "|-XX:+UseParallelGC|-XX:NewRatio=7|") != NULL,
+                     collectors[_i].is_parallel);
+    ck_assert_int_eq(strstr(options, "|-Xmx878m|") != NULL, collectors[_i].is_parallel);
 }
 END_TEST
 
@@ -140,6 +143,11 @@ START_TEST(the_users_options_come_after_boras_tuning)
     expect("{\"worker.childopts\":\"-Da\"}", "{}", "|-XX:-RestrictContended|-Da|");
     g_autofree char *options = prepare("{}", "{\"topology.worker.childopts\":\"-XX:+UseLargePages\"}");
     ck_assert_ptr_null(strstr(options, "TransparentHugePages"));
+    g_autofree char *large = prepare("{}", "{\"worker.heap.memory.mb\":2049}");
+    ck_assert_ptr_null(strstr(large, "UseParallelGC"));
+    g_setenv("JAVA_TOOL_OPTIONS", "-XX:MetaspaceSize=32m -XX:+RestrictContended", true);
+    g_autofree char *overruled = prepare("{}", "{}");
+    ck_assert(strstr(overruled, "MetaspaceSize") == NULL && strstr(overruled, "Contended") == NULL);
 }
 END_TEST
 
@@ -214,7 +222,8 @@ void add_tests(TCase *tests)
     tcase_add_checked_fixture(tests, set_up, scratch_leave);
     tcase_add_test(tests, childopts_come_in_storms_order_and_the_jvms_words);
     tcase_add_test(tests, the_heap_is_what_was_chosen_or_asked_for);
-    tcase_add_loop_test(tests, only_a_small_heap_that_nobody_has_tuned_gets_the_parallel_collector, 0, G_N_ELEMENTS(collectors));
+    tcase_add_loop_test(tests, only_a_small_heap_that_nobody_has_tuned_gets_the_parallel_collector, 0,
+                        G_N_ELEMENTS(collectors));
     tcase_add_test(tests, the_users_options_come_after_boras_tuning);
     tcase_add_test(tests, the_class_path_is_spelt_out);
     tcase_add_test(tests, a_topology_gets_the_nearest_release);

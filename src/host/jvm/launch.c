@@ -83,6 +83,12 @@ static void add_childopts(GPtrArray *words, json_object *conf, const char *key, 
             g_ptr_array_add(words, strchr(*word, '%') != NULL ? substitute(*word, request) : g_strdup(*word));
 }
 
+static bool leaves_heap_open(json_object *conf, const char *key)
+{
+    const char *childopts = json_object_get_string(json_object_object_get(conf, key));
+    return childopts != NULL && strstr(childopts, "-Xmx%HEAP-MEM%m") != NULL;
+}
+
 /* Storm's default options log collections in Java 8's words, which draw two warnings at every start. With a
  * second file they are left alone, since only the old words make the last one win. */
 static void modernize_gc_log(GPtrArray *words)
@@ -182,7 +188,10 @@ static GStrv list_options(const LaunchRequest *request, const char *storm_home, 
     modernize_gc_log(words);
     GPtrArray *chosen = g_ptr_array_new();
     add_translated(chosen, words);
-    tuning_add_options(options, chosen);
+    bool leaves_heap = leaves_heap_open(request->settings, "worker.childopts") ||
+                       leaves_heap_open(context->conf, "topology.worker.childopts");
+    tuning_add_options(options, chosen,
+                       (TuningFacts){leaves_heap ? heap_mb(context) : 0, context->topology->n_tasks});
     g_ptr_array_extend_and_steal(options, chosen);
 
     for (const char *const *property = request->properties; *property != NULL; property += 2)

@@ -1,11 +1,13 @@
 #include "host/jvm/tuning.h"
 
 #include <stdbool.h>
-#include <stdint.h>
 #include <string.h>
 
 /* The parallel collector stops everything to compact the heap, which beyond this would take seconds. */
-#define LARGEST_PARALLEL_HEAP ((uint64_t)2 << 30)
+#define LARGEST_PARALLEL_HEAP_MB 2048
+#define OLD_PER_YOUNG 7
+/* Padding costs 256 bytes for each pair of tasks that have a channel. */
+#define MOST_PADDED_TASKS 256
 #define HUGE_PAGE_MODES "/sys/kernel/mm/transparent_hugepage/enabled"
 
 static void add(GPtrArray *options, const char *option)
@@ -44,53 +46,42 @@ static bool has_flag(const GPtrArray *words, const char *const *parts)
     return false;
 }
 
-static uint64_t parse_size(const char *text)
+static unsigned count_heap_limits(const GPtrArray *words)
 {
-    static const char units[] = "kmgt";
-    char *end = NULL;
-    uint64_t size = g_ascii_strtoull(text, &end, 10);
-    const char *unit = *end != '\0' ? strchr(units, g_ascii_tolower(*end)) : NULL;
-    int shift = unit != NULL ? 10 * (int)(unit - units + 1) : 0;
-    return size > 0 && size <= UINT64_MAX >> shift ? size << shift : UINT64_MAX;
-}
-
-/* UINT64_MAX if that is left to the JVM. */
-static uint64_t heap_limit(const GPtrArray *words)
-{
-    static const char *const flags[] = {"-Xmx", "-XX:MaxHeapSize="};
-    uint64_t limit = UINT64_MAX;
-    for (unsigned i = 0; i < words->len; i++) {
-        const char *word = words->pdata[i];
-        for (size_t flag = 0; flag < G_N_ELEMENTS(flags); flag++) {
-            if (g_str_has_prefix(word, flags[flag]))
-                limit = parse_size(word + strlen(flags[flag]));
-        }
-    }
-    return limit;
+    unsigned count = 0;
+    for (unsigned i = 0; i < words->len; i++)
+        count += g_str_has_prefix(words->pdata[i], "-Xmx") ||
+                 g_str_has_prefix(words->pdata[i], "-XX:MaxHeapSize=");
+    return count;
 }
 
 /* ---- What Bora adds ---- */
 
-/* G1 makes each store of a tuple's value pay for its short pauses, and a small heap's are short anyway. */
-static void choose_collector(GPtrArray *options, const GPtrArray *words)
+/* G1 makes each store of a tuple's value pay for its short pauses, and a small heap's are short anyway. But
+ * the parallel collector keeps lasting objects out of its young generation. So that comes on top of the heap,
+ * lest a topology that fits under G1 cease to, and a limit that the user has set in so many words rules it
+ * out. */
+static void choose_collector(GPtrArray *options, GPtrArray *chosen, const GPtrArray *words, int heap_mb)
 {
-    static const char *const collector[] = {"GC",        "G1",          "NewSize",        "NewRatio",
-                                            "OldSize",   "Survivor",    "Tenuring",       "Occupancy",
-                                            "FreeRatio", "StringDedup", "AggressiveHeap", NULL};
-    if (has_flag(words, collector) || heap_limit(words) > LARGEST_PARALLEL_HEAP)
+    static const char *const collector[] = {
+        "GC",        "G1",        "NewSize",     "NewRatio",       "OldSize",     "Survivor", "Tenuring",
+        "Occupancy", "FreeRatio", "StringDedup", "AggressiveHeap", "ServerClass", NULL};
+    if (has_flag(words, collector) || heap_mb == 0 || heap_mb > LARGEST_PARALLEL_HEAP_MB ||
+        count_heap_limits(words) != 1)
         return;
     add(options, "-XX:+UseParallelGC");
-    /* Lasting objects may then fill 7/8 of the heap, about as under G1, and not only 2/3. */
-    add(options, "-XX:NewRatio=7");
+    add(options, "-XX:NewRatio=" G_STRINGIFY(OLD_PER_YOUNG));
+    g_ptr_array_add(chosen, g_strdup_printf("-Xmx%dm", heap_mb + heap_mb / OLD_PER_YOUNG + 1));
     /* Otherwise loading a topology's classes would cause full collections. */
-    add(options, "-XX:MetaspaceSize=128m");
+    if (!has_flag(words, (const char *const[]){":MetaspaceSize", NULL}))
+        add(options, "-XX:MetaspaceSize=128m");
 }
 
 /* Tuples are allocated all through the young generation, which in small pages overflows the TLB. Where the
  * kernel gives huge pages always or never, the flag could only draw a warning. */
 static void ask_for_huge_pages(GPtrArray *options, const GPtrArray *words)
 {
-    static const char *const pages[] = {"LargePage", "Huge", "UseSHM", NULL};
+    static const char *const pages[] = {"LargePage", "Huge", "UseSHM", "ZGC", NULL};
     g_autofree char *modes = NULL;
     if (!has_flag(words, pages) && g_file_get_contents(HUGE_PAGE_MODES, &modes, NULL, NULL) &&
         strstr(modes, "[madvise]") != NULL)
@@ -122,7 +113,7 @@ static void limit_inlining(GPtrArray *options)
         g_ptr_array_add(options, g_strconcat("-XX:CompileCommand=dontinline,bora.bridge.", methods[i], NULL));
 }
 
-void tuning_add_options(GPtrArray *options, const GPtrArray *chosen)
+void tuning_add_options(GPtrArray *options, GPtrArray *chosen, TuningFacts facts)
 {
     /* In the order in which the JVM reads them. */
     g_autoptr(GPtrArray) words = g_ptr_array_new_with_free_func(g_free);
@@ -131,8 +122,10 @@ void tuning_add_options(GPtrArray *options, const GPtrArray *chosen)
         add(words, chosen->pdata[i]);
     add_variable(words, "_JAVA_OPTIONS");
 
-    choose_collector(options, words);
+    choose_collector(options, chosen, words, facts.heap_mb);
     ask_for_huge_pages(options, words);
     limit_inlining(options);
-    add(options, "-XX:-RestrictContended"); /* see Contended.java */
+    if (facts.n_tasks <= MOST_PADDED_TASKS &&
+        !has_flag(words, (const char *const[]){"RestrictContended", NULL}))
+        add(options, "-XX:-RestrictContended"); /* see Contended.java */
 }

@@ -24,6 +24,17 @@ typedef enum {
     PIPE_CLOSED,
 } PipeResult;
 
+/* Beyond its allowance for pipes, a user's new ones get a page or two. */
+#define MOST_WIDE_CHILDREN 16
+
+static atomic_int n_wide_children;
+
+static void count_wide_pipes(Child *child, bool has_wide_pipes)
+{
+    atomic_fetch_add(&n_wide_children, has_wide_pipes - child->has_wide_pipes);
+    child->has_wide_pipes = has_wide_pipes;
+}
+
 static PipeResult pipe_result(ssize_t count)
 {
     if (count > 0)
@@ -126,7 +137,8 @@ static void start(Child *child, Nanos now)
 {
     g_autoptr(GError) error = NULL;
     child->started_at = now;
-    child->errors_closed = child->has_wide_pipes = false;
+    child->errors_closed = false;
+    count_wide_pipes(child, false);
     child->pace = (Pace){0};
     if (!process_start(&child->process, child->command, child->dialogue->context->resources_dir, &error)) {
         schedule_restart(child, error->message, now);
@@ -150,10 +162,10 @@ static void keep_pace(Child *child, Nanos now)
     if (!pace_update(&child->pace, child->dialogue->reached, now))
         return;
     bool wants_wide = pace_wants_wide_pipes(&child->pace, now);
-    if (wants_wide == child->has_wide_pipes)
+    if (wants_wide == child->has_wide_pipes || (wants_wide && n_wide_children >= MOST_WIDE_CHILDREN))
         return;
     if (process_resize_pipes(&child->process, wants_wide ? PACE_WIDE_PIPE : 1))
-        child->has_wide_pipes = wants_wide;
+        count_wide_pipes(child, wants_wide);
     else if (wants_wide) /* one of the two may have grown */
         process_resize_pipes(&child->process, 1);
 }
