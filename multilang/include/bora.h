@@ -254,7 +254,7 @@ BORA_API void bora_begin_map(bora_task *task);
 BORA_API void bora_end(bora_task *task);
 
 /* These return the task's status: unless it is BORA_OK, nothing was sent. They block while the topology is
- * far behind. The first uses the stream "default". */
+ * far behind, as may the calls that put, hold, ack or fail after one. The first uses the stream "default". */
 BORA_API bora_status bora_emit(bora_task *task);
 BORA_API bora_status bora_emit_on(bora_task *task, const char *stream);
 BORA_API bora_status bora_emit_direct(bora_task *task, const char *stream, int task_id);

@@ -70,7 +70,9 @@ typedef struct {
  *
  * The driver may collect from another thread while a callback blocks. It then sets `room` to 0 and has the
  * kernel order the task's accesses, as for base/biased_lock.h. So a task needs no fence: it adds to a count,
- * and then looks at `room`. */
+ * and then looks at `room`.
+ *
+ * Its layout is fixed: another needs other members of Driver. */
 typedef struct {
     /* The driver's. Its context is the port's. Afterwards there are no slips. */
     void (*collect)(void *context);

@@ -227,7 +227,7 @@ RARE static bool end_execute(bora_task *task)
     task->held_copy = NULL;
     task->has_input = true;
     if (is_left && !went_well) {
-        task_have_collected(task);
+        task_hand_over_tray(task);
         task->port->settle(task->context, task->input.ticket, false);
     }
     return is_left && went_well;

@@ -69,7 +69,7 @@ static bora_status emit_by_port(bora_task *task, const Outlet *outlet, int direc
 {
     Draft *draft = &task->draft;
     end_tuple(draft);
-    task_have_collected(task);
+    task_hand_over_tray(task);
     const Outgoing outgoing = {
         .values = value_at(&draft->values, draft->start),
         .stream = outlet->place,
@@ -88,7 +88,7 @@ static bora_status emit_by_port(bora_task *task, const Outlet *outlet, int direc
 
 RARE static bora_status empty_tray(bora_task *task)
 {
-    task_have_collected(task);
+    task_hand_over_tray(task);
     draft_rewind(&task->draft);
     return BORA_OK;
 }
@@ -194,7 +194,7 @@ bora_tuple *bora_hold(bora_tuple *input)
     if (held->older != NULL)
         held->older->newer = held;
     task->held = task->held_copy = held;
-    task_have_collected(task);
+    task_hand_over_tray(task);
     if (task->port->hold != NULL)
         task->port->hold(task->context, held->ticket);
     return held;
@@ -216,7 +216,7 @@ static void settle(bora_tuple **place, bool is_ack)
             task_set_error(task, BORA_ERROR_USAGE,
                            "a tuple was settled while it anchors the next emit: emit first");
     }
-    task_have_collected(task);
+    task_hand_over_tray(task);
     task->port->settle(task->context, held->ticket, is_ack && !held->is_spoilt && task->status == BORA_OK);
 
     *(held->newer != NULL ? &held->newer->older : &task->held) = held->older;

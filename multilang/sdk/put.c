@@ -30,7 +30,7 @@ static bool is_in_map(const Draft *draft)
 /* The values may move only while no slip refers to them. */
 RARE static void make_room(bora_task *task, size_t size)
 {
-    task_have_collected(task);
+    task_hand_over_tray(task);
     buffer_reserve(&task->draft.values, size);
     if (task->tray != NULL)
         task->tray->values = task->draft.values.data;

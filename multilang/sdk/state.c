@@ -155,7 +155,7 @@ static inline Entry *first_in_bucket(const Slice *slices, uint64_t hash)
 
 /* Each step of the hash can be undone. So two keys of one length and hash that differ, differ before their
  * last word. */
-static inline bool has_key(const Entry *entry, Span key, uint64_t hash)
+static inline bool is_entry_of(const Entry *entry, Span key, uint64_t hash)
 {
     if (entry->hash != hash || entry->key_size != key.length)
         return false;
@@ -168,7 +168,7 @@ static inline bool has_key(const Entry *entry, Span key, uint64_t hash)
 
 static inline Entry *find_in_chain(Entry *entry, Span key, uint64_t hash)
 {
-    while (entry != NULL && !has_key(entry, key, hash))
+    while (entry != NULL && !is_entry_of(entry, key, hash))
         entry = entry->chain;
     return entry;
 }

@@ -178,7 +178,7 @@ static inline void draft_rewind(Draft *draft)
 }
 
 /* Before a call of the port that must follow what is in the tray. */
-static inline void task_have_collected(bora_task *task)
+static inline void task_hand_over_tray(bora_task *task)
 {
     if (task->tray != NULL)
         task->tray->collect(task->context);

@@ -13,6 +13,7 @@
 #define LEAST_BUSY 256
 /* A held-up sender resumes once its consumer has made this much room, so that it wakes for a useful while. */
 #define RESUME_TURNS 4
+/* Also how much of a streak fades in FLOW_LATENCY. */
 #define LONG_STREAK 32
 #define LEAST_TURN_FOR_STINTS 256
 /* Route.java repeats this. */
@@ -63,12 +64,15 @@ uint32_t flow_next_pace(uint32_t pace, uint32_t count, Nanos interval, bool aged
 
 uint32_t flow_next_streak(uint32_t streak, uint32_t count, Nanos gap)
 {
-    return gap < FLOW_LATENCY ? MIN(streak + count, LONG_STREAK) : 0;
+    if (gap >= FLOW_LATENCY)
+        return 0;
+    uint32_t faded = (uint32_t)(MAX(gap, 0) * LONG_STREAK / FLOW_LATENCY);
+    return MIN(streak - MIN(streak, faded) + count, 2 * LONG_STREAK);
 }
 
 Nanos flow_interval(Nanos interval, uint32_t streak)
 {
-    return streak == LONG_STREAK ? 0 : interval;
+    return streak >= LONG_STREAK ? 0 : interval;
 }
 
 uint32_t flow_stint(uint32_t turn)

@@ -49,12 +49,12 @@ Pressure flow_pressure(Pressure before, uint64_t queued, Allowance allowance, ui
  * before it. `aged` says that it left because it had waited too long. */
 uint32_t flow_next_pace(uint32_t pace, uint32_t count, Nanos interval, bool aged);
 
-/* How many tuples a sender has published without a pause, on any of its channels, once a batch of `count` has
- * left `gap` after the one before. */
+/* A sender's streak, once a batch of `count` has left `gap` after the one before on any of its channels. It
+ * grows only at a high rate, and a pause ends it. */
 uint32_t flow_next_streak(uint32_t streak, uint32_t count, Nanos gap);
 
-/* A channel's interval, as its pace should see it. A sender with many channels seldom comes round to each,
- * but if it never pauses, none of them waits for the flusher. */
+/* A channel's interval, as its pace should see it. A quick sender with many channels seldom comes round to
+ * each, but would be slowed most by waking a consumer for every tuple. */
 Nanos flow_interval(Nanos interval, uint32_t streak);
 
 /* How many tuples in a row a shuffle may put into one batch, for a consumer with this turn. It is worth it

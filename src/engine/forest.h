@@ -1,4 +1,4 @@
-/* A spout's pending tuple trees, found by root and kept in order of age. One thread owns a forest.
+/* A spout's pending tuple trees, found by root and kept in order of age. One thread at a time uses a forest.
  *
  * Roots count upward and most trees end young, so a tree's place is its root's in a ring: it needs no links
  * and no search. The few that do not fit that order stand aside, in ledgers. Planting or renewing a tree may

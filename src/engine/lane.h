@@ -62,7 +62,7 @@ void lane_enter(Lane *lane);
  * After the second, the lane is no longer this thread's. */
 bool lane_next(Lane *lane, Nanos now, Work *work, Nanos *deadline);
 
-/* As waker_sleep, after that has returned false. */
+/* As waker_sleep, for when lane_next has returned false. */
 void lane_sleep(Lane *lane, Nanos now, Nanos deadline, struct pollfd *fds, size_t count);
 
 /* Both, until there is some work. */

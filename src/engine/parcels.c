@@ -61,15 +61,21 @@ static void add_whole_load(Batch *batch, Load load)
     prefetch_as_much(&batch->values, values_size);
 }
 
+/* Sends as much of the load as the channel's open batch takes, and returns where it stopped. */
+static const Parcel *fill_batch(Outbox *outbox, Load load, uint32_t channel, Nanos now)
+{
+    Batch *batch = open_batch(outbox, channel);
+    uint32_t limit = outbox->task->channels[channel].batch_limit;
+    load.end = load.first + MIN(load.end - load.first, limit - MIN(batch_count(batch), limit - 1));
+    add_whole_load(batch, load);
+    publish_if_full(outbox, channel, batch, now);
+    return load.end;
+}
+
 static void send_load_to(Outbox *outbox, Load load, uint32_t channel, Nanos now)
 {
-    for (Load part = load; part.first < load.end; part.first = part.end) {
-        Batch *batch = open_batch(outbox, channel);
-        uint32_t limit = outbox->task->channels[channel].batch_limit;
-        part.end = part.first + MIN(load.end - part.first, limit - MIN(batch_count(batch), limit - 1));
-        add_whole_load(batch, part);
-        publish_if_full(outbox, channel, batch, now);
-    }
+    while (load.first < load.end)
+        load.first = fill_batch(outbox, load, channel, now);
 }
 
 static ALWAYS_INLINE void send_one(Outbox *outbox, uint32_t channel, uint32_t stream, const Value *values,
@@ -82,11 +88,11 @@ static ALWAYS_INLINE void send_one(Outbox *outbox, uint32_t channel, uint32_t st
 
 static void shuffle_load(Outbox *outbox, Load load, Route *route, Nanos now)
 {
-    for (Load part = load; part.first < load.end; part.first = part.end) {
+    for (Load part = load; part.first < load.end;) {
         uint32_t count = (uint32_t)(load.end - part.first);
         uint32_t channel = route_shuffle(outbox->task, route, &count);
         part.end = part.first + count;
-        send_load_to(outbox, part, channel, now);
+        part.first = fill_batch(outbox, part, channel, now);
     }
 }
 

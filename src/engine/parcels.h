@@ -15,7 +15,7 @@ typedef struct {
 } Parcel;
 
 /* Starts a tree for each parcel, and gives it the edge. With no ackers, each outcome is an ack at once. Only
- * the task's lane may call it, or a thread that holds that up. */
+ * the task's lane may call it, or the flusher while that is inside user code. */
 void parcels_begin_trees(Outbox *outbox, uint32_t stream, Parcel *parcels, uint32_t count, Nanos now);
 
 /* Makes two edges of one. */

@@ -3,7 +3,7 @@
 #include "engine/engine.h"
 
 /* A task with shorter turns spends more on a few tuples than a switch of threads costs. */
-#define QUICK_TURN 64
+#define LEAST_USHERED_TURN 64
 
 void shard_wake(Task *task)
 {
@@ -19,7 +19,7 @@ void shard_wake(Task *task)
 void shard_feed(Task *task, Nanos now)
 {
     Usher *usher = task->engine->usher;
-    if (usher == NULL || task->runs_apart || atomic_load(&task->turn) < QUICK_TURN ||
+    if (usher == NULL || task->runs_apart || atomic_load(&task->turn) < LEAST_USHERED_TURN ||
         atomic_load(&task_executor(task)->n_lanes) > 1) {
         shard_wake(task);
         return;

@@ -7,6 +7,7 @@
 #include "engine/parts.h"
 
 #define MOST_SPARES 32 /* beyond one for each channel */
+#define MOST_CHANNELS_WITH_SPARES 128
 #define MOST_MEASURES 256
 #define LONGEST_MEASURE_NAME 200
 
@@ -100,7 +101,7 @@ void task_return_batch(Task *task, Batch *batch)
 {
     batch_reset(batch);
     pthread_mutex_lock(&task->lock);
-    bool kept = task->n_spares < MOST_SPARES + task->n_channels;
+    bool kept = task->n_spares < MOST_SPARES + MIN(task->n_channels, MOST_CHANNELS_WITH_SPARES);
     if (kept) {
         batch->next = task->spares;
         task->spares = batch;
@@ -122,7 +123,9 @@ static void fill_mailbox(Task *spout, const Note *notes, size_t count, Nanos now
     const Note *end = notes + count;
     while (notes < end && notes->kind == NOTE_VISIT)
         notes++;
-    if (notes < end)
+    if (notes < end && notes->kind == NOTE_BIRTH)
+        shard_wake(spout); /* its own, so it is likely awake and needs no seat */
+    else if (notes < end)
         shard_feed(spout, now);
 }
 

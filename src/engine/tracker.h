@@ -111,7 +111,7 @@ static inline void tracker_fill_tree(Tree *tree, uint64_t root, uint64_t edges, 
     tree->visited = 0;
 }
 
-/* A birth that needs no note, since it happens on the tracker's own thread. `edges` is not 0. */
+/* A birth, for whoever holds the tracker. With no `edges`, the tree would never end. */
 static inline Tree *tracker_plant(Tracker *tracker, uint64_t root, uint64_t edges, uint32_t stream,
                                   uint32_t message, Nanos now)
 {

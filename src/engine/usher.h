@@ -1,4 +1,4 @@
-/* Wakes quick lanes in turn, and no more at a time than there are cores.
+/* Wakes quick lanes in turn, and about as many at a time as there are cores.
  *
  * The kernel gives a core to whichever thread has just woken. With many more lanes than cores, each would
  * then take one small batch, wake the next and sleep, and the cores would do little but switch. A lane that

@@ -199,17 +199,14 @@ END_TEST
 
 #define N_SIBLINGS 8
 
-/* The sender comes round to each channel less than once a millisecond. */
-START_TEST(batches_grow_for_a_sender_with_many_channels_that_never_pauses)
+START_TEST(only_a_quick_sender_hides_the_long_intervals_of_its_many_channels)
 {
-    bool pauses = _i == 1;
-    start_chain("{\"topology.disable.loadaware.messaging\": true}", N_SIBLINGS);
-    for (int i = 0; i < 200; i++) {
-        now += pauses ? MILLISECOND : MILLISECOND / 4;
-        emit(task("a"), 1);
-    }
-    for (int i = 0; i < N_SIBLINGS; i++)
-        ck_assert((task("a")->channels[i].batch_limit == 1) == pauses);
+    static const Nanos gaps[] = {5 * MICROSECOND, 200 * MICROSECOND, MILLISECOND};
+    start_chain("{}", 1);
+    uint32_t streak = 0;
+    for (int i = 0; i < 200; i++)
+        streak = flow_next_streak(streak, _i == 2 ? 100 : 1, gaps[_i]);
+    ck_assert_int_eq(flow_interval(SECOND, streak), _i == 0 ? 0 : SECOND);
 }
 END_TEST
 
@@ -517,7 +514,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, an_executors_tasks_share_its_receive_buffer);
     tcase_add_test(tests, credit_counts_bytes_too);
     tcase_add_test(tests, a_slow_bolt_takes_small_turns_and_returns_credit_as_it_goes);
-    tcase_add_loop_test(tests, batches_grow_for_a_sender_with_many_channels_that_never_pauses, 0, 2);
+    tcase_add_loop_test(tests, only_a_quick_sender_hides_the_long_intervals_of_its_many_channels, 0, 3);
     tcase_add_loop_test(tests, a_shuffle_stays_with_a_quick_task_only_while_its_batch_is_open, 0, 2);
     tcase_add_loop_test(tests, shuffle_is_even_until_a_target_falls_behind, 0, 2);
     tcase_add_test(tests, max_spout_pending_stops_polling_until_a_tree_ends);

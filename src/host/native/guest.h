@@ -49,7 +49,7 @@ typedef struct {
 
     /* The time, read afresh only as often as the component is slow. */
     Nanos now;
-    atomic_bool was_held_up; /* in this turn: the flusher has had to send its output, and set the next two */
+    atomic_bool was_held_up; /* in this turn, so the flusher has marked it slow */
     atomic_bool is_slow;
     atomic_bool
         is_watched; /* it is slow, traced or sampled for the event log, so its calls take the long way */
@@ -107,8 +107,7 @@ static inline void guest_take_input(Guest *guest, uint64_t ticket, const Batch *
     lineage_init(&guest->current.lineage, batch, row);
 }
 
-/* The end of the free places, of which there are at least `count`. A birth takes the last, and puts its id
- * there.
+/* The top of the stack of free places among the ids, which it makes at least `count` deep.
  */
 static inline const uint32_t *guest_free_places(Guest *guest, uint32_t count)
 {

@@ -176,7 +176,7 @@ static void collect(Porter *porter)
         collect_roots(porter, n_slips);
 }
 
-static void empty_tray(Porter *porter, bool ends_run)
+static void take_tray(Porter *porter, bool ends_run)
 {
     Guest *guest = porter->guest;
     biased_lock_take(&guest->lock);
@@ -194,7 +194,7 @@ static void empty_tray(Porter *porter, bool ends_run)
 
 static void collect_for_task(void *guest)
 {
-    empty_tray(((Guest *)guest)->porter, false);
+    take_tray(((Guest *)guest)->porter, false);
 }
 
 void porter_interrupt(Porter *porter)
@@ -218,14 +218,15 @@ Porter *porter_new(Guest *guest)
     return porter;
 }
 
-static void begin_run(Porter *porter)
+static void open_tray(Porter *porter)
 {
     Guest *guest = porter->guest;
     biased_lock_take(&guest->lock);
     atomic_store_explicit(&porter->tray.room, TRAY_SLIPS, memory_order_relaxed);
     porter->is_open = true;
     /* The task cannot say when its output begins to wait. */
-    outbox_mark_waiting(&guest->outbox, guest->now);
+    if (guest->task->n_channels > 0 || guest->counts_acks)
+        outbox_mark_waiting(&guest->outbox, guest->now);
     biased_lock_release(&guest->lock);
 }
 
@@ -243,9 +244,9 @@ uint32_t porter_execute(Porter *porter, const Batch *batch, const Row *rows, uin
     porter->row = rows;
     porter->ticket = guest->last_ticket + 1;
     atomic_store_explicit(&porter->tray.next_ticket, porter->ticket, memory_order_relaxed);
-    begin_run(porter);
+    open_tray(porter);
     uint32_t done = guest->driver->execute_many(guest->inner, &porter->tray, inputs, (uint32_t)n_inputs);
-    empty_tray(porter, true);
+    take_tray(porter, true);
     guest->last_ticket += done;
     return done;
 }
@@ -253,9 +254,9 @@ uint32_t porter_execute(Porter *porter, const Batch *batch, const Row *rows, uin
 uint32_t porter_poll(Porter *porter, uint32_t count, Rest *rest, bool *ran_dry)
 {
     Guest *guest = porter->guest;
-    begin_run(porter);
+    open_tray(porter);
     uint32_t used = guest->driver->next_many(guest->inner, &porter->tray, count, rest, ran_dry);
-    empty_tray(porter, true);
+    take_tray(porter, true);
     return used;
 }
 
