@@ -15,10 +15,10 @@
 #define NAMES(...) ((const char *const[]){__VA_ARGS__, NULL})
 
 /* The engine sizes its turns by how long they take, so it must not see how slow Valgrind is. */
-int clock_gettime(G_GNUC_UNUSED clockid_t clock, struct timespec *time)
+int clock_gettime(G_GNUC_UNUSED clockid_t __clock_id, struct timespec *__tp)
 {
     static Nanos now = SECOND;
-    *time = clock_timespec(now += MICROSECOND);
+    *__tp = clock_timespec(now += MICROSECOND);
     return 0;
 }
 

@@ -18,7 +18,7 @@ from bench.engine import check_chain, check_words
 from bench.kafka import check_records
 from bench.keys import STRIDE, check_keys
 from bench.load import latencies
-from bench.paper import APPROACHES, REPARTITIONED, Machine, reshuffled
+from bench.paper import APPROACHES, Machine, reshuffled
 from bench.results import Result, as_markdown
 from bench.rounds import Contest
 from bench.stages import check_stages, check_state, run_stages
@@ -241,7 +241,7 @@ def bench(tmp_path_factory):
         )
         for approach in APPROACHES
         for shape, bolt in [("keyed", "count"), ("trading", "match")]
-        for is_quick in [(approach, bolt) in [("elastic", "count"), (REPARTITIONED, "match")]]
+        for is_quick in [(approach, bolt) == ("elastic", "count")]
     ],
 )
 def test_the_papers_experiments_keep_state_and_order(bench, bora, approach, shape, bolt):
@@ -256,9 +256,8 @@ def test_the_papers_experiments_keep_state_and_order(bench, bora, approach, shap
 @pytest.mark.parametrize(
     ("suite", "workloads"),
     [
-        ("engine", ["chain"]),
         ("native", ["words"]),
-        pytest.param("engine", ["words", "unacked", "multilang", "latency"], marks=pytest.mark.slow),
+        pytest.param("engine", ["chain", "words", "unacked", "multilang", "latency"], marks=pytest.mark.slow),
         pytest.param("native", ["chain", "pipe"], marks=pytest.mark.slow),
         pytest.param("cluster", ["chain", "scheduling", "recovery", "failover"], marks=pytest.mark.slow),
         pytest.param("api", ["kafka"], marks=pytest.mark.slow),

@@ -216,6 +216,7 @@ def test_it_works_by_keyboard_and_in_both_themes(tab, jammed):
     assert tab.page.evaluate("document.documentElement.scrollWidth") <= 400
 
 
+@pytest.mark.slow
 def test_lanes_and_every_action(tab, machine, orders, tmp_path):
     conf = {"bora.elastic.components": {"enrich": 16}}
     with submitted(

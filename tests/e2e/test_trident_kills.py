@@ -71,7 +71,8 @@ def assert_counts_are_exact(cluster, deploy, jar, workers, kills):
         assert sum(counting.counts("control").values()) > counting.length
 
 
-@pytest.mark.parametrize("kills", [1, pytest.param(6, marks=pytest.mark.slow)])
+@pytest.mark.slow
+@pytest.mark.parametrize("kills", [1, 6])
 def test_counts_are_exact_after_kills_of_either_worker(bora, deploy, redis_jar, kills):
     assert_counts_are_exact(bora, deploy, redis_jar, 2, kills)
 

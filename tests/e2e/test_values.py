@@ -19,7 +19,10 @@ LINES = {
 LOST_BY_STORM = {"[1e400]", '["\\ud83d"]'}
 
 
-@pytest.fixture(scope="module", params=[pytest.param("stock", marks=pytest.mark.stock), "C.UTF-8", "C"])
+@pytest.fixture(
+    scope="module",
+    params=[pytest.param("stock", marks=[pytest.mark.stock, pytest.mark.slow]), "C.UTF-8", "C"],
+)
 def topology(request, new_bora, deploy):
     if request.param == "stock":
         with deploy(request.getfixturevalue("stock"), "Vectors") as topology:

@@ -23,10 +23,10 @@ static char outcomes[N_ROOTS + 1];
 static GString *received[2];
 
 /* A turn is as long as its calls are quick, which a sanitizer must not change. */
-int clock_gettime(G_GNUC_UNUSED clockid_t clock, struct timespec *time)
+int clock_gettime(G_GNUC_UNUSED clockid_t __clock_id, struct timespec *__tp)
 {
-    static _Atomic Nanos now = SECOND;
-    *time = clock_timespec(now += 100);
+    static Nanos now = SECOND;
+    *__tp = clock_timespec(now += 100);
     return 0;
 }
 

@@ -4,11 +4,22 @@
 #include "tuple/json_read.h"
 
 /* The most usual come first. */
-#define EACH_MEMBER(DO)                                                                               \
-    DO(command)                                                                                       \
-    DO(id)                                                                                            \
-    DO(tuple) DO(anchors) DO(need_task_ids) DO(stream) DO(task) DO(msg) DO(level) DO(name) DO(params) \
-        DO(pid) DO(binary)
+/* clang-format off */
+#define EACH_MEMBER(DO) \
+    DO(command) \
+    DO(id) \
+    DO(tuple) \
+    DO(anchors) \
+    DO(need_task_ids) \
+    DO(stream) \
+    DO(task) \
+    DO(msg) \
+    DO(level) \
+    DO(name) \
+    DO(params) \
+    DO(pid) \
+    DO(binary)
+/* clang-format on */
 
 static ALWAYS_INLINE Command command_named(const Value *name)
 {
