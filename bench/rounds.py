@@ -156,9 +156,8 @@ class Contest:
 
         def hosted(name: str, runtime: Runtime, measure: Measure, tunings: Mapping[str, Settings]) -> Side:
             new_cluster = partial(self._new_cluster, workload, runtime)
-            venues = {
-                each: Venue(self._bench, new_cluster, measure, runtime in self._kept_warm) for each in tunings
-            }
+            keeps = runtime in self._kept_warm and (runtime != "storm" or workload.keeps_storm)
+            venues = {each: Venue(self._bench, new_cluster, measure, keeps) for each in tunings}
             runs = {each: venue.run for each, venue in venues.items()}
             return Side(f"{workload.name} on {name}", runtime, workload.metrics, tunings, runs, venues)
 

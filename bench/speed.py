@@ -35,7 +35,12 @@ WORKLOADS = [
     replace(native.CHAIN, name="c-chain", rivals=[timely.CHAIN, limits.C_CHAIN]),
     engine.WORDS,
     lengthened("length", "Java words", native.long_java_words, engine.words),
-    replace(engine.UNACKED_CHAIN, rivals=[flink.CHAIN, limits.JAVA_CHAIN]),
+    replace(
+        engine.UNACKED_CHAIN,
+        storm_tunings=["batching, parallel"],
+        keeps_storm=False,
+        rivals=[flink.CHAIN, limits.JAVA_CHAIN],
+    ),
     Workload(
         "unacked-words",
         [Metric("Java words, unacked (sentences)", PER_SECOND, None)],

@@ -219,6 +219,7 @@ class Workload:
     new_cluster: Callable[[Runtime, Path, Settings], Cluster] = one_machine
     storm_measure: Measure | None = None  # another workload's, where Storm cannot run this one
     rivals: Sequence[Peer | Baseline] = ()
+    keeps_storm: bool = True  # false where its worker is slower after a rest, so each round needs a new one
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ typedef enum {
     WAY_INTERRUPTED,
 } Way;
 
-static Rig rig;
+static Rig *rig;
 static Way way;
 static uint64_t seed;
 static GPtrArray *guests;
@@ -111,7 +111,7 @@ static void act_at_random(bora_task *task, bora_tuple *input)
     Holder *holder = bora_data(task);
     int64_t number = bora_get_int(input, "value");
     Random random = {seed * 31 + (uint64_t)number};
-    /* Until a run ends, its calls share one `current`, which is not theirs. */
+    /* In a run, an input becomes current only if it must. */
     n_in_runs += guest_of(task)->current.entry.key == 0;
     for (uint32_t left = random_below(&random, 4); left > 0; left--) {
         put_tuple(task, &random, number);
@@ -191,23 +191,23 @@ static const bora_module module = {sizeof(bora_component), components, driver_of
 
 static void start(bool has_ackers)
 {
-    rig_init(&rig, has_ackers ? "{}" : "{\"topology.acker.executors\": 0}");
-    topology_add_stream(rig_add(&rig, "source", true, 1, NULL), "unread", LIST("key", "value"), false);
-    Component *actor = rig_add(&rig, "actor", false, 1, NULL);
+    rig_init(rig, has_ackers ? "{}" : "{\"topology.acker.executors\": 0}");
+    topology_add_stream(rig_add(rig, "source", true, 1, NULL), "unread", LIST("key", "value"), false);
+    Component *actor = rig_add(rig, "actor", false, 1, NULL);
     topology_add_stream(actor, "unread", LIST("key", "value"), false);
     topology_add_stream(actor, "twice", LIST("key", "value"), false);
     rig_subscribe(actor, "source", GROUPING_SHUFFLE);
-    rig_subscribe(rig_add(&rig, "counter", false, 2, NULL), "actor", GROUPING_FIELDS);
-    topology_add_input(rig_add(&rig, "bystander", false, 2, NULL), "actor", "twice", GROUPING_ALL,
+    rig_subscribe(rig_add(rig, "counter", false, 2, NULL), "actor", GROUPING_FIELDS);
+    topology_add_input(rig_add(rig, "bystander", false, 2, NULL), "actor", "twice", GROUPING_ALL,
                        LIST(NULL));
-    rig_start(&rig, seed);
+    rig_start(rig, seed);
     guests = g_ptr_array_new();
-    for (uint32_t id = 1; id <= rig.topology->n_tasks; id++) {
-        Task *task = rig.engine->tasks[id];
+    for (uint32_t id = 1; id <= rig->topology->n_tasks; id++) {
+        Task *task = rig->engine->tasks[id];
         if (task == NULL || task->component->is_system)
             continue;
         Guest *guest = g_new(Guest, 1);
-        guest_init(guest, task, &rig.context, &module,
+        guest_init(guest, task, &rig->context, &module,
                    g_memdup2(LIST(task->component->id), 2 * sizeof(char *)), (CustomGrouper){0});
         g_ptr_array_add(guests, guest);
     }
@@ -241,7 +241,9 @@ static void describe_counts(GString *story, const Task *task)
 static char *tell_story(Way chosen, bool has_ackers)
 {
     static GPtrArray *kept[WAY_INTERRUPTED + 1];
+    static Rig rigs[WAY_INTERRUPTED + 1];
     way = chosen;
+    rig = &rigs[way];
     n_emitted = n_ended = n_in_runs = 0;
     memset(outcomes, '-', N_ROOTS);
     received[0] = g_string_new(NULL);
@@ -250,7 +252,7 @@ static char *tell_story(Way chosen, bool has_ackers)
     kept[way] = guests;
     while (serve_all() || n_emitted < N_ROOTS) {
     }
-    Guest *actor = guest_of(((Guest *)guests->pdata[0])->inner);
+    Guest *actor = guests->pdata[0];
     ck_assert_str_eq(actor->task->component->id, "actor");
     guest_work(actor, &(Work){.kind = WORK_TICK, .task = actor->task, .began = clock_now()});
     while (serve_all()) {
