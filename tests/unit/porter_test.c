@@ -198,8 +198,7 @@ static void start(bool has_ackers)
     topology_add_stream(actor, "twice", LIST("key", "value"), false);
     rig_subscribe(actor, "source", GROUPING_SHUFFLE);
     rig_subscribe(rig_add(rig, "counter", false, 2, NULL), "actor", GROUPING_FIELDS);
-    topology_add_input(rig_add(rig, "bystander", false, 2, NULL), "actor", "twice", GROUPING_ALL,
-                       LIST(NULL));
+    topology_add_input(rig_add(rig, "bystander", false, 2, NULL), "actor", "twice", GROUPING_ALL, LIST(NULL));
     rig_start(rig, seed);
     guests = g_ptr_array_new();
     for (uint32_t id = 1; id <= rig->topology->n_tasks; id++) {
