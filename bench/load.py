@@ -33,5 +33,5 @@ METRICS = [
 ]
 WORKLOADS = [Workload("chain", METRICS, ramp, PROMPT_SCHEDULING)]
 SUITE = Suite(
-    WORKLOADS, minutes=6, warmup_seconds=LONGEST_WARMUP_SECONDS, window_seconds=1, rounds=5, keeps_warm=True
+    WORKLOADS, minutes=8, warmup_seconds=LONGEST_WARMUP_SECONDS, window_seconds=1, rounds=5, keeps_warm=True
 )

@@ -78,5 +78,5 @@ WORKLOADS = [
     ),
 ]
 SUITE = Suite(
-    WORKLOADS, minutes=16, warmup_seconds=LONGEST_WARMUP_SECONDS, window_seconds=2, rounds=5, keeps_warm=True
+    WORKLOADS, minutes=25, warmup_seconds=LONGEST_WARMUP_SECONDS, window_seconds=2, rounds=5, keeps_warm=True
 )

@@ -69,5 +69,5 @@ WORKLOADS = [
     lengthened("c-length", "C words", native.long_c_words, native.words),
 ]
 SUITE = Suite(
-    WORKLOADS, minutes=30, warmup_seconds=LONGEST_WARMUP_SECONDS, window_seconds=2, rounds=5, keeps_warm=True
+    WORKLOADS, minutes=45, warmup_seconds=LONGEST_WARMUP_SECONDS, window_seconds=2, rounds=5, keeps_warm=True
 )
