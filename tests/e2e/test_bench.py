@@ -233,17 +233,9 @@ def bench(tmp_path_factory):
     return Bench(tmp_path_factory.mktemp("bench"), 0, 0)
 
 
-@pytest.mark.parametrize(
-    ("approach", "shape", "bolt"),
-    [
-        pytest.param(
-            approach, shape, bolt, marks=[] if is_quick else [pytest.mark.slow], id=f"{approach}-{bolt}"
-        )
-        for approach in APPROACHES
-        for shape, bolt in [("keyed", "count"), ("trading", "match")]
-        for is_quick in [(approach, bolt) == ("elastic", "count")]
-    ],
-)
+@pytest.mark.slow
+@pytest.mark.parametrize("approach", APPROACHES)
+@pytest.mark.parametrize(("shape", "bolt"), [("keyed", "count"), ("trading", "match")])
 def test_the_papers_experiments_keep_state_and_order(bench, bora, approach, shape, bolt):
     machine = Machine(cores=16, micros=1000, pending=256)
     placing, conf = machine.arrange(approach, bolt)

@@ -134,6 +134,7 @@ def regroup_two_workers(topology):
     assert "lost the link" not in topology.log()
 
 
+@pytest.mark.slow
 def test_two_workers_keep_their_tasks_and_their_link(bora, deploy):
     with deploy(bora, "Regrouped", ELASTIC | {"topology.workers": 2}) as topology:
         regroup_two_workers(topology)

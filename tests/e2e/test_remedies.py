@@ -93,6 +93,7 @@ class CrampedCluster(BoraCluster):
         return super()._launch(name, ["unshare", "-rm", "sh", "-c", script, "sh", *self.disks(), *command])
 
 
+@pytest.mark.slow
 def test_a_disk_is_full(deploy, tmp_path):
     if subprocess.run(["unshare", "-rm", "mount", "-t", "tmpfs", "tmpfs", tmp_path], check=False).returncode:
         pytest.skip("this system gives no private mounts")

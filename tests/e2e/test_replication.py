@@ -91,6 +91,7 @@ def copy_of(host, contents):
     return host.local_dir / "nimbus" / "replicas" / hashlib.sha256(contents).hexdigest()
 
 
+@pytest.mark.slow
 def test_what_was_acknowledged_outlives_the_leader_and_what_has_gone_is_dropped(new_multi):
     with masters(new_multi, "bora", "bora", session_millis=4000) as cluster:
         first, second = cluster.hosts
