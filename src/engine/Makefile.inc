@@ -3,6 +3,7 @@ libcore_a_SOURCES += \
 	src/engine/channel.c src/engine/channel.h \
 	src/engine/drain.c src/engine/drain.h \
 	src/engine/engine.c src/engine/engine.h \
+	src/engine/escrow.c src/engine/escrow.h \
 	src/engine/events.c src/engine/events.h \
 	src/engine/executor.c src/engine/executor.h \
 	src/engine/flow.c src/engine/flow.h \
@@ -23,4 +24,5 @@ libcore_a_SOURCES += \
 	src/engine/tracker.c src/engine/tracker.h \
 	src/engine/usher.c src/engine/usher.h \
 	src/engine/waker.c src/engine/waker.h \
+	src/engine/warden.h \
 	src/engine/work.c src/engine/work.h

@@ -1,6 +1,7 @@
 #include "engine/channel.h"
 
 #include "engine/engine.h"
+#include "engine/warden.h"
 
 /* Small, because what has entered a cycle may multiply there. */
 #define CYCLE_ENTRY_BACKLOG 2048
@@ -173,6 +174,28 @@ static void size_next_batch(Channel *channel, uint32_t last_count, uint64_t queu
     channel->last_publish = source->last_publish = now;
 }
 
+/* With no lock held. */
+static void pass_on_refund(const Channel *channel, uint64_t units, bool relieved)
+{
+    if (relieved)
+        task_wake_all(channel->source);
+    if (channel->is_feedback)
+        cycle_refund(channel->source->engine, channel->source->cycle, units);
+}
+
+static Pressure publish_to_warden(Channel *channel, Batch *batch, bool aged, Nanos now)
+{
+    uint32_t count = batch_count(batch);
+    Warden *warden = channel->source->engine->warden;
+    warden->publish(warden, channel, batch, now);
+    pthread_mutex_lock(&channel->destination->lock);
+    uint64_t queued = channel->queued;
+    Pressure pressure = channel->pressure;
+    pthread_mutex_unlock(&channel->destination->lock);
+    size_next_batch(channel, count, channel->is_feedback ? 0 : queued, aged, now);
+    return pressure;
+}
+
 Pressure channel_publish(Channel *channel, Batch *batch, bool aged, Nanos now)
 {
     Task *destination = channel->destination;
@@ -181,6 +204,8 @@ Pressure channel_publish(Channel *channel, Batch *batch, bool aged, Nanos now)
     batch->source = channel->source->id;
     batch->channel = channel->index;
     batch->sequence = channel->batches_sent++;
+    if (destination->engine->warden != NULL)
+        return publish_to_warden(channel, batch, aged, now);
     if (channel->is_feedback)
         cycle_charge(channel->source, cost);
 
@@ -205,13 +230,24 @@ Pressure channel_publish(Channel *channel, Batch *batch, bool aged, Nanos now)
     return pressure;
 }
 
-/* With no lock held. */
-static void pass_on_refund(const Channel *channel, uint64_t units, bool relieved)
+/* Only the destination's claimant changes the head of its queue. */
+static void consume_under_warden(Channel *channel, const Batch *batch, uint32_t count)
 {
-    if (relieved)
-        task_wake_all(channel->source);
-    if (channel->is_feedback)
-        cycle_refund(channel->source->engine, channel->source->cycle, units);
+    Task *destination = channel->destination;
+    BatchQueue *queue = queue_of(channel);
+    bool is_last = queue->consumed + count == batch_count(batch);
+    Warden *warden = destination->engine->warden;
+    if (count > 0)
+        warden->consumed(warden, batch, queue->consumed, count, count + (is_last ? flow_bulk(batch) : 0));
+
+    pthread_mutex_lock(&destination->lock);
+    g_assert(queue->head == batch);
+    queue->consumed += count;
+    count_under_lock(&destination->shard.taken, count);
+    Batch *finished = is_last ? batch_queue_pop(queue) : NULL;
+    pthread_mutex_unlock(&destination->lock);
+    if (finished != NULL)
+        task_return_batch(channel->source, finished);
 }
 
 void channel_consume(Engine *engine, const Batch *batch, uint32_t count)
@@ -219,6 +255,10 @@ void channel_consume(Engine *engine, const Batch *batch, uint32_t count)
     Channel *channel = &engine->tasks[batch->source]->channels[batch->channel];
     Batch *finished = NULL;
     uint64_t refund = count;
+    if (engine->warden != NULL) {
+        consume_under_warden(channel, batch, count);
+        return;
+    }
 
     pthread_mutex_lock(&channel->destination->lock);
     BatchQueue *queue = queue_of(channel);
@@ -282,4 +322,69 @@ void channel_review_ways(Task *source)
     }
     for (uint32_t i = 0; i < source->n_channels; i++)
         set_sole_way(&source->channels[i], is_sole_way[i]);
+}
+
+/* For a warden */
+
+void channel_charge(Channel *channel, uint64_t units)
+{
+    if (channel->is_feedback)
+        cycle_charge(channel->source, units);
+    pthread_mutex_lock(&channel->destination->lock);
+    channel->queued += units;
+    bool relieved = update_pressure(channel);
+    pthread_mutex_unlock(&channel->destination->lock);
+    if (relieved)
+        task_wake_all(channel->source);
+}
+
+static uint32_t weight_in_queue(const Batch *batch)
+{
+    return MAX(batch_count(batch), 1);
+}
+
+void channel_deliver(const Channel *channel, Batch *batch, Nanos now)
+{
+    Task *destination = channel->destination;
+    pthread_mutex_lock(&destination->lock);
+    batch_queue_push(queue_of(channel), batch);
+    count_under_lock(&destination->shard.arrived, weight_in_queue(batch));
+    pthread_mutex_unlock(&destination->lock);
+    shard_feed(destination, now);
+}
+
+void channel_deliver_first(const Channel *channel, Batch *batch)
+{
+    Task *destination = channel->destination;
+    pthread_mutex_lock(&destination->lock);
+    BatchQueue *queue = queue_of(channel);
+    g_assert(queue->consumed == 0);
+    batch->next = queue->head;
+    queue->tail = queue->head != NULL ? queue->tail : batch;
+    queue->head = batch;
+    count_under_lock(&destination->shard.arrived, weight_in_queue(batch));
+    pthread_mutex_unlock(&destination->lock);
+}
+
+Batch *channel_withdraw(Task *destination, BatchQueue *queue, uint64_t seating)
+{
+    pthread_mutex_lock(&destination->lock);
+    Batch *batch = queue->head != NULL && queue->head->tag.seating != seating ? queue->head : NULL;
+    if (batch != NULL) {
+        count_under_lock(&destination->shard.taken, weight_in_queue(batch) - queue->consumed);
+        batch_queue_pop(queue);
+    }
+    pthread_mutex_unlock(&destination->lock);
+    return batch;
+}
+
+void channel_take_signal(const Channel *channel)
+{
+    Task *destination = channel->destination;
+    pthread_mutex_lock(&destination->lock);
+    Batch *signal = batch_queue_pop(queue_of(channel));
+    count_under_lock(&destination->shard.taken, 1);
+    pthread_mutex_unlock(&destination->lock);
+    g_assert(batch_count(signal) == 0);
+    batch_free(signal);
 }

@@ -59,3 +59,16 @@ void cycle_count_crowded_peer(Cycle *cycle, bool is_crowded);
 
 /* Whether the cycle has room, in every worker, for tuples from outside it. */
 bool cycle_admits(const Engine *engine, Cycle *cycle);
+
+/* For a warden, which keeps the credit apart from the queues. Any thread may call the first two, and the
+ * destination's claimant the others. Each takes or gives the batch. */
+
+void channel_charge(Channel *channel, uint64_t units);
+void channel_deliver(const Channel *channel, Batch *batch, Nanos now);
+void channel_deliver_first(const Channel *channel, Batch *batch);
+
+/* The head of one of the task's queues, unless that is empty or was taken in for this seating. */
+Batch *channel_withdraw(Task *destination, BatchQueue *queue, uint64_t seating);
+
+/* Frees the signal that heads the channel's queue. */
+void channel_take_signal(const Channel *channel);

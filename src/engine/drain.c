@@ -3,7 +3,7 @@
 /* In the order in which a tuple passes through a task, so that it cannot slip past the look. */
 static bool is_idle(Task *task)
 {
-    if (task->is_remote || !atomic_load(task->component->is_spout ? &task->is_spent : &task->has_opened))
+    if (!task_is_here(task) || !atomic_load(task->component->is_spout ? &task->is_spent : &task->has_opened))
         return false;
     return task_queued(task) == 0 && !atomic_load(&task->is_entrusted) &&
            atomic_load(&task->output_since) == 0;

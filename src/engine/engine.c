@@ -51,7 +51,8 @@ static void read_settings(Engine *engine, json_object *conf)
     engine->spout_waits.usual = usual_spout_wait(conf);
     engine->inbox_capacity = (uint32_t)conf_int(conf, "topology.executor.receive.buffer.size", 32768);
     engine->cycle_limit = (uint64_t)conf_int(conf, "bora.cycle.max.backlog", INT32_MAX);
-    engine->load_aware = !conf_bool(conf, "topology.disable.loadaware.messaging", false);
+    engine->load_aware =
+        !conf_bool(conf, "topology.disable.loadaware.messaging", false) && !engine->topology->has_twins;
 }
 
 static void add_tasks(Engine *engine, const Component *component, json_object *conf)
@@ -155,6 +156,20 @@ static int compare_executors(const void *one, const void *other)
            (int)(*(const Executor *const *)other)->shards[0]->id;
 }
 
+static bool add_guests(Engine *engine, const GArray *guests, GError **error)
+{
+    unsigned n_own = engine->executors->len;
+    if (guests != NULL && !add_executors(engine, guests, error))
+        return false;
+    for (unsigned i = n_own; i < engine->executors->len; i++) {
+        const Executor *executor = engine->executors->pdata[i];
+        for (uint32_t place = 0; place < executor->n_tasks; place++)
+            atomic_store(&executor->shards[place]->is_dormant, true);
+    }
+    g_ptr_array_sort(engine->executors, compare_executors);
+    return true;
+}
+
 bool engine_regroup(Engine *engine, const GArray *executors, GPtrArray *vacant, GError **error)
 {
     g_autofree bool *has_changed = g_new0(bool, engine->topology->components->len);
@@ -193,21 +208,32 @@ uint32_t engine_count_local(const Engine *engine, const Component *component)
     return count;
 }
 
-/* Returns how many are local. */
+uint32_t engine_count_here(const Engine *engine, const Component *component)
+{
+    uint32_t count = 0;
+    for (uint32_t i = 0; component->code != CODE_NONE && i < component->n_tasks; i++)
+        count += task_is_here(engine->tasks[component->first_task + i]);
+    return count;
+}
+
+/* Returns how many count as local. Twins must route alike wherever they are. */
 static uint32_t order_places(Engine *engine, const Component *component)
 {
-    uint32_t n_local = engine_count_local(engine, component);
+    bool ignores_place = engine->topology->has_twins;
+    uint32_t n_local = ignores_place ? component->n_tasks : engine_count_here(engine, component);
     uint32_t *next_local = engine->places + component->first_task;
     uint32_t *next_remote = next_local + n_local;
     for (uint32_t place = 0; component->code != CODE_NONE && place < component->n_tasks; place++)
-        *(engine->tasks[component->first_task + place]->is_remote ? next_remote++ : next_local++) = place;
+        *(ignores_place || task_is_here(engine->tasks[component->first_task + place]) ? next_local++
+                                                                                      : next_remote++) =
+            place;
     return n_local;
 }
 
 static bool add_border(Engine *engine, GError **error)
 {
     for (uint32_t id = 1; id <= engine->topology->n_tasks; id++) {
-        if (engine->tasks[id] != NULL && engine->tasks[id]->is_remote) {
+        if (engine->tasks[id] != NULL && !task_is_here(engine->tasks[id])) {
             engine->border = border_new(error);
             return engine->border != NULL;
         }
@@ -321,7 +347,8 @@ Engine *engine_new(const Topology *topology, json_object *conf, EngineOptions op
         if (component->code != CODE_NONE)
             add_tasks(engine, component, conf);
     }
-    if (!add_executors(engine, options.executors, error) || !add_border(engine, error)) {
+    if (!add_executors(engine, options.executors, error) || !add_guests(engine, options.guests, error) ||
+        !add_border(engine, error)) {
         engine_free(engine);
         return NULL;
     }

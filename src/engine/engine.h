@@ -29,6 +29,8 @@ typedef struct {
 typedef struct {
     uint64_t seed;
     const GArray *executors; /* TaskRange: those of this worker, borrowed by engine_new. NULL for all */
+    /* Those of other workers, whose tasks a warden may bring here. Likewise, and NULL for none. */
+    const GArray *guests;
     /* The worker cannot go on. Called from whichever thread found out. */
     void (*on_failure)(void *context, const Component *component, const char *message);
     void *context;
@@ -49,6 +51,10 @@ struct Engine {
     GPtrArray *lanes;      /* all that were ever made */
     uint32_t *lane_limits; /* by component */
     Cycle *cycles;
+    Warden *warden; /* of a topology that recovers; borrowed, and set before any host is made */
+    /* The warden's word, as soon as the hosts know their tasks: every channel is logged, so its values must
+     * be bytes. Those of a feedback channel must be whenever there is a warden. */
+    bool keeps_logs;
     Usher *usher; /* borrowed, and set before any lane starts. NULL to wake every lane at once */
 
     Nanos message_timeout; /* or NEVER */
@@ -85,7 +91,7 @@ void engine_set_active(Engine *engine, bool active);
  * successors' work, as by committing an old offset. */
 void engine_set_superseded(Engine *engine, bool superseded);
 
-/* Any thread. Sends each note to the tracker of its root. This is all that acks know of their way there. */
+/* Any thread. Sends each note to the tracker of its root, past any warden. */
 void engine_post_notes(const Engine *engine, const Note *notes, size_t count, Nanos now);
 
 /* NULL if the root is no spout's: user code can ack a tuple that it made up, or stored in another run. */
@@ -95,5 +101,6 @@ static inline Task *engine_spout_of(const Engine *engine, uint64_t root)
     return task != NULL && task->component->is_spout ? task : NULL;
 }
 
-/* How many of the component's tasks are in this worker. */
+/* How many of the component's tasks this worker may run, and how many it answers for at present. */
 uint32_t engine_count_local(const Engine *engine, const Component *component);
+uint32_t engine_count_here(const Engine *engine, const Component *component);

@@ -35,8 +35,8 @@ void outbox_clear(Outbox *outbox)
 
 void outbox_post_notes(Outbox *outbox, Nanos now)
 {
-    engine_post_notes(outbox->task->engine, BUFFER_ITEMS(&outbox->notes, Note),
-                      BUFFER_COUNT(&outbox->notes, Note), now);
+    task_post_notes(outbox->task, BUFFER_ITEMS(&outbox->notes, Note), BUFFER_COUNT(&outbox->notes, Note),
+                    now);
     outbox->notes.length = 0;
 }
 

@@ -15,6 +15,12 @@ void route_make_rings(Route *route, const uint32_t *places, uint32_t n_local, bo
         route->far = (Ring){places + n_near, count - n_near, random_below(random, count - n_near)};
 }
 
+void route_rewind(Task *task)
+{
+    for (Route *route = task->routes; route < task->routes + task->n_routes; route++)
+        route->near.cursor = route->round_left = route->stint_left = 0;
+}
+
 static Pressure pressure_at(const Task *task, const Route *route, const Ring *ring, uint32_t index)
 {
     return task->engine->load_aware

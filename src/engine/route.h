@@ -34,6 +34,9 @@ typedef struct {
 void route_make_rings(Route *route, const uint32_t *places, uint32_t n_local, bool load_aware,
                       Random *random);
 
+/* Has each of the task's shuffles begin as it would in any other instance of the task. */
+void route_rewind(Task *task);
+
 /* Whether its tuples can, at present, go round a channel that is away. */
 bool route_can_swerve(const Task *task, const Route *route);
 

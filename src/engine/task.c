@@ -5,6 +5,7 @@
 #include "engine/engine.h"
 #include "engine/flusher.h"
 #include "engine/parts.h"
+#include "engine/warden.h"
 
 #define MOST_SPARES 32 /* beyond one for each channel */
 #define MOST_CHANNELS_WITH_SPARES 128
@@ -40,6 +41,9 @@ Task *task_new(Engine *engine, const Component *component, uint32_t id)
     if (component->is_spout)
         tracker_init(&task->spout.tracker, engine->message_timeout,
                      engine->topology->has_ackers ? task->meters : NULL);
+    const Protection *protection = &component->protection;
+    task->spout.tracker.is_lenient = protection->mode > MODE_AMNESIA;
+    task->spout.has_escrow = protection->mode > MODE_AMNESIA && protection->memory == MEMORY_UNKNOWN;
     return task;
 }
 
@@ -52,6 +56,7 @@ void task_free(Task *task)
     buffer_clear(&task->mailbox);
     buffer_clear(&task->spout.notes);
     buffer_clear(&task->spout.outcomes);
+    escrow_forfeit(&task->spout.escrow);
     tracker_clear(&task->spout.tracker);
     pthread_cond_destroy(&task->relieved);
     pthread_mutex_destroy(&task->lock);
@@ -139,6 +144,20 @@ void engine_post_notes(const Engine *engine, const Note *notes, size_t count, Na
         else if (spout != NULL)
             fill_mailbox(spout, notes + start, length, now);
     }
+}
+
+void task_post_notes(Task *sender, const Note *notes, size_t count, Nanos now)
+{
+    Warden *warden = sender->engine->warden;
+    if (warden != NULL)
+        warden->post_notes(warden, sender, notes, count, now);
+    else
+        engine_post_notes(sender->engine, notes, count, now);
+}
+
+void task_lose(Task *task)
+{
+    task->engine->warden->lose(task->engine->warden, task);
 }
 
 void task_output_waits(Task *task, Nanos now)

@@ -2,6 +2,7 @@
  * here belongs to the task and not to its lane, so that it can follow the task to another. */
 #pragma once
 
+#include "engine/escrow.h"
 #include "engine/flow.h"
 #include "engine/route.h"
 #include "engine/shard.h"
@@ -14,6 +15,7 @@ typedef struct Channel Channel;
 typedef struct Cycle Cycle;
 typedef struct Engine Engine;
 typedef struct Flusher Flusher;
+typedef struct Warden Warden;
 
 /* A batch stays at the head until its last tuple is consumed. */
 typedef struct {
@@ -50,6 +52,8 @@ typedef enum {
 typedef struct {
     uint32_t max_pending;
     bool limit_is_implied; /* the user set none; cleared once that has been logged */
+    bool has_escrow;       /* it replays from its last ack, in a topology that recovers */
+    Escrow escrow;
     Tracker tracker;
     Buffer notes;      /* taken from the mailbox */
     Buffer outcomes;   /* for the host to deliver */
@@ -106,6 +110,8 @@ struct Task {
     _Atomic double event_percent; /* of its emits, for the event log */
     atomic_bool observed;         /* its emits go to the engine's on_emit */
     atomic_bool has_errand;
+    atomic_bool is_dormant;   /* its warden runs it in another worker, or here only as a twin */
+    atomic_bool is_paused;    /* a spout whose warden has no room for more */
     atomic_bool has_opened;   /* its WORK_START is done */
     atomic_bool is_spent;     /* a spout that has finished, and whose every tree has ended */
     atomic_bool is_entrusted; /* its host has passed on tuples that its code has yet to get through */
@@ -141,6 +147,7 @@ struct Task {
     bool started;
     bool was_closed; /* so it starts again even in an inactive topology, whose last tuples need it */
     bool is_split;   /* its host says so: in place of tuples, it gets an errand when some have arrived */
+    bool is_led;     /* its warden says so: its ticks come as signals, from its twin */
     uint32_t turn_cap;
     uint32_t feedback_turns; /* in a row */
     Nanos tick_at;
@@ -152,6 +159,19 @@ Task *task_new(Engine *engine, const Component *component, uint32_t id);
 void task_free(Task *task);
 
 /* Any thread may call the rest. */
+
+/* For reports: whether this worker answers for it at present. */
+static inline bool task_is_here(const Task *task)
+{
+    return !task->is_remote && !atomic_load(&task->is_dormant);
+}
+
+/* Sends each of its notes to the tracker of its root. */
+void task_post_notes(Task *sender, const Note *notes, size_t count, Nanos now);
+
+/* In a topology that recovers: its code has died, with all that it remembered. Its host must not fail its
+ * inputs, nor start it again unasked. Its next work is WORK_RESET. */
+void task_lose(Task *task);
 
 /* Wakes its shard and every thread in task_await_relief. */
 void task_wake_all(Task *task);

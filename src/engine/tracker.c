@@ -76,6 +76,12 @@ static void fail_if_visitor(void *context, Tree *tree)
         end_tree(loss->tracker, tree, OUTCOME_FAILED, loss->outcomes);
 }
 
+static void pardon(void *context, Tree *tree)
+{
+    const Loss *loss = context;
+    end_tree(loss->tracker, tree, OUTCOME_ACKED, loss->outcomes);
+}
+
 RARE static void take_other(Tracker *tracker, const Note *note, Nanos now, Buffer *outcomes)
 {
     Tree *tree;
@@ -83,6 +89,8 @@ RARE static void take_other(Tracker *tracker, const Note *note, Nanos now, Buffe
         tracker->postmark = (Nanos)note->edges;
     else if (note->kind == NOTE_LOSS)
         forest_walk(&tracker->trees, fail_if_visitor, &(Loss){tracker, note, outcomes});
+    else if (note->kind == NOTE_AMNESTY)
+        forest_walk(&tracker->trees, pardon, &(Loss){tracker, note, outcomes});
     else if ((tree = forest_find(&tracker->trees, note->root)) == NULL)
         return;
     else if (note->kind == NOTE_VISIT)
@@ -131,9 +139,10 @@ void tracker_advance(Tracker *tracker, const Note *notes, size_t count, Nanos no
             take_other(tracker, note, now, outcomes);
         }
     }
-    meter_run(tracker);
     while (tracker_deadline(tracker) <= now)
-        end_tree(tracker, forest_oldest(&tracker->trees), OUTCOME_TIMED_OUT, outcomes);
+        end_tree(tracker, forest_oldest(&tracker->trees),
+                 tracker->is_lenient ? OUTCOME_ACKED : OUTCOME_TIMED_OUT, outcomes);
+    meter_run(tracker);
 }
 
 Nanos tracker_deadline(Tracker *tracker)

@@ -21,6 +21,8 @@ typedef enum {
     NOTE_VISIT,
     /* See note_of_loss. */
     NOTE_LOSS,
+    /* Acks all of the spout's trees. Their notes may be lost, but a warden answers for their tuples. */
+    NOTE_AMNESTY,
 } NoteKind;
 
 /* Java writes notes as three longs. */
@@ -81,6 +83,7 @@ typedef struct {
     Nanos postmark;
     Meter *meters; /* by stream, for the outcomes; borrowed, and may be NULL */
     AckRun run;
+    bool is_lenient;   /* a tree that times out is acked, for the same reason as in an amnesty */
     bool has_failures; /* among the outcomes; their reader clears it */
 } Tracker;
 

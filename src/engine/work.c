@@ -1,9 +1,11 @@
 #include "engine/work.h"
 
+#include "base/hints.h"
 #include "base/log.h"
 #include "engine/channel.h"
 #include "engine/engine.h"
 #include "engine/parts.h"
+#include "engine/warden.h"
 
 /* Feedback is served first, but a tuple that circles for ever must not shut everything else out. */
 #define MOST_FEEDBACK_TURNS 16
@@ -33,7 +35,8 @@ static bool offer(Work *work, WorkKind kind)
 
 /* Bolts */
 
-static bool next_tuples(Task *task, Work *work)
+/* Returns false if it has none that it may take. */
+static bool find_input(Task *task, Work *work)
 {
     uint32_t turn = atomic_load(&task->turn);
     bool admits = task->cycle == NULL || cycle_admits(task->engine, task->cycle);
@@ -53,14 +56,27 @@ static bool next_tuples(Task *task, Work *work)
     if (task->cycle != NULL && !from_feedback)
         turn = MIN(turn, CYCLE_ENTRY_TURN);
     work->count = MIN(turn, batch_count(work->batch) - work->first);
-    return offer(work, WORK_TUPLES);
+    return true;
+}
+
+static bool next_tuples(Task *task, Work *work)
+{
+    while (find_input(task, work)) {
+        if (work->count > 0)
+            return offer(work, WORK_TUPLES);
+        Warden *warden = task->engine->warden;
+        Verdict verdict = warden->signal(warden, task, work->batch, work);
+        if (verdict != VERDICT_PROCEED)
+            return verdict == VERDICT_OFFER;
+    }
+    return false;
 }
 
 static bool next_for_bolt(Task *task, Nanos now, Work *work, Nanos *deadline)
 {
     if (is_gated(task))
         return false;
-    if (is_due(task->tick_at, now, deadline)) {
+    if (!task->is_led && is_due(task->tick_at, now, deadline)) {
         /* Ticks that were missed become one. */
         task->tick_at += ((now - task->tick_at) / task->tick_period + 1) * task->tick_period;
         return offer(work, WORK_TICK);
@@ -116,6 +132,8 @@ static void read_mailbox(Task *task, Nanos now)
 
     tracker_advance(&spout->tracker, BUFFER_ITEMS(&notes, Note), BUFFER_COUNT(&notes, Note), now,
                     &spout->outcomes);
+    if (spout->has_escrow)
+        escrow_exchange(&spout->escrow, &spout->outcomes);
     atomic_store_explicit(&task->pending, tracker_pending(&spout->tracker), memory_order_relaxed);
     notes.length = 0;
     spout->notes = notes;
@@ -135,8 +153,10 @@ static void explain_implied_limit(Task *task)
 /* Starts the stopwatch of what now keeps the spout from being polled, and stops the others. */
 static Stall time_stall(Task *task, size_t pending, Nanos now)
 {
+    bool lacks_room = is_gated(task) || atomic_load(&task->is_paused) ||
+                      (task->spout.has_escrow && escrow_count(&task->spout.escrow) >= ESCROW_MOST);
     Stall stall = !task->spout.active                  ? STALL_INACTIVE
-                  : is_gated(task)                     ? STALL_BACKPRESSURE
+                  : lacks_room                         ? STALL_BACKPRESSURE
                   : pending >= task->spout.max_pending ? STALL_MAX_PENDING
                                                        : STALL_NONE;
     for (Stall each = 0; each < STALL_NONE; each++)
@@ -178,7 +198,8 @@ static bool next_for_spout(Task *task, Nanos now, Work *work, Nanos *deadline)
     }
     if (spout->outcomes.length == 0) {
         if (spout->has_finished)
-            atomic_store(&task->is_spent, tracker_pending(&spout->tracker) == 0);
+            atomic_store(&task->is_spent,
+                         tracker_pending(&spout->tracker) == 0 && escrow_count(&spout->escrow) == 0);
         return false;
     }
     work->outcomes = BUFFER_ITEMS(&spout->outcomes, Outcome) + spout->delivered;
@@ -221,6 +242,11 @@ bool work_next(Task *task, Nanos now, Work *work, Nanos *deadline)
     *work = (Work){.task = task, .began = now};
     if (atomic_load(&task->engine->stopping))
         return offer(work, WORK_STOP);
+    Warden *warden = task->engine->warden;
+    Verdict verdict =
+        warden != NULL && task->whole == task ? warden->next(warden, task, work) : VERDICT_PROCEED;
+    if (verdict != VERDICT_PROCEED)
+        return verdict == VERDICT_OFFER;
     if (!task->started) {
         task->started = task->was_closed || atomic_load(&task->engine->active);
         return task->started && offer(work, WORK_START);
@@ -268,6 +294,47 @@ static void await_new_start(Task *task)
     atomic_store(&task->shard.keeper, NULL);
 }
 
+/* Its trees are forgotten, for their message ids are. */
+RARE static void forget_code(Task *task)
+{
+    await_new_start(task);
+    task->was_closed = false;
+    task->alarm_at = NEVER;
+    atomic_store(&task->is_entrusted, false);
+    task_output_sent(task);
+    SpoutState *spout = &task->spout;
+    if (!task->component->is_spout)
+        return;
+    pthread_mutex_lock(&task->lock);
+    task->mailbox.length = 0;
+    pthread_mutex_unlock(&task->lock);
+    forest_clear(&spout->tracker.trees);
+    forest_init(&spout->tracker.trees);
+    escrow_forfeit(&spout->escrow);
+    spout->outcomes.length = spout->delivered = 0;
+    atomic_store(&task->pending, 0);
+    work_rest(task, 0);
+}
+
+void work_save(const Work *work, Span piece)
+{
+    buffer_append(work->saved, &(uint64_t){piece.length}, sizeof(uint64_t));
+    buffer_append(work->saved, piece.start, piece.length);
+}
+
+bool work_take_piece(Span *rest, Span *piece)
+{
+    uint64_t size;
+    if (rest->length < sizeof size)
+        return false;
+    memcpy(&size, rest->start, sizeof size);
+    if (size > rest->length - sizeof size)
+        return false;
+    *piece = (Span){rest->start + sizeof size, size};
+    *rest = (Span){piece->start + size, rest->length - sizeof size - size};
+    return true;
+}
+
 void work_done(const Work *work, uint32_t used, bool ran_dry, Nanos now)
 {
     Task *task = work->task;
@@ -303,9 +370,15 @@ void work_done(const Work *work, uint32_t used, bool ran_dry, Nanos now)
         spout_told(&task->spout, used);
         task->spout.last_told = now;
         break;
+    case WORK_RESET:
+        forget_code(task);
+        break;
     default:
         break;
     }
+    Warden *warden = task->engine->warden;
+    if (warden != NULL)
+        warden->done(warden, work, used, ran_dry, now);
 }
 
 void work_cap_turns(Task *task, uint32_t cap)

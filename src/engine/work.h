@@ -21,7 +21,28 @@ typedef enum {
     WORK_CLOSE,      /* clean up a task that keeps its thread. Another lane will give it a new WORK_START */
     WORK_LEAVE,      /* the lane has been retired: ask for no more */
     WORK_ALARM,      /* the time given to work_set_alarm has come */
+
+    /* The rest come only in a topology that recovers. */
+
+    /* Let the code finish with all that it has been given, and publish all its output. Then pass its state to
+     * work_save, as `count` asks: a SnapshotKind. Nothing may be emitted between the two. `used` is the kind
+     * that was taken, which may be whole where changes would do; `ran_dry` says that it failed, which the
+     * host reports. A bolt with a twin must then begin its shuffles anew, as at its start. */
+    WORK_SNAPSHOT,
+    /* Give the code `piece`, of a snapshot of the kind in `count`. These follow WORK_START, in the order in
+     * which they were saved. If the code refuses one, the host aborts the worker. */
+    WORK_RESTORE,
+    /* Close the code, and drop its held inputs, its message ids and its unsent output. Nothing of it may be
+     * emitted, acked or failed afterwards. A WORK_START may follow at any time, for a fresh instance. */
+    WORK_RESET,
 } WorkKind;
+
+/* Java repeats these. */
+typedef enum {
+    SNAPSHOT_NONE, /* only finish and publish */
+    SNAPSHOT_WHOLE,
+    SNAPSHOT_CHANGES, /* since the last snapshot or restore */
+} SnapshotKind;
 
 typedef struct {
     WorkKind kind;
@@ -33,7 +54,15 @@ typedef struct {
     bool aged;               /* for a flush: the output has waited long enough, though the task is not idle */
     const Batch *batch;      /* borrowed until work_done */
     const Outcome *outcomes; /* the same */
+    Span piece;              /* the same */
+    Buffer *saved;           /* for work_save */
 } Work;
+
+/* During WORK_SNAPSHOT: copies one piece of the state, which a WORK_RESTORE will bring back as it is. */
+void work_save(const Work *work, Span piece);
+
+/* Takes the first of the pieces that were saved so. Returns false unless a whole one starts `rest`. */
+bool work_take_piece(Span *rest, Span *piece);
 
 /* A busy lane flushes a little before the flusher would, which keeps that thread off the outbox's lock. */
 static inline bool work_has_aged_output(const Task *task, Nanos now)

@@ -3,7 +3,9 @@ libcore_a_SOURCES += \
 	src/topology/cycles.c \
 	src/topology/layout.c src/topology/layout.h \
 	src/topology/overrides.c src/topology/fixed_keys.def \
+	src/topology/protection.c src/topology/protection.h \
 	src/topology/seal.c src/topology/seal.h \
 	src/topology/shards.c src/topology/shards.h \
 	src/topology/system.c \
-	src/topology/topology.c src/topology/topology.h
+	src/topology/topology.c src/topology/topology.h \
+	src/topology/wishes.c src/topology/wishes.h

@@ -17,3 +17,6 @@ bool topology_add_system(Topology *topology, json_object *conf, GError **error);
 
 /* Numbers the cycles, once the subscriptions are linked. */
 void topology_find_cycles(Topology *topology);
+
+/* After that, settles each component's protection. */
+bool topology_protect(Topology *topology, json_object *conf, GError **error);

@@ -4,6 +4,8 @@
  * never changes, so any thread may read it. It owns everything that it points to. */
 #pragma once
 
+#include "topology/protection.h"
+
 #include <glib.h>
 #include <json.h>
 #include <stdbool.h>
@@ -80,6 +82,7 @@ struct Component {
     /* Components that can all reach each other, or one that feeds itself, share a number from 1 to the
      * topology's n_cycles. It is 0 for the others. */
     uint32_t cycle;
+    Protection protection; /* zeroed unless the topology `recovers` */
 };
 
 typedef struct {
@@ -88,6 +91,8 @@ typedef struct {
     uint32_t n_executors;
     uint32_t n_cycles;
     bool has_ackers;
+    bool recovers;         /* its components have recovery modes */
+    bool has_twins;        /* some have active standbys, so no routing may depend on place or load */
     bool has_worker_hooks; /* Java objects in the stored topology; whoever describes it sets this */
     bool is_stored;        /* a master has settled its numbers of tasks, likewise: see shards.h */
     char *storm_version;   /* of the client that built it, likewise; may be NULL */

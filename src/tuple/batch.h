@@ -22,6 +22,16 @@ typedef struct {
 
 _Static_assert(sizeof(Row) == 3 * sizeof(uint64_t), "Java reads a row as three longs");
 
+/* For the warden of a topology that recovers. Nobody else reads or writes it. */
+typedef struct {
+    uint64_t view;     /* in which its credit was spent */
+    uint64_t seating;  /* of the destination, for which it was taken in */
+    uint64_t life;     /* of the source */
+    uint64_t position; /* how many tuples came before it on its channel */
+    uint64_t epoch;    /* of the latest marker on its channel; 0 in a signal that is a tick */
+} BatchTag;
+
+/* One with no rows is a signal, which only a warden makes. It counts as one tuple while it is queued. */
 typedef struct Batch {
     struct Batch *next; /* for whichever list holds it */
     uint32_t source;    /* the sending task */
@@ -33,6 +43,7 @@ typedef struct Batch {
      * sequence. */
     Buffer values;
     bool is_kryo; /* between Java tasks of two workers: only Java can read the values */
+    BatchTag tag;
 } Batch;
 
 #define BATCH_LOOKAHEAD 512

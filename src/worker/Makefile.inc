@@ -12,6 +12,7 @@ libcore_a_SOURCES += \
 	src/worker/petition.c src/worker/petition.h \
 	src/worker/preflight.c src/worker/preflight.h \
 	src/worker/query.c src/worker/query.h \
+	src/worker/recovery_query.h \
 	src/worker/staffing.c src/worker/staffing.h \
 	src/worker/uplink.c src/worker/uplink.h \
 	src/worker/worker.c src/worker/worker.h

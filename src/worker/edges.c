@@ -8,7 +8,7 @@ static void find_full(const Engine *engine, const Component *source, bool *is_fu
 {
     for (uint32_t id = source->first_task; id < source->first_task + source->n_tasks; id++) {
         const Task *task = engine->tasks[id];
-        bool is_held = !task->is_remote && atomic_load(&task->overdrawn) > 0;
+        bool is_held = task_is_here(task) && atomic_load(&task->overdrawn) > 0;
         for (const Channel *channel = task->channels; is_held && channel < task->channels + task->n_channels;
              channel++) {
             pthread_mutex_lock(&channel->destination->lock);

@@ -256,7 +256,7 @@ static json_object *describe_component(Figures *figures, const Component *compon
     Totals totals = {.limit = "", .measures = measures};
     for (uint32_t i = 0; i < component->n_tasks; i++) {
         Task *task = figures->engine->tasks[component->first_task + i];
-        if (!task->is_remote)
+        if (task_is_here(task))
             add_task(&totals, task, now);
     }
 
@@ -301,7 +301,7 @@ json_object *figures_of_components(Figures *figures, Nanos now)
     json_object *list = json_object_new_array();
     for (unsigned i = 0; i < components->len; i++) {
         const Component *component = components->pdata[i];
-        if (!component->is_system && engine_count_local(figures->engine, component) > 0)
+        if (!component->is_system && engine_count_here(figures->engine, component) > 0)
             json_object_array_add(list, describe_component(figures, component, now));
     }
     return new_answer(figures, now, "components", list);

@@ -141,7 +141,7 @@ static json_object *describe_component(const Engine *engine, const Component *co
     json_object *executors = json_object_new_array();
     for (uint32_t id = component->first_task; id < component->first_task + component->n_tasks; id++) {
         const Task *task = engine->tasks[id];
-        const Executor *executor = task->is_remote ? NULL : task_executor(task);
+        const Executor *executor = task_is_here(task) ? task_executor(task) : NULL;
         if (executor != NULL && executor->shards[0] == task) {
             json_object_array_add(executors, describe_executor(executor, now));
             conf_set_bool(load, "apart", task->runs_apart);
@@ -158,7 +158,7 @@ json_object *loads_describe(const Engine *engine, json_object *conf, Nanos now)
     json_object *list = json_object_new_array();
     for (unsigned i = 0; i < components->len; i++) {
         const Component *component = components->pdata[i];
-        if (!component->is_system && engine_count_local(engine, component) > 0)
+        if (!component->is_system && engine_count_here(engine, component) > 0)
             json_object_array_add(list, describe_component(engine, component, conf, now));
     }
     return list;

@@ -57,7 +57,7 @@ void own_metrics_describe(const Engine *engine, JvmHost *jvm, json_object *answe
     json_object *list = json_object_object_get(answer, "own");
     int64_t n_dropped = conf_count(answer, "own_dropped");
     for (uint32_t id = 1; id <= engine->topology->n_tasks; id++) {
-        if (engine->tasks[id] != NULL && !engine->tasks[id]->is_remote)
+        if (engine->tasks[id] != NULL && task_is_here(engine->tasks[id]))
             n_dropped += add_measures(list, engine->tasks[id]);
     }
     conf_set_int(answer, "own_dropped", n_dropped);

@@ -168,7 +168,7 @@ static void JNICALL post_notes(JNIEnv *env, G_GNUC_UNUSED jclass class, jint id,
     Note notes[FLOW_MAX_BATCH];
     g_assert(count >= 0 && count <= FLOW_MAX_BATCH);
     (*env)->GetLongArrayRegion(env, longs, 0, count * LONGS_IN(Note), (jlong *)notes);
-    engine_post_notes(task_with_id(id)->engine, notes, (size_t)count, clock_now());
+    task_post_notes(task_with_id(id), notes, (size_t)count, clock_now());
 }
 
 static jboolean JNICALL output_waits(G_GNUC_UNUSED JNIEnv *env, G_GNUC_UNUSED jclass class, jint id)

@@ -1,0 +1,30 @@
+/* What stands between the tasks of a topology that recovers its state. The engine of such a topology has
+ * every task, and hands its warden all that they send. The warden says which of them run in this worker, and
+ * from what state. src/state has the only one.
+ *
+ * Lanes call these, and the threads that publish for them. */
+#pragma once
+
+#include "engine/work.h"
+
+typedef enum {
+    VERDICT_PROCEED, /* to the task's usual work */
+    VERDICT_OFFER,   /* the work that has been filled in */
+    VERDICT_WAIT,    /* until the task is woken */
+} Verdict;
+
+struct Warden {
+    /* Takes the batch, and charges the channel for it if it is to be consumed. */
+    void (*publish)(Warden *warden, Channel *channel, Batch *batch, Nanos now);
+    /* Before the batch is recycled. `units` is the credit that these tuples give back. */
+    void (*consumed)(Warden *warden, const Batch *batch, uint32_t first, uint32_t count, uint32_t units);
+    void (*post_notes)(Warden *warden, Task *sender, const Note *notes, size_t count, Nanos now);
+
+    /* Before each look for work. */
+    Verdict (*next)(Warden *warden, Task *task, Work *work);
+    /* A signal heads one of the task's queues. With VERDICT_PROCEED it has been taken. */
+    Verdict (*signal)(Warden *warden, Task *task, const Batch *signal, Work *work);
+    void (*done)(Warden *warden, const Work *work, uint32_t used, bool has_failed, Nanos now);
+    /* See task_lose. */
+    void (*lose)(Warden *warden, Task *task);
+};
