@@ -58,6 +58,15 @@ void outbox_flush(Outbox *outbox, bool aged, Nanos now)
     task_output_sent(outbox->task);
 }
 
+void outbox_drop(Outbox *outbox)
+{
+    for (uint32_t channel = 0; channel < outbox->task->n_channels; channel++)
+        g_clear_pointer(&outbox->open[channel], batch_free);
+    outbox->heir = NULL;
+    outbox->notes.length = 0;
+    task_output_sent(outbox->task);
+}
+
 uint32_t outbox_target_count(const Outbox *outbox)
 {
     return (uint32_t)BUFFER_COUNT(&outbox->chosen, uint32_t);

@@ -96,3 +96,6 @@ static inline void outbox_mark_waiting(Outbox *outbox, Nanos now)
 
 void outbox_post_notes(Outbox *outbox, Nanos now);
 void outbox_flush(Outbox *outbox, bool aged, Nanos now);
+
+/* Forgets the tuples and notes that have not left. */
+void outbox_drop(Outbox *outbox);

@@ -16,6 +16,7 @@ libcore_a_SOURCES += \
 	src/host/native/native_host.c src/host/native/native_host.h \
 	src/host/native/port.c \
 	src/host/native/porter.c src/host/native/porter.h \
+	src/host/native/promise.c src/host/native/promise.h \
 	src/host/native/split.c src/host/native/split.h \
 	src/host/shell/bolt.c \
 	src/host/shell/child.c src/host/shell/child.h \

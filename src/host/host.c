@@ -1,5 +1,6 @@
 #include "host/host.h"
 
+#include "base/log.h"
 #include "engine/executor.h"
 
 #include <pthread.h>
@@ -43,6 +44,18 @@ void host_enter_lane(Lane *lane)
     g_strlcpy(name, whole, sizeof name);
     pthread_setname_np(pthread_self(), name);
     lane_enter(lane);
+}
+
+bool host_warn_of_held_inputs(const Task *task)
+{
+    const Protection *protection = &task->component->protection;
+    if (protection->memory != MEMORY_NONE || protection->mode == MODE_AMNESIA)
+        return false;
+    g_autofree char *name = g_strdup_printf("%s:%u", task->component->id, task->id);
+    log_warn(name,
+             "its " PROTECTION_PREFIX "state is `none`, but it has inputs that it has neither acked nor "
+             "failed. A recovery does not replay them: settle each at once, or keep them in a snapshot");
+    return true;
 }
 
 bool host_join(Buffer *threads, Nanos deadline)

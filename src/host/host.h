@@ -6,6 +6,7 @@
 #include "topology/layout.h"
 
 typedef struct Lane Lane;
+typedef struct Task Task;
 
 /* How to start the JVM, should a component need one. */
 typedef struct {
@@ -83,6 +84,10 @@ bool host_start_thread(Buffer *threads, const Component *component, void *(*run)
 
 /* On that thread: names it after its lane. */
 void host_enter_lane(Lane *lane);
+
+/* At a WORK_SNAPSHOT, for a bolt that holds inputs: warns if it is said to remember nothing. Returns whether
+ * it did. */
+bool host_warn_of_held_inputs(const Task *task);
 
 /* For `finish`: joins the pthread_t in `threads` until `deadline`, and empties it. Returns whether all ended.
  */

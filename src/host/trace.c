@@ -38,6 +38,11 @@ void trace_free(Trace *trace)
     g_free(trace);
 }
 
+void trace_forget_all(Trace *trace)
+{
+    g_hash_table_remove_all(trace->memos);
+}
+
 /* Takes the memo's text. */
 static void remember(Trace *trace, Memo memo)
 {

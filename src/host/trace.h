@@ -27,3 +27,6 @@ void trace_forget(Trace *trace, uint64_t key);
 /* A spout's trees, each known by the `message` of its outcome. `emission` is NULL if the emit was refused. */
 void trace_birth(Trace *trace, uint32_t message, uint64_t root, const Emission *emission);
 void trace_outcome(Trace *trace, Outcome outcome, const Value *id);
+
+/* Inputs and trees alike. */
+void trace_forget_all(Trace *trace);

@@ -41,8 +41,8 @@ typedef struct Job {
 struct Part {
     Dealer *dealer;
     Task *task;
-    bora_task *inner;
-    Job *first; /* that is not done */
+    bora_task *inner; /* NULL until the guest's present instance is split */
+    Job *first;       /* that is not done */
     Job *last;
     Nanos due_at; /* of its timers */
 };
@@ -209,6 +209,10 @@ static bool deal_input(Dealer *dealer)
         batch = parts_next_batch(guest->task, batch, &place);
     if (batch == NULL)
         return false;
+    if (batch_count(batch) == 0) {
+        dealer->must_join = true;
+        return false;
+    }
     const Row *row = batch_row(batch, place);
     if (batch != dealer->batch || row->stream != row[-1].stream)
         begin_run(guest, guest->inner, batch, row);
@@ -314,8 +318,19 @@ void dealer_serve(Dealer *dealer, const Work *work)
     pthread_mutex_unlock(&dealer->lock);
 }
 
+/* With the lock. There may be no other lane to run the job, so this thread does. */
+static void run_or_await(Dealer *dealer, Job *oldest, Shard *claimed)
+{
+    if (oldest->state == JOB_WAITING) {
+        run(dealer, oldest, claimed);
+        task_request_errand(oldest->part->task);
+    } else {
+        pthread_cond_wait(&dealer->has_changed, &dealer->lock);
+    }
+}
+
 /* From inside the job's callback, with the lock: until all before it are committed and, if it must be alone,
- * none after it runs. There may be no other lane to run those before it, so this thread does. */
+ * none after it runs. */
 static void await_turn(Dealer *dealer, const Job *job)
 {
     dealer->n_running--;
@@ -325,12 +340,7 @@ static void await_turn(Dealer *dealer, const Job *job)
         Job *oldest = oldest_job(dealer);
         if (oldest == job && (!job->is_alone || dealer->n_running == 0))
             break;
-        if (oldest->state == JOB_WAITING) {
-            run(dealer, oldest, job->claimed);
-            task_request_errand(oldest->part->task);
-        } else {
-            pthread_cond_wait(&dealer->has_changed, &dealer->lock);
-        }
+        run_or_await(dealer, oldest, job->claimed);
     }
     dealer->n_running++;
 }
@@ -393,30 +403,32 @@ static void metric(void *part, const char *name, double value)
 
 Dealer *dealer_new(Guest *guest)
 {
-    static const Port port = {sizeof(Port),     emit,       hold, settle, write_log, report, metric,
-                              guest_wall_clock, stand_alone};
     Task *const *tasks = atomic_load(&guest->task->parts);
     Dealer *dealer = g_new0(Dealer, 1);
     dealer->guest = guest;
     pthread_mutex_init(&dealer->lock, NULL);
     pthread_cond_init(&dealer->has_changed, NULL);
-    for (uint32_t i = 0; i < TASK_PARTS; i++) {
-        Part *part = &dealer->parts[i];
-        *part = (Part){.dealer = dealer, .task = tasks[i]};
-        part->inner = guest->driver->fork(guest->inner, i, &port, part);
-    }
+    for (uint32_t i = 0; i < TASK_PARTS; i++)
+        dealer->parts[i] = (Part){.dealer = dealer, .task = tasks[i]};
     return dealer;
 }
 
 void dealer_start(Dealer *dealer)
 {
-    Task *task = dealer->guest->task;
+    static const Port port = {sizeof(Port),     emit,       hold, settle, write_log, report, metric,
+                              guest_wall_clock, stand_alone};
+    const Guest *guest = dealer->guest;
+    Task *task = guest->task;
     pthread_mutex_lock(&dealer->lock);
     task->is_split = dealer->is_dealing = true;
     dealer->must_join = false;
-    /* Each finds out about its own timers when the first of all is due. */
-    for (uint32_t i = 0; i < TASK_PARTS; i++)
-        dealer->parts[i].due_at = task->alarm_at;
+    for (uint32_t i = 0; i < TASK_PARTS; i++) {
+        Part *part = &dealer->parts[i];
+        if (part->inner == NULL)
+            part->inner = guest->driver->fork(guest->inner, i, &port, part);
+        /* Each finds out about its own timers when the first of all is due. */
+        part->due_at = task->alarm_at;
+    }
     pthread_mutex_unlock(&dealer->lock);
 }
 
@@ -438,14 +450,50 @@ Nanos dealer_advance(Dealer *dealer, bool must_join)
     return due_at;
 }
 
-void dealer_stop(Dealer *dealer)
+static void await_callbacks(Dealer *dealer)
 {
-    pthread_mutex_lock(&dealer->lock);
     dealer->is_dealing = false;
     while (dealer->n_begun > 0)
         pthread_cond_wait(&dealer->has_changed, &dealer->lock);
+}
+
+void dealer_stop(Dealer *dealer)
+{
+    pthread_mutex_lock(&dealer->lock);
+    await_callbacks(dealer);
     commit(dealer);
     join(dealer);
+    pthread_mutex_unlock(&dealer->lock);
+}
+
+void dealer_finish(Dealer *dealer)
+{
+    pthread_mutex_lock(&dealer->lock);
+    dealer->must_join = true;
+    for (commit(dealer); count_jobs(dealer) > 0; commit(dealer))
+        run_or_await(dealer, oldest_job(dealer), &dealer->guest->task->shard);
+    join(dealer);
+    pthread_mutex_unlock(&dealer->lock);
+}
+
+void dealer_reset(Dealer *dealer)
+{
+    pthread_mutex_lock(&dealer->lock);
+    await_callbacks(dealer);
+    for (Job *job; (job = oldest_job(dealer)) != NULL; dealer->n_committed++) {
+        buffer_clear(&job->deeds);
+        if (job->state == JOB_WAITING)
+            atomic_fetch_add(&job->part->task->shard.taken, 1);
+    }
+    if (dealer->guest->task->is_split)
+        join(dealer);
+    dealer->n_inputs = 0;
+    dealer->batch = NULL;
+    dealer->is_serial = false;
+    for (Part *part = dealer->parts; part < dealer->parts + TASK_PARTS; part++) {
+        part->inner = NULL;
+        part->first = NULL;
+    }
     pthread_mutex_unlock(&dealer->lock);
 }
 

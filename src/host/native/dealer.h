@@ -15,12 +15,19 @@ Dealer *dealer_new(Guest *guest);
 /* Splits the task. Until it is whole again, only the dealer may use the guest. */
 void dealer_start(Dealer *dealer);
 
-/* In place of any work of the split task. With `must_join` it deals no more, as after an input with no key;
- * and once the jobs are committed, a call makes the task whole. Returns when timers need the next. */
+/* In place of any work of the split task. With `must_join` it deals no more, as at a signal or an input with
+ * no key; and once the jobs are committed, a call makes the task whole. Returns when timers need the next. */
 Nanos dealer_advance(Dealer *dealer, bool must_join);
 
 /* Makes the task whole for its close, waiting only for the callbacks in progress. */
 void dealer_stop(Dealer *dealer);
+
+/* Makes the task whole at once, running and committing all that has been dealt. */
+void dealer_finish(Dealer *dealer);
+
+/* Before the guest is reset, split or not: waits for the callbacks in progress, and forgets every job. Their
+ * inputs stay in the inbox. */
+void dealer_reset(Dealer *dealer);
 
 /* The time that committed jobs have taken so far. */
 Nanos dealer_busy(const Dealer *dealer);

@@ -1,9 +1,11 @@
 #include "host/native/guest.h"
 
+#include "base/hints.h"
 #include "engine/engine.h"
 #include "host/handshake.h"
 #include "host/native/crash.h"
 #include "host/native/porter.h"
+#include "host/native/promise.h"
 
 #define WARNINGS_PER_SECOND 50
 /* A component that gets through fewer calls than this in a turn can spare a look at the clock for each. */
@@ -53,15 +55,37 @@ void guest_set_pace(Guest *guest, bool is_slow)
                         atomic_load_explicit(&guest->task->event_percent, memory_order_relaxed) > 0;
 }
 
+static void give_up(const Guest *guest, const char *otherwise)
+{
+    guest->context->abort_worker(guest->context->worker, guest->task->component->id,
+                                 guest->open_error != NULL ? guest->open_error : otherwise);
+}
+
+static void rewind_if_twinned(Guest *guest)
+{
+    if (guest->task->component->protection.mode != MODE_ACTIVE)
+        return;
+    biased_lock_take(&guest->lock);
+    route_rewind(guest->task);
+    biased_lock_release(&guest->lock);
+}
+
 static void open_guest(Guest *guest)
 {
-    const HostContext *context = guest->context;
-    guest->inner = guest->driver->open(&(Opening){guest->module, guest->words, span_of(guest->handshake),
-                                                  context->resources_dir, &guest_port, guest});
-    g_clear_pointer(&guest->handshake, g_free);
+    g_autoptr(GError) error = NULL;
+    const bora_component code = promise_find_code(guest->module, guest->words[0]);
+    g_clear_pointer(&guest->open_error, g_free);
+    if (promise_check(&guest->task->component->protection, &code, &error))
+        guest->inner = guest->driver->open(&(Opening){guest->module, guest->words, span_of(guest->handshake),
+                                                      guest->context->resources_dir, &guest_port, guest});
+    else
+        guest_port.report(guest, error->message);
+    if (guest->task->engine->warden == NULL)
+        g_clear_pointer(&guest->handshake, g_free);
     if (guest->inner == NULL)
-        context->abort_worker(context->worker, guest->task->component->id,
-                              guest->open_error != NULL ? guest->open_error : "it did not open");
+        give_up(guest, "it did not open");
+    guest->has_keys = promise_has_key(&code);
+    rewind_if_twinned(guest);
 }
 
 void guest_close(Guest *guest)
@@ -255,6 +279,82 @@ void guest_end_wait(Guest *guest, int fd)
         task_request_errand(guest->task);
 }
 
+/* Recovery. None of this is followed by a pause, whose timers could emit. */
+
+static void save_piece(void *work, Span piece)
+{
+    work_save(work, piece);
+}
+
+/* Returns the kind that it took. */
+static SnapshotKind take_snapshot(Guest *guest, const Work *work, bool *has_failed)
+{
+    guest_flush(guest, false, guest->now);
+    SnapshotKind kind = work->count;
+    if (kind == SNAPSHOT_CHANGES && (guest->owes_whole || !guest->has_keys))
+        kind = SNAPSHOT_WHOLE;
+    for (uint32_t slice = 0; kind != SNAPSHOT_NONE && slice <= STATE_OWN && !*has_failed; slice++)
+        *has_failed =
+            !guest->driver->snapshot(guest->inner, slice, kind == SNAPSHOT_CHANGES, save_piece, (void *)work);
+    if (kind != SNAPSHOT_NONE)
+        guest->owes_whole = *has_failed;
+    if (guest->held.count > 0 && !guest->has_warned_of_holding)
+        guest->has_warned_of_holding = host_warn_of_held_inputs(guest->task);
+    atomic_store_explicit(&guest->task->is_entrusted, false, memory_order_release);
+    rewind_if_twinned(guest);
+    return kind;
+}
+
+static bool restore(Guest *guest, Span piece)
+{
+    /* Without it, the port keeps the first error as the cause. */
+    bora_task *inner = g_steal_pointer(&guest->inner);
+    if (!guest->driver->restore(inner, piece)) {
+        give_up(guest, "it refused its snapshot");
+        guest->driver->close(inner);
+        return false;
+    }
+    guest->inner = inner;
+    work_set_alarm(guest->task, guest->now); /* for the timers that have come with it */
+    return true;
+}
+
+static void reset(Guest *guest)
+{
+    biased_lock_take(&guest->lock);
+    outbox_drop(&guest->outbox);
+    biased_lock_release(&guest->lock);
+    /* Its `close` may yet settle them, which must reach no tree. */
+    for (GuestInput *held = ledger_oldest(&guest->held); held != NULL;
+         held = ledger_newer(&guest->held, &held->entry))
+        lineage_clear(&held->lineage);
+    guest_close(guest);
+
+    ledger_clear(&guest->held);
+    ledger_init(&guest->held, sizeof(GuestInput));
+    guest->ids.length = guest->free_places.length = 0;
+    guest->owes_whole = false;
+    atomic_store(&guest->awaited_fd, -1);
+    if (guest->trace != NULL)
+        trace_forget_all(guest->trace);
+}
+
+RARE static Nanos do_recovery_work(Guest *guest, const Work *work)
+{
+    uint32_t used = 0;
+    bool has_failed = false;
+    if (work->kind == WORK_SNAPSHOT)
+        used = take_snapshot(guest, work, &has_failed);
+    else if (work->kind == WORK_RESTORE)
+        has_failed = !restore(guest, work->piece);
+    else
+        reset(guest);
+    crash_suspect(NULL);
+    guest->now = clock_now();
+    work_done(work, used, has_failed, guest->now);
+    return guest->now;
+}
+
 /* Both */
 
 Nanos guest_work(Guest *guest, const Work *work)
@@ -268,6 +368,8 @@ Nanos guest_work(Guest *guest, const Work *work)
     atomic_store_explicit(&guest->was_held_up, false, memory_order_relaxed);
     guest_set_pace(guest, atomic_load_explicit(&guest->task->turn, memory_order_relaxed) < SLOW_TURN ||
                               work->kind == WORK_TICK || work->kind == WORK_ALARM);
+    if (work->kind >= WORK_SNAPSHOT)
+        return do_recovery_work(guest, work);
     uint32_t used = 0;
     bool ran_dry = false;
     Rest rest = {.kind = REST_NONE};

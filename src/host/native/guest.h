@@ -29,8 +29,8 @@ typedef struct {
     const bora_module *module;
     const Driver *driver;
     const char *const *words;
-    char *name; /* in the log */
-    char *handshake;
+    char *name;             /* in the log */
+    char *handshake;        /* kept after the first open only if there may be another */
     const Stream **streams; /* by their place in the handshake */
     uint32_t n_streams;
     Trace *trace;   /* NULL without topology.debug */
@@ -41,6 +41,9 @@ typedef struct {
     char *open_error;
     Throttle warnings;
     GError *refusal; /* of the emit in hand */
+    bool has_keys;
+    bool owes_whole; /* a snapshot has failed, and taken the list of changes with it */
+    bool has_warned_of_holding;
 
     /* The lane holds the lock only inside the port's calls, so that the flusher can send what waits while the
      * component blocks. */
@@ -71,7 +74,8 @@ typedef struct {
 void guest_init(Guest *guest, Task *task, const HostContext *context, const bora_module *module,
                 const char *const *words, CustomGrouper custom);
 
-/* Does any work of its task, and reports it done. Returns the time. */
+/* Does any work of its task, and reports it done. Returns the time. If it is not open after a WORK_START or a
+ * WORK_RESTORE, it has aborted the worker. */
 Nanos guest_work(Guest *guest, const Work *work);
 
 /* Any thread: the descriptor that a spout waited for is ready. */

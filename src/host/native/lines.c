@@ -20,6 +20,7 @@
 #define MOST_DOUBLINGS 7
 #define FAILURES_TO_WARN_AT 5
 #define READ_AGAIN_MS 1000
+#define BOOKMARK_VERSION 1
 
 /* Its key is its number, from 1. */
 typedef struct {
@@ -69,6 +70,10 @@ static void check_input(bora_task *task, const Lines *lines)
         bora_raise(task, "%s is a folder: name a file", lines->name);
     else if (bora_task_count(task) > 1 && (!S_ISREG(status.st_mode) || builtins_file(task) == NULL))
         bora_raise(task, "only one task can read %s: set the parallelism to 1", lines->name);
+    else if (builtins_takes_snapshots(task) && !S_ISREG(status.st_mode))
+        bora_raise(task,
+                   "%s cannot be read again after a failure: set " PROTECTION_PREFIX "durable on the spout",
+                   lines->name);
 }
 
 static void open_lines(bora_task *task)
@@ -115,6 +120,11 @@ static int by_due(const void *one, const void *other, G_GNUC_UNUSED void *nothin
     return (left->number > right->number) - (left->number < right->number);
 }
 
+static void schedule(Lines *lines, uint64_t number, Nanos due)
+{
+    g_sequence_insert_sorted(lines->replays, g_memdup2(&(Replay){number, due}, sizeof(Replay)), by_due, NULL);
+}
+
 static void acked(bora_task *task, uint64_t number)
 {
     Lines *lines = bora_data(task);
@@ -126,8 +136,7 @@ static void failed(bora_task *task, uint64_t number)
     Lines *lines = bora_data(task);
     Pending *line = ledger_find(&lines->pending, number);
     Nanos pause = line->failures > 0 ? FIRST_PAUSE << MIN(line->failures - 1, MOST_DOUBLINGS) : 0;
-    g_sequence_insert_sorted(lines->replays,
-                             g_memdup2(&(Replay){number, clock_now() + pause}, sizeof(Replay)), by_due, NULL);
+    schedule(lines, number, clock_now() + pause);
     if (++line->failures == FAILURES_TO_WARN_AT)
         bora_log(task, BORA_LOG_WARN,
                  "line %" PRIu64 " of %s has failed %d times, and is replayed until it is acked", number,
@@ -269,6 +278,78 @@ static void next_line(bora_task *task)
         bora_finish(task);
 }
 
+/* Snapshots: a Bookmark, and then a SavedLine and the text of each line that awaits a replay. Lines that are
+ * only pending are left to the logs. */
+
+typedef struct {
+    uint32_t version;
+    uint16_t follows_return;
+    uint16_t is_overlong;
+    uint64_t offset; /* in the file, of the next line */
+    uint64_t number;
+} Bookmark;
+
+typedef struct {
+    uint64_t number;
+    uint32_t failures;
+    uint32_t size;
+} SavedLine;
+
+static void save_lines(bora_task *task)
+{
+    const Lines *lines = bora_data(task);
+    uint64_t offset = (uint64_t)lseek(lines->fd, 0, SEEK_CUR) - (lines->unread.length - lines->start);
+    const Bookmark mark = {BOOKMARK_VERSION, lines->follows_return, lines->is_overlong, offset,
+                           lines->number};
+    bora_save(task, &mark, sizeof mark);
+    for (GSequenceIter *each = g_sequence_get_begin_iter(lines->replays); !g_sequence_iter_is_end(each);
+         each = g_sequence_iter_next(each)) {
+        const Pending *line = ledger_find(&lines->pending, ((const Replay *)g_sequence_get(each))->number);
+        bora_save(task, &(SavedLine){line->entry.key, line->failures, (uint32_t)line->text.length},
+                  sizeof(SavedLine));
+        bora_save(task, buffer_span(&line->text).start, line->text.length);
+    }
+}
+
+/* Returns false if they are malformed. */
+static bool restore_replays(Lines *lines, Span rest)
+{
+    for (SavedLine saved; rest.length >= sizeof saved;) {
+        memcpy(&saved, rest.start, sizeof saved);
+        size_t size = sizeof saved + saved.size;
+        if (size > rest.length || ledger_find(&lines->pending, saved.number) != NULL)
+            return false;
+        Pending *line = ledger_add(&lines->pending, saved.number, 0);
+        line->text = (Buffer){0};
+        line->failures = saved.failures;
+        buffer_append(&line->text, rest.start + sizeof saved, saved.size);
+        schedule(lines, saved.number, 0);
+        rest = (Span){rest.start + size, rest.length - size};
+    }
+    return rest.length == 0;
+}
+
+static void restore_lines(bora_task *task, bora_span saved)
+{
+    Lines *lines = bora_data(task);
+    Bookmark mark = {0};
+    if (saved.size >= sizeof mark)
+        memcpy(&mark, saved.data, sizeof mark);
+    if (mark.version != BOOKMARK_VERSION ||
+        !restore_replays(lines, (Span){saved.data + sizeof mark, saved.size - sizeof mark}))
+        bora_raise(task,
+                   "its snapshot is not one of this release's " BUILTIN_PREFIX "lines: start without it");
+    else if (mark.offset > (uint64_t)MAX(lseek(lines->fd, 0, SEEK_END), 0))
+        bora_raise(task,
+                   "%s is shorter than the %" PRIu64 " bytes that had been read of it: put the file back, or "
+                   "start without the snapshot",
+                   lines->name, mark.offset);
+    lseek(lines->fd, (off_t)mark.offset, SEEK_SET);
+    lines->follows_return = mark.follows_return;
+    lines->is_overlong = mark.is_overlong;
+    lines->number = mark.number;
+}
+
 const bora_component builtin_lines = {
     .name = BUILTIN_PREFIX "lines",
     .data_size = sizeof(Lines),
@@ -277,4 +358,6 @@ const bora_component builtin_lines = {
     .next = next_line,
     .acked = acked,
     .failed = failed,
+    .snapshot = save_lines,
+    .restore = restore_lines,
 };

@@ -81,9 +81,9 @@ static bool serve_lane(NativeLane *self)
         Guest *guest = self->guests[work.task->id];
         Split **split = &self->splits[work.task->id];
         now = *split != NULL ? split_work(*split, &work) : guest_work(guest, &work);
-        if (work.kind == WORK_START && guest->inner == NULL)
+        if ((work.kind == WORK_START || work.kind == WORK_RESTORE) && guest->inner == NULL)
             return true;
-        if (work.kind == WORK_START)
+        if (work.kind == WORK_START && *split == NULL)
             *split = split_new(guest);
         /* A lane that is never idle must still notice its descriptors. */
         if (now - self->looked_at > FLOW_LATENCY) {

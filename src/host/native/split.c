@@ -30,7 +30,7 @@ typedef struct {
 struct Split {
     Guest *guest;
     Dealer *_Atomic dealer; /* NULL until it is first split */
-    bool is_wanted;         /* it is whole only for a tick, or an input with no key */
+    bool is_wanted;         /* it is whole only for a tick, a signal, or an input with no key */
     bool owes_tick;
     Spell overload; /* while it is not wanted */
     Spell totals;   /* while it is: as they stood at the last review */
@@ -121,6 +121,15 @@ static bool may_split(const Split *split)
            (split->dealer == NULL || !dealer_is_serial(split->dealer));
 }
 
+/* Either work gives it back its own alarm. */
+static Nanos go_on_whole(Split *split, Nanos now)
+{
+    const Work work = {
+        .kind = split->owes_tick ? WORK_TICK : WORK_ALARM, .task = split->guest->task, .began = now};
+    split->owes_tick = false;
+    return guest_work(split->guest, &work);
+}
+
 static Nanos advance(Split *split, Nanos now)
 {
     Task *task = split->guest->task;
@@ -133,10 +142,7 @@ static Nanos advance(Split *split, Nanos now)
         work_set_alarm(task, MAX(due_at, now + FLOW_LATENCY));
         return now;
     }
-    /* Either gives it back its own alarm. */
-    const Work work = {.kind = split->owes_tick ? WORK_TICK : WORK_ALARM, .task = task, .began = now};
-    split->owes_tick = false;
-    return guest_work(split->guest, &work);
+    return go_on_whole(split, now);
 }
 
 /* While it is whole */
@@ -181,12 +187,26 @@ static Nanos execute(Split *split, const Work *work)
     return advance(split, now);
 }
 
+RARE static void start_over(Split *split)
+{
+    if (split->dealer != NULL)
+        dealer_reset(split->dealer);
+    split->is_wanted = split->owes_tick = false;
+    split->overload = (Spell){0};
+}
+
 Nanos split_work(Split *split, const Work *work)
 {
     Task *task = work->task;
     if (task->whole != task) {
         dealer_serve(split->dealer, work);
         return clock_now();
+    }
+    if (work->kind == WORK_RESET)
+        start_over(split);
+    if (task->is_split && work->kind == WORK_SNAPSHOT) {
+        dealer_finish(split->dealer);
+        go_on_whole(split, clock_now());
     }
     if (task->is_split) {
         split->owes_tick |= work->kind == WORK_TICK;

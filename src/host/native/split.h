@@ -6,7 +6,8 @@
 
 typedef struct Split Split;
 
-/* Once the guest has opened. NULL if it can never be split. Like a guest, it lasts as long as its process. */
+/* Once the guest has first opened. NULL if it can never be split. Like a guest, it lasts as long as its
+ * process. */
 Split *split_new(Guest *guest);
 
 /* In place of guest_work, for the work of the task and of its parts. */
