@@ -63,6 +63,12 @@ service Extras {
   string boraTap(1: required i32 version, 2: required string id, 3: required string question)
       throws (1: storm.NotAlive not_alive)
 
+  // The "recovery" of src/worker/recovery_query.h, in JSON both ways. It is put to every worker, or to the one that the
+  // question names as "only": {"node", "port"}. The result is {"workers": [an entry for each that was asked, with the
+  // worker's answer as "recovery" or its objection as "refusal"]}.
+  string boraRecovery(1: required i32 version, 2: required string id, 3: required string question)
+      throws (1: storm.NotAlive not_alive)
+
   LogListing boraListLogs(1: required i32 version, 2: required LogSearch search) throws (1: storm.NotAlive not_alive)
   LogPiece boraReadLog(1: required i32 version, 2: required LogRange range)
 }

@@ -15,8 +15,7 @@ static void mix_text(uint64_t *print, const char *text)
     while (*text++ != '\0');
 }
 
-/* All that gives a task, a stream or a channel its number. */
-static uint64_t fingerprint(const Topology *topology, const char *id)
+uint64_t atlas_fingerprint(const Topology *topology, const char *id)
 {
     uint64_t print = 0;
     mix_text(&print, id);
@@ -65,7 +64,7 @@ Atlas *atlas_new(const Topology *topology, const char *topology_id, Layout *layo
     Atlas *atlas = g_new(Atlas, 1);
     *atlas = (Atlas){
         .layout = layout,
-        .topology = fingerprint(topology, topology_id),
+        .topology = atlas_fingerprint(topology, topology_id),
         .stations = g_new(Station, layout->sites->len),
         .self = ATLAS_NOWHERE,
         .rank_of_task = g_new(uint32_t, topology->n_tasks + 1),

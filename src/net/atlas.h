@@ -42,3 +42,6 @@ static inline uint64_t atlas_bit(uint32_t rank)
 
 /* Why the sender of a probe or an answer is not the peer that this atlas has for its task, or 0 if it is. */
 Refusal atlas_judge(const Atlas *atlas, const FrameHeader *header, const Claim *claim);
+
+/* Of `id`, and of all that gives a task, a stream or a channel its number. Savepoints store it. */
+uint64_t atlas_fingerprint(const Topology *topology, const char *id);

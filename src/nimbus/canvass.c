@@ -24,6 +24,8 @@ static json_object *new_question(const Canvass *canvass, const char *topology, c
     conf_set_string(question, "ask", "workers");
     if (topology != NULL)
         conf_set_string(question, "topology", topology);
+    if (canvass->port != 0)
+        conf_set_int(question, "port", canvass->port);
     json_object_object_add(question, "queries", conf_copy(canvass->queries));
     json_object_object_add(question, "taps", conf_copy(json_object_object_get(canvass->taps, node)));
     return question;

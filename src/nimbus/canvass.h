@@ -9,6 +9,7 @@ typedef struct {
     json_object *queries; /* for each worker, as in supervisor/desk.h */
     json_object *taps;    /* {node: that node's "taps"} */
     GHashTable *only;     /* the ids of the nodes to ask */
+    int port;             /* of the only slot there that gets the queries */
     bool is_quick;        /* ask no node that would have to be dialled */
 } Canvass;
 

@@ -114,6 +114,42 @@ static gboolean bora_tap(WireExtrasIf *call, char **result, gint32 version, cons
     return true;
 }
 
+static void keep_only(json_object *workers, const char *node, int port)
+{
+    for (size_t i = conf_length(workers); i-- > 0;) {
+        json_object *worker = json_object_array_get_idx(workers, i);
+        if (conf_int(worker, "port", 0) != port || !g_str_equal(conf_string(worker, "node", ""), node))
+            json_object_array_del_idx(workers, i, 1);
+    }
+}
+
+static gboolean bora_recovery(WireExtrasIf *call, char **result, gint32 version, const char *id,
+                              const char *text, WireNotAlive **not_alive, GError **error)
+{
+    g_autoptr(json_object) question = check_version(version, error) ? conf_parse(text, error) : NULL;
+    g_autoptr(Posting) posting = question != NULL ? find_posting(call, id, error) : NULL;
+    if (posting == NULL)
+        return handler_refuse_topology(not_alive, error);
+
+    g_autoptr(json_object) only = json_object_get(json_object_object_get(question, "only"));
+    json_object_object_del(question, "only");
+    conf_set_string(question, "ask", "recovery");
+    g_autoptr(json_object) queries = json_object_new_object();
+    json_object_object_add(queries, "recovery", json_object_get(question));
+    const char *node = conf_string(only, "node", "");
+    g_autoptr(GHashTable) nodes = g_hash_table_new(g_str_hash, g_str_equal);
+    g_hash_table_add(nodes, (char *)node);
+    const Canvass canvass = {
+        .queries = queries, .only = only != NULL ? nodes : NULL, .port = conf_int(only, "port", 0)};
+    json_object *workers = canvass_topology(handler_service(call), posting, &canvass);
+    if (only != NULL)
+        keep_only(workers, node, canvass.port);
+    g_autoptr(json_object) answer = json_object_new_object();
+    json_object_object_add(answer, "workers", workers);
+    *result = answer_text(answer);
+    return true;
+}
+
 /* ---- Logs ---- */
 
 static gboolean bora_list_logs(WireExtrasIf *call, WireLogListing **result, gint32 version,
@@ -138,6 +174,7 @@ static void install(void *handler_class, G_GNUC_UNUSED void *data)
     WireExtrasHandlerClass *class = handler_class;
     class->bora_workers = bora_workers;
     class->bora_tap = bora_tap;
+    class->bora_recovery = bora_recovery;
     class->bora_list_logs = bora_list_logs;
     class->bora_read_log = bora_read_log;
 }

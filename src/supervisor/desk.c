@@ -44,7 +44,8 @@ static void send_queries(GArray *inquiries, const WorkerReport *report, json_obj
                          json_object *question)
 {
     json_object *queries = json_object_object_get(question, "queries");
-    if (report->dir == NULL || !json_object_is_type(queries, json_type_object))
+    if (report->dir == NULL || !json_object_is_type(queries, json_type_object) ||
+        conf_int(question, "port", report->port) != report->port)
         return;
     g_autofree char *port = g_strdup_printf("%d", report->port);
     int tap = conf_int(json_object_object_get(question, "taps"), port, 0);

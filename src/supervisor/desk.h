@@ -4,7 +4,7 @@
  * {"ask": "workers", "topology", "queries": {NAME: query}, "taps": {port: tap}} is answered with an entry for
  * each slot of the topology with that id, or without one for every slot. Each query is put to each worker, as
  * worker/query.h describes, with the worker's own "tap" if there is one. Its answer goes under its NAME, and
- * an objection under "refusal".
+ * an objection under "refusal". With a "port", only that slot's worker gets the queries.
  *
  *   {"workers": [{"topology", "port", "pid", "uptime_secs", NAME, "refusal",
  *       "failures", "failures_in_a_row",

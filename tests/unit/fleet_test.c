@@ -168,7 +168,7 @@ END_TEST
 static json_object *answer_as_worker(G_GNUC_UNUSED void *context, json_object *question,
                                      G_GNUC_UNUSED GError **error)
 {
-    if (g_str_equal(conf_string(question, "ask", ""), "tap"))
+    if (g_strv_contains((const char *const[]){"tap", "recovery", NULL}, conf_string(question, "ask", "")))
         return conf_copy(question);
     return json_tokener_parse(
         "{'windows': {':all-time': {'rows': [{'task': 5, 'stream': 'default', 'emitted': 7}]}}}");
@@ -255,6 +255,36 @@ START_TEST(each_worker_is_asked_for_its_own_tap)
         json_object *worker = json_object_array_get_idx(workers, i);
         ck_assert_int_eq(conf_int(json_object_object_get(worker, "catch"), "tap", 0),
                          g_str_equal(conf_string(worker, "node", ""), "a") ? 11 : 0);
+    }
+}
+END_TEST
+
+static const struct {
+    const char *question;
+    const char *answered; /* the nodes */
+} recovery_questions[] = {
+    {"{\"offset\": 7}", "ab"},
+    {"{\"offset\": 7, \"only\": {\"node\": \"b\", \"port\": 6700}}", "b"},
+    {"{\"offset\": 7, \"only\": {\"node\": \"b\", \"port\": 6701}}", ""},
+};
+
+START_TEST(a_recovery_question_goes_to_all_workers_or_to_one)
+{
+    g_autofree char *id = spread();
+    g_autofree char *text = NULL;
+    const Call call = {"boraRecovery",
+                       {{.integer = &(int32_t){WIRE_EXTRAS_VERSION}},
+                        {.text = id},
+                        {.text = recovery_questions[_i].question}},
+                       .result.text = &text};
+    ck_assert(call_service(&call, NULL));
+    g_autoptr(json_object) answer = conf_parse(text, NULL);
+    json_object *workers = json_object_object_get(answer, "workers");
+    ck_assert_uint_eq(conf_length(workers), strlen(recovery_questions[_i].answered));
+    for (size_t i = 0; i < conf_length(workers); i++) {
+        json_object *worker = json_object_array_get_idx(workers, i);
+        ck_assert_contains(recovery_questions[_i].answered, conf_string(worker, "node", "?"));
+        ck_assert_int_eq(conf_int(json_object_object_get(worker, "recovery"), "offset", 0), 7);
     }
 }
 END_TEST
@@ -428,6 +458,8 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_task_counts_only_where_it_is_placed);
     tcase_add_test(tests, summaries_dial_nobody_and_share_out_the_resources);
     tcase_add_test(tests, each_worker_is_asked_for_its_own_tap);
+    tcase_add_loop_test(tests, a_recovery_question_goes_to_all_workers_or_to_one, 0,
+                        G_N_ELEMENTS(recovery_questions));
     tcase_add_test(tests, a_standby_only_says_who_leads);
     tcase_add_test(tests, a_killed_topologys_latest_run_is_sought_on_every_node);
     tcase_add_test(tests, a_name_means_its_latest_run);
