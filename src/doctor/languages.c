@@ -64,11 +64,14 @@ static void check_bridge(Checkup *checkup, const char *program_dir)
 {
     g_autofree char *bridge = locate_own_file(program_dir, BRIDGE_JAR, NULL);
     g_autofree char *tools = locate_own_file(program_dir, TOOLS_JAR, NULL);
-    if (bridge != NULL && tools != NULL)
+    g_autofree char *api = locate_own_file(program_dir, API_JAR, NULL);
+    if (bridge != NULL && tools != NULL && api != NULL)
         checkup_pass(checkup, "bridge", "%s", bridge);
     else
         checkup_fault(checkup, GRADE_FAILURE, "bridge", "build or install Bora again", "%s is missing",
-                      bridge == NULL ? BRIDGE_JAR : TOOLS_JAR);
+                      bridge == NULL  ? BRIDGE_JAR
+                      : tools == NULL ? TOOLS_JAR
+                                      : API_JAR);
 }
 
 static void check_storm(Checkup *checkup, const char *program_dir)

@@ -39,6 +39,10 @@ libcore_a_SOURCES += \
 	src/worker/timeline.c src/worker/timeline.h \
 	src/worker/runtime.c src/worker/runtime.h
 
+api_sources = \
+	src/host/jvm/api/IncrementalSnapshots.java \
+	src/host/jvm/api/Snapshots.java
+
 bridge_sources = \
 	src/host/jvm/bridge/Anchors.java \
 	src/host/jvm/bridge/BoltTask.java \
@@ -57,6 +61,7 @@ bridge_sources = \
 	src/host/jvm/bridge/Encoder.java \
 	src/host/jvm/bridge/Engine.java \
 	src/host/jvm/bridge/EventLog.java \
+	src/host/jvm/bridge/ExposedState.java \
 	src/host/jvm/bridge/Faults.java \
 	src/host/jvm/bridge/HeldInputs.java \
 	src/host/jvm/bridge/HostedTask.java \
@@ -78,6 +83,7 @@ bridge_sources = \
 	src/host/jvm/bridge/OutboxLock.java \
 	src/host/jvm/bridge/Owner.java \
 	src/host/jvm/bridge/PackedValues.java \
+	src/host/jvm/bridge/Pieces.java \
 	src/host/jvm/bridge/Plan.java \
 	src/host/jvm/bridge/Route.java \
 	src/host/jvm/bridge/Router.java \
@@ -100,18 +106,25 @@ bridge_logging = src/host/jvm/bridge/log4j2.properties
 if JAVA
 AM_CPPFLAGS += -isystem $(JAVA_HOME)/include -isystem $(JAVA_HOME)/include/linux
 libcore_a_SOURCES += src/host/jvm/jvm_host.c src/host/jvm/natives.c src/host/jvm/natives.h
-pkgdata_DATA += bora-bridge.jar
+pkgdata_DATA += bora-api.jar bora-bridge.jar
 else
 libcore_a_SOURCES += src/host/jvm/no_jvm_host.c
 endif
-CLEANFILES += bora-bridge.jar
-EXTRA_DIST += $(bridge_sources) $(bridge_logging)
+CLEANFILES += bora-api.jar bora-bridge.jar
+EXTRA_DIST += $(api_sources) $(bridge_sources) $(bridge_logging)
+
+# Users compile against this one, with as old a Java as Storm 2 allows. -options: later ones call that obsolete.
+bora-api.jar: $(api_sources)
+	$(AM_V_GEN)rm -rf api-classes && \
+	$(JAVA_HOME)/bin/javac --release 8 -encoding UTF-8 -proc:none -Xlint:all,-options $(WERROR) -d api-classes $^ && \
+	$(JAVA_HOME)/bin/jar --create --no-compress --file $@ -C api-classes bora && \
+	rm -rf api-classes
 
 # -path and -classfile: Storm's jars name optional jars and annotations that are not there.
-bora-bridge.jar: $(bridge_sources) $(bridge_logging) | storm/lib-worker
+bora-bridge.jar: $(bridge_sources) $(bridge_logging) bora-api.jar | storm/lib-worker
 	$(AM_V_GEN)rm -rf bridge-classes && \
 	$(JAVA_HOME)/bin/javac --release 17 -encoding UTF-8 -proc:none -Xlint:all,-path,-classfile $(WERROR) -XDstringConcat=inline \
-		-cp 'storm/lib-worker/*' -d bridge-classes $(filter %.java,$^) && \
+		-cp 'bora-api.jar:storm/lib-worker/*' -d bridge-classes $(filter %.java,$^) && \
 	cp $(filter %.properties,$^) bridge-classes/bora/bridge/ && \
 	$(JAVA_HOME)/bin/jar --create --no-compress --file $@ -C bridge-classes bora && \
 	rm -rf bridge-classes

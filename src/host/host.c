@@ -48,8 +48,7 @@ void host_enter_lane(Lane *lane)
 
 bool host_warn_of_held_inputs(const Task *task)
 {
-    const Protection *protection = &task->component->protection;
-    if (protection->memory != MEMORY_NONE || protection->mode == MODE_AMNESIA)
+    if (!protection_is_stateless(&task->component->protection))
         return false;
     g_autofree char *name = g_strdup_printf("%s:%u", task->component->id, task->id);
     log_warn(name,

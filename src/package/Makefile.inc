@@ -40,7 +40,7 @@ EXTRA_DIST += $(tools_sources) $(tools_logging)
 bora-tools.jar: $(tools_sources) $(tools_logging) bora-bridge.jar
 	$(AM_V_GEN)rm -rf tools-classes && \
 	$(JAVA_HOME)/bin/javac --release 17 -encoding UTF-8 -proc:none -Xlint:all,-path,-classfile $(WERROR) \
-		-cp 'bora-bridge.jar:storm/lib-worker/*' -d tools-classes $(filter %.java,$^) && \
+		-cp 'bora-bridge.jar:bora-api.jar:storm/lib-worker/*' -d tools-classes $(filter %.java,$^) && \
 	cp $(filter %.properties,$^) tools-classes/bora/tools/ && \
 	$(JAVA_HOME)/bin/jar --create --no-compress --file $@ -C tools-classes . && \
 	rm -rf tools-classes

@@ -105,7 +105,7 @@ static char *class_path(const ToolCall *call, GError **error)
     g_autoptr(GPtrArray) entries = g_ptr_array_new_with_free_func(g_free);
     if (!add_own_jar(entries, program_dir, TOOLS_JAR, error) ||
         !add_own_jar(entries, program_dir, BRIDGE_JAR, error) ||
-        !locate_add_storm(entries, storm_home, error))
+        !add_own_jar(entries, program_dir, API_JAR, error) || !locate_add_storm(entries, storm_home, error))
         return NULL;
     g_ptr_array_add(entries, g_strdup(call->settings->conf_dir));
     if (call->package->jar != NULL)

@@ -52,6 +52,12 @@ typedef struct {
 const char *mode_name(Mode mode);
 const char *precision_name(Precision precision);
 
+/* Whether a recovery counts on its remembering nothing. */
+static inline bool protection_is_stateless(const Protection *protection)
+{
+    return protection->memory == MEMORY_NONE && protection->mode > MODE_AMNESIA;
+}
+
 static inline bool protection_takes_snapshots(const Protection *protection)
 {
     return protection->memory == MEMORY_SNAPSHOT && protection->mode >= MODE_PASSIVE;

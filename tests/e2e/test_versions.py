@@ -121,7 +121,7 @@ def assert_works(topology, storm, java=None):
 @pytest.mark.parametrize("version", [OLDEST, *BETWEEN])
 def test_the_bridge_links(jar, version):
     """Only a class that is named after a later release may refer to what this one lacks."""
-    ours = [str(BORA.parent / name) for name in ("bora-bridge.jar", "bora-tools.jar")]
+    ours = [str(BORA.parent / name) for name in ("bora-api.jar", "bora-bridge.jar", "bora-tools.jar")]
     class_path = os.pathsep.join([*ours, f"{client(version)}/*", str(jar)])
     command = [java_tool("java"), "-XX:TieredStopAtLevel=1", "-cp", class_path, "e2e.Linkage", *ours]
     faults = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout.splitlines()

@@ -11,6 +11,7 @@ static void set_up(void)
     const char *const files[] = {"jdk/lib/server/libjvm.so",
                                  "jdk/bin/java",
                                  "bin/bora-bridge.jar",
+                                 "bin/bora-api.jar",
                                  "bin/storm/lib-worker/fetched.jar",
                                  "home/lib-worker/b.jar",
                                  "home/lib-worker/a.jar",
@@ -153,10 +154,12 @@ END_TEST
 
 START_TEST(the_class_path_is_spelt_out)
 {
-    expect("{}", "{}", "|-Djava.class.path=bin/bora-bridge.jar:bin/storm/lib-worker/fetched.jar:conf:t.jar|");
+    expect("{}", "{}",
+           "|-Djava.class.path=bin/bora-bridge.jar:bin/bora-api.jar:bin/storm/lib-worker/"
+           "fetched.jar:conf:t.jar|");
     g_setenv("STORM_HOME", "home", true);
     expect("{}", "{\"topology.classpath\":\"more/*:classes\"}",
-           "=bin/bora-bridge.jar:home/lib-worker/a.jar:home/lib-worker/b.jar:home/extlib/"
+           "=bin/bora-bridge.jar:bin/bora-api.jar:home/lib-worker/a.jar:home/lib-worker/b.jar:home/extlib/"
            "e.jar:conf:t.jar:more/m.jar:classes|");
     g_setenv("STORM_HOME", "elsewhere", true);
     expect("{}", "{}", "Storm's jars are not in elsewhere/lib-worker");

@@ -84,7 +84,7 @@ static bool create_bridge(JvmHost *host, const HostContext *context, GError **er
 {
     static const char *const signatures[METHOD_COUNT][2] = {
         [SHELL_COMMAND] = {"shellCommand", "(I)[B"},
-        [LOAD] = {"load", "([Z)V"},
+        [LOAD] = {"load", "([ZZ)V"},
         [HAS_CHILD] = {"hasChild", "(I)Z"},
         [START_LANE] = {"startLane", "(IIIIZ)V"},
         [CHOOSE_TASKS] = {"chooseTasks", "(II[B)[I"},
@@ -169,7 +169,8 @@ bool jvm_host_load(JvmHost *host, const ShellCommand *commands, GError **error)
     for (unsigned i = 0; hosted != NULL && i < topology->components->len; i++)
         (*env)->SetBooleanArrayRegion(env, hosted, (jsize)i, 1, &(jboolean){commands[i].argv == NULL});
     if (hosted != NULL)
-        (*env)->CallVoidMethod(env, host->bridge, host->methods[LOAD], hosted);
+        (*env)->CallVoidMethod(env, host->bridge, host->methods[LOAD], hosted,
+                               (jboolean)host->engine->keeps_logs);
     for (uint32_t id = 1; id <= topology->n_tasks && !(*env)->ExceptionCheck(env); id++) {
         Task *task = host->engine->tasks[id];
         if (task != NULL && task->reads_kryo && !task->is_remote)

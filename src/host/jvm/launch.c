@@ -15,10 +15,12 @@
 static char *class_path(const LaunchRequest *request, const char *storm_home, GError **error)
 {
     g_autofree char *bridge = locate_own_file(request->program_dir, BRIDGE_JAR, error);
-    if (bridge == NULL)
+    char *api = bridge != NULL ? locate_own_file(request->program_dir, API_JAR, error) : NULL;
+    if (api == NULL)
         return NULL;
     g_autoptr(GPtrArray) entries = g_ptr_array_new_with_free_func(g_free);
     g_ptr_array_add(entries, g_steal_pointer(&bridge));
+    g_ptr_array_add(entries, api); /* ahead of any copy in the topology's jar */
     locate_add_setting(entries, request->context->conf, "topology.classpath.beginning");
     const Topology *topology = request->context->topology;
     if (!release_check_topology(topology, error) ||

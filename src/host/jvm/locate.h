@@ -5,6 +5,7 @@
 
 #include "base/conf.h"
 
+#define API_JAR "bora-api.jar"
 #define BRIDGE_JAR "bora-bridge.jar"
 #define TOOLS_JAR "bora-tools.jar"
 

@@ -7,6 +7,13 @@
 
 #define LONGS_IN(Type) ((jsize)(sizeof(Type) / sizeof(jlong)))
 
+/* Channel.Form in Java. */
+enum {
+    FORM_OBJECTS,
+    FORM_KRYO,
+    FORM_PACKED,
+};
+
 /* The start of the array that `next` fills; rows or outcomes follow. Engine.java names the same places. */
 typedef struct {
     jlong task;
@@ -17,8 +24,9 @@ typedef struct {
     jlong channel;
     jlong first;
     jlong batch_count;
-    jlong is_kryo;
+    jlong form;
     jlong began;
+    jlong sequence;
 } WorkHeader;
 
 /* Written once, before any native is called. */
@@ -104,7 +112,10 @@ static jint JNICALL next(JNIEnv *env, G_GNUC_UNUSED jclass class, jint used, jbo
         header.channel = work->batch->channel;
         header.first = work->first;
         header.batch_count = batch_count(work->batch);
-        header.is_kryo = work->batch->is_kryo;
+        header.form = work->batch->is_kryo             ? FORM_KRYO
+                      : work->batch->values.length > 0 ? FORM_PACKED
+                                                       : FORM_OBJECTS;
+        header.sequence = (jlong)work->batch->sequence;
         header.began = work->began;
         (*env)->SetLongArrayRegion(env, out, LONGS_IN(WorkHeader), (jsize)work->count * LONGS_IN(Row),
                                    (const jlong *)batch_row(work->batch, work->first));
@@ -135,6 +146,29 @@ static jlongArray JNICALL anchors(JNIEnv *env, G_GNUC_UNUSED jclass class, jint 
     if (array != NULL)
         (*env)->SetLongArrayRegion(env, array, 0, longs, (const jlong *)batch_anchors(current.batch, row));
     return array;
+}
+
+/* Recovery */
+
+static jboolean JNICALL save(JNIEnv *env, G_GNUC_UNUSED jclass class, jbyteArray piece, jint size)
+{
+    void *bytes = current.kind == WORK_SNAPSHOT ? (*env)->GetPrimitiveArrayCritical(env, piece, NULL) : NULL;
+    if (bytes == NULL)
+        return false;
+    work_save(&current, (Span){bytes, (size_t)size});
+    (*env)->ReleasePrimitiveArrayCritical(env, piece, bytes, JNI_ABORT);
+    return true;
+}
+
+static jbyteArray JNICALL current_piece(JNIEnv *env, G_GNUC_UNUSED jclass class)
+{
+    g_assert(current.kind == WORK_RESTORE);
+    return natives_to_java(env, current.piece.start, current.piece.length);
+}
+
+static void JNICALL warn_of_held_inputs(G_GNUC_UNUSED JNIEnv *env, G_GNUC_UNUSED jclass class, jint id)
+{
+    host_warn_of_held_inputs(task_with_id(id));
 }
 
 /* Sending */
@@ -337,6 +371,9 @@ bool natives_register(JNIEnv *env, const HostContext *context, Engine *engine, F
         {"next", "(IZ[J)I", (void *)next},
         {"values", "()[B", (void *)current_values},
         {"anchors", "(I)[J", (void *)anchors},
+        {"save", "([BI)Z", (void *)save},
+        {"piece", "()[B", (void *)current_piece},
+        {"warnOfHeldInputs", "(I)V", (void *)warn_of_held_inputs},
         {"publish", "(II[JI[JI[BIZZ)I", (void *)publish},
         {"postNotes", "(I[JI)V", (void *)post_notes},
         {"outputWaits", "(I)Z", (void *)output_waits},

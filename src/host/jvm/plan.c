@@ -55,6 +55,11 @@ static void describe_component(json_object *object, const Component *component, 
     conf_set_int(object, "taskCount", component->n_tasks);
     conf_set_int(object, "channelCount", task != NULL ? task->n_channels : 0);
     conf_set_int(object, "tickSeconds", task != NULL ? task->tick_period / SECOND : 0);
+    conf_set_int(object, "cycle", component->cycle);
+    conf_set_bool(object, "takesSnapshots", protection_takes_snapshots(&component->protection));
+    conf_set_bool(object, "isStateless", protection_is_stateless(&component->protection));
+    conf_set_bool(object, "isDurable", component->protection.is_durable);
+    conf_set_bool(object, "hasTwin", component->protection.mode == MODE_ACTIVE);
     json_object_object_add(object, "overrides", json_object_get(component->overrides));
 
     json_object *streams = put_list(object, "streams");
@@ -100,6 +105,7 @@ char *plan_text(const HostContext *context, const Engine *engine)
     conf_set_int(plan, "stopLimitMillis", MIN(context->stop_limit / MILLISECOND, INT_MAX));
     conf_set_int(plan, "taskCount", context->topology->n_tasks);
     conf_set_bool(plan, "hasAckers", context->topology->has_ackers);
+    conf_set_bool(plan, "recovers", engine->warden != NULL);
     conf_set_bool(plan, "loadAware", engine->load_aware);
     json_object_object_add(plan, "conf", json_object_get(context->conf));
     describe_share(plan, context);

@@ -4,6 +4,7 @@ import java.util.Collection;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.locks.LockSupport;
 import jdk.internal.vm.annotation.Contended;
 import org.apache.storm.Config;
 import org.apache.storm.Constants;
@@ -18,8 +19,9 @@ import org.apache.storm.utils.ObjectReader;
 @Contended
 final class BoltTask extends HostedTask {
     private static final long REJECTION_REPORT_NANOS = TimeUnit.SECONDS.toNanos(10);
-    /** How long a replaced bolt's own threads have to finish the inputs that they are working on. */
+    /** How long a bolt's own threads have to finish the inputs that they are working on. */
     private static final long GRACE_MILLIS = 1000;
+    private static final long NAP_NANOS = TimeUnit.MICROSECONDS.toNanos(200);
     /** Timing a tuple costs more than the rest of it, so short turns from one source share a sample. */
     private static final long SAMPLE_NANOS = TimeUnit.MICROSECONDS.toNanos(100);
 
@@ -27,13 +29,17 @@ final class BoltTask extends HostedTask {
     private final Plan plan;
     private final GeneralTopologyContext tupleContext;
     private final Outbox[] outboxes;
-    /** Null if no rebalance can replace it, or nothing is tracked. */
+    private final boolean[] isJava;
+    /** Null if nothing is tracked, or neither a rebalance nor a checkpoint will ask. */
     private final HeldInputs held;
-    /** Likewise, or if it takes no checkpoints. */
+    /** Null if no rebalance can replace it, or it takes no part in Storm's checkpoints. */
     private final CheckpointWatch checkpoints;
     /** The latest turn whose first tuple was timed. */
     private Plan.Component timedSource;
     private long timedAt;
+    /** The last snapshot waited for its inputs in vain. */
+    private boolean isHolder;
+    private boolean hasWarnedOfHolding;
     private long rejections;
     private long rejectionReportedAt;
 
@@ -43,12 +49,15 @@ final class BoltTask extends HostedTask {
         plan = setting.plan();
         tupleContext = setting.contexts().worker;
         outboxes = setting.outboxes();
+        isJava = setting.hosted();
         checkpoints = isReplaceable ? CheckpointWatch.of(context) : null;
         long timeoutSeconds =
                 ObjectReader.getBoolean(plan.conf.get(Config.TOPOLOGY_ENABLE_MESSAGE_TIMEOUTS), true)
                 ? ObjectReader.getInt(plan.conf.get(Config.TOPOLOGY_MESSAGE_TIMEOUT_SECS), 0)
                 : Long.MAX_VALUE;
-        held = isReplaceable && hasAckers ? new HeldInputs(TimeUnit.SECONDS.toNanos(timeoutSeconds)) : null;
+        held = (isReplaceable || spec.isStateless) && hasAckers
+                ? new HeldInputs(TimeUnit.SECONDS.toNanos(timeoutSeconds))
+                : null;
     }
 
     @Override
@@ -80,6 +89,28 @@ final class BoltTask extends HostedTask {
         });
     }
 
+    /** One that remembers nothing has not finished while its own threads are at work on its inputs. */
+    @Override
+    void finishInputs() {
+        if (held == null || !spec.isStateless) {
+            return;
+        }
+        int left = held.countUnsettled();
+        long progressAt = System.nanoTime();
+        while (left > 0 && !isHolder) {
+            LockSupport.parkNanos(NAP_NANOS);
+            int before = left;
+            left = held.countUnsettled();
+            progressAt = left < before ? System.nanoTime() : progressAt;
+            isHolder = System.nanoTime() - progressAt >= TimeUnit.MILLISECONDS.toNanos(GRACE_MILLIS);
+        }
+        isHolder = left > 0;
+        if (isHolder && !hasWarnedOfHolding) {
+            hasWarnedOfHolding = true;
+            Engine.warnOfHeldInputs(id);
+        }
+    }
+
     @Override
     void work(int kind, Turn turn) {
         switch (kind) {
@@ -91,9 +122,8 @@ final class BoltTask extends HostedTask {
     }
 
     private void executeTick() {
-        execute(new TupleImpl(tupleContext, new Values(plan.componentOfTask[id].tickSeconds),
-                Constants.SYSTEM_COMPONENT_ID, (int) Constants.SYSTEM_TASK_ID,
-                Constants.SYSTEM_TICK_STREAM_ID));
+        execute(new TupleImpl(tupleContext, new Values(spec.tickSeconds), Constants.SYSTEM_COMPONENT_ID,
+                (int) Constants.SYSTEM_TASK_ID, Constants.SYSTEM_TICK_STREAM_ID));
     }
 
     private void executeTuples(Turn turn) {
@@ -105,18 +135,18 @@ final class BoltTask extends HostedTask {
         }
         turn.beginTuples(source, isTimed);
         Outbox sender = outboxes[turn.get(Engine.SOURCE)];
-        if (sender != null) {
+        if (turn.get(Engine.FORM) == Channel.Form.OBJECTS.ordinal()) {
             executeObjects(turn, sender.channel(turn.get(Engine.CHANNEL)));
-        } else if (turn.get(Engine.IS_KRYO) != 0) {
+        } else if (turn.get(Engine.FORM) == Channel.Form.KRYO.ordinal()) {
             executeKryo(turn);
         } else {
-            executePacked(turn);
+            executePacked(turn, source.isDurable && isJava[source.index]);
         }
     }
 
     private void executeObjects(Turn turn, Channel channel) {
         int first = turn.get(Engine.FIRST);
-        Object[] objects = channel.oldestSent();
+        Object[] objects = channel.oldestSent(turn.work[Engine.SEQUENCE]);
         do {
             execute(turn.nextTuple(asValues(objects[first + turn.used])));
         } while (advance(turn));
@@ -125,8 +155,8 @@ final class BoltTask extends HostedTask {
         }
     }
 
-    private void executePacked(Turn turn) {
-        PackedValues.Reader packed = new PackedValues.Reader(Engine.values());
+    private void executePacked(Turn turn, boolean isFromJava) {
+        PackedValues.Reader packed = new PackedValues.Reader(Engine.values(), isFromJava);
         do {
             execute(turn.nextTuple(packed.nextTuple()));
         } while (advance(turn));
@@ -151,14 +181,14 @@ final class BoltTask extends HostedTask {
 
     /** One unreadable tuple is no reason to end the worker, as Storm does, and lose all the others. */
     private void reject(Tuple tuple, KryoValues.Failure failure) {
-        outbox.note(Engine.NOTE_FAIL, tuple);
+        outbox.note(generation, Engine.NOTE_FAIL, tuple);
         rejections++;
         if (rejections == 1 || System.nanoTime() - rejectionReportedAt >= REJECTION_REPORT_NANOS) {
             rejectionReportedAt = System.nanoTime();
             Faults.report(id,
                     "a tuple that \"" + tuple.getSourceComponent() + "\" emitted on stream \""
-                            + tuple.getSourceStreamId()
-                            + "\" in another worker cannot be read, and was failed (" + rejections
+                            + tuple.getSourceStreamId() + (plan.recovers ? "\"" : "\" in another worker")
+                            + " cannot be read, and was failed (" + rejections
                             + " so far): " + failure.getMessage(),
                     failure.getCause());
         }
@@ -193,21 +223,24 @@ final class BoltTask extends HostedTask {
 
         @Override
         public List<Integer> emit(String stream, Tuple anchor, List<Object> values) {
-            return isCutOff() ? List.of()
-                              : emitted(values, null, outbox.emitAnchored(stream, null, values, anchor));
+            return isCutOff()
+                    ? List.of()
+                    : emitted(values, null, outbox.emitAnchored(generation, stream, null, values, anchor));
         }
 
         @Override
         public List<Integer> emit(String stream, Collection<Tuple> anchors, List<Object> values) {
             return isCutOff()
                     ? List.of()
-                    : emitted(values, null, outbox.emitAnchored(stream, null, values, tracked(anchors)));
+                    : emitted(values, null,
+                              outbox.emitAnchored(generation, stream, null, values, tracked(anchors)));
         }
 
         @Override
         public void emitDirect(int task, String stream, Collection<Tuple> anchors, List<Object> values) {
             if (!isCutOff()) {
-                emitted(values, null, outbox.emitAnchored(stream, task, values, tracked(anchors)));
+                emitted(values, null,
+                        outbox.emitAnchored(generation, stream, task, values, tracked(anchors)));
             }
         }
 
@@ -221,7 +254,7 @@ final class BoltTask extends HostedTask {
         @Override
         public void ack(Tuple input) {
             if (hasAckers && !isCutOff()) {
-                outbox.note(Engine.NOTE_ACK, input);
+                outbox.note(generation, Engine.NOTE_ACK, input);
                 if (observers.any()) {
                     observers.acked(input);
                 }
@@ -231,7 +264,7 @@ final class BoltTask extends HostedTask {
         @Override
         public void fail(Tuple input) {
             if (hasAckers && !isCutOff()) {
-                outbox.note(Engine.NOTE_FAIL, input);
+                outbox.note(generation, Engine.NOTE_FAIL, input);
                 if (observers.any()) {
                     observers.failed(input);
                 }
@@ -241,7 +274,7 @@ final class BoltTask extends HostedTask {
         @Override
         public void resetTimeout(Tuple input) {
             if (!isCutOff()) {
-                outbox.note(Engine.NOTE_RESET_TIMEOUT, input);
+                outbox.note(generation, Engine.NOTE_RESET_TIMEOUT, input);
             }
         }
 

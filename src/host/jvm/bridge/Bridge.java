@@ -10,7 +10,6 @@ import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Executors;
 import java.util.concurrent.TimeUnit;
-import java.util.function.IntConsumer;
 import org.apache.storm.Config;
 import org.apache.storm.ICredentialsListener;
 import org.apache.storm.generated.InvalidTopologyException;
@@ -39,7 +38,11 @@ final class Bridge {
     private final EventLog[] eventLogs;
     private final Object[] instances;
     private final HostedTask[] tasks;
-    private Map<String, Double> eventPercents;
+    private final Loads loads = new Loads();
+    /** These two are set before any lane starts. */
+    private boolean[] hosted;
+    private boolean keepsLogs;
+    private volatile Map<String, Double> eventPercents;
     private Scrapes scrapes; // made at the first
     private final List<Lane> lanes = new ArrayList<>();
     private final CountDownLatch finished = new CountDownLatch(1);
@@ -49,7 +52,7 @@ final class Bridge {
         logs.setLevels(directives.logLevels);
         Thread.setDefaultUncaughtExceptionHandler(new Faults());
         plan = new Plan(planText);
-        if (plan.isSpread()) {
+        if (plan.isSpread) {
             startDaemon("kryo-warm-up", KryoValues::warmUp);
         }
         code = new UserCode(plan.codeFile);
@@ -112,8 +115,9 @@ final class Bridge {
 
     private byte[] findCommand(Plan.Component component) {
         try {
+            boolean matters = plan.recovers || !contexts.isSpout(component.id);
             boolean looks = component.runs
-                    && (!plan.localTasks(component).isEmpty() || code.mayBeShellBolt(component.id));
+                    && (!plan.localTasks(component).isEmpty() || (matters && code.mayBeShell(component.id)));
             List<Object> command = looks ? ShellCommands.find(code.preview(component.id)) : null;
             return command != null ? PackedValues.toBytes(command) : null;
         } catch (ReflectiveOperationException | RuntimeException | LinkageError e) {
@@ -122,25 +126,52 @@ final class Bridge {
     }
 
     /** {@code hosted} says, by index, which components run in Java. */
-    void load(boolean[] hosted) {
-        credentials.runAsSubject(() -> loadTasks(hosted));
+    void load(boolean[] hosted, boolean keepsLogs) {
+        this.hosted = hosted;
+        this.keepsLogs = keepsLogs;
+        if (keepsLogs && !plan.isSpread) {
+            startDaemon("kryo-warm-up", KryoValues::warmUp);
+        }
+        credentials.runAsSubject(this::loadTasks);
     }
 
-    private void loadTasks(boolean[] hosted) {
-        Loads loads = new Loads();
-        UserCode systemCode = new UserCode(contexts.worker.getRawTopology());
-        for (int index = 0; index < hosted.length; index++) {
-            Plan.Component component = plan.components.get(index);
+    /** A task of another worker's is loaded only if a warden starts it here. */
+    private void loadTask(int task) throws ReflectiveOperationException {
+        Plan.Component component = plan.componentOfTask[task];
+        routers[task] = new Router(plan, task, code, contexts.worker);
+        if (plan.loadAware && loads.watch(routers[task])) {
+            startDaemon("loads", loads);
+        }
+        if (hosted[component.index]) {
+            outboxes[task] = new Outbox(plan, task, routers[task], hosted, keepsLogs);
+            eventLogs[task] = EventLog.of(plan, task, routers[task], outboxes[task]);
+            instances[task] = newInstance(component);
+        }
+    }
+
+    private void loadGuest(int task) {
+        Plan.Component component = plan.componentOfTask[task];
+        try {
+            loadTask(task);
+        } catch (ReflectiveOperationException e) {
+            throw new IllegalStateException("cannot load \"" + component.id + "\" to take it over", e);
+        }
+        if (hosted[component.index]) {
+            contexts.metrics.addGuest(task, contexts.isSpout(component.id));
+            switchEventLogs();
+        }
+    }
+
+    private Object newInstance(Plan.Component component) throws ReflectiveOperationException {
+        return (Utils.isSystemId(component.id) ? new UserCode(contexts.worker.getRawTopology()) : code)
+                .newComponent(component.id);
+    }
+
+    private void loadTasks() {
+        for (Plan.Component component : plan.components) {
             try {
                 for (int task : component.runs ? plan.localTasks(component) : List.<Integer>of()) {
-                    routers[task] = new Router(plan, task, code, contexts.worker);
-                    loads.watch(routers[task]);
-                    if (hosted[index]) {
-                        outboxes[task] = new Outbox(plan, task, routers[task], hosted);
-                        eventLogs[task] = EventLog.of(plan, task, routers[task], outboxes[task]);
-                        instances[task] = (Utils.isSystemId(component.id) ? systemCode : code)
-                                                  .newComponent(component.id);
-                    }
+                    loadTask(task);
                 }
             } catch (ReflectiveOperationException | RuntimeException | LinkageError e) {
                 throw blame(component, e);
@@ -148,9 +179,6 @@ final class Bridge {
         }
         contexts.metrics.start(contexts, outboxes, credentials);
         switchEventLogs();
-        if (plan.loadAware && !loads.isEmpty()) {
-            startDaemon("loads", loads);
-        }
         startDaemon("flusher", () -> {
             while (true) {
                 outboxes[Engine.awaitOverdue()].flushOverdue();
@@ -175,13 +203,12 @@ final class Bridge {
         Plan.Component component = plan.componentOfTask[firstTask];
         HostedTask.Commons shared = isElastic ? null : newCommons(component);
         for (int id = firstTask; id < firstTask + count; id++) {
-            if (tasks[id] == null) {
+            if (tasks[id] == null && outboxes[id] != null) {
                 tasks[id] = host(id, isElastic ? newCommons(component) : shared, isElastic, false);
             }
         }
-        IntConsumer beforeStart = isElastic ? id -> {} : id -> renew(id, shared);
         Lane lane = new Lane(component.id, new Lane.Seat(ticket, firstTask, count, number), tasks,
-                beforeStart, credentials, new Turn(plan.conf, contexts.worker));
+                id -> renew(id, shared), credentials, new Turn(plan.conf, contexts.worker));
         lane.start();
         lanes.removeIf(each -> !each.isAlive());
         lanes.add(lane);
@@ -193,8 +220,8 @@ final class Bridge {
 
     private HostedTask host(int id, HostedTask.Commons commons, boolean isElastic, boolean isSuccessor) {
         Plan.Component component = plan.componentOfTask[id];
-        HostedTask.Setting setting =
-                new HostedTask.Setting(id, plan, contexts, commons, outboxes, eventLogs[id], credentials);
+        HostedTask.Setting setting = new HostedTask.Setting(
+                id, plan, contexts, commons, hosted, outboxes, eventLogs[id], credentials);
         return contexts.isSpout(component.id)
                 ? new SpoutTask(setting, TridentGuards.guard(component.id, (ISpout) instances[id]))
                 : new BoltTask(setting, TridentGuards.guard(component.id, (IBolt) instances[id], isSuccessor),
@@ -202,21 +229,27 @@ final class Bridge {
     }
 
     /**
-     * On the lane that is about to start the task, which a rebalance may have taken from another executor.
+     * On the lane that is about to start the task, which a rebalance may have taken from another executor,
+     * or a recovery reset. {@code shared} is null for an elastic one.
      */
-    private void renew(int id, HostedTask.Commons commons) {
+    private void renew(int id, HostedTask.Commons shared) {
+        Plan.Component component = plan.componentOfTask[id];
         HostedTask former = tasks[id];
-        if (former.commons == commons) {
+        boolean isElastic = shared == null;
+        if (former == null) {
+            loadGuest(id);
+        } else if (!former.wasReset() && (isElastic || former.commons == shared)) {
             return;
         }
-        if (former.hasRun()) {
+        boolean isSuccessor = former != null && former.hasRun();
+        if (isSuccessor) {
             try {
-                instances[id] = code.newComponent(plan.componentOfTask[id].id);
+                instances[id] = newInstance(component);
             } catch (ReflectiveOperationException e) {
-                throw new IllegalStateException("cannot make the component again for a rebalance", e);
+                throw new IllegalStateException("cannot make the component again", e);
             }
         }
-        tasks[id] = host(id, commons, false, former.hasRun());
+        tasks[id] = host(id, isElastic ? newCommons(component) : shared, isElastic, isSuccessor);
     }
 
     /** Runs a custom grouping for a task of another host, on that task's lane. */
@@ -225,7 +258,10 @@ final class Bridge {
             Thread.currentThread().setContextClassLoader(ClassLoader.getSystemClassLoader());
         }
         Owner.set(task);
-        List<Object> tuple = new PackedValues.Reader(values).nextTuple();
+        if (routers[task] == null) {
+            credentials.runAsSubject(() -> loadGuest(task));
+        }
+        List<Object> tuple = new PackedValues.Reader(values, false).nextTuple();
         return credentials.hasPlugins()
                 ? credentials.callAsSubject(() -> routers[task].chooseCustom(route, tuple))
                 : routers[task].chooseCustom(route, tuple);

@@ -14,11 +14,12 @@ import jdk.internal.vm.annotation.Contended;
  */
 @Contended
 final class Channel {
-    /** How values travel: to Java in this worker, to Java in another, and to any other host. */
+    /** How values travel: to Java by reference, to Java as bytes, and to any other host or a durable log. */
     enum Form { OBJECTS, KRYO, PACKED }
 
     /** A batch's values. The engine's lock, which each batch passes, orders the two ends' use of it. */
     private static final class Parcel {
+        long sequence;
         Object[] objects;
         Parcel next;
     }
@@ -115,6 +116,7 @@ final class Channel {
                     bytes.size(), form == Form.KRYO, aged);
         } else {
             Parcel next = new Parcel();
+            next.sequence = unsent.sequence + 1;
             unsent.objects = objects;
             unsent.next = next;
             unsent = next;
@@ -136,8 +138,11 @@ final class Channel {
         anchorLongs = 0;
     }
 
-    /** The destination's lane calls these two, with no lock. */
-    Object[] oldestSent() {
+    /** The destination's lane calls these two, with no lock. A warden may have withdrawn earlier batches. */
+    Object[] oldestSent(long sequence) {
+        while (oldest.sequence < sequence) {
+            dropOldestSent();
+        }
         return oldest.objects;
     }
 

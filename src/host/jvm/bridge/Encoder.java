@@ -8,7 +8,7 @@ import org.apache.storm.Config;
  * until all are made, so an emit that throws leaves nothing in any batch. Its outbox's lock guards it.
  */
 final class Encoder {
-    /** Kryo cannot write the tuple. */
+    /** Kryo cannot write the tuple, or a durable log cannot hold it. */
     static final class Unsendable extends IllegalArgumentException {
         private static final long serialVersionUID = 1L;
 
@@ -18,14 +18,18 @@ final class Encoder {
     }
 
     private final String component;
+    private final boolean isDurable;
     /** The topology asks to find out early what Kryo cannot write. */
     private final boolean alwaysTries;
+    private final boolean recovers;
     private final PackedValues.Writer packed = new PackedValues.Writer();
     private final KryoValues.Writer kryo;
 
-    Encoder(Plan plan, String component) {
-        this.component = component;
+    Encoder(Plan plan, Plan.Component component) {
+        this.component = component.id;
+        isDurable = component.isDurable;
         alwaysTries = Boolean.TRUE.equals(plan.conf.get(Config.TOPOLOGY_TESTING_ALWAYS_TRY_SERIALIZE));
+        recovers = plan.recovers;
         kryo = new KryoValues.Writer(plan.conf);
     }
 
@@ -44,13 +48,29 @@ final class Encoder {
                 kryo.write(values);
             } catch (KryoValues.Failure failure) {
                 throw new Unsendable("a tuple that \"" + component + "\" emitted on stream \"" + stream
-                                + "\" cannot go to another worker: " + failure.getMessage(),
+                                + "\" cannot go to another worker" + (recovers ? ", or into a log: " : ": ")
+                                + failure.getMessage(),
                         failure.getCause());
             }
         }
         if (asPacked) {
             packed.clear();
             packed.write(values);
+        }
+        if (asPacked && isDurable) {
+            checkFaithful(stream, values);
+        }
+    }
+
+    private void checkFaithful(String stream, List<Object> values) {
+        String misfit = PackedValues.findMisfit(values);
+        if (misfit != null) {
+            throw new Unsendable("a tuple that \"" + component + "\" emitted on stream \"" + stream
+                            + "\" cannot go into its durable log, which would change " + misfit
+                            + (". Emit only null, Boolean, Integer, Long, Float, Double, BigInteger, "
+                               + "BigDecimal, ")
+                            + "String, byte[], and Lists of those or Maps of them by String",
+                    null);
         }
     }
 

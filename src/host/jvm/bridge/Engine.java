@@ -25,6 +25,13 @@ final class Engine {
     static final int WORK_ERRAND = 9;
     static final int WORK_CLOSE = 10;
     static final int WORK_LEAVE = 11;
+    static final int WORK_SNAPSHOT = 13;
+    static final int WORK_RESTORE = 14;
+    static final int WORK_RESET = 15;
+
+    static final int SNAPSHOT_NONE = 0;
+    static final int SNAPSHOT_WHOLE = 1;
+    static final int SNAPSHOT_CHANGES = 2;
 
     /** Places in the array that {@link #next} fills. */
     static final int TASK = 0;
@@ -35,10 +42,12 @@ final class Engine {
     static final int CHANNEL = 5;
     static final int FIRST = 6;
     static final int BATCH_COUNT = 7;
-    static final int IS_KRYO = 8;
+    /** The ordinal of a Channel.Form. */
+    static final int FORM = 8;
     /** By the clock of System.nanoTime. */
     static final int BEGAN = 9;
-    static final int ITEMS = 10;
+    static final int SEQUENCE = 10;
+    static final int ITEMS = 11;
 
     /**
      * A row is root, edge, and stream below offset. A note is root, edges, and kind below stream and
@@ -99,11 +108,19 @@ final class Engine {
     /** Reports on the lane's last work, sleeps until it has more, and returns its kind. */
     static native int next(int used, boolean ranDry, long[] work);
 
-    /** The values of this thread's current tuples, unless they came from Java in this worker. */
+    /** The values of this thread's current tuples, unless they came as objects. */
     static native byte[] values();
 
     /** The roots and edges of one of this thread's current tuples. */
     static native long[] anchors(int index);
+
+    /** Adds a piece to the snapshot that this thread is taking. Returns false if it is taking none. */
+    static native boolean save(byte[] piece, int size);
+
+    /** Of this thread's WORK_RESTORE. */
+    static native byte[] piece();
+
+    static native void warnOfHeldInputs(int task);
 
     /**
      * Copies a batch into a channel. Returns its next stint, above 12 bits of batch limit and 8 of pressure.

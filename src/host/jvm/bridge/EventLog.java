@@ -85,7 +85,7 @@ final class EventLog {
     }
 
     private void send(List<Object> values, Object messageId) {
-        outbox.emitAnchored(StormCommon.EVENTLOGGER_STREAM_ID, null,
+        outbox.emitAnchored(Outbox.BRIDGE, StormCommon.EVENTLOGGER_STREAM_ID, null,
                 new Values(component, messageId, System.currentTimeMillis(), values), (Tuple) null);
     }
 }

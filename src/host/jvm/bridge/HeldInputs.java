@@ -5,7 +5,7 @@ import java.util.List;
 
 /**
  * The inputs that a bolt had neither acked nor failed when execute returned. If the bolt is replaced, they
- * can then be failed instead of timing out. Only its lane calls.
+ * can then be failed instead of timing out; and a checkpoint can wait for them. Only its lane calls.
  */
 final class HeldInputs {
     private static final int LEAST_SWEEP = 1024;
@@ -38,6 +38,12 @@ final class HeldInputs {
         older.removeIf(Lineage::isSettled);
         recent.removeIf(Lineage::isSettled);
         sweepAt = 2 * recent.size() + older.size() + LEAST_SWEEP;
+    }
+
+    /** Forgets the others. */
+    int countUnsettled() {
+        sweep();
+        return older.size() + recent.size();
     }
 
     /** Some may have been settled since. */

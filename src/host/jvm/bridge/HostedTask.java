@@ -12,18 +12,19 @@ import org.apache.storm.task.TopologyContext;
 
 /**
  * What a Java spout's and a Java bolt's task have in common: one instance of the user's class, from its start
- * until the worker stops or a rebalance replaces it. Its lane calls serve.
+ * until the worker stops or a rebalance or a recovery replaces it. Its lane calls serve.
  */
 @Contended
 abstract class HostedTask {
     /** What the tasks that share one thread have in common, as an executor's do on Storm. */
     record Commons(Map<String, Object> conf, Map<String, Object> executorData) {}
 
-    /** What a task is made from. */
-    record Setting(int id, Plan plan, Contexts contexts, Commons commons, Outbox[] outboxes, EventLog events,
-            Credentials credentials) {}
+    /** What a task is made from. {@code hosted} says, by index, which components run in Java. */
+    record Setting(int id, Plan plan, Contexts contexts, Commons commons, boolean[] hosted, Outbox[] outboxes,
+            EventLog events, Credentials credentials) {}
 
     final int id;
+    final Plan.Component spec;
     final Outbox outbox;
     final Commons commons;
     final int generation;
@@ -42,6 +43,9 @@ abstract class HostedTask {
     private final Map<Integer, Map<Integer, Map<String, IMetric>>> registeredMetrics = new HashMap<>();
     private final Queue<Runnable> errands = new ConcurrentLinkedQueue<>();
     private Map<String, String> credentialsTold;
+    /** Null unless it has started, and takes snapshots. */
+    private ExposedState state;
+    private boolean wasReset;
     private volatile boolean isCutOff;
     private boolean hasWarned;
 
@@ -49,6 +53,7 @@ abstract class HostedTask {
         this.component = component;
         credentials = setting.credentials();
         id = setting.id();
+        spec = setting.plan().componentOfTask[id];
         outbox = setting.outboxes()[id];
         commons = setting.commons();
         conf = commons.conf();
@@ -74,6 +79,9 @@ abstract class HostedTask {
         return true;
     }
 
+    /** Before a snapshot. */
+    void finishInputs() {}
+
     abstract void work(int kind, Turn turn);
 
     final void serve(int kind, Turn turn) {
@@ -95,12 +103,71 @@ abstract class HostedTask {
             observers.mute();
             metrics.removeTask(context);
             outbox.flush(false);
+        } else if (kind >= Engine.WORK_SNAPSHOT) {
+            recover(kind, turn);
         } else {
             work(kind, turn);
         }
     }
 
+    private void recover(int kind, Turn turn) {
+        switch (kind) {
+            case Engine.WORK_SNAPSHOT -> snapshot(turn);
+            case Engine.WORK_RESTORE -> restore(turn.get(Engine.COUNT));
+            default -> reset();
+        }
+    }
+
+    /**
+     * The flush comes last. What the code's own threads emit meanwhile may then be repeated after a failure,
+     * but is never lost.
+     */
+    private void snapshot(Turn turn) {
+        finishInputs();
+        try {
+            int kind = turn.get(Engine.COUNT);
+            turn.used = kind != Engine.SNAPSHOT_NONE ? state.save(kind) : kind;
+        } catch (Exception e) {
+            Faults.report(id, "a checkpoint has failed, since the component's snapshot threw " + e, e);
+            turn.ranDry = true;
+        }
+        outbox.flush(false);
+        rewindIfTwinned();
+    }
+
+    private void restore(int kind) {
+        try {
+            (state != null ? state : (state = new ExposedState(component))).restore(kind, Engine.piece());
+        } catch (Exception e) {
+            throw new IllegalStateException("it cannot be restored: " + e, e);
+        }
+    }
+
+    private void reset() {
+        if (!hasRun() || wasReset) {
+            return;
+        }
+        wasReset = true;
+        cutOff();
+        outbox.reset();
+        Faults.survive(id, this::stop);
+        observers.mute();
+        metrics.removeTask(context);
+    }
+
+    final boolean wasReset() {
+        return wasReset;
+    }
+
+    private void rewindIfTwinned() {
+        if (spec.hasTwin) {
+            outbox.rewindShuffles();
+        }
+    }
+
     final void start() {
+        state = spec.takesSnapshots ? new ExposedState(component) : null;
+        rewindIfTwinned();
         observers.addAutoHooks(conf);
         credentialsTold = credentials.tell(component, null);
         open();
@@ -151,7 +218,8 @@ abstract class HostedTask {
         if (!hasWarned) {
             hasWarned = true;
             Faults.warn(id,
-                    "an instance that a rebalance has replaced still uses its collector, on thread "
+                    "an instance that a " + (wasReset ? "recovery" : "rebalance")
+                            + " has replaced still uses its collector, on thread "
                             + Thread.currentThread().getName()
                             + ", and is ignored: end its threads in cleanup or close");
         }

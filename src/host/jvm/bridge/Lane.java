@@ -13,7 +13,10 @@ final class Lane extends Thread {
     }
 
     private final Seat seat;
-    /** All the worker's, by id. The engine says which this lane may use. */
+    /**
+     * All the worker's, by id. The engine says which this lane may use. Another worker's is null until it
+     * starts.
+     */
     private final HostedTask[] tasks;
     /** Takes a task's id, and may put another in its place among those. */
     private final IntConsumer beforeStart;
@@ -72,7 +75,7 @@ final class Lane extends Thread {
         if (kind == Engine.WORK_START) {
             beforeStart.accept(servedTask());
         }
-        if (servedTask() != 0) {
+        if (tasks[servedTask()] != null) {
             tasks[servedTask()].serve(kind, turn);
         }
         return kind;
@@ -82,7 +85,9 @@ final class Lane extends Thread {
     void endTurn() {
         stopping = true;
         for (int id = seat.firstTask; id < seat.firstTask + seat.count; id++) {
-            tasks[id].outbox.endTurn();
+            if (tasks[id] != null) {
+                tasks[id].outbox.endTurn();
+            }
         }
     }
 
@@ -115,7 +120,7 @@ final class Lane extends Thread {
             turn.work[Engine.TASK] = 0;
         }
         for (int id = seat.firstTask; id < seat.firstTask + seat.count; id++) {
-            if (id == held || Engine.claim(id)) {
+            if ((id == held || Engine.claim(id)) && tasks[id] != null) {
                 Owner.set(id);
                 stop(tasks[id]);
             }

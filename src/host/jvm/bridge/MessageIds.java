@@ -82,6 +82,15 @@ final class MessageIds {
         return pending;
     }
 
+    /** The tracker has forgotten them all. */
+    void clear() {
+        pages = new Object[0][];
+        remaining = new int[0];
+        firstFree = 0;
+        next = 0;
+        taken = added;
+    }
+
     long added() {
         return added;
     }

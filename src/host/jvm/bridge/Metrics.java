@@ -123,6 +123,13 @@ final class Metrics {
         }
     }
 
+    /** A Java task of another worker's is about to start here for the first time. */
+    void addGuest(int task, boolean isSpout) {
+        if (isWanted()) {
+            execute(() -> builtIns.put(task, new BuiltInMetrics(registry, plan, task, isSpout)));
+        }
+    }
+
     /** Storm's own bolt registers the JVM's metrics, worker.metrics and topology.worker.metrics. */
     private void addWorker(Contexts contexts, Credentials credentials) {
         Map<Integer, Map<Integer, Map<String, IMetric>>> registered = new HashMap<>();

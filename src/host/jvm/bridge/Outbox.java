@@ -18,6 +18,9 @@ import org.apache.storm.tuple.TupleImpl;
  */
 @Contended
 final class Outbox {
+    /** As a generation: for what the bridge itself sends. */
+    static final int BRIDGE = Integer.MAX_VALUE;
+
     private static final long COUNTER_MASK = (1L << Engine.ROOT_COUNTER_BITS) - 1;
 
     private final int task;
@@ -36,8 +39,10 @@ final class Outbox {
     private long[] notes = new long[16 * Engine.NOTE_LONGS];
     private int noteLongs;
     private boolean hasBirths;
-    /** How many of the task's spouts have been replaced. */
+    /** How many of the task's spouts have been replaced, and instances reset. */
     private int generation;
+    /** Those before it have been reset. Their threads may have got past the collector's own check. */
+    private int firstHeard;
     private long nextRoot = random();
     private long emits;
     /** The engine has been told that output waits. */
@@ -54,7 +59,7 @@ final class Outbox {
     private volatile boolean abandoned;
 
     /** {@code hosted} says, by index, which components run in Java. */
-    Outbox(Plan plan, int task, Router router, boolean[] hosted) {
+    Outbox(Plan plan, int task, Router router, boolean[] hosted, boolean keepsLogs) {
         this.task = task;
         this.router = router;
         Plan.Component component = plan.componentOfTask[task];
@@ -64,13 +69,13 @@ final class Outbox {
             for (int i = 0; i < subscriber.taskCount; i++) {
                 int index = route.firstChannel + i;
                 int destination = subscriber.firstTask + i;
-                Channel.Form inJava = plan.isLocal[destination] ? Channel.Form.OBJECTS : Channel.Form.KRYO;
+                Channel.Form inJava = plan.formBetween(task, destination, keepsLogs);
                 channels[index] = new Channel(
                         index, destination, hosted[route.subscriber] ? inJava : Channel.Form.PACKED);
             }
         }
         router.routes.forEach(route -> route.channels = channels);
-        encoder = new Encoder(plan, component.id);
+        encoder = new Encoder(plan, component);
         encodes = encoder.isNeededFor(channels);
         meters = new Meters(component);
     }
@@ -90,11 +95,10 @@ final class Outbox {
         return channels[index];
     }
 
-    // Emitting. Each returns the ids of the tasks that got the tuple.
+    // Emitting, for the instance of generation `emitter`. Each returns the ids of the tasks that got the
+    // tuple.
 
-    /**
-     * For the spout of generation {@code emitter}. The tuple starts a tree unless {@code messageId} is null.
-     */
+    /** The tuple starts a tree unless {@code messageId} is null. */
     List<Integer> emitRoot(
             int emitter, String streamId, Integer directTask, List<Object> values, Object messageId) {
         Router.Stream stream = router.stream(streamId);
@@ -102,6 +106,9 @@ final class Outbox {
         try {
             Channel sole = routeToOne(stream, directTask, values);
             int targets = sole != null ? 1 : route(stream, directTask, values);
+            if (emitter < firstHeard) {
+                return List.of();
+            }
             long root = messageId != null
                     ? (long) task << Engine.ROOT_COUNTER_BITS | nextRoot++ & COUNTER_MASK
                     : 0;
@@ -118,18 +125,23 @@ final class Outbox {
         }
     }
 
-    List<Integer> emitAnchored(String streamId, Integer directTask, List<Object> values, Tuple anchor) {
+    List<Integer> emitAnchored(
+            int emitter, String streamId, Integer directTask, List<Object> values, Tuple anchor) {
         MessageId id = anchor != null ? anchor.getMessageId() : MessageId.makeUnanchored();
         boolean isTracked = id != MessageId.makeUnanchored();
         long root = isTracked && id instanceof Lineage lineage ? lineage.root : 0;
         if (root == 0 && isTracked) {
-            return emitToSeveralTrees(streamId, directTask, values, Collections.singletonList(anchor));
+            return emitToSeveralTrees(
+                    emitter, streamId, directTask, values, Collections.singletonList(anchor));
         }
         Router.Stream stream = router.stream(streamId);
         lock.lock();
         try {
             Channel sole = routeToOne(stream, directTask, values);
             int targets = sole != null ? 1 : route(stream, directTask, values);
+            if (emitter < firstHeard) {
+                return List.of();
+            }
             long sum =
                     sole != null ? add(sole, stream, values, root) : addToAll(targets, stream, values, root);
             if (root != 0) {
@@ -141,21 +153,24 @@ final class Outbox {
         }
     }
 
-    List<Integer> emitAnchored(
-            String streamId, Integer directTask, List<Object> values, Collection<Tuple> anchors) {
+    List<Integer> emitAnchored(int emitter, String streamId, Integer directTask, List<Object> values,
+            Collection<Tuple> anchors) {
         if (anchors != null && anchors.size() > 1) {
-            return emitToSeveralTrees(streamId, directTask, values, anchors);
+            return emitToSeveralTrees(emitter, streamId, directTask, values, anchors);
         }
-        return emitAnchored(streamId, directTask, values,
+        return emitAnchored(emitter, streamId, directTask, values,
                 anchors == null || anchors.isEmpty() ? null : anchors.iterator().next());
     }
 
-    private List<Integer> emitToSeveralTrees(
-            String streamId, Integer directTask, List<Object> values, Collection<Tuple> anchors) {
+    private List<Integer> emitToSeveralTrees(int emitter, String streamId, Integer directTask,
+            List<Object> values, Collection<Tuple> anchors) {
         Router.Stream stream = router.stream(streamId);
         lock.lock();
         try {
             int targets = route(stream, directTask, values);
+            if (emitter < firstHeard) {
+                return List.of();
+            }
             for (int i = 0; i < targets; i++) {
                 open(channels[router.chosen(i)]).add(stream.index, values, encoder, anchorChild(anchors));
             }
@@ -300,12 +315,13 @@ final class Outbox {
     // Notes
 
     /** Acks an input, fails it, or resets its time-out. */
-    void note(int kind, Tuple input) {
+    void note(int emitter, int kind, Tuple input) {
         MessageId id = input.getMessageId();
         lock.lock();
         try {
             Lineage lineage = id instanceof Lineage ours ? ours : null;
-            if (kind == Engine.NOTE_ACK && lineage != null && isDoubleAck(lineage, input)) {
+            if (emitter < firstHeard
+                    || (kind == Engine.NOTE_ACK && lineage != null && isDoubleAck(lineage, input))) {
                 return;
             }
             if (kind == Engine.NOTE_FAIL && lineage != null) {
@@ -532,6 +548,27 @@ final class Outbox {
         } finally {
             lock.unlock();
         }
+    }
+
+    // Recovery
+
+    /** Drops all that has not left, and takes nothing more from the present instance. */
+    void reset() {
+        lock.lock();
+        try {
+            firstHeard = ++generation;
+            Arrays.stream(channels).forEach(Channel::clear);
+            messageIds.clear();
+            noteLongs = 0;
+            hasBirths = false;
+            sendAll(false);
+        } finally {
+            lock.unlock();
+        }
+    }
+
+    void rewindShuffles() {
+        runLocked(() -> router.routes.forEach(Route::rewind));
     }
 
     // Turns

@@ -6,9 +6,13 @@ import java.math.BigInteger;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.nio.charset.StandardCharsets;
+import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.Collection;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 
 /** Java values to and from the packed form of value.h, with the classes that Storm's multilang gives them. */
 final class PackedValues {
@@ -26,6 +30,8 @@ final class PackedValues {
     private static final byte LIST = 11;
     private static final byte MAP = 12;
     private static final int MAX_DEPTH = 400;
+    private static final Set<Class<?>> FAITHFUL = Set.of(String.class, Long.class, Integer.class,
+            Double.class, Float.class, Boolean.class, byte[].class, BigInteger.class, BigDecimal.class);
 
     private PackedValues() {}
 
@@ -45,6 +51,27 @@ final class PackedValues {
             return toBytes(List.of("cannot be shown: " + e));
         }
         return Arrays.copyOf(writer.bytes(), writer.size());
+    }
+
+    /** Describes a part of the value that an exact Reader would not give back as it is; or null. */
+    static String findMisfit(Object value) {
+        if (value instanceof Map<?, ?> map && !map.keySet().stream().allMatch(String.class::isInstance)) {
+            return "a key of a Map that is not a String";
+        }
+        Collection<?> items = value instanceof List<?> list ? list : value instanceof Map < ?,
+                      ? > pairs ? pairs.values() : null;
+        if (items == null) {
+            return value == null || FAITHFUL.contains(value.getClass())
+                    ? null
+                    : "a value of class " + value.getClass().getTypeName();
+        }
+        for (Object item : items) {
+            String misfit = findMisfit(item);
+            if (misfit != null) {
+                return misfit;
+            }
+        }
+        return null;
     }
 
     static final class Writer {
@@ -187,8 +214,11 @@ final class PackedValues {
     /** Reads tuples that stand one after another. */
     static final class Reader {
         private final ByteBuffer in;
+        private final boolean isExact;
 
-        Reader(byte[] bytes) {
+        /** {@code isExact} is for what Java has packed, whose classes owe nothing to multilang. */
+        Reader(byte[] bytes, boolean isExact) {
+            this.isExact = isExact;
             in = ByteBuffer.wrap(bytes).order(ByteOrder.LITTLE_ENDIAN);
         }
 
@@ -203,18 +233,23 @@ final class PackedValues {
                 case NULL -> null;
                 case FALSE -> Boolean.FALSE;
                 case TRUE -> Boolean.TRUE;
-                case INT -> StormJson.number(in.getInt());
+                case INT -> isExact ? (Number) Integer.valueOf(in.getInt()) : StormJson.number(in.getInt());
                 case FLOAT -> Float.valueOf(in.getFloat());
                 case LONG -> Long.valueOf(in.getLong());
                 case DOUBLE -> Double.valueOf(in.getDouble());
                 case TEXT -> readText();
                 case BYTES -> readBytes();
                 case BIG_INTEGER -> new BigInteger(readText());
-                case DECIMAL -> StormJson.number(new BigDecimal(readText()));
+                case DECIMAL -> readDecimal();
                 case LIST -> readList();
                 case MAP -> readMap();
                 default -> throw new AssertionError("a packed value has type " + type);
             };
+        }
+
+        private Number readDecimal() {
+            BigDecimal number = new BigDecimal(readText());
+            return isExact ? number : StormJson.number(number);
         }
 
         private int readCount() {
@@ -224,7 +259,7 @@ final class PackedValues {
 
         private List<Object> readList() {
             int count = readCount();
-            List<Object> list = StormJson.newList(count);
+            List<Object> list = isExact ? new ArrayList<>(count) : StormJson.newList(count);
             for (int i = 0; i < count; i++) {
                 list.add(read());
             }
@@ -232,7 +267,7 @@ final class PackedValues {
         }
 
         private Map<String, Object> readMap() {
-            Map<String, Object> map = StormJson.newMap();
+            Map<String, Object> map = isExact ? new HashMap<>() : StormJson.newMap();
             for (int left = readCount(); left > 0; left--) {
                 map.put((String) read(), read());
             }

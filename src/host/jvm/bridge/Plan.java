@@ -33,6 +33,7 @@ final class Plan {
     }
 
     static final class Component {
+        final int index;
         final String id;
         /** False for __acker and __system, which only take up numbers. */
         final boolean runs;
@@ -40,6 +41,13 @@ final class Plan {
         final int taskCount;
         final int channelCount;
         final int tickSeconds;
+        /** 0 outside one. */
+        final int cycle;
+        /** See protection.h for these four. */
+        final boolean takesSnapshots;
+        final boolean isStateless;
+        final boolean isDurable;
+        final boolean hasTwin;
         final Map<String, Object> overrides;
         final String[] streams;
         final List<RouteSpec> routes = new ArrayList<>();
@@ -47,7 +55,8 @@ final class Plan {
         final String[] inputSources;
         final String[] inputStreams;
 
-        Component(Map<?, ?> json) {
+        Component(int index, Map<?, ?> json) {
+            this.index = index;
             // Interned, as the literals in users' code are, so that comparing them takes one step.
             id = text(json, "id").intern();
             runs = (Boolean) json.get("runs");
@@ -55,6 +64,11 @@ final class Plan {
             taskCount = number(json, "taskCount");
             channelCount = number(json, "channelCount");
             tickSeconds = number(json, "tickSeconds");
+            cycle = number(json, "cycle");
+            takesSnapshots = (Boolean) json.get("takesSnapshots");
+            isStateless = (Boolean) json.get("isStateless");
+            isDurable = (Boolean) json.get("isDurable");
+            hasTwin = (Boolean) json.get("hasTwin");
             overrides = settings(json, "overrides");
             streams = names(json, "streams");
             inputSources = names(json, "inputSources");
@@ -83,12 +97,16 @@ final class Plan {
     final int stopLimitMillis;
     final boolean hasAckers;
     final boolean loadAware;
+    /** A warden may start any task here, and reset it. */
+    final boolean recovers;
     final Map<String, Object> conf;
     final List<Component> components = new ArrayList<>();
     /** Indexed by task id, from 1. */
     final Component[] componentOfTask;
-    /** Likewise: whether the task is this worker's. */
+    /** Likewise: whether the task is assigned to this worker. */
     final boolean[] isLocal;
+    /** Whether other workers run some of the user's code. */
+    final boolean isSpread;
     /** The first. Later ones are among the directives. */
     final Map<?, ?> layout;
 
@@ -104,10 +122,11 @@ final class Plan {
         stopLimitMillis = number(json, "stopLimitMillis");
         hasAckers = (Boolean) json.get("hasAckers");
         loadAware = (Boolean) json.get("loadAware");
+        recovers = (Boolean) json.get("recovers");
         conf = new HashMap<>(settings(json, "conf"));
         componentOfTask = new Component[number(json, "taskCount") + 1];
         for (Object item : (List<?>) json.get("components")) {
-            Component component = new Component((Map<?, ?>) item);
+            Component component = new Component(components.size(), (Map<?, ?>) item);
             components.add(component);
             for (int task : component.tasks()) {
                 componentOfTask[task] = component;
@@ -117,6 +136,7 @@ final class Plan {
         for (int task : numbers(json, "localTasks")) {
             isLocal[task] = true;
         }
+        isSpread = runsAnyElsewhere();
         layout = (Map<?, ?>) json.get("layout");
     }
 
@@ -130,14 +150,24 @@ final class Plan {
         return tasks;
     }
 
-    /** Whether other workers run some of the user's code. */
-    boolean isSpread() {
+    private boolean runsAnyElsewhere() {
         for (int task = 1; task < isLocal.length; task++) {
             if (!isLocal[task] && componentOfTask[task].runs) {
                 return true;
             }
         }
         return false;
+    }
+
+    /** How values travel from a Java task to another. A warden may log a batch, or take it elsewhere. */
+    Channel.Form formBetween(int source, int destination, boolean keepsLogs) {
+        Component sender = componentOfTask[source];
+        if (sender.isDurable) {
+            return Channel.Form.PACKED;
+        }
+        boolean isFeedback = sender.cycle != 0 && sender.cycle == componentOfTask[destination].cycle;
+        boolean staysHere = recovers ? !keepsLogs && !isFeedback && !isSpread : isLocal[destination];
+        return staysHere ? Channel.Form.OBJECTS : Channel.Form.KRYO;
     }
 
     /** A fresh copy of the settings, as the component's code sees them. */

@@ -77,6 +77,13 @@ final class Route {
         return taskCount == 1 || grouping == Plan.Grouping.GLOBAL ? 0 : shuffle();
     }
 
+    /** See route_rewind. */
+    void rewind() {
+        near.cursor = 0;
+        roundLeft = 0;
+        stintLeft = 0;
+    }
+
     private int shuffle() {
         if (stintLeft == 0 || channels[firstChannel + stintPlace].isEmpty()) {
             stintPlace = nextPlace();

@@ -9,9 +9,9 @@ import java.nio.ByteBuffer;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
 import org.apache.storm.generated.ComponentObject;
 import org.apache.storm.generated.GlobalStreamId;
 import org.apache.storm.generated.Grouping;
@@ -30,7 +30,7 @@ public final class UserCode {
     public final StormTopology topology;
 
     /** An instance that was made to be looked at becomes a task's, so that none is made in vain. */
-    private final Map<String, Object> previewed = new HashMap<>();
+    private final Map<String, Object> previewed = new ConcurrentHashMap<>();
 
     UserCode(String codeFile) throws IOException {
         this(Utils.thriftDeserialize(
@@ -48,18 +48,22 @@ public final class UserCode {
     }
 
     /** Tells by the name of its class, and so runs none of a component's code. */
-    boolean mayBeShellBolt(String component) {
-        if (!topology.get_bolts().containsKey(component)) {
-            return false;
-        }
-        ComponentObject code = topology.get_bolts().get(component).get_bolt_object();
+    boolean mayBeShell(String component) {
+        ComponentObject code = codeOf(component);
         try {
             String name = code.is_set_java_object() ? code.get_java_object().get_full_class_name()
                                                     : serializedClass(code.get_serialized_java());
-            return ShellBolt.class.isAssignableFrom(Class.forName(name, false, getClass().getClassLoader()));
+            Class<?> type = Class.forName(name, false, getClass().getClassLoader());
+            return ShellBolt.class.isAssignableFrom(type) || ShellSpout.class.isAssignableFrom(type);
         } catch (IOException | ClassNotFoundException | LinkageError e) {
             return false; // the workers that run it will report this
         }
+    }
+
+    private ComponentObject codeOf(String component) {
+        return topology.get_spouts().containsKey(component)
+                ? topology.get_spouts().get(component).get_spout_object()
+                : topology.get_bolts().get(component).get_bolt_object();
     }
 
     private static String serializedClass(byte[] serialized) throws IOException {
@@ -73,12 +77,12 @@ public final class UserCode {
 
     /** An ISpout or an IBolt, whichever the component is. */
     public Object newComponent(String component) throws ReflectiveOperationException {
-        if (previewed.containsKey(component)) {
-            return previewed.remove(component);
+        Object seen = previewed.remove(component);
+        if (seen != null) {
+            return seen;
         }
         boolean isSpout = topology.get_spouts().containsKey(component);
-        ComponentObject code = isSpout ? topology.get_spouts().get(component).get_spout_object()
-                                       : topology.get_bolts().get(component).get_bolt_object();
+        ComponentObject code = codeOf(component);
         if (code.is_set_shell()) {
             return isSpout ? new ShellSpout(code.get_shell()) : new ShellBolt(code.get_shell());
         }
