@@ -1,6 +1,7 @@
 /* `bora check`: everything that can be known of a topology without running it. */
 #include "cli/command_line.h"
 #include "cli/commands.h"
+#include "cli/modes.h"
 #include "cli/output.h"
 #include "nimbus/submission.h"
 #include "package/flux_schema.h"
@@ -36,8 +37,15 @@ static void ask_master(Findings *findings, const Settings *settings)
         return;
     findings->submission =
         submission_prepare(settings->conf, conf_text(package->conf), package->code, &error);
-    if (findings->submission == NULL)
+    const Submission *submission = findings->submission;
+    if (submission == NULL || !package_check_savepoint(package, submission->graph, &error)) {
         problems_take(problems, package->source, error);
+        return;
+    }
+    g_autofree char *warning =
+        modes_warning(submission->graph, conf_int(submission->conf, "topology.workers", 1));
+    if (warning != NULL)
+        problems_warn(problems, package->source, "%s", warning);
 }
 
 static void examine(Findings *findings, const PackageRequest *request, const Settings *settings)
@@ -68,6 +76,8 @@ static void print_json(const Findings *findings)
         conf_set_string(item, "message", problem->message);
         json_object_array_add(list, item);
     }
+    json_object_object_add(report, "recovery",
+                           findings->submission != NULL ? modes_json(findings->submission->graph) : NULL);
     output_json(report);
 }
 
@@ -92,6 +102,8 @@ static char *describe_valid(const Findings *findings)
 static void print_text(const Findings *findings)
 {
     const Problems *problems = findings->problems;
+    if (findings->submission != NULL)
+        modes_print(findings->submission->graph, output_line);
     for (unsigned i = 0; i < problems->list->len; i++) {
         g_autofree char *text = problem_text(problems->list->pdata[i]);
         output_line("%s", text);

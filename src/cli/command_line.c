@@ -73,9 +73,11 @@ static unsigned skip_options(const GArray *entries, const GPtrArray *words, unsi
 
 /* If the first operand is a jar, moves it, its main class and all after that from `words` to `passed`. As
  * `storm jar` does, it leaves -c and --config behind wherever they stand, unless they follow `--`. */
-static void set_jar_aside(const GArray *entries, GPtrArray *words, GPtrArray *passed)
+static void set_jar_aside(const GArray *entries, bool follows_name, GPtrArray *words, GPtrArray *passed)
 {
     unsigned at = skip_options(entries, words, 1);
+    if (follows_name)
+        at = skip_options(entries, words, at + 1);
     if (at >= words->len || !g_str_has_suffix(words->pdata[at], ".jar"))
         return;
     g_ptr_array_add(passed, g_ptr_array_remove_index(words, at));
@@ -137,7 +139,9 @@ static bool take_operands(const CommandSpec *spec, GStrv operands, GError **erro
         return error_set(error, ERROR_INVALID, "unexpected argument '%s'", operands[0]);
     if (spec->topology == NULL)
         return true;
-    spec->topology->words = operands;
+    if (spec->topology->replaces && g_strv_length(operands) < 2)
+        return true;
+    spec->topology->words = spec->topology->replaces ? operands + 1 : operands;
     return package_request_check(spec->topology, error);
 }
 
@@ -164,7 +168,7 @@ Settings *command_line_read(const CommandSpec *spec, int argc, char **argv, GStr
     for (int i = 0; i < argc; i++)
         g_ptr_array_add(words, argv[i]);
     if (spec->topology != NULL)
-        set_jar_aside(entries, words, passed);
+        set_jar_aside(entries, spec->topology->replaces, words, passed);
 
     g_autoptr(GOptionContext) context = new_context(spec, entries);
     g_autoptr(GError) error = NULL;

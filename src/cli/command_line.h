@@ -11,7 +11,8 @@ typedef struct {
     const char *details;         /* the end of its help; may be NULL */
     const GOptionEntry *entries; /* may be NULL */
     /* To be filled in and checked, if the operands name a topology. It borrows them. What follows a main
-     * class is then for that class, but for -c and --config. */
+     * class is then for that class, but for -c and --config. If it `replaces` one, the first operand is that
+     * one's name, and may be the only one. */
     PackageRequest *topology;
 } CommandSpec;
 

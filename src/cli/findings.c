@@ -1,6 +1,7 @@
 #include "cli/findings.h"
 
 #include "cli/output.h"
+#include "cli/recovery_client.h"
 #include "insight/table.h"
 
 #define RATE_SPAN (500 * MILLISECOND)
@@ -58,6 +59,37 @@ static bool has_figures(json_object *topologies)
     return false;
 }
 
+static bool recovers(json_object *workers)
+{
+    for (size_t i = 0; i < conf_length(workers); i++) {
+        if (conf_bool(json_object_object_get(json_object_array_get_idx(workers, i), "figures"), "recovers",
+                      false))
+            return true;
+    }
+    return false;
+}
+
+static bool is_same_worker(json_object *one, json_object *other)
+{
+    return conf_int(one, "port", 0) == conf_int(other, "port", 0) &&
+           g_str_equal(conf_string(one, "node", ""), conf_string(other, "node", ""));
+}
+
+/* Gives each worker its "recovery". Without that, as when the topology has just gone, the rest still holds.
+ */
+static void add_recovery(const Remote *remote, const char *id, json_object *state)
+{
+    json_object *workers = json_object_object_get(state, "workers");
+    g_autoptr(GError) error = NULL;
+    g_autoptr(json_object) answers = recovers(workers) ? recovery_ask(remote, id, NULL, &error) : NULL;
+    for (size_t i = 0; i < MIN(conf_length(answers), conf_length(workers)); i++) {
+        json_object *worker = json_object_array_get_idx(workers, i),
+                    *asked = json_object_array_get_idx(answers, i);
+        if (is_same_worker(worker, asked))
+            json_object_object_add(worker, "recovery", json_object_get(recovery_answer(asked)));
+    }
+}
+
 static Finding *new_finding(WireTopologySummary *summary, json_object *workers, json_object *earlier_workers)
 {
     Finding *finding = g_new0(Finding, 1);
@@ -93,8 +125,11 @@ Findings *findings_take(const Remote *remote, const char *name, bool with_rates,
 
     Findings *findings = g_new(Findings, 1);
     *findings = (Findings){g_ptr_array_new_with_free_func((GDestroyNotify)finding_free), workers != NULL};
-    for (unsigned i = 0; i < summaries->len; i++)
-        g_ptr_array_add(findings->each, new_finding(summaries->pdata[i], workers, earlier));
+    for (unsigned i = 0; i < summaries->len; i++) {
+        WireTopologySummary *summary = summaries->pdata[i];
+        add_recovery(remote, summary->id, json_object_object_get(workers, summary->id));
+        g_ptr_array_add(findings->each, new_finding(summary, workers, earlier));
+    }
     return findings;
 }
 

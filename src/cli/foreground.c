@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "cli/machine.h"
+#include "cli/modes.h"
 #include "drpc/drpc.h"
 #include "drpc/need.h"
 #include "host/native/builtins.h"
@@ -81,6 +82,7 @@ static bool make_dir(Foreground *foreground, Settings *settings, GError **error)
         return false;
     foreground->lock = lock_dir(foreground->dir);
     point_at(&settings->local_dir, foreground->dir, NULL);
+    json_object_object_del(settings->conf, PROTECTION_DIR_KEY); /* so that its state goes with the rest */
     point_at(&settings->log_dir, foreground->dir, "logs");
     point_at(&settings->artifacts_dir, settings->log_dir, "workers-artifacts");
     return true;
@@ -258,9 +260,12 @@ static bool prepare(Foreground *foreground, const Settings *settings, GError **e
     /* Loading has given the warnings that this finds. */
     foreground->submission =
         submission_prepare(settings->conf, conf_text(package->conf), package->code, error);
-    if (foreground->submission == NULL)
+    if (foreground->submission == NULL ||
+        !package_check_savepoint(package, foreground->submission->graph, error))
         return false;
+    modes_note(foreground->submission->graph, 1);
     json_object *conf = foreground->submission->conf;
+    json_object_object_del(conf, PROTECTION_DIR_KEY);
     json_object *blobs = json_object_object_get(conf, "topology.blobstore.map");
     if (json_object_is_type(blobs, json_type_object) && json_object_object_length(blobs) > 0)
         return error_set(error, ERROR_INVALID,
@@ -268,7 +273,7 @@ static bool prepare(Foreground *foreground, const Settings *settings, GError **e
 
     if (package->dependencies != NULL && package->dependencies[0] != NULL)
         put_dependencies_on_class_path(conf, package->dependencies);
-    if (package->jar == NULL && package->resources_dir != NULL)
+    if (package->jar == NULL && package->resources_dir != NULL && package->savepoint == NULL)
         return true;
     foreground->jar = package_jar(package, error);
     return foreground->jar != NULL;

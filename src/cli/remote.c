@@ -1,5 +1,6 @@
 #include "cli/remote.h"
 
+#include "cli/interruption.h"
 #include "cli/output.h"
 
 #define ELECTION_MARGIN (10 * SECOND) /* beyond the time that ZooKeeper takes to miss a leader */
@@ -56,7 +57,17 @@ int remote_run(const RemoteSpec *spec, void *options, int argc, char **argv)
         client_await_elections(client, session + ELECTION_MARGIN, note_wait);
         spec->run(&remote, options, &error);
     }
-    return error != NULL ? command_fail(exit_status(error), error) : EXIT_SUCCESS;
+    if (error == NULL)
+        return EXIT_SUCCESS;
+    int status = command_fail(exit_status(error), error);
+    interruption_end();
+    return status;
+}
+
+bool remote_blame_topology(GError **error)
+{
+    (*error)->code = ERROR_SYSTEM;
+    return false;
 }
 
 bool remote_read_number(const char *option, const char *text, int least, int *number, GError **error)
@@ -128,6 +139,20 @@ bool remote_check_component(const WireTopologyInfo *info, const char *component,
                      choices->str);
 }
 
+void remote_print_id(const Remote *remote, const char *name)
+{
+    g_autoptr(GError) absence = NULL;
+    g_autoptr(WireTopologySummary) summary = remote_topology(remote, name, &absence);
+    if (remote->json) {
+        g_autoptr(json_object) receipt = json_object_new_object();
+        conf_set_string(receipt, "name", name);
+        present_set_text(receipt, "id", summary != NULL ? summary->id : NULL);
+        output_json(receipt);
+    } else if (summary != NULL) {
+        output_line("%s", summary->id);
+    }
+}
+
 /* ---- Questions ---- */
 
 WireClusterSummary *remote_cluster(const Remote *remote, GError **error)
@@ -178,4 +203,9 @@ json_object *remote_conf(const Remote *remote, const char *id, GError **error)
                        .result.text = &text,
                        .throws_not_alive = id != NULL};
     return client_call(remote->client, &call, error) ? extras_parse(text, error) : NULL;
+}
+
+bool remote_is_bora(json_object *master_conf)
+{
+    return conf_string(master_conf, "bora.bind.address", NULL) != NULL;
 }

@@ -30,6 +30,9 @@ typedef struct {
  */
 int remote_run(const RemoteSpec *spec, void *options, int argc, char **argv);
 
+/* Makes an ERROR_INVALID exit with 1, since a faulty topology is no wrong command line. Returns false. */
+bool remote_blame_topology(GError **error);
+
 /* Reads an option's whole number, if it was given. The error is ERROR_INVALID. */
 bool remote_read_number(const char *option, const char *text, int least, int *number, GError **error);
 
@@ -51,6 +54,9 @@ bool remote_outlast(bool *away, GError **error);
 /* Fails with CALL_NOT_FOUND, and the choices, if the topology has executors but none of that component. */
 bool remote_check_component(const WireTopologyInfo *info, const char *component, GError **error);
 
+/* Of a topology that has just been submitted, which stands whether or not its id can be had. */
+void remote_print_id(const Remote *remote, const char *name);
+
 /* ---- Questions. The caller owns each answer. ---- */
 
 WireClusterSummary *remote_cluster(const Remote *remote, GError **error);
@@ -63,3 +69,4 @@ WireTopologyInfo *remote_info(const Remote *remote, const char *name, WireErrors
 
 /* A topology's settings, or with a NULL `id` the master's. */
 json_object *remote_conf(const Remote *remote, const char *id, GError **error);
+bool remote_is_bora(json_object *master_conf);

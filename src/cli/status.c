@@ -4,6 +4,7 @@
 #include "cli/probe.h"
 #include "cli/sampled.h"
 #include "insight/advice.h"
+#include "insight/checkpoints.h"
 #include "insight/crew.h"
 #include "insight/table.h"
 #include "insight/tally.h"
@@ -59,6 +60,7 @@ static json_object *describe(const Finding *finding, const Figures *figures)
     conf_set_bool(topology, "complete", counts_every_task(figures));
     json_object_object_add(topology, "worker_list", crew_json(figures->workers, figures->is_exact));
     json_object_object_add(topology, "components", tally_json(figures->components));
+    json_object_object_add(topology, "checkpoints", checkpoints_summary(figures->workers));
     return topology;
 }
 
@@ -75,6 +77,11 @@ static void print_heading(const Finding *finding)
     const char *shortfall = conf_string(finding->state, "shortfall", NULL);
     if (shortfall != NULL && g_strcmp0(shortfall, finding->remark) != 0)
         output_line("scheduler: %s", shortfall);
+    g_autoptr(json_object) checkpoints =
+        checkpoints_summary(json_object_object_get(finding->state, "workers"));
+    g_autofree char *line = checkpoints != NULL ? checkpoints_line(checkpoints, wall_clock_ms()) : NULL;
+    if (line != NULL)
+        output_line("%s", line);
 }
 
 /* Takes the text. */

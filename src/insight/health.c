@@ -8,10 +8,15 @@
 const char *health_name(Health health)
 {
     static const char *const names[] = {
-        [HEALTH_UNKNOWN] = "unknown",           [HEALTH_HEALTHY] = "healthy",
-        [HEALTH_WAITING] = "waiting",           [HEALTH_STARTING] = "starting",
-        [HEALTH_UNRESPONSIVE] = "unresponsive", [HEALTH_CRASH_LOOP] = "crash loop",
-        [HEALTH_LINK_DOWN] = "link down",       [HEALTH_UNREACHABLE] = "unreachable",
+        [HEALTH_UNKNOWN] = "unknown",
+        [HEALTH_HEALTHY] = "healthy",
+        [HEALTH_WAITING] = "waiting",
+        [HEALTH_STARTING] = "starting",
+        [HEALTH_UNRESPONSIVE] = "unresponsive",
+        [HEALTH_CRASH_LOOP] = "crash loop",
+        [HEALTH_LINK_DOWN] = "link down",
+        [HEALTH_UNREACHABLE] = "unreachable",
+        [HEALTH_UNPROTECTED] = "recovery trouble",
     };
     return names[health];
 }
@@ -93,6 +98,9 @@ Health health_judge_worker(json_object *worker, char **remark)
     *remark = blame_links(json_object_object_get(figures, "links"));
     if (*remark != NULL)
         return HEALTH_LINK_DOWN;
+    *remark = g_strdup(conf_string(json_object_object_get(worker, "recovery"), "trouble", NULL));
+    if (*remark != NULL)
+        return HEALTH_UNPROTECTED;
     *remark = health_history(worker);
     return figures != NULL ? HEALTH_HEALTHY : HEALTH_STARTING;
 }

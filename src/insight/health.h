@@ -7,6 +7,7 @@
 typedef enum {
     HEALTH_UNKNOWN, /* a stock Nimbus cannot tell */
     HEALTH_HEALTHY,
+    HEALTH_UNPROTECTED, /* its checkpoints fail, or its tasks wait to recover */
     HEALTH_LINK_DOWN,
     HEALTH_STARTING,
     HEALTH_WAITING, /* for a slot */
@@ -15,8 +16,8 @@ typedef enum {
     HEALTH_CRASH_LOOP,
 } Health;
 
-/* Topologies, workers and links are as in the answer of boraWorkers. A remark is one line for the caller to
- * free, or NULL if there is nothing to say. */
+/* Topologies, workers and links are as in the answer of boraWorkers, and a worker may have the "recovery" of
+ * boraRecovery too. A remark is one line for the caller to free, or NULL if there is nothing to say. */
 
 /* *remark is the problem, or a healthy one's last failure. A topology is as bad as its worst worker. */
 Health health_judge(json_object *topology, char **remark);

@@ -133,6 +133,24 @@ static bool check_same_tasks(const Topology *one, const Topology *other, GError 
     return true;
 }
 
+/* A checkpoint is kept by two workers, and both might be among those that go. */
+static bool check_keeps_checkpoints(const Topology *before, int n_workers, const Submission *after,
+                                    GError **error)
+{
+    if (!before->recovers)
+        return true;
+    if (!after->graph->recovers)
+        return error_set(error, ERROR_INVALID,
+                         "the new configuration has no recovery modes, so the topology would lose its state: "
+                         "kill it and submit it again if that is meant");
+    return conf_int(after->conf, "topology.workers", 1) >= n_workers ||
+           error_set(
+               error, ERROR_INVALID,
+               "with fewer than its %d workers, the topology could lose both copies of a checkpoint: use "
+               "`bora update` with -c topology.workers=%d instead",
+               n_workers, conf_int(after->conf, "topology.workers", 1));
+}
+
 static bool same_component_confs(const Topology *before, const Topology *after)
 {
     for (unsigned i = 0; i < before->components->len; i++) {
@@ -171,13 +189,15 @@ Submission *rebalance_prepare(json_object *settings, json_object *conf, WireTopo
     if (before == NULL || !revise_code(wire, before, options, error))
         return NULL;
     pin_system_tasks(conf, before);
+    int n_workers = conf_int(conf, "topology.workers", 1);
     if (options->__isset_n_workers)
         conf_set_int(conf, "topology.workers", options->n_workers);
 
     g_autofree char *overrides = read_overrides(options);
     g_autoptr(Submission) after = submission_prepare_over(conf, settings, overrides, wire, error);
     if (after == NULL || !check_same_tasks(before, after->graph, error) ||
-        !check_same_tasks(after->graph, before, error))
+        !check_same_tasks(after->graph, before, error) ||
+        !check_keeps_checkpoints(before, n_workers, after, error))
         return NULL;
     conf_set_string(after->conf, "storm.id", conf_string(conf, "storm.id", ""));
     conf_set_string(after->conf, "topology.name", conf_string(conf, "topology.name", ""));

@@ -99,6 +99,8 @@ static bool walk_path(Walk *walk, const char *name, const Trail *parent, GError 
                          walk->root, walk->limits.files, walk->limits.bytes >> 20);
     }
 
+    if (savepoint_is_at(path))
+        return true;
     g_auto(GStrv) children = files_list(path);
     for (GStrv child = children; *child != NULL; child++) {
         g_autofree char *child_name = g_build_filename(name, *child, NULL);
@@ -141,6 +143,16 @@ static bool add_files(zip_t *zip, const char *dir, GStrv names)
     return true;
 }
 
+/* Takes `zip`. */
+static bool finish(zip_t *zip, bool is_filled, const char *path, GError **error)
+{
+    if (is_filled && zip_close(zip) == 0)
+        return true;
+    error_set(error, ERROR_SYSTEM, "cannot write %s (%s): make room, or set TMPDIR", path, zip_strerror(zip));
+    zip_discard(zip);
+    return false;
+}
+
 bool archive_write(const char *path, const char *base, const char *dir, GError **error)
 {
     g_auto(GStrv) names = NULL;
@@ -151,12 +163,44 @@ bool archive_write(const char *path, const char *base, const char *dir, GError *
     if (base != NULL && !files_share(real_base != NULL ? real_base : base, path, error))
         return false;
 
-    g_autoptr(zip_t) zip = zip_open(path, ZIP_CREATE, NULL);
-    if (zip == NULL)
-        return error_from_errno(error, "cannot create %s", path);
-    if (!add_files(zip, dir, names) || zip_close(zip) != 0)
-        return error_set(error, ERROR_SYSTEM, "cannot write %s (%s): make room, or set TMPDIR", path,
-                         zip_strerror(zip));
-    zip = NULL; /* closing freed it */
+    zip_t *zip = zip_open(path, ZIP_CREATE, NULL);
+    return zip != NULL ? finish(zip, add_files(zip, dir, names), path, error)
+                       : error_from_errno(error, "cannot create %s", path);
+}
+
+/* Takes `source`, as add_entry does. */
+static bool add_stored(zip_t *zip, const char *folder, const char *name, zip_source_t *source)
+{
+    g_autofree char *entry = g_strconcat(ARCHIVE_RESOURCES, folder, "/", name, NULL);
+    return add_entry(zip, entry, source) &&
+           zip_set_file_compression(zip, (zip_uint64_t)zip_name_locate(zip, entry, 0), ZIP_CM_STORE, 0) == 0;
+}
+
+static bool remove_savepoints(zip_t *zip)
+{
+    for (zip_int64_t i = 0; i < zip_get_num_entries(zip, 0); i++) {
+        const char *name = zip_get_name(zip, (zip_uint64_t)i, 0);
+        if (name != NULL &&
+            g_regex_match_simple("^" ARCHIVE_RESOURCES ARCHIVE_SAVEPOINT "[^/]*/", name, G_REGEX_RAW, 0) &&
+            zip_delete(zip, (zip_uint64_t)i) != 0)
+            return false;
+    }
     return true;
+}
+
+bool archive_add_savepoint(const char *path, const char *folder, const Savepoint *savepoint, GError **error)
+{
+    zip_t *zip = zip_open(path, 0, NULL);
+    if (zip == NULL)
+        return error_from_errno(error, "cannot open %s", path);
+    g_autofree char *manifest = savepoint_manifest(savepoint);
+    bool is_filled =
+        remove_savepoints(zip) &&
+        add_stored(zip, folder, SAVEPOINT_MANIFEST, zip_source_buffer(zip, manifest, strlen(manifest), 0));
+    for (unsigned i = 0; is_filled && i < savepoint->files->len; i++) {
+        const SavedFile *file = &g_array_index(savepoint->files, SavedFile, i);
+        g_autofree char *from = savepoint_path(savepoint, file);
+        is_filled = add_stored(zip, folder, file->name, zip_source_file(zip, from, 0, 0));
+    }
+    return finish(zip, is_filled, path, error);
 }

@@ -120,19 +120,48 @@ static void warn_of_shards(const Package *package, const Loading *loading)
         add_warnings(loading->problems, package->source, warnings);
 }
 
+Package *package_new(const char *source)
+{
+    Package *package = g_new(Package, 1);
+    *package = (Package){
+        .conf = json_object_new_object(),
+        .active = true,
+        .credentials = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
+        .source = g_strdup(source),
+    };
+    return package;
+}
+
+bool package_start_from(Package *package, const char *dir, GStrv dropped, const char *folder, GError **error)
+{
+    g_autoptr(Savepoint) savepoint = savepoint_read(dir, error);
+    if (savepoint == NULL || !savepoint_drop(savepoint, dropped, error) ||
+        !savepoint_verify(savepoint, error))
+        return false;
+    package->savepoint = g_steal_pointer(&savepoint);
+    conf_set_string(package->conf, PROTECTION_SAVEPOINT_KEY, folder);
+    return true;
+}
+
+Topology *package_seal(const Package *package, json_object *settings, GError **error)
+{
+    g_autoptr(json_object) conf = conf_copy(settings);
+    conf_overlay(conf, package->conf);
+    return code_seal_submitted(package->code, conf, error);
+}
+
+bool package_check_savepoint(const Package *package, const Topology *graph, GError **error)
+{
+    return package->savepoint == NULL || savepoint_check_fit(package->savepoint, graph, error);
+}
+
 Package *package_read(const PackageRequest *request, const Settings *settings, Problems *problems,
                       GError **error)
 {
     if (!package_request_check(request, error))
         return NULL;
     add_warnings(problems, "", settings->warnings);
-    g_autoptr(Package) package = g_new(Package, 1);
-    *package = (Package){
-        .conf = json_object_new_object(),
-        .active = true,
-        .credentials = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
-        .source = g_strdup(request->words[0]),
-    };
+    g_autoptr(Package) package = package_new(request->words[0]);
     g_autoptr(GHashTable) entries = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(json_object) options = read_options(settings);
     Loading loading = {request, settings, entries, options, problems};
@@ -148,6 +177,10 @@ Package *package_read(const PackageRequest *request, const Settings *settings, P
     }
     package->active = package->active && !request->inactive;
     review_conf(package, &loading);
+    GError *fault = NULL;
+    if (request->from != NULL &&
+        !package_start_from(package, request->from, request->dropped, ARCHIVE_SAVEPOINT, &fault))
+        problems_take(problems, "--from", fault);
     warn_of_components(package, &loading);
     wiring_check(package, problems);
     if (problems->n_errors == 0)
@@ -178,17 +211,23 @@ Package *package_load(const PackageRequest *request, const Settings *settings, G
 
 const char *package_jar(Package *package, GError **error)
 {
-    if (package->jar != NULL && package->resources_dir == NULL)
+    if (package->jar != NULL && package->resources_dir == NULL && package->savepoint == NULL)
         return package->jar;
     if (package->scratch_dir == NULL &&
         (package->scratch_dir = files_make_temporary_dir("bora-", error)) == NULL)
         return NULL;
-    g_autofree char *path = g_build_filename(package->scratch_dir, "topology.jar", NULL);
-    if (!archive_write(path, package->jar, package->resources_dir, error)) {
+    const Savepoint *savepoint = package->savepoint;
+    /* One without the savepoint may have been written already. */
+    g_autofree char *path =
+        g_build_filename(package->scratch_dir, savepoint != NULL ? "with-state.jar" : "topology.jar", NULL);
+    const char *folder = conf_string(package->conf, PROTECTION_SAVEPOINT_KEY, NULL);
+    if (!archive_write(path, package->jar, package->resources_dir, error) ||
+        (savepoint != NULL && !archive_add_savepoint(path, folder, savepoint, error))) {
         files_remove(path);
         return NULL;
     }
     g_clear_pointer(&package->resources_dir, g_free);
+    g_clear_pointer(&package->savepoint, savepoint_free);
     g_free(package->jar);
     return package->jar = g_steal_pointer(&path);
 }
@@ -207,6 +246,7 @@ void package_free(Package *package)
     g_free(package->jar);
     g_free(package->resources_dir);
     g_free(package->scratch_dir);
+    savepoint_free(package->savepoint);
     g_free(package->source);
     json_object_put(package->definition);
     g_free(package);

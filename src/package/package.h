@@ -4,6 +4,7 @@
 #include "base/settings.h"
 #include "package/problems.h"
 #include "rpc/code.h"
+#include "state/savepoint.h"
 
 /* What a command line says of a topology. */
 typedef struct {
@@ -17,6 +18,10 @@ typedef struct {
     char *filter; /* a properties file for Flux's ${...} */
     gboolean env_filter;
     gboolean inactive;
+    char *from;    /* a savepoint's directory */
+    GStrv dropped; /* the components whose saved state is to be left out */
+    bool replaces; /* a running topology, whose state it gets instead of a savepoint's; set before the options
+                    */
 } PackageRequest;
 
 /* Appends a GOptionEntry for each option that `bora submit`, `run` and `check` share. They write to
@@ -38,9 +43,10 @@ typedef struct {
      * and adds their keys to the code. */
     GStrv dependencies;
 
-    char *jar;           /* NULL if there is none yet: see package_jar */
-    char *resources_dir; /* a folder that stands for the jar's resources/; NULL if the jar holds them all */
-    char *scratch_dir;   /* private; removed with the package */
+    char *jar;            /* NULL if there is none yet: see package_jar */
+    char *resources_dir;  /* a folder that stands for the jar's resources/; NULL if the jar holds them all */
+    char *scratch_dir;    /* private; removed with the package */
+    Savepoint *savepoint; /* to start from; NULL if there is none, or once the jar holds it */
 
     char *source;            /* the Flux file or jar, as the user named it */
     json_object *definition; /* see flux_schema.h; NULL unless it is from a Flux file */
@@ -57,8 +63,21 @@ Package *package_load(const PackageRequest *request, const Settings *settings, G
 Package *package_read(const PackageRequest *request, const Settings *settings, Problems *problems,
                       GError **error);
 
-/* The path of one jar with everything, `resources_dir` included, which is written if need be. The package
- * owns it. It becomes `jar`, and `resources_dir` becomes NULL. */
+/* An active one with nothing in it. */
+Package *package_new(const char *source);
+
+/* Verifies the savepoint in `dir`, and has the package start from it, without the state of the `dropped`
+ * components, which may be NULL. It goes in `folder`, whose name starts with ARCHIVE_SAVEPOINT. */
+bool package_start_from(Package *package, const char *dir, GStrv dropped, const char *folder, GError **error);
+
+/* Its graph, as a master with these settings would seal it. The caller owns the result. */
+Topology *package_seal(const Package *package, json_object *settings, GError **error);
+
+/* Whether its savepoint, if it has one, fits its sealed graph. */
+bool package_check_savepoint(const Package *package, const Topology *graph, GError **error);
+
+/* The path of one jar with everything, `resources_dir` and `savepoint` included, which is written if need be.
+ * The package owns it. It becomes `jar`, and those two become NULL. */
 const char *package_jar(Package *package, GError **error);
 
 void package_free(Package *package);

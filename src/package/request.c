@@ -5,8 +5,16 @@
 
 void package_add_options(PackageRequest *request, GArray *entries)
 {
-    const GOptionEntry shared[] = {
+    const GOptionEntry for_new[] = {
         {"name", 0, 0, G_OPTION_ARG_FILENAME, &request->name, "Call the topology NAME", "NAME"},
+        {"from", 0, 0, G_OPTION_ARG_FILENAME, &request->from, "Start with the state of this savepoint",
+         "DIR"},
+    };
+    if (!request->replaces)
+        g_array_append_vals(entries, for_new, G_N_ELEMENTS(for_new));
+    const GOptionEntry shared[] = {
+        {"drop-state", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &request->dropped,
+         "Leave out this component's state; may be repeated", "COMPONENT"},
         {"jar", 0, 0, G_OPTION_ARG_FILENAME, &request->jar, "Take a Flux file's classes and scripts from JAR",
          "JAR"},
         {"resources", 0, 0, G_OPTION_ARG_FILENAME, &request->resources,
@@ -27,6 +35,8 @@ void package_request_clear(PackageRequest *request)
     g_free(request->resources);
     g_free(request->jars);
     g_free(request->filter);
+    g_free(request->from);
+    g_strfreev(request->dropped);
     *request = (PackageRequest){0};
 }
 
@@ -37,6 +47,8 @@ bool package_request_check(const PackageRequest *request, GError **error)
         return error_set(error, ERROR_INVALID, "expected FILE.yaml, or FILE.jar and its main class");
     if (request->name != NULL && !g_utf8_validate(request->name, -1, NULL))
         return error_set(error, ERROR_INVALID, "--name must be in UTF-8");
+    if (request->dropped != NULL && request->from == NULL && !request->replaces)
+        return error_set(error, ERROR_INVALID, "--drop-state goes with --from");
     if (!g_str_has_suffix(file, ".jar"))
         return request->words[1] == NULL ||
                error_set(error, ERROR_INVALID,

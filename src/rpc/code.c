@@ -150,6 +150,11 @@ GBytes *code_pack(const WireTopology *wire, const Topology *sealed)
         conf_set_int(own, "topology.tasks", component->n_tasks);
         g_object_set(code_wiring(wire, component->id), "json_conf", conf_text(own), NULL);
     }
+    return code_write(wire);
+}
+
+GBytes *code_write(const WireTopology *wire)
+{
     GByteArray *bytes = g_byte_array_new();
     g_autoptr(ThriftProtocol) protocol = protocol_new(NULL, 0, bytes);
     thrift_struct_write(THRIFT_STRUCT(wire), protocol, NULL);

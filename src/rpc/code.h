@@ -26,6 +26,9 @@ void code_add_system(WireTopology *wire, const Topology *sealed);
  * returns the struct as unframed Thrift. `sealed` is the graph that it described. */
 GBytes *code_pack(const WireTopology *wire, const Topology *sealed);
 
+/* The struct as it is, as unframed Thrift. */
+GBytes *code_write(const WireTopology *wire);
+
 /* The blob keys of its jars and then its artifacts, which is their order on the class path. */
 GStrv code_dependencies(const WireTopology *wire);
 

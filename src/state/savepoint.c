@@ -284,15 +284,18 @@ bool savepoint_check_fit(const Savepoint *savepoint, const Topology *topology, G
     return true;
 }
 
-bool savepoint_drop(Savepoint *savepoint, const char *component, GError **error)
+bool savepoint_drop(Savepoint *savepoint, GStrv components, GError **error)
 {
-    for (unsigned i = savepoint->files->len; i-- > 0;) {
-        if (g_str_equal(file_at(savepoint, i)->component, component))
-            g_array_remove_index(savepoint->files, i);
+    for (GStrv id = components; id != NULL && *id != NULL; id++) {
+        if (json_object_object_get(savepoint->components, *id) == NULL)
+            return error_set(error, ERROR_INVALID, "--drop-state names '%s', which %s did not have", *id,
+                             savepoint->topology);
+        for (unsigned i = savepoint->files->len; i-- > 0;) {
+            if (g_str_equal(file_at(savepoint, i)->component, *id))
+                g_array_remove_index(savepoint->files, i);
+        }
     }
-    return json_object_object_get(savepoint->components, component) != NULL ||
-           error_set(error, ERROR_INVALID, "--drop-state: the saved topology has no component '%s'",
-                     component);
+    return true;
 }
 
 Savepoint *savepoint_open(const char *dir, const Topology *topology, GError **error)

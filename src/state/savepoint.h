@@ -53,8 +53,8 @@ bool savepoint_verify(const Savepoint *savepoint, GError **error);
 /* Whether the topology has a place for all that the savepoint holds. It does no I/O. */
 bool savepoint_check_fit(const Savepoint *savepoint, const Topology *topology, GError **error);
 
-/* Forgets a component's files, which stay on disk. It fails if there was no such component. */
-bool savepoint_drop(Savepoint *savepoint, const char *component, GError **error);
+/* Forgets those components' files, which stay on disk. The list may be NULL. An unknown one is refused. */
+bool savepoint_drop(Savepoint *savepoint, GStrv components, GError **error);
 
 /* Whether the directory has a savepoint's manifest, of any version. */
 bool savepoint_is_at(const char *dir);

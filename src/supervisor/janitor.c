@@ -2,7 +2,9 @@
 
 #include "base/files.h"
 #include "supervisor/processes.h"
+#include "topology/protection.h"
 
+#include <fcntl.h>
 #include <gio/gio.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -17,6 +19,8 @@ typedef struct {
 typedef struct {
     char *artifacts_dir;
     Retention retention;
+    char *state_dir;
+    int64_t state_age_s;
     GStrv assigned;
 } Sweep;
 
@@ -142,20 +146,69 @@ void janitor_sweep(const char *artifacts_dir, Retention retention, const char *c
     trim(kept, retention.total_bytes);
 }
 
+/* ---- State ---- */
+
+char *janitor_state_dir(const Settings *settings)
+{
+    return g_canonicalize_filename(conf_string(settings->conf, PROTECTION_DIR_KEY, "state"),
+                                   settings->local_dir);
+}
+
+void janitor_renew_state(const char *state_dir, const char *id)
+{
+    g_autofree char *dir = g_build_filename(state_dir, id, NULL);
+    utimensat(AT_FDCWD, dir, NULL, AT_SYMLINK_NOFOLLOW);
+}
+
+/* The directory may be one that the operator keeps other things in. */
+static bool is_state(const char *dir, const char *id)
+{
+    g_auto(GStrv) workers = files_list(dir);
+    for (GStrv task = workers; *task != NULL; task++) {
+        if (!g_ascii_string_to_unsigned(*task, 10, 0, UINT16_MAX, NULL, NULL))
+            return false;
+    }
+    return is_real_dir(dir) && g_regex_match_simple("-\\d+-\\d{10}$", id, G_REGEX_RAW, 0);
+}
+
+void janitor_sweep_state(const char *state_dir, int64_t age_s, const char *const *assigned, int64_t now_s)
+{
+    g_auto(GStrv) ids = files_list(state_dir);
+    for (GStrv id = ids; *id != NULL; id++) {
+        g_autofree char *dir = g_build_filename(state_dir, *id, NULL);
+        struct stat status;
+        if (g_strv_contains(assigned, *id))
+            janitor_renew_state(state_dir, *id);
+        else if (lstat(dir, &status) == 0 && status.st_mtime < now_s - age_s && is_state(dir, *id))
+            files_remove(dir);
+    }
+}
+
+/* ---- Off the main thread ---- */
+
 static void run_sweep(GTask *task, G_GNUC_UNUSED void *source, void *pointer,
                       G_GNUC_UNUSED GCancellable *cancellable)
 {
     Sweep *sweep = pointer;
-    janitor_sweep(sweep->artifacts_dir, sweep->retention, (const char *const *)sweep->assigned,
-                  g_get_real_time() / G_USEC_PER_SEC);
+    const char *const *assigned = (const char *const *)sweep->assigned;
+    int64_t now_s = g_get_real_time() / G_USEC_PER_SEC;
+    janitor_sweep_state(sweep->state_dir, sweep->state_age_s, assigned, now_s);
+    janitor_sweep(sweep->artifacts_dir, sweep->retention, assigned, now_s);
     g_free(sweep->artifacts_dir);
+    g_free(sweep->state_dir);
     g_strfreev(sweep->assigned);
     g_task_return_boolean(task, true);
 }
 
-void janitor_start_sweep(const char *artifacts_dir, Retention retention, const char *const *assigned)
+void janitor_start_sweep(const Settings *settings, const char *const *assigned)
 {
-    const Sweep sweep = {g_strdup(artifacts_dir), retention, g_strdupv((GStrv)assigned)};
+    const Sweep sweep = {
+        .artifacts_dir = g_strdup(settings->artifacts_dir),
+        .retention = retention_of(settings->conf),
+        .state_dir = janitor_state_dir(settings),
+        .state_age_s = conf_int(settings->conf, PROTECTION_PREFIX "retention.secs", INT_MAX),
+        .assigned = g_strdupv((GStrv)assigned),
+    };
     g_autoptr(GTask) task = g_task_new(NULL, NULL, NULL, NULL);
     g_task_set_task_data(task, g_memdup2(&sweep, sizeof sweep), g_free);
     g_task_run_in_thread(task, run_sweep);

@@ -1,7 +1,8 @@
-/* Keeps workers-artifacts within the logviewer.* limits, as Storm's log viewer does. */
+/* Keeps workers-artifacts within the logviewer.* limits, as Storm's log viewer does, and removes the state of
+ * topologies that have left. */
 #pragma once
 
-#include "base/conf.h"
+#include "base/settings.h"
 
 typedef struct {
     int64_t age_s;      /* since a dead worker's directory last changed */
@@ -17,5 +18,18 @@ Retention retention_of(json_object *settings);
 void janitor_sweep(const char *artifacts_dir, Retention retention, const char *const *assigned,
                    int64_t now_s);
 
-/* The same on another thread. The arguments are copied. */
-void janitor_start_sweep(const char *artifacts_dir, Retention retention, const char *const *assigned);
+/* ---- The state of topologies that recover, in STATE_DIR/ID/TASK. A directory's time says when the machine
+ * last ran its topology. ---- */
+
+/* The caller frees it. */
+char *janitor_state_dir(const Settings *settings);
+
+/* Notes that the topology has run here until now. */
+void janitor_renew_state(const char *state_dir, const char *id);
+
+/* Renews the state of the `assigned` topologies, and removes that of the others if it is older than `age_s`.
+ * Nothing of another shape is touched, and no link is followed. It blocks. */
+void janitor_sweep_state(const char *state_dir, int64_t age_s, const char *const *assigned, int64_t now_s);
+
+/* Both sweeps, on another thread. The arguments are copied. */
+void janitor_start_sweep(const Settings *settings, const char *const *assigned);

@@ -63,6 +63,8 @@ static void clear_depots(Supervisor *supervisor)
         if (depot->customers->len > 0 || is_wanted(supervisor, depot) || !depot_close(depot))
             continue;
         files_remove(depot->dir);
+        g_autofree char *state_dir = janitor_state_dir(supervisor->premises.node.settings);
+        janitor_renew_state(state_dir, depot->topology_id);
         g_hash_table_iter_remove(&each);
     }
 }
@@ -163,10 +165,9 @@ static void on_worker_ended(void *pointer)
 static gboolean clean_logs(void *pointer)
 {
     const Supervisor *supervisor = pointer;
-    const Settings *settings = supervisor->premises.node.settings;
     g_autofree const char **assigned =
         (const char **)g_hash_table_get_keys_as_array(supervisor->depots, NULL);
-    janitor_start_sweep(settings->artifacts_dir, retention_of(settings->conf), assigned);
+    janitor_start_sweep(supervisor->premises.node.settings, assigned);
     return G_SOURCE_CONTINUE;
 }
 

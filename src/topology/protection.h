@@ -7,6 +7,7 @@
 
 #define PROTECTION_PREFIX "bora.recovery."
 #define PROTECTION_COMPONENTS_KEY PROTECTION_PREFIX "components"
+#define PROTECTION_DIR_KEY PROTECTION_PREFIX "dir"
 #define PROTECTION_REMOTE_KEY "bora.elastic.remote"
 #define PROTECTION_SAVEPOINT_KEY "bora.savepoint.dir"
 

@@ -304,5 +304,8 @@ json_object *figures_of_components(Figures *figures, Nanos now)
         if (!component->is_system && engine_count_here(figures->engine, component) > 0)
             json_object_array_add(list, describe_component(figures, component, now));
     }
-    return new_answer(figures, now, "components", list);
+    json_object *answer = new_answer(figures, now, "components", list);
+    if (figures->engine->topology->recovers)
+        conf_set_bool(answer, "recovers", true);
+    return answer;
 }

@@ -24,6 +24,7 @@
  *       "restarts",   of its multilang children. If there were any, the next two are present too:
  *       "failure",    one line on why a child last died
  *       "looping"}],  whether one is dying young, over and over
+ *    "recovers",      true if it answers recovery_query.h; else absent
  *    "cores",         that the worker may run on
  *    "loads": [{"id", "spout", "tasks": in all workers, "apart", "children",
  *       "named", "windowed", "trident", "pins_state", "max_tasks", "max_lanes" or "max_pending", "own_limit",
