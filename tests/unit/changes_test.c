@@ -98,6 +98,16 @@ START_TEST(new_executors_in_the_same_worker_wait_for_nothing)
 }
 END_TEST
 
+START_TEST(a_rebalance_that_could_lose_checkpoints_is_refused)
+{
+    expect(SUBMIT("t", "{\"bora.recovery.mode\":\"amnesia\",\"topology.workers\":2}", SOUND), RETURNED, "");
+    expect(REBALANCE("@8:2 #1"), THREW_SECOND, "`bora update` with -c topology.workers=1");
+    expect(REBALANCE(OVERRIDES("{\"topology.workers\":1}")), THREW_SECOND, "both copies");
+    expect(REBALANCE(OVERRIDES("{\"bora.recovery.mode\":null}")), THREW_SECOND, "no recovery modes");
+    expect(REBALANCE("@8:2 #3"), RETURNED, "");
+}
+END_TEST
+
 START_TEST(shards_are_stored_as_tasks_which_a_rebalance_keeps)
 {
     expect(SUBMIT("t", "{\"bora.elastic.components\":{\"b\":8}}", SOUND), RETURNED, "");
@@ -315,6 +325,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_rebalance_takes_effect_after_its_wait_even_across_a_restart);
     tcase_add_test(tests, a_rebalance_that_changes_nothing_keeps_the_worker);
     tcase_add_test(tests, new_executors_in_the_same_worker_wait_for_nothing);
+    tcase_add_test(tests, a_rebalance_that_could_lose_checkpoints_is_refused);
     tcase_add_test(tests, shards_are_stored_as_tasks_which_a_rebalance_keeps);
     tcase_add_loop_test(tests, a_bad_rebalance_changes_nothing, 0, G_N_ELEMENTS(bad_rebalances));
     tcase_add_test(tests, the_earliest_kill_wins_over_a_rebalance_and_other_kills);

@@ -53,6 +53,7 @@ static const struct {
     {"{'unreachable': 'why'}", HEALTH_UNREACHABLE, "why"},
     {"{'figures': {'links': [{'up': true}, {'host': 'h', 'port': 1, 'up': false, 'trouble': 'silence'}]}}",
      HEALTH_LINK_DOWN, "the link to h:1 is down: silence"},
+    {"{'figures': {}, 'recovery': {'trouble': 'the disk is full'}}", HEALTH_UNPROTECTED, "the disk is full"},
     {"{}", HEALTH_STARTING, NULL},
     {"{'pid': 7, 'uptime_secs': 29}", HEALTH_STARTING, NULL},
     {"{'pid': 7, 'uptime_secs': 30}", HEALTH_UNRESPONSIVE,
@@ -277,6 +278,10 @@ static const struct {
     {"run app.jar --name n", NULL, "n"},
     {"run app.jar app.yaml", NULL, NULL},
     {"run --name", NULL, NULL},
+    {"run --drop-state count app.yaml", NULL, NULL},
+    {"update t --drop-state count app.jar Main -x", "app.jar Main -x", NULL},
+    {"update --jars lib.jar t app.jar Main --from x", "app.jar Main --from x", NULL},
+    {"update t app.yaml --name n", NULL, NULL},
 };
 
 START_TEST(only_what_follows_a_main_class_is_for_it)
@@ -284,7 +289,7 @@ START_TEST(only_what_follows_a_main_class_is_for_it)
     g_autofree char *here = g_get_current_dir();
     g_setenv("STORM_CONF_DIR", here, true);
     g_auto(GStrv) argv = g_strsplit(command_lines[_i].line, " ", -1);
-    g_auto(PackageRequest) request = {0};
+    g_auto(PackageRequest) request = {.replaces = g_str_equal(argv[0], "update")};
     g_auto(GStrv) operands = NULL;
     const CommandSpec spec = {.name = "run", .operands = "FILE", .topology = &request};
     g_autoptr(Settings) settings = command_line_read(&spec, (int)g_strv_length(argv), argv, &operands);

@@ -183,6 +183,30 @@ START_TEST(the_oldest_files_make_room_but_not_those_in_use)
 }
 END_TEST
 
+static void leave_state(const char *id, const char *worker, time_t last_run)
+{
+    g_autofree char *dir = g_build_filename("state", id, NULL);
+    g_autofree char *file = g_build_filename(dir, worker, "file", NULL);
+    leave(file, 1);
+    ck_assert_int_eq(utime(dir, &(struct utimbuf){last_run, last_run}), 0);
+}
+
+START_TEST(state_is_kept_until_its_topology_has_been_away_for_long)
+{
+    leave_state("live-1-1000000000", "1", 1);
+    leave_state("left-2-1000000000", "1", 1);
+    leave_state("recent-3-1000000000", "1", 900);
+    leave_state("old-4-1000000000", "1", 899);
+    leave_state("backup-5-1000000000", "notes", 1);
+    leave_state("photos", "1", 1);
+    janitor_renew_state("state", "left-2-1000000000");
+    janitor_sweep_state("state", 100, (const char *const[]){"live-1-1000000000", NULL}, 1000);
+    janitor_sweep_state("state", 100, (const char *const[]){NULL}, 1000);
+    ck_assert(!exists("state/old-4-1000000000"));
+    ck_assert_uint_eq(scratch_count("state"), 5);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     tcase_add_checked_fixture(tests, scratch_enter, scratch_leave);
@@ -194,5 +218,6 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_dead_workers_last_output_is_logged);
     tcase_add_test(tests, a_long_cause_keeps_its_remedy);
     tcase_add_test(tests, only_dead_workers_old_logs_are_removed);
+    tcase_add_test(tests, state_is_kept_until_its_topology_has_been_away_for_long);
     tcase_add_test(tests, the_oldest_files_make_room_but_not_those_in_use);
 }
