@@ -89,7 +89,7 @@ def test_a_main_class_gets_the_settings_and_prints_aside(check, jar):
     result = check(
         "--json", jar, MAIN, "print=e2e.given", "print=e2e.more", "submit=one", "-c", "e2e.more=a,b"
     )
-    assert json.loads(result.stdout) == {"name": "one", "valid": True, "problems": []}
+    assert json.loads(result.stdout) == {"name": "one", "valid": True, "problems": [], "recovery": None}
     assert result.stderr == "e2e.given is here\ne2e.more is a,b\n"
 
 
