@@ -8,7 +8,20 @@ import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from bench import api, elastic, engine, figures, load, native, operations, paper, shapes, speed, watching
+from bench import (
+    api,
+    elastic,
+    engine,
+    figures,
+    load,
+    native,
+    operations,
+    paper,
+    remote,
+    shapes,
+    speed,
+    watching,
+)
 from bench import cluster as cluster_suite
 from bench.results import Result, as_markdown, as_text
 from bench.rounds import Contest
@@ -26,6 +39,7 @@ SUITES: Mapping[str, Suite] = {
     "native": Suite(native.WORKLOADS, minutes=8),
     "elastic": Suite(elastic.WORKLOADS, minutes=10),
     "paper": Suite(paper.WORKLOADS, minutes=9),
+    "remote": Suite(remote.WORKLOADS, minutes=1),
     "watching": Suite(watching.WORKLOADS, minutes=12),
 }
 KINDS = ["bora", "storm", "flink", "timely", "limits"]

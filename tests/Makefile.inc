@@ -49,6 +49,8 @@ check_PROGRAMS += tests/unit/figures_test
 check_PROGRAMS += tests/unit/latencies_test
 check_PROGRAMS += tests/unit/statistics_test
 
+SIM_MARKET_SOURCES = tests/sim/market.c tests/sim/market.h tests/sim/market_rivals.c
+
 # These, and the simulations, have one thread.
 if !THREAD_SANITIZER
 check_PROGRAMS += tests/unit/balance_test
@@ -62,6 +64,9 @@ check_PROGRAMS += tests/unit/follower_test
 check_PROGRAMS += tests/unit/grants_test
 check_PROGRAMS += tests/unit/json_test
 check_PROGRAMS += tests/unit/launch_test
+check_PROGRAMS += tests/unit/lodging_test
+tests_unit_lodging_test_SOURCES = tests/unit/lodging_test.c tests/unit/lending_cases.c tests/unit/lending_cases.h \
+	$(SIM_MARKET_SOURCES)
 check_PROGRAMS += tests/unit/multilang_test
 check_PROGRAMS += tests/unit/porter_test
 check_PROGRAMS += tests/unit/records_test
@@ -102,6 +107,9 @@ bench_scheduling_SOURCES = bench/scheduling.c tests/sim/crowd.c tests/sim/crowd.
 bench_scheduling_LDADD = $(CORE_LIBS)
 noinst_PROGRAMS += bench/elastic_costs
 bench_elastic_costs_LDADD = $(CORE_LIBS)
+noinst_PROGRAMS += bench/remote
+bench_remote_SOURCES = bench/remote.c $(SIM_MARKET_SOURCES)
+bench_remote_LDADD = $(CORE_LIBS)
 noinst_PROGRAMS += bench/instructions
 bench_instructions_LDADD = $(CORE_LIBS)
 CLEANFILES += tests/unit/supervisor_test-worker

@@ -47,6 +47,12 @@ struct LogPiece {
   2: optional string trouble  // why the node could not be asked
 }
 
+enum DrainOrder {
+  REPORT = 0
+  MARK = 1
+  UNDO = 2
+}
+
 // The nodes are asked together, so each call takes a few seconds at most, however many of them hang.
 service Extras {
   // How the workers are doing, as a JSON object by topology id. An empty `id` asks for all. Members that do not apply
@@ -67,6 +73,13 @@ service Extras {
   // question names as "only": {"node", "port"}. The result is {"workers": [an entry for each that was asked, with the
   // worker's answer as "recovery" or its objection as "refusal"]}.
   string boraRecovery(1: required i32 version, 2: required string id, 3: required string question)
+      throws (1: storm.NotAlive not_alive)
+
+  // Marks a node as draining, takes the mark back, or only reports. `node` is a supervisor's id or host, and NotAlive says
+  // that there is none such. The result is JSON, with the Departure of src/nimbus/schedule.h in lower case:
+  //
+  //   {"node": its id, "draining": bool, "workers": [{"topology", "id", "port", "recovers": bool, "departure"}]}
+  string boraDrain(1: required i32 version, 2: required string node, 3: required DrainOrder order)
       throws (1: storm.NotAlive not_alive)
 
   LogListing boraListLogs(1: required i32 version, 2: required LogSearch search) throws (1: storm.NotAlive not_alive)

@@ -11,6 +11,7 @@ bora_SOURCES += src/cli/list.c src/cli/status.c src/cli/findings.c src/cli/findi
 bora_SOURCES += src/cli/top.c src/cli/top_board.c src/cli/top_board.h src/cli/top_terminal.c src/cli/top_terminal.h
 bora_SOURCES += src/cli/top_view.c src/cli/top_view.h
 bora_SOURCES += src/cli/recovery_client.c src/cli/recovery_client.h
+bora_SOURCES += src/cli/drain.c
 bora_SOURCES += src/cli/probe.c src/cli/probe.h
 bora_SOURCES += src/cli/submit.c src/cli/upload.c src/cli/upload.h
 bora_SOURCES += src/cli/delivery.c src/cli/delivery.h src/cli/interruption.c src/cli/interruption.h

@@ -15,6 +15,7 @@ int command_call(int argc, char **argv);
 int command_config(int argc, char **argv);
 int command_deactivate(int argc, char **argv);
 int command_doctor(int argc, char **argv);
+int command_drain(int argc, char **argv);
 int command_drpc(int argc, char **argv);
 int command_errors(int argc, char **argv);
 int command_eventlog(int argc, char **argv);

@@ -103,7 +103,8 @@ static bool start(Machine *machine, GError **error)
         return false;
     register_node(machine);
 
-    machine->desk = (Desk){supervisor_roster(machine->supervisor), settings->artifacts_dir};
+    machine->desk = (Desk){supervisor_roster(machine->supervisor), settings->artifacts_dir,
+                           supervisor_scheduler(machine->supervisor)};
     machine->service = (Service){.master = machine->master,
                                  .fleet = fleet_new(supervisor_node(machine->supervisor)->id, &machine->desk),
                                  .conf = settings->conf,

@@ -36,6 +36,7 @@ static const struct {
     {"savepoint", command_savepoint, "Save a running topology's state in a directory"},
     {"recovery", command_recovery, "Show how each component recovers, and the latest checkpoint"},
     {"kill", command_kill, "Remove topologies"},
+    {"drain", command_drain, "Move every worker off a node, with its state"},
     {"config", command_config, "Show the settings in effect"},
     {"check", command_check, "Check a topology without running it"},
     {"new", command_new, "Start a project of spouts and bolts in C"},
@@ -62,7 +63,7 @@ static void print_usage(FILE *out)
           "  1  a faulty topology, or a failure on this machine\n"
           "  2  a wrong command line or setting\n"
           "  3  the master or the DRPC server cannot be reached\n"
-          "  4  no such topology, component or key\n"
+          "  4  no such topology, component, node or key\n"
           "  5  the master refused, or a DRPC call failed\n"
           "  6  `bora status` found a topology unhealthy\n",
           out);

@@ -1,9 +1,11 @@
-/* `bora nodes`: the cluster's masters and supervisors. It makes only Storm's calls. */
+/* `bora nodes`: the cluster's masters and supervisors. It works with Storm's master too. */
 #include "insight/nodes.h"
 #include "cli/output.h"
 #include "cli/remote.h"
 #include "insight/table.h"
 #include "store/demand.h"
+
+#include <wire_extras_types.h>
 
 static void print_masters(const GPtrArray *masters)
 {
@@ -19,14 +21,29 @@ static void print_masters(const GPtrArray *masters)
     output_write(text);
 }
 
-static void print_supervisors(const GPtrArray *supervisors)
+/* Bora's master blacklists the nodes that are draining. Storm's has other reasons, and knows no such call. */
+static const char *describe_mark(const Remote *remote, const WireSupervisorSummary *node)
+{
+    if (!node->blacklisted)
+        return "";
+    g_autofree char *text = NULL;
+    const Call call = {"boraDrain",
+                       {[1] = {.text = node->id}, {.integer = &(int32_t){WIRE_DRAIN_ORDER_REPORT}}},
+                       .result.text = &text};
+    g_autoptr(GError) error = NULL;
+    if (!extras_call(remote->client, call, &error))
+        return " (blacklisted)";
+    return node->n_used_slots > 0 ? " (draining)" : " (drained)";
+}
+
+static void print_supervisors(const Remote *remote, const GPtrArray *supervisors)
 {
     g_autoptr(Table) table = table_new(
         (const char *const[]){"SUPERVISOR", ">SLOTS", ">CPU %", ">MEMORY MB", ">UPTIME", "ID", NULL});
     for (unsigned i = 0; i < supervisors->len; i++) {
         const WireSupervisorSummary *node = supervisors->pdata[i];
         g_autofree char *uptime = present_duration(node->uptime_secs);
-        table_add(table, "%s%s", node->host, node->blacklisted ? " (blacklisted)" : "");
+        table_add(table, "%s%s", node->host, describe_mark(remote, node));
         table_add(table, "%d of %d", node->n_used_slots, node->n_slots);
         table_add(table, "%.0f of %.0f", node->used_cpu, nodes_capacity(node, DEMAND_CPU));
         table_add(table, "%.0f of %.0f", node->used_memory, nodes_capacity(node, DEMAND_MEMORY));
@@ -51,7 +68,7 @@ static void show_nodes(const Remote *remote, G_GNUC_UNUSED void *options, GError
     }
     print_masters(cluster->masters);
     if (cluster->supervisors->len > 0)
-        print_supervisors(cluster->supervisors);
+        print_supervisors(remote, cluster->supervisors);
     else
         output_note(
             "no supervisor is registered: start `bora supervisor` with this cluster's ZooKeeper settings");

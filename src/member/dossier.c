@@ -2,6 +2,7 @@
 
 #include "store/event_switches.h"
 #include "store/log_levels.h"
+#include "store/whereabouts.h"
 
 Dossier *dossier_new(const char *id)
 {
@@ -61,6 +62,7 @@ char *dossier_directives(const Dossier *dossier, int64_t now_ms, int64_t *expiry
         json_object_object_add(directives, "log_levels", log_levels_directive(posting->log_levels, now_ms));
         if (posting->event_switches != NULL)
             json_object_object_add(directives, "events", event_switches_directive(posting->event_switches));
+        whereabouts_direct(posting->whereabouts, directives);
         *expiry_ms = MIN(*expiry_ms, log_levels_deadline_ms(posting->log_levels, now_ms));
     }
     return g_strdup(conf_text(directives));

@@ -294,7 +294,8 @@ Member *member_open(const Settings *settings, GError **error)
     member->node->server_port = conf_int(conf, "supervisor.thrift.port", 0);
     member->registration =
         (Registration){member->node, json_object_object_get(conf, "supervisor.scheduler.meta"), 0};
-    member->counter = (Counter){.desk = {supervisor_roster(member->supervisor), settings->artifacts_dir},
+    member->counter = (Counter){.desk = {supervisor_roster(member->supervisor), settings->artifacts_dir,
+                                         supervisor_scheduler(member->supervisor)},
                                 .on_push = relay_push,
                                 .data = member};
     member->follower =

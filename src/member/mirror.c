@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "store/event_switches.h"
 #include "store/znodes.h"
+#include "store/zookeeper.h"
 
 #include <stdatomic.h>
 
@@ -19,9 +20,10 @@ typedef struct {
 
 typedef struct {
     Znode *assignment;
-    Znode *base; /* these three only while the node has a part */
+    Znode *base; /* these four only while the node has a part */
     Znode *credentials;
     Znode *log_config;
+    Znode *whereabouts;
     Layout *layout; /* likewise */
     bool is_readable;
     Posting facts;
@@ -54,6 +56,7 @@ static void posting_clear(void *pointer)
     g_free(posting->credentials);
     g_free(posting->log_levels);
     g_free(posting->event_switches);
+    g_free(posting->whereabouts);
     g_free(posting->stock_hosts);
 }
 
@@ -76,6 +79,7 @@ static Posting *posting_copy(const Posting *facts)
     posting->credentials = g_strdup(facts->credentials);
     posting->log_levels = g_strdup(facts->log_levels);
     posting->event_switches = g_strdup(facts->event_switches);
+    posting->whereabouts = g_strdup(facts->whereabouts);
     posting->stock_hosts = g_strdup(facts->stock_hosts);
     return posting;
 }
@@ -189,6 +193,11 @@ static bool decode_log_config(Entry *entry, Znode *znode, GError **error)
     return decode_field(&entry->facts.log_levels, znode_unpack_log_levels, znode->contents, error);
 }
 
+static bool decode_whereabouts(Entry *entry, Znode *znode, GError **error)
+{
+    return decode_field(&entry->facts.whereabouts, zookeeper_unpack_whereabouts, znode->contents, error);
+}
+
 /* ---- Peers ---- */
 
 static bool identify(Mirror *mirror, const char *node, PeerKind *kind, GError **error)
@@ -236,6 +245,7 @@ static void forget_details(Entry *entry)
     g_clear_pointer(&entry->base, znode_free);
     g_clear_pointer(&entry->credentials, znode_free);
     g_clear_pointer(&entry->log_config, znode_free);
+    g_clear_pointer(&entry->whereabouts, znode_free);
     char *id = g_steal_pointer(&entry->facts.id);
     posting_clear(&entry->facts);
     entry->facts = (Posting){.id = id};
@@ -262,7 +272,8 @@ static Entry *take_entry(Mirror *mirror, const char *id)
     return entry;
 }
 
-/* The node's own topologies are read at every visit, since a watch's news may still be on its way. */
+/* The node's own topologies are read at every visit, since a watch's news may still be on its way. Few have
+ * whereabouts, and nothing waits on those, so they are left to their watch. */
 static bool update_entry(Mirror *mirror, Entry *entry, GError **error)
 {
     if ((entry->layout != NULL || entry->assignment->is_stale) &&
@@ -276,10 +287,13 @@ static bool update_entry(Mirror *mirror, Entry *entry, GError **error)
         entry->base = znode_new(mirror, ZNODE_STORMS, entry->facts.id);
         entry->credentials = znode_new(mirror, ZNODE_CREDENTIALS, entry->facts.id);
         entry->log_config = znode_new(mirror, ZNODE_LOG_CONFIGS, entry->facts.id);
+        entry->whereabouts = znode_new(mirror, ZNODE_WHEREABOUTS, entry->facts.id);
     }
     return refresh(entry->base, entry, decode_base, error) &&
            refresh(entry->credentials, entry, decode_credentials, error) &&
-           refresh(entry->log_config, entry, decode_log_config, error) && survey_peers(mirror, entry, error);
+           refresh(entry->log_config, entry, decode_log_config, error) &&
+           (!entry->whereabouts->is_stale || refresh(entry->whereabouts, entry, decode_whereabouts, error)) &&
+           survey_peers(mirror, entry, error);
 }
 
 static gboolean is_unlisted(void *id, G_GNUC_UNUSED void *entry, void *listed)

@@ -1,5 +1,6 @@
 /* What ZooKeeper says of the topologies, as far as it concerns one node. It watches every assignment, since
- * any may come to include the node, and the status, log levels and credentials of those that do. */
+ * any may come to include the node, and the status, log levels, credentials and whereabouts of those that do.
+ */
 #pragma once
 
 #include "store/store.h"
@@ -12,9 +13,10 @@ typedef struct {
 
     TopologyStatus status; /* 0 if ZooKeeper has none */
     unsigned stamp;        /* differs after any write to its assignment or its status */
-    char *credentials;     /* these three as in a TopologyRecord */
+    char *credentials;     /* these four as in a TopologyRecord */
     char *log_levels;
     char *event_switches;
+    char *whereabouts;
 
     char *stock_hosts; /* of the peers that Apache Storm's supervisors run, for a message; NULL if none */
     bool is_spokesman; /* of the Bora nodes in it: the one that reports what is true of them all */

@@ -10,6 +10,7 @@ libcore_a_SOURCES += \
 	src/nimbus/courier.c src/nimbus/courier.h \
 	src/nimbus/downloads.c src/nimbus/downloads.h \
 	src/nimbus/election.c src/nimbus/election.h \
+	src/nimbus/extras_drain.c src/nimbus/extras_drain.h \
 	src/nimbus/extras_logs.c src/nimbus/extras_logs.h \
 	src/nimbus/extras_service.c \
 	src/nimbus/fleet.c src/nimbus/fleet.h \
@@ -17,7 +18,9 @@ libcore_a_SOURCES += \
 	src/nimbus/inbox.c src/nimbus/inbox.h \
 	src/nimbus/inspection_service.c \
 	src/nimbus/leader.c src/nimbus/leader.h src/nimbus/leader_term.c src/nimbus/leader_term.h \
+	src/nimbus/lending.c src/nimbus/lending.h \
 	src/nimbus/master.c src/nimbus/master.h src/nimbus/master_changes.c src/nimbus/master_state.h \
+	src/nimbus/master_moves.c src/nimbus/master_moves.h \
 	src/nimbus/master_nodes.c \
 	src/nimbus/master_blobs.c src/nimbus/master_blobs.h \
 	src/nimbus/master_files.c src/nimbus/master_files.h \
@@ -38,6 +41,8 @@ libcore_a_SOURCES += \
 	src/nimbus/reports_service.c \
 	src/nimbus/schedule.c src/nimbus/schedule.h \
 	src/nimbus/service.c src/nimbus/service.h \
+	src/nimbus/steward.c src/nimbus/steward.h \
 	src/nimbus/submission.c src/nimbus/submission.h \
 	src/nimbus/supervisors.c src/nimbus/supervisors.h \
-	src/nimbus/survey.c src/nimbus/survey.h
+	src/nimbus/survey.c src/nimbus/survey.h \
+	src/nimbus/tally.c src/nimbus/tally.h

@@ -1,6 +1,7 @@
 /* The methods of thrift/extras.thrift. */
 #include "base/error.h"
 #include "nimbus/canvass.h"
+#include "nimbus/extras_drain.h"
 #include "nimbus/extras_logs.h"
 #include "nimbus/handler.h"
 
@@ -150,6 +151,17 @@ static gboolean bora_recovery(WireExtrasIf *call, char **result, gint32 version,
     return true;
 }
 
+static gboolean bora_drain(WireExtrasIf *call, char **result, gint32 version, const char *node,
+                           WireDrainOrder order, WireNotAlive **not_alive, GError **error)
+{
+    g_autoptr(json_object) report =
+        check_version(version, error) ? extras_drain(handler_service(call), node, (int)order, error) : NULL;
+    if (report == NULL)
+        return handler_refuse_topology(not_alive, error);
+    *result = answer_text(report);
+    return true;
+}
+
 /* ---- Logs ---- */
 
 static gboolean bora_list_logs(WireExtrasIf *call, WireLogListing **result, gint32 version,
@@ -175,6 +187,7 @@ static void install(void *handler_class, G_GNUC_UNUSED void *data)
     class->bora_workers = bora_workers;
     class->bora_tap = bora_tap;
     class->bora_recovery = bora_recovery;
+    class->bora_drain = bora_drain;
     class->bora_list_logs = bora_list_logs;
     class->bora_read_log = bora_read_log;
 }

@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "nimbus/adoption.h"
 #include "nimbus/members_service.h"
+#include "nimbus/steward.h"
 #include "store/zookeeper.h"
 
 #include <stdatomic.h>
@@ -13,6 +14,7 @@ struct Term {
     Fence *fence;
     Store *store;
     MembersService members;
+    Steward *steward;
     ZooWatch *connection;
     ZooWatch *leftovers[2]; /* on the directories that supervisors write in */
     atomic_bool needs_sweep;
@@ -63,6 +65,7 @@ Term *term_open(const Office *office, const char *ticket, GError **error)
                        conf_int(office->settings->conf, "storm.zookeeper.session.timeout", 0) * MILLISECOND);
     replica_lead(office->replica, master, term->fence);
     adoption_resume_rebalances(term->store, master);
+    term->steward = steward_new(master, office->service.fleet, office->wake, office->listener);
     term->leftovers[0] = zoo_watch(office->zoo, ZNODE_ERRORS, ZOO_WATCH_CHILDREN, on_leftovers, term);
     term->leftovers[1] = zoo_watch(office->zoo, ZNODE_WORKER_BEATS, ZOO_WATCH_CHILDREN, on_leftovers, term);
     return term;
@@ -79,6 +82,7 @@ void term_close(Term *term)
     for (size_t i = 0; i < G_N_ELEMENTS(term->leftovers); i++)
         g_clear_pointer(&term->leftovers[i], zoo_watch_free);
     g_clear_pointer(&term->connection, zoo_watch_free);
+    g_clear_pointer(&term->steward, steward_free);
     g_clear_pointer(&term->members.service.master, master_free);
     g_clear_pointer(&term->store, store_close);
     g_clear_pointer(&term->fence, fence_free);
@@ -105,8 +109,11 @@ Nanos term_advance(Term *term)
     Master *master = term->members.service.master;
     Nanos wait = master_advance(master);
     replica_update(term->office->replica);
-    if (term_holds(term))
+    if (term_holds(term)) {
         courier_deliver(term->office->courier, master);
+        Nanos until_round = steward_advance(term->steward);
+        wait = MIN(wait, until_round);
+    }
     g_autoptr(GError) error = NULL;
     if (atomic_exchange(&term->needs_sweep, false) && !zookeeper_sweep(term->fence, &error) &&
         term_holds(term))

@@ -170,6 +170,11 @@ Master *master_open(const Settings *settings, Store *store, void (*changed)(void
     master->topologies = store->topologies(store, error);
     if (master->topologies == NULL)
         return NULL;
+    g_autoptr(GPtrArray) draining = store->draining(store, error);
+    if (draining == NULL)
+        return NULL;
+    for (unsigned i = 0; i < draining->len; i++)
+        schedule_set_draining(master->schedule, draining->pdata[i], true);
     resume(master);
     return g_steal_pointer(&master);
 }

@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "store/event_switches.h"
 #include "store/log_levels.h"
+#include "store/whereabouts.h"
 
 #define RETRY_AFTER_STORE_FAILURE (5 * SECOND)
 #define MOST_WORKERS_LOGGED 16
@@ -162,13 +163,14 @@ static void add_unless_empty(json_object *directives, const char *name, json_obj
 static char *write_directives(const Master *master, const TopologyRecord *topology, int64_t now_ms)
 {
     if (topology->blob_uses == NULL && topology->credentials == NULL && topology->log_levels == NULL &&
-        topology->event_switches == NULL)
+        topology->event_switches == NULL && topology->whereabouts == NULL)
         return NULL;
     g_autoptr(json_object) directives = json_object_new_object();
     add_unless_empty(directives, "blobs", state_blob_versions(master, topology));
     add_unless_empty(directives, "credentials", record_field_read(topology->credentials));
     add_unless_empty(directives, "log_levels", log_levels_directive(topology->log_levels, now_ms));
     add_unless_empty(directives, "events", event_switches_directive(topology->event_switches));
+    whereabouts_direct(topology->whereabouts, directives);
     return g_strdup(conf_text(directives));
 }
 

@@ -53,7 +53,7 @@ static WireSupervisorSummary *new_supervisor(const NodeRecord *node, const Usage
     WireSupervisorSummary *summary = g_object_new(
         WIRE_TYPE_SUPERVISOR_SUMMARY, "id", node->id, "host", node->host, "version",
         node->version != NULL ? node->version : STORM_VERSION, "used_memory", memory_of(usage->amounts),
-        "used_cpu", demand_amount(usage->amounts, DEMAND_CPU), "blacklisted", false, NULL);
+        "used_cpu", demand_amount(usage->amounts, DEMAND_CPU), "blacklisted", node->is_draining, NULL);
     summary->uptime_secs = fields_secs_since(node->started_ms);
     summary->n_slots = (int)node->ports->len;
     summary->n_used_slots = usage->n_workers;

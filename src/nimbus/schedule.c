@@ -1,6 +1,7 @@
 #include "nimbus/schedule.h"
 
 #include "policy/placement.h"
+#include "store/whereabouts.h"
 
 #define LONGEST_WAIT_MS (24 * 3600 * 1000)
 
@@ -10,11 +11,14 @@ typedef struct {
     Layout *layout;
     char *shape_text;
     Shape *shape;
+    Departure departure;
+    const Site *released; /* until the next round */
 } Reading;
 
 struct Schedule {
     GPtrArray *nodes;       /* NodeRecord, by id */
     GHashTable *capacities; /* node id -> json_object; NULL until the nodes are known */
+    GHashTable *draining;   /* node ids */
     Nanos grace_ends;
     Liveness *liveness;
     GHashTable *readings; /* topology id -> Reading */
@@ -38,7 +42,7 @@ static Shape *read_shape(const char *text)
     return shape != NULL ? shape : shape_new();
 }
 
-static const Reading *read_record(Schedule *schedule, const TopologyRecord *topology)
+static Reading *read_record(Schedule *schedule, const TopologyRecord *topology)
 {
     Reading *reading = g_hash_table_lookup(schedule->readings, topology->id);
     if (reading != NULL && g_strcmp0(reading->layout_text, topology->layout) == 0 &&
@@ -46,8 +50,9 @@ static const Reading *read_record(Schedule *schedule, const TopologyRecord *topo
         return reading;
     Layout *layout = layout_from_text(topology->layout, NULL);
     reading = g_new(Reading, 1);
-    *reading = (Reading){g_strdup(topology->layout), layout != NULL ? layout : layout_new(),
-                         g_strdup(topology->shape), read_shape(topology->shape)};
+    *reading =
+        (Reading){g_strdup(topology->layout), layout != NULL ? layout : layout_new(),
+                  g_strdup(topology->shape), read_shape(topology->shape), .departure = DEPARTURE_WAITING};
     g_hash_table_insert(schedule->readings, g_strdup(topology->id), reading);
     return reading;
 }
@@ -57,11 +62,17 @@ const Layout *schedule_layout(Schedule *schedule, const TopologyRecord *topology
     return read_record(schedule, topology)->layout;
 }
 
+const Shape *schedule_shape(Schedule *schedule, const TopologyRecord *topology)
+{
+    return read_record(schedule, topology)->shape;
+}
+
 Schedule *schedule_new(Patience patience)
 {
     Schedule *schedule = g_new(Schedule, 1);
     *schedule = (Schedule){
         .nodes = g_ptr_array_new_with_free_func((GDestroyNotify)node_record_free),
+        .draining = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
         .liveness = liveness_new(patience),
         .readings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, reading_free),
     };
@@ -72,6 +83,7 @@ void schedule_free(Schedule *schedule)
 {
     g_clear_pointer(&schedule->capacities, g_hash_table_unref);
     g_ptr_array_unref(schedule->nodes);
+    g_hash_table_unref(schedule->draining);
     liveness_free(schedule->liveness);
     g_hash_table_unref(schedule->readings);
     g_free(schedule);
@@ -94,6 +106,7 @@ void schedule_set_nodes(Schedule *schedule, const GPtrArray *nodes)
     g_ptr_array_set_size(schedule->nodes, 0);
     for (unsigned i = 0; i < nodes->len; i++) {
         NodeRecord *node = node_record_copy(nodes->pdata[i]);
+        node->is_draining = schedule_is_draining(schedule, node->id);
         g_ptr_array_add(schedule->nodes, node);
         g_hash_table_insert(schedule->capacities, node->id, record_field_read(node->capacity));
     }
@@ -116,6 +129,66 @@ bool schedule_hear(Schedule *schedule, const char *node_id, const Beat *beats, s
     return liveness_hear(schedule->liveness, node_id, beats, n_beats, now);
 }
 
+/* ---- Draining ---- */
+
+void schedule_set_draining(Schedule *schedule, const char *node_id, bool is_draining)
+{
+    if (is_draining)
+        g_hash_table_add(schedule->draining, g_strdup(node_id));
+    else
+        g_hash_table_remove(schedule->draining, node_id);
+    for (unsigned i = 0; i < schedule->nodes->len; i++) {
+        NodeRecord *node = schedule->nodes->pdata[i];
+        node->is_draining = schedule_is_draining(schedule, node->id);
+    }
+}
+
+bool schedule_is_draining(const Schedule *schedule, const char *node_id)
+{
+    return g_hash_table_contains(schedule->draining, node_id);
+}
+
+Departure schedule_departure(Schedule *schedule, const TopologyRecord *topology)
+{
+    return read_record(schedule, topology)->departure;
+}
+
+void schedule_release(Schedule *schedule, const TopologyRecord *topology, unsigned site)
+{
+    Reading *reading = read_record(schedule, topology);
+    reading->released = site < reading->layout->sites->len ? reading->layout->sites->pdata[site] : NULL;
+}
+
+/* NULL if no node is draining. */
+static bool *find_leaving(const Schedule *schedule, Reading *reading)
+{
+    const Site *released = g_steal_pointer(&reading->released);
+    if (g_hash_table_size(schedule->draining) == 0)
+        return NULL;
+    const GPtrArray *sites = reading->layout->sites;
+    bool *leaving = g_new(bool, sites->len);
+    for (unsigned i = 0; i < sites->len; i++) {
+        const Site *site = sites->pdata[i];
+        leaving[i] =
+            schedule_is_draining(schedule, site->node) && (!reading->shape->recovers || site == released);
+    }
+    return leaving;
+}
+
+static Departure find_departure(const Schedule *schedule, const Job *job, const Layout *layout)
+{
+    unsigned n_draining = 0;
+    for (unsigned i = 0; g_hash_table_size(schedule->draining) > 0 && i < layout->sites->len; i++)
+        n_draining += schedule_is_draining(schedule, ((const Site *)layout->sites->pdata[i])->node);
+    if (n_draining == 0 || job->kind == JOB_HOLD || job->kind == JOB_WIND_DOWN)
+        return DEPARTURE_WAITING;
+    if (job->is_stranded)
+        return DEPARTURE_STRANDED;
+    if (!job->shape->recovers)
+        return DEPARTURE_WAITING;
+    return n_draining == layout->sites->len ? DEPARTURE_ALONE : DEPARTURE_VACATING;
+}
+
 /* ---- One round: the questions ---- */
 
 typedef struct {
@@ -134,6 +207,7 @@ static void job_clear(void *pointer)
     if (job->next_shape != NULL)
         shape_free((Shape *)job->next_shape);
     g_free((bool *)job->silent);
+    g_free((bool *)job->leaving);
     g_clear_pointer(&job->placed, layout_free);
     g_free(job->shortfall);
 }
@@ -182,11 +256,12 @@ static void aim_at(Job *job, const TopologyRecord *topology)
 
 static void add_job(Round *round, TopologyRecord *topology)
 {
-    const Reading *reading = read_record(round->schedule, topology);
+    Reading *reading = read_record(round->schedule, topology);
     Job job = {.shape = reading->shape,
                .n_workers = topology->n_workers,
                .layout = reading->layout,
                .silent = find_silent(round, topology, reading),
+               .leaving = find_leaving(round->schedule, reading),
                .stamp_secs = MAX(round->wall_ms / 1000, topology->placed_secs + 1)};
     if (reading->shape->n_tasks == 0 || find_awaited(round, reading->layout) != NULL) {
         job.kind = JOB_HOLD;
@@ -205,9 +280,12 @@ static Machine *list_machines(const Round *round)
     Machine *machines = g_new(Machine, schedule->nodes->len);
     for (unsigned i = 0; i < schedule->nodes->len; i++) {
         const NodeRecord *node = schedule->nodes->pdata[i];
-        machines[i] =
-            (Machine){node->id, node->host, node->ports, g_hash_table_lookup(schedule->capacities, node->id),
-                      liveness_of_node(schedule->liveness, node->id, round->now)};
+        machines[i] = (Machine){node->id,
+                                node->host,
+                                node->ports,
+                                g_hash_table_lookup(schedule->capacities, node->id),
+                                liveness_of_node(schedule->liveness, node->id, round->now),
+                                node->is_draining};
     }
     return machines;
 }
@@ -238,6 +316,7 @@ static void end_rebalance(TopologyRecord *topology)
     replace_text(&topology->demand, next->demand);
     replace_text(&topology->blob_uses, next->blob_uses);
     topology->rebalance = (PendingRebalance){0};
+    replace_text(&topology->whereabouts, NULL);
 }
 
 static char *explain_hold(const Round *round, const Job *job)
@@ -259,7 +338,23 @@ static char *find_cause(const Round *round, const Job *job)
         if (job->silent[i])
             return g_strdup_printf("no heartbeat comes from its worker on %s:%d", site->host, site->port);
     }
+    for (unsigned i = 0; job->leaving != NULL && i < job->layout->sites->len; i++) {
+        const Site *site = job->layout->sites->pdata[i];
+        if (job->leaving[i] && layout_find(job->placed, site->node, site->port) == NULL)
+            return g_strdup_printf("its worker on %s:%d leaves, since that node is draining", site->host,
+                                   site->port);
+    }
     return NULL;
+}
+
+/* `topology` is as the job found it, or as its rebalance leaves it. */
+static char *find_whereabouts(const Schedule *schedule, const Job *job, const TopologyRecord *topology)
+{
+    const Layout *layout = job->placed != NULL ? job->placed : job->layout;
+    if (job->kind == JOB_HOLD || job->kind == JOB_WIND_DOWN)
+        return g_strdup(topology->whereabouts);
+    return whereabouts_follow(topology, layout, schedule->draining,
+                              find_departure(schedule, job, layout) == DEPARTURE_VACATING);
 }
 
 static void conclude(Round *round, const Job *job, TopologyRecord *topology)
@@ -268,11 +363,14 @@ static void conclude(Round *round, const Job *job, TopologyRecord *topology)
     g_autofree char *layout =
         job->placed != NULL && job->placed->sites->len > 0 ? layout_to_text(job->placed) : NULL;
     bool moves = job->placed != NULL && g_strcmp0(layout, topology->layout) != 0;
-    if (!moves && job->kind != JOB_REBALANCE && g_strcmp0(shortfall, topology->shortfall) == 0)
+    read_record(round->schedule, topology)->departure = find_departure(round->schedule, job, job->layout);
+    g_autofree char *whereabouts = find_whereabouts(round->schedule, job, topology);
+    bool is_stored = moves || g_strcmp0(whereabouts, topology->whereabouts) != 0;
+    if (!is_stored && job->kind != JOB_REBALANCE && g_strcmp0(shortfall, topology->shortfall) == 0)
         return;
 
-    Decision decision = {moves ? DECISION_PLACE : DECISION_EXPLAIN, topology, topology_record_copy(topology),
-                         NULL};
+    Decision decision = {is_stored ? DECISION_PLACE : DECISION_EXPLAIN, topology,
+                         topology_record_copy(topology), NULL};
     replace_text(&decision.wanted->shortfall, g_steal_pointer(&shortfall));
     if (moves) {
         replace_text(&decision.wanted->layout, g_steal_pointer(&layout));
@@ -283,6 +381,7 @@ static void conclude(Round *round, const Job *job, TopologyRecord *topology)
         decision.kind = DECISION_END_REBALANCE;
         end_rebalance(decision.wanted);
     }
+    replace_text(&decision.wanted->whereabouts, find_whereabouts(round->schedule, job, decision.wanted));
     /* The next round starts the new workers' clocks, and hands out the slots that they left. */
     if (decision.kind != DECISION_EXPLAIN)
         round->wait = 0;

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "policy/liveness.h"
+#include "policy/shape.h"
 #include "store/store.h"
 
 typedef struct Schedule Schedule;
@@ -24,16 +25,41 @@ const GPtrArray *schedule_nodes(const Schedule *schedule);
  */
 const Layout *schedule_layout(Schedule *schedule, const TopologyRecord *topology);
 
+/* Its shape, likewise. */
+const Shape *schedule_shape(Schedule *schedule, const TopologyRecord *topology);
+
+/* ---- Draining nodes. They get no new workers. Those of a topology without recovery modes move at once. ----
+ */
+
+void schedule_set_draining(Schedule *schedule, const char *node_id, bool is_draining);
+bool schedule_is_draining(const Schedule *schedule, const char *node_id);
+
+/* Why a topology's workers are still on draining nodes, as of the last round. */
+typedef enum {
+    DEPARTURE_WAITING,  /* for a kill, a rebalance or a grace to end, or for the next round; or none is there
+                         */
+    DEPARTURE_VACATING, /* its workers have been told to move the tasks away */
+    DEPARTURE_ALONE,    /* it recovers, and has no worker elsewhere to take its state */
+    DEPARTURE_STRANDED, /* no free slot has room for them */
+} Departure;
+
+Departure schedule_departure(Schedule *schedule, const TopologyRecord *topology);
+
+/* The worker at this place in the layout is vacated, so the next round may move it. */
+void schedule_release(Schedule *schedule, const TopologyRecord *topology, unsigned site);
+
+/* ---- Rounds ---- */
+
 typedef struct {
     enum {
         DECISION_REMOVE,
         DECISION_END_REBALANCE,
-        DECISION_PLACE,
+        DECISION_PLACE,   /* its layout or its whereabouts change */
         DECISION_EXPLAIN, /* only the shortfall changes, so nothing is to be stored */
     } kind;
     TopologyRecord *topology;
     TopologyRecord *wanted; /* what it becomes, owned by the decision; NULL for a removal */
-    char *cause;            /* for the log, if a worker was lost or silent; also owned */
+    char *cause;            /* for the log, if a worker was lost, silent or drained; also owned */
 } Decision;
 
 /* `topologies` are TopologyRecords, oldest first. Returns Decisions to carry out in order. Any but a removal

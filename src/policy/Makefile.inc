@@ -1,5 +1,6 @@
 libcore_a_SOURCES += $(policy_files)
 libcore_a_SOURCES += src/policy/bottleneck.c src/policy/bottleneck.h
+libcore_a_SOURCES += src/policy/allotment.c src/policy/allotment.h src/policy/lodging.c src/policy/lodging.h
 policy_files = \
 	src/policy/balance.c src/policy/balance.h \
 	src/policy/draft.c src/policy/draft.h \

@@ -209,8 +209,10 @@ static bool is_grouped_as_before(const Crew *crew)
 }
 
 /* Returns whether the site stands as it was. */
-static bool claim(Draft *draft, const Site *site, bool is_silent)
+static bool claim(Draft *draft, unsigned number)
 {
+    const Job *job = draft->job;
+    const Site *site = job->layout->sites->pdata[number];
     Berth *berth = g_hash_table_lookup(draft->pool->by_id, site->node);
     if (berth == NULL || pool_take_slot(draft->pool, berth, site->port) == 0) {
         g_ptr_array_add(draft->lost, (Site *)site);
@@ -218,8 +220,10 @@ static bool claim(Draft *draft, const Site *site, bool is_silent)
     }
     Crew *crew = add_crew(draft, berth, site->port);
     crew->site = site;
-    crew->is_silent = is_silent || berth->machine->health == HEALTH_SILENT;
+    crew->is_silent = (job->silent != NULL && job->silent[number]) || berth->machine->health == HEALTH_SILENT;
     draft->has_silent |= crew->is_silent;
+    crew->is_leaving = job->leaving != NULL && job->leaving[number];
+    draft->has_leaving |= crew->is_leaving;
     g_autoptr(GArray) runs = executors_join(site->executors);
     uint32_t n_tasks = 0;
     for (unsigned i = 0; i < runs->len; i++)
@@ -241,7 +245,7 @@ void draft_init(Draft *draft, Pool *pool, const Job *job, const Shape *shape, bo
     draft->n_wanted = CLAMP((unsigned)MAX(job->n_workers, 1), 1, MAX(draft->load, 1));
     bool stands = true;
     for (unsigned i = 0; i < job->layout->sites->len; i++)
-        stands &= claim(draft, job->layout->sites->pdata[i], job->silent != NULL && job->silent[i]);
+        stands &= claim(draft, i);
     draft->differs = !stands;
 }
 

@@ -11,6 +11,7 @@ typedef struct {
     unsigned number;  /* in order of opening; it breaks ties */
     const Site *site; /* what the slot had before; NULL if the worker is new */
     bool is_silent;
+    bool is_leaving;
     bool restarts; /* it is new or has other tasks, so one more change costs nothing */
     GQueue pieces;
     unsigned load;      /* its executors that are the user's */
@@ -49,6 +50,7 @@ typedef struct {
     GPtrArray *lost; /* the job's Sites whose slot is gone */
     bool is_strict;
     bool has_silent;
+    bool has_leaving;
     bool differs; /* from the job's layout */
 
     /* Crews, the best to give an executor to first: the preferred, then fewest of the focus, then least load.

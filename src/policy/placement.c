@@ -76,14 +76,18 @@ static void move_lost(Draft *draft, GPtrArray *strays)
     }
 }
 
+static Berth *find_refuge(const Draft *draft, const Cargo *cargo)
+{
+    Berth *berth = pool_find(draft->pool, &(Search){.need = cargo->need, .only_sound = true});
+    return berth != NULL ? berth : pool_find(draft->pool, &(Search){.need = cargo->need});
+}
+
 /* A worker that is silent on a machine that is not may be crashing, and must not take another down with it.
  * So without a free slot, it stays. */
 static void move_away(Draft *draft, Crew *crew, GPtrArray *strays)
 {
     g_autoptr(Cargo) cargo = cargo_of_crew(draft, crew);
-    Berth *berth = pool_find(draft->pool, &(Search){.need = cargo->need, .only_sound = true});
-    if (berth == NULL)
-        berth = pool_find(draft->pool, &(Search){.need = cargo->need});
+    Berth *berth = find_refuge(draft, cargo);
     if (berth != NULL)
         hand_over(draft, cargo, draft_open(draft, berth));
     else if (crew->berth->machine->health == HEALTH_SILENT)
@@ -107,6 +111,35 @@ static void move_silent(Draft *draft, GPtrArray *strays)
         move_away(draft, crews->pdata[i], strays);
     for (unsigned i = 0; i < shunned->len; i++)
         ((Berth *)shunned->pdata[i])->is_shunned = false;
+}
+
+/* Joining another worker would restart that one too, so without a free slot they stay. */
+static void move_leaving(Draft *draft)
+{
+    for (unsigned i = 0; i < draft->crews->len; i++) {
+        Crew *crew = draft->crews->pdata[i];
+        if (crew == NULL || !crew->is_leaving)
+            continue;
+        g_autoptr(Cargo) cargo = cargo_of_crew(draft, crew);
+        Berth *berth = find_refuge(draft, cargo);
+        if (berth != NULL)
+            hand_over(draft, cargo, draft_open(draft, berth));
+    }
+}
+
+static bool is_stranded(const Draft *draft)
+{
+    bool is_on_closed = false;
+    for (unsigned i = 0; i < draft->crews->len; i++) {
+        Crew *crew = draft->crews->pdata[i];
+        if (crew == NULL || !crew->berth->machine->is_closed)
+            continue;
+        g_autoptr(Cargo) cargo = cargo_of_crew(draft, crew);
+        if (find_refuge(draft, cargo) != NULL)
+            return false;
+        is_on_closed = true;
+    }
+    return is_on_closed;
 }
 
 /* A worker that restarts anyway is filled to twice an even share before another is disturbed. */
@@ -211,6 +244,7 @@ static const Part *attempt(Draft *draft, SpreadStyle style)
         if (!rebalances) {
             move_silent(draft, strays);
             merge_strays(draft, strays);
+            move_leaving(draft);
         }
     }
     bool levels = rebalances && !draft->job->keeps_tasks;
@@ -269,6 +303,14 @@ static char *explain_reserves(const Draft *draft, const Part *part)
     return g_string_free(text, false);
 }
 
+static bool has_closed(const Pool *pool)
+{
+    for (size_t i = 0; i < pool->n_berths; i++)
+        if (pool->berths[i].machine->is_closed)
+            return true;
+    return false;
+}
+
 static char *explain(const Draft *draft, const Part *stuck)
 {
     const Pool *pool = draft->pool;
@@ -283,6 +325,8 @@ static char *explain(const Draft *draft, const Part *stuck)
                                pool->n_free > 0
                                    ? "rebalance it to take free slots that have room for it"
                                    : "add a supervisor or more supervisor.slots.ports, then rebalance it");
+    if (pool->n_slots == 0 && has_closed(pool))
+        return g_strdup("Waiting for a supervisor that is not draining: add one, or use `bora drain --undo`");
     if (pool->n_slots == 0)
         return g_strdup("Waiting for a supervisor: none that has slots is registered and heard from");
     if (stuck->reserves != NULL && (pool->n_free > 0 || draft->n_crews > 0))
@@ -314,7 +358,7 @@ void placement_decide(const Machine *machines, size_t n_machines, Job *jobs, siz
     for (size_t i = 0; i < n_jobs; i++) {
         const Draft *draft = &drafts[i];
         if (jobs[i].kind == JOB_TEND &&
-            (draft->differs || draft->has_silent || draft->n_placed < draft->n_pieces))
+            (draft->differs || draft->has_silent || draft->has_leaving || draft->n_placed < draft->n_pieces))
             stuck[i] = place(&drafts[i]);
     }
 
@@ -323,6 +367,7 @@ void placement_decide(const Machine *machines, size_t n_machines, Job *jobs, siz
         job->placed = job->kind != JOB_HOLD && drafts[i].differs ? draft_to_layout(&drafts[i]) : NULL;
         job->shortfall =
             job->kind == JOB_TEND || job->kind == JOB_REBALANCE ? explain(&drafts[i], stuck[i]) : NULL;
+        job->is_stranded = is_stranded(&drafts[i]);
         draft_clear(&drafts[i]);
     }
     pool_clear(&pool);

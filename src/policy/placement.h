@@ -5,7 +5,8 @@
  *   user's. Workers spread over machines, and each component's executors over workers.
  * - An executor goes only where there is room for what it reserves. A topology that does not fit whole gets
  * nothing new, and keeps what it has. The oldest is served first, and none is evicted for another.
- * - Moving an executor loses what it has in memory, so only a rebalance moves one that is running.
+ * - Moving an executor loses what it has in memory, so only a rebalance, or the caller's word that its
+ * worker is leaving, moves one that is running.
  * - A new executor whose tasks are all in one worker starts there, which restarts nothing.
  * - A lost worker moves whole to a free slot. Without one, it joins another worker.
  *
@@ -22,6 +23,7 @@ typedef struct {
     const GArray *ports;   /* int */
     json_object *capacity; /* amounts, by the names that Part.reserves uses */
     Health health;         /* a silent one gets nothing, and gives up what others can take */
+    bool is_closed;        /* it gets no new worker */
 } Machine;
 
 typedef enum {
@@ -40,11 +42,14 @@ typedef struct {
     bool keeps_tasks;     /* a rebalance evens out only if that restarts no more workers, or gains some */
     const Layout *layout; /* sorted */
     const bool *silent;   /* for each site: whether to move it to another machine; may be NULL */
-    int64_t stamp_secs;   /* the since_secs of a site that gains executors */
+    const bool
+        *leaving; /* for each site: whether to move it, but only whole and to a free slot; may be NULL */
+    int64_t stamp_secs; /* the since_secs of a site that gains executors */
 
     /* What comes out, for the caller to own. */
-    Layout *placed;  /* NULL if `layout` stands */
-    char *shortfall; /* why it lacks executors or workers, and the remedy; else NULL */
+    Layout *placed;   /* NULL if `layout` stands */
+    char *shortfall;  /* why it lacks executors or workers, and the remedy; else NULL */
+    bool is_stranded; /* it has workers on closed machines, and none of them would find a free slot */
 } Job;
 
 /* `jobs` are oldest first. Carry out the rebalances, and then the others, each in order: a job may take what

@@ -15,7 +15,7 @@ static int compare_berths(const void *one, const void *other, G_GNUC_UNUSED void
 
 static bool is_open(const Berth *berth)
 {
-    return berth->machine->health != HEALTH_SILENT;
+    return berth->machine->health != HEALTH_SILENT && !berth->machine->is_closed;
 }
 
 static void rank(Pool *pool, Berth *berth)

@@ -24,7 +24,7 @@ typedef struct {
     GPtrArray *resources; /* the names of those that any job reserves */
     Amounts total;        /* the capacity of all machines */
     GSequence *ranking;   /* Berth: fewest workers of the topology in hand first, then most free slots */
-    unsigned n_slots;     /* these two leave out silent machines */
+    unsigned n_slots;     /* these two leave out silent and closed machines */
     unsigned n_free;
 } Pool;
 

@@ -41,6 +41,14 @@ void shape_add(Shape *shape, const Part *part)
     shape->n_tasks += part->tasks.count;
 }
 
+bool shape_has_remote(const Shape *shape)
+{
+    for (unsigned i = 0; i < shape->parts->len; i++)
+        if (g_array_index(shape->parts, Part, i).is_remote)
+            return true;
+    return false;
+}
+
 TaskRange part_executor(const Part *part, uint32_t executor)
 {
     const Component component = {
@@ -108,11 +116,15 @@ char *shape_to_text(const Shape *shape)
         conf_set_bool(object, "system", part->is_system);
         json_object_object_add(object, "demand", conf_copy(part->demand));
         json_object_object_add(object, "reserves", conf_copy(part->reserves));
+        if (part->is_remote)
+            conf_set_bool(object, "remote", true);
         json_object_array_add(components, object);
     }
     g_autoptr(json_object) document = json_object_new_object();
     json_object_object_add(document, "components", components);
     conf_set_int(document, "timeout", shape->timeout_secs);
+    if (shape->recovers)
+        conf_set_bool(document, "recovers", true);
     return g_strdup(conf_text(document));
 }
 
@@ -129,7 +141,8 @@ static bool read_part(json_object *object, Shape *shape, GError **error)
                              .tasks.count = (uint32_t)n_tasks,
                              .n_executors = (uint32_t)n_executors,
                              .demand = json_object_object_get(object, "demand"),
-                             .reserves = json_object_object_get(object, "reserves")});
+                             .reserves = json_object_object_get(object, "reserves"),
+                             .is_remote = conf_bool(object, "remote", false)});
     return true;
 }
 
@@ -141,6 +154,7 @@ Shape *shape_from_text(const char *text, GError **error)
     g_autoptr(json_object) components = conf_as_list(json_object_object_get(document, "components"));
     g_autoptr(Shape) shape = shape_new();
     shape->timeout_secs = conf_int(document, "timeout", 0);
+    shape->recovers = conf_bool(document, "recovers", false);
     for (size_t i = 0; i < json_object_array_length(components); i++) {
         if (!read_part(json_object_array_get_idx(components, i), shape, error))
             return NULL;

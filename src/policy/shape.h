@@ -1,6 +1,7 @@
 /* All that placement needs to know of a topology: its executors, and what each asks for.
  *
- * As JSON: {"components": [{"id", "tasks", "executors", "system", "demand", "reserves"}], "timeout"} */
+ * As JSON: {"components": [{"id", "tasks", "executors", "system", "demand", "reserves", "remote"}],
+ * "timeout", "recovers"}, without "remote" and "recovers" where they are false. */
 #pragma once
 
 #include "topology/layout.h"
@@ -13,12 +14,14 @@ typedef struct {
     uint32_t n_executors;
     json_object *demand;   /* what is reported, defaults included */
     json_object *reserves; /* what is set aside on its node; NULL if nothing is */
+    bool is_remote;        /* its shards may run on other machines */
 } Part;
 
 typedef struct {
     GArray *parts; /* Part, in task order */
     uint32_t n_tasks;
     int timeout_secs; /* topology.worker.timeout.secs, or 0 */
+    bool recovers;    /* its components have recovery modes */
 } Shape;
 
 Shape *shape_new(void);
@@ -27,6 +30,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Shape, shape_free)
 
 /* Copies the part, and numbers its tasks after those before it. */
 void shape_add(Shape *shape, const Part *part);
+
+bool shape_has_remote(const Shape *shape);
 
 /* The tasks of the part's executor number `executor`, counted from 0. */
 TaskRange part_executor(const Part *part, uint32_t executor);

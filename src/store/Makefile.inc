@@ -8,6 +8,7 @@ libcore_a_SOURCES += \
 	src/store/shelf.c src/store/shelf.h \
 	src/store/sqlite.c src/store/sqlite.h \
 	src/store/store.c src/store/store.h \
+	src/store/whereabouts.c src/store/whereabouts.h \
 	src/store/zoo.c src/store/zoo.h src/store/zoo_calls.c src/store/zoo_state.h src/store/zoo_watch.c \
 	src/store/zookeeper.c src/store/zookeeper.h src/store/zookeeper_errors.c src/store/zookeeper_load.c \
 	src/store/zookeeper_records.c src/store/zookeeper_records.h src/store/zookeeper_state.h

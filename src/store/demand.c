@@ -104,6 +104,7 @@ char *demand_shape(const Topology *topology, json_object *conf, json_object *set
 {
     g_autoptr(Shape) shape = shape_new();
     shape->timeout_secs = conf_int(conf, "topology.worker.timeout.secs", 0);
+    shape->recovers = topology->recovers;
     for (unsigned i = 0; i < topology->components->len; i++) {
         const Component *component = topology->components->pdata[i];
         g_autoptr(json_object) demand = demand_of_executor(component, conf);
@@ -114,7 +115,8 @@ char *demand_shape(const Topology *topology, json_object *conf, json_object *set
                                  .tasks.count = component->n_tasks,
                                  .n_executors = component->n_executors,
                                  .demand = demand,
-                                 .reserves = reserves});
+                                 .reserves = reserves,
+                                 .is_remote = component->protection.is_remote});
     }
     return shape_to_text(shape);
 }

@@ -69,9 +69,17 @@ static const char to_format_3[] =
     "ALTER TABLE topologies ADD COLUMN event_switches TEXT;"
     "PRAGMA user_version = 3;"
     "COMMIT;";
+
+static const char to_format_4[] =
+    "BEGIN;"
+    "ALTER TABLE topologies ADD COLUMN whereabouts TEXT;"
+    "CREATE TABLE draining (node TEXT PRIMARY KEY);"
+    "PRAGMA user_version = 4;"
+    "COMMIT;";
 /* clang-format on */
 
-static const char *const conversions[SQLITE_STORE_FORMAT] = {to_format_1, to_format_2, to_format_3};
+static const char *const conversions[SQLITE_STORE_FORMAT] = {to_format_1, to_format_2, to_format_3,
+                                                             to_format_4};
 
 static bool is_full(const SqliteStore *self)
 {
@@ -167,9 +175,10 @@ static bool next_number(Store *store, int64_t *number, GError **error)
 #define CHANGING_COLUMNS                                                                           \
     "n_executors, status, remove_ms, layout, revision, blob_uses, credentials, log_levels, "       \
     "next_ms, next_status, next_revision, next_n_executors, next_blob_uses, demand, next_demand, " \
-    "placed_secs, n_workers, shape, next_n_workers, next_shape, event_switches"
-#define CHANGING_VALUES \
-    "?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17, ?18, ?19, ?20, ?21, ?22, ?23, ?24, ?25, ?26, ?27, ?28"
+    "placed_secs, n_workers, shape, next_n_workers, next_shape, event_switches, whereabouts"
+#define CHANGING_VALUES                                                                                  \
+    "?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17, ?18, ?19, ?20, ?21, ?22, ?23, ?24, ?25, ?26, ?27, " \
+    "?28, ?29"
 #define TOPOLOGY_COLUMNS FIXED_COLUMNS ", " CHANGING_COLUMNS
 
 static void *read_topology(sqlite3_stmt *row)
@@ -203,6 +212,7 @@ static void *read_topology(sqlite3_stmt *row)
         .rebalance.n_workers = sqlite3_column_int(row, 25),
         .rebalance.shape = column_text(row, 26),
         .event_switches = column_text(row, 27),
+        .whereabouts = column_text(row, 28),
     };
     return g_memdup2(&record, sizeof record);
 }
@@ -221,12 +231,13 @@ static bool put_topology(Store *store, const TopologyRecord *record, GError **er
         store,
         "INSERT INTO topologies (" TOPOLOGY_COLUMNS ") VALUES (?, ?, ?, ?, ?, ?, ?, " CHANGING_VALUES ") "
         "ON CONFLICT (id) DO UPDATE SET (" CHANGING_COLUMNS ") = (" CHANGING_VALUES ")",
-        "tttttiliiltitttliiitttlititt", record->id, record->name, record->owner, record->storm_version,
+        "tttttiliiltitttliiitttlitittt", record->id, record->name, record->owner, record->storm_version,
         record->topology_version, record->n_tasks, record->submitted_ms, record->n_executors,
         (int)record->status, record->remove_ms, record->layout, record->revision, record->blob_uses,
         record->credentials, record->log_levels, next->due_ms, (int)next->status, next->revision,
         next->n_executors, next->blob_uses, record->demand, next->demand, record->placed_secs,
-        record->n_workers, record->shape, next->n_workers, next->shape, record->event_switches);
+        record->n_workers, record->shape, next->n_workers, next->shape, record->event_switches,
+        record->whereabouts);
     return record->status == STATUS_KILLED ? run_with_reserve(store, upsert, error)
                                            : run_above_reserve(store, upsert, NULL, error);
 }
@@ -246,6 +257,20 @@ static GPtrArray *history(Store *store, GError **error)
 {
     g_autoptr(sqlite3_stmt) query = prepare(store, "SELECT id FROM history ORDER BY position", "");
     return collect(store, query, read_id, g_free, error);
+}
+
+static GPtrArray *draining(Store *store, GError **error)
+{
+    g_autoptr(sqlite3_stmt) query = prepare(store, "SELECT node FROM draining", "");
+    return collect(store, query, read_id, g_free, error);
+}
+
+static bool set_draining(Store *store, const char *node_id, bool is_draining, GError **error)
+{
+    g_autoptr(sqlite3_stmt) change = prepare(
+        store, is_draining ? "REPLACE INTO draining VALUES (?)" : "DELETE FROM draining WHERE node = ?", "t",
+        node_id);
+    return run_above_reserve(store, change, NULL, error);
 }
 
 static void *read_blob(sqlite3_stmt *row)
@@ -362,6 +387,8 @@ Store *sqlite_store_open(const char *path, GError **error)
         .put_topology = put_topology,
         .remove_topology = remove_topology,
         .history = history,
+        .draining = draining,
+        .set_draining = set_draining,
         .blobs = blobs,
         .put_blob = put_blob,
         .remove_blob = remove_blob,

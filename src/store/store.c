@@ -19,6 +19,7 @@ TopologyRecord *topology_record_copy(const TopologyRecord *record)
     copy->credentials = g_strdup(record->credentials);
     copy->event_switches = g_strdup(record->event_switches);
     copy->log_levels = g_strdup(record->log_levels);
+    copy->whereabouts = g_strdup(record->whereabouts);
     return copy;
 }
 
@@ -40,6 +41,7 @@ void topology_record_free(TopologyRecord *record)
     g_free(record->credentials);
     g_free(record->log_levels);
     g_free(record->event_switches);
+    g_free(record->whereabouts);
     g_free(record);
 }
 

@@ -55,6 +55,7 @@ typedef struct {
     char *credentials;    /* {name: secret} */
     char *log_levels;     /* see store/log_levels.h */
     char *event_switches; /* see store/event_switches.h */
+    char *whereabouts;    /* see store/whereabouts.h */
 } TopologyRecord;
 
 /* A supervisor, as it registers itself. */
@@ -66,6 +67,7 @@ typedef struct {
     char *capacity;  /* demand_capacity as JSON text; NULL offers nothing */
     char *version;   /* may be NULL */
     int64_t started_ms;
+    bool is_draining; /* the master's mark, and no part of a registration */
 } NodeRecord;
 
 /* A blob that a user stored. */
@@ -120,6 +122,10 @@ struct Store {
 
     /* The ids of the latest STORE_HISTORY_LENGTH topologies, alive or not, oldest first. */
     GPtrArray *(*history)(Store *store, GError **error);
+
+    /* The ids of the nodes that are marked as draining, registered or not. */
+    GPtrArray *(*draining)(Store *store, GError **error);
+    bool (*set_draining)(Store *store, const char *node_id, bool is_draining, GError **error);
 
     /* BlobRecord. */
     GPtrArray *(*blobs)(Store *store, GError **error);

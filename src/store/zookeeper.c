@@ -8,6 +8,7 @@ const char *const zookeeper_piece_dirs[N_PIECES] = {
     [PIECE_ASSIGNMENT] = ZNODE_ASSIGNMENTS,
     [PIECE_CREDENTIALS] = ZNODE_CREDENTIALS,
     [PIECE_LOG_LEVELS] = ZNODE_LOG_CONFIGS,
+    [PIECE_WHEREABOUTS] = ZNODE_WHEREABOUTS,
     [PIECE_DOCUMENT] = ZNODE_TOPOLOGIES,
 };
 
@@ -53,18 +54,23 @@ static void keep_ledger(ZookeeperStore *self, json_object *ledger)
     self->ledger = json_object_get(ledger);
 }
 
-static bool next_number(Store *store, int64_t *number, GError **error)
+static bool replace_ledger(ZookeeperStore *self, json_object *ledger, GError **error)
 {
-    ZookeeperStore *self = (ZookeeperStore *)store;
-    g_autoptr(json_object) ledger = conf_copy(self->ledger);
-    *number = conf_count(ledger, "submissions") + 1;
-    conf_set_int(ledger, "submissions", *number);
     g_autoptr(ZooBatch) batch = fence_batch(self->fence);
     write_ledger(batch, ledger);
     if (!commit(self, batch, error))
         return false;
     keep_ledger(self, ledger);
     return true;
+}
+
+static bool next_number(Store *store, int64_t *number, GError **error)
+{
+    ZookeeperStore *self = (ZookeeperStore *)store;
+    g_autoptr(json_object) ledger = conf_copy(self->ledger);
+    *number = conf_count(ledger, "submissions") + 1;
+    conf_set_int(ledger, "submissions", *number);
+    return replace_ledger(self, ledger, error);
 }
 
 static json_object *ledger_with(json_object *ledger, const char *id)
@@ -78,13 +84,38 @@ static json_object *ledger_with(json_object *ledger, const char *id)
     return longer;
 }
 
-static GPtrArray *history(Store *store, G_GNUC_UNUSED GError **error)
+static GPtrArray *list_ids(Store *store, const char *key)
 {
-    g_auto(GStrv) ids = conf_strings(((ZookeeperStore *)store)->ledger, "history");
+    g_auto(GStrv) ids = conf_strings(((ZookeeperStore *)store)->ledger, key);
     GPtrArray *copies = g_ptr_array_new_with_free_func(g_free);
     for (char **id = ids; *id != NULL; id++)
         g_ptr_array_add(copies, g_strdup(*id));
     return copies;
+}
+
+static GPtrArray *history(Store *store, G_GNUC_UNUSED GError **error)
+{
+    return list_ids(store, "history");
+}
+
+static GPtrArray *draining(Store *store, G_GNUC_UNUSED GError **error)
+{
+    return list_ids(store, "draining");
+}
+
+static bool set_draining(Store *store, const char *node_id, bool is_draining, GError **error)
+{
+    ZookeeperStore *self = (ZookeeperStore *)store;
+    g_autoptr(GPtrArray) before = list_ids(store, "draining");
+    json_object *ids = json_object_new_array();
+    for (unsigned i = 0; i < before->len; i++)
+        if (!g_str_equal(before->pdata[i], node_id))
+            json_object_array_add(ids, json_object_new_string(before->pdata[i]));
+    if (is_draining)
+        json_object_array_add(ids, json_object_new_string(node_id));
+    g_autoptr(json_object) ledger = conf_copy(self->ledger);
+    json_object_object_add(ledger, "draining", ids);
+    return replace_ledger(self, ledger, error);
 }
 
 /* ---- Topologies ---- */
@@ -136,6 +167,8 @@ static bool differs(Piece piece, const TopologyRecord *old, const TopologyRecord
         return g_strcmp0(old->credentials, new->credentials) != 0;
     case PIECE_LOG_LEVELS:
         return g_strcmp0(old->log_levels, new->log_levels) != 0;
+    case PIECE_WHEREABOUTS:
+        return g_strcmp0(old->whereabouts, new->whereabouts) != 0;
     default:
         return true;
     }
@@ -149,6 +182,8 @@ static GBytes *pack(Piece piece, const TopologyRecord *record)
                                                       : G_OBJECT(zookeeper_assignment(record));
         return wire != NULL ? znode_pack(wire) : NULL;
     }
+    if (piece == PIECE_WHEREABOUTS)
+        return zookeeper_pack_whereabouts(record->whereabouts);
     if (piece == PIECE_DOCUMENT) {
         g_autoptr(json_object) document = record_to_document(record);
         return document_pack(document);
@@ -320,6 +355,8 @@ Store *zookeeper_store_open(Fence *fence, GError **error)
         .put_topology = put_topology,
         .remove_topology = remove_topology,
         .history = history,
+        .draining = draining,
+        .set_draining = set_draining,
         .blobs = blobs,
         .put_blob = put_blob,
         .remove_blob = remove_blob,

@@ -26,3 +26,10 @@ bool zookeeper_sweep(Fence *fence, GError **error);
 
 /* As it is stored. NULL if the topology has no worker. */
 WireAssignment *zookeeper_assignment(const TopologyRecord *record);
+
+/* By topology id, for supervisors to watch. One that has no whereabouts has no such znode. */
+#define ZNODE_WHEREABOUTS "/bora/whereabouts"
+
+/* Between a record's field and that znode's contents. The caller owns the results. NULL packs as NULL. */
+GBytes *zookeeper_pack_whereabouts(const char *field);
+json_object *zookeeper_unpack_whereabouts(GBytes *contents, GError **error);

@@ -39,17 +39,23 @@ static bool read_field(char **field, json_object *object)
     return owned != NULL;
 }
 
+static bool read_piece(TopologyRecord *record, Piece piece, GBytes *contents, GError **error)
+{
+    if (piece == PIECE_ASSIGNMENT)
+        return read_layout(record, contents, error);
+    if (piece == PIECE_CREDENTIALS)
+        return read_field(&record->credentials, znode_unpack_credentials(contents, error));
+    if (piece == PIECE_LOG_LEVELS)
+        return read_field(&record->log_levels, znode_unpack_log_levels(contents, error));
+    return read_field(&record->whereabouts, zookeeper_unpack_whereabouts(contents, error));
+}
+
 /* A topology can run without any of these, so damage to one costs only that. */
 static void read_lesser_piece(TopologyRecord *record, const Pieces *pieces, Piece piece)
 {
     GBytes *contents = pieces->contents[piece];
     g_autoptr(GError) error = NULL;
-    bool is_sound = contents == NULL ||
-                    (piece == PIECE_ASSIGNMENT ? read_layout(record, contents, &error)
-                     : piece == PIECE_CREDENTIALS
-                         ? read_field(&record->credentials, znode_unpack_credentials(contents, &error))
-                         : read_field(&record->log_levels, znode_unpack_log_levels(contents, &error)));
-    if (!is_sound)
+    if (contents != NULL && !read_piece(record, piece, contents, &error))
         log_warn("nimbus", "ignoring the znode %s: %s", pieces->paths[piece], error->message);
 }
 
@@ -84,7 +90,7 @@ static bool add_entry(ZookeeperStore *self, const char *id, const Pieces *pieces
     entry->created_zxid = pieces->stats[PIECE_BASE].created_zxid;
     for (Piece piece = 0; piece < N_PIECES; piece++)
         entry->has[piece] = pieces->contents[piece] != NULL;
-    for (Piece piece = PIECE_ASSIGNMENT; piece <= PIECE_LOG_LEVELS; piece++)
+    for (Piece piece = PIECE_ASSIGNMENT; piece <= PIECE_WHEREABOUTS; piece++)
         read_lesser_piece(entry->record, pieces, piece);
     /* Bora never writes the one without the other. */
     entry->is_stray = entry->record->name == NULL || entry->record->owner == NULL ||
@@ -124,8 +130,9 @@ static int compare_ages(const void *left, const void *right)
 bool zookeeper_load(ZookeeperStore *self, GError **error)
 {
     static const char *const paths[] = {
-        ZNODE_STORMS, ZNODE_ASSIGNMENTS, ZNODE_CREDENTIALS, ZNODE_LOG_CONFIGS,  ZNODE_WORKER_BEATS,
-        ZNODE_ERRORS, ZNODE_SUPERVISORS, ZNODE_TOPOLOGIES,  ZNODE_BLOB_RECORDS, ZNODE_LEDGER,
+        ZNODE_STORMS,       ZNODE_ASSIGNMENTS, ZNODE_CREDENTIALS, ZNODE_LOG_CONFIGS,
+        ZNODE_WORKER_BEATS, ZNODE_ERRORS,      ZNODE_SUPERVISORS, ZNODE_TOPOLOGIES,
+        ZNODE_BLOB_RECORDS, ZNODE_LEDGER,      ZNODE_WHEREABOUTS,
     };
     if (!load_ledger(self, error))
         return false;
@@ -163,8 +170,8 @@ static bool sweep_dir(Fence *fence, const char *dir, GError **error)
 bool zookeeper_sweep(Fence *fence, GError **error)
 {
     static const char *const dirs[] = {
-        ZNODE_ERRORS,      ZNODE_WORKER_BEATS, ZNODE_ASSIGNMENTS, ZNODE_CREDENTIALS,
-        ZNODE_LOG_CONFIGS, ZNODE_TOPOLOGIES,   "/backpressure", /* Storm's workers use the last */
+        ZNODE_ERRORS,     ZNODE_WORKER_BEATS, ZNODE_ASSIGNMENTS, ZNODE_CREDENTIALS, ZNODE_LOG_CONFIGS,
+        ZNODE_TOPOLOGIES, ZNODE_WHEREABOUTS,  "/backpressure", /* Storm's workers use the last */
     };
     for (size_t i = 0; i < G_N_ELEMENTS(dirs); i++)
         if (!sweep_dir(fence, dirs[i], error))

@@ -93,6 +93,22 @@ TopologyRecord *record_from_document(json_object *document, const char *id)
     return record;
 }
 
+/* ---- Its whereabouts ---- */
+
+GBytes *zookeeper_pack_whereabouts(const char *field)
+{
+    g_autoptr(json_object) document = record_field_read(field);
+    return field != NULL ? document_pack(document) : NULL;
+}
+
+json_object *zookeeper_unpack_whereabouts(GBytes *contents, GError **error)
+{
+    json_object *document = document_unpack(contents, ZNODE_WHEREABOUTS "/ID", error);
+    if (document != NULL)
+        json_object_object_del(document, "format");
+    return document;
+}
+
 /* ---- Storm's structs ---- */
 
 static void count_executors(GHashTable *counts, const char *shape_text)

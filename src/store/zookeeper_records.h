@@ -12,7 +12,7 @@ GBytes *document_pack(json_object *document);
 /* The error is ERROR_INVALID for a newer format, and ERROR_NOT_FOUND for contents that are no document. */
 json_object *document_unpack(GBytes *contents, const char *path, GError **error);
 
-/* All of a record but what has a znode of Storm's to itself: the layout, credentials and log levels. */
+/* All of a record but what has a znode to itself: the layout, credentials, log levels and whereabouts. */
 json_object *record_to_document(const TopologyRecord *record);
 TopologyRecord *record_from_document(json_object *document, const char *id);
 

@@ -3,7 +3,7 @@
 
 #include "store/zookeeper_records.h"
 
-#define ZNODE_LEDGER "/bora/ledger"         /* the count of submissions, and the latest ids */
+#define ZNODE_LEDGER "/bora/ledger" /* the count of submissions, the latest ids, and the draining nodes */
 #define ZNODE_TOPOLOGIES "/bora/topologies" /* by id */
 #define ZNODE_BLOB_RECORDS "/bora/blobs"    /* by key, percent-encoded */
 
@@ -13,6 +13,7 @@ typedef enum {
     PIECE_ASSIGNMENT,
     PIECE_CREDENTIALS,
     PIECE_LOG_LEVELS,
+    PIECE_WHEREABOUTS,
     PIECE_DOCUMENT,
     N_PIECES,
 } Piece;

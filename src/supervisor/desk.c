@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "supervisor/desk_logs.h"
+#include "supervisor/scheduler.h"
 #include "worker/query.h"
 
 static int64_t secs_since(int64_t then_ms)
@@ -137,6 +138,8 @@ static bool answer_log(const Desk *desk, json_object *question, json_object *ans
 json_object *desk_answer(const Desk *desk, json_object *question, GError **error)
 {
     const char *subject = conf_string(question, "ask", "");
+    if (g_str_equal(subject, "cores"))
+        return scheduler_describe(desk->scheduler);
     g_autoptr(json_object) answer = json_object_new_object();
     bool ok = true;
     if (g_str_equal(subject, "workers"))
@@ -146,7 +149,7 @@ json_object *desk_answer(const Desk *desk, json_object *question, GError **error
     else if (g_str_equal(subject, "log"))
         ok = answer_log(desk, question, answer, error);
     else
-        ok = error_set(error, ERROR_INVALID, "there is no question '%s': ask for workers, logs or log",
+        ok = error_set(error, ERROR_INVALID, "there is no question '%s': ask for workers, cores, logs or log",
                        subject);
     return ok ? g_steal_pointer(&answer) : NULL;
 }

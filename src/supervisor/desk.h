@@ -11,6 +11,10 @@
  *       "looping",    whether those make a crash loop
  *       "failure", "failed_component", "failed_secs_ago"}]}
  *
+ * {"ask": "cores"} is answered with the cores that the node may grant, and its workers' latest petitions:
+ *
+ *   {"cores", "petitions": [one as in worker/petition.h, with the "topology" that it is of]}
+ *
  * {"ask": "logs", "topology"} takes an id, or a name for the latest of that name that has left logs here. The
  * answer is empty if there is none. Each slot's files are oldest first.
  *
@@ -28,10 +32,11 @@
 #define DESK_VERSION 1
 #define DESK_LARGEST_PIECE 262144
 
-/* Both borrowed. */
+/* All borrowed. */
 typedef struct {
     Roster *roster;
     const char *artifacts_dir; /* the root of the workers' logs */
+    struct Scheduler *scheduler;
 } Desk;
 
 /* The caller owns the answer. The error is ERROR_INVALID for a wrong question, and otherwise the disk's. */

@@ -19,6 +19,7 @@ struct Scheduler {
     json_object *settings;
     Budget budget;
     Nanos budget_ends;
+    GMutex lock; /* the main thread holds it to change the petitioners, and any other to read them */
     GPtrArray *petitioners;
     guint round; /* if one is to come */
     Nanos rest_ends;
@@ -36,6 +37,7 @@ Scheduler *scheduler_new(json_object *settings)
 {
     Scheduler *scheduler = g_new0(Scheduler, 1);
     scheduler->settings = settings;
+    g_mutex_init(&scheduler->lock);
     scheduler->petitioners = g_ptr_array_new_with_free_func(petitioner_free);
     return scheduler;
 }
@@ -44,6 +46,7 @@ void scheduler_free(Scheduler *scheduler)
 {
     g_clear_handle_id(&scheduler->round, g_source_remove);
     g_ptr_array_unref(scheduler->petitioners);
+    g_mutex_clear(&scheduler->lock);
     g_free(scheduler);
 }
 
@@ -81,6 +84,7 @@ static gboolean hold_round(void *pointer)
     const GPtrArray *petitioners = scheduler->petitioners;
     scheduler->round = 0;
     review_budget(scheduler, clock_now());
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&scheduler->lock);
     Nanos began = cores_time_used(CLOCK_THREAD_CPUTIME_ID);
     g_autofree Petition **petitions = g_new(Petition *, petitioners->len);
     for (unsigned i = 0; i < petitioners->len; i++)
@@ -110,6 +114,7 @@ static gboolean has_watch(const void *petitioner, const void *watch)
 
 void scheduler_hear(Scheduler *scheduler, Watch *watch, const char *topology_id, json_object *body)
 {
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&scheduler->lock);
     guint place = scheduler->petitioners->len;
     if (!g_ptr_array_find_with_equal_func(scheduler->petitioners, watch, has_watch, &place)) {
         const Petitioner newcomer = {.petition.topology = g_strdup(topology_id), .watch = watch};
@@ -121,8 +126,25 @@ void scheduler_hear(Scheduler *scheduler, Watch *watch, const char *topology_id,
     call_round(scheduler);
 }
 
+json_object *scheduler_describe(Scheduler *scheduler)
+{
+    json_object *ledger = json_object_new_object();
+    conf_add_number(ledger, "cores", cores_available(scheduler->settings));
+    json_object *petitions = json_object_new_array();
+    json_object_object_add(ledger, "petitions", petitions);
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&scheduler->lock);
+    for (unsigned i = 0; i < scheduler->petitioners->len; i++) {
+        const Petition *petition = &((const Petitioner *)scheduler->petitioners->pdata[i])->petition;
+        json_object *body = petition_to_json(petition);
+        conf_set_string(body, "topology", petition->topology);
+        json_object_array_add(petitions, body);
+    }
+    return ledger;
+}
+
 void scheduler_forget(Scheduler *scheduler, Watch *watch)
 {
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&scheduler->lock);
     guint place = 0;
     if (g_ptr_array_find_with_equal_func(scheduler->petitioners, watch, has_watch, &place)) {
         g_ptr_array_remove_index(scheduler->petitioners, place);

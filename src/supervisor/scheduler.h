@@ -14,5 +14,8 @@ void scheduler_free(Scheduler *scheduler);
  */
 void scheduler_hear(Scheduler *scheduler, Watch *watch, const char *topology_id, json_object *body);
 
+/* The answer to "cores" of desk.h, for the caller to own. Any thread may call. It reads files. */
+json_object *scheduler_describe(Scheduler *scheduler);
+
 /* The worker's lanes are there for others. The watch may be NULL, or unknown. */
 void scheduler_forget(Scheduler *scheduler, Watch *watch);

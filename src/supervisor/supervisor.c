@@ -256,6 +256,11 @@ Roster *supervisor_roster(Supervisor *supervisor)
     return supervisor->premises.roster;
 }
 
+Scheduler *supervisor_scheduler(Supervisor *supervisor)
+{
+    return supervisor->premises.scheduler;
+}
+
 static void finish_stray_search(Supervisor *supervisor)
 {
     if (supervisor->stray_search == 0)

@@ -19,8 +19,9 @@ void supervisor_use_console(Supervisor *supervisor, int console, Terminal termin
 
 const Node *supervisor_node(const Supervisor *supervisor);
 
-/* It lasts as long as the supervisor. */
+/* They last as long as the supervisor. */
 Roster *supervisor_roster(Supervisor *supervisor);
+struct Scheduler *supervisor_scheduler(Supervisor *supervisor);
 
 /* The whole of what should run here from now on. It is copied. A slot may have one assignment. */
 void supervisor_assign(Supervisor *supervisor, const Assignment *assignments, size_t count);

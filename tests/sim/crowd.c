@@ -8,9 +8,9 @@ static void add_topology(Crowd *crowd, unsigned n_workers, bool reserves)
 {
     g_autoptr(json_object) amounts = reserves ? conf_parse("{\"memory.mb\":256}", NULL) : NULL;
     g_autoptr(Shape) shape = shape_new();
-    shape_add(shape, &(Part){"__acker", true, {0, n_workers}, n_workers, NULL, NULL});
-    shape_add(shape, &(Part){"spout", false, {0, n_workers}, n_workers, NULL, NULL});
-    shape_add(shape, &(Part){"bolt", false, {0, 3 * n_workers}, 3 * n_workers, NULL, amounts});
+    shape_add(shape, &(Part){"__acker", true, {0, n_workers}, n_workers, NULL, NULL, false});
+    shape_add(shape, &(Part){"spout", false, {0, n_workers}, n_workers, NULL, NULL, false});
+    shape_add(shape, &(Part){"bolt", false, {0, 3 * n_workers}, 3 * n_workers, NULL, amounts, false});
     TopologyRecord record = {.id = g_strdup_printf("topology-%u", crowd->topologies->len),
                              .n_workers = (int)n_workers,
                              .shape = shape_to_text(shape),

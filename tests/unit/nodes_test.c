@@ -1,5 +1,6 @@
 /* The master over several nodes, on a real store. schedule_test.c has the rules of placement. */
 #include "base/error.h"
+#include "nimbus/master_moves.h"
 #include "unit/nimbus_rig.h"
 #include "unit/suite.h"
 
@@ -77,6 +78,25 @@ START_TEST(a_master_that_has_not_been_told_of_nodes_takes_nothing_away)
     set_nodes("c");
     expect_busy("ab");
     ck_assert_int_le(master_advance(service.master), 100 * SECOND);
+}
+END_TEST
+
+START_TEST(a_drained_node_is_still_avoided_by_the_next_master)
+{
+    set_nodes("ab");
+    expect(SUBMIT("t", WORKERS(1), SOUND), RETURNED, "");
+    expect(CALL("boraDrain") "@8:1 #2 @11:2 'host @8:3 #1 0", FAILED, "2 supervisors are on host");
+    expect(CALL("boraDrain") "@8:1 #2 @11:2 'a @8:3 #7 0", FAILED, "7 is no DrainOrder");
+    expect_busy("a");
+    ck_assert(master_set_draining(service.master, "a", true, NULL));
+    expect_busy("b");
+    ck_assert_uint_eq(master_chores(service.master), 0);
+    master_free(service.master);
+    service.master = master_open(settings, store, ignore_change, NULL, NULL);
+    set_nodes("a");
+    expect_busy("");
+    ck_assert(master_set_draining(service.master, "a", false, NULL));
+    expect_busy("a");
 }
 END_TEST
 
@@ -178,6 +198,7 @@ static const char back_to_format_1[] =
     "  submitted_ms, status, remove_ms, 6700, revision, blob_uses, '{\"name\":\"secret\"}', log_levels, 0,"
     "  next_status, next_revision, next_n_executors, next_blob_uses, demand, next_demand FROM topologies;"
     "DROP TABLE topologies;"
+    "DROP TABLE draining;"
     "ALTER TABLE old RENAME TO topologies;"
     "PRAGMA user_version = 1;";
 
@@ -210,6 +231,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, each_node_is_told_of_its_own_workers);
     tcase_add_test(tests, other_numbers_of_workers_and_executors_need_no_new_files);
     tcase_add_test(tests, a_master_that_has_not_been_told_of_nodes_takes_nothing_away);
+    tcase_add_test(tests, a_drained_node_is_still_avoided_by_the_next_master);
     tcase_add_test(tests, memory_stays_as_it_was_when_a_write_fails);
     tcase_add_test(tests, files_stay_while_the_store_may_name_them);
     tcase_add_loop_test(tests, only_what_a_topology_chooses_is_reserved, 0, G_N_ELEMENTS(requests));

@@ -68,19 +68,21 @@ static inline unsigned set_nodes(const char *text)
 }
 
 /* "_2 4/8{...}": each component's executors, its tasks if they are more, and what it reserves. One with an
- * underscore is a system component. */
+ * underscore is a system component. One with a plus is remote, and makes the topology recover. */
 static inline char *write_shape(const char *text)
 {
     g_autoptr(Shape) shape = shape_new();
     g_auto(GStrv) words = g_strsplit(text, " ", -1);
     for (GStrv word = words; *word != NULL; word++) {
         bool is_system = **word == '_';
+        bool is_remote = **word == '+';
         char *rest;
-        uint32_t n_executors = (uint32_t)strtoul(*word + is_system, &rest, 10);
+        uint32_t n_executors = (uint32_t)strtoul(*word + (is_system || is_remote), &rest, 10);
         uint32_t n_tasks = *rest == '/' ? (uint32_t)strtoul(rest + 1, &rest, 10) : n_executors;
         g_autoptr(json_object) reserves = *rest == '{' ? conf_parse(rest, NULL) : NULL;
         g_autofree char *id = g_strdup_printf("c%u", shape->parts->len + 1);
-        shape_add(shape, &(Part){id, is_system, {0, n_tasks}, n_executors, NULL, reserves});
+        shape_add(shape, &(Part){id, is_system, {0, n_tasks}, n_executors, NULL, reserves, is_remote});
+        shape->recovers |= is_remote;
     }
     return shape_to_text(shape);
 }

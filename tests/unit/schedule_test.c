@@ -1,4 +1,5 @@
 /* Placement, liveness and the life cycle, through the schedule that joins them. */
+#include "store/whereabouts.h"
 #include "unit/schedule_rig.h"
 
 /* ---- Placing ---- */
@@ -421,6 +422,102 @@ START_TEST(a_topologys_own_time_out_counts_if_it_is_longer)
 }
 END_TEST
 
+/* ---- Draining, and lodgings ---- */
+
+static void drain(const char *node, bool is_draining)
+{
+    schedule_set_draining(schedule, node, is_draining);
+    settle();
+}
+
+static void release(TopologyRecord *topology, unsigned site)
+{
+    schedule_release(schedule, topology, site);
+    settle();
+}
+
+static void expect_directives(const TopologyRecord *topology, const char *expected)
+{
+    g_autoptr(json_object) directives = json_object_new_object();
+    whereabouts_direct(topology->whereabouts, directives);
+    g_autofree char *text = g_strdelimit(g_strdup(conf_text(directives)), "\"", '\'');
+    ck_assert_str_eq(text, expected);
+}
+
+START_TEST(a_draining_node_loses_its_workers_to_free_slots_and_gets_no_more)
+{
+    set_nodes("a2 b1");
+    TopologyRecord *topology = submit(2, "2");
+    drain("a", true);
+    expect_layout(topology, "a1:1 b1:2");
+    ck_assert_int_eq(schedule_departure(schedule, topology), DEPARTURE_STRANDED);
+    set_nodes("a2 b1 c1");
+    expect_layout(topology, "c1:1 b1:2");
+    TopologyRecord *later = submit(1, "1");
+    expect_layout(later, "");
+    drain("a", false);
+    expect_layout(later, "a1:1");
+}
+END_TEST
+
+START_TEST(a_recovering_topologys_workers_leave_one_by_one_once_vacated)
+{
+    set_nodes("a2 b1");
+    TopologyRecord *topology = submit(3, "+3");
+    expect_layout(topology, "a1:1 b1:2 a2:3");
+    drain("a", true);
+    expect_directives(topology, "{}");
+    set_nodes("a2 b1 c2");
+    expect_directives(topology, "{'draining':['a']}");
+    release(topology, 1);
+    expect_layout(topology, "a1:1 b1:2 a2:3");
+    release(topology, 2);
+    expect_layout(topology, "a1:1 b1:2 c1:3");
+    expect_directives(topology, "{'draining':['a']}");
+    drain("a", false);
+    expect_directives(topology, "{}");
+    drain("a", true);
+    release(topology, 0);
+    expect_layout(topology, "c2:1 b1:2 c1:3");
+    expect_directives(topology, "{}");
+}
+END_TEST
+
+START_TEST(a_recovering_topology_with_no_worker_elsewhere_is_not_moved)
+{
+    set_nodes("a2");
+    TopologyRecord *topology = submit(2, "+2");
+    set_nodes("a2 b2");
+    drain("a", true);
+    expect_layout(topology, "a1:1 a2:2");
+    expect_directives(topology, "{}");
+    ck_assert_int_eq(schedule_departure(schedule, topology), DEPARTURE_ALONE);
+}
+END_TEST
+
+START_TEST(a_lodging_goes_with_its_workers_place_or_the_revision)
+{
+    set_nodes("a1 b1 c1");
+    TopologyRecord *topology = submit(3, "+1/2 2");
+    const Layout *layout = schedule_layout(schedule, topology);
+    g_autoptr(json_object) lodgings = json_object_new_object();
+    whereabouts_lodge(lodgings, 1, layout_find(layout, "b", 1));
+    whereabouts_lodge(lodgings, 2, layout_find(layout, "c", 1));
+    topology->whereabouts = whereabouts_with_lodgings(topology, lodgings);
+    ck_assert_uint_eq(settle(), 0);
+    set_nodes("a1 c1 d1");
+    expect_directives(topology, "{'lodgings':{'2':{'node':'c','port':1}}}");
+    if (_i == 0)
+        topology->revision++;
+    else if (_i == 1)
+        drain("c", true);
+    else
+        rebalance(topology, 3, NULL);
+    settle();
+    expect_directives(topology, "{}");
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     tcase_add_checked_fixture(tests, set_up, tear_down);
@@ -446,4 +543,8 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, workers_that_are_all_silent_do_not_change_places);
     tcase_add_test(tests, a_worker_that_never_beats_is_moved_ever_more_rarely);
     tcase_add_test(tests, a_topologys_own_time_out_counts_if_it_is_longer);
+    tcase_add_test(tests, a_draining_node_loses_its_workers_to_free_slots_and_gets_no_more);
+    tcase_add_test(tests, a_recovering_topologys_workers_leave_one_by_one_once_vacated);
+    tcase_add_test(tests, a_recovering_topology_with_no_worker_elsewhere_is_not_moved);
+    tcase_add_loop_test(tests, a_lodging_goes_with_its_workers_place_or_the_revision, 0, 3);
 }

@@ -61,13 +61,14 @@ static const TopologyRecord changed = {
     .blob_uses = "{\"a\":false}",
     .credentials = "{\"key\":\"secret\"}",
     .log_levels = "{\"ROOT\":{\"level\":\"WARN\"}}",
+    .whereabouts = "{\"draining\":[\"n\"],\"revision\":6}",
 };
 
 static char *describe(const TopologyRecord *record)
 {
     g_autoptr(json_object) document = record_to_document(record);
     return g_strconcat(conf_text(document), record->id, record->layout, record->credentials,
-                       record->log_levels, NULL);
+                       record->log_levels, record->whereabouts, NULL);
 }
 
 START_TEST(state_outlasts_the_process)
@@ -99,7 +100,22 @@ START_TEST(state_outlasts_the_process)
     g_autoptr(Store) last = open_store(_i);
     g_autoptr(GPtrArray) emptied = last->topologies(last, NULL);
     const TopologyRecord *record = emptied->pdata[0];
-    ck_assert(record->layout == NULL && record->credentials == NULL && record->log_levels == NULL);
+    ck_assert(record->layout == NULL && record->credentials == NULL && record->log_levels == NULL &&
+              record->whereabouts == NULL);
+}
+END_TEST
+
+START_TEST(a_node_stays_marked_as_draining_until_that_is_undone)
+{
+    Store *store = open_store(_i);
+    ck_assert(store->set_draining(store, "a", true, NULL) && store->set_draining(store, "b", true, NULL));
+    ck_assert(store->set_draining(store, "b", true, NULL) && store->set_draining(store, "a", false, NULL));
+    store_close(store);
+
+    g_autoptr(Store) again = open_store(_i);
+    g_autoptr(GPtrArray) nodes = again->draining(again, NULL);
+    ck_assert_uint_eq(nodes->len, 1);
+    ck_assert_str_eq(nodes->pdata[0], "b");
 }
 END_TEST
 
@@ -183,6 +199,7 @@ void add_tests(TCase *tests)
     tcase_add_unchecked_fixture(tests, zookeeper_start, zookeeper_stop);
     tcase_add_checked_fixture(tests, NULL, disconnect);
     tcase_add_loop_test(tests, state_outlasts_the_process, 0, N_STORES);
+    tcase_add_loop_test(tests, a_node_stays_marked_as_draining_until_that_is_undone, 0, N_STORES);
     tcase_add_loop_test(tests, blobs_are_added_replaced_and_removed, 0, N_STORES);
     tcase_add_loop_test(tests, each_component_keeps_its_latest_errors_until_the_topology_goes, 0, N_STORES);
     tcase_add_test(tests, a_newer_format_is_refused_untouched);

@@ -1,0 +1,176 @@
+#include "nimbus/steward.h"
+
+#include "base/log.h"
+#include "nimbus/canvass.h"
+#include "nimbus/lending.h"
+#include "nimbus/master_moves.h"
+#include "nimbus/tally.h"
+
+#include <stdatomic.h>
+
+#define SOURCE "nimbus"
+#define DRAINING_PERIOD (500 * MILLISECOND)
+
+struct Steward {
+    Master *master;
+    const Fleet *fleet;
+    void (*wake)(void *listener);
+    void *listener;
+    Nanos lending_due;
+    Nanos draining_due;
+    GThread *thread; /* of the latest round, until it is joined */
+    atomic_bool is_busy;
+
+    /* The round's while it is busy. */
+    Chores chores;
+    Lending *lending;
+};
+
+/* ---- Asking ---- */
+
+/* {topology id: its workers' entries, each with its answer as "recovery"} */
+static json_object *ask_workers(const Steward *steward, const GPtrArray *nodes, const GPtrArray *postings)
+{
+    g_autoptr(json_object) queries = conf_parse("{\"recovery\": {\"ask\": \"recovery\"}}", NULL);
+    return canvass_workers(steward->fleet, nodes, (Posting **)postings->pdata, postings->len,
+                           &(Canvass){.queries = queries});
+}
+
+static bool has_worker_on(const GPtrArray *postings, const NodeRecord *node)
+{
+    for (unsigned i = 0; i < postings->len; i++)
+        if (layout_has_node(((const Posting *)postings->pdata[i])->layout, node->id))
+            return true;
+    return false;
+}
+
+/* {node id: its answer to "cores"} */
+static json_object *ask_supervisors(const Steward *steward, const GPtrArray *nodes, const GPtrArray *postings)
+{
+    g_autoptr(GArray) errands = errands_new();
+    for (unsigned i = 0; i < nodes->len; i++) {
+        const NodeRecord *node = nodes->pdata[i];
+        if (node->is_draining || !has_worker_on(postings, node))
+            continue;
+        Errand errand = canvass_errand(node, conf_parse("{\"ask\": \"cores\"}", NULL));
+        g_array_append_val(errands, errand);
+    }
+    fleet_ask(steward->fleet, errands, FLEET_PATIENCE);
+    json_object *ledgers = json_object_new_object();
+    for (unsigned i = 0; i < errands->len; i++) {
+        const Errand *errand = &g_array_index(errands, Errand, i);
+        json_object_object_add(ledgers, errand->node, json_object_get(errand->answer));
+    }
+    return ledgers;
+}
+
+/* ---- The two chores ---- */
+
+static void grant(const Steward *steward, const Loan *loan)
+{
+    const TopologyRecord *record = loan->posting->record;
+    g_autoptr(GError) error = NULL;
+    if (master_lodge(steward->master, record, loan->lodgings, &error)) {
+        for (unsigned i = 0; i < loan->reasons->len; i++)
+            log_info(SOURCE, "%s: %s", record->id, (const char *)loan->reasons->pdata[i]);
+    } else if (error->code != ERROR_CONFLICT) {
+        log_warn(SOURCE, "%s: cannot move shards to other machines: %s", record->id, error->message);
+    }
+}
+
+static void lend(const Steward *steward, const GPtrArray *nodes)
+{
+    g_autoptr(GPtrArray) postings = postings_new(master_topologies_with(steward->master, CHORE_LEND));
+    Nanos now = clock_now();
+    g_autoptr(json_object) workers = ask_workers(steward, nodes, postings);
+    g_autoptr(json_object) ledgers = ask_supervisors(steward, nodes, postings);
+    g_autofree Loan *loans = g_new0(Loan, postings->len);
+    for (unsigned i = 0; i < postings->len; i++) {
+        loans[i].posting = postings->pdata[i];
+        loans[i].workers = json_object_object_get(workers, loans[i].posting->record->id);
+    }
+    lending_decide(steward->lending, loans, postings->len, ledgers, now);
+    for (unsigned i = 0; i < postings->len; i++) {
+        if (loans[i].lodgings != NULL)
+            grant(steward, &loans[i]);
+        loan_clear(&loans[i]);
+    }
+}
+
+/* A worker that has been moved must have joined the others before the next may go. */
+static void release_vacated(const Steward *steward, const GPtrArray *nodes)
+{
+    g_autoptr(GPtrArray) postings = postings_new(master_topologies_with(steward->master, CHORE_DRAIN));
+    g_autoptr(json_object) by_id = ask_workers(steward, nodes, postings);
+    for (unsigned i = 0; i < postings->len; i++) {
+        const TopologyRecord *record = ((const Posting *)postings->pdata[i])->record;
+        json_object *workers = json_object_object_get(by_id, record->id);
+        bool is_waiting = tally_is_agreed(workers);
+        for (unsigned site = 0; is_waiting && site < conf_length(workers); site++) {
+            json_object *answer =
+                json_object_object_get(json_object_array_get_idx(workers, site), "recovery");
+            if (conf_bool(answer, "vacated", false))
+                is_waiting = !master_release(steward->master, record, site);
+        }
+    }
+}
+
+/* ---- Rounds ---- */
+
+static void *run_round(void *pointer)
+{
+    Steward *steward = pointer;
+    g_autoptr(GPtrArray) nodes = master_nodes(steward->master);
+    if (steward->chores & CHORE_LEND)
+        lend(steward, nodes);
+    if (steward->chores & CHORE_DRAIN)
+        release_vacated(steward, nodes);
+    atomic_store(&steward->is_busy, false);
+    steward->wake(steward->listener);
+    return NULL;
+}
+
+static void begin_round(Steward *steward, Chores chores, Nanos now)
+{
+    steward->chores = chores;
+    if (chores & CHORE_LEND)
+        steward->lending_due = now + LENDING_PERIOD;
+    if (chores & CHORE_DRAIN)
+        steward->draining_due = now + DRAINING_PERIOD;
+    atomic_store(&steward->is_busy, true);
+    g_autoptr(GError) error = NULL;
+    steward->thread = g_thread_try_new("steward", run_round, steward, &error);
+    if (steward->thread == NULL) {
+        log_warn(SOURCE, "remote lanes and draining will be tried again: %s", error->message);
+        atomic_store(&steward->is_busy, false);
+    }
+}
+
+Nanos steward_advance(Steward *steward)
+{
+    if (atomic_load(&steward->is_busy))
+        return NEVER;
+    g_clear_pointer(&steward->thread, g_thread_join);
+    Chores wanted = master_chores(steward->master);
+    Nanos now = clock_now();
+    Chores due =
+        (now >= steward->lending_due ? CHORE_LEND : 0) | (now >= steward->draining_due ? CHORE_DRAIN : 0);
+    if (wanted & due)
+        begin_round(steward, wanted & due, now);
+    return MIN(wanted & CHORE_LEND ? steward->lending_due - now : NEVER,
+               wanted & CHORE_DRAIN ? steward->draining_due - now : NEVER);
+}
+
+Steward *steward_new(Master *master, const Fleet *fleet, void (*wake)(void *listener), void *listener)
+{
+    Steward *steward = g_new(Steward, 1);
+    *steward = (Steward){master, fleet, wake, listener, .lending = lending_new()};
+    return steward;
+}
+
+void steward_free(Steward *steward)
+{
+    g_clear_pointer(&steward->thread, g_thread_join);
+    lending_free(steward->lending);
+    g_free(steward);
+}

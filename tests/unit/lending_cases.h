@@ -1,0 +1,5 @@
+#pragma once
+
+#include <check.h>
+
+void add_lending_tests(TCase *tests);
