@@ -16,17 +16,19 @@ libsdk_a_SOURCES = \
 	multilang/sdk/abi.h \
 	multilang/sdk/arena.c multilang/sdk/arena.h \
 	multilang/sdk/binary_line.c multilang/sdk/json_line.c multilang/sdk/line.h multilang/sdk/program.c \
+	multilang/sdk/crc.c multilang/sdk/crc.h \
 	multilang/sdk/driver.c multilang/sdk/emit.c multilang/sdk/keys.c multilang/sdk/put.c multilang/sdk/read.c \
 	multilang/sdk/report.c multilang/sdk/surroundings.c multilang/sdk/task.h \
 	multilang/sdk/parts.c \
 	multilang/sdk/place.c multilang/sdk/place.h \
+	multilang/sdk/promise.c multilang/sdk/promise.h \
 	multilang/sdk/protocol.c multilang/sdk/protocol.h \
 	multilang/sdk/snapshot.c multilang/sdk/snapshot.h \
 	multilang/sdk/state.c multilang/sdk/state.h \
 	multilang/sdk/test.c multilang/sdk/test_place.c multilang/sdk/test_place.h \
 	src/base/buffer.c src/base/memory.c \
 	src/tuple/check.c src/tuple/json_read.c src/tuple/json_write.c src/tuple/value.c
-libcore_a_SOURCES += multilang/sdk/protocol.c
+libcore_a_SOURCES += multilang/sdk/promise.c multilang/sdk/protocol.c
 
 SONAME = libbora.so.1
 sdk_products = libbora.a $(SONAME) libbora.so bora-uninstalled.pc sdk-source

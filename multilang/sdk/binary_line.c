@@ -1,7 +1,6 @@
 /* The binary protocol, from the child's side. */
 #include "sdk/line.h"
 
-#include "sdk/protocol.h"
 #include "tuple/unicode.h"
 
 #define MALFORMED "the worker sent a record that this libbora cannot read: set bora.multilang.binary to false"
@@ -74,12 +73,27 @@ static void write_log(void *line, bora_level level, const char *text)
     record_end(out, record, 2);
 }
 
+static void send_text(Line *line, RecordKind kind, const char *text)
+{
+    size_t record = record_begin(&line->to_worker, kind);
+    put_text(&line->to_worker, text);
+    record_end(&line->to_worker, record, 1);
+}
+
 static void report(void *line, const char *error)
 {
-    Buffer *out = &((Line *)line)->to_worker;
-    size_t record = record_begin(out, RECORD_ERROR);
-    put_text(out, error);
-    record_end(out, record, 1);
+    send_text(line, RECORD_ERROR, error);
+}
+
+static void refuse(Line *line, const char *reason)
+{
+    send_text(line, RECORD_REFUSE, reason);
+}
+
+static void send_piece(void *line, Span piece)
+{
+    record_put_piece(&((Line *)line)->to_worker, RECORD_STATE, piece);
+    line_write_if_full(line);
 }
 
 static void metric(void *line, const char *name, double value)
@@ -171,11 +185,37 @@ static void hear_next(Line *line, Items *items)
         record_put_bare(&line->to_worker, line->rest.kind == REST_WAIT ? RECORD_REST : RECORD_FINISH);
 }
 
+static void hear_snapshot(Line *line, Items *items)
+{
+    Saved saved = line_snapshot(line, take_integer(items) != 0, send_piece);
+    size_t record = record_begin(&line->to_worker, RECORD_SAVED);
+    value_put_integer(&line->to_worker, saved);
+    record_end(&line->to_worker, record, 1);
+}
+
+/* Returns whether the piece is complete. */
+static bool hear_restore(Line *line, Items *items)
+{
+    const Value *part = take(items, VALUE_BYTES);
+    if (part == NULL)
+        return false;
+    buffer_append(&line->piece, value_span(part).start, value_span(part).length);
+    if (has_more(items) && items->next->type == VALUE_TRUE)
+        return false;
+    line_restore(line);
+    return true;
+}
+
 /* Returns whether the record calls for a sync. */
 static bool hear_record(Line *line, RecordKind kind, Items *items)
 {
     bool is_spout = line->driver->is_spout(line->task);
-    if (kind == RECORD_TUPLES && !is_spout) {
+    line->is_restoring = kind == RECORD_RESTORE;
+    if (kind == RECORD_RESTORE)
+        return hear_restore(line, items);
+    if (kind == RECORD_SNAPSHOT) {
+        hear_snapshot(line, items);
+    } else if (kind == RECORD_TUPLES && !is_spout) {
         hear_tuples(line, items);
     } else if (kind == RECORD_TICK && !is_spout) {
         line->driver->tick(line->task);
@@ -212,4 +252,5 @@ const Protocol binary_protocol = {
     .port = {sizeof(Port), emit, NULL, settle, write_log, report, metric, line_wall_clock, NULL},
     .hear = hear,
     .wake = wake,
+    .refuse = refuse,
 };

@@ -3,6 +3,7 @@
 
 #include "base/hints.h"
 #include "base/memory.h"
+#include "sdk/promise.h"
 #include "sdk/snapshot.h"
 
 /* So that a crowd of timers does not keep inputs waiting. */
@@ -101,17 +102,10 @@ static const char *list_components(bora_task *task, const bora_module *module)
 
 static void choose_component(bora_task *task, const bora_module *module, const char *name)
 {
-    const bora_component *const *each = module->components;
-    while (name != NULL && *each != NULL && ((*each)->name == NULL || strcmp((*each)->name, name) != 0))
-        each++;
-    if (*each == NULL || (name == NULL && each[1] != NULL)) {
+    if (!promise_find_code(module, name, &task->component))
         task_set_error(task, BORA_ERROR_USAGE, "%s%s%s: the second word of its command must be one of %s",
                        name != NULL ? "there is no component '" : "no component is named",
                        name != NULL ? name : "", name != NULL ? "'" : "", list_components(task, module));
-        return;
-    }
-    size_t size = module->component_size;
-    memcpy(&task->component, *each, size < sizeof task->component ? size : sizeof task->component);
 }
 
 static void check_role(bora_task *task)

@@ -146,6 +146,65 @@ static void metric(void *context, const char *name, double value)
     buffer_clear(&number);
 }
 
+static void refuse(Line *line, const char *reason)
+{
+    Buffer *out = begin(line, "refuse");
+    write_text(",\"msg\":", reason, out);
+    end(out);
+}
+
+/* Snapshots. Each message has a part of a piece in hexadecimal, after a + if the next continues it. An empty
+ * one is the last of all. */
+
+static const char hex_digits[] = "0123456789abcdef";
+
+static void send_piece(void *line, Span piece)
+{
+    for (size_t done = 0, size; done < piece.length; done += size) {
+        bool is_last = piece.length - done <= PROTOCOL_PART_BYTES;
+        size = is_last ? piece.length - done : PROTOCOL_PART_BYTES;
+        Buffer *out = begin(line, "snapshot");
+        buffer_append_text(out, is_last ? ",\"more\":true,\"state\":\"" : ",\"more\":true,\"state\":\"+");
+        char *digits = buffer_extend(out, 2 * size);
+        for (size_t i = 0; i < size; i++) {
+            digits[2 * i] = hex_digits[(uint8_t)piece.start[done + i] >> 4];
+            digits[2 * i + 1] = hex_digits[piece.start[done + i] & 0xF];
+        }
+        buffer_append_byte(out, '"');
+        end(out);
+        line_write_if_full(line);
+    }
+}
+
+static void send_state(Line *line)
+{
+    bool has_failed = line_snapshot(line, false, send_piece) == SAVED_NOTHING;
+    buffer_append_text(begin(line, "snapshot"), has_failed ? ",\"failed\":true" : ",\"state\":\"\"");
+    end(&line->to_worker);
+}
+
+/* What is no digit spoils the piece's checksum. */
+static unsigned value_of_digit(char digit)
+{
+    return (unsigned)(digit >= 'a' ? digit - 'a' + 10 : digit - '0') & 0xF;
+}
+
+static void hear_state(Line *line, const Value *state)
+{
+    if (!value_is(state, VALUE_TEXT)) {
+        refuse(line, "its snapshot was not taken by libbora: start without it");
+        return;
+    }
+    Span digits = value_span(state);
+    line->is_restoring = digits.length > 0;
+    bool continues = digits.length > 0 && digits.start[0] == '+';
+    for (size_t i = continues; i + 1 < digits.length; i += 2)
+        buffer_append_byte(&line->piece, (uint8_t)(value_of_digit(digits.start[i]) << 4 |
+                                                   value_of_digit(digits.start[i + 1])));
+    if (line->is_restoring && !continues)
+        line_restore(line);
+}
+
 /* From the worker */
 
 static uint64_t read_id(Line *line, const Value *id)
@@ -168,8 +227,9 @@ static void send_sync(Line *line)
     end(begin(line, "sync"));
 }
 
-static void hear_command(Line *line, const Value *command, const Value *id)
+static void hear_command(Line *line, const Value *command, const Value *message)
 {
+    const Value *id = value_find(message, "id");
     if (value_is_text(command, "next")) {
         line_poll_spout(line);
         if (line->is_on_bora && line->rest.kind == REST_FINISH)
@@ -178,6 +238,10 @@ static void hear_command(Line *line, const Value *command, const Value *id)
         line_tell_outcome(line, read_id(line, id), value_is_text(command, "ack"));
     } else if (value_is_text(command, "activate") || value_is_text(command, "deactivate")) {
         line->driver->set_active(line->task, value_is_text(command, "activate"));
+    } else if (value_is_text(command, "snapshot")) {
+        send_state(line);
+    } else if (value_is_text(command, "restore")) {
+        hear_state(line, value_find(message, "state"));
     }
     send_sync(line);
 }
@@ -193,6 +257,10 @@ static void hear_tuple(Line *line, const Value *message, const Value *stream)
     } else if (value_is_text(stream, "__tick") && value_is_text(component, "__system")) {
         line->driver->tick(line->task);
         settle(line, ticket, true);
+    } else if (value_is_text(stream, "__snapshot") && value_is_text(component, "__system")) {
+        send_state(line);
+    } else if (value_is_text(stream, "__restore") && value_is_text(component, "__system")) {
+        hear_state(line, value_count(values) > 0 ? value_first(values) : NULL);
     } else if (line->fault == NULL) {
         line->driver->begin_run(line->task, value_span(component), value_span(stream),
                                 (int32_t)value_integer(task));
@@ -205,7 +273,7 @@ static void hear_message(Line *line, const Value *message)
     const Value *command = value_find(message, "command");
     const Value *stream = value_find(message, "stream");
     if (command != NULL && line->driver->is_spout(line->task))
-        hear_command(line, command, value_find(message, "id"));
+        hear_command(line, command, message);
     else if (command != NULL)
         line->fault = "its code is a bolt, so list it among the topology's bolts";
     else if (!value_is(stream, VALUE_TEXT))
@@ -235,4 +303,5 @@ static size_t hear(Line *line, Span bytes)
 const Protocol json_protocol = {
     .port = {sizeof(Port), emit, NULL, settle, write_log, report, metric, line_wall_clock, NULL},
     .hear = hear,
+    .refuse = refuse,
 };

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "sdk/abi.h"
+#include "sdk/protocol.h"
 
 typedef struct Line Line;
 
@@ -11,6 +12,8 @@ typedef struct {
     size_t (*hear)(Line *line, Span bytes);
     /* Tells the worker that a resting spout wants its `next` again. NULL if the worker never stops asking. */
     void (*wake)(Line *line);
+    /* Has the worker end itself, for this reason or, if it is empty, for the latest error. */
+    void (*refuse)(Line *line, const char *reason);
 } Protocol;
 
 extern const Protocol json_protocol;
@@ -50,6 +53,10 @@ struct Line {
     int64_t rest_until_ms; /* or -1 */
     uint64_t n_emits;
     uint64_t n_tracked;
+
+    Buffer piece;      /* of a snapshot, as far as it has come */
+    bool is_restoring; /* no timer may fire on a part of the state */
+    bool has_keys;
 };
 
 /* Lets the task finish with all that it has been given. Call this before a sync, which says that it has. */
@@ -65,6 +72,12 @@ void line_write_if_full(Line *line);
 /* Calls the spout's `next`, unless it still rests. Returns whether it emitted. */
 bool line_poll_spout(Line *line);
 void line_tell_outcome(Line *line, uint64_t id, bool is_ack);
+
+/* Pauses, and gives the sink each piece of the task's state. Its context is the line. */
+Saved line_snapshot(Line *line, bool only_changes, SnapshotSink sink);
+
+/* Gives the task `piece`, and empties that. */
+void line_restore(Line *line);
 
 /* For both ports. */
 int64_t line_wall_clock(void *line);

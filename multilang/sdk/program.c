@@ -2,7 +2,7 @@
 #include "sdk/line.h"
 
 #include "base/clock.h"
-#include "sdk/protocol.h"
+#include "sdk/promise.h"
 #include "tuple/json_read.h"
 
 #include <errno.h>
@@ -128,7 +128,7 @@ static void release_settled(Line *line)
 
 void line_pause(Line *line)
 {
-    int64_t delay_ms = line->driver->pause(line->task);
+    int64_t delay_ms = line->is_restoring ? -1 : line->driver->pause(line->task);
     release_settled(line);
     line->timer_ms = delay_ms >= 0 ? monotonic_ms() + delay_ms : -1;
 }
@@ -179,6 +179,22 @@ void line_tell_outcome(Line *line, uint64_t id, bool is_ack)
     if (!is_ack)
         line->rest.kind = REST_NONE;
     line->driver->outcome(line->task, id, is_ack);
+}
+
+Saved line_snapshot(Line *line, bool only_changes, SnapshotSink sink)
+{
+    line_pause(line);
+    bool went_well = true;
+    for (uint32_t slice = 0; slice <= STATE_OWN && went_well; slice++)
+        went_well = line->driver->snapshot(line->task, slice, only_changes, sink, line);
+    return !went_well ? SAVED_NOTHING : only_changes && line->has_keys ? SAVED_CHANGES : SAVED_WHOLE;
+}
+
+void line_restore(Line *line)
+{
+    if (!line->driver->restore(line->task, buffer_span(&line->piece)))
+        line->protocol->refuse(line, "");
+    buffer_clear(&line->piece);
 }
 
 static void hear_all(Line *line)
@@ -272,10 +288,27 @@ static size_t shake_hands(Line *line)
     return size;
 }
 
+/* Returns false if the code cannot. */
+static bool accept_promise(Line *line, const bora_module *module, const char *name)
+{
+    const Value *state = value_find(value_find(value_at(&line->handshake, 0), "bora"), "state");
+    bora_component code;
+    promise_find_code(module, name, &code);
+    line->has_keys = promise_has_key(&code);
+    const char *fault =
+        state != NULL ? promise_fault(&code, value_is_text(state, "none"), value_is_text(state, "snapshot"))
+                      : NULL;
+    if (fault != NULL) {
+        line->protocol->refuse(line, fault);
+        write_all(line);
+    }
+    return fault == NULL;
+}
+
 static int run(Line *line, const bora_module *module, const char *const *words)
 {
     size_t size = shake_hands(line);
-    if (size == 0)
+    if (size == 0 || !accept_promise(line, module, words[0]))
         return EXIT_USAGE;
     char folder[PATH_MAX];
     line->task = line->driver->open(&(Opening){
@@ -323,5 +356,6 @@ int bora_main(const bora_module *module, int argc, char **argv)
     buffer_clear(&line.message);
     buffer_clear(&line.to_worker);
     buffer_clear(&line.settled);
+    buffer_clear(&line.piece);
     return status;
 }

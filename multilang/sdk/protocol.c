@@ -2,6 +2,18 @@
 
 #include "tuple/check.h"
 
+void record_put_piece(Buffer *out, RecordKind kind, Span piece)
+{
+    do {
+        size_t size = piece.length < PROTOCOL_PART_BYTES ? piece.length : PROTOCOL_PART_BYTES;
+        size_t record = record_begin(out, kind);
+        value_put_span(out, VALUE_BYTES, (Span){piece.start, size});
+        piece = (Span){piece.start + size, piece.length - size};
+        value_put(out, piece.length > 0 ? VALUE_TRUE : VALUE_FALSE, NULL, 0);
+        record_end(out, record, 2);
+    } while (piece.length > 0);
+}
+
 RecordState record_check(Span bytes)
 {
     const Value *record = (const Value *)bytes.start;

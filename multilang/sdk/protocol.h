@@ -10,6 +10,9 @@
 #define PROTOCOL_MAX_TUPLE_BYTES ((size_t)32 * 1024 * 1024)
 #define PROTOCOL_MAX_RECORD_BYTES (2 * PROTOCOL_MAX_TUPLE_BYTES)
 
+/* Of a snapshot, in one record or message. */
+#define PROTOCOL_PART_BYTES ((size_t)1024 * 1024)
+
 typedef enum {
     /* To the child */
     RECORD_TUPLES = 1, /* component, stream, task, the first id, then each tuple's values */
@@ -20,6 +23,8 @@ typedef enum {
     RECORD_FAILED,
     RECORD_ACTIVATE,
     RECORD_DEACTIVATE,
+    RECORD_SNAPSHOT, /* 1 if changes will do, else 0 */
+    RECORD_RESTORE,  /* bytes, and whether the next record continues them */
 
     /* From the child */
     RECORD_EMIT = 32, /* stream, direct task, id, anchors, values */
@@ -33,7 +38,17 @@ typedef enum {
     RECORD_WAKE,
     RECORD_FINISH,
     RECORD_EMIT_AND_ACK, /* as RECORD_EMIT, with one anchor */
+    RECORD_STATE,        /* as RECORD_RESTORE */
+    RECORD_SAVED,        /* a Saved */
+    RECORD_REFUSE,       /* text */
 } RecordKind;
+
+/* These are the engine's SnapshotKinds. */
+typedef enum {
+    SAVED_NOTHING,
+    SAVED_WHOLE,
+    SAVED_CHANGES,
+} Saved;
 
 /* Returns its offset, for record_end. */
 static inline size_t record_begin(Buffer *out, RecordKind kind)
@@ -58,6 +73,9 @@ static inline void record_put_bare(Buffer *out, RecordKind kind)
 {
     record_end(out, record_begin(out, kind), 0);
 }
+
+/* One piece of a snapshot, in as many records as it needs. */
+void record_put_piece(Buffer *out, RecordKind kind, Span piece);
 
 typedef enum {
     RECORD_PARTIAL,

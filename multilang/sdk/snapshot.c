@@ -1,5 +1,6 @@
 #include "sdk/snapshot.h"
 
+#include "sdk/crc.h"
 #include "tuple/check.h"
 
 #define MAGIC "BSLC"
@@ -22,21 +23,6 @@ typedef struct {
     uint32_t value_size;
 } EntryHeader;
 
-/* zlib's, which libbora may not link. */
-static uint32_t crc32(const void *data, size_t size)
-{
-    uint32_t table[256] = {0};
-    for (uint32_t bit = 128, term = 1; bit > 0; bit /= 2) {
-        term = term >> 1 ^ ((term & 1) != 0 ? 0xEDB88320 : 0);
-        for (uint32_t i = 0; i < 256; i += 2 * bit)
-            table[i + bit] = table[i] ^ term;
-    }
-    uint32_t crc = UINT32_MAX;
-    for (size_t i = 0; i < size; i++)
-        crc = crc >> 8 ^ table[(crc ^ ((const uint8_t *)data)[i]) & 0xFF];
-    return ~crc;
-}
-
 /* Writing */
 
 static size_t begin(Buffer *out)
@@ -51,7 +37,7 @@ static void seal(Buffer *out, size_t start, Header header)
     header.version = VERSION;
     header.size = out->length - start + sizeof(uint32_t);
     memcpy(out->data + start, &header, sizeof header);
-    uint32_t crc = crc32(out->data + start, out->length - start);
+    uint32_t crc = crc_of(out->data + start, out->length - start);
     buffer_append(out, &crc, sizeof crc);
 }
 
@@ -108,7 +94,7 @@ const char *snapshot_read(Span bytes, Snapshot *snapshot)
     if (header.version != VERSION)
         return "it is in a later format: build the component with the libbora that wrote it";
     memcpy(&crc, bytes.start + bytes.length - sizeof crc, sizeof crc);
-    if (header.size != bytes.length || crc != crc32(bytes.start, bytes.length - sizeof crc) ||
+    if (header.size != bytes.length || crc != crc_of(bytes.start, bytes.length - sizeof crc) ||
         header.slice > STATE_OWN || header.generation == 0)
         return "it is cut short or damaged: use an earlier one";
     *snapshot = (Snapshot){header.slice, header.generation, header.base,

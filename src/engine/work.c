@@ -263,6 +263,13 @@ bool work_next(Task *task, Nanos now, Work *work, Nanos *deadline)
     return atomic_load(&task->output_since) != 0 && offer(work, WORK_FLUSH);
 }
 
+bool work_next_reset(Task *task, Nanos now, Work *work)
+{
+    *work = (Work){.task = task, .began = now};
+    Warden *warden = task->engine->warden;
+    return warden != NULL && warden->next(warden, task, work) == VERDICT_OFFER && work->kind == WORK_RESET;
+}
+
 static void resize_turns(const Work *work, uint32_t used, Nanos now)
 {
     Task *task = work->task;

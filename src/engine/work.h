@@ -75,6 +75,9 @@ static inline bool work_has_aged_output(const Task *task, Nanos now)
  * Any other change wakes its shard. */
 bool work_next(Task *task, Nanos now, Work *work, Nanos *deadline);
 
+/* For a host that can take no other work just now, and may have some outstanding. */
+bool work_next_reset(Task *task, Nanos now, Work *work);
+
 /* The host got through `used` of the work's count, and may stop early for any reason. For a poll, `used`
  * counts the calls that emitted, and `ran_dry` says that the last call did not. A spout's host posts its
  * notes before this, so that the engine knows how many trees are pending. A bolt's host may put off

@@ -16,13 +16,13 @@ libcore_a_SOURCES += \
 	src/host/native/native_host.c src/host/native/native_host.h \
 	src/host/native/port.c \
 	src/host/native/porter.c src/host/native/porter.h \
-	src/host/native/promise.c src/host/native/promise.h \
 	src/host/native/split.c src/host/native/split.h \
 	src/host/shell/bolt.c \
 	src/host/shell/child.c src/host/shell/child.h \
 	src/host/shell/dialogue.c src/host/shell/dialogue.h \
 	src/host/shell/frames.c src/host/shell/frames.h \
 	src/host/shell/message.c src/host/shell/message.h \
+	src/host/shell/orders.c src/host/shell/orders.h \
 	src/host/shell/pace.c src/host/shell/pace.h \
 	src/host/shell/process.c src/host/shell/process.h \
 	src/host/shell/records.c \

@@ -97,6 +97,10 @@ static void describe_runtime(json_object *bora, const Component *component, json
     json_object_object_add(bora, "binary", versions);
     if (conf_bool(conf, "bora.multilang.binary", true))
         json_object_array_add(versions, json_object_new_int(PROTOCOL_VERSION));
+    if (protection_takes_snapshots(&component->protection))
+        conf_set_string(bora, "state", "snapshot");
+    else if (protection_is_stateless(&component->protection))
+        conf_set_string(bora, "state", "none");
 }
 
 char *handshake_text(const HostContext *context, const Component *component, uint32_t task)

@@ -13,6 +13,7 @@ libcore_a_SOURCES += src/package/request.c src/package/source_flux.c src/package
 libcore_a_SOURCES += src/package/credentials.c
 libcore_a_SOURCES += src/package/inspect.c src/package/inspect.h
 libcore_a_SOURCES += src/package/programs.c src/package/programs.h
+libcore_a_SOURCES += src/package/promises.c src/package/promises.h
 
 tools_sources = \
 	src/package/tools/Arguments.java \
@@ -25,6 +26,7 @@ tools_sources = \
 	src/package/tools/Json.java \
 	src/package/tools/LocalCluster.java \
 	src/package/tools/MainRunner.java \
+	src/package/tools/Promises.java \
 	src/package/tools/Reply.java \
 	src/package/tools/StandInNimbus.java \
 	src/package/tools/Tool.java

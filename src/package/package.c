@@ -5,6 +5,7 @@
 #include "base/settings_review.h"
 #include "package/archive.h"
 #include "package/flux_schema.h"
+#include "package/promises.h"
 #include "package/sources.h"
 #include "package/wiring.h"
 #include "topology/shards.h"
@@ -185,6 +186,8 @@ Package *package_read(const PackageRequest *request, const Settings *settings, P
     wiring_check(package, problems);
     if (problems->n_errors == 0)
         warn_of_shards(package, &loading);
+    if (problems->n_errors == 0 && !promises_check(package, settings, problems, error))
+        return NULL;
     return g_steal_pointer(&package);
 }
 

@@ -69,6 +69,11 @@ static GBytes *read_resource(const Package *package, const char *name, size_t mo
     return text != NULL ? g_string_free_to_bytes(text) : NULL;
 }
 
+GBytes *programs_read_library(const Package *package, const char *name)
+{
+    return read_resource(package, name, MAX_LIBRARY_BYTES);
+}
+
 static char *read_start(const Package *package, const char *name)
 {
     g_autoptr(GBytes) bytes = read_resource(package, name, MAX_FIRST_LINE);
@@ -160,7 +165,7 @@ static void check_library(const Subject *subject, GStrv command)
     g_autoptr(GBytes) library = NULL;
     if (builtins_are_named_by(command))
         builtins_check(command, &error);
-    else if ((library = read_resource(subject->programs->package, command[0], MAX_LIBRARY_BYTES)) != NULL)
+    else if ((library = programs_read_library(subject->programs->package, command[0])) != NULL)
         library_check(library, command[0], &error);
     else
         refuse_file(subject, command[0]);

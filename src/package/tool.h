@@ -4,7 +4,7 @@
 #include "package/package.h"
 
 typedef struct {
-    const char *task; /* "main", "flux", "credentials" or "inspect" */
+    const char *task; /* "main", "flux", "credentials", "promises" or "inspect" */
     const Package *package;
     const Settings *settings;
     json_object *request;  /* borrowed; gains the package's conf, and its code if it has any */

@@ -3,7 +3,9 @@
 #include "host/shell/pace.h"
 #include "host/shell/stderr_log.h"
 #include "host/shell/window.h"
+#include "unit/fake_warden.h"
 #include "unit/rig.h"
+#include "unit/scratch.h"
 #include "unit/suite.h"
 
 #define SYNC "{\"command\":\"sync\"}\nend\n"
@@ -16,6 +18,7 @@ static Dialogue *bolt;
 static Nanos now;
 static GString *said;
 static GError *fault;
+static FakeWarden fake;
 
 /* The child says `text`. Returns what it is told in answer. */
 static const char *say(Dialogue *dialogue, const char *text)
@@ -62,6 +65,7 @@ static void tear_down(void)
     dialogue_free(bolt);
     g_string_free(said, true);
     g_clear_error(&fault);
+    fake_warden_clear(&fake);
     rig_clear(&rig);
 }
 
@@ -364,9 +368,168 @@ START_TEST(a_flood_on_stderr_is_counted_and_its_end_kept)
 }
 END_TEST
 
+/* Recovery */
+
+#define STATE "{\"command\":\"snapshot\",\"state\":{\"k\":[1,0.5]}}\nend\n"
+#define PID "{\"pid\": 2}\nend\n"
+
+static void protect(const Dialogue *dialogue, Mode mode, Memory memory)
+{
+    rig_protect(&rig, dialogue->task->component->id, mode, memory);
+    fake_warden_init(&fake, dialogue->task);
+}
+
+static const char *ask(Dialogue *dialogue, SnapshotKind kind)
+{
+    fake_warden_snapshot(&fake, kind);
+    return say(dialogue, "");
+}
+
+/* Returns what the next child is told once it is ready. */
+static const char *replace_at_reset(Dialogue *dialogue)
+{
+    ck_assert(dialogue_wants_reset(dialogue, now));
+    dialogue_reset(dialogue, now);
+    start_child(dialogue);
+    return say(dialogue, PID);
+}
+
+START_TEST(a_checkpoint_waits_for_a_stateless_childs_heartbeats_and_acks)
+{
+    protect(bolt, MODE_UPSTREAM, MEMORY_NONE);
+    g_autofree char *id = send_tuple();
+    ck_assert_contains(ask(bolt, SNAPSHOT_NONE), "__heartbeat");
+    const char *work = ACK "\nend\n{\"command\":\"emit\",\"tuple\":[1,2]}\nend\n";
+    /* The second child answers heartbeats from another thread. */
+    bolt_says(_i == 0 ? work : SYNC SYNC, id);
+    ck_assert_int_eq(fake.n_done, 0);
+    bolt_says(_i == 0 ? SYNC SYNC : work, id);
+    ck_assert_int_eq(fake.n_done, 1);
+    ck_assert_uint_eq(tuples_sent_on(), 1);
+}
+END_TEST
+
+START_TEST(a_child_that_holds_its_inputs_is_awaited_only_once)
+{
+    protect(bolt, MODE_UPSTREAM, MEMORY_NONE);
+    g_free(send_tuple());
+    ask(bolt, SNAPSHOT_NONE);
+    say(bolt, SYNC SYNC);
+    now += SECOND;
+    rig_capture_log();
+    say(bolt, "");
+    g_autofree char *log = rig_take_log();
+    ck_assert_contains(log, "neither acked nor failed");
+    ask(bolt, SNAPSHOT_NONE);
+    say(bolt, SYNC SYNC);
+    ck_assert_int_eq(fake.n_done, 2);
+}
+END_TEST
+
+START_TEST(a_dead_child_is_lost_and_its_successor_gets_its_state)
+{
+    protect(bolt, MODE_PASSIVE, MEMORY_SNAPSHOT);
+    ck_assert_contains(ask(bolt, SNAPSHOT_CHANGES), "\"stream\":\"__snapshot\",\"tuple\":[]}\nend\n");
+    say(bolt, "{\"command\":\"snapshot\",\"state\":null,\"more\":true}\nend\n" STATE SYNC SYNC);
+    ck_assert_int_eq(fake.kind_taken, SNAPSHOT_WHOLE);
+    g_free(send_tuple());
+    buffer_append_text(&bolt->heard.text, "{\"command\":\"emit\",\"tuple\":[1,2]}\nend\n");
+    dialogue_child_ended(bolt, now);
+    ck_assert_int_eq(fake.n_losses, 1);
+    ck_assert(!dialogue_wants_child(bolt));
+    ck_assert_uint_eq(tuples_sent_on(), 0);
+    ck_assert_str_eq(say(spout, SYNC), NEXT);
+
+    ck_assert_contains(replace_at_reset(bolt), "\"stream\":\"__restore\",\"tuple\":[null]}");
+    ck_assert_contains(say(bolt, SYNC), "\"stream\":\"__restore\",\"tuple\":[{\"k\":[1,0.5]}]}");
+    ck_assert_int_eq(fake.n_done, 1);
+    say(bolt, SYNC);
+    ck_assert_int_eq(fake.n_done, 2);
+}
+END_TEST
+
+START_TEST(a_child_that_may_forget_fails_its_inputs_as_ever)
+{
+    protect(bolt, MODE_AMNESIA, MEMORY_UNKNOWN);
+    g_free(send_tuple());
+    ask(bolt, SNAPSHOT_NONE);
+    dialogue_child_ended(bolt, now);
+    ck_assert_int_eq(fake.n_losses, 0);
+    ck_assert(fake.n_done == 1 && !fake.has_failed);
+    ck_assert(dialogue_wants_child(bolt));
+    ck_assert_str_eq(say(spout, SYNC), "{\"id\":7,\"command\":\"fail\"}\nend\n");
+}
+END_TEST
+
+START_TEST(a_reset_overrides_a_snapshot_and_needs_no_ready_child)
+{
+    protect(bolt, MODE_PASSIVE, MEMORY_SNAPSHOT);
+    ask(bolt, SNAPSHOT_WHOLE);
+    ck_assert(!dialogue_wants_reset(bolt, now));
+    for (int i = 0; i < 2; i++) {
+        fake_warden_reset(&fake);
+        ck_assert(dialogue_wants_reset(bolt, now));
+        ck_assert(fake.has_failed);
+        dialogue_reset(bolt, now);
+        ck_assert_contains(start_child(bolt), "pidDir");
+    }
+    ck_assert_int_eq(fake.n_done, 3);
+}
+END_TEST
+
+START_TEST(a_spout_is_restored_before_it_is_activated)
+{
+    protect(spout, MODE_PASSIVE, MEMORY_SNAPSHOT);
+    g_free(send_tuple());
+    ck_assert_str_eq(ask(spout, SNAPSHOT_WHOLE), "");
+    ck_assert_str_eq(say(spout, SYNC), "{\"id\":\"\",\"command\":\"snapshot\"}\nend\n");
+    ck_assert_str_eq(say(spout, STATE SYNC), NEXT);
+    dialogue_child_ended(spout, now);
+    ck_assert_str_eq(replace_at_reset(spout),
+                     "{\"id\":\"\",\"command\":\"restore\",\"state\":{\"k\":[1,0.5]}}\nend\n");
+    ck_assert_str_eq(say(spout, SYNC), ACTIVATE);
+}
+END_TEST
+
+START_TEST(a_child_that_does_not_give_its_state_ends_the_worker)
+{
+    static const char *const causes[] = {"passed over a request", "passed over a request", "has not answered",
+                                         "keeps ending", "no, thanks"};
+    protect(_i == 0 ? spout : bolt, MODE_PASSIVE, MEMORY_SNAPSHOT);
+    ask(bolt, SNAPSHOT_WHOLE);
+    if (_i == 0) {
+        say(spout, SYNC SYNC);
+    } else if (_i == 1) {
+        say(bolt, "{\"command\":\"ack\",\"id\":\"-2\"}\nend\n");
+    } else if (_i == 4) {
+        say(bolt, "{\"command\":\"refuse\",\"msg\":\"no, thanks\"}\nend\n");
+    }
+    for (int i = 0; _i == 2 && i < 5; i++) {
+        ck_assert_ptr_null(rig.abort_cause);
+        now += SECOND;
+        say(bolt, SYNC);
+    }
+    for (int i = 0; _i == 3 && i < 3; i++) {
+        if (i > 0) {
+            replace_at_reset(bolt);
+            ask(bolt, SNAPSHOT_WHOLE);
+        }
+        dialogue_child_ended(bolt, now);
+    }
+    ck_assert_contains(rig.abort_cause, causes[_i]);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     tcase_add_checked_fixture(tests, set_up, tear_down);
+    tcase_add_loop_test(tests, a_checkpoint_waits_for_a_stateless_childs_heartbeats_and_acks, 0, 2);
+    tcase_add_loop_test(tests, a_child_that_does_not_give_its_state_ends_the_worker, 0, 5);
+    tcase_add_test(tests, a_child_that_holds_its_inputs_is_awaited_only_once);
+    tcase_add_test(tests, a_dead_child_is_lost_and_its_successor_gets_its_state);
+    tcase_add_test(tests, a_child_that_may_forget_fails_its_inputs_as_ever);
+    tcase_add_test(tests, a_reset_overrides_a_snapshot_and_needs_no_ready_child);
+    tcase_add_test(tests, a_spout_is_restored_before_it_is_activated);
     tcase_add_test(tests, the_handshake_has_storms_shape);
     tcase_add_loop_test(tests, a_childs_quirks_are_logged_and_survived, 0, G_N_ELEMENTS(quirks));
     tcase_add_test(tests, extra_fields_are_logged_once_and_always_passed_on);

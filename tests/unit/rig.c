@@ -34,6 +34,13 @@ static void on_report(void *rig, const char *component, const char *message)
     g_string_append_printf(((Rig *)rig)->reports, "%s: %s\n", component, message);
 }
 
+static void on_abort(void *rig, G_GNUC_UNUSED const char *component, const char *cause)
+{
+    char *copy = g_strdup(cause);
+    if (!atomic_compare_exchange_strong(&((Rig *)rig)->abort_cause, &(char *){NULL}, copy))
+        g_free(copy);
+}
+
 static void on_failure(void *rig, const Component *component, const char *message)
 {
     on_report(rig, component->id, message);
@@ -60,11 +67,19 @@ void rig_start(Rig *rig, uint64_t seed)
                                  .pid_dir = "/pids",
                                  .resources_dir = "/",
                                  .report_error = on_report,
+                                 .abort_worker = on_abort,
                                  .worker = rig};
+}
+
+void rig_protect(const Rig *rig, const char *component, Mode mode, Memory memory)
+{
+    Component *found = rig->topology->components->pdata[topology_component(rig->topology, component)->index];
+    found->protection = (Protection){.mode = mode, .memory = memory};
 }
 
 void rig_clear(Rig *rig)
 {
+    g_free(rig->abort_cause);
     engine_free(rig->engine);
     topology_free(rig->topology);
     json_object_put(rig->conf);

@@ -14,6 +14,7 @@ typedef struct {
     Engine *engine;
     HostContext context;
     GString *reports; /* "component: message" lines, from report_error and from the engine's failure */
+    char *_Atomic abort_cause; /* the first given to abort_worker */
 } Rig;
 
 /* `conf` is JSON. */
@@ -24,6 +25,9 @@ Component *rig_add(Rig *rig, const char *id, bool is_spout, int executors, const
 
 /* A fields grouping is by "key". */
 void rig_subscribe(Component *bolt, const char *source, Grouping grouping);
+
+/* After rig_start, as if sealing had settled on it. */
+void rig_protect(const Rig *rig, const char *component, Mode mode, Memory memory);
 
 /* Makes the engine, and activates it. */
 void rig_start(Rig *rig, uint64_t seed);

@@ -4,6 +4,7 @@
 #include "engine/drain.h"
 #include "engine/parts.h"
 #include "host/native/native_host.h"
+#include "unit/fake_warden.h"
 #include "unit/rig.h"
 #include "unit/scratch.h"
 #include "unit/suite.h"
@@ -33,13 +34,16 @@ typedef struct {
     bool stops_early;
     bool holds;
     bool forgets;
+    uint32_t marks_every; /* with a warden */
+    bool is_reset;        /* so the sink cannot tell what is due */
 } Plot;
 
 static Plot plot;
 static Rig rig;
+static FakeWarden fake;
 static NativeHost *host; /* it lasts as long as its process */
 static Task *bolt_task;
-static bora_task *whole;
+static bora_task *_Atomic whole;
 static atomic_int n_in_parts, n_opens, n_closes, n_totals, n_timers, n_silences, n_acked, n_failed;
 static atomic_bool has_reached;
 static int64_t n_sent, total_at_close, n_kept_at_close;
@@ -104,7 +108,7 @@ static void say(bora_task *task, int64_t what, int64_t key, int64_t count)
 
 static void open_bolt(bora_task *task)
 {
-    if (n_opens++ == 0)
+    if (n_opens++ == 0 || plot.is_reset)
         whole = task;
 }
 
@@ -165,7 +169,7 @@ static int64_t n_seen, counts[N_KEYS], counts_at_timer[N_KEYS];
 static void check(bora_task *task, bora_tuple *input)
 {
     int64_t what = bora_get_int(input, "key");
-    if (what == SAYS_PADDING)
+    if (what == SAYS_PADDING || plot.is_reset)
         return;
     const bora_value *pair = bora_get(input, "value");
     int64_t key = bora_as_int(task, bora_first(task, pair));
@@ -223,6 +227,11 @@ static void start(void)
     rig.context.worker_dir = ".";
     bolt_task = rig_task(&rig, "b", 0);
     bolt_task->tick_period = plot.tick_period;
+    if (plot.marks_every > 0) {
+        rig_protect(&rig, "b", MODE_PASSIVE, MEMORY_SNAPSHOT);
+        fake_warden_init(&fake, bolt_task);
+        fake.marks_every = plot.marks_every;
+    }
     host = native_host_new(&rig.context, rig.engine, (CustomGrouper){0}, NULL);
     static const char *const words[][2] = {{"a"}, {"b"}, {"c"}};
     for (size_t i = 0; i < G_N_ELEMENTS(all); i++)
@@ -288,7 +297,7 @@ static void stop(void)
     engine_stop(rig.engine);
     native_host_base(host)->finish(native_host_base(host), clock_now() + 60 * SECOND);
     ck_assert_int_eq(n_closes, n_opens);
-    ck_assert_int_le(n_opens, 1 + plot.is_regrouped);
+    ck_assert(n_opens <= 1 + plot.is_regrouped || plot.is_reset);
 }
 
 static uint64_t count_of(uint32_t meter, Count count)
@@ -471,6 +480,41 @@ START_TEST(a_task_that_is_stopped_in_parts_closes_once_with_all_its_keys)
 }
 END_TEST
 
+START_TEST(a_task_joins_at_each_signal_and_splits_again)
+{
+    play((Plot){.marks_every = 100});
+    ck_assert_int_gt(fake.n_done, ENOUGH / FLOW_MAX_BATCH);
+}
+END_TEST
+
+/* Gives an order each time that parts have got through a few more tuples. */
+static bool is_over_after_orders(void)
+{
+    static int n_orders, last_at;
+    if (n_in_parts - last_at >= ENOUGH / 8) {
+        last_at = n_in_parts;
+        if (n_orders++ % 2 == 0)
+            fake_warden_snapshot(&fake, SNAPSHOT_WHOLE);
+        else
+            fake_warden_reset(&fake);
+    }
+    return fake.n_done == n_orders && drain_is_complete(rig.engine);
+}
+
+START_TEST(a_task_in_parts_can_be_saved_and_reset_at_any_moment)
+{
+    plot = (Plot){.conf = "{\"topology.acker.executors\":0,\"topology.executor.receive.buffer.size\":256}",
+                  .marks_every = UINT32_MAX,
+                  .is_reset = true,
+                  .also = _i == 0 ? NULL : emit_burst};
+    start();
+    upset_until(is_over_after_orders);
+    stop();
+    ck_assert_int_gt(n_opens, 1);
+    ck_assert_int_eq(total_at_close, fake.n_consumed);
+}
+END_TEST
+
 static const Driver *earlier_driver(void)
 {
     static Driver driver;
@@ -512,6 +556,8 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, every_timer_fires_in_its_place_among_its_keys_inputs, 0, 2);
     tcase_add_test(tests, a_split_task_is_traced_as_one);
     tcase_add_test(tests, an_error_fails_only_its_own_input);
+    tcase_add_test(tests, a_task_joins_at_each_signal_and_splits_again);
+    tcase_add_loop_test(tests, a_task_in_parts_can_be_saved_and_reset_at_any_moment, 0, 2);
     tcase_add_test(tests, a_burst_of_emits_keeps_its_place);
     tcase_add_test(tests, an_input_that_reaches_for_all_keys_sees_every_earlier_one_and_ends_the_split);
     tcase_add_test(tests, what_a_part_has_held_passes_to_the_whole);

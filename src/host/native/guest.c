@@ -5,7 +5,7 @@
 #include "host/handshake.h"
 #include "host/native/crash.h"
 #include "host/native/porter.h"
-#include "host/native/promise.h"
+#include "sdk/promise.h"
 
 #define WARNINGS_PER_SECOND 50
 /* A component that gets through fewer calls than this in a turn can spare a look at the clock for each. */
@@ -72,14 +72,17 @@ static void rewind_if_twinned(Guest *guest)
 
 static void open_guest(Guest *guest)
 {
-    g_autoptr(GError) error = NULL;
-    const bora_component code = promise_find_code(guest->module, guest->words[0]);
+    const Protection *protection = &guest->task->component->protection;
+    bora_component code;
+    promise_find_code(guest->module, guest->words[0], &code);
+    const char *fault =
+        promise_fault(&code, protection_is_stateless(protection), protection_takes_snapshots(protection));
     g_clear_pointer(&guest->open_error, g_free);
-    if (promise_check(&guest->task->component->protection, &code, &error))
+    if (fault == NULL)
         guest->inner = guest->driver->open(&(Opening){guest->module, guest->words, span_of(guest->handshake),
                                                       guest->context->resources_dir, &guest_port, guest});
     else
-        guest_port.report(guest, error->message);
+        guest_port.report(guest, fault);
     if (guest->task->engine->warden == NULL)
         g_clear_pointer(&guest->handshake, g_free);
     if (guest->inner == NULL)

@@ -11,6 +11,8 @@
 /* Inputs in no tree are remembered only to notice a double ack. Many children never ack them at all. */
 #define MOST_UNTRACKED 16384
 #define MOST_EXPIRED 16384
+/* How long a checkpoint waits for a child that has gone quiet without having shown that it is through. */
+#define PATIENCE SECOND
 
 /* Its key is its number in the window. */
 typedef struct {
@@ -36,6 +38,11 @@ typedef struct {
     Input *last_parent;  /* of the emit that has just been heard; may be NULL */
     Origin origin;       /* of the tuples that the envelope is for */
     Buffer envelope;     /* scratch: what is written around each tuple of a run */
+    Nanos last_settled;
+    bool follows_order; /* one is pending, or has only just ended */
+    bool has_synced;
+    bool is_holder; /* the last checkpoint waited for its inputs in vain */
+    bool has_warned_of_holding;
 } Bolt;
 
 static void start_numbering(Bolt *bolt)
@@ -44,6 +51,7 @@ static void start_numbering(Bolt *bolt)
     bolt->id_base = random_next(&bolt->dialogue.outbox.random) >> 2;
     bolt->dialogue.reached = bolt->forgotten = bolt->finished = bolt->tick_syncs = 0;
     bolt->heartbeat_at = 0;
+    bolt->has_synced = false;
 }
 
 static void bolt_init(Dialogue *dialogue)
@@ -130,10 +138,16 @@ static Input *find_input(Bolt *bolt, const Value *id, const char *complaint, Nan
         count_work(bolt, input, now);
         prefetch_input(bolt, input);
     }
-    bool excused = number != 0 ? number <= bolt->forgotten : id != NULL && value_is_text(id, HEARTBEAT_ID);
-    if (input == NULL && !excused)
+    if (input != NULL)
+        return input;
+    bool is_order = id != NULL && value_is_text(id, ORDER_TUPLE_ID);
+    if (is_order && !bolt->dialogue.orders.has_spoken)
+        orders_passed(&bolt->dialogue);
+    bool excused =
+        number != 0 ? number <= bolt->forgotten : is_order || (id != NULL && value_is_text(id, HEARTBEAT_ID));
+    if (!excused)
         dialogue_warn(&bolt->dialogue, now, complaint, id);
-    return input;
+    return NULL;
 }
 
 /* To the child */
@@ -270,11 +284,13 @@ static void send_tick_tuple(Bolt *bolt, Nanos now)
     buffer_clear(&values);
 }
 
-/* One at a time. Ticks that take longer than their period would pile up, and shut out the tuples. */
+/* One at a time, unless a twin must get the same. Ticks that take longer than their period would pile up, and
+ * shut out the tuples. */
 static void send_tick(Bolt *bolt, Nanos now)
 {
     Window *window = &bolt->window;
-    if (bolt->tick_syncs > 0 && window->confirmed < bolt->tick_number)
+    if (bolt->tick_syncs > 0 && window->confirmed < bolt->tick_number &&
+        bolt->dialogue.task->component->protection.mode != MODE_ACTIVE)
         return;
     bolt->tick_number = window->sent + 1;
     if (bolt->dialogue.is_binary)
@@ -283,12 +299,11 @@ static void send_tick(Bolt *bolt, Nanos now)
         send_tick_tuple(bolt, now);
     if (window->last_heartbeat < bolt->tick_number)
         send_heartbeat(bolt, now);
-    bolt->tick_syncs = window->stale_heartbeats + BUFFER_COUNT(&window->heartbeats, uint64_t);
+    bolt->tick_syncs = window_unanswered(window);
 }
 
-static void bolt_advance(Dialogue *dialogue, Nanos now, Nanos *deadline)
+static void keep_heartbeats(Bolt *bolt, Nanos now, Nanos *deadline)
 {
-    Bolt *bolt = (Bolt *)dialogue;
     if (now >= bolt->heartbeat_at) {
         if (bolt->heartbeat_at != 0)
             send_heartbeat(bolt, now);
@@ -296,6 +311,14 @@ static void bolt_advance(Dialogue *dialogue, Nanos now, Nanos *deadline)
         forget_expired_inputs(bolt, now);
     }
     *deadline = MIN(*deadline, bolt->heartbeat_at);
+}
+
+static void bolt_advance(Dialogue *dialogue, Nanos now, Nanos *deadline)
+{
+    Bolt *bolt = (Bolt *)dialogue;
+    /* One among the pieces of a restore would tell the child that they had ended. */
+    if (!bolt->follows_order)
+        keep_heartbeats(bolt, now, deadline);
     dialogue->reached = bolt->window.confirmed;
 
     work_cap_turns(dialogue->task, bolt->window.size / 4);
@@ -308,8 +331,58 @@ static void bolt_advance(Dialogue *dialogue, Nanos now, Nanos *deadline)
             sent = dialogue->is_binary ? send_record(bolt, &work, now) : send_tuples(bolt, &work, now);
         work_done(&work, sent, false, now);
     }
-    if (bolt->finished == bolt->window.sent)
+    if (bolt->follows_order && !orders_are_pending(&dialogue->orders)) {
+        bolt->follows_order = false;
+        keep_heartbeats(bolt, now, deadline);
+    }
+    if (bolt->finished == bolt->window.sent && !bolt->follows_order)
         atomic_store(&dialogue->task->is_entrusted, false);
+}
+
+/* Orders */
+
+static void bolt_follow_order(Dialogue *dialogue, bool is_sent, Nanos now)
+{
+    Bolt *bolt = (Bolt *)dialogue;
+    /* A binary child answers the order's own record as it would a heartbeat. */
+    if (is_sent && dialogue->is_binary) {
+        dialogue_await_answer(dialogue, now);
+        window_heartbeat_sent(&bolt->window);
+    } else {
+        send_heartbeat(bolt, now);
+    }
+    /* This one starts a restored child's timers, or ends the wait for a sign of life. */
+    if (is_sent)
+        bolt->heartbeat_at = MAX(now, 1);
+    bolt->follows_order = true;
+    bolt->last_settled = now;
+}
+
+static bool has_patience(const Bolt *bolt, Nanos now, Nanos *deadline)
+{
+    if (now - bolt->last_settled >= PATIENCE)
+        return false;
+    *deadline = MIN(*deadline, bolt->last_settled + PATIENCE);
+    return true;
+}
+
+/* Heartbeats are answered in order, but perhaps not by the thread that works on the tuples. So a child that
+ * remembers nothing must also have settled those. */
+static bool bolt_is_through(Dialogue *dialogue, Nanos now, Nanos *deadline)
+{
+    Bolt *bolt = (Bolt *)dialogue;
+    bool only_acks = !bolt->has_synced && bolt->window.sent > 0 && bolt->finished == bolt->window.sent;
+    if (window_unanswered(&bolt->window) > 0 && (!only_acks || has_patience(bolt, now, deadline))) {
+        dialogue_await_answer(dialogue, now);
+        return false;
+    }
+    bool holds = bolt->tracked.count > 0 && protection_is_stateless(&dialogue->task->component->protection);
+    if (holds && !bolt->is_holder && has_patience(bolt, now, deadline))
+        return false;
+    bolt->is_holder = holds;
+    if (holds && !bolt->has_warned_of_holding)
+        bolt->has_warned_of_holding = host_warn_of_held_inputs(dialogue->task);
+    return true;
 }
 
 /* From the child */
@@ -349,6 +422,7 @@ static void settle(Bolt *bolt, NoteKind kind, Input *input, Nanos now)
     if (input == NULL)
         return;
     bolt->finished = MAX(bolt->finished, input->entry.key);
+    bolt->last_settled = now;
     bool counts = bolt->dialogue.task->engine->topology->has_ackers;
     if (counts && kind == NOTE_ACK)
         meter_acked(input->meter, now - input->entry.since, 1);
@@ -373,6 +447,7 @@ static bool bolt_command(Dialogue *dialogue, const Message *message, Nanos now)
                find_input(bolt, message->id, "fail of a tuple that is unknown or already settled", now), now);
     } else if (message->kind == COMMAND_SYNC) {
         window_heartbeat_answered(&bolt->window, now);
+        bolt->has_synced = true;
         bolt->tick_syncs -= bolt->tick_syncs > 0;
         bolt->finished = MAX(bolt->finished, bolt->window.confirmed);
         dialogue->awaited_since = NEVER;
@@ -392,6 +467,14 @@ static void bolt_child_ended(Dialogue *dialogue, Nanos now)
         drop_input(bolt, ledger_oldest(&bolt->untracked));
     window_clear(&bolt->window);
     start_numbering(bolt);
+}
+
+static void bolt_forget(Dialogue *dialogue, Nanos now)
+{
+    Bolt *bolt = (Bolt *)dialogue;
+    while (bolt->tracked.count > 0)
+        drop_input(bolt, ledger_oldest(&bolt->tracked));
+    bolt_child_ended(dialogue, now);
 }
 
 static void bolt_clear(Dialogue *dialogue)
@@ -427,4 +510,7 @@ const Role bolt_role = {
     .emit = bolt_emit,
     .command = bolt_command,
     .child_ended = bolt_child_ended,
+    .follow_order = bolt_follow_order,
+    .is_through = bolt_is_through,
+    .forget = bolt_forget,
 };

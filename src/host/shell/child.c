@@ -9,6 +9,9 @@
 #define READ_BYTES ((size_t)64 * 1024)
 /* More than a pipe can hold: a dead child's own children may go on writing to it. */
 #define MOST_DRAIN_READS 32
+#define MOST_MOVED_BYTES (16 * READ_BYTES)
+/* A recovery waits for this. */
+#define RESET_GRACE (50 * MILLISECOND)
 
 void child_init(Child *child, Task *task, const ShellCommand *command, const HostContext *context,
                 CustomGrouper custom)
@@ -66,12 +69,15 @@ static void write_input(Child *child)
     Buffer *text = &child->dialogue->to_child;
     if (text->length == 0)
         return;
-    ssize_t count = write(child->process.input, text->data, text->length);
+    ssize_t count =
+        write(child->process.input, text->data + child->n_written, text->length - child->n_written);
     /* A child that has closed its input is about to exit, or will be found hung. */
-    if (count < 0 && errno == EPIPE)
-        text->length = 0;
-    else if (count > 0)
-        buffer_discard(text, (size_t)count);
+    child->n_written = count < 0 && errno == EPIPE ? text->length : child->n_written + (size_t)MAX(count, 0);
+    /* Moving the rest of a large state after each write would take quadratic time. */
+    if (text->length - child->n_written <= MAX(child->n_written, MOST_MOVED_BYTES)) {
+        buffer_discard(text, child->n_written);
+        child->n_written = 0;
+    }
     child->pace.bytes_written += (size_t)MAX(count, 0);
 }
 
@@ -93,6 +99,7 @@ static char *bury(Child *child, Nanos now)
     remove_pid_file(child, child->process.pid);
     remove_pid_file(child, child->dialogue->child_pid);
     process_close(&child->process);
+    child->n_written = 0;
     return ending;
 }
 
@@ -205,6 +212,33 @@ static void watch_pipes(Child *child, struct pollfd watches[WATCH_COUNT], Nanos 
     watches[WATCH_EXIT] = (struct pollfd){.fd = process->exited, .events = POLLIN};
 }
 
+/* Its pipes are read meanwhile, or a child with much to say as it closes would never get to the end. */
+static void await_exit(Child *child, Nanos deadline)
+{
+    struct pollfd watches[WATCH_COUNT] = {
+        [WATCH_INPUT] = {.fd = -1},
+        [WATCH_OUTPUT] = {.fd = child->process.output, .events = POLLIN},
+        [WATCH_ERRORS] = {.fd = child->process.errors, .events = POLLIN},
+        [WATCH_EXIT] = {.fd = child->process.exited, .events = POLLIN},
+    };
+    for (Nanos now = clock_now(); now < deadline && watches[WATCH_EXIT].revents == 0; now = clock_now()) {
+        poll(watches, WATCH_COUNT, (int)((deadline - now) / MILLISECOND) + 1);
+        if (watches[WATCH_OUTPUT].revents != 0 && read_output(child) == PIPE_CLOSED)
+            watches[WATCH_OUTPUT].fd = -1;
+        if (watches[WATCH_ERRORS].revents != 0 && read_errors(child, now) == PIPE_CLOSED)
+            watches[WATCH_ERRORS].fd = -1;
+    }
+}
+
+static void end_process(Child *child, Nanos deadline)
+{
+    if (child->process.pid != 0) {
+        await_exit(child, deadline);
+        g_free(bury(child, clock_now()));
+    }
+    g_free(stderr_log_finish(&child->errors, clock_now()));
+}
+
 void child_serve(Child *child, struct pollfd watches[WATCH_COUNT], Nanos now, Nanos *deadline)
 {
     if (child->process.pid != 0)
@@ -213,6 +247,12 @@ void child_serve(Child *child, struct pollfd watches[WATCH_COUNT], Nanos now, Na
     g_autoptr(GError) fault = NULL;
     if (!dialogue_advance(child->dialogue, now, deadline, &fault))
         replace(child, fault->message, now);
+    if (dialogue_wants_reset(child->dialogue, now)) {
+        child_dismiss(child);
+        end_process(child, now + RESET_GRACE);
+        dialogue_reset(child->dialogue, now);
+        *deadline = now;
+    }
     if (dialogue_wants_child(child->dialogue)) {
         if (now >= child->start_at)
             start(child, now);
@@ -233,30 +273,8 @@ void child_dismiss(Child *child)
         process_signal(&child->process, SIGTERM);
 }
 
-/* Its pipes are read meanwhile, or a child with much to say as it closes would never get to the end. */
-static void await_exit(Child *child, Nanos deadline)
-{
-    struct pollfd watches[WATCH_COUNT] = {
-        [WATCH_INPUT] = {.fd = -1},
-        [WATCH_OUTPUT] = {.fd = child->process.output, .events = POLLIN},
-        [WATCH_ERRORS] = {.fd = child->process.errors, .events = POLLIN},
-        [WATCH_EXIT] = {.fd = child->process.exited, .events = POLLIN},
-    };
-    for (Nanos now = clock_now(); now < deadline && watches[WATCH_EXIT].revents == 0; now = clock_now()) {
-        poll(watches, WATCH_COUNT, (int)((deadline - now) / MILLISECOND) + 1);
-        if (watches[WATCH_OUTPUT].revents != 0 && read_output(child) == PIPE_CLOSED)
-            watches[WATCH_OUTPUT].fd = -1;
-        if (watches[WATCH_ERRORS].revents != 0 && read_errors(child, now) == PIPE_CLOSED)
-            watches[WATCH_ERRORS].fd = -1;
-    }
-}
-
 void child_clear(Child *child, Nanos deadline)
 {
-    if (child->process.pid != 0) {
-        await_exit(child, deadline);
-        g_free(bury(child, clock_now()));
-    }
-    g_free(stderr_log_finish(&child->errors, clock_now()));
+    end_process(child, deadline);
     dialogue_free(child->dialogue);
 }

@@ -31,6 +31,7 @@ typedef struct {
     bool has_wide_pipes;
     Nanos read_at; /* the end of a pause in reading, or 0 */
     bool errors_closed;
+    size_t n_written; /* of the dialogue's text, and not yet removed from it */
 } Child;
 
 /* Borrows its arguments. */

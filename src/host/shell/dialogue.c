@@ -2,6 +2,7 @@
 
 #include "base/conf.h"
 #include "base/error.h"
+#include "engine/engine.h"
 #include "engine/events.h"
 #include "host/handshake.h"
 #include "sdk/protocol.h"
@@ -162,7 +163,7 @@ static void hear_emit(Dialogue *dialogue, const Message *message, Nanos now)
                    dialogue->task->component->is_spout ? message->id : NULL, wall_clock_ms(), now);
 }
 
-static char *message_text(const Message *message)
+char *dialogue_text_of(const Message *message)
 {
     if (message->msg == NULL)
         return g_strdup("");
@@ -179,18 +180,23 @@ static void hear_log(const Dialogue *dialogue, const Message *message)
 {
     int64_t level =
         message->level != NULL && value_is_integer(message->level) ? value_integer(message->level) : LOG_INFO;
-    g_autofree char *text = message_text(message);
+    g_autofree char *text = dialogue_text_of(message);
     log_write(level >= LOG_TRACE && level <= LOG_ERROR ? (LogLevel)level : LOG_INFO, dialogue->name, "%s",
               text);
 }
 
+void dialogue_report(Dialogue *dialogue, const char *error)
+{
+    log_error(dialogue->name, "%s", error);
+    atomic_fetch_add(&dialogue->task->errors, 1);
+    dialogue->context->report_error(dialogue->context->worker, dialogue->task->component->id, error);
+}
+
 static void hear_error(Dialogue *dialogue, const Message *message)
 {
-    g_autofree char *text = message_text(message);
+    g_autofree char *text = dialogue_text_of(message);
     g_autofree char *report = g_strconcat(dialogue->is_binary ? "" : "Shell Process Exception: ", text, NULL);
-    log_error(dialogue->name, "%s", report);
-    atomic_fetch_add(&dialogue->task->errors, 1);
-    dialogue->context->report_error(dialogue->context->worker, dialogue->task->component->id, report);
+    dialogue_report(dialogue, report);
     g_free(dialogue->last_error);
     dialogue->last_error = g_steal_pointer(&text);
 }
@@ -271,7 +277,7 @@ static void hear_message(Dialogue *dialogue, const Message *message, Nanos now)
         hear_metric(dialogue, message, now);
     else if (message->kind == COMMAND_MEASURE)
         hear_measure(dialogue, message, now);
-    else
+    else if (!orders_hear(dialogue, message, now))
         dialogue_warn(dialogue, now, "an unknown command was ignored", message->command);
 }
 
@@ -297,19 +303,24 @@ static bool hear_frame(Dialogue *dialogue, Nanos now)
 }
 
 /* A child may log as it closes. Its tuples and acks have nowhere to go by then. */
-static void hear_farewell(Dialogue *dialogue)
+static void hear_farewell(Dialogue *dialogue, Nanos now)
 {
     for (Frame frame; take_frame(dialogue, &frame);) {
         if (frame.has_message && frame.message.kind == COMMAND_LOG)
             hear_log(dialogue, &frame.message);
         else if (frame.has_message && frame.message.kind == COMMAND_ERROR)
             hear_error(dialogue, &frame.message);
+        else if (frame.has_message && frame.message.kind == COMMAND_REFUSE)
+            orders_hear(dialogue, &frame.message, now);
+        else if (frame.has_message && frame.message.kind == COMMAND_NONE)
+            hear_pid(dialogue, &frame.message, now);
     }
 }
 
 void dialogue_free(Dialogue *dialogue)
 {
-    hear_farewell(dialogue);
+    hear_farewell(dialogue, 0);
+    buffer_clear(&dialogue->orders.piece);
     dialogue->role->clear(dialogue);
     outbox_clear(&dialogue->outbox);
     g_clear_pointer(&dialogue->trace, trace_free);
@@ -326,7 +337,8 @@ void dialogue_free(Dialogue *dialogue)
 
 bool dialogue_wants_child(const Dialogue *dialogue)
 {
-    return dialogue->task->started && dialogue->state == CHILD_ABSENT;
+    return dialogue->task->started && dialogue->state == CHILD_ABSENT && !dialogue->orders.is_lost &&
+           !dialogue->orders.is_hopeless;
 }
 
 void dialogue_child_started(Dialogue *dialogue, Nanos now)
@@ -338,19 +350,56 @@ void dialogue_child_started(Dialogue *dialogue, Nanos now)
     dialogue_await_answer(dialogue, now);
 }
 
-void dialogue_child_ended(Dialogue *dialogue, Nanos now)
+static void hang_up(Dialogue *dialogue)
 {
-    while (hear_frame(dialogue, now)) {
-    }
-    if (!dialogue->lost_message && !dialogue->is_binary)
-        warn_of_stray_text(dialogue, now, frames_unfinished(&dialogue->heard));
     dialogue->lost_message = dialogue->is_binary = false;
     frames_clear(&dialogue->heard);
     buffer_clear(&dialogue->to_child);
     dialogue->state = CHILD_ABSENT;
     dialogue->awaited_since = NEVER;
-    dialogue->role->child_ended(dialogue, now);
-    outbox_flush(&dialogue->outbox, false, now);
+}
+
+static void forget_child(Dialogue *dialogue, Nanos now)
+{
+    hear_farewell(dialogue, now);
+    outbox_drop(&dialogue->outbox);
+    dialogue->role->forget(dialogue, now);
+    hang_up(dialogue);
+}
+
+void dialogue_child_ended(Dialogue *dialogue, Nanos now)
+{
+    Task *task = dialogue->task;
+    if (task->engine->warden == NULL || task->component->protection.mode <= MODE_AMNESIA) {
+        while (hear_frame(dialogue, now)) {
+        }
+        if (!dialogue->lost_message && !dialogue->is_binary)
+            warn_of_stray_text(dialogue, now, frames_unfinished(&dialogue->heard));
+        hang_up(dialogue);
+        dialogue->role->child_ended(dialogue, now);
+        outbox_flush(&dialogue->outbox, false, now);
+    } else {
+        /* One that was never ready has been given nothing. */
+        dialogue->orders.is_lost = dialogue->state == CHILD_READY;
+        if (dialogue->orders.is_lost)
+            task_lose(task);
+        forget_child(dialogue, now);
+    }
+    orders_child_ended(dialogue, now);
+}
+
+bool dialogue_wants_reset(Dialogue *dialogue, Nanos now)
+{
+    return dialogue->task->engine->warden != NULL && orders_want_reset(dialogue, now);
+}
+
+void dialogue_reset(Dialogue *dialogue, Nanos now)
+{
+    forget_child(dialogue, now);
+    g_clear_pointer(&dialogue->last_error, g_free);
+    if (dialogue->trace != NULL)
+        trace_forget_all(dialogue->trace);
+    orders_end_reset(dialogue, now);
 }
 
 bool dialogue_listens(Dialogue *dialogue)
@@ -362,10 +411,15 @@ bool dialogue_listens(Dialogue *dialogue)
 
 bool dialogue_next_work(Dialogue *dialogue, Nanos now, Work *work, Nanos *deadline)
 {
-    while (work_next(dialogue->task, now, work, deadline)) {
-        if (work->kind != WORK_FLUSH || !work->aged)
+    while (!orders_are_pending(&dialogue->orders) && work_next(dialogue->task, now, work, deadline)) {
+        if (work->kind >= WORK_SNAPSHOT) {
+            orders_begin(dialogue, work, now);
+            orders_advance(dialogue, now, deadline);
+        } else if (work->kind == WORK_FLUSH && work->aged) {
+            outbox_flush(&dialogue->outbox, true, now);
+        } else {
             return work->kind != WORK_FLUSH && work->kind != WORK_STOP;
-        outbox_flush(&dialogue->outbox, true, now);
+        }
     }
     return false;
 }
@@ -398,9 +452,10 @@ static bool check_life(Dialogue *dialogue, Nanos now, Nanos *deadline, GError **
     return error_set(
         error, ERROR_SYSTEM,
         "did not answer %s for %d s (if it is only slow, raise topology.subprocess.timeout.secs)",
-        greeted                               ? "the handshake"
-        : dialogue->task->component->is_spout ? "a command"
-                                              : "a heartbeat",
+        greeted                                 ? "the handshake"
+        : orders_are_pending(&dialogue->orders) ? "at a checkpoint or a restore"
+        : dialogue->task->component->is_spout   ? "a command"
+                                                : "a heartbeat",
         (int)(timeout / SECOND));
 }
 
@@ -417,14 +472,18 @@ static bool hear_all(Dialogue *dialogue, Nanos now)
 bool dialogue_advance(Dialogue *dialogue, Nanos now, Nanos *deadline, GError **error)
 {
     Work work;
-    if (!dialogue->task->started && dialogue_next_work(dialogue, now, &work, deadline))
+    if (!dialogue->task->started && dialogue_next_work(dialogue, now, &work, deadline)) {
+        orders_rewind_if_twinned(dialogue);
         work_done(&work, 0, false, now);
+    }
 
     bool heard_all = false;
     do {
         heard_all = hear_all(dialogue, now);
-        if (dialogue->state == CHILD_READY)
+        if (dialogue->state == CHILD_READY) {
+            orders_advance(dialogue, now, deadline);
             dialogue->role->advance(dialogue, now, deadline);
+        }
     } while (!heard_all && dialogue_listens(dialogue));
     flush_if_due(dialogue, now, deadline);
 

@@ -7,6 +7,7 @@
 #include "engine/work.h"
 #include "host/host.h"
 #include "host/shell/frames.h"
+#include "host/shell/orders.h"
 #include "host/trace.h"
 
 /* No more tuples are written while this much waits for the pipe, so task ids and heartbeats overtake them. */
@@ -17,8 +18,6 @@ typedef enum {
     CHILD_GREETED, /* it has yet to give its pid */
     CHILD_READY,
 } ChildState;
-
-typedef struct Dialogue Dialogue;
 
 /* What differs between a spout and a bolt. Each extends Dialogue with state of its own. */
 typedef struct {
@@ -37,6 +36,13 @@ typedef struct {
     /* Returns false for a command that it does not know. */
     bool (*command)(Dialogue *dialogue, const Message *message, Nanos now);
     void (*child_ended)(Dialogue *dialogue, Nanos now);
+
+    /* An order has begun. `is_sent` says that the child has been told of it. */
+    void (*follow_order)(Dialogue *dialogue, bool is_sent, Nanos now);
+    /* Whether the child has finished with all that it had been given by then. */
+    bool (*is_through)(Dialogue *dialogue, Nanos now, Nanos *deadline);
+    /* In place of child_ended: it settles nothing, and keeps no message id. */
+    void (*forget)(Dialogue *dialogue, Nanos now);
 } Role;
 
 extern const Role bolt_role;
@@ -68,6 +74,7 @@ struct Dialogue {
     char *last_error;       /* that this child reported; may be NULL */
     bool *warned_of_fields; /* by stream */
     bool warned_of_metrics;
+    Orders orders;
 };
 
 /* Borrows the task and the context. See handshake.h for who may call. */
@@ -78,8 +85,13 @@ void dialogue_free(Dialogue *dialogue);
 bool dialogue_wants_child(const Dialogue *dialogue);
 void dialogue_child_started(Dialogue *dialogue, Nanos now);
 
-/* Takes the child's last words from `heard`, and then fails the inputs that it did not settle. */
+/* Takes the child's last words from `heard`, and then fails the inputs that it did not settle. If the task
+ * recovers, it is lost instead. */
 void dialogue_child_ended(Dialogue *dialogue, Nanos now);
+
+/* Once this is true, end any child and then call the other. */
+bool dialogue_wants_reset(Dialogue *dialogue, Nanos now);
+void dialogue_reset(Dialogue *dialogue, Nanos now);
 
 /* Whether to read from the child into `heard`. Not reading is how it is held back. */
 bool dialogue_listens(Dialogue *dialogue);
@@ -89,14 +101,20 @@ bool dialogue_listens(Dialogue *dialogue);
  * the child must be ended. */
 bool dialogue_advance(Dialogue *dialogue, Nanos now, Nanos *deadline, GError **error);
 
-/* For the roles. */
+/* For the roles and the orders. */
 
-/* work_next, less the flushes and the stop, which are seen to elsewhere. */
+/* work_next, less the flushes, the orders and the stop, which are seen to elsewhere. */
 bool dialogue_next_work(Dialogue *dialogue, Nanos now, Work *work, Nanos *deadline);
 
 /* Ends a JSON message to the child. */
 void dialogue_end_message(Dialogue *dialogue);
 void dialogue_await_answer(Dialogue *dialogue, Nanos now);
+
+/* Logs an error, and sends it to the master. */
+void dialogue_report(Dialogue *dialogue, const char *error);
+
+/* Its `msg`, for the caller to free. */
+char *dialogue_text_of(const Message *message);
 
 /* Logs, at a bounded rate, what the child did wrong, followed by the start of `subject` if that is not NULL.
  */

@@ -18,7 +18,10 @@
     DO(name) \
     DO(params) \
     DO(pid) \
-    DO(binary)
+    DO(binary) \
+    DO(state) \
+    DO(more) \
+    DO(failed)
 /* clang-format on */
 
 static ALWAYS_INLINE Command command_named(const Value *name)
@@ -37,6 +40,8 @@ static ALWAYS_INLINE Command command_named(const Value *name)
     COMMAND("metrics", COMMAND_METRICS);
     COMMAND("measure", COMMAND_MEASURE);
     COMMAND("finish", COMMAND_FINISH);
+    COMMAND("snapshot", COMMAND_SNAPSHOT);
+    COMMAND("refuse", COMMAND_REFUSE);
 #undef COMMAND
     return COMMAND_UNKNOWN;
 }

@@ -13,9 +13,13 @@ typedef enum {
     COMMAND_LOG,
     COMMAND_ERROR,
     COMMAND_METRICS,
-    /* Bora's own. JSON has only the first two. */
+    /* Bora's own. JSON has only the first four. */
     COMMAND_MEASURE,
     COMMAND_FINISH,
+    COMMAND_REFUSE,
+    COMMAND_SNAPSHOT, /* in place of the next two */
+    COMMAND_STATE,
+    COMMAND_SAVED,
     COMMAND_REST,
     COMMAND_WAKE,
     COMMAND_EMIT_AND_ACK,
@@ -37,6 +41,9 @@ typedef struct {
     const Value *level;
     const Value *name;
     const Value *params;
+    const Value *state;
+    const Value *more;
+    const Value *failed;
 } Message;
 
 /* GCC would clear it with a string instruction, which is slow to start, if it could see the zeros. */

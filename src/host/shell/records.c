@@ -27,6 +27,9 @@ static const struct {
     [RECORD_WAKE] = {.kind = COMMAND_WAKE},
     [RECORD_FINISH] = {.kind = COMMAND_FINISH},
     [RECORD_EMIT_AND_ACK] = {COMMAND_EMIT_AND_ACK, 5, {AT(stream), AT(task), AT(id), AT(anchors), AT(tuple)}},
+    [RECORD_STATE] = {COMMAND_STATE, 2, {AT(state), AT(more)}},
+    [RECORD_SAVED] = {COMMAND_SAVED, 1, {AT(state)}},
+    [RECORD_REFUSE] = {COMMAND_REFUSE, 1, {AT(msg)}},
 };
 
 static void read_record(const Value *record, Message *message)

@@ -213,14 +213,16 @@ static bool spout_emit(Dialogue *dialogue, const Message *message, const Emissio
 static bool spout_command(Dialogue *dialogue, const Message *message, Nanos now)
 {
     Spout *spout = (Spout *)dialogue;
-    if (message->kind == COMMAND_SYNC && spout->in_turn)
+    if (message->kind == COMMAND_SYNC && spout->in_turn) {
+        orders_passed(dialogue);
         end_turn(spout, now);
-    else if (message->kind == COMMAND_REST || message->kind == COMMAND_FINISH)
+    } else if (message->kind == COMMAND_REST || message->kind == COMMAND_FINISH) {
         spout->rest = message->kind;
-    else if (message->kind == COMMAND_WAKE)
+    } else if (message->kind == COMMAND_WAKE) {
         work_rest(dialogue->task, 0);
-    else
+    } else {
         return message->kind == COMMAND_SYNC;
+    }
     return true;
 }
 
@@ -232,6 +234,25 @@ static void spout_child_ended(Dialogue *dialogue, Nanos now)
     spout->child_is_active = false;
     for (unsigned i = 0; i < spout->message_ids->len; i++)
         g_clear_pointer(&spout->message_ids->pdata[i], g_free);
+}
+
+static void spout_forget(Dialogue *dialogue, Nanos now)
+{
+    Spout *spout = (Spout *)dialogue;
+    spout_child_ended(dialogue, now);
+    g_ptr_array_set_size(spout->message_ids, 0);
+    spout->free_places.length = 0;
+}
+
+static void spout_follow_order(Dialogue *dialogue, bool is_sent, Nanos now)
+{
+    if (is_sent)
+        begin_turn((Spout *)dialogue, now);
+}
+
+static bool spout_is_through(Dialogue *dialogue, G_GNUC_UNUSED Nanos now, G_GNUC_UNUSED Nanos *deadline)
+{
+    return !((Spout *)dialogue)->in_turn;
 }
 
 /* As on Storm, what a child emits between turns waits for the next, and so for credit and max.spout.pending.
@@ -256,4 +277,7 @@ const Role spout_role = {
     .emit = spout_emit,
     .command = spout_command,
     .child_ended = spout_child_ended,
+    .follow_order = spout_follow_order,
+    .is_through = spout_is_through,
+    .forget = spout_forget,
 };

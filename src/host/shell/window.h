@@ -34,6 +34,11 @@ static inline uint32_t window_unconfirmed(const Window *window)
     return (uint32_t)(window->sent - window->confirmed);
 }
 
+static inline uint64_t window_unanswered(const Window *window)
+{
+    return window->stale_heartbeats + BUFFER_COUNT(&window->heartbeats, uint64_t);
+}
+
 static inline bool window_has_room(const Window *window)
 {
     return window_unconfirmed(window) < window->size;

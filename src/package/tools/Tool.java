@@ -30,6 +30,8 @@ public final class Tool {
                 new FluxTopology(request, reply).build();
             } else if (task.equals("credentials")) {
                 AutoCredentials.gather(request, reply);
+            } else if (task.equals("promises")) {
+                Promises.check(request, reply);
             } else {
                 new Inspection(request, reply).run();
             }

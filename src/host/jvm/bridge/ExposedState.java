@@ -15,15 +15,21 @@ public final class ExposedState {
     private boolean hasBase;
     private Pieces.In arriving = new Pieces.In();
 
-    /** Throws, with the remedy, unless the component exposes its state. */
-    public ExposedState(Object component) {
-        Object own = unwrap(component);
-        if (!(own instanceof Snapshots snapshots)) {
-            throw new IllegalArgumentException("its bora.recovery.state is `snapshot`, but "
-                    + own.getClass().getName() + " does not implement " + Snapshots.class.getName()
-                    + ": implement that, or set the state to `none` if it need remember nothing");
+    ExposedState(Object component) {
+        String fault = findFault(component);
+        if (fault != null) {
+            throw new IllegalArgumentException(fault);
         }
-        code = snapshots;
+        code = (Snapshots) unwrap(component);
+    }
+
+    /** Null if the component exposes its state. */
+    public static String findFault(Object component) {
+        Object own = unwrap(component);
+        return own instanceof Snapshots ? null
+                                        : "its bora.recovery.state is `snapshot`, but "
+                        + own.getClass().getName() + " does not implement " + Snapshots.class.getName()
+                        + ": implement that, or set the state to `none` if it need remember nothing";
     }
 
     /** TopologyBuilder wraps a basic bolt, in a field whose name depends on the release. */
