@@ -148,6 +148,7 @@ static void free_task(bora_task *task)
     buffer_clear(&task->keys.key);
     buffer_clear(&task->metrics);
     buffer_clear(&task->saved);
+    buffer_clear(&task->piece);
     buffer_clear(&task->setting_texts);
     draft_clear(&task->draft);
     arena_clear(&task->scratch);
@@ -385,7 +386,8 @@ void bora_save(bora_task *task, const void *data, size_t size)
 
 static bool snapshot(bora_task *task, uint32_t slice, bool only_changes, SnapshotSink sink, void *context)
 {
-    Buffer out = {0};
+    Buffer out = task->piece;
+    out.length = 0;
     bool is_taken = true;
     if (slice != STATE_OWN && task->keys.fields.count > 0) {
         snapshot_write_slice(&task->keys.state, slice, only_changes, &out);
@@ -396,7 +398,9 @@ static bool snapshot(bora_task *task, uint32_t slice, bool only_changes, Snapsho
     }
     if (is_taken && out.length > 0)
         sink(context, buffer_span(&out));
-    buffer_clear(&out);
+    if (slice == STATE_OWN)
+        buffer_clear(&out);
+    task->piece = out;
     return is_taken;
 }
 

@@ -6,6 +6,7 @@
 #define MAGIC "BSLC"
 #define VERSION 1
 #define NO_VALUE UINT32_MAX
+#define ENTRIES_AHEAD 8
 
 typedef struct {
     char magic[4];
@@ -51,6 +52,26 @@ static void write_entry(const Entry *entry, Buffer *out)
         buffer_append(out, entry->value, entry->size);
 }
 
+/* They lie all over the heap, so each is asked for well before its turn, and then its value. */
+static void write_entries(const Buffer *list, Buffer *out)
+{
+    Entry *const *entries = BUFFER_ITEMS(list, Entry *);
+    size_t count = BUFFER_COUNT(list, Entry *);
+    for (size_t i = 0; i < count; i++) {
+        if (i + 2 * ENTRIES_AHEAD < count) {
+            const Entry *later = entries[i + 2 * ENTRIES_AHEAD], *sooner = entries[i + ENTRIES_AHEAD];
+            __builtin_prefetch(later);
+            __builtin_prefetch(later->key);
+            if (sooner->value != NULL) {
+                __builtin_prefetch(sooner->value);
+                __builtin_prefetch((const char *)sooner->value + sooner->size / 2);
+                __builtin_prefetch((const char *)sooner->value + sooner->size);
+            }
+        }
+        write_entry(entries[i], out);
+    }
+}
+
 void snapshot_write_slice(State *state, uint32_t index, bool only_changes, Buffer *out)
 {
     const Slice *slice = state_slice(state, index);
@@ -58,12 +79,15 @@ void snapshot_write_slice(State *state, uint32_t index, bool only_changes, Buffe
     if (base != 0 && slice->changed.length == 0)
         return;
     size_t start = begin(out);
-    for (size_t i = 0; base != 0 && i < BUFFER_COUNT(&slice->changed, Entry *); i++)
-        write_entry(BUFFER_ITEMS(&slice->changed, Entry *)[i], out);
+    if (base != 0)
+        write_entries(&slice->changed, out);
     state_begin_generation(state, index, slice->generation + 1);
-    for (const Entry *entry = NULL;
-         base == 0 && (entry = state_after(state, entry, index, index + 1)) != NULL;)
-        write_entry(entry, out);
+    if (base == 0) {
+        Buffer all = {0};
+        state_list(slice, &all);
+        write_entries(&all, out);
+        buffer_clear(&all);
+    }
     seal(out, start, (Header){.slice = (uint16_t)index, .generation = slice->generation, .base = base});
 }
 
@@ -134,12 +158,15 @@ static bool key_is_sound(Span key)
     return field == end && key.length > 0;
 }
 
-static bool entries_are_sound(const Snapshot *snapshot)
+/* Adds up what they would take in a pool. */
+static bool entries_are_sound(const Snapshot *snapshot, uint32_t *count, size_t *bytes)
 {
     Span rest = snapshot->body;
     for (Stored stored; take_entry(&rest, &stored);) {
         if (!key_is_sound(stored.key) || state_slice_of(state_hash(stored.key)) != snapshot->slice)
             return false;
+        ++*count;
+        *bytes += state_pooled_size(stored.key.length, stored.value.length);
     }
     return rest.length == 0;
 }
@@ -158,16 +185,20 @@ static void empty_slice(State *state, uint32_t index)
 const char *snapshot_apply(State *state, const Snapshot *snapshot)
 {
     const Slice *slice = state_slice(state, snapshot->slice);
-    if (!entries_are_sound(snapshot))
+    uint32_t count = 0;
+    size_t bytes = 0;
+    if (!entries_are_sound(snapshot, &count, &bytes))
         return "its entries are malformed: use an earlier one";
     if (snapshot->base != 0 && (snapshot->base != slice->generation || slice->changed.length > 0))
         return "it holds changes to another state than this: restore the snapshots before it first, in order";
-    if (snapshot->base == 0)
+    if (snapshot->base == 0) {
         empty_slice(state, snapshot->slice);
+        state_reserve(state, snapshot->slice, count, bytes);
+    }
 
     Span rest = snapshot->body;
     for (Stored stored; take_entry(&rest, &stored);) {
-        Entry *entry = state_visit(state, stored.key);
+        Entry *entry = state_visit_pooled(state, stored.key, stored.value.length);
         if (stored.header.value_size != NO_VALUE)
             memcpy(state_resize(state, entry, stored.value.length), stored.value.start, stored.value.length);
         else

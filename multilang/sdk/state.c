@@ -3,7 +3,13 @@
 #include "base/hints.h"
 #include "base/memory.h"
 
+#include <pthread.h>
+#include <signal.h>
+
 #define FIRST_BUCKETS 4
+#define BUCKETS_AHEAD 32
+/* With more values than this, freeing takes many milliseconds. */
+#define HUGE_STATE 65536
 /* Fewer values than this stay in a core's own cache. */
 #define LARGE_STATE 8192
 
@@ -133,10 +139,12 @@ static void link_entry(Slice *slice, Entry *entry)
     *bucket = entry;
 }
 
-static void grow(Slice *slice)
+/* To more than two buckets for each of `count` keys. */
+static void grow(Slice *slice, size_t count)
 {
     Slice before = *slice;
-    slice->n_buckets = before.n_buckets > 0 ? 2 * before.n_buckets : FIRST_BUCKETS;
+    while (slice->n_buckets <= 2 * count)
+        slice->n_buckets = slice->n_buckets > 0 ? 2 * slice->n_buckets : FIRST_BUCKETS;
     slice->buckets = memory_zeroed(slice->n_buckets * sizeof(Entry *));
     for (uint32_t i = 0; i < before.n_buckets; i++) {
         for (Entry *entry = before.buckets[i], *next; entry != NULL; entry = next) {
@@ -173,23 +181,82 @@ static inline Entry *find_in_chain(Entry *entry, Span key, uint64_t hash)
     return entry;
 }
 
+static inline Entry *add_entry(Slice *slice, Entry *entry, Span key, uint64_t hash)
+{
+    *entry =
+        (Entry){.hash = hash, .timer_ms = NO_TIME, .expiry_ms = NO_TIME, .key_size = (uint32_t)key.length};
+    memcpy(entry->key, key.start, key.length);
+    if (2 * (size_t)slice->count >= slice->n_buckets)
+        grow(slice, slice->count);
+    slice->count++;
+    link_entry(slice, entry);
+    return entry;
+}
+
 Entry *state_visit(State *state, Span key)
 {
     uint64_t hash = hash_key(key);
     Slice *slice = state_slice(state, state_slice_of(hash));
     Entry *known = find_in_chain(first_in_bucket(state->slices, hash), key, hash);
-    if (known != NULL)
-        return known;
+    return known != NULL ? known
+                         : add_entry(slice, memory_resize(NULL, sizeof(Entry) + key.length), key, hash);
+}
 
-    Entry *entry = memory_resize(NULL, sizeof *entry + key.length);
-    *entry =
-        (Entry){.hash = hash, .timer_ms = NO_TIME, .expiry_ms = NO_TIME, .key_size = (uint32_t)key.length};
-    memcpy(entry->key, key.start, key.length);
-    if (2 * (size_t)slice->count++ >= slice->n_buckets)
-        grow(slice);
-    link_entry(slice, entry);
+/* Pools */
+
+static size_t aligned(size_t size)
+{
+    return (size + alignof(max_align_t) - 1) & ~(alignof(max_align_t) - 1);
+}
+
+static bool fits_entry(size_t value_size)
+{
+    return value_size <= sizeof (Entry){0}.small;
+}
+
+size_t state_pooled_size(size_t key_size, size_t value_size)
+{
+    return aligned(sizeof(Entry) + key_size) + (fits_entry(value_size) ? 0 : aligned(value_size));
+}
+
+void state_reserve(State *state, uint32_t index, uint32_t count, size_t bytes)
+{
+    Slice *slice = state_slice(state, index);
+    if (count == 0 || slice->n_pooled > 0)
+        return;
+    slice->pool = (Buffer){.data = memory_resize(NULL, bytes), .capacity = bytes};
+    grow(slice, count);
+}
+
+Entry *state_visit_pooled(State *state, Span key, size_t value_size)
+{
+    uint64_t hash = hash_key(key);
+    Slice *slice = state_slice(state, state_slice_of(hash));
+    size_t size = state_pooled_size(key.length, value_size);
+    if (size > slice->pool.capacity - slice->pool.length ||
+        find_in_chain(first_in_bucket(state->slices, hash), key, hash) != NULL)
+        return state_visit(state, key);
+    Entry *entry = add_entry(slice, buffer_extend(&slice->pool, size), key, hash);
+    entry->is_pooled = true;
+    slice->n_pooled++;
+    if (!fits_entry(value_size)) {
+        entry->value = (char *)entry + aligned(sizeof *entry + key.length);
+        entry->size = (uint32_t)value_size;
+        entry->has_pooled_value = true;
+        state->n_values++;
+    }
     return entry;
 }
+
+static void free_entry(Slice *slice, Entry *entry)
+{
+    if (!entry->is_pooled)
+        free(entry);
+    else if (--slice->n_pooled == 0)
+        buffer_clear(&slice->pool);
+}
+
+/* Looking ahead */
 
 static void prefetch_buckets(const Slice *slices, const uint64_t *hashes, uint32_t count)
 {
@@ -246,7 +313,7 @@ void state_leave(State *state, Entry *entry)
     *link = entry->chain;
     slice->count--;
     state->n_foreseen = 0;
-    free(entry);
+    free_entry(slice, entry);
 }
 
 Entry *state_after(const State *state, const Entry *entry, uint32_t first, uint32_t end)
@@ -264,6 +331,20 @@ Entry *state_after(const State *state, const Entry *entry, uint32_t first, uint3
     return NULL;
 }
 
+void state_list(const Slice *slice, Buffer *entries)
+{
+    size_t first = BUFFER_COUNT(entries, Entry *), count = 0;
+    Entry **listed = (Entry **)buffer_extend(entries, (slice->count + 1) * sizeof(Entry *));
+    for (uint32_t i = 0; i < slice->n_buckets; i++)
+        count += (listed[count] = slice->buckets[i]) != NULL;
+    for (size_t i = 0; i < count; i++) {
+        prefetch_entry(i + BUCKETS_AHEAD < count ? listed[i + BUCKETS_AHEAD] : NULL);
+        if (listed[i]->chain != NULL)
+            listed[count++] = listed[i]->chain;
+    }
+    entries->length = (first + count) * sizeof(Entry *);
+}
+
 /* Changes */
 
 static void note_change(State *state, Entry *entry)
@@ -274,12 +355,18 @@ static void note_change(State *state, Entry *entry)
     }
 }
 
+static bool owns_value(const Entry *entry)
+{
+    return entry->value != entry->small && !entry->has_pooled_value;
+}
+
 static void free_value(State *state, Entry *entry)
 {
-    if (entry->value != entry->small && entry->is_pinned)
+    if (owns_value(entry) && entry->is_pinned)
         *BUFFER_PUSH(&state->orphans, void *) = entry->value;
-    else if (entry->value != entry->small)
+    else if (owns_value(entry))
         free(entry->value);
+    entry->has_pooled_value = false;
 }
 
 void *state_resize(State *state, Entry *entry, size_t size)
@@ -292,7 +379,7 @@ void *state_resize(State *state, Entry *entry, size_t size)
     if (size == entry->size)
         return entry->value;
 
-    if (entry->value != entry->small && !entry->is_pinned) {
+    if (owns_value(entry) && !entry->is_pinned) {
         entry->value = memory_resize(entry->value, size);
     } else if (entry->value != entry->small || size > sizeof entry->small) {
         void *moved =
@@ -337,18 +424,44 @@ void state_begin_generation(State *state, uint32_t index, uint64_t generation)
     slice->generation = generation;
 }
 
+static void *free_slices(void *slices)
+{
+    Buffer entries = {0};
+    for (Slice *slice = slices; slice < (Slice *)slices + STATE_SLICES; slice++) {
+        entries.length = 0;
+        state_list(slice, &entries);
+        for (size_t i = 0; i < BUFFER_COUNT(&entries, Entry *); i++) {
+            Entry *entry = BUFFER_ITEMS(&entries, Entry *)[i];
+            if (owns_value(entry))
+                free(entry->value);
+            free_entry(slice, entry);
+        }
+        free(slice->buckets);
+        buffer_clear(&slice->changed);
+    }
+    buffer_clear(&entries);
+    free(slices);
+    return NULL;
+}
+
+/* Returns false if there is no thread to be had. */
+static bool free_slices_apart(Slice *slices)
+{
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    pthread_t thread;
+    bool has_thread = pthread_create(&thread, NULL, free_slices, slices) == 0;
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    if (has_thread)
+        pthread_detach(thread);
+    return has_thread;
+}
+
 void state_clear(State *state)
 {
-    for (Entry *entry = state_after(state, NULL, 0, STATE_SLICES), *next; entry != NULL; entry = next) {
-        next = state_after(state, entry, 0, STATE_SLICES);
-        free_value(state, entry);
-        free(entry);
-    }
-    for (uint32_t i = 0; state->slices != NULL && i < STATE_SLICES; i++) {
-        free(state->slices[i].buckets);
-        buffer_clear(&state->slices[i].changed);
-    }
-    free(state->slices);
+    if (state->slices != NULL && (state->n_values < HUGE_STATE || !free_slices_apart(state->slices)))
+        free_slices(state->slices);
     for (uint32_t i = 0; state->alarms != NULL && i < STATE_PARTS; i++)
         buffer_clear(&state->alarms[i].heap);
     free(state->alarms);

@@ -17,12 +17,14 @@ typedef struct Entry {
     uint64_t hash;
     int64_t timer_ms;
     int64_t expiry_ms;
-    void *value; /* NULL, `small`, or its own allocation */
+    void *value; /* NULL, `small`, its own allocation, or in its slice's pool */
     uint32_t size;
     uint32_t key_size;
     uint32_t alarm; /* its place in the queue, from 1; or 0 */
     bool is_changed;
     bool is_pinned;
+    bool is_pooled;
+    bool has_pooled_value;
     alignas(max_align_t) uint8_t small[16];
     char key[];
 } Entry;
@@ -33,6 +35,9 @@ typedef struct {
     uint32_t count;
     uint64_t generation; /* counts its snapshots. Changes are listed only after the first */
     Buffer changed;      /* Entry pointers */
+    /* One allocation for all that a restore brought, which lasts until the last of those keys has gone. */
+    Buffer pool;
+    uint32_t n_pooled;
 } Slice;
 
 typedef struct {
@@ -51,6 +56,7 @@ typedef struct {
     Entry *foreseen[STATE_FORESEEN];
 } State;
 
+/* A large one is freed by a thread of its own, since a recovery may be waiting. */
 void state_clear(State *state);
 
 /* The same tables, for a thread that keeps to one part's keys. A share needs no clearing. */
@@ -78,6 +84,14 @@ Slice *state_slice(State *state, uint32_t index);
 /* The key's entry, which is made if need be. Give it to state_leave afterwards. */
 Entry *state_visit(State *state, Span key);
 
+/* Gives an empty slice a pool for so many keys, whose state_pooled_size adds up to `bytes`. */
+void state_reserve(State *state, uint32_t index, uint32_t count, size_t bytes);
+size_t state_pooled_size(size_t key_size, size_t value_size);
+
+/* As state_visit, but from the pool while that has room. A new key may come with a value of that size, whose
+ * bytes are not set. */
+Entry *state_visit_pooled(State *state, Span key, size_t value_size);
+
 /* Looks for up to STATE_FORESEEN keys at once, so that their waits for memory overlap. */
 void state_foresee(State *state, const Span *keys, uint32_t count);
 
@@ -93,6 +107,9 @@ void state_leave(State *state, Entry *entry);
 /* The entry after this one, or the first after NULL, among those of the slices from `first` up to `end`. No
  * key may be added meanwhile. */
 Entry *state_after(const State *state, const Entry *entry, uint32_t first, uint32_t end);
+
+/* Appends a pointer to each of the slice's entries. It waits for memory far less than a walk would. */
+void state_list(const Slice *slice, Buffer *entries);
 
 static inline bool state_must_note_change(const State *state, const Entry *entry)
 {

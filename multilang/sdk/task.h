@@ -93,6 +93,7 @@ struct bora_task {
     Draft draft;
     Rest rest;
     Buffer saved;
+    Buffer piece; /* scratch, kept from one slice of a snapshot to the next */
 
     Tray *tray;           /* NULL outside a run */
     uint32_t n_emits;     /* in that */

@@ -3,6 +3,7 @@
 #include "unit/suite.h"
 
 #include <glib.h>
+#include <zlib.h>
 
 #define PLACE "{inputs: [key, verb, amount], outputs: [key, detail]}"
 #define N_KEYS 300
@@ -365,8 +366,24 @@ START_TEST(a_components_own_state_moves_through_its_callbacks)
 }
 END_TEST
 
+START_TEST(a_piece_of_any_length_ends_with_zlibs_checksum)
+{
+    bora_test *test = start("keyed");
+    bora_test_snapshot(test, false);
+    for (int size = 1; size <= 200; size++) {
+        send(test, 1, GROW, size);
+        bora_span piece = bora_test_snapshot(test, true);
+        uint32_t crc;
+        memcpy(&crc, piece.data + piece.size - sizeof crc, sizeof crc);
+        ck_assert_uint_eq(crc, crc32(0, (const uint8_t *)piece.data, (unsigned)(piece.size - sizeof crc)));
+    }
+    end(test);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
+    tcase_add_test(tests, a_piece_of_any_length_ends_with_zlibs_checksum);
     tcase_add_loop_test(tests, state_follows_its_model, 0, 8);
     tcase_add_test(tests, equal_keys_are_one_key_and_others_are_not);
     tcase_add_test(tests, changes_are_as_small_as_what_changed);
