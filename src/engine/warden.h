@@ -13,6 +13,12 @@ typedef enum {
     VERDICT_WAIT,    /* until the task is woken */
 } Verdict;
 
+typedef enum {
+    NEED_NOTHING, /* `next` would only proceed */
+    NEED_LOOK,    /* it may do anything, such as withdraw the task's input */
+    NEED_RESET,   /* it is sure to offer WORK_RESET */
+} Need;
+
 struct Warden {
     /* Takes the batch, and charges the channel for it if it is to be consumed. */
     void (*publish)(Warden *warden, Channel *channel, Batch *batch, Nanos now);
@@ -27,4 +33,7 @@ struct Warden {
     void (*done)(Warden *warden, const Work *work, uint32_t used, bool has_failed, Nanos now);
     /* See task_lose. */
     void (*lose)(Warden *warden, Task *task);
+    /* Changes nothing. For a task that cannot take just any offer from `next` now: it is split, or it waits
+     * for its child. */
+    Need (*peek)(Warden *warden, Task *task);
 };

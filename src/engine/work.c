@@ -237,6 +237,15 @@ static void spout_told(SpoutState *spout, uint32_t count)
 
 /* Both */
 
+/* A split task's parts are at work on its inbox, which the warden must have to itself. */
+static Verdict ask_warden(Warden *warden, Task *task, Work *work)
+{
+    Need need = task->is_split ? warden->peek(warden, task) : NEED_LOOK;
+    if (!task->is_split || need == NEED_RESET)
+        return warden->next(warden, task, work);
+    return need == NEED_LOOK && offer(work, WORK_JOIN) ? VERDICT_OFFER : VERDICT_PROCEED;
+}
+
 bool work_next(Task *task, Nanos now, Work *work, Nanos *deadline)
 {
     *work = (Work){.task = task, .began = now};
@@ -244,7 +253,7 @@ bool work_next(Task *task, Nanos now, Work *work, Nanos *deadline)
         return offer(work, WORK_STOP);
     Warden *warden = task->engine->warden;
     Verdict verdict =
-        warden != NULL && task->whole == task ? warden->next(warden, task, work) : VERDICT_PROCEED;
+        warden != NULL && task->whole == task ? ask_warden(warden, task, work) : VERDICT_PROCEED;
     if (verdict != VERDICT_PROCEED)
         return verdict == VERDICT_OFFER;
     if (!task->started) {
@@ -267,7 +276,7 @@ bool work_next_reset(Task *task, Nanos now, Work *work)
 {
     *work = (Work){.task = task, .began = now};
     Warden *warden = task->engine->warden;
-    return warden != NULL && warden->next(warden, task, work) == VERDICT_OFFER && work->kind == WORK_RESET;
+    return warden != NULL && warden->peek(warden, task) == NEED_RESET && offer(work, WORK_RESET);
 }
 
 static void resize_turns(const Work *work, uint32_t used, Nanos now)

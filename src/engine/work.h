@@ -35,6 +35,8 @@ typedef enum {
     /* Close the code, and drop its held inputs, its message ids and its unsent output. Nothing of it may be
      * emitted, acked or failed afterwards. A WORK_START may follow at any time, for a fresh instance. */
     WORK_RESET,
+    /* For a task that is split: finish what has been dealt, and make it whole. */
+    WORK_JOIN,
 } WorkKind;
 
 /* Java repeats these. */

@@ -9,16 +9,31 @@
 
 #define SKIP_MISSING_KRYO "topology.skip.missing.kryo.registrations"
 
+/* Sealing judges these by the whole graph. */
+static void drop_recovery_settings(json_object *conf)
+{
+    json_object_object_foreach(conf, key, value)
+    {
+        (void)value;
+        if (g_str_has_prefix(key, PROTECTION_PREFIX) || g_str_equal(key, PROTECTION_REMOTE_KEY) ||
+            g_str_equal(key, PROTECTION_SAVEPOINT_KEY))
+            json_object_object_del(conf, key);
+    }
+}
+
 /* Sealing stops at the first fault, so each component is sealed in a topology of its own. */
 static void check_alone(const Vertex *vertex, json_object *conf, Problems *problems)
 {
     const WireWiring *wiring = vertex->wire->wiring;
     g_autoptr(Topology) topology = topology_new();
+    g_autoptr(json_object) own = wiring->json_conf != NULL ? conf_parse(wiring->json_conf, NULL) : NULL;
+    if (own != NULL)
+        drop_recovery_settings(own);
     ComponentSpec spec = {
         .id = vertex->id,
         .is_spout = vertex->is_spout,
         .parallelism_hint = wiring->__isset_parallelism_hint ? wiring->parallelism_hint : 1,
-        .json_conf = wiring->json_conf,
+        .json_conf = own != NULL ? conf_text(own) : wiring->json_conf,
     };
     Component *component = topology_add_component(topology, &spec);
     GHashTableIter entries;
@@ -87,6 +102,7 @@ bool inspect_package(const Package *package, const Settings *settings, Problems 
     g_autoptr(json_object) conf = conf_copy(settings->conf);
     conf_overlay(conf, package->conf);
     json_object_object_del(conf, SHARDS_KEY); /* it is about the whole graph */
+    drop_recovery_settings(conf);
     g_autoptr(Programs) programs = programs_new(package, problems);
     for (unsigned i = 0; i < vertices->len; i++) {
         const Vertex *vertex = &g_array_index(vertices, Vertex, i);

@@ -64,6 +64,14 @@ static Verdict next(Warden *warden, Task *task, Work *work)
     return verdict;
 }
 
+static Need peek(Warden *warden, Task *task)
+{
+    Work work;
+    return next(warden, task, &work) == VERDICT_PROCEED ? NEED_NOTHING
+           : work.kind == WORK_RESET                    ? NEED_RESET
+                                                        : NEED_LOOK;
+}
+
 static Verdict take_signal(Warden *warden, G_GNUC_UNUSED Task *task, const Batch *signal, Work *work)
 {
     FakeWarden *fake = (FakeWarden *)warden;
@@ -132,7 +140,8 @@ void fake_warden_init(FakeWarden *fake, Task *task)
                                     .next = next,
                                     .signal = take_signal,
                                     .done = done,
-                                    .lose = lose},
+                                    .lose = lose,
+                                    .peek = peek},
                          .task = task,
                          .wanted = -1};
     pthread_mutex_init(&fake->lock, NULL);

@@ -204,9 +204,9 @@ Nanos split_work(Split *split, const Work *work)
     }
     if (work->kind == WORK_RESET)
         start_over(split);
-    if (task->is_split && work->kind == WORK_SNAPSHOT) {
+    if (work->kind == WORK_JOIN) {
         dealer_finish(split->dealer);
-        go_on_whole(split, clock_now());
+        return go_on_whole(split, clock_now());
     }
     if (task->is_split) {
         split->owes_tick |= work->kind == WORK_TICK;
