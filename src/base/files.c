@@ -65,6 +65,17 @@ void files_sweep(const char *dir, GHashTable *wanted)
     }
 }
 
+bool files_write_all(int fd, const void *data, size_t size)
+{
+    for (size_t done = 0; done < size;) {
+        ssize_t count = write(fd, (const char *)data + done, size - done);
+        if (count < 0 && errno != EINTR)
+            return false;
+        done += (size_t)MAX(count, 0);
+    }
+    return true;
+}
+
 bool files_sync(const char *path, GError **error)
 {
     int file = open(path, O_RDONLY | O_CLOEXEC);

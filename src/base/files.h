@@ -22,6 +22,9 @@ void files_sweep(const char *dir, GHashTable *wanted);
 /* Makes `to` a hard link to `from`, or a copy where it cannot be one. Neither may change afterwards. */
 bool files_share(const char *from, const char *to, GError **error);
 
+/* Returns false with errno set, perhaps having written some. */
+bool files_write_all(int fd, const void *data, size_t size);
+
 /* Returns once the file's contents, or the directory's names, are on disk. */
 bool files_sync(const char *path, GError **error);
 

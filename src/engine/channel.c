@@ -34,6 +34,27 @@ void channel_init(Task *source, uint32_t index, Task *destination, Allowance all
     atomic_init(&source->pressures[index], shown_pressure(&source->channels[index], PRESSURE_OPEN));
 }
 
+static bool takes_stream(const Channel *channel, uint32_t stream)
+{
+    const GPtrArray *inputs = channel->destination->component->inputs;
+    for (unsigned i = 0; i < inputs->len; i++) {
+        const Subscription *input = inputs->pdata[i];
+        if (input->source == channel->source->component && input->stream->index == stream)
+            return true;
+    }
+    return false;
+}
+
+bool channel_may_carry(const Channel *channel, const Batch *batch)
+{
+    const Row *rows = batch_row(batch, 0);
+    for (uint32_t i = 0; i < batch_count(batch); i++) {
+        if ((i == 0 || rows[i].stream != rows[i - 1].stream) && !takes_stream(channel, rows[i].stream))
+            return false;
+    }
+    return !batch->is_kryo || channel->destination->reads_kryo;
+}
+
 /* Cycles */
 
 static uint64_t entry_backlog(const Engine *engine)

@@ -37,6 +37,9 @@ struct Channel {
 
 void channel_init(Task *source, uint32_t index, Task *destination, Allowance allowance);
 
+/* For a sound batch from another process: whether its destination takes those streams, and can read them. */
+bool channel_may_carry(const Channel *channel, const Batch *batch);
+
 /* Takes the batch, which is not empty. `aged` says that it leaves because it has waited too long. A spout
  * posts its births first. Returns the channel's pressure. */
 Pressure channel_publish(Channel *channel, Batch *batch, bool aged, Nanos now);

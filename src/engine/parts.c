@@ -47,7 +47,7 @@ const Batch *parts_next_batch(Task *task, const Batch *batch, uint32_t *first)
     const Batch *next = batch != NULL ? batch->next : task->inbox.head;
     *first = batch != NULL ? 0 : task->inbox.consumed;
     pthread_mutex_unlock(&task->lock);
-    return next;
+    return next != NULL && next->tag.seating == task->seating ? next : NULL;
 }
 
 void parts_dealt(Task *task, uint32_t count, bool has_room)

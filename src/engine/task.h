@@ -145,9 +145,10 @@ struct Task {
     /* Its claimant's. */
     Nanos close_at; /* when to offer a bolt WORK_CLOSE again */
     bool started;
-    bool was_closed; /* so it starts again even in an inactive topology, whose last tuples need it */
-    bool is_split;   /* its host says so: in place of tuples, it gets an errand when some have arrived */
-    bool is_led;     /* its warden says so: its ticks come as signals, from its twin */
+    bool was_closed;  /* so it starts again even in an inactive topology, whose last tuples need it */
+    bool is_split;    /* its host says so: in place of tuples, it gets an errand when some have arrived */
+    bool is_led;      /* its warden says so: its ticks come as signals, from its twin */
+    uint64_t seating; /* its warden's: it takes only the batches that have this in their tags */
     uint32_t turn_cap;
     uint32_t feedback_turns; /* in a row */
     Nanos tick_at;

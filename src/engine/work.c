@@ -49,7 +49,7 @@ static bool find_input(Task *task, Work *work)
     work->batch = queue->head;
     work->first = queue->consumed;
     pthread_mutex_unlock(&task->lock);
-    if (!from_feedback && !may_enter)
+    if ((!from_feedback && !may_enter) || work->batch->tag.seating != task->seating)
         return false;
 
     task->feedback_turns = from_feedback ? MIN(task->feedback_turns + 1, MOST_FEEDBACK_TURNS) : 0;

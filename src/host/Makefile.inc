@@ -35,6 +35,8 @@ libcore_a_SOURCES += \
 	src/worker/edges.c src/worker/edges.h \
 	src/worker/loads.c src/worker/loads.h \
 	src/worker/own_metrics.c src/worker/own_metrics.h \
+	src/worker/recovery.c src/worker/recovery.h \
+	src/worker/state_dir.c src/worker/state_dir.h \
 	src/worker/taps.c src/worker/taps.h \
 	src/worker/timeline.c src/worker/timeline.h \
 	src/worker/runtime.c src/worker/runtime.h

@@ -31,6 +31,7 @@ typedef struct {
     const char *resources_dir; /* the jar's resources/, unpacked; it always exists */
     const char *pid_dir;
     const char *worker_dir;
+    const char *state_dir; /* this machine's, for topologies that recover; it may not exist */
     const char *node_id;
     const char *hostname;
     int port;

@@ -11,6 +11,7 @@ typedef enum {
     RECORD_CREDITS,
     RECORD_RECALL,
     RECORD_CROWDING,
+    RECORD_LETTERS,
 } RecordKind;
 
 typedef struct {
@@ -95,6 +96,11 @@ void cargo_load_crowding(Buffer *frame, const CrowdingNews *news, size_t count)
     load_record(frame, RECORD_CROWDING, news, count * sizeof *news);
 }
 
+void cargo_load_letters(Buffer *frame, Span letters)
+{
+    load_record(frame, RECORD_LETTERS, letters.start, letters.length);
+}
+
 Credit cargo_settle(Engine *engine, Credit consumed)
 {
     Channel *channel = channel_of(engine, consumed.source, consumed.channel);
@@ -149,27 +155,6 @@ static Channel *find_channel(const Unloading *unloading, uint32_t source, uint32
     return atlas_rank(unloading->atlas, channel->destination->id) == to ? channel : NULL;
 }
 
-static bool takes_stream(const Channel *channel, uint32_t stream)
-{
-    const GPtrArray *inputs = channel->destination->component->inputs;
-    for (unsigned i = 0; i < inputs->len; i++) {
-        const Subscription *input = inputs->pdata[i];
-        if (input->source == channel->source->component && input->stream->index == stream)
-            return true;
-    }
-    return false;
-}
-
-static bool suits_channel(const Batch *batch, const Channel *channel)
-{
-    const Row *rows = batch_row(batch, 0);
-    for (uint32_t i = 0; i < batch_count(batch); i++) {
-        if ((i == 0 || rows[i].stream != rows[i - 1].stream) && !takes_stream(channel, rows[i].stream))
-            return false;
-    }
-    return !batch->is_kryo || channel->destination->reads_kryo;
-}
-
 static bool unload_batch(const Unloading *unloading, Reader body, bool is_kryo)
 {
     BatchLabel label;
@@ -184,7 +169,7 @@ static bool unload_batch(const Unloading *unloading, Reader body, bool is_kryo)
     if (!read_buffer(&body, &batch->rows, (uint64_t)label.n_rows * sizeof(Row)) ||
         !read_buffer(&body, &batch->anchors, (uint64_t)label.n_anchors * sizeof(Anchor)) ||
         !read_buffer(&body, &batch->values, body.left) || !batch_is_sound(batch) ||
-        !suits_channel(batch, channel)) {
+        !channel_may_carry(channel, batch)) {
         task_return_batch(channel->source, batch);
         return false;
     }
@@ -247,7 +232,13 @@ static bool unload_crowding(const Unloading *unloading, Reader body)
 
 static bool unload_record(const Unloading *unloading, RecordKind kind, Reader body)
 {
+    const Courier *courier = unloading->courier;
+    if (kind != RECORD_CROWDING && (kind == RECORD_LETTERS) != (courier != NULL))
+        return false;
     switch (kind) {
+    case RECORD_LETTERS:
+        return courier->receive(courier->context, unloading->rank,
+                                (Span){(const char *)body.next, body.left});
     case RECORD_PACKED_BATCH:
     case RECORD_KRYO_BATCH:
         return unload_batch(unloading, body, kind == RECORD_KRYO_BATCH);

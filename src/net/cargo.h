@@ -5,6 +5,7 @@
  *   credit   Record, Credit...
  *   recall   Record, Recall
  *   crowding Record, CrowdingNews...
+ *   letters  Record, a courier's bytes. Between workers that have one, only these last two kinds cross
  *
  * The time in a recall or a note of loss crosses as an age, since no two machines share a clock.
  *
@@ -14,6 +15,7 @@
 #include "engine/engine.h"
 #include "net/atlas.h"
 #include "net/crowding.h"
+#include "net/mesh.h"
 
 /* These append a record. The first takes the batch, and the second spoils the notes. */
 void cargo_load_batch(Buffer *frame, Engine *engine, Batch *batch);
@@ -21,6 +23,7 @@ void cargo_load_notes(Buffer *frame, Note *notes, size_t count, Nanos now);
 void cargo_load_credits(Buffer *frame, const Credit *credits, size_t count);
 void cargo_load_recall(Buffer *frame, Recall recall, Nanos now);
 void cargo_load_crowding(Buffer *frame, const CrowdingNews *news, size_t count);
+void cargo_load_letters(Buffer *frame, Span letters);
 
 /* Cuts the credit to what the present link is owed, which may be nothing. */
 Credit cargo_settle(Engine *engine, Credit consumed);
@@ -32,6 +35,7 @@ typedef struct {
     Crowding *crowding;
     Nanos now;
     Buffer *scratch;
+    const Courier *courier; /* may be NULL */
 } Unloading;
 
 /* Hands each record to the engine, up to the first that is malformed or is not the sender's to send. */

@@ -6,7 +6,9 @@ Crowding *crowding_new(const Engine *engine, const Atlas *atlas, uint32_t rank)
 {
     Crowding *crowding = g_new0(Crowding, engine->topology->n_cycles);
     for (uint32_t id = 1; crowding != NULL && id <= atlas->n_tasks; id++) {
-        if (atlas_rank(atlas, id) == rank && engine->tasks[id]->cycle != NULL)
+        bool may_run_it =
+            atlas_rank(atlas, id) == rank || (engine->warden != NULL && engine->tasks[id] != NULL);
+        if (may_run_it && engine->tasks[id]->cycle != NULL)
             crowding[engine->tasks[id]->cycle - engine->cycles].is_shared = true;
     }
     return crowding;

@@ -315,8 +315,8 @@ static bool start(Exchange *exchange, GError **error)
         (struct pollfd){.fd = socket_descriptor(exchange->port), .events = POLLIN};
     exchange->port_is_stirred = true;
     exchange->mesh = mesh_new(exchange->engine, g_steal_pointer(&exchange->next_atlas),
-                              (Wires){dial, send_frame, complain, exchange}, options->timeout,
-                              (uint64_t)g_random_int() << 32 | g_random_int(), clock_now());
+                              (Wires){dial, send_frame, complain, exchange, options->courier},
+                              options->timeout, (uint64_t)g_random_int() << 32 | g_random_int(), clock_now());
     errno = pthread_create(&exchange->thread, NULL, run, exchange);
     return errno == 0 || error_from_errno(error, "cannot start a thread for the links (raise `ulimit -u`)");
 }

@@ -2,7 +2,7 @@
  * channel holds up no other. Any thread may call. */
 #pragma once
 
-#include "engine/engine.h"
+#include "net/mesh.h"
 #include "topology/layout.h"
 
 /* The texts are borrowed for as long as the exchange lives. */
@@ -15,6 +15,7 @@ typedef struct {
     /* See Wires. Called on the exchange's thread. */
     void (*complain)(void *context, const char *message);
     void *context;
+    const Courier *courier; /* the same */
 } ExchangeOptions;
 
 typedef struct Exchange Exchange;

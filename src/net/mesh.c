@@ -15,6 +15,8 @@ static const char *const refusal_texts[] = {
     [REFUSAL_REPLACED] = "it says that this worker has been replaced",
 };
 
+static const char connection_closed[] = "the connection has closed";
+
 static const Site *site_of(const Mesh *mesh, uint32_t rank)
 {
     return mesh->atlas->stations[rank].site;
@@ -60,6 +62,11 @@ static void open_link(Mesh *mesh, uint32_t rank, uint32_t loss_age_ms, Nanos now
     log_info(SOURCE, "linked to %s:%d", site_of(mesh, rank)->host, site_of(mesh, rank)->port);
     set_trouble(&mesh->peers[rank], NULL);
     mesh->peers[rank].complain_at = NEVER;
+    const Courier *courier = mesh->wires.courier;
+    if (courier != NULL) {
+        courier->hear_link(courier->context, rank, LINK_OPENED);
+        return;
+    }
     cargo_set_linked(mesh->engine, mesh->atlas, rank, true);
     Nanos lost_at = now - loss_age_ms * MILLISECOND;
     if (loss_age_ms != FRAME_NO_LOSS && lost_at > 0)
@@ -72,13 +79,18 @@ static void close_link(Mesh *mesh, uint32_t rank, const char *cause, Nanos now)
     Peer *peer = &mesh->peers[rank];
     if (!peer->session.is_up)
         return;
-    log_warn(SOURCE, "lost the link to %s:%d, so the trees that went there fail: %s",
-             site_of(mesh, rank)->host, site_of(mesh, rank)->port, cause);
+    const Courier *courier = mesh->wires.courier;
+    log_warn(SOURCE, "lost the link to %s:%d%s: %s", site_of(mesh, rank)->host, site_of(mesh, rank)->port,
+             courier == NULL ? ", so the trees that went there fail" : "", cause);
     peer->session.is_up = false;
     peer->losses++;
     peer->lost_at = now;
     peer->held.credits.length = 0;
     crowding_forget(peer->crowding, mesh->engine);
+    if (courier != NULL) {
+        courier->hear_link(courier->context, rank, cause == connection_closed ? LINK_CLOSED : LINK_LOST);
+        return;
+    }
     cargo_set_linked(mesh->engine, mesh->atlas, rank, false);
     losses_tell_others(mesh->engine, mesh->atlas, rank, now);
     distrust_acks(mesh, rank, NEVER, now);
@@ -173,7 +185,8 @@ static void receive_cargo(Mesh *mesh, const FrameHeader *header, const uint8_t *
         return;
     }
     g_autoptr(GError) error = NULL;
-    Unloading unloading = {mesh->engine, mesh->atlas, rank, mesh->peers[rank].crowding, now, &mesh->notes};
+    Unloading unloading = {mesh->engine, mesh->atlas,        rank, mesh->peers[rank].crowding, now,
+                           &mesh->notes, mesh->wires.courier};
     if (!cargo_unload(&unloading, body, size, &error))
         lose_link(mesh, rank, error->message, now);
 }
@@ -227,7 +240,7 @@ void mesh_connected(Mesh *mesh, uint32_t rank, Nanos now)
 void mesh_disconnected(Mesh *mesh, uint32_t rank, Nanos now)
 {
     if (mesh->peers[rank].session.is_up)
-        lose_link(mesh, rank, "the connection has closed", now);
+        lose_link(mesh, rank, connection_closed, now);
 }
 
 void mesh_cannot_dial(Mesh *mesh, uint32_t rank, const char *cause)

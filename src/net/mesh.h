@@ -10,6 +10,23 @@ typedef enum {
     WIRE_DATA,
 } Wire;
 
+typedef enum {
+    LINK_OPENED,
+    LINK_LOST,   /* the other worker may still be running */
+    LINK_CLOSED, /* by its machine */
+} LinkNews;
+
+/* In a topology that recovers, all that tasks send crosses as a warden's letters, which the mesh does not
+ * read. */
+typedef struct {
+    void (*hear_link)(void *context, uint32_t rank, LinkNews news);
+    /* The next that wait for a link that is up, borrowed until the next call; or nothing. */
+    Span (*take)(void *context, uint32_t rank);
+    /* Returns false if they are malformed. */
+    bool (*receive)(void *context, uint32_t rank, Span letters);
+    void *context;
+} Courier;
+
 /* Two connections to each peer, by rank. They keep order, but may break. None of these calls the mesh. */
 typedef struct {
     /* Drops the connections, with all that is on them, and dials `site` afresh unless it is NULL. */
@@ -19,6 +36,7 @@ typedef struct {
     /* A link has been down for so long that the topology's owner should know. */
     void (*complain)(void *context, const char *message);
     void *context;
+    const Courier *courier; /* NULL unless the engine has a warden */
 } Wires;
 
 typedef struct Mesh Mesh;

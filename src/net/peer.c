@@ -8,6 +8,8 @@
 #define FRAME_BYTES ((size_t)256 * 1024)
 /* Notes need no credit. When this many wait for a link, they are dropped and their trees left to time out. */
 #define MOST_HELD_NOTES (1 << 20)
+/* More may come while they are sent, and the other links must have their turn. */
+#define MOST_FRAMES_OF_LETTERS 4
 
 void peer_begin_frame(const Mesh *mesh, const Peer *peer, FrameKind kind, uint32_t number, Buffer *frame,
                       Nanos now)
@@ -101,9 +103,17 @@ bool peer_send_held(Mesh *mesh, uint32_t rank, Nanos now)
     bool sent = true;
     Buffer *news = &mesh->news;
     crowding_take_news(peer->crowding, mesh->engine, news);
-    while (sent && (news->length > 0 || holds_anything(peer))) {
+    const Courier *courier = mesh->wires.courier;
+    for (unsigned n_frames = 0; sent && (courier == NULL || n_frames < MOST_FRAMES_OF_LETTERS); n_frames++) {
+        Span letters = courier != NULL ? courier->take(courier->context, rank) : (Span){0};
+        if (letters.length == 0 && news->length == 0 && !holds_anything(peer))
+            break;
+        if (n_frames + 1 == MOST_FRAMES_OF_LETTERS)
+            waker_wake(&mesh->engine->border->waker);
         peer_begin_frame(mesh, peer, FRAME_CARGO, peer->session.frames_sent++, frame, now);
         load_small_records(peer, news, frame, now);
+        if (letters.length > 0)
+            cargo_load_letters(frame, letters);
         while (frame->length < FRAME_BYTES && peer->held.batches.head != NULL) {
             Batch *batch = batch_queue_pop(&peer->held.batches);
             losses_note_visits(mesh->engine, mesh->atlas, rank, batch, &mesh->notes, now);

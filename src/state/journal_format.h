@@ -4,8 +4,9 @@
  *
  * A body is a u8 kind, and then:
  *
- *   JOURNAL_OPENING   the task's Trail, as state/trail.h writes it. It starts a segment, and each new life
- *   JOURNAL_BATCH     i64 milliseconds since 1970, and a batch as state/parcel.h writes it
+ *   JOURNAL_OPENING   the task's Trail, as state/trail.h writes it, and a u8 that is 1 if the segment before
+ *                     ends just there. It starts each segment
+ *   JOURNAL_BATCH     i64 milliseconds since 1970, and a batch as state/bundle.h writes it
  *
  * A tuple is in a batch of each channel that it took. Its values are always packed. */
 #pragma once
@@ -37,3 +38,8 @@ bool journal_take_record(Span *rest, JournalRecord *record);
 /* Fills an empty batch, with its source and channel, from a JOURNAL_BATCH. Returns false if it is malformed.
  */
 bool journal_read_batch(const JournalRecord *record, Batch *batch);
+
+/* These append. A record's body is what is appended between the two calls; the first returns its `start`. */
+void journal_put_header(Buffer *out);
+size_t journal_begin_record(Buffer *out, JournalKind kind);
+void journal_end_record(Buffer *out, size_t start);

@@ -78,6 +78,8 @@ static const char *obstacle(const Case *self, const Component *component, Mode m
         return NULL;
     if (component->is_spout)
         return "a twin would read its source a second time: choose passive";
+    if (component->inputs->len == 0)
+        return "it has no input to keep it in step with a twin: choose passive";
     if (component->cycle != 0)
         return "in a cycle the order of its inputs is not fixed: choose passive";
     if (!self->wishes[component->index].is_deterministic)

@@ -35,13 +35,11 @@
  *
  *   "segments": [{"component", "index", "name", "size"}]
  *
- * {"ask": "recovery", "read": NAME, "offset"} is answered with {"bytes": base64}: up to RECOVERY_PIECE_BYTES
+ * {"ask": "recovery", "read": NAME, "offset"} is answered with {"bytes": base64}: up to 512 KiB
  * of one of those files, and none beyond its end. */
 #pragma once
 
 #include "base/conf.h"
-
-#define RECOVERY_PIECE_BYTES ((size_t)512 * 1024)
 
 /* In a worker's directives: where the master wants tasks to run, as {"TASK": {"node", "port"}}. Any other
  * task belongs where the layout has it. */

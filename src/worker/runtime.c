@@ -17,6 +17,7 @@
 #include "worker/loads.h"
 #include "worker/own_metrics.h"
 #include "worker/preflight.h"
+#include "worker/recovery.h"
 #include "worker/taps.h"
 
 #include <math.h>
@@ -38,6 +39,7 @@ struct Runtime {
     const HostContext *context;
     Engine *engine;
     Exchange *exchange; /* NULL if this worker has all of the users' tasks, or none */
+    Recovery *recovery; /* NULL unless the topology recovers, and this worker has some of its tasks */
     Figures *figures;
     Taps *taps;
     Governor *governor;
@@ -245,6 +247,7 @@ static bool start_links(Runtime *runtime, GError **error)
         .timeout = conf_int(context->conf, "bora.link.timeout.millis", 0) * MILLISECOND,
         .complain = report_link,
         .context = runtime,
+        .courier = runtime->recovery != NULL ? recovery_courier(runtime->recovery) : NULL,
     };
     runtime->exchange =
         exchange_start(runtime->engine, read_layout(context->directives, NULL), &options, error);
@@ -271,6 +274,20 @@ static bool start_usher(Engine *engine, GError **error)
     return engine->usher != NULL && g_thread_try_new("usher", watch_usher, engine->usher, error) != NULL;
 }
 
+/* Only in a worker whose tasks cannot fail but together does no channel need a log. */
+static bool start_recovery(Runtime *runtime, GError **error)
+{
+    Engine *engine = runtime->engine;
+    const GPtrArray *components = engine->topology->components;
+    if (!engine->topology->recovers || engine->lanes->len == 0)
+        return true;
+    engine->keeps_logs = engine->border != NULL;
+    for (unsigned i = 0; i < components->len; i++)
+        engine->keeps_logs |= runtime->commands[i].argv != NULL && !is_native(&runtime->commands[i]);
+    runtime->recovery = recovery_start(runtime->context, engine, error);
+    return runtime->recovery != NULL;
+}
+
 static bool start(Runtime *runtime, GError **error)
 {
     const HostContext *context = runtime->context;
@@ -283,6 +300,8 @@ static bool start(Runtime *runtime, GError **error)
             return error_set(error, ERROR_INVALID, "the assignment has nothing for this worker's slot");
         options.executors = site->executors;
     }
+    g_autoptr(GArray) guests = recovery_guests(context);
+    options.guests = guests;
     files_raise_descriptor_limit(); /* each lane takes one, and each child four */
     runtime->engine = engine_new(context->topology, context->conf, options, error);
     if (runtime->engine == NULL || !start_usher(runtime->engine, error))
@@ -299,7 +318,8 @@ static bool start(Runtime *runtime, GError **error)
         if (runtime->jvm == NULL)
             return false;
     }
-    return find_commands(runtime, error) && prepare_commands(runtime, error) &&
+    return find_commands(runtime, error) && start_recovery(runtime, error) &&
+           prepare_commands(runtime, error) &&
            (runtime->jvm == NULL || jvm_host_load(runtime->jvm, runtime->commands, error)) &&
            start_lanes(runtime, error) && start_links(runtime, error);
 }
@@ -376,7 +396,10 @@ static bool follow_layout(Runtime *runtime, json_object *directives, GError **er
     const Site *first = own_site(context, context->layout);
     if (site == NULL || first == NULL || !executors_have_same_tasks(site->executors, first->executors))
         return true;
-    regroup(runtime, site->executors);
+    if (runtime->recovery == NULL)
+        regroup(runtime, site->executors);
+    else if (!recovery_follow(runtime->recovery, directives))
+        return true;
     if (runtime->exchange != NULL)
         exchange_follow(runtime->exchange, g_steal_pointer(&layout));
     return true;
@@ -422,7 +445,8 @@ static json_object *describe_metrics(const Runtime *runtime)
 static json_object *describe_components(const Runtime *runtime)
 {
     /* First, so that the counts of a drained worker are its last. */
-    bool is_drained = drain_is_complete(runtime->engine);
+    bool is_drained = recovery_is_at_rest(runtime->recovery) && drain_is_complete(runtime->engine) &&
+                      recovery_is_at_rest(runtime->recovery);
     json_object *answer = figures_of_components(runtime->figures, clock_now());
     conf_set_bool(answer, "drained", is_drained);
     conf_set_int(answer, "cores", lround(cores_available(runtime->context->settings)));
@@ -444,6 +468,8 @@ json_object *runtime_answer(void *pointer, json_object *question, GError **error
         return describe_metrics(runtime);
     if (g_str_equal(ask, "streams"))
         return figures_of_streams(runtime->figures, clock_now());
+    if (g_str_equal(ask, "recovery"))
+        return recovery_answer(runtime->recovery, question, error);
     if (g_str_equal(ask, "tap"))
         return taps_answer(runtime->taps, question, clock_now(), error);
     error_set(error, ERROR_INVALID, "the worker does not know the question '%s': restart it after an upgrade",
@@ -456,6 +482,8 @@ void runtime_exit(Runtime *runtime, int status)
     Nanos end = clock_now() + runtime->context->stop_limit;
     Nanos deadline = end - HOOKS_RESERVE;
     engine_stop(runtime->engine);
+    if (runtime->recovery != NULL && status == EXIT_SUCCESS)
+        recovery_end_well(runtime->recovery);
     if (runtime->jvm != NULL)
         jvm_host_base(runtime->jvm)->finish(jvm_host_base(runtime->jvm), deadline);
     if (runtime->native != NULL)

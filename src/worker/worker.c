@@ -220,6 +220,8 @@ static bool load(Worker *worker, GError **error)
         .resources_dir = g_build_filename(manifest->code_dir, "resources", NULL),
         .pid_dir = g_build_filename(worker->dir, "pids", NULL),
         .worker_dir = worker->dir,
+        .state_dir = g_canonicalize_filename(conf_string(manifest->settings, PROTECTION_DIR_KEY, "state"),
+                                             manifest->local_dir),
         .terminal = inherit_terminal(manifest),
         .node_id = manifest->node_id,
         .hostname = manifest->hostname,

@@ -214,7 +214,7 @@ Endpoint *endpoint_new(Network *network, Engine *engine, Atlas *atlas, int port)
                        .port = port,
                        .engine = engine};
     network->listeners[port] = self;
-    self->mesh = mesh_new(engine, atlas, (Wires){dial, send_frame, complain, self}, SIM_LINK_TIMEOUT,
+    self->mesh = mesh_new(engine, atlas, (Wires){dial, send_frame, complain, self, NULL}, SIM_LINK_TIMEOUT,
                           random_next(&model->random), model->now);
     return self;
 }

@@ -1,0 +1,59 @@
+/* A ward, as its own files share it. */
+#pragma once
+
+#include "state/conductor.h"
+#include "state/pins.h"
+#include "state/round.h"
+#include "state/ward.h"
+
+#define WARD_SOURCE "recovery"
+
+/* A durable spout's acks wait for its log to reach the disk. */
+typedef struct {
+    Nanos due_at;
+    bool is_under_way;
+    bool has_complained;
+    uint64_t *deposits; /* by task: as they were a period earlier */
+} Syncing;
+
+struct Ward {
+    WardOptions options;
+    Waker waker;
+    Wiring wiring;
+    Mail mail;
+    Relay relay;
+    Seats seats;
+    Clerk clerk;
+
+    pthread_mutex_t lock; /* for the rest. It may be held for a seat's */
+    Geography *geography; /* these two keep their addresses */
+    Plan *plan;
+    Cellar cellar;
+    Council council;
+    Conductor conductor;
+    Shipping shipping;
+    Round round;
+    GPtrArray *pins;
+    Buffer *early; /* by sender: letters of the view whose plan is awaited */
+    Syncing syncing;
+
+    /* For reports. */
+    Minutes minutes; /* of the last epoch that ended */
+    uint64_t n_checkpoints;
+    uint64_t n_failures;
+    Nanos unsettled_at;
+};
+
+static inline void ward_complain(const Ward *ward, const char *message)
+{
+    ward->options.complain(ward->options.context, message, false);
+}
+
+/* These need its lock. */
+
+/* Starts, keeps and closes this worker's tasks as the plan in force says, and opens their channels. */
+void ward_carry_out_plan(Ward *ward, Nanos now);
+
+/* Returns when to call it again. */
+Nanos ward_sync_journals(Ward *ward, Nanos now);
+void ward_release_journal(Ward *ward, Journal *journal, uint64_t mark);

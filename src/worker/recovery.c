@@ -1,0 +1,265 @@
+#include "worker/recovery.h"
+
+#include "base/log.h"
+#include "state/savepoint.h"
+#include "state/ward.h"
+#include "worker/recovery_query.h"
+#include "worker/state_dir.h"
+
+#define MEBIBYTE ((uint64_t)1024 * 1024)
+#define HOUR_MS ((int64_t)60 * 60 * 1000)
+
+struct Recovery {
+    const HostContext *context;
+    Engine *engine;
+    Savepoint *savepoint;
+    char *dir;
+    Ward *ward;
+    Courier courier;
+};
+
+/* The layout */
+
+static bool has_code(const Topology *topology, const Site *site)
+{
+    bool has_any = false;
+    for (unsigned i = 0; i < site->executors->len; i++) {
+        const Component *component =
+            topology_component_of_task(topology, g_array_index(site->executors, TaskRange, i).first);
+        has_any |= component != NULL && component->code != CODE_NONE;
+    }
+    return has_any;
+}
+
+/* Those that wait for a slot are guests too, in case they have a standby. */
+static GArray *guests_of(const Topology *topology, const Layout *layout, const Site *own)
+{
+    GArray *guests = g_array_new(false, false, sizeof(TaskRange));
+    g_autofree bool *is_placed = g_new0(bool, topology->n_tasks + 1);
+    for (unsigned i = 0; i < layout->sites->len; i++) {
+        const Site *site = layout->sites->pdata[i];
+        for (unsigned j = 0; j < site->executors->len; j++) {
+            TaskRange range = g_array_index(site->executors, TaskRange, j);
+            const Component *component = topology_component_of_task(topology, range.first);
+            for (uint32_t id = range.first; id < MIN(range.first + range.count, topology->n_tasks + 1); id++)
+                is_placed[id] = true;
+            if (site != own && component != NULL && !component->is_system)
+                g_array_append_val(guests, range);
+        }
+    }
+    for (uint32_t id = 1; id <= topology->n_tasks; id++) {
+        if (!is_placed[id] && !topology_component_of_task(topology, id)->is_system)
+            g_array_append_vals(guests, &(TaskRange){id, 1}, 1);
+    }
+    return guests;
+}
+
+GArray *recovery_guests(const HostContext *context)
+{
+    const Site *own = layout_find(context->layout, context->node_id, context->port);
+    bool takes_part = context->topology->recovers && own != NULL && has_code(context->topology, own);
+    return takes_part ? guests_of(context->topology, context->layout, own) : NULL;
+}
+
+/* NULL if this worker has every task. */
+static Atlas *chart(const Recovery *recovery, json_object *directives)
+{
+    const HostContext *context = recovery->context;
+    Layout *layout = recovery->engine->border != NULL
+                         ? layout_from_json(json_object_object_get(directives, "layout"), NULL)
+                         : NULL;
+    return layout != NULL
+               ? atlas_new(context->topology, context->topology_id, layout, context->node_id, context->port)
+               : NULL;
+}
+
+static uint32_t rank_of_slot(const Atlas *atlas, json_object *slot)
+{
+    const Site *site = layout_find(atlas->layout, conf_string(slot, "node", ""), conf_int(slot, "port", 0));
+    for (uint32_t rank = 0; rank < atlas->n_stations; rank++) {
+        if (atlas->stations[rank].site == site)
+            return rank;
+    }
+    return RANK_NONE;
+}
+
+static Geography *survey(const Recovery *recovery, const Atlas *atlas, json_object *directives)
+{
+    const HostContext *context = recovery->context;
+    uint32_t n_tasks = context->topology->n_tasks;
+    if (atlas == NULL) {
+        Geography *alone = geography_new(1, 0, n_tasks);
+        alone->residences->name = g_strdup_printf("%s:%d", context->node_id, context->port);
+        return alone;
+    }
+    Geography *geography = geography_new(atlas->n_stations, atlas->self, n_tasks);
+    g_auto(GStrv) draining = conf_strings(directives, DIRECTIVE_DRAINING);
+    for (uint32_t rank = 0; rank < atlas->n_stations; rank++) {
+        const Site *site = atlas->stations[rank].site;
+        uint32_t machine = 0;
+        while (!g_str_equal(atlas->stations[machine].site->node, site->node))
+            machine++;
+        geography->residences[rank] = (Residence){g_strdup_printf("%s:%d", site->node, site->port), machine,
+                                                  g_strv_contains((const char *const *)draining, site->node)};
+    }
+    json_object *lodgings = json_object_object_get(directives, DIRECTIVE_LODGINGS);
+    for (uint32_t id = 0; id <= n_tasks; id++) {
+        g_autofree char *key = g_strdup_printf("%u", id);
+        json_object *slot = json_object_object_get(lodgings, key);
+        geography->homes[id] = atlas_rank(atlas, id);
+        geography->lodgings[id] = slot != NULL ? rank_of_slot(atlas, slot) : RANK_NONE;
+    }
+    return geography;
+}
+
+static bool has_same_executors(const Site *one, const Site *other)
+{
+    return one->executors->len == other->executors->len &&
+           memcmp(one->executors->data, other->executors->data, one->executors->len * sizeof(TaskRange)) == 0;
+}
+
+/* A worker that has moved keeps its place among the sites. */
+static bool is_divided_alike(const Layout *one, const Layout *other)
+{
+    bool is_alike = one->sites->len == other->sites->len;
+    for (unsigned i = 0; is_alike && i < one->sites->len; i++)
+        is_alike = has_same_executors(one->sites->pdata[i], other->sites->pdata[i]);
+    return is_alike;
+}
+
+bool recovery_follow(Recovery *recovery, json_object *directives)
+{
+    const HostContext *context = recovery->context;
+    g_autoptr(Layout) layout = layout_from_json(json_object_object_get(directives, "layout"), NULL);
+    if (!is_divided_alike(layout, context->layout)) {
+        log_info("recovery",
+                 "the executors are divided anew, so this worker starts again from its checkpoints");
+        recovery_end_well(recovery);
+        context->abort_worker(context->worker, NULL,
+                              "it restarted to take up a new division of the executors");
+        return false;
+    }
+    Atlas *atlas = chart(recovery, directives);
+    ward_follow(recovery->ward, survey(recovery, atlas, directives));
+    g_clear_pointer(&atlas, atlas_free);
+    return true;
+}
+
+/* What the ward and the links call */
+
+static char *find_seed(void *pointer, const Task *task)
+{
+    const Recovery *recovery = pointer;
+    return recovery->savepoint != NULL
+               ? savepoint_file(recovery->savepoint, task->component, task->id - task->component->first_task)
+               : NULL;
+}
+
+static void complain(void *pointer, const char *message, bool is_fatal)
+{
+    const HostContext *context = ((Recovery *)pointer)->context;
+    log_error("recovery", "%s", message);
+    context->report_error(context->worker, NULL, message);
+    if (is_fatal)
+        context->abort_worker(context->worker, NULL, message);
+}
+
+static void hear_link(void *ward, uint32_t rank, LinkNews news)
+{
+    ward_hear_link(ward, rank, news);
+}
+
+static Span take_letters(void *ward, uint32_t rank)
+{
+    return ward_take_letters(ward, rank);
+}
+
+static bool receive_letters(void *ward, uint32_t rank, Span letters)
+{
+    return ward_receive_letters(ward, rank, letters);
+}
+
+/* Starting */
+
+static void *run_ward(void *ward)
+{
+    for (;;)
+        waker_sleep(ward_waker(ward), ward_advance(ward), NULL, 0);
+    return NULL;
+}
+
+static void *run_clerk(void *ward)
+{
+    for (;;)
+        ward_work(ward, true);
+    return NULL;
+}
+
+static bool open_savepoint(Recovery *recovery, GError **error)
+{
+    const HostContext *context = recovery->context;
+    const char *name = conf_string(context->conf, PROTECTION_SAVEPOINT_KEY, NULL);
+    g_autofree char *dir = name != NULL ? g_canonicalize_filename(name, context->resources_dir) : NULL;
+    recovery->savepoint = dir != NULL ? savepoint_open(dir, context->topology, error) : NULL;
+    return dir == NULL || recovery->savepoint != NULL;
+}
+
+static bool start_ward(Recovery *recovery, const Atlas *atlas, GError **error)
+{
+    const HostContext *context = recovery->context;
+    json_object *conf = context->conf;
+    const WardOptions options = {
+        .dir = recovery->dir,
+        .log_limit = (size_t)conf_int(conf, "bora.recovery.log.max.mb", 1) * MEBIBYTE,
+        .journal_limits = {(uint64_t)conf_int(conf, "bora.recovery.durable.max.mb", 1) * MEBIBYTE,
+                           conf_int(conf, "bora.recovery.durable.max.hours", 1) * HOUR_MS},
+        .patience = conf_int(conf, "bora.link.timeout.millis", 1) * MILLISECOND,
+        .failure_gap = state_dir_enter(context->state_dir, recovery->dir, wall_clock_ms()),
+        .seed = (uint64_t)g_random_int() << 32 | g_random_int(),
+        .now = clock_now,
+        .wall_ms = wall_clock_ms,
+        .find_seed = find_seed,
+        .complain = complain,
+        .context = recovery,
+    };
+    Ward *ward = recovery->ward =
+        ward_new(recovery->engine, survey(recovery, atlas, context->directives), &options, error);
+    recovery->courier = (Courier){hear_link, take_letters, receive_letters, ward};
+    return ward != NULL && g_thread_try_new("ward", run_ward, ward, error) != NULL &&
+           g_thread_try_new("clerk", run_clerk, ward, error) != NULL;
+}
+
+Recovery *recovery_start(const HostContext *context, Engine *engine, GError **error)
+{
+    Recovery *recovery = g_new(Recovery, 1);
+    *recovery = (Recovery){.context = context, .engine = engine};
+    Atlas *atlas = chart(recovery, context->directives);
+    recovery->dir = state_dir_open(context->state_dir, context->topology_id, atlas, error);
+    bool has_started =
+        recovery->dir != NULL && open_savepoint(recovery, error) && start_ward(recovery, atlas, error);
+    g_clear_pointer(&atlas, atlas_free);
+    return has_started ? recovery : NULL;
+}
+
+const Courier *recovery_courier(const Recovery *recovery)
+{
+    return &recovery->courier;
+}
+
+bool recovery_is_at_rest(Recovery *recovery)
+{
+    return recovery == NULL || ward_is_at_rest(recovery->ward);
+}
+
+json_object *recovery_answer(Recovery *recovery, json_object *question, GError **error)
+{
+    if (recovery != NULL)
+        return ward_answer(recovery->ward, question, error);
+    error_set(error, ERROR_INVALID, "the topology has no recovery modes: see " PROTECTION_PREFIX "mode");
+    return NULL;
+}
+
+void recovery_end_well(const Recovery *recovery)
+{
+    state_dir_leave(recovery->dir);
+}
