@@ -215,6 +215,17 @@ static Verdict next(Warden *warden, Task *task, Work *work)
     return verdict;
 }
 
+static Need peek(Warden *warden, Task *task)
+{
+    Seat *seat = &seats_of(warden)->seats[task->id];
+    if (!atomic_load(&seat->needs_look))
+        return NEED_NOTHING;
+    pthread_mutex_lock(&seat->lock);
+    bool is_stale = seat->lanes_instance != seat->instance;
+    pthread_mutex_unlock(&seat->lock);
+    return is_stale && task->started ? NEED_RESET : NEED_LOOK;
+}
+
 static Verdict take_signal(Warden *warden, Task *task, const Batch *signal, Work *work)
 {
     Seats *seats = seats_of(warden);
@@ -291,4 +302,4 @@ static void lose(Warden *warden, Task *task)
     }
 }
 
-const Warden seats_warden = {publish, consumed, post_notes, next, take_signal, done, lose};
+const Warden seats_warden = {publish, consumed, post_notes, next, take_signal, done, lose, peek};
