@@ -71,6 +71,7 @@ check_PROGRAMS += tests/unit/multilang_test
 check_PROGRAMS += tests/unit/porter_test
 check_PROGRAMS += tests/unit/records_test
 check_PROGRAMS += tests/unit/resources_test
+check_PROGRAMS += tests/unit/savepoint_test
 check_PROGRAMS += tests/unit/schedule_test
 check_PROGRAMS += tests/unit/sdk_test
 check_PROGRAMS += tests/unit/sdk_state_test

@@ -19,6 +19,7 @@ int command_drain(int argc, char **argv);
 int command_drpc(int argc, char **argv);
 int command_errors(int argc, char **argv);
 int command_eventlog(int argc, char **argv);
+int command_export(int argc, char **argv);
 int command_fetch_storm(int argc, char **argv);
 int command_kill(int argc, char **argv);
 int command_list(int argc, char **argv);

@@ -35,6 +35,7 @@ static const struct {
     {"update", command_update, "Replace a running topology's code, and keep its state"},
     {"savepoint", command_savepoint, "Save a running topology's state in a directory"},
     {"recovery", command_recovery, "Show how each component recovers, and the latest checkpoint"},
+    {"export", command_export, "Print a spout's durable log as JSON Lines"},
     {"kill", command_kill, "Remove topologies"},
     {"drain", command_drain, "Move every worker off a node, with its state"},
     {"config", command_config, "Show the settings in effect"},
@@ -65,7 +66,7 @@ static void print_usage(FILE *out)
           "  3  the master or the DRPC server cannot be reached\n"
           "  4  no such topology, component, node or key\n"
           "  5  the master refused, or a DRPC call failed\n"
-          "  6  `bora status` found a topology unhealthy\n",
+          "  6  `bora status` or `bora recovery` found a topology unhealthy\n",
           out);
 }
 

@@ -3,6 +3,7 @@
 #include "base/files.h"
 #include "cli/interruption.h"
 #include "cli/recovery_client.h"
+#include "state/checkpoint.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -161,6 +162,19 @@ static bool copy_file(Session *session, json_object *worker, const char *name, S
     return g_output_stream_close(sink, NULL, error);
 }
 
+/* By its own checksums, which cover the worker's disk and the way here. */
+static bool check_is_sound(const char *path, const char *component, GError **error)
+{
+    g_autoptr(GBytes) bytes = files_map(path);
+    if (bytes == NULL)
+        return error_from_errno(error, "cannot read %s", path);
+    g_autoptr(GError) cause = NULL;
+    g_autoptr(Docket) docket = checkpoint_open(bytes_span(bytes), &(CheckpointBody){0}, &cause);
+    return docket != NULL ||
+           error_set(error, ERROR_SYSTEM, "the state of '%s' cannot be saved, since %s: try again", component,
+                     cause->message);
+}
+
 static bool fetch_file(Session *session, json_object *worker, json_object *listed, Savepoint *savepoint,
                        GError **error)
 {
@@ -176,7 +190,7 @@ static bool fetch_file(Session *session, json_object *worker, json_object *liste
     g_autoptr(GFileOutputStream) sink = g_file_create(target, G_FILE_CREATE_NONE, NULL, error);
     return sink != NULL &&
            copy_file(session, worker, conf_string(listed, "name", ""), file, G_OUTPUT_STREAM(sink), error) &&
-           files_sync(path, error);
+           files_sync(path, error) && check_is_sound(path, id, error);
 }
 
 static bool fetch_files(Session *session, json_object *workers, Savepoint *savepoint, GError **error)

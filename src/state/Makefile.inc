@@ -33,3 +33,4 @@ libcore_a_SOURCES += \
 	src/state/ward_parts.h \
 	src/state/ward_starts.c \
 	src/state/wiring.c src/state/wiring.h
+libcore_a_SOURCES += src/state/export.c src/state/export.h

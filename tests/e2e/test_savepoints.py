@@ -1,0 +1,323 @@
+"""Savepoints, updates and exports, on two workers under load. c/census.c has the components."""
+
+import collections
+import contextlib
+import json
+import os
+import re
+import shlex
+import shutil
+import signal
+import subprocess
+
+import pytest
+
+from c_ways import SOURCES, run_command, run_environment
+from commands import NOT_FOUND, REFUSED, USAGE, ask, fails
+from harness.cluster import running
+from harness.multi import Plan
+from harness.sdk import build_components, edge, vertex, write_topology
+from harness.system import is_running, read_text
+
+N_KEYS = 50
+FIELDS = ["key", "round", "end"]
+EXACT = {
+    "bora.recovery.precision": "exact",
+    "bora.recovery.components": {"rounds": {"state": "snapshot"}},
+    "bora.recovery.interval.millis": 200,
+}
+
+
+@pytest.fixture(scope="module")
+def library(tmp_path_factory):
+    return f"{build_components(SOURCES / 'census.c', tmp_path_factory.mktemp('c'))}.so"
+
+
+@pytest.fixture(scope="module")
+def bora(new_bora, tmp_path_factory):
+    cluster = new_bora(XDG_STATE_HOME=str(tmp_path_factory.mktemp("home")))
+    cluster.settings |= {"bora.recovery.retention.secs": 1, "logviewer.cleanup.interval.secs": 1}
+    with running(cluster):
+        yield cluster
+
+
+class Census:
+    """A topology's generations. Each has a folder of its own, and carries the library in its jar."""
+
+    def __init__(self, cluster, directory, library):
+        self.cluster, self.directory, self.library = cluster, directory, library
+        self.name = directory.name
+
+    def write(self, generation, counters=None, gate=None, conf=EXACT, spout="rounds"):
+        """`counters` are the counting bolts' numbers of tasks, and `gate` the arguments of one more."""
+        counters = {"count": 2} if counters is None else counters
+        folder = self.directory / str(generation)
+        (folder / "resources").mkdir(parents=True, exist_ok=True)
+        shutil.copy(self.library, folder / "resources")
+        bolts = [
+            vertex(bolt, ["census.so", "count", self.directory / bolt], (), n) for bolt, n in counters.items()
+        ]
+        edges = [edge("rounds", bolt, "FIELDS", "key") for bolt in counters]
+        if gate is not None:
+            bolts.append(vertex("gate", ["census.so", "gate", *gate], (), 2))
+            edges.append(edge("rounds", "gate", "ALL"))
+        own = {"topology.workers": 2, "e2e.generation": generation, "e2e.end": str(self.directory / "end")}
+        spouts = [vertex("rounds", ["census.so", spout], FIELDS)]
+        return write_topology(folder / f"{self.name}.yaml", spouts, bolts, edges, own | conf)
+
+    def status(self):
+        return ask(self.cluster, "status", self.name, check=False)
+
+    def row(self):
+        return next((row for row in ask(self.cluster, "list") if row["name"] == self.name), None)
+
+    def submit(self, *arguments):
+        result = self.cluster.bora("submit", *arguments)
+        self.await_load()
+        return result
+
+    def await_load(self):
+        def is_loaded():
+            status = self.status()
+            counted = sum(each["executed"] for each in status["components"] if each["id"] == "count")
+            return status["health"] == "healthy" and counted > 100 * N_KEYS
+
+        self.cluster.wait_for("tuples to be counted", is_loaded, timeout=30)
+
+    def kill(self):
+        self.cluster.bora("kill", self.name, "-w", "0", check=False)
+        self.cluster.wait_for("its workers to end", lambda: not self.cluster.worker_processes())
+
+    def report(self, bolt):
+        """Ends the input. Returns the number of rounds, and the sum and counts that every key agrees on."""
+        (self.directory / "end").touch()
+
+        def read():
+            lines = read_text(self.directory / bolt).split("\n")[:-1]
+            return lines if len(lines) >= N_KEYS else None
+
+        rows = [tuple(map(int, line.split())) for line in self.cluster.wait_for("the report", read, 30)]
+        assert sorted(row[0] for row in rows) == list(range(N_KEYS))
+        [(n_rounds, total, *counts)] = {row[1:] for row in rows}
+        return n_rounds, total, counts
+
+    def check_exact(self, generations):
+        """That `count` has each round once, and that just those generations did the counting."""
+        n_rounds, total, counts = self.report("count")
+        assert (sum(counts), total) == (n_rounds, sum(range(n_rounds)))
+        assert [generation for generation, count in enumerate(counts) if count > 0] == generations
+        return counts
+
+    @contextlib.contextmanager
+    def updating(self, flux):
+        """Yields the command once the new code has been submitted, and the commands that it has printed."""
+        before = self.row()["id"]
+        notes = self.directory / "notes"
+        with notes.open("w") as sink:
+            command = self.cluster.bora_command("update", self.name, flux)
+            process = subprocess.Popen(command, env=self.cluster.environment, stderr=sink)
+        try:
+            self.cluster.wait_for("the new code", lambda: (self.row() or {}).get("id", before) != before)
+            yield process, [shlex.split(words) for words in re.findall("with: bora (.*)", read_text(notes))]
+        finally:
+            process.kill()
+            process.wait()
+
+
+@pytest.fixture
+def census(bora, tmp_path, library):
+    census = Census(bora, tmp_path, library)
+    yield census
+    census.kill()
+
+
+def stashes(cluster):
+    return os.listdir(f"{cluster.environment['XDG_STATE_HOME']}/bora/updates")
+
+
+def test_a_topology_goes_on_from_a_savepoint_taken_under_load(bora, census, tmp_path):
+    notes = census.submit(census.write(0)).stderr
+    assert "count has the recovery mode passive (exact), since" in notes
+    saved = tmp_path / "saved"
+    assert bora.bora("savepoint", census.name, saved).stdout == f"{saved}\n"
+    assert "exists already" in fails(bora, 1, "savepoint", census.name, saved)
+    assert sorted(os.listdir(tmp_path)) == ["0", "saved"]
+
+    recovery = ask(bora, "recovery", census.name)
+    assert [(each["id"], each["mode"]) for each in recovery["components"]] == [
+        ("count", "passive"),
+        ("rounds", "passive"),
+    ]
+    assert [task["starts"] for task in recovery["tasks"]] == [1, 1, 1]
+    assert all(task["standby"] not in (None, task["worker"]) for task in recovery["tasks"])
+    assert "checkpoints: the latest began" in bora.bora("status", census.name).stdout
+    assert "bora update" in fails(bora, REFUSED, "rebalance", census.name, "-n", "1")
+
+    state = bora.local_dir / "state" / recovery["id"]
+    assert state.is_dir()
+    census.kill()
+    census.submit("--from", saved, census.write(1))
+    census.check_exact([0, 1])
+    bora.wait_for("the old state to be removed", lambda: not state.exists())
+
+
+def test_an_update_keeps_state_whether_it_starts_or_goes_back(bora, census):
+    census.submit(census.write(0))
+    workers = bora.worker_processes()
+    updated = bora.bora("update", census.name, census.write(1, {"added": 1, "count": 2}))
+    assert updated.stdout == f"{census.row()['id']}\n"
+    assert not any(map(is_running, workers))
+    census.await_load()
+
+    failed = bora.bora("update", census.name, census.write(2, {"added": 1, "count": 2}, []), check=False)
+    assert failed.returncode == 1
+    assert re.search("did not start: .*this gate never opens", failed.stderr), failed.stderr
+    assert "runs its old code again" in failed.stderr
+    assert census.row()["status"] == "ACTIVE"
+    census.await_load()
+    counts = census.check_exact([0, 1])
+    assert census.report("added")[2] == [0, counts[1], 0, 0]
+    assert stashes(bora) == []
+
+
+@pytest.mark.slow
+def test_what_does_not_fit_is_refused_and_nothing_is_touched(bora, census, tmp_path):
+    census.submit(census.write(0, {"count": 2, "other": 1}))
+    saved, original = tmp_path / "saved", census.row()["id"]
+    bora.bora("savepoint", census.name, saved)
+    forgetful = EXACT | {
+        "bora.recovery.precision": "gaps",
+        "bora.recovery.components": {"rounds": {"state": "snapshot", "mode": "passive"}},
+    }
+    for counters, conf, cause in [
+        ({"count": 3, "other": 1}, EXACT, "divided among 2 tasks, and it would now have 3"),
+        ({"count": 2}, EXACT, "--drop-state other"),
+        ({"count": 2, "other": 1}, forgetful, "no longer takes snapshots"),
+    ]:
+        flux = census.write(1, counters, conf=conf)
+        assert cause in fails(bora, 1, "submit", "--name", "trial", "--from", saved, flux)
+        assert cause in fails(bora, 1, "run", "--from", saved, flux)
+        assert cause in fails(bora, 1, "update", census.name, flux)
+    flux = census.write(1)
+    assert "did not have" in fails(bora, USAGE, "update", census.name, "--drop-state", "nobody", flux)
+    assert "--finish DIR" in fails(bora, USAGE, "update", census.name)
+    assert "no durable log" in fails(bora, REFUSED, "export", census.name, "rounds")
+    assert "no spout 'count'" in fails(bora, NOT_FOUND, "export", census.name, "count")
+    file = min(saved.glob("*.checkpoint"))
+    file.write_bytes(file.read_bytes()[::-1])
+    assert "fails its checksum" in fails(bora, 1, "submit", "--name", "trial", "--from", saved, flux)
+    assert [(row["id"], row["status"]) for row in ask(bora, "list")] == [(original, "ACTIVE")]
+    assert stashes(bora) == []
+
+    bora.bora("deactivate", census.name)
+    bora.bora("update", census.name, "--drop-state", "other", flux, "-c", "topology.workers=1")
+    assert (census.row()["status"], census.row()["workers"]) == ("INACTIVE", 1)
+    bora.bora("activate", census.name)
+    census.await_load()
+    census.check_exact([0, 1])
+
+
+@pytest.mark.slow
+def test_a_topology_without_recovery_modes_is_refused(bora, census, tmp_path):
+    flux = census.write(0, conf={})
+    assert "recovery" not in census.submit(flux).stderr.replace(census.name, "")
+    for command, *more in [["savepoint", tmp_path / "saved"], ["update", flux], ["recovery"]]:
+        assert "has no recovery modes" in fails(bora, REFUSED, command, census.name, *more)
+    assert census.status()["checkpoints"] is None
+
+
+@pytest.mark.slow
+def test_an_update_that_is_not_ready_in_time_goes_back(bora, census, tmp_path):
+    census.submit(census.write(0))
+    flux = census.write(1, gate=[tmp_path / "never"])
+    result = bora.bora("update", census.name, "--timeout", "5", flux, check=False)
+    assert result.returncode == 1
+    assert "not ready within 5 s" in result.stderr
+    census.await_load()
+    census.check_exact([0])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("ending", "finishes"), [(signal.SIGKILL, True), (signal.SIGINT, False)])
+def test_an_update_that_is_cut_short_needs_one_command(bora, census, tmp_path, ending, finishes):
+    census.submit(census.write(0))
+    with census.updating(census.write(1, gate=[tmp_path / "open"])) as (process, (finish, undo)):
+        process.send_signal(ending)
+        assert process.wait() == -ending
+    shutil.rmtree(tmp_path / "0")
+    shutil.rmtree(tmp_path / "1")
+    (tmp_path / "open").touch()
+    bora.bora(*(finish if finishes else undo))
+    census.await_load()
+    census.check_exact([0, 1] if finishes else [0])
+    assert stashes(bora) == []
+
+
+@pytest.mark.slow
+def test_a_kept_update_is_not_undone_over_later_work(bora, census, tmp_path):
+    census.submit(census.write(0))
+    bora.bora("update", census.name, "--keep", tmp_path / "kept", census.write(1))
+    census.await_load()
+    assert "would lose" in fails(bora, REFUSED, "update", census.name, "--undo", tmp_path / "kept")
+    census.kill()
+    bora.bora("update", census.name, "--undo", tmp_path / "kept")
+    census.await_load()
+    census.check_exact([0])
+
+
+@pytest.mark.slow
+def test_a_run_starts_from_a_savepoint_and_leaves_no_state(bora, census, tmp_path):
+    census.submit(census.write(0))
+    bora.bora("savepoint", census.name, tmp_path / "saved")
+    census.kill()
+    flux, scratch = census.write(1), tmp_path / "scratch"
+    scratch.mkdir()
+    options = ["--from", tmp_path / "saved", "--json", "-c", f"bora.recovery.dir={scratch}"]
+    environment = run_environment(flux) | {"TMPDIR": str(scratch)}
+    (tmp_path / "end").touch()
+    with subprocess.Popen(run_command(flux, *options), env=environment, stdout=subprocess.DEVNULL) as run:
+        try:
+            census.check_exact([0])
+        finally:
+            run.terminate()
+    assert (run.returncode, os.listdir(scratch)) == (0, [])
+
+
+def test_an_export_has_each_tuple_once(bora, census, tmp_path):
+    conf = {"bora.recovery.components": {"rounds": {"durable": True}}, "bora.recovery.durable.max.mb": 128}
+    census.submit(census.write(0, {"count": 2, "other": 1}, [tmp_path], conf, spout="feed"))
+
+    def export(*options):
+        result = bora.bora("export", census.name, "rounds", *options, check=False)
+        return [json.loads(line) for line in result.stdout.splitlines()], result
+
+    n_rounds, _, _ = census.report("count")
+    lines, result = export()
+    assert (result.returncode, result.stderr) == (0, "")
+    rounds = collections.defaultdict(list)
+    for line in lines:
+        rounds[line["values"]["key"]].append(line["values"]["round"])
+    assert rounds == {key: list(range(n_rounds + 1)) for key in range(N_KEYS)}
+    assert {(line["task"], line["stream"]) for line in lines} == {(8, "default")}
+    since = lines[-len(lines) // 10]["time_ms"]
+    assert export("--since", str(since))[0] == [line for line in lines if line["time_ms"] >= since]
+
+    segment = max(bora.local_dir.glob(f"state/{census.name}-*/**/*.log"), key=os.path.getsize)
+    with segment.open("r+b") as file:
+        file.seek(segment.stat().st_size // 2)
+        file.write(b"damage")
+    result = bora.bora("export", census.name, "rounds", check=False)
+    assert result.returncode == 1
+    assert f"{segment.name} is damaged" in result.stderr
+    assert len(lines) - 2048 <= result.stdout.count("\n") <= len(lines)
+
+
+@pytest.mark.slow
+def test_an_update_in_a_cluster(new_multi, tmp_path, library):
+    plans = [Plan(nimbus="bora", supervisor="bora", slots=1), Plan(supervisor="bora", slots=1)]
+    with running(new_multi(*plans)) as cluster:
+        census = Census(cluster, tmp_path, library)
+        census.submit(census.write(0))
+        cluster.bora("update", census.name, "--keep", tmp_path / "kept", census.write(1))
+        census.await_load()
+        census.check_exact([0, 1])
