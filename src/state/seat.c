@@ -102,14 +102,13 @@ void seat_vacate(Seat *seat)
         task_wake_all(post->task);
 }
 
-uint64_t seat_renew(Seat *seat, const Trail *trail, uint64_t life, Lineup lineup, bool starts_inactive)
+uint64_t seat_renew(Seat *seat, const Trail *trail, uint64_t life, Lineup lineup)
 {
     pthread_mutex_lock(&seat->lock);
     seat_end_instance(seat);
     post_restart(seat->post, trail, life);
     seat->is_taken = true;
     seat->lineup = lineup;
-    seat->starts_inactive = starts_inactive;
     seat->restored_from = lineup.latest.epoch;
     uint64_t instance = seat->instance;
     unlock_and_call(seat);

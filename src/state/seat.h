@@ -58,7 +58,6 @@ typedef struct {
     uint64_t seating;  /* and those that its queued input has to come anew */
     bool is_supplied;
     Inheritance *inheritance; /* until it has been restored */
-    bool starts_inactive;
     bool is_halted;
     Cue cue;
     Lineup lineup;
@@ -99,7 +98,7 @@ void seat_pause(Seat *seat);
 void seat_vacate(Seat *seat);
 
 /* Its code is to start afresh, once it is supplied. Returns the instance. */
-uint64_t seat_renew(Seat *seat, const Trail *trail, uint64_t life, Lineup lineup, bool starts_inactive);
+uint64_t seat_renew(Seat *seat, const Trail *trail, uint64_t life, Lineup lineup);
 
 /* Takes the inheritance, which is of no use if the instance is no longer wanted. */
 void seat_supply(Seat *seat, uint64_t instance, Inheritance *inheritance);

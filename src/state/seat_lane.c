@@ -163,7 +163,7 @@ static Verdict start(const Seats *seats, Seat *seat, Work *work)
     if (seat->inheritance != NULL) {
         seat->restoring = g_steal_pointer(&seat->inheritance);
         seat->n_restored = 0;
-        task->was_closed = seat->starts_inactive;
+        task->was_closed = true; /* it starts even while inactive, or no checkpoint could be taken */
         post_set_voiced(seat->post, true);
     }
     if (!task->started)

@@ -112,11 +112,10 @@ static Loading *loading_new(Ward *ward, Task *task)
     return g_memdup2(&loading, sizeof loading);
 }
 
-static uint64_t renew(Ward *ward, const Task *task, const Trail *trail, Lineup lineup, Footing footing)
+static uint64_t renew(Ward *ward, const Task *task, const Trail *trail, Lineup lineup)
 {
     Seat *seat = &ward->seats.seats[task->id];
-    bool has_run = footing != FOOTING_ORIGIN && ward->plan->accord.horizon.committed != 0;
-    uint64_t instance = seat_renew(seat, trail, ward->plan->accord.berths[task->id].life, lineup, has_run);
+    uint64_t instance = seat_renew(seat, trail, ward->plan->accord.berths[task->id].life, lineup);
     /* Nothing else changes its trail until it is supplied. */
     if (seat->post->journal != NULL)
         journal_begin(seat->post->journal, &seat->post->trail, ward->options.wall_ms());
@@ -136,8 +135,7 @@ static bool start_from_checkpoint(Ward *ward, Task *task, CheckpointId id)
         *BUFFER_PUSH(&loading->ids, CheckpointId) = head->id;
         *(i == 0 ? &lineup.whole_bytes : &lineup.change_bytes) += head->state_bytes;
     }
-    loading->instance =
-        renew(ward, task, &((const Docket *)chain->pdata[chain->len - 1])->trail, lineup, FOOTING_CHECKPOINT);
+    loading->instance = renew(ward, task, &((const Docket *)chain->pdata[chain->len - 1])->trail, lineup);
     clerk_assign(&ward->clerk, &loading->duty);
     return true;
 }
@@ -146,7 +144,7 @@ static void start_afresh(Ward *ward, Task *task, Footing footing)
 {
     Loading *loading = loading_new(ward, task);
     loading->seed = footing == FOOTING_ORIGIN ? ward->options.find_seed(ward->options.context, task) : NULL;
-    loading->instance = renew(ward, task, &(Trail){0}, (Lineup){0}, footing);
+    loading->instance = renew(ward, task, &(Trail){0}, (Lineup){0});
     clerk_assign(&ward->clerk, &loading->duty);
 }
 
@@ -158,7 +156,7 @@ static void start_from_journal(Ward *ward, Post *post)
     seat_vacate(seat); /* so that the end stays put */
     journal_end(post->journal, &end);
     trail_forget(&end, ward->plan->accord.horizon.spare);
-    seat_supply(seat, renew(ward, post->task, &end, (Lineup){0}, FOOTING_JOURNAL), inheritance_new());
+    seat_supply(seat, renew(ward, post->task, &end, (Lineup){0}), inheritance_new());
     trail_clear(&end);
 }
 

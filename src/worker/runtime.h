@@ -6,9 +6,9 @@
 
 typedef struct Runtime Runtime;
 
-/* Starts this worker's tasks and links, inactive: no user code is opened until the first activation. A JVM,
- * if one starts, takes over SIGTERM, SIGINT and SIGHUP, so install handlers afterwards. SIGPIPE must be
- * ignored. `context` is borrowed. */
+/* Starts this worker's tasks and links, inactive: no user code is opened until the first activation, unless
+ * the topology recovers. A JVM, if one starts, takes over SIGTERM, SIGINT and SIGHUP, so install handlers
+ * afterwards. SIGPIPE must be ignored. `context` is borrowed. */
 Runtime *runtime_start(const HostContext *context, GError **error);
 
 void runtime_set_active(Runtime *runtime, bool active);
