@@ -9,11 +9,12 @@ import shlex
 import shutil
 import signal
 import subprocess
+import zipfile
 
 import pytest
 
 from c_ways import SOURCES, run_command, run_environment
-from commands import NOT_FOUND, REFUSED, USAGE, ask, fails
+from commands import NOT_FOUND, REFUSED, UNHEALTHY, USAGE, ask, fails
 from harness.cluster import running
 from harness.multi import Plan
 from harness.sdk import build_components, edge, vertex, write_topology
@@ -182,7 +183,7 @@ def test_an_update_keeps_state_whether_it_starts_or_goes_back(bora, census):
 
 @pytest.mark.slow
 def test_what_does_not_fit_is_refused_and_nothing_is_touched(bora, census, tmp_path):
-    census.submit(census.write(0, {"count": 2, "other": 1}))
+    census.submit(census.write(0, {"count": 2, "other": 1}, [tmp_path]))  # a gate has no state to lose
     saved, original = tmp_path / "saved", census.row()["id"]
     bora.bora("savepoint", census.name, saved)
     forgetful = EXACT | {
@@ -218,6 +219,25 @@ def test_what_does_not_fit_is_refused_and_nothing_is_touched(bora, census, tmp_p
 
 
 @pytest.mark.slow
+def test_a_savepoint_outlasts_the_death_of_a_worker(bora, census, tmp_path):
+    census.submit(census.write(0))
+    victim = census.status()["worker_list"][0]["pid"]
+    os.kill(victim, signal.SIGSTOP)
+    command = bora.bora_command("savepoint", census.name, tmp_path / "saved")
+    with subprocess.Popen(command, env=bora.environment) as saving:
+        try:
+            bora.wait_for("it to begin", lambda: list(tmp_path.glob(".bora-savepoint-*")))
+            assert bora.bora("recovery", census.name, check=False).returncode == UNHEALTHY
+            assert not (tmp_path / "saved").exists()
+        finally:
+            os.kill(victim, signal.SIGKILL)
+    assert saving.returncode == 0
+    census.kill()
+    census.submit("--from", tmp_path / "saved", census.write(1))
+    census.check_exact([0, 1])
+
+
+@pytest.mark.slow
 def test_a_topology_without_recovery_modes_is_refused(bora, census, tmp_path):
     flux = census.write(0, conf={})
     assert "recovery" not in census.submit(flux).stderr.replace(census.name, "")
@@ -228,12 +248,16 @@ def test_a_topology_without_recovery_modes_is_refused(bora, census, tmp_path):
 
 @pytest.mark.slow
 def test_an_update_that_is_not_ready_in_time_goes_back(bora, census, tmp_path):
-    census.submit(census.write(0))
+    with zipfile.ZipFile(tmp_path / "extra.jar", "w") as dependency:
+        dependency.writestr("entry", "needed by the old code")
+    census.submit("--jars", tmp_path / "extra.jar", census.write(0))
     flux = census.write(1, gate=[tmp_path / "never"])
     result = bora.bora("update", census.name, "--timeout", "5", flux, check=False)
     assert result.returncode == 1
     assert "not ready within 5 s" in result.stderr
     census.await_load()
+    fetched = [path for path in bora.local_dir.glob("**/*extra*.jar/**/*") if path.is_file()]
+    assert {path.read_bytes() for path in fetched} == {(tmp_path / "extra.jar").read_bytes()}
     census.check_exact([0])
 
 
@@ -283,6 +307,7 @@ def test_a_run_starts_from_a_savepoint_and_leaves_no_state(bora, census, tmp_pat
     assert (run.returncode, os.listdir(scratch)) == (0, [])
 
 
+@pytest.mark.slow
 def test_an_export_has_each_tuple_once(bora, census, tmp_path):
     conf = {"bora.recovery.components": {"rounds": {"durable": True}}, "bora.recovery.durable.max.mb": 128}
     census.submit(census.write(0, {"count": 2, "other": 1}, [tmp_path], conf, spout="feed"))
