@@ -246,7 +246,8 @@ static void end_epoch(Conductor *conductor, Nanos now)
         note_copies(conductor);
     if (agenda->savepoint != NULL)
         g_ptr_array_remove_index(conductor->requests, 0);
-    conductor->is_urged |= has_failed;
+    /* The next lets spouts hear of the acks that a savepoint covers. */
+    conductor->is_urged |= has_failed || agenda->savepoint != NULL;
     conductor->may_begin_at = now + (has_failed ? PAUSE_AFTER_FAILURE : LEAST_PAUSE);
     Buffer body = {0};
     minutes_write(minutes, conductor->wiring, &body);

@@ -4,6 +4,8 @@
 
 /* A worker that has reported, and has heard no more for this many times its patience, pleads again. */
 #define PATIENCES_FOR_A_PLAN 3
+/* One that has not answered is left out for this long, since each try holds up the others. */
+#define PATIENCES_FOR_A_MUTE 10
 
 static uint32_t count_ranks(const Council *council)
 {
@@ -71,6 +73,7 @@ void council_hear_link(Council *council, uint32_t rank, LinkNews news, Nanos now
     colleague->is_linked = own(council)->links[rank] = news == LINK_OPENED;
     colleague->has_died = news == LINK_CLOSED;
     colleague->has_spoken = false;
+    colleague->asked = 0;
     council->must_greet = true;
     if (news != LINK_OPENED && (council->accord->members[rank] || !council->is_settled))
         council_plead(council, now);
@@ -140,10 +143,8 @@ void council_receive(Council *council, Letter *letter, Nanos now)
         hear_report(council, letter);
     } else if (letter->kind == LETTER_PLAN) {
         hear_plan(council, letter, now);
-    } else if (letter->view > MAX(council->asked, own(council)->promised) ||
-               letter->sender == council->asker) {
-        council->asked = letter->view;
-        council->asker = letter->sender;
+    } else {
+        council->colleagues[letter->sender].asked = letter->view;
     }
 }
 
@@ -154,7 +155,8 @@ void council_receive(Council *council, Letter *letter, Nanos now)
 static uint64_t standing_of(const Council *council, uint32_t rank)
 {
     const Colleague *colleague = &council->colleagues[rank];
-    bool shares_view = council->accord->members[rank] && colleague->promised == council->accord->view;
+    bool shares_view = council->accord->members[rank] && colleague->promised == council->accord->view &&
+                       !colleague->is_pleading;
     const Colleague *source = shares_view ? own(council) : colleague;
     return (uint64_t)source->is_majority << 32 | round_of(source->view);
 }
@@ -191,9 +193,9 @@ static uint32_t draw_circle(const Council *council, bool *circle)
 static void follow(Council *council, uint32_t leader, Nanos now)
 {
     Colleague *self = own(council);
-    if (council->asked > self->promised && council->asker == leader) {
+    if (council->colleagues[leader].asked > self->promised) {
         close_channels(council, now);
-        self->promised = council->asked;
+        self->promised = council->colleagues[leader].asked;
         self->is_pleading = false;
         council->answered = leader;
         council->answered_at = now;
@@ -293,8 +295,10 @@ static Nanos lead(Council *council, const bool *circle, Nanos now)
     for (uint32_t rank = 0; rank < count_ranks(council); rank++) {
         bool is_missing = circle[rank] && council->reports[rank] == NULL;
         is_complete &= !is_missing;
-        council->colleagues[rank].is_mute |=
-            is_missing && now >= council->survey_ends && rank != council->geography->self;
+        if (is_missing && now >= council->survey_ends && rank != council->geography->self) {
+            council->colleagues[rank].is_mute = true;
+            council->mutes_end = now + PATIENCES_FOR_A_MUTE * council->patience;
+        }
     }
     if (!is_complete)
         return council->survey_ends;
@@ -304,8 +308,18 @@ static Nanos lead(Council *council, const bool *circle, Nanos now)
     return now;
 }
 
+static void forgive_mutes(Council *council, Nanos now)
+{
+    if (now < council->mutes_end)
+        return;
+    council->mutes_end = 0;
+    for (uint32_t rank = 0; rank < count_ranks(council); rank++)
+        council->colleagues[rank].is_mute = false;
+}
+
 Nanos council_advance(Council *council, Nanos now)
 {
+    forgive_mutes(council, now);
     g_autofree bool *circle = g_new0(bool, count_ranks(council));
     uint32_t leader = draw_circle(council, circle);
     follow(council, leader, now);
@@ -318,5 +332,5 @@ Nanos council_advance(Council *council, Nanos now)
         greet(council);
     if (council_awaited(council) != 0)
         due = MIN(due, council->answered_at + PATIENCES_FOR_A_PLAN * council->patience);
-    return due;
+    return council->mutes_end != 0 ? MIN(due, council->mutes_end) : due;
 }

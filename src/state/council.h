@@ -27,7 +27,8 @@ typedef struct {
 typedef struct {
     bool is_linked;
     bool has_died;
-    bool is_mute; /* it has left a survey unanswered */
+    bool is_mute;   /* it has left a survey unanswered */
+    uint64_t asked; /* the view of its latest survey */
 
     /* As of its latest hello. */
     bool has_spoken;
@@ -50,8 +51,6 @@ typedef struct {
     Colleague *colleagues; /* by rank, this worker included */
     bool is_settled;       /* its channels are open */
     bool must_greet;
-    uint64_t asked; /* the view of a survey that it has yet to answer */
-    uint32_t asker;
     uint32_t answered; /* whom it reported to last */
     Nanos answered_at;
 
@@ -62,6 +61,7 @@ typedef struct {
     bool *surveyed;
     Report **reports;
     Nanos survey_ends;
+    Nanos mutes_end; /* 0 if none is */
 } Council;
 
 /* Fill in the members up to `random` first. No view of an earlier run had a round beyond `last_round`. */

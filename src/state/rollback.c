@@ -203,9 +203,8 @@ static void explain(const Search *search, const Task *task, const Offer *offer)
     if (offer == NULL || (offer->footing != FOOTING_CHECKPOINT && offer->footing != FOOTING_ORIGIN))
         return;
     if (offer->docket->head.id.epoch < search->evidence.horizon.floor)
-        add_harm(
-            plan, "'%s' falls back to the checkpoint before the last, since a file is missing or damaged%s",
-            id, task->spout.has_escrow ? ". Tuples that it was told were acked since then may be lost" : "");
+        add_harm(plan,
+                 "'%s' falls back to the checkpoint before the last, since a file is missing or damaged", id);
     if (task_protection(task)->is_durable && offer->footing == FOOTING_CHECKPOINT &&
         ladder_find(ladder, FOOTING_HALTED, ladder->berth.holder, offer->docket->head.id) == NULL)
         add_harm(plan, "the durable log of '%s' has gone, with its tuples since the last checkpoint", id);

@@ -200,13 +200,15 @@ static bool feeds_history(const Task *task)
     return false;
 }
 
+/* A source forgets what is acked, so that goes by the spare: a recovery may fall back to that, and may be
+ * planned by workers that have not heard of the latest floor. */
 uint64_t seat_commit(Seat *seat, const Horizon *horizon)
 {
     Task *task = seat->post->task;
     pthread_mutex_lock(&seat->lock);
     const Mark *marks = BUFFER_ITEMS(&seat->marks, Mark);
-    size_t n_safe = count_marks(seat, horizon->floor);
-    size_t n_received = feeds_history(task) ? n_safe : count_marks(seat, horizon->committed);
+    size_t n_safe = count_marks(seat, horizon->spare);
+    size_t n_received = count_marks(seat, feeds_history(task) ? horizon->floor : horizon->committed);
     if (n_received > 0)
         post_trim(seat->post, marks[n_received - 1].n_logged, horizon->spare);
     Mark safe = n_safe > 0 ? marks[n_safe - 1] : (Mark){0};
