@@ -31,7 +31,7 @@ uint32_t geography_wanted(const Geography *geography, const bool *members, const
 {
     const uint32_t choices[] = {geography->lodgings[task->id], geography->homes[task->id], holder,
                                 geography_partner(geography, members, task, holder)};
-    for (size_t i = 0; i < G_N_ELEMENTS(choices) && !task->component->is_system; i++) {
+    for (size_t i = 0; i < G_N_ELEMENTS(choices) && task_may_move(task); i++) {
         if (is_open(geography, members, choices[i]))
             return choices[i];
     }

@@ -23,6 +23,13 @@ typedef struct {
 Geography *geography_new(uint32_t n_ranks, uint32_t self, uint32_t n_tasks);
 void geography_free(Geography *geography);
 
+/* A durable log stays behind, and a bolt's history may have to be replayed from it. */
+static inline bool task_may_move(const Task *task)
+{
+    const Protection *protection = task_protection(task);
+    return !task->component->is_system && !(protection->is_durable && protection->reach_ms > 0);
+}
+
 /* `members` says, by rank, which workers count. */
 
 /* Where a task that runs at `holder` should. */

@@ -44,6 +44,18 @@ static const Task *find_waiting(const Ward *ward)
     return NULL;
 }
 
+/* NULL unless this worker is being drained, and has one that cannot leave. */
+static const Task *find_rooted(const Ward *ward)
+{
+    uint32_t self = ward->geography->self;
+    for (uint32_t id = 1; ward->geography->residences[self].is_draining && id <= ward->wiring.n_tasks; id++) {
+        const Task *task = wiring_task(&ward->wiring, id);
+        if (task != NULL && !task->component->is_system && !task_may_move(task) && ward->plan->accord.berths[id].holder == self)
+            return task;
+    }
+    return NULL;
+}
+
 /* NULL if there is none. The caller frees it. */
 static char *find_trouble(const Ward *ward, Nanos now)
 {
@@ -56,6 +68,9 @@ static char *find_trouble(const Ward *ward, Nanos now)
     if (find_waiting(ward) != NULL)
         return g_strdup_printf("'%s' waits for an absent worker, and no checkpoints are taken meanwhile",
                                find_waiting(ward)->component->id);
+    if (find_rooted(ward) != NULL)
+        return g_strdup_printf("'%s' cannot leave its machine, since a bolt's history is replayed from its durable "
+                               "log: restart the topology with `bora update`", find_rooted(ward)->component->id);
     if (!ward->plan->accord.is_majority)
         return g_strdup("no checkpoints are taken until most of the workers are back");
     if (ward->round.n_awaited > 0 && now - ward->round.began > OVERDUE &&

@@ -87,6 +87,7 @@ struct World {
     char *dir;
     size_t log_limit;
     bool may_complain;
+    char *complaint; /* that no ward should have had */
 
     uint32_t n_workers;
     Worker workers[MOST_WORKERS];

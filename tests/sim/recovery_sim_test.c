@@ -150,7 +150,7 @@ static void upset(World *world)
         kill_code(world);
     } else if (choice < 9) {
         move_some(world);
-    } else {
+    } else if (!graph_has(world, component_is_durable)) {
         any_worker(world)->is_disk_full ^= true;
         world->census->full_disks++;
     }

@@ -211,8 +211,8 @@ static void complain(void *worker, const char *message, bool is_fatal)
     world->census->complaints++;
     bool is_expected = strstr(message, "a checkpoint failed") != NULL ||
                        (world->may_complain && (strstr(message, "falls back") != NULL));
-    if (is_fatal || !is_expected)
-        world_fail(world, __FILE__, __LINE__, message);
+    if ((is_fatal || !is_expected) && world->complaint == NULL)
+        world->complaint = g_strconcat("no complaint: ", message, NULL);
 }
 
 static Geography *survey(const World *world, uint32_t self)
@@ -329,6 +329,8 @@ static void run_until(World *world, Nanos end)
     for (Thread *thread; (thread = next_thread(world, end)) != NULL;) {
         world->now = MAX(world->now, thread->wake_at) + 1;
         thread->step(thread);
+        if (world->complaint != NULL)
+            world_fail(world, __FILE__, __LINE__, world->complaint);
         Thread *clerk = thread_at(thread->worker, THREAD_CLERK);
         if (thread->step != step_lane && thread != clerk && clerk->wake_at == NEVER)
             clerk->wake_at = world->now + 5 * world_delay(world);
