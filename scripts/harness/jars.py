@@ -11,7 +11,7 @@ import zipfile
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from harness.paths import BUILD, ROOT, STORM_HOME, java_tool
+from harness.paths import API_JAR, BUILD, ROOT, STORM_HOME, java_tool
 
 # Storm's own jars trip two lints: their manifests name absent jars, and their classes absent annotations.
 JAVAC_FLAGS = [
@@ -70,7 +70,7 @@ def _jars_of(libraries: Iterable[str]) -> list[Path]:
 
 def _compile(sources: Iterable[Path], jars: Iterable[Path], classes: str, api: Path = API) -> None:
     files = [file for path in sources for file in (sorted(path.rglob("*.java")) if path.is_dir() else [path])]
-    classpath = os.pathsep.join(map(str, [api / "*", *jars]))
+    classpath = os.pathsep.join(map(str, [api / "*", API_JAR, *jars]))
     subprocess.run([java_tool("javac"), *JAVAC_FLAGS, "-cp", classpath, "-d", classes, *files], check=True)
 
 

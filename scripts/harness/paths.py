@@ -10,6 +10,7 @@ STORM_HOME = BUILD / "storm"
 STORM = STORM_HOME / "bin" / "storm"
 STORM_PY = STORM_HOME / "multilang" / "storm.py"
 STORM_JS = STORM_HOME / "multilang" / "storm.js"
+API_JAR = BORA.parent / "bora-api.jar"
 FLUX_CORE = STORM_HOME / "flux" / "flux-core.jar"
 
 

@@ -1,0 +1,272 @@
+"""Each kind of code keeps exact counts when its worker or its child is killed.
+
+A spout counts up as far as a gate lets it, and a bolt says of each number how many it has had with the same
+last digit. So every line that the sink writes shows whether anything before it was lost or taken twice.
+"""
+
+import contextlib
+import json
+import os
+import re
+import shutil
+import subprocess
+import zipfile
+from pathlib import Path
+
+import pytest
+
+from c_ways import SOURCES, WAYS, conf_for, file_for, run_command, run_environment
+from deployment import RESOURCES, Deployment
+from harness.jars import build_jar
+from harness.paths import API_JAR, BORA, STORM_PY
+from harness.sdk import build_components, edge, vertex, write_topology
+from harness.system import is_running, kill_and_wait, read_text
+
+STRETCH = 600
+NUMBERS = ["key", "number"]
+COUNTS = ["number", "count"]
+SAVED = {"mode": "passive", "state": "snapshot"}
+slow = pytest.mark.slow
+
+
+@pytest.fixture(scope="module")
+def tallies(tmp_path_factory):
+    return build_components(SOURCES / "tallies.c", tmp_path_factory.mktemp("tallies"))
+
+
+@pytest.fixture(scope="module")
+def classes(tmp_path_factory):
+    return build_jar(
+        tmp_path_factory.mktemp("jar") / "tallies.jar", Path(__file__).parent / "java/e2e/recovery"
+    )
+
+
+def in_java(name, simple_name):
+    return {"id": name, "className": f"e2e.recovery.{simple_name}"}
+
+
+def in_python(name, word, fields):
+    return vertex(name, ["python3", "tallying.py", word], fields)
+
+
+def describe(folder, spout, bolt, conf=None, between=(), **protections):
+    (folder / "resources").mkdir()
+    for script in (STORM_PY, RESOURCES / "tallying.py"):
+        shutil.copy(script, folder / "resources")
+    (folder / "gate").write_bytes(b"." * STRETCH)
+    settings = {
+        "e2e.gate": str(folder / "gate"),
+        "topology.message.timeout.secs": 600,
+        "bora.recovery.interval.millis": 50,
+        "bora.recovery.components": {"numbers": SAVED, "tally": SAVED} | protections,
+    }
+    names = ["numbers", *(each["id"] for each in between), "tally", "sink"]
+    return write_topology(
+        folder / f"{re.sub('[^a-z0-9]', '', folder.name)}.yaml",
+        [spout],
+        [*between, bolt, vertex("sink", ["bora:jsonl", folder / "counts.jsonl"])],
+        list(map(edge, names, names[1:])),
+        settings | (conf or {}),
+    )
+
+
+class Counting(Deployment):
+    def lines(self):
+        """Less any that a kill has torn."""
+        text = read_text(self.directory / "counts.jsonl")
+        return [json.loads(line) for line in text.splitlines() if line.endswith("}")]
+
+    def await_numbers(self, count):
+        self.wait_for(f"{count} numbers", lambda: len({line["number"] for line in self.lines()}) >= count)
+
+    def survive(self, *find_victims):
+        """Kills each in the middle of a stretch, and waits for the end of the last."""
+        for stretches, find_victim in enumerate(find_victims, 1):
+            self.await_numbers(stretches * STRETCH)
+            victim = self.wait_for("a process to kill", find_victim)
+            os.truncate(self.directory / "gate", (stretches + 1) * STRETCH)
+            self.await_numbers(stretches * STRETCH + STRETCH // 4)
+            kill_and_wait(victim)
+        self.await_numbers((len(find_victims) + 1) * STRETCH)
+
+    def workers(self):
+        started = map(int, re.findall(r"worker: starting .* as pid (\d+)", self.log()))
+        return list(filter(is_running, started))
+
+    def survive_both_workers(self):
+        def workers():
+            found = self.workers()
+            return found if len(found) == 2 else None
+
+        first, second = self.wait_for("two workers", workers)
+        self.survive(lambda: first, lambda: workers() and second)
+
+    def child_of(self, component):
+        return lambda: int(re.findall(rf"{component}:\d+: started .* as pid (\d+)", self.log())[-1])
+
+    def survive_both_children(self):
+        self.survive(self.child_of("tally"), self.child_of("numbers"))
+
+    def check_exact(self, *restored):
+        assert [line for line in self.lines() if line["count"] != line["number"] // 10 + 1] == []
+        assert not re.search("fatal error|malformed", self.log())
+        for pattern in restored:
+            assert re.search(pattern, self.log())
+
+
+@contextlib.contextmanager
+def counting(bora, topology, *options):
+    bora.bora("submit", *options, topology)
+    try:
+        yield Counting(bora, topology.stem, topology.parent)
+    finally:
+        bora.bora("kill", topology.stem, "-w", "0", check=False)
+
+
+TWO_WORKERS = {"topology.workers": 2}
+POSITION = r"restored the position [1-9]"
+TALLY = r"restored [1-9]\d* numbers"
+
+
+def test_python_children_keep_their_state_as_json(bora, tmp_path):
+    spout, bolt = in_python("numbers", "numbers", NUMBERS), in_python("tally", "tally", COUNTS)
+    with counting(bora, describe(tmp_path, spout, bolt)) as topology:
+        topology.survive_both_children()
+        topology.check_exact(POSITION, TALLY)
+
+
+@slow
+@pytest.mark.parametrize("way", ["binary", "json"])
+def test_c_programs_keep_their_state(bora, tmp_path, tallies, way):
+    spout, bolt = (
+        vertex("numbers", [tallies, "numbers", "1000"], NUMBERS),
+        vertex("tally", [tallies, "tally"], COUNTS),
+    )
+    with counting(bora, describe(tmp_path, spout, bolt, conf_for(way))) as topology:
+        topology.survive_both_children()
+        topology.check_exact(POSITION)
+
+
+@slow
+@pytest.mark.parametrize("way", WAYS)
+def test_c_components_outlive_their_workers(bora, tmp_path, tallies, way):
+    code = file_for(way, tallies)
+    spout, bolt = (
+        vertex("numbers", [code, "numbers", "1000"], NUMBERS),
+        vertex("tally", [code, "tally"], COUNTS),
+    )
+    with counting(bora, describe(tmp_path, spout, bolt, conf_for(way) | TWO_WORKERS)) as topology:
+        topology.survive_both_workers()
+        topology.check_exact(POSITION)
+
+
+@slow
+def test_a_split_bolt_outlives_its_workers(bora, tmp_path, tallies):
+    spout = vertex("numbers", [f"{tallies}.so", "numbers", "500"], NUMBERS)
+    bolt = vertex("tally", [f"{tallies}.so", "tally", "3000"], COUNTS)
+    with counting(bora, describe(tmp_path, spout, bolt, TWO_WORKERS)) as topology:
+        topology.survive_both_workers()
+        topology.check_exact(POSITION, r"tally:\d+: splits into")
+
+
+@slow
+@pytest.mark.parametrize("mode", ["passive", "active"])
+def test_java_components_outlive_their_workers(bora, tmp_path, classes, mode):
+    """One of the two jars has its own copy of the interfaces."""
+    jar = shutil.copy(classes, tmp_path)
+    with zipfile.ZipFile(jar, "a") as archive, zipfile.ZipFile(API_JAR) as api:
+        for name in api.namelist():
+            if mode == "active" and name.endswith(".class"):
+                archive.writestr(name, api.read(name))
+    spout, bolt = in_java("numbers", "Numbers"), in_java("tally", "Tally")
+    flux = describe(tmp_path, spout, bolt, TWO_WORKERS, tally=SAVED | {"mode": mode, "deterministic": True})
+    with counting(bora, flux, "--jar", jar) as topology:
+        topology.survive_both_workers()
+        topology.check_exact(TALLY, "a checkpoint has failed, .* these changes are lost")
+
+
+@slow
+def test_a_lone_java_worker_passes_objects_and_starts_again_from_its_disk(bora, tmp_path, classes):
+    flux = describe(tmp_path, in_java("numbers", "Numbers"), in_java("tally", "Tally"))
+    with counting(bora, flux, "--jar", classes) as topology:
+        topology.survive(lambda: topology.workers()[0])
+        topology.check_exact(TALLY)
+
+
+@slow
+def test_java_bolts_and_their_threads_roll_back_with_a_child_that_feeds_them(bora, tmp_path, classes):
+    spout, bolt = in_python("numbers", "numbers", NUMBERS), in_java("tally", "Tally")
+    flux = describe(tmp_path, spout, bolt, between=[in_java("courier", "Courier")], courier={"state": "none"})
+    with counting(bora, flux, "--jar", classes) as topology:
+        topology.survive(*2 * [topology.child_of("numbers")])
+        topology.check_exact(POSITION, TALLY)
+
+
+@slow
+def test_a_spout_that_only_hears_of_acks_loses_nothing(bora, tmp_path, classes):
+    spout, bolt = in_java("numbers", "Offsets"), in_java("tally", "Tally")
+    with counting(
+        bora, describe(tmp_path, spout, bolt, TWO_WORKERS, numbers={}), "--jar", classes
+    ) as topology:
+        topology.survive_both_workers()
+        topology.wait_for(
+            "a state with every number", lambda: topology.lines()[-1]["distinct"] == 3 * STRETCH
+        )
+        topology.wait_for("every ack", lambda: (tmp_path / "committed").stat().st_size == 3 * STRETCH)
+
+
+@slow
+@pytest.mark.parametrize("conf", [{}, {"e2e.emits.sets": True}], ids=["faithful", "unfaithful"])
+def test_a_durable_java_spout_emits_only_what_its_log_gives_back(bora, tmp_path, classes, conf):
+    spout, bolt = in_java("numbers", "Numbers"), in_java("tally", "Tally")
+    flux = describe(tmp_path, spout, bolt, conf, numbers={"durable": True})
+    with counting(bora, flux, "--jar", classes) as topology:
+        if conf:
+            topology.await_log_line("cannot go into its durable log", "a value of class java.util.")
+        else:
+            topology.await_numbers(STRETCH)
+            topology.check_exact()
+
+
+# Code that cannot keep its mode
+
+
+def refusal_of(topology, *options):
+    result = subprocess.run([BORA, "check", *options, topology], capture_output=True, text=True, check=False)
+    assert result.returncode == 1
+    return result.stdout + result.stderr
+
+
+def last_words_of(topology):
+    command, environment = run_command(topology), run_environment(topology)
+    result = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=60, check=False)
+    assert result.returncode == 1
+    return result.stdout + result.stderr
+
+
+def test_a_library_with_hidden_state_is_refused_before_it_runs(tmp_path, tallies):
+    spout = vertex("numbers", [f"{tallies}.so", "numbers"], NUMBERS)
+    said = refusal_of(describe(tmp_path, spout, vertex("tally", [f"{tallies}.so", "hoarder"], COUNTS)))
+    assert "'tally': its recovery mode needs a `snapshot` and a `restore`" in said
+    assert "1 error" in said
+
+
+@slow
+def test_a_class_without_the_interface_is_refused_before_it_runs(tmp_path, classes):
+    bolt = {"id": "tally", "className": "org.apache.storm.testing.TestWordCounter"}
+    flux = describe(tmp_path, in_java("numbers", "Numbers"), bolt)
+    assert "TestWordCounter does not implement bora.api.Snapshots" in refusal_of(flux, "--jar", classes)
+
+
+def test_a_program_with_hidden_state_ends_its_worker(tmp_path, tallies):
+    spout, bolt = (
+        vertex("numbers", [tallies, "numbers"], NUMBERS),
+        vertex("tally", [tallies, "hoarder"], COUNTS),
+    )
+    assert "since its code has a `data_size`" in last_words_of(describe(tmp_path, spout, bolt))
+
+
+@slow
+def test_a_child_that_knows_nothing_of_snapshots_ends_its_worker(tmp_path):
+    spout, bolt = in_python("numbers", "numbers", NUMBERS), in_python("tally", "forgetful", COUNTS)
+    assert "have it answer `snapshot` and `restore`" in last_words_of(describe(tmp_path, spout, bolt))
