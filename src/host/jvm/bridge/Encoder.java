@@ -68,7 +68,7 @@ final class Encoder {
             throw new Unsendable("a tuple that \"" + component + "\" emitted on stream \"" + stream
                             + "\" cannot go into its durable log, which would change " + misfit
                             + (". Emit only null, Boolean, Integer, Long, Float, Double, BigInteger, "
-                               + "BigDecimal, ")
+                                    + "BigDecimal, ")
                             + "String, byte[], and Lists of those or Maps of them by String",
                     null);
         }
