@@ -17,6 +17,7 @@ from bench import (
     native,
     operations,
     paper,
+    recovery,
     remote,
     shapes,
     speed,
@@ -39,6 +40,7 @@ SUITES: Mapping[str, Suite] = {
     "native": Suite(native.WORKLOADS, minutes=8),
     "elastic": Suite(elastic.WORKLOADS, minutes=10),
     "paper": Suite(paper.WORKLOADS, minutes=9),
+    "recovery": recovery.SUITE,
     "remote": Suite(remote.WORKLOADS, minutes=1),
     "watching": Suite(watching.WORKLOADS, minutes=12),
 }

@@ -203,7 +203,7 @@ class Baseline:
 
     name: str
     measure: Measure
-    target: float
+    target: float | None
 
 
 @dataclass(frozen=True)

@@ -122,8 +122,9 @@ static int compare_tasks(const void *left, const void *right)
 
 static json_object *describe_tasks(json_object *workers)
 {
-    static const char *const keys[] = {"task",    "component", "index",         "role",        "running",
-                                       "at_home", "starts",    "restored_from", "state_bytes", NULL};
+    static const char *const keys[] = {"task",        "component",   "index",  "role",
+                                       "running",     "at_home",     "starts", "restored_from",
+                                       "state_bytes", "saved_bytes", NULL};
     json_object *list = json_object_new_array();
     for (size_t i = 0; i < conf_length(workers); i++) {
         json_object *tasks = json_object_object_get(answer_at(workers, i), "tasks");

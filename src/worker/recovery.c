@@ -251,7 +251,7 @@ bool recovery_is_at_rest(Recovery *recovery)
     return recovery == NULL || ward_is_at_rest(recovery->ward);
 }
 
-json_object *recovery_answer(Recovery *recovery, json_object *question, GError **error)
+json_object *recovery_reply(Recovery *recovery, json_object *question, GError **error)
 {
     if (recovery != NULL)
         return ward_answer(recovery->ward, question, error);

@@ -21,7 +21,7 @@ bool recovery_follow(Recovery *recovery, json_object *directives);
 
 /* Any thread may call these two, and with NULL. */
 bool recovery_is_at_rest(Recovery *recovery);
-json_object *recovery_answer(Recovery *recovery, json_object *question, GError **error);
+json_object *recovery_reply(Recovery *recovery, json_object *question, GError **error);
 
 /* The worker is ending as it was asked to. */
 void recovery_end_well(const Recovery *recovery);

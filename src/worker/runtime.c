@@ -469,7 +469,7 @@ json_object *runtime_answer(void *pointer, json_object *question, GError **error
     if (g_str_equal(ask, "streams"))
         return figures_of_streams(runtime->figures, clock_now());
     if (g_str_equal(ask, "recovery"))
-        return recovery_answer(runtime->recovery, question, error);
+        return recovery_reply(runtime->recovery, question, error);
     if (g_str_equal(ask, "tap"))
         return taps_answer(runtime->taps, question, clock_now(), error);
     error_set(error, ERROR_INVALID, "the worker does not know the question '%s': restart it after an upgrade",

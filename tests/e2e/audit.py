@@ -12,6 +12,7 @@ from harness.system import kill_and_wait, read_text
 
 N_KEYS = 97
 WINDOW = 50
+ENDLESS = 1 << 40
 PAIR = ["key", "number"]
 CONF = {"bora.recovery.interval.millis": 200, "topology.tick.tuple.freq.secs": 1}
 
@@ -47,15 +48,24 @@ class Audit:
         own |= {"bora.recovery.components": components} | (conf or {})
         return write_topology(self.directory / f"{self.name}.yaml", [spout], bolts, edges, CONF | own)
 
-    @contextlib.contextmanager
     def running(self, spout, bolts, edges, workers, components, conf=None):
-        self.cluster.bora("submit", self.write(spout, bolts, edges, workers, components, conf))
+        self.n_workers = workers
+        self.file = self.write(spout, bolts, edges, workers, components, conf)
+        return self.running_again()
+
+    @contextlib.contextmanager
+    def running_again(self, *options):
+        self.cluster.bora("submit", *options, self.file)
         try:
-            self.n_workers = workers
             self.await_peace()
             yield self
         finally:
             self.cluster.bora("kill", self.name, "-w", "0", check=False)
+
+    def await_end(self):
+        self.cluster.wait_for("the workers to end", lambda: not self.answers())
+        for file in self.directory.glob("*count.*"):
+            file.unlink()
 
     def counting(self, workers, components, conf=None, spout="numbers", parallelism=2):
         """spout -> relay -> count -> recount, with a shuffle and two fields groupings."""
@@ -82,8 +92,16 @@ class Audit:
         os.pwrite(file, struct.pack("q", limit), 0)
         os.close(file)
 
+    def stop_soon(self, step=None):
+        """Sets a limit that no instance of the spout has reached."""
+        self.allow(0)
+        self.allow(self._number("highest") + (step or 10_000))
+
+    def _number(self, name):
+        return struct.unpack("q", (self.directory / name).read_bytes() or bytes(8))[0]
+
     def mark(self):
-        return struct.unpack("q", (self.directory / "mark").read_bytes() or bytes(8))[0]
+        return self._number("mark")
 
     # The workers, asked directly, so that no master is needed
 
@@ -100,7 +118,7 @@ class Audit:
             with contextlib.suppress(OSError, ValueError), socket.socket(socket.AF_UNIX) as line:
                 handle = os.open(folder, os.O_PATH)
                 try:
-                    line.settimeout(2)
+                    line.settimeout(1)
                     line.connect(f"/proc/self/fd/{handle}/query.sock")
                 finally:
                     os.close(handle)
@@ -144,21 +162,39 @@ class Audit:
         self.cluster.wait_for(f"{self.name} to be at peace", is_at_peace)
 
     def await_checkpoints(self, count=2):
-        for _ in range(count):
-            epoch = max((answer["epoch"] for answer in self.answers().values()), default=0)
-            self.cluster.wait_for(
-                "a checkpoint", lambda: any(a["epoch"] > epoch for a in self.answers().values())
-            )
+        seen = set()
+
+        def has_seen_enough():
+            seen.add(max((answer["epoch"] for answer in self.answers().values()), default=0))
+            return len(seen - {0}) > count
+
+        self.cluster.wait_for("checkpoints", has_seen_enough)
 
     def await_load(self, component, count=500):
-        goal = self.executed(component) + count
-        self.cluster.wait_for(f"{component} to execute", lambda: self.executed(component) >= goal)
+        """A task's count starts again where it moves, so only its gains are added."""
+        last, gained = {}, 0
 
-    def kill(self, component, index=0, role="primary"):
-        """The worker that has that task. Returns its pid."""
-        pid = self.cluster.wait_for(component, lambda: self.tasks(component, role).get(index))["pid"]
-        kill_and_wait(pid)
-        return pid
+        def has_gained_enough():
+            nonlocal gained
+            for index, row in self.tasks(component).items():
+                gained += row["executed"] - last.get((index, row["pid"]), row["executed"])
+                last[index, row["pid"]] = row["executed"]
+            return gained >= count
+
+        self.cluster.wait_for(f"{component} to execute", has_gained_enough)
+
+    def kill_under_load(self, component, role="primary", index=0, witness=None, step=None):
+        """Kills the worker of that task while tuples reach the witness, and leaves some more to come."""
+        self.allow(ENDLESS)
+        self.await_load(witness or component, step or 500)
+        kill_and_wait(self.cluster.wait_for(component, lambda: self.tasks(component, role).get(index))["pid"])
+        self.stop_soon(step)
+
+    def files(self, pattern):
+        return sorted(self.cluster.local_dir.glob(f"state/{self.name}-*/*/{pattern}"))
+
+    def await_lines(self, count):
+        self.cluster.wait_for("the sink's lines", lambda: len(self.lines()) >= count)
 
     # The results
 
@@ -180,7 +216,7 @@ class Audit:
         ]
 
     def await_tallies(self, component, expected):
-        """Returns what it has once it has counted as many, and every task has gone through two checkpoints."""
+        """What it has two checkpoints after it has counted as many."""
 
         def total(tallies):
             return sum(count for count, _ in tallies.values())

@@ -57,6 +57,7 @@ static void note_open(bora_task *task)
 typedef struct {
     int64_t next;
     int limit_fd;
+    int highest_fd;
     int mark_fd;
     int64_t mark; /* all numbers before it are acked */
     bool is_acked[MOST_PENDING];
@@ -67,6 +68,7 @@ static void open_source(bora_task *task)
     Source *source = bora_data(task);
     note_open(task);
     source->limit_fd = open_number(task, "limit");
+    source->highest_fd = open_number(task, "highest");
     source->mark_fd = open_number(task, "mark");
 }
 
@@ -74,6 +76,7 @@ static void close_source(bora_task *task)
 {
     const Source *source = bora_data(task);
     close(source->limit_fd);
+    close(source->highest_fd);
     close(source->mark_fd);
 }
 
@@ -86,6 +89,8 @@ static int64_t next_end(bora_task *task, const Source *source)
 
 static void emit_numbers(bora_task *task, Source *source, int64_t end)
 {
+    if (end > read_number(source->highest_fd))
+        write_number(task, source->highest_fd, end);
     for (; source->next < end; source->next++) {
         bora_put_long(task, source->next % N_KEYS);
         bora_put_long(task, source->next);
