@@ -50,7 +50,8 @@ static const Task *find_rooted(const Ward *ward)
     uint32_t self = ward->geography->self;
     for (uint32_t id = 1; ward->geography->residences[self].is_draining && id <= ward->wiring.n_tasks; id++) {
         const Task *task = wiring_task(&ward->wiring, id);
-        if (task != NULL && !task->component->is_system && !task_may_move(task) && ward->plan->accord.berths[id].holder == self)
+        if (task != NULL && !task->component->is_system && !task_may_move(task) &&
+            ward->plan->accord.berths[id].holder == self)
             return task;
     }
     return NULL;
@@ -69,8 +70,10 @@ static char *find_trouble(const Ward *ward, Nanos now)
         return g_strdup_printf("'%s' waits for an absent worker, and no checkpoints are taken meanwhile",
                                find_waiting(ward)->component->id);
     if (find_rooted(ward) != NULL)
-        return g_strdup_printf("'%s' cannot leave its machine, since a bolt's history is replayed from its durable "
-                               "log: restart the topology with `bora update`", find_rooted(ward)->component->id);
+        return g_strdup_printf(
+            "'%s' cannot leave its machine, since a bolt's history is replayed from its durable "
+            "log: restart the topology with `bora update`",
+            find_rooted(ward)->component->id);
     if (!ward->plan->accord.is_majority)
         return g_strdup("no checkpoints are taken until most of the workers are back");
     if (ward->round.n_awaited > 0 && now - ward->round.began > OVERDUE &&
@@ -136,11 +139,15 @@ static void describe_task(Ward *ward, Seat *seat, json_object *object, Nanos now
         conf_set_string(object, "standby", geography->residences[standby].name);
     conf_set_int(object, "bytes_in", (int64_t)atomic_load(&post->bytes_in));
     conf_set_int(object, "bytes_out", (int64_t)atomic_load(&post->bytes_out));
-    uint64_t executed = 0;
-    for (uint32_t i = 0; i < meter_of_rest(task->component); i++)
+    uint64_t executed = 0, busy = 0;
+    for (uint32_t i = 0; i < meter_of_rest(task->component); i++) {
         executed += meter_read(&task->meters[i], COUNT_EXECUTED);
+        busy += meter_read(&task->meters[i], COUNT_BUSY);
+    }
     conf_set_int(object, "executed", (int64_t)executed);
-    conf_set_int(object, "served_ns", task_served(task, now));
+    conf_set_bool(object, "apart", task->runs_apart);
+    /* A child process works while no lane serves its task. */
+    conf_set_int(object, "served_ns", task->runs_apart ? (int64_t)busy : task_served(task, now));
 
     pthread_mutex_lock(&seat->lock);
     conf_set_bool(object, "running", seat->is_running);

@@ -19,6 +19,7 @@
  *       "starts",         how often it has been started in this worker
  *       "restored_from",  the epoch of its latest start
  *       "state_bytes", "saved_bytes",   of its last whole snapshot, and of all its checkpoints so far
+ *       "apart": bool,    it is a child process, and "served_ns" is that one's time and not its lanes'
  *       "bytes_in", "bytes_out", "executed", "served_ns"}]}   since the worker started
  *
  * With "savepoint": TEXT, the workers take a whole checkpoint, and keep its files until nobody has asked
