@@ -115,24 +115,36 @@ static void add_machines(Round *round, const Lending *lending, const Layout *lay
     }
 }
 
-/* Takes the executor's claims out of the machine's petitions, since its shards' own counts replace them. Adds
- * their lanes' load to sums[0], and the cores that those use to sums[1]. */
-static bool withdraw_claims(const Premises *premises, const char *topology, TaskRange tasks, double sums[2])
+/* One executor on one machine. */
+typedef struct {
+    double lanes;      /* that its supervisor has granted */
+    double cores;      /* that those take when all are busy */
+    double busy_lanes; /* on average since the last round */
+} Presence;
+
+/* Takes the executor's claims out of the machine's petitions, since its shards' own counts replace them. */
+static Presence withdraw_claims(const Premises *premises, const char *topology, TaskRange tasks)
 {
-    bool is_found = false;
+    Presence presence = {0};
     for (unsigned i = 0; i < premises->petitions->len; i++) {
         const Petition *petition = &g_array_index(premises->petitions, Petition, i);
         for (size_t n = 0; n < petition->n_claims && g_str_equal(petition->topology, topology); n++) {
             Claim *claim = &petition->claims[n];
             if (claim->first_task != tasks.first)
                 continue;
-            sums[0] += claim->load;
-            sums[1] += claim->load * fmin(claim->cpu_share, 1);
+            presence.lanes += claim->lanes;
+            presence.cores += claim->lanes * fmin(claim->cpu_share, 1);
             claim->load = 0;
-            is_found = true;
         }
     }
-    return is_found;
+    return presence;
+}
+
+/* The part of a core that a busy lane has taken. Lanes come and go against their CPU share, so if more were
+ * busy than it has now, each took less than it now does. */
+static double cores_per_lane(const Presence *presence)
+{
+    return presence->lanes > 0 ? presence->cores / fmax(presence->lanes, presence->busy_lanes) : 1;
 }
 
 static double sum_petitions(const Premises *premises)
@@ -212,39 +224,61 @@ static const Reading *add_reading(Round *round, Loan *loan, const Tally *before,
     return reading;
 }
 
-/* The part of a core that one of its busy lanes takes. It is false if the executor is not elastic. */
-static bool find_cpu_share(const Round *round, const Origin *origin, double *share)
+/* By machine, for the caller to free. It is NULL if the executor is not elastic. */
+static Presence *find_presences(const Round *round, const Origin *origin)
 {
-    double sums[2] = {0};
+    g_autofree Presence *presences = g_new0(Presence, round->premises->len);
     bool is_elastic = false;
-    for (unsigned machine = 0; machine < round->premises->len; machine++)
+    for (unsigned machine = 0; machine < round->premises->len; machine++) {
         if (origin->reading->reach[machine])
-            is_elastic |= withdraw_claims(&g_array_index(round->premises, Premises, machine),
-                                          origin->reading->loan->posting->record->id, origin->tasks, sums);
-    *share = sums[0] > 0 ? sums[1] / sums[0] : 1;
-    return is_elastic;
+            presences[machine] = withdraw_claims(&g_array_index(round->premises, Premises, machine),
+                                                 origin->reading->loan->posting->record->id, origin->tasks);
+        is_elastic |= presences[machine].lanes > 0;
+    }
+    return is_elastic ? g_steal_pointer(&presences) : NULL;
+}
+
+/* The part of the time in which one instance of a task has been busy. */
+static double busy_part(const Reading *reading, const Stint *before, const Stint *after)
+{
+    return stint_continues(before, after) ? (double)(after->served_ns - before->served_ns) /
+                                                (double)(reading->after->time - reading->before->time)
+                                          : 0;
+}
+
+static double load_of(const Reading *reading, const Presence *presences, const Stint *before,
+                      const Stint *after)
+{
+    return busy_part(reading, before, after) *
+           (after->is_apart ? 1 : cores_per_lane(&presences[reading->machines[after->site]]));
 }
 
 static void add_executor(Round *round, const Origin *origin)
 {
-    const Reading *reading = origin->reading;
-    double share;
-    if (!find_cpu_share(round, origin, &share))
+    g_autofree Presence *presences = find_presences(round, origin);
+    if (presences == NULL)
         return;
-    double span = (double)(reading->after->time - reading->before->time);
+    const Reading *reading = origin->reading;
+    const Tally *before = reading->before, *after = reading->after;
+    const uint32_t first = origin->tasks.first, end = first + origin->tasks.count;
+    for (uint32_t task = first; task < end; task++) {
+        const Stint *primary = &after->primaries[task], *twin = &after->twins[task];
+        presences[reading->machines[primary->site]].busy_lanes +=
+            busy_part(reading, &before->primaries[task], primary);
+        presences[reading->machines[twin->site]].busy_lanes += busy_part(reading, &before->twins[task], twin);
+    }
+
     Borrower borrower = {reading->machines[origin->home_site], reading->reach, 0,
                          g_new(Lodger, origin->tasks.count), origin->tasks.count};
-    for (uint32_t i = 0, task = origin->tasks.first; i < borrower.n_shards; i++, task++) {
-        const Stint *before = &reading->before->primaries[task], *after = &reading->after->primaries[task];
-        borrower.shards[i] = (Lodger){(double)(after->served_ns - before->served_ns) / span * share,
-                                      (double)after->state_bytes, reading->machines[after->site]};
-        borrower.bytes_per_sec += (double)(after->bytes - before->bytes) / span * SECOND;
-
-        before = &reading->before->twins[task];
-        after = &reading->after->twins[task];
-        if (stint_continues(before, after))
-            g_array_index(round->quarters, Quarters, reading->machines[after->site]).other_load +=
-                (double)(after->served_ns - before->served_ns) / span * share;
+    for (uint32_t task = first; task < end; task++) {
+        const Stint *primary = &after->primaries[task], *twin = &after->twins[task];
+        borrower.shards[task - first] =
+            (Lodger){load_of(reading, presences, &before->primaries[task], primary),
+                     (double)primary->state_bytes, reading->machines[primary->site]};
+        borrower.bytes_per_sec += (double)(primary->bytes - before->primaries[task].bytes) * SECOND /
+                                  (double)(after->time - before->time);
+        g_array_index(round->quarters, Quarters, reading->machines[twin->site]).other_load +=
+            load_of(reading, presences, &before->twins[task], twin);
     }
     g_array_append_val(round->origins, *origin);
     g_array_append_val(round->borrowers, borrower);

@@ -26,6 +26,7 @@ static void read_tasks(Tally *tally, json_object *tasks, unsigned site)
             continue;
         Stint *stints = g_str_equal(conf_string(task, "role", ""), "twin") ? tally->twins : tally->primaries;
         stints[id] = (Stint){true,
+                             conf_bool(task, "apart", false),
                              site,
                              conf_count(task, "starts"),
                              conf_count(task, "served_ns"),

@@ -8,6 +8,7 @@
 /* One running instance of a task. */
 typedef struct {
     bool is_running;
+    bool is_apart; /* it is a process, whose time is no lane's */
     unsigned site; /* its place in the layout */
     int64_t starts;
     int64_t served_ns;

@@ -119,6 +119,16 @@ START_TEST(a_shard_is_lodged_elsewhere_and_called_home_with_the_reasons)
 }
 END_TEST
 
+START_TEST(lanes_that_an_executor_no_longer_has_count_for_nothing)
+{
+    begin();
+    hold_round(LENDING_PERIOD, 4);
+    ck_assert_str_eq(hold_round(LENDING_PERIOD, 4), "aaab");
+    ck_assert_contains(reason, "are 100% busy");
+    end();
+}
+END_TEST
+
 /* The last run changes nothing, and shows that each of the others would have moved a shard. */
 #define N_DOUBTS 8
 START_TEST(nothing_moves_on_doubtful_figures_or_in_vain)
@@ -140,5 +150,6 @@ END_TEST
 void add_lending_tests(TCase *tests)
 {
     tcase_add_test(tests, a_shard_is_lodged_elsewhere_and_called_home_with_the_reasons);
+    tcase_add_test(tests, lanes_that_an_executor_no_longer_has_count_for_nothing);
     tcase_add_loop_test(tests, nothing_moves_on_doubtful_figures_or_in_vain, 0, N_DOUBTS + 1);
 }

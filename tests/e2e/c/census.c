@@ -5,16 +5,25 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
+#include <time.h>
 #include <unistd.h>
 
 #define N_KEYS 50
 #define N_GENERATIONS 4
 #define ROUNDS_PER_CALL 2
+#define BURDEN_NS 50000
 
 typedef struct {
     int64_t n_rounds; /* of one tuple for each key */
     bool has_ended;
 } Position;
+
+/* Whether the file that the setting names exists. */
+static bool is_flagged(bora_task *task, const char *setting)
+{
+    const char *path = bora_setting_text(task, setting, NULL);
+    return path != NULL && access(path, F_OK) == 0;
+}
 
 static void emit_round(bora_task *task, int64_t round, bool is_end)
 {
@@ -26,17 +35,18 @@ static void emit_round(bora_task *task, int64_t round, bool is_end)
     }
 }
 
-/* It goes on until the file e2e.end exists, and then sends each key how many rounds there were. */
+/* It goes on until the file e2e.end exists, and then sends each key how many rounds there were. It slows down
+ * while the file e2e.lull exists. */
 static void next_rounds(bora_task *task)
 {
     Position *position = bora_data(task);
-    if (!position->has_ended && access(bora_setting_text(task, "e2e.end", ""), F_OK) == 0) {
+    if (!position->has_ended && is_flagged(task, "e2e.end")) {
         emit_round(task, position->n_rounds, true);
         position->has_ended = true;
     }
     for (int i = 0; !position->has_ended && i < ROUNDS_PER_CALL; i++)
         emit_round(task, position->n_rounds++, false);
-    bora_wait(task, -1, position->has_ended ? 1000 : 2);
+    bora_wait(task, -1, position->has_ended ? 1000 : is_flagged(task, "e2e.lull") ? 100 : 2);
 }
 
 static void save_position(bora_task *task)
@@ -55,9 +65,26 @@ typedef struct {
     int64_t counts[N_GENERATIONS]; /* by the e2e.generation of the topology that counted */
 } Tally;
 
+static int64_t read_clock(void)
+{
+    struct timespec now;
+    timespec_get(&now, TIME_UTC);
+    return (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;
+}
+
+/* While the file e2e.burden exists, each tuple keeps a core busy for a while. */
+static void bear_burden(bora_task *task)
+{
+    if (!is_flagged(task, "e2e.burden"))
+        return;
+    for (int64_t start = read_clock(), now = start; now >= start && now < start + BURDEN_NS;)
+        now = read_clock();
+}
+
 /* Argument: the file that gets a line for each key at the end. */
 static void count_round(bora_task *task, bora_tuple *input)
 {
+    bear_burden(task);
     Tally *tally = bora_state(task, sizeof *tally);
     int64_t round = bora_get_int(input, "round");
     if (!bora_get_bool(input, "end")) {
