@@ -156,7 +156,8 @@ static bool update_pressure(Channel *channel)
     Pressure before = channel->pressure;
     Pressure after = flow_pressure(before, channel->queued, present_allowance(channel),
                                    atomic_load(&channel->destination->turn));
-    if (channel->is_feedback || (channel->is_aside && channel->is_away))
+    if (channel->is_feedback || (channel->is_aside && channel->is_away) ||
+        atomic_load_explicit(&source->is_rushed, memory_order_relaxed))
         after = MIN(after, PRESSURE_FULL);
     /* Reports stop at a full channel, but the last of them may be larger than the credit that was left. */
     if (channel->carries_reports && after == PRESSURE_OVERDRAWN)
@@ -357,6 +358,14 @@ void channel_charge(Channel *channel, uint64_t units)
     pthread_mutex_unlock(&channel->destination->lock);
     if (relieved)
         task_wake_all(channel->source);
+}
+
+void channel_rush(Task *source, bool is_rushed)
+{
+    if (atomic_exchange(&source->is_rushed, is_rushed) == is_rushed)
+        return;
+    for (uint32_t i = 0; i < source->n_channels; i++)
+        channel_refund(&source->channels[i], 0);
 }
 
 static uint32_t weight_in_queue(const Batch *batch)

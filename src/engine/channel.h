@@ -75,3 +75,7 @@ Batch *channel_withdraw(Task *destination, BatchQueue *queue, uint64_t seating);
 
 /* Frees the signal that heads the channel's queue. */
 void channel_take_signal(const Channel *channel);
+
+/* Any thread. A task that is rushed is held back neither by its channels nor by its cycle, so its input must
+ * be bounded otherwise. */
+void channel_rush(Task *source, bool is_rushed);

@@ -51,7 +51,7 @@ struct Engine {
     GPtrArray *lanes;      /* all that were ever made */
     uint32_t *lane_limits; /* by component */
     Cycle *cycles;
-    Warden *warden; /* of a topology that recovers; borrowed, and set before any host is made */
+    Warden *warden; /* of a topology that recovers; borrowed, and set before any lane starts */
     /* The warden's word, as soon as the hosts know their tasks: every channel is logged, so its values must
      * be bytes. Those of a feedback channel must be whenever there is a warden. */
     bool keeps_logs;

@@ -111,6 +111,7 @@ struct Task {
     atomic_bool observed;         /* its emits go to the engine's on_emit */
     atomic_bool has_errand;
     atomic_bool is_dormant;   /* its warden runs it in another worker, or here only as a twin */
+    atomic_bool is_rushed;    /* see channel_rush */
     atomic_bool is_paused;    /* a spout whose warden has no room for more */
     atomic_bool has_opened;   /* its WORK_START is done */
     atomic_bool is_spent;     /* a spout that has finished, and whose every tree has ended */

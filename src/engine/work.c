@@ -39,7 +39,8 @@ static bool offer(Work *work, WorkKind kind)
 static bool find_input(Task *task, Work *work)
 {
     uint32_t turn = atomic_load(&task->turn);
-    bool admits = task->cycle == NULL || cycle_admits(task->engine, task->cycle);
+    bool admits =
+        task->cycle == NULL || cycle_admits(task->engine, task->cycle) || atomic_load(&task->is_rushed);
 
     pthread_mutex_lock(&task->lock);
     bool may_enter = admits && task->inbox.head != NULL;

@@ -76,7 +76,8 @@ void conductor_resume(Conductor *conductor, bool follows_on, Nanos now)
 {
     const Plan *plan = conductor->plan;
     drop_commits(conductor, follows_on ? plan->earliest : 0);
-    conductor->acts = plan->accord.is_majority && conductor_rank(&plan->accord) == conductor->geography->self;
+    conductor->acts =
+        view_is_majority(plan->accord.view) && conductor_rank(&plan->accord) == conductor->geography->self;
     for (uint32_t id = 1; id <= conductor->wiring->n_tasks; id++)
         conductor->acts &= users_task(conductor, id) == NULL || plan->starts[id].holders != FOOTING_NONE;
     forget_aims(conductor);

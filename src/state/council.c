@@ -85,7 +85,6 @@ static void hear_hello(Council *council, Letter *letter)
     colleague->has_spoken = true;
     colleague->is_mute = false;
     colleague->view = letter->view;
-    colleague->is_majority = scan_u8(&letter->body) != 0;
     colleague->promised = scan_u64(&letter->body);
     colleague->is_pleading = scan_u8(&letter->body) != 0;
     for (uint32_t rank = 0; rank < count_ranks(council); rank++)
@@ -99,7 +98,6 @@ static void greet(Council *council)
         if (!self->links[rank])
             continue;
         OpenLetter letter = mail_begin(council->mail, rank, LETTER_HELLO, self->view);
-        put_u8(letter.out, self->is_majority);
         put_u64(letter.out, self->promised);
         put_u8(letter.out, self->is_pleading);
         for (uint32_t other = 0; other < count_ranks(council); other++)
@@ -129,7 +127,6 @@ static void hear_plan(Council *council, Letter *letter, Nanos now)
     if (plan == NULL)
         return;
     own(council)->view = plan->accord.view;
-    own(council)->is_majority = plan->accord.is_majority;
     council->is_settled = council->must_greet = true;
     council->owes_survey = false;
     council->delegate.follow(council->delegate.context, plan, now);
@@ -158,7 +155,7 @@ static uint64_t standing_of(const Council *council, uint32_t rank)
     bool shares_view = council->accord->members[rank] && colleague->promised == council->accord->view &&
                        !colleague->is_pleading;
     const Colleague *source = shares_view ? own(council) : colleague;
-    return (uint64_t)source->is_majority << 32 | round_of(source->view);
+    return (uint64_t)view_is_majority(source->view) << 32 | round_of(source->view);
 }
 
 static bool can_join(const Council *council, const bool *circle, uint32_t rank)
@@ -193,7 +190,7 @@ static uint32_t draw_circle(const Council *council, bool *circle)
 static void follow(Council *council, uint32_t leader, Nanos now)
 {
     Colleague *self = own(council);
-    if (council->colleagues[leader].asked > self->promised) {
+    if (round_of(council->colleagues[leader].asked) > round_of(self->promised)) {
         close_channels(council, now);
         self->promised = council->colleagues[leader].asked;
         self->is_pleading = false;
@@ -246,7 +243,8 @@ static void begin_survey(Council *council, const bool *circle, Nanos now)
     for (uint32_t rank = 0; rank < count_ranks(council); rank++)
         round = MAX(round, round_of(council->colleagues[rank].promised));
     council->survey = council->last_survey =
-        (uint64_t)(round + 1) << 32 | (uint32_t)random_next(&council->random);
+        (uint64_t)(round + 1) << 32 | ((uint32_t)random_next(&council->random) & ~VIEW_MAJORITY) |
+        (geography_is_majority(council->geography, circle) ? VIEW_MAJORITY : 0);
     council->survey_ends = now + council->patience;
     council->owes_survey = true;
     for (uint32_t rank = 0; rank < count_ranks(council); rank++) {
@@ -261,7 +259,8 @@ static bool is_survey_void(const Council *council, const bool *circle)
     bool is_void = !is_same(council, circle, council->surveyed);
     for (uint32_t rank = 0; rank < count_ranks(council); rank++) {
         const Colleague *colleague = &council->colleagues[rank];
-        is_void |= circle[rank] && (colleague->promised > council->survey ||
+        is_void |= circle[rank] && ((round_of(colleague->promised) >= round_of(council->survey) &&
+                                     colleague->promised != council->survey) ||
                                     (council->reports[rank] != NULL && colleague->is_pleading));
     }
     return is_void;

@@ -33,7 +33,6 @@ typedef struct {
     /* As of its latest hello. */
     bool has_spoken;
     uint64_t view;
-    bool is_majority;
     uint64_t promised; /* the latest view that it has reported for */
     bool is_pleading;
     bool *links; /* by rank */

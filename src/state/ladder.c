@@ -17,7 +17,22 @@ static bool outranks(const Accord *one, const Accord *other)
     uint32_t committed[] = {round_of(one->horizon.committed), round_of(other->horizon.committed)};
     if (committed[0] != committed[1])
         return committed[0] > committed[1];
-    return one->is_majority != other->is_majority ? one->is_majority : one->view > other->view;
+    bool is_majority = view_is_majority(one->view);
+    return is_majority != view_is_majority(other->view) ? is_majority : one->view > other->view;
+}
+
+static bool is_view_of(uint64_t view, uint64_t epoch)
+{
+    return view_is_majority(view) && round_of(view) == round_of(epoch);
+}
+
+/* Workers that have died since may have committed in a view that it never had. */
+static bool leads_on_from(const Accord *accord, uint64_t epoch)
+{
+    bool does = round_of(accord->horizon.committed) == round_of(epoch) || is_view_of(accord->view, epoch);
+    for (size_t i = 0; i < BUFFER_COUNT(&accord->ancestors, uint64_t); i++)
+        does |= is_view_of(BUFFER_ITEMS(&accord->ancestors, uint64_t)[i], epoch);
+    return does;
 }
 
 Evidence evidence_weigh(const Wiring *wiring, const Geography *geography, Report *const *reports,
@@ -34,14 +49,8 @@ Evidence evidence_weigh(const Wiring *wiring, const Geography *geography, Report
             (evidence.senior == NULL || outranks(accord, evidence.senior)))
             evidence.senior = accord;
     }
-    /* Workers that have died since may have committed in a view that it was never part of. */
-    const Accord *senior = evidence.senior;
-    uint32_t committed = round_of(evidence.horizon.committed);
-    bool knows_it = senior != NULL && round_of(senior->horizon.committed) == committed;
-    for (size_t i = 0; senior != NULL && i <= BUFFER_COUNT(&senior->ancestors, uint64_t); i++)
-        knows_it |=
-            committed == round_of(i > 0 ? BUFFER_ITEMS(&senior->ancestors, uint64_t)[i - 1] : senior->view);
-    evidence.senior = knows_it ? senior : NULL;
+    if (evidence.senior != NULL && !leads_on_from(evidence.senior, evidence.horizon.committed))
+        evidence.senior = NULL;
     return evidence;
 }
 
@@ -51,6 +60,10 @@ static bool live_stands(const Evidence *evidence, const Offer *offer)
 {
     const Accord *senior = evidence->senior;
     uint64_t view = evidence->reports[offer->rank]->accord.view;
+    /* A durable spout takes nothing back, whichever view it ran in, and a restart would cost it tuples. */
+    const Task *task = wiring_task(evidence->wiring, offer->docket->head.task);
+    if (task_protection(task)->is_durable && offer->footing == FOOTING_RUNNING)
+        return senior == NULL || senior->berths[task->id].holder == offer->rank;
     if (senior == NULL || (view != senior->view && !accord_follows(senior, view)))
         return false;
     Berth berth = senior->berths[offer->docket->head.task];

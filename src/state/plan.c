@@ -50,7 +50,6 @@ static void accord_read(Accord *accord, Scanner *in, const Wiring *wiring, const
     scan_require(in, accord->ancestors.length % sizeof(uint64_t) == 0);
     for (uint32_t rank = 0; rank < geography->n_ranks; rank++)
         accord->members[rank] = scan_u8(in) != 0;
-    accord->is_majority = geography_is_majority(geography, accord->members);
     scan_into(in, accord->berths, (wiring->n_tasks + 1) * sizeof(Berth));
     for (const Berth *berth = accord->berths; berth <= accord->berths + wiring->n_tasks; berth++)
         scan_require(in, is_rank(berth->holder, geography) && is_rank(berth->twin, geography));

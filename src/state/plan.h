@@ -5,6 +5,16 @@
 #include "state/checkpoint.h"
 #include "state/geography.h"
 
+/* Below its round, a view has random bits and this one. Only a majority takes checkpoints, and no two share a
+ * round.
+ */
+#define VIEW_MAJORITY 1U
+
+static inline bool view_is_majority(uint64_t view)
+{
+    return (view & VIEW_MAJORITY) != 0;
+}
+
 /* Where a task runs. One that waits keeps its last. */
 typedef struct {
     uint32_t holder;
@@ -15,7 +25,6 @@ typedef struct {
 /* What is in force. A worker that has yet to take part has view 0. */
 typedef struct {
     uint64_t view;
-    bool is_majority; /* only then are checkpoints taken */
     Buffer ancestors; /* uint64_t: the latest views that it follows from, oldest first */
     bool *members;    /* by rank */
     Berth *berths;    /* by task */

@@ -64,7 +64,7 @@ static void admit(Relay *relay, const Channel *channel, Batch *batch, Nanos now)
         batch->tag.seating = post->seating;
         batch->tag.epoch = inlet->epoch;
         count_bytes(&post->bytes_in, batch);
-        if (post->n_markers > 0 && inlet->epoch == post->epoch)
+        if (post->n_markers > 0 && inlet->epoch == post->epoch && !channel->is_feedback)
             batch_queue_push(&post->parked, batch);
         else
             channel_deliver(channel, batch, now);
@@ -84,7 +84,8 @@ static void deliver_signal(const Post *post, const Channel *channel, uint64_t ep
     channel_deliver(channel, signal, now);
 }
 
-/* In a cycle, holding back one input could starve the others. There each marker goes straight to the task. */
+/* A task in a cycle cannot wait for the markers of its feedback, which it may itself have to start. It gets
+ * each marker as that comes, and only what enters the cycle is held back. */
 static void admit_marker(Relay *relay, const Channel *channel, uint64_t view, const Marker *marker, Nanos now)
 {
     Post *post = &relay->posts[channel->destination->id];
@@ -95,10 +96,11 @@ static void admit_marker(Relay *relay, const Channel *channel, uint64_t view, co
             note_slip(relay, channel, inlet->taken.count, marker->position.count);
         *inlet = (Inlet){marker->position, marker->position, marker->epoch};
         post->epoch = marker->epoch;
-        if (post->task->cycle != NULL || ++post->n_markers == post->junction->n_marked) {
+        bool is_aligned = !channel->is_feedback && ++post->n_markers == post->junction->n_aligned;
+        if (is_aligned || post->task->cycle != NULL)
             deliver_signal(post, channel, marker->epoch, now);
+        if (is_aligned)
             post_end_alignment(post, now);
-        }
     }
     pthread_mutex_unlock(&post->in_lock);
 }

@@ -226,8 +226,8 @@ static void plan_task(const Search *search, const Task *task)
     }
     Start *start = &plan->starts[task->id];
     *start = (Start){offer->footing, FOOTING_NONE, offer->docket->head.id};
-    *berth =
-        (Berth){offer->rank, RANK_NONE, footing_is_live(offer->footing) ? berth->life : plan->accord.view};
+    *berth = (Berth){offer->rank, RANK_NONE,
+                     footing_is_live(offer->footing) ? trail_life(&offer->docket->trail) : plan->accord.view};
     if (offer->footing == FOOTING_CHECKPOINT || offer->footing == FOOTING_ORIGIN)
         plan->earliest = MIN(plan->earliest, start->id.epoch);
     if (task_protection(task)->mode == MODE_ACTIVE)
@@ -237,7 +237,6 @@ static void plan_task(const Search *search, const Task *task)
 
 static void inherit(Accord *accord, const Evidence *evidence, uint64_t earliest)
 {
-    accord->is_majority = geography_is_majority(evidence->geography, accord->members);
     accord->horizon = evidence->horizon;
     if (earliest < accord->horizon.floor)
         accord->horizon.floor = accord->horizon.spare;

@@ -58,8 +58,10 @@ static void unlock_and_call(Seat *seat)
 /* With the lock. What its code has saved is lost, so the next changes would have no base. */
 static void give_up_epoch(Seat *seat)
 {
-    if (seat->passage != NULL)
+    if (seat->passage != NULL) {
         seat->lineup = (Lineup){0};
+        channel_rush(seat->post->task, false);
+    }
     g_clear_pointer(&seat->passage, passage_free);
     seat->cue = (Cue){0};
     seat->view = 0;

@@ -53,11 +53,15 @@ static void advance_lineup(Seat *seat, const DocketHead *head)
     seat->saved_bytes += head->state_bytes;
 }
 
-/* A task in a cycle goes on from its first marker, and its checkpoint is open until its last. */
+/* A task in a cycle goes on from its first marker, and its checkpoint is open until its last. Its receivers
+ * may hold back all that it sends meanwhile, so that must not stop it. */
 static void end_passage_if_complete(Seats *seats, Seat *seat)
 {
     Post *post = seat->post;
-    if (seat->passage == NULL || (post->task->cycle != NULL && seat->n_signals < post->junction->n_marked))
+    bool is_open =
+        seat->passage != NULL && post->task->cycle != NULL && seat->n_signals < post->junction->n_marked;
+    channel_rush(post->task, is_open);
+    if (seat->passage == NULL || is_open)
         return;
     Docket *docket = seat->passage->docket;
     if (docket != NULL) {

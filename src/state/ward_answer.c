@@ -74,7 +74,7 @@ static char *find_trouble(const Ward *ward, Nanos now)
             "'%s' cannot leave its machine, since a bolt's history is replayed from its durable "
             "log: restart the topology with `bora update`",
             find_rooted(ward)->component->id);
-    if (!ward->plan->accord.is_majority)
+    if (!view_is_majority(ward->plan->accord.view))
         return g_strdup("no checkpoints are taken until most of the workers are back");
     if (ward->round.n_awaited > 0 && now - ward->round.began > OVERDUE &&
         atomic_load(&ward->wiring.engine->active))
@@ -87,7 +87,8 @@ static char *find_trouble(const Ward *ward, Nanos now)
 static bool is_fresh(const Ward *ward)
 {
     const Accord *accord = &ward->plan->accord;
-    return ward->council.is_settled && round_of(accord->horizon.committed) == round_of(accord->view);
+    return ward->council.is_settled && view_is_majority(accord->view) &&
+           round_of(accord->horizon.committed) == round_of(accord->view);
 }
 
 /* A commit since its tasks left means that their new places have all that a recovery needs. */

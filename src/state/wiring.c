@@ -7,6 +7,7 @@ static void add_input(Wiring *wiring, Channel *channel)
     junction->inputs = g_renew(Channel *, junction->inputs, junction->n_inputs + 1);
     junction->inputs[junction->n_inputs++] = channel;
     junction->n_marked += channel_is_marked(channel);
+    junction->n_aligned += channel_is_marked(channel) && !channel->is_feedback;
 }
 
 void wiring_init(Wiring *wiring, Engine *engine)

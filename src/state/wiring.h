@@ -10,8 +10,9 @@ typedef struct {
     Task *task;         /* NULL for one that runs nowhere */
     uint32_t first_out; /* the number of its first channel */
     uint32_t n_inputs;
-    uint32_t n_marked; /* of those */
-    Channel **inputs;  /* by their source */
+    uint32_t n_marked;  /* of those */
+    uint32_t n_aligned; /* of those: the ones that are not feedback */
+    Channel **inputs;   /* by their source */
 } Junction;
 
 typedef struct {

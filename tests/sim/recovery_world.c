@@ -17,6 +17,13 @@ void world_fail(const World *world, const char *file, int line, const char *cond
     for (const Worker *worker = world->workers; worker < world->workers + world->n_workers; worker++) {
         g_autoptr(json_object) status = worker->ward != NULL ? worker_status(worker) : NULL;
         g_printerr("worker %u: %s\n", worker->rank, conf_text(status));
+        for (uint32_t id = 1; status != NULL && id <= world->rig.topology->n_tasks; id++) {
+            Task *task = worker->engine->tasks[id];
+            if (worker->codes[id].is_open)
+                g_printerr("worker %u: task %u has %u queued, %u channels overdrawn and %u in its cycle\n",
+                           worker->rank, id, (unsigned)task_queued(task), atomic_load(&task->overdrawn),
+                           task->cycle != NULL ? (unsigned)atomic_load(&task->cycle->backlog) : 0);
+        }
     }
     ck_abort_msg("%s:%d: seed %" G_GUINT64_FORMAT " at %.3f s: expected %s", file, line, world->seed,
                  (double)world->now / SECOND, condition);
