@@ -76,7 +76,7 @@ class Run:
     def pid_of(self, component: str) -> int:
         """Of the worker that is its home."""
         return int(
-            next(each["pid"] for each in self.ask("status")["workers"] if component in each["components"])
+            next(each["pid"] for each in self.ask("status")["worker_list"] if component in each["components"])
         )
 
     def saved_bytes(self) -> int:
