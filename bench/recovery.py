@@ -6,11 +6,11 @@ import json
 import mmap
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
-from bench.engine import ACKED, PER_SECOND, expect
+from bench.engine import PER_SECOND, chain, expect
 from bench.stages import kill
 from bench.workload import SOURCES, Baseline, Bench, Measure, Metric, Suite, Workload
 from harness.cluster import Cluster, Settings
@@ -19,6 +19,7 @@ from harness.system import kill_and_wait
 
 LIBRARY = "./accounts.so"
 HOT_KEYS = 10_000
+JAVA_WARMUP_SECONDS = 8
 LARGE: Settings = {"bench.keys": 1_000_000, "bench.value.bytes": 100}
 PACED: Settings = {"bench.per.millisecond": 100}
 MODES: Mapping[str, Settings] = {
@@ -47,7 +48,7 @@ class Shape:
     conf: Settings = field(default_factory=dict)
 
     def settings(self) -> Settings:
-        conf = {**ACKED, "topology.workers": self.workers, "bench.keys": HOT_KEYS, "bench.hot.keys": HOT_KEYS}
+        conf = {"topology.workers": self.workers, "bench.keys": HOT_KEYS, "bench.hot.keys": HOT_KEYS}
         if self.mode is None:
             return {**conf, **self.conf}
         others = MODES["amnesia"] if self.mode == "amnesia" else {}
@@ -148,6 +149,10 @@ def written(shape: Shape, bench: Bench, cluster: Cluster, _tuning: Settings) -> 
     return [rate / 1e6]
 
 
+def java_chain(conf: Settings, bench: Bench, cluster: Cluster, _tuning: Settings) -> list[float]:
+    return chain(replace(bench, warmup_seconds=JAVA_WARMUP_SECONDS), cluster, conf)
+
+
 def alone(name: str, metrics: Sequence[Metric], measure: Measure, *rivals: Baseline) -> Workload:
     return Workload(name, metrics, measure, storm_tunings=(), rivals=rivals)
 
@@ -165,6 +170,18 @@ def cost(name: str, label: str, shape: Shape, target: float | None = None) -> Wo
     return alone(
         f"{name}-cost", [metric], partial(throughput, shape), Baseline("No recovery mode", plain, target)
     )
+
+
+def java_cost(name: str, label: str, workers: int) -> Workload:
+    plain = {"topology.workers": workers}
+    modes = {
+        "bora.recovery.mode": "passive",
+        "bora.recovery.state": "none",
+        "bora.recovery.interval.millis": 1000,
+    }
+    metric = Metric(f"{label}: rate", PER_SECOND, None)
+    rival = Baseline("No recovery mode", partial(java_chain, plain), None)
+    return alone(f"{name}-cost", [metric], partial(java_chain, {**plain, **modes}), rival)
 
 
 def death(name: str, label: str, shape: Shape, target: float | None = None) -> Workload:
@@ -195,8 +212,10 @@ WORKLOADS = [
     cost("active", "Active standby", Shape("active")),
     death("active", "Active standby", Shape("active"), 100),
     cost("single", "Checkpoints in one worker", Shape("passive", 1), 0.9),
+    java_cost("java", "Java chain in one worker", 1),
+    java_cost("java-pair", "Java chain in two workers", 2),
     growth("written", "10,000 of 1,000,000 keys changing", {}),
     growth("written-small", "10,000 of 100,000", {"bench.keys": 100_000}),
     growth("written-hot", "100,000 of 1,000,000", {"bench.hot.keys": 100_000}),
 ]
-SUITE = Suite(WORKLOADS, minutes=10, warmup_seconds=2.5, window_seconds=4, rounds=5)
+SUITE = Suite(WORKLOADS, minutes=20, warmup_seconds=2.5, window_seconds=4, rounds=5)

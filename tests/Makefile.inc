@@ -70,6 +70,7 @@ tests_unit_lodging_test_SOURCES = tests/unit/lodging_test.c tests/unit/lending_c
 check_PROGRAMS += tests/unit/multilang_test
 check_PROGRAMS += tests/unit/porter_test
 check_PROGRAMS += tests/unit/records_test
+check_PROGRAMS += tests/unit/recovery_test
 check_PROGRAMS += tests/unit/resources_test
 check_PROGRAMS += tests/unit/savepoint_test
 check_PROGRAMS += tests/unit/schedule_test

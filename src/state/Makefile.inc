@@ -30,6 +30,7 @@ libcore_a_SOURCES += \
 	src/state/ward.c src/state/ward.h \
 	src/state/ward_answer.c \
 	src/state/ward_journals.c \
+	src/state/ward_loading.c \
 	src/state/ward_parts.h \
 	src/state/ward_starts.c \
 	src/state/wiring.c src/state/wiring.h

@@ -7,8 +7,9 @@
 
 typedef struct {
     uint32_t copy_to; /* the rank that its checkpoint is shipped to, or RANK_NONE */
-    uint16_t is_due;
-    uint16_t halts;
+    uint8_t is_due;
+    uint8_t halts;
+    uint16_t is_coming; /* to run there, soon */
 } Item;
 
 typedef struct {

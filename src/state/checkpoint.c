@@ -81,7 +81,7 @@ Docket *checkpoint_open(Span file, CheckpointBody *body, GError **error)
     scan_into(&in, &header, sizeof header);
     if (!in.has_failed && memcmp(header.magic, MAGIC, sizeof header.magic) != 0)
         return refuse("it is not a checkpoint", error);
-    if (!in.has_failed && header.version != VERSION)
+    if (!in.has_failed && (header.version != VERSION || header.unused != 0))
         return refuse("it is damaged, or was written by a later version of Bora", error);
     Span whole_body = scan_bytes(&in, header.body_size);
     Scanner in_docket = {.rest = scan_bytes(&in, header.docket_size)};

@@ -180,7 +180,8 @@ static Item item_for(const Conductor *conductor, const Task *task, const bool *i
     uint32_t twin = conductor->plan->accord.berths[task->id].twin;
     return (Item){.copy_to = wish.rank != twin ? wish.rank : RANK_NONE,
                   .is_due = is_due[task->component->index] && task_protection(task)->mode > MODE_AMNESIA,
-                  .halts = conductor->has_halts && ((wish.must_halt && wish.is_ready) || twin != RANK_NONE)};
+                  .halts = conductor->has_halts && ((wish.must_halt && wish.is_ready) || twin != RANK_NONE),
+                  .is_coming = wish.must_halt};
 }
 
 static void begin_epoch(Conductor *conductor, bool is_forced, Nanos now, int64_t wall_ms)
@@ -216,14 +217,18 @@ static void begin_epoch(Conductor *conductor, bool is_forced, Nanos now, int64_t
     tell_members(conductor, LETTER_BEGIN, &body);
 }
 
-static void note_copies(Conductor *conductor)
+static void note_copies(Conductor *conductor, Nanos now)
 {
     const Agenda *agenda = &conductor->agenda;
     for (uint32_t id = 1; id <= conductor->wiring->n_tasks; id++) {
         const Item *item = &agenda->items[id];
         uint32_t rank = item->copy_to != RANK_NONE ? item->copy_to : conductor->plan->accord.berths[id].twin;
-        if (item->is_due && conductor->aims[id].rank != rank)
-            conductor->aims[id] = (Aim){rank, agenda->epoch};
+        if (!item->is_due || conductor->aims[id].rank == rank)
+            continue;
+        conductor->aims[id] = (Aim){rank, agenda->epoch};
+        /* Restoring a state takes no longer than it took to get there. */
+        if (item->is_coming)
+            conductor->may_move_at = MAX(conductor->may_move_at, now + (now - conductor->began));
     }
 }
 
@@ -244,7 +249,7 @@ static void end_epoch(Conductor *conductor, Nanos now)
     if (has_failed)
         forget_aims(conductor);
     else
-        note_copies(conductor);
+        note_copies(conductor, now);
     if (agenda->savepoint != NULL)
         g_ptr_array_remove_index(conductor->requests, 0);
     /* The next lets spouts hear of the acks that a savepoint covers. */

@@ -2,8 +2,9 @@
  * counts, and when tasks halt in order to move. Every worker has a conductor, and that of a view's first
  * member acts. It does no I/O but to post letters, and reads no clock.
  *
- * A task moves in three steps. One epoch takes its whole state to the new place. At a later one it halts, and
- * only its changes follow. Then a new view starts it there. A new twin is set up in the same way. */
+ * A task moves in three steps. One epoch takes its whole state to the new place, where it is restored. At a
+ * later one it halts, and only its changes follow. Then a new view starts it there. A new twin is set up in
+ * the same way. */
 #pragma once
 
 #include "state/agenda.h"

@@ -12,6 +12,7 @@ Inheritance *inheritance_new(void)
 {
     Inheritance *inheritance = g_new0(Inheritance, 1);
     inheritance->files = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);
+    inheritance->is_last = true;
     inheritance->states = g_array_new(false, false, sizeof(Span));
     return inheritance;
 }
@@ -37,7 +38,7 @@ void seats_init(Seats *seats, Relay *relay)
 void seats_clear(Seats *seats)
 {
     for (Seat *seat = seats->seats; seat <= seats->seats + seats->relay->wiring->n_tasks; seat++) {
-        g_clear_pointer(&seat->inheritance, inheritance_free);
+        g_queue_clear_full(&seat->inheritances, (GDestroyNotify)inheritance_free);
         g_clear_pointer(&seat->restoring, inheritance_free);
         g_clear_pointer(&seat->passage, passage_free);
         buffer_clear(&seat->marks);
@@ -80,10 +81,11 @@ void seat_pause(Seat *seat)
 void seat_end_instance(Seat *seat)
 {
     give_up_epoch(seat);
-    g_clear_pointer(&seat->inheritance, inheritance_free);
+    g_queue_clear_full(&seat->inheritances, (GDestroyNotify)inheritance_free);
     seat->instance++;
     seat->seating++;
-    seat->is_taken = seat->is_supplied = seat->is_halted = seat->is_running = false;
+    seat->foretaste = (CheckpointId){0};
+    seat->is_taken = seat->is_halted = seat->is_running = false;
     seat->marks.length = 0;
     post_set_voiced(seat->post, false);
     atomic_store(&seat->needs_look, true);
@@ -93,7 +95,7 @@ void seat_vacate(Seat *seat)
 {
     pthread_mutex_lock(&seat->lock);
     Post *post = seat->post;
-    bool was_here = seat->is_taken || post->trail.legs.length > 0;
+    bool was_here = seat->is_taken || seat->foretaste.epoch != 0 || post->trail.legs.length > 0;
     if (was_here) {
         seat_end_instance(seat);
         post_restart(post, &(Trail){0}, 0);
@@ -104,11 +106,32 @@ void seat_vacate(Seat *seat)
         task_wake_all(post->task);
 }
 
-uint64_t seat_renew(Seat *seat, const Trail *trail, uint64_t life, Lineup lineup)
+uint64_t seat_expect(Seat *seat, CheckpointId foretaste)
 {
     pthread_mutex_lock(&seat->lock);
-    seat_end_instance(seat);
+    bool is_free = !seat->is_taken && seat->foretaste.epoch == 0;
+    if (is_free) {
+        seat_end_instance(seat);
+        seat->foretaste = foretaste;
+    }
+    uint64_t instance = is_free ? seat->instance : 0;
+    pthread_mutex_unlock(&seat->lock);
+    return instance;
+}
+
+uint64_t seat_renew(Seat *seat, const Trail *trail, uint64_t life, const GPtrArray *chain, unsigned *n_had)
+{
+    pthread_mutex_lock(&seat->lock);
+    Lineup lineup = {0};
+    *n_had = 0;
+    for (unsigned i = 0; chain != NULL && i < chain->len; i++) {
+        lineup = lineup_after(lineup, &((const Docket *)chain->pdata[i])->head);
+        *n_had = checkpoint_id_equal(lineup.latest, seat->foretaste) ? i + 1 : *n_had;
+    }
+    if (*n_had == 0)
+        seat_end_instance(seat);
     post_restart(seat->post, trail, life);
+    seat->foretaste = (CheckpointId){0};
     seat->is_taken = true;
     seat->lineup = lineup;
     seat->restored_from = lineup.latest.epoch;
@@ -129,10 +152,8 @@ void seat_supply(Seat *seat, uint64_t instance, Inheritance *inheritance)
 {
     pthread_mutex_lock(&seat->lock);
     bool is_wanted = seat->instance == instance;
-    if (is_wanted) {
-        seat->inheritance = inheritance;
-        seat->is_supplied = true;
-    }
+    if (is_wanted)
+        g_queue_push_tail(&seat->inheritances, inheritance);
     unlock_and_call(seat);
     if (!is_wanted)
         inheritance_free(inheritance);

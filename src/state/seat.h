@@ -29,11 +29,13 @@ typedef struct {
 
 void passage_free(Passage *passage);
 
-/* The state that a task starts with. */
+/* The state that a task starts with, or a part of it. */
 typedef struct {
     GPtrArray *files; /* GBytes, which the rest borrows */
     GArray *states;   /* Span: pieces, a whole snapshot's first and then changes */
     Span in_flight;
+    bool goes_on; /* from an earlier one, so all of it is changes */
+    bool is_last;
 } Inheritance;
 
 Inheritance *inheritance_new(void);
@@ -53,11 +55,11 @@ typedef struct {
     atomic_bool needs_look;
 
     bool is_taken;
-    uint64_t view;     /* 0 while its channels are closed */
-    uint64_t instance; /* counts the times that its code has to start afresh */
-    uint64_t seating;  /* and those that its queued input has to come anew */
-    bool is_supplied;
-    Inheritance *inheritance; /* until it has been restored */
+    uint64_t view;          /* 0 while its channels are closed */
+    uint64_t instance;      /* counts the times that its code has to start afresh */
+    uint64_t seating;       /* and those that its queued input has to come anew */
+    GQueue inheritances;    /* until they are restored */
+    CheckpointId foretaste; /* of a task that is on its way here: what it has been given ahead. Or epoch 0 */
     bool is_halted;
     Cue cue;
     Lineup lineup;
@@ -97,8 +99,14 @@ void seats_clear(Seats *seats);
 void seat_pause(Seat *seat);
 void seat_vacate(Seat *seat);
 
-/* Its code is to start afresh, once it is supplied. Returns the instance. */
-uint64_t seat_renew(Seat *seat, const Trail *trail, uint64_t life, Lineup lineup);
+/* For a task that is about to come: its code is to start and restore this checkpoint, but not to run. Returns
+ * the instance, or 0 if it has one already. */
+uint64_t seat_expect(Seat *seat, CheckpointId foretaste);
+
+/* Its code is to start afresh, once it is supplied. But one that has had a foretaste among the `chain` of
+ * Dockets, which may be NULL, goes on from that: *n_had is set to how many it has had. Returns the instance.
+ */
+uint64_t seat_renew(Seat *seat, const Trail *trail, uint64_t life, const GPtrArray *chain, unsigned *n_had);
 
 /* Takes the inheritance, which is of no use if the instance is no longer wanted. */
 void seat_supply(Seat *seat, uint64_t instance, Inheritance *inheritance);

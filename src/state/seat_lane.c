@@ -41,18 +41,6 @@ static Verdict offer_snapshot(Seat *seat, Work *work)
     return offer(work, WORK_SNAPSHOT, kind_of_snapshot(seat));
 }
 
-static void advance_lineup(Seat *seat, const DocketHead *head)
-{
-    Lineup *lineup = &seat->lineup;
-    if (head->parent.epoch == 0)
-        *lineup = (Lineup){.whole_bytes = head->state_bytes};
-    else
-        *lineup = (Lineup){
-            {0}, lineup->whole_bytes, lineup->change_bytes + head->state_bytes, lineup->n_changes + 1};
-    lineup->latest = head->id;
-    seat->saved_bytes += head->state_bytes;
-}
-
 /* A task in a cycle goes on from its first marker, and its checkpoint is open until its last. Its receivers
  * may hold back all that it sends meanwhile, so that must not stop it. */
 static void end_passage_if_complete(Seats *seats, Seat *seat)
@@ -66,7 +54,8 @@ static void end_passage_if_complete(Seats *seats, Seat *seat)
     Docket *docket = seat->passage->docket;
     if (docket != NULL) {
         post_copy_inputs(post, true, &docket->inputs);
-        advance_lineup(seat, &docket->head);
+        seat->lineup = lineup_after(seat->lineup, &docket->head);
+        seat->saved_bytes += docket->head.state_bytes;
     }
     seat->is_halted = seat->cue.halts && post->task->cycle == NULL;
     atomic_store(&seat->needs_look, true);
@@ -161,22 +150,36 @@ static void requeue_in_flight(const Seats *seats, const Seat *seat)
     }
 }
 
+/* Returns false if none has come. */
+static bool take_inheritance(Seat *seat)
+{
+    if (seat->restoring != NULL)
+        return true;
+    seat->restoring = g_queue_pop_head(&seat->inheritances);
+    seat->n_restored = 0;
+    if (seat->restoring != NULL && seat->restoring->is_last)
+        post_set_voiced(seat->post, true);
+    return seat->restoring != NULL;
+}
+
 static Verdict start(const Seats *seats, Seat *seat, Work *work)
 {
     Task *task = seat->post->task;
-    if (seat->inheritance != NULL) {
-        seat->restoring = g_steal_pointer(&seat->inheritance);
-        seat->n_restored = 0;
+    while (!seat->is_running) {
+        if (!take_inheritance(seat))
+            return VERDICT_WAIT;
         task->was_closed = true; /* it starts even while inactive, or no checkpoint could be taken */
-        post_set_voiced(seat->post, true);
+        if (!task->started)
+            return VERDICT_PROCEED;
+        if (next_piece(seat, work))
+            return offer(work, WORK_RESTORE,
+                         seat->n_restored == 0 && !seat->restoring->goes_on ? SNAPSHOT_WHOLE
+                                                                            : SNAPSHOT_CHANGES);
+        seat->is_running = seat->restoring->is_last;
+        if (seat->is_running)
+            requeue_in_flight(seats, seat);
+        g_clear_pointer(&seat->restoring, inheritance_free);
     }
-    if (!task->started)
-        return VERDICT_PROCEED;
-    if (next_piece(seat, work))
-        return offer(work, WORK_RESTORE, seat->n_restored == 0 ? SNAPSHOT_WHOLE : SNAPSHOT_CHANGES);
-    requeue_in_flight(seats, seat);
-    g_clear_pointer(&seat->restoring, inheritance_free);
-    seat->is_running = true;
     seat->n_starts++;
     return VERDICT_PROCEED;
 }
@@ -192,7 +195,7 @@ static Verdict catch_up(const Seats *seats, Seat *seat, Work *work)
     if (task->seating != seat->seating)
         withdraw_input(seat);
     task->is_led = atomic_load(&seat->post->is_led);
-    if (!seat->is_supplied || seat->is_halted)
+    if (seat->is_halted)
         return VERDICT_WAIT;
     Verdict verdict = seat->is_running ? VERDICT_PROCEED : start(seats, seat, work);
     if (!seat->is_running)

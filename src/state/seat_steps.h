@@ -15,3 +15,10 @@ extern const Warden seats_warden;
 
 /* With its lock. */
 void seat_end_instance(Seat *seat);
+
+static inline Lineup lineup_after(Lineup lineup, const DocketHead *head)
+{
+    return head->parent.epoch == 0 ? (Lineup){head->id, head->state_bytes, 0, 0}
+                                   : (Lineup){head->id, lineup.whole_bytes,
+                                              lineup.change_bytes + head->state_bytes, lineup.n_changes + 1};
+}

@@ -46,6 +46,8 @@ static void commit(Ward *ward, const Horizon *horizon, Nanos now)
         if (post->journal != NULL)
             ward_release_journal(ward, post->journal, has_left ? UINT64_MAX : mark);
     }
+    if (ward->round.agenda.epoch == horizon->committed)
+        ward_expect_arrivals(ward);
     g_autoptr(GArray) pinned = pins_review(ward->pins, now);
     clerk_remove(&ward->clerk, cellar_prune(&ward->cellar, horizon->spare, pinned));
 }

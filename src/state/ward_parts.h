@@ -54,6 +54,16 @@ static inline void ward_complain(const Ward *ward, const char *message)
 /* Starts, keeps and closes this worker's tasks as the plan in force says, and opens their channels. */
 void ward_carry_out_plan(Ward *ward, Nanos now);
 
+/* After a commit: has the tasks that are on their way here restore it, so that their halt need wait only for
+ * the changes since. */
+void ward_expect_arrivals(Ward *ward);
+
+/* These supply a seat's instance: with the Dockets' checkpoints but for the first `n_had`, or from the
+ * savepoint. */
+void ward_load_chain(Ward *ward, Task *task, uint64_t instance, const GPtrArray *chain, unsigned n_had,
+                     bool is_last);
+void ward_load_seed(Ward *ward, Task *task, uint64_t instance);
+
 /* Returns when to call it again. */
 Nanos ward_sync_journals(Ward *ward, Nanos now);
 void ward_release_journal(Ward *ward, Journal *journal, uint64_t mark);

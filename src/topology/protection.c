@@ -185,7 +185,7 @@ static bool keep_up(const Case *self, Component *component, GError **error)
     return true;
 }
 
-static bool check_role(const Component *component, GError **error)
+static bool check_durable(const Component *component, GError **error)
 {
     const Protection *protection = &component->protection;
     if (protection->is_durable && !component->is_spout)
@@ -194,6 +194,12 @@ static bool check_role(const Component *component, GError **error)
     if (protection->is_durable && protection->memory == MEMORY_SNAPSHOT)
         return refuse(component, "a durable log",
                       "it can replay from its own snapshots: leave " PROTECTION_PREFIX "durable out", error);
+    return true;
+}
+
+static bool check_remote(const Component *component, GError **error)
+{
+    const Protection *protection = &component->protection;
     if (!protection->is_remote)
         return true;
     if (component->is_spout)
@@ -358,7 +364,8 @@ static bool settle_modes(Case *self, GError **error)
     for (unsigned i = 0; i < count; i++) {
         Component *component = component_at(self, i);
         take_facts(component, &self->wishes[i]);
-        if (asks(&self->wishes[i]) && !follow_wishes(self, component, error))
+        if (!check_durable(component, error) ||
+            (asks(&self->wishes[i]) && !follow_wishes(self, component, error)))
             return false;
         self->has_standby |= component->protection.mode >= MODE_PASSIVE;
         self->topology->has_twins |= component->protection.mode == MODE_ACTIVE;
@@ -366,7 +373,7 @@ static bool settle_modes(Case *self, GError **error)
     for (unsigned i = 0; i < count; i++) {
         Component *component = component_at(self, i);
         if ((component->protection.mode == MODE_NONE && !keep_up(self, component, error)) ||
-            !check_role(component, error))
+            !check_remote(component, error))
             return false;
     }
     return true;

@@ -74,7 +74,7 @@ struct Worker {
 
 typedef struct {
     unsigned long kills, takeovers, breaks, cuts, deaths, moves, wipes, full_disks, damages;
-    unsigned long restores, changes, twins, in_cycles, complaints;
+    unsigned long restores, changes, twins, foretastes, in_cycles, complaints;
     unsigned long judged[MODE_ACTIVE + 1], precisions[PRECISION_EXACT + 1], durables, histories, undisturbed;
 } Census;
 
@@ -104,7 +104,7 @@ struct World {
     Nanos first_emits[N_NUMBERS];
     bool is_acked[N_NUMBERS];
 
-    uint32_t n_starts[MOST_TASKS];
+    uint32_t n_starts[MOST_TASKS]; /* as a primary */
     Nanos last_start[MOST_COMPONENTS];
 };
 

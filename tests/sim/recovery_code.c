@@ -154,9 +154,11 @@ static void start(World *world, Code *code, Task *task)
     outbox_init(&code->outbox, task, (CustomGrouper){0});
     if (task->component->protection.mode == MODE_ACTIVE)
         route_rewind(task);
-    world->n_starts[task->id]++;
+    bool is_dormant = atomic_load(&task->is_dormant);
+    world->n_starts[task->id] += !is_dormant;
     world->last_start[task->component->index] = world->now;
-    world->census->twins += atomic_load(&task->is_dormant);
+    *(task->component->protection.mode == MODE_ACTIVE ? &world->census->twins : &world->census->foretastes) +=
+        is_dormant;
 }
 
 void code_work(Worker *worker, const Work *work)

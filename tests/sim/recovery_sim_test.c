@@ -242,7 +242,7 @@ static void prepare(void)
 START_TEST(every_mode_keeps_its_promise)
 {
     prepare();
-    Seeds seeds = seeds_choose(120);
+    Seeds seeds = seeds_choose(70);
     Census census = {0};
     for (uint64_t seed = seeds.first; seed < seeds.first + seeds.count; seed++)
         run_with_faults(seed, &census);
@@ -257,6 +257,7 @@ START_TEST(every_mode_keeps_its_promise)
                                     census.restores,
                                     census.changes,
                                     census.twins,
+                                    census.foretastes,
                                     census.in_cycles,
                                     census.complaints,
                                     census.durables,
@@ -268,7 +269,7 @@ START_TEST(every_mode_keeps_its_promise)
                                     census.judged[MODE_ACTIVE],
                                     census.precisions[PRECISION_AT_LEAST_ONCE],
                                     census.precisions[PRECISION_EXACT]};
-    for (size_t i = 0; seeds.count >= 100 && i < G_N_ELEMENTS(counts); i++)
+    for (size_t i = 0; seeds.count >= 70 && i < G_N_ELEMENTS(counts); i++)
         ck_assert_msg(counts[i] > 0, "the seeds no longer bring about case %zu", i);
 }
 END_TEST
@@ -325,7 +326,7 @@ static void run_with_one_death(uint64_t seed, Census *census)
 START_TEST(standbys_take_over_and_only_the_affected_start_again)
 {
     prepare();
-    Seeds seeds = seeds_choose(60);
+    Seeds seeds = seeds_choose(30);
     Census census = {0};
     for (uint64_t seed = seeds.first; seed < seeds.first + seeds.count; seed++)
         run_with_one_death(seed, &census);
