@@ -119,7 +119,8 @@ static void cycle_charge(const Task *sender, uint64_t cost)
     Cycle *cycle = sender->cycle;
     uint64_t before = atomic_fetch_add(&cycle->backlog, cost);
     notice_crowding(sender->engine, before, before + cost);
-    if (before + cost > sender->engine->cycle_limit && !atomic_exchange(&cycle->overflowed, true))
+    if (before + cost > sender->engine->cycle_limit + atomic_load(&sender->engine->cycle_excess) &&
+        !atomic_exchange(&cycle->overflowed, true))
         report_overflow(sender);
 }
 

@@ -62,6 +62,7 @@ struct Engine {
     SpoutWaits spout_waits;
     uint32_t inbox_capacity;
     uint64_t cycle_limit;
+    _Atomic uint64_t cycle_excess; /* allowed beyond that, while a warden replays */
     bool load_aware;
 
     atomic_bool active;

@@ -42,7 +42,8 @@ Task *task_new(Engine *engine, const Component *component, uint32_t id)
         tracker_init(&task->spout.tracker, engine->message_timeout,
                      engine->topology->has_ackers ? task->meters : NULL);
     const Protection *protection = &component->protection;
-    task->spout.tracker.is_lenient = protection->mode > MODE_AMNESIA;
+    task->spout.tracker.is_lenient =
+        protection->mode > MODE_AMNESIA && (protection->memory != MEMORY_UNKNOWN || protection->is_durable);
     task->spout.has_escrow = protection->mode > MODE_AMNESIA && protection->memory == MEMORY_UNKNOWN;
     return task;
 }

@@ -79,7 +79,7 @@ static void fail_if_visitor(void *context, Tree *tree)
 static void pardon(void *context, Tree *tree)
 {
     const Loss *loss = context;
-    end_tree(loss->tracker, tree, OUTCOME_ACKED, loss->outcomes);
+    end_tree(loss->tracker, tree, loss->tracker->is_lenient ? OUTCOME_ACKED : OUTCOME_FAILED, loss->outcomes);
 }
 
 RARE static void take_other(Tracker *tracker, const Note *note, Nanos now, Buffer *outcomes)

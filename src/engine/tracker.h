@@ -21,7 +21,7 @@ typedef enum {
     NOTE_VISIT,
     /* See note_of_loss. */
     NOTE_LOSS,
-    /* Acks all of the spout's trees. Their notes may be lost, but a warden answers for their tuples. */
+    /* Ends all of the spout's trees, whose notes may be lost. They fail, unless its tracker `is_lenient`. */
     NOTE_AMNESTY,
 } NoteKind;
 
@@ -83,7 +83,7 @@ typedef struct {
     Nanos postmark;
     Meter *meters; /* by stream, for the outcomes; borrowed, and may be NULL */
     AckRun run;
-    bool is_lenient;   /* a tree that times out is acked, for the same reason as in an amnesty */
+    bool is_lenient;   /* a warden answers for its tuples, so a tree that cannot complete is acked */
     bool has_failures; /* among the outcomes; their reader clears it */
 } Tracker;
 

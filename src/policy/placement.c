@@ -253,7 +253,8 @@ static const Part *attempt(Draft *draft, SpreadStyle style)
         levels = true;
         stuck = spread_executors(draft, style, levels);
     }
-    if (levels && stuck == NULL)
+    /* A worker that recovers stays with its files. */
+    if (levels && stuck == NULL && !draft->shape->recovers)
         spread_over_machines(draft);
     draft_lay_down(draft);
     return stuck;

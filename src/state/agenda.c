@@ -11,7 +11,6 @@ void agenda_write(const Agenda *agenda, const Wiring *wiring, Buffer *out)
 {
     put_u64(out, agenda->epoch);
     put_u64(out, (uint64_t)agenda->time_ms);
-    put_u8(out, agenda->is_global);
     put_u8(out, agenda->is_whole);
     put_u8(out, agenda->is_quiet);
     put_text(out, agenda->savepoint);
@@ -22,7 +21,6 @@ void agenda_read(Agenda *agenda, Scanner *in, const Wiring *wiring, const Geogra
 {
     agenda->epoch = scan_u64(in);
     agenda->time_ms = (int64_t)scan_u64(in);
-    agenda->is_global = scan_u8(in) != 0;
     agenda->is_whole = scan_u8(in) != 0;
     agenda->is_quiet = scan_u8(in) != 0;
     agenda->savepoint = scan_text(in);

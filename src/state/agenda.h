@@ -15,7 +15,7 @@ typedef struct {
 typedef struct {
     uint64_t epoch;
     int64_t time_ms;
-    bool is_global; /* every task is due */
+    bool is_global; /* every task is due. Only the conductor knows */
     bool is_whole;
     bool is_quiet;
     char *savepoint; /* or NULL */

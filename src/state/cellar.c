@@ -11,6 +11,8 @@
 #define SUFFIX ".checkpoint"
 #define UNFINISHED ".unfinished"
 #define DAMAGED ".damaged"
+/* Or workers that keep dying before they can commit would fill the disk. */
+#define MOST_UNCOMMITTED_ROUNDS 3
 
 char *cellar_name(uint32_t task, CheckpointId id)
 {
@@ -87,18 +89,23 @@ static void read_docket(Cellar *cellar, const char *name, GPtrArray *faults)
 {
     g_autofree char *path = g_build_filename(cellar->dir, name, NULL);
     g_autoptr(GBytes) file = files_map(path);
+    if (file == NULL) {
+        g_ptr_array_add(faults,
+                        g_strdup_printf("cannot read the checkpoint %s: %s. Recovery goes on without it",
+                                        path, g_strerror(errno)));
+        return;
+    }
     g_autoptr(GError) error = NULL;
-    g_autoptr(Docket) docket = file != NULL ? checkpoint_open(bytes_span(file), NULL, &error) : NULL;
+    g_autoptr(Docket) docket = checkpoint_open(bytes_span(file), NULL, &error);
     g_autofree char *proper_name = docket != NULL ? cellar_name(docket->head.task, docket->head.id) : NULL;
     if (docket != NULL && docket_fits(docket, cellar->wiring) && g_str_equal(name, proper_name)) {
         cellar->horizon = horizon_merge(cellar->horizon, docket->head.horizon);
         cellar_add(cellar, g_steal_pointer(&docket));
         return;
     }
-    g_ptr_array_add(faults, rename_damaged(cellar, name,
-                                           error != NULL  ? error->message
-                                           : file == NULL ? "it cannot be read"
-                                                          : "it is of another task or topology"));
+    g_ptr_array_add(
+        faults,
+        rename_damaged(cellar, name, error != NULL ? error->message : "it is of another task or topology"));
 }
 
 void cellar_open(Cellar *cellar, const char *dir, const Wiring *wiring, GPtrArray *faults)
@@ -189,12 +196,23 @@ static bool is_pinned(const GArray *pinned, uint64_t epoch)
     return false;
 }
 
-static void prune_task(GPtrArray *dockets, uint64_t epoch, const GArray *pinned, GPtrArray *names)
+static bool is_wanted(const Keeping *keeping, uint64_t epoch, unsigned n_later_rounds)
+{
+    return is_pinned(keeping->pinned, epoch) ||
+           (epoch >= keeping->horizon.spare && epoch != keeping->failed &&
+            (epoch <= keeping->horizon.committed || n_later_rounds < MOST_UNCOMMITTED_ROUNDS));
+}
+
+static void prune_task(GPtrArray *dockets, const Keeping *keeping, GPtrArray *names)
 {
     g_autofree bool *is_needed = g_new0(bool, dockets->len + 1);
+    uint32_t later_round = 0;
+    unsigned n_later_rounds = 0;
     for (unsigned place = dockets->len; place-- > 0;) {
         const DocketHead *head = head_at(dockets, place);
-        if (is_needed[place] || head->id.epoch >= epoch || is_pinned(pinned, head->id.epoch)) {
+        n_later_rounds += round_of(head->id.epoch) < later_round;
+        later_round = round_of(head->id.epoch);
+        if (is_needed[place] || is_wanted(keeping, head->id.epoch, n_later_rounds)) {
             is_needed[head->parent.epoch != 0 ? find(dockets, head->parent, place) : place] = true;
         } else {
             g_ptr_array_add(names, cellar_name(head->task, head->id));
@@ -203,10 +221,10 @@ static void prune_task(GPtrArray *dockets, uint64_t epoch, const GArray *pinned,
     }
 }
 
-GPtrArray *cellar_prune(Cellar *cellar, uint64_t epoch, const GArray *pinned)
+GPtrArray *cellar_prune(Cellar *cellar, const Keeping *keeping)
 {
     GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
     for (uint32_t id = 1; id <= cellar->wiring->n_tasks; id++)
-        prune_task(cellar->dockets[id], epoch, pinned, names);
+        prune_task(cellar->dockets[id], keeping, names);
     return names;
 }

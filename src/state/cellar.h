@@ -47,6 +47,12 @@ char *cellar_set_aside(Cellar *cellar, uint32_t task, CheckpointId id, const cha
 GPtrArray *cellar_chain(const Cellar *cellar, uint32_t task, CheckpointId id);
 bool cellar_can_restore(const Cellar *cellar, uint32_t task, CheckpointId id);
 
-/* Forgets the checkpoints that none from `epoch` on needs, but for those of the `pinned` epochs (uint64_t).
- * Returns their files' names, for the caller to remove and free. */
-GPtrArray *cellar_prune(Cellar *cellar, uint64_t epoch, const GArray *pinned);
+typedef struct {
+    Horizon horizon;
+    uint64_t failed;      /* an epoch whose files are of no use; or 0 */
+    const GArray *pinned; /* uint64_t: epochs whose files must stay */
+} Keeping;
+
+/* Forgets the checkpoints that no recovery needs. Returns their files' names, for the caller to remove and
+ * free. */
+GPtrArray *cellar_prune(Cellar *cellar, const Keeping *keeping);

@@ -3,7 +3,9 @@
 /* A view stands this long before tasks move in it. Replays end meanwhile, and a worker that keeps dying is
  * given nothing back. */
 #define SETTLING_TIME SECOND
-#define PAUSE_AFTER_FAILURE SECOND
+/* After a failed epoch. It doubles with each in a row, since the next must be whole. */
+#define FIRST_PAUSE SECOND
+#define LONGEST_PAUSE (8 * SECOND)
 /* Between epochs that are urged. */
 #define LEAST_PAUSE (10 * MILLISECOND)
 
@@ -254,7 +256,8 @@ static void end_epoch(Conductor *conductor, Nanos now)
         g_ptr_array_remove_index(conductor->requests, 0);
     /* The next lets spouts hear of the acks that a savepoint covers. */
     conductor->is_urged |= has_failed || agenda->savepoint != NULL;
-    conductor->may_begin_at = now + (has_failed ? PAUSE_AFTER_FAILURE : LEAST_PAUSE);
+    conductor->pause = has_failed ? CLAMP(2 * conductor->pause, FIRST_PAUSE, LONGEST_PAUSE) : LEAST_PAUSE;
+    conductor->may_begin_at = now + conductor->pause;
     Buffer body = {0};
     minutes_write(minutes, conductor->wiring, &body);
     tell_members(conductor, LETTER_END, &body);

@@ -31,6 +31,7 @@ typedef struct {
     bool acts;
     Nanos may_move_at;
     Nanos may_begin_at;
+    Nanos pause; /* after the latest epoch */
     bool is_urged;
     GPtrArray *requests; /* for savepoints */
     Rhythm *rhythms;     /* by component */

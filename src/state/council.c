@@ -123,6 +123,8 @@ static void hear_plan(Council *council, Letter *letter, Nanos now)
     if (letter->view != council_awaited(council))
         return;
     Plan *plan = plan_read(letter->body.rest, council->wiring, council->geography);
+    if (plan != NULL && plan->accord.view != letter->view)
+        g_clear_pointer(&plan, plan_free);
     scan_require(&letter->body, plan != NULL);
     if (plan == NULL)
         return;

@@ -11,7 +11,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define SUFFIX ".log"
 /* Each limit is kept to within this part of it. */
 #define SEGMENTS_PER_LIMIT 16
 #define LARGEST_SEGMENT ((uint64_t)16 * 1024 * 1024)
@@ -60,7 +59,7 @@ static Segment *last_segment(const Journal *journal)
 
 static char *name_of(const Journal *journal, uint64_t number)
 {
-    return g_strdup_printf("%u-%016" PRIx64 SUFFIX, journal->task, number);
+    return g_strdup_printf("%u-%016" PRIx64 JOURNAL_SUFFIX, journal->task, number);
 }
 
 static char *path_of(const Journal *journal, uint64_t number)
@@ -148,7 +147,7 @@ Journal *journal_open(const char *dir, uint32_t task, uint32_t n_channels, Journ
     g_autofree char *prefix = g_strdup_printf("%u-", task);
     g_auto(GStrv) names = files_list(dir);
     for (GStrv name = names; *name != NULL; name++) {
-        if (g_str_has_prefix(*name, prefix) && g_str_has_suffix(*name, SUFFIX))
+        if (g_str_has_prefix(*name, prefix) && g_str_has_suffix(*name, JOURNAL_SUFFIX))
             find_segment(journal, g_ascii_strtoull(*name + strlen(prefix), NULL, 16), n_channels, faults);
     }
     if (last_segment(journal) != NULL)

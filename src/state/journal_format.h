@@ -15,6 +15,8 @@
 
 #include <glib.h>
 
+/* A segment is named TASK-NUMBER, and this. */
+#define JOURNAL_SUFFIX ".log"
 #define JOURNAL_MAGIC "BJRN"
 #define JOURNAL_VERSION 1
 

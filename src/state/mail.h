@@ -14,7 +14,7 @@ typedef enum {
     LETTER_SURVEY,
     LETTER_REPORT,
     LETTER_PLAN,
-    /* The rest count only while their view is in force. See relay.h. */
+    /* The rest, but for notes, count only while their view is in force. See relay.h. */
     LETTER_BUNDLE,
     LETTER_MARKER,
     LETTER_TICK,

@@ -41,7 +41,7 @@ GArray *pins_review(GPtrArray *pins, Nanos now)
         const Pin *pin = pins->pdata[i];
         if (now >= pin->expires)
             g_ptr_array_remove_index(pins, i);
-        else
+        else if (pin->state != PIN_FAILED)
             g_array_append_val(epochs, pin->epoch);
     }
     return epochs;

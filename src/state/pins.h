@@ -26,5 +26,6 @@ GPtrArray *pins_new(void);
 Pin *pins_touch(GPtrArray *pins, const char *name, Nanos now);
 void pins_renew_all(GPtrArray *pins, Nanos now);
 
-/* Drops those that nobody has asked about for long. Returns the others' epochs, as uint64_t. */
+/* Drops those that nobody has asked about for long. Returns the others' epochs, as uint64_t, unless they
+ * failed. */
 GArray *pins_review(GPtrArray *pins, Nanos now);

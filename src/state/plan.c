@@ -99,6 +99,7 @@ Report *report_read(Span bytes, uint32_t rank, const Wiring *wiring, const Geogr
     accord_init(&report->accord, wiring, geography);
     report->offers = g_ptr_array_new_with_free_func((GDestroyNotify)offer_free);
     accord_read(&report->accord, &in, wiring, geography);
+    report->has_lost_link = scan_u8(&in) != 0;
     while (scan_has_more(&in))
         g_ptr_array_add(report->offers, offer_read(&in, rank, wiring));
     if (in.has_failed)
@@ -141,6 +142,7 @@ void plan_write(const Plan *plan, const Wiring *wiring, const Geography *geograp
 {
     accord_write(&plan->accord, wiring, geography, out);
     put_u64(out, plan->earliest);
+    put_u8(out, plan->is_seamless);
     buffer_append(out, plan->starts, (wiring->n_tasks + 1) * sizeof(Start));
     buffer_append(out, plan->resumes, wiring->n_channels * sizeof(Position));
     put_text(out, plan->trouble->str);
@@ -158,6 +160,8 @@ Plan *plan_read(Span bytes, const Wiring *wiring, const Geography *geography)
     g_autoptr(Plan) plan = plan_new(wiring, geography);
     accord_read(&plan->accord, &in, wiring, geography);
     plan->earliest = scan_u64(&in);
+    plan->is_seamless = scan_u8(&in) != 0;
+    scan_require(&in, plan->accord.members[geography->self]);
     scan_into(&in, plan->starts, (wiring->n_tasks + 1) * sizeof(Start));
     for (uint32_t id = 1; id <= wiring->n_tasks && !in.has_failed; id++) {
         Berth berth = plan->accord.berths[id];

@@ -67,10 +67,11 @@ void offer_free(Offer *offer);
 
 typedef struct {
     Accord accord;
+    bool has_lost_link; /* since it followed that */
     GPtrArray *offers;
 } Report;
 
-/* A report is an accord, and then any number of offers. */
+/* A report is an accord, a u8 for `has_lost_link`, and then any number of offers. */
 void accord_write(const Accord *accord, const Wiring *wiring, const Geography *geography, Buffer *out);
 void offer_write(const Offer *offer, Buffer *out);
 
@@ -87,6 +88,7 @@ typedef struct {
 typedef struct {
     Accord accord;
     uint64_t earliest; /* epoch that any task goes back to; UINT64_MAX if none does */
+    bool is_seamless;  /* no tuple and no ack is lost or comes twice */
     Start *starts;     /* by task */
     Position *resumes; /* by channel number: where its receiver goes on */
     GString *trouble;  /* why tasks wait for good; empty if none does */

@@ -125,6 +125,10 @@ void relay_open_inlets(Relay *relay, Post *post, const Plan *plan, uint64_t seat
     bool is_twin = berth.twin == relay->mail->self;
     atomic_store(&post->leads, is_twin ? berth.holder : RANK_NONE);
     atomic_store(&post->is_led, !is_twin && berth.twin != RANK_NONE);
+    /* A twin that executed a tuple before it could pass that on would be ahead of its primary for good. */
+    pthread_mutex_lock(&post->out_lock);
+    post->out_view = is_twin ? plan->accord.view : 0;
+    pthread_mutex_unlock(&post->out_lock);
     pthread_mutex_lock(&post->in_lock);
     post->in_view = plan->accord.view;
     post->seating = seating;

@@ -43,12 +43,12 @@ void post_end_alignment(Post *post, Nanos now)
 
 static void note_slip(Relay *relay, const Channel *channel, uint64_t expected, uint64_t position)
 {
-    if (atomic_fetch_add(&relay->n_slips, 1) == 0)
-        log_error("recovery",
-                  "%s:%u expected tuple %" G_GUINT64_FORMAT " from %s:%u, and got %" G_GUINT64_FORMAT
-                  ": a durable log is damaged, or a twin has not done as its primary did",
-                  channel->destination->component->id, channel->destination->id, expected,
-                  channel->source->component->id, channel->source->id, position);
+    if (atomic_fetch_add(&relay->n_slips, 1) > 0)
+        return;
+    log_error("recovery", "%s:%u expected tuple %" G_GUINT64_FORMAT " from %s:%u, and got %" G_GUINT64_FORMAT,
+              channel->destination->component->id, channel->destination->id, expected,
+              channel->source->component->id, channel->source->id, position);
+    waker_wake(relay->mail->own);
 }
 
 static void admit(Relay *relay, const Channel *channel, Batch *batch, Nanos now)

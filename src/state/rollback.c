@@ -210,6 +210,20 @@ static void explain(const Search *search, const Task *task, const Offer *offer)
         add_harm(plan, "the durable log of '%s' has gone, with its tuples since the last checkpoint", id);
 }
 
+/* A running twin has executed tuples that it has not acked, and what was on its way to a task with amnesia is
+ * in no log. */
+static bool goes_straight_on(const Ladder *ladder, const Task *task, const Offer *offer)
+{
+    if (task->component->is_system)
+        return true;
+    if (offer == NULL || (task_protection(task)->mode == MODE_AMNESIA && !task->component->is_spout))
+        return false;
+    return footing_is_live(offer->footing) ? !offer->is_twin
+                                           : offer->footing == FOOTING_CHECKPOINT &&
+                                                 ladder_find(ladder, FOOTING_HALTED, ladder->berth.holder,
+                                                             offer->docket->head.id) != NULL;
+}
+
 static void plan_task(const Search *search, const Task *task)
 {
     Plan *plan = search->plan;
@@ -217,6 +231,7 @@ static void plan_task(const Search *search, const Task *task)
     const Offer *offer = chosen(search, task);
     Berth *berth = &plan->accord.berths[task->id];
     explain(search, task, offer);
+    plan->is_seamless &= goes_straight_on(ladder, task, offer);
     *berth = ladder->berth;
     if (offer == NULL) {
         /* Only an instance on an absent worker can be taken up again. */
@@ -253,8 +268,11 @@ Plan *rollback_plan(const Wiring *wiring, const Geography *geography, Report *co
 {
     Plan *plan = plan_new(wiring, geography);
     plan->accord.view = view;
-    for (uint32_t rank = 0; rank < geography->n_ranks; rank++)
+    plan->is_seamless = true;
+    for (uint32_t rank = 0; rank < geography->n_ranks; rank++) {
         plan->accord.members[rank] = reports[rank] != NULL;
+        plan->is_seamless &= reports[rank] == NULL || !reports[rank]->has_lost_link;
+    }
     g_autofree unsigned *places = g_new0(unsigned, wiring->n_tasks + 1);
     Search search = {evidence_weigh(wiring, geography, reports, plan->accord.members), NULL, places, plan};
     search.ladders = ladders_build(&search.evidence);

@@ -2,6 +2,8 @@
 
 #include "state/conductor.h"
 
+#define QUIET_PATIENCE (20 * SECOND)
+
 static const Wiring *wiring_of(const Round *round)
 {
     return round->seats->relay->wiring;
@@ -165,10 +167,27 @@ static void take_passage(Round *round, Passage *passage, Nanos now)
     passage_free(passage);
 }
 
-void round_advance(Round *round, Nanos now)
+/* Its spouts' wait would otherwise hold up every later checkpoint. */
+static void stop_waiting_for_quiet(Round *round)
+{
+    bool was_waiting = false;
+    for (uint32_t id = 1; id <= wiring_of(round)->n_tasks; id++)
+        was_waiting |= seat_stop_waiting(&round->seats->seats[id]);
+    if (was_waiting && round->minutes.trouble == NULL)
+        round->minutes.trouble =
+            g_strdup("a spout has not become inactive: deactivate the topology, and try again");
+    round->agenda.is_quiet = false;
+}
+
+Nanos round_advance(Round *round, Nanos now)
 {
     for (Passage *passage; (passage = g_async_queue_try_pop(round->seats->passages)) != NULL;)
         take_passage(round, passage, now);
+    Nanos due = round->n_awaited > 0 && round->agenda.is_quiet ? round->began + QUIET_PATIENCE : NEVER;
+    if (now < due)
+        return due;
+    stop_waiting_for_quiet(round);
+    return NEVER;
 }
 
 void round_hear_receipt(void *pointer, uint32_t rank, uint32_t task, CheckpointId id, const char *trouble)

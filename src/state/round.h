@@ -35,8 +35,8 @@ void round_clear(Round *round);
 void round_begin(Round *round, Letter *letter, Nanos now);
 void round_end(Round *round);
 
-/* Takes the passages that wait. */
-void round_advance(Round *round, Nanos now);
+/* Takes the passages that wait. Returns when to call it again, unless there are more. */
+Nanos round_advance(Round *round, Nanos now);
 
 /* Shipping's `on_receipt`. */
 void round_hear_receipt(void *round, uint32_t rank, uint32_t task, CheckpointId id, const char *trouble);

@@ -197,6 +197,18 @@ void seat_cue(Seat *seat, Cue cue)
     unlock_and_call(seat);
 }
 
+bool seat_stop_waiting(Seat *seat)
+{
+    pthread_mutex_lock(&seat->lock);
+    bool is_waiting =
+        seat->cue.is_quiet && seat->passed < seat->cue.epoch && seat->post->task->component->is_spout;
+    seat->cue.is_quiet = false;
+    pthread_mutex_unlock(&seat->lock);
+    if (is_waiting)
+        task_wake_all(seat->post->task);
+    return is_waiting;
+}
+
 Lineup seat_lineup(Seat *seat)
 {
     pthread_mutex_lock(&seat->lock);

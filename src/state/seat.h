@@ -122,6 +122,9 @@ Offer *seat_offer(Seat *seat, uint32_t rank);
 void seat_cue(Seat *seat, Cue cue);
 Lineup seat_lineup(Seat *seat);
 
+/* Has it pass its marker even if it is an active spout. Returns whether it was a spout that had yet to. */
+bool seat_stop_waiting(Seat *seat);
+
 /* Lets go of the log and the acks that the horizon has made safe. Returns the same for its journal, as a
  * mark. */
 uint64_t seat_commit(Seat *seat, const Horizon *horizon);

@@ -4,11 +4,20 @@
 
 /* ---- Epochs ---- */
 
+static void prune(Ward *ward, uint64_t failed_epoch, Nanos now)
+{
+    g_autoptr(GArray) pinned = pins_review(ward->pins, now);
+    clerk_remove(&ward->clerk,
+                 cellar_prune(&ward->cellar, &(Keeping){ward->plan->accord.horizon, failed_epoch, pinned}));
+}
+
 static void begin_epoch(Ward *ward, Letter *letter, Nanos now)
 {
+    const Agenda *agenda = &ward->round.agenda;
+    if (round_of(agenda->epoch) != round_of(letter->view))
+        prune(ward, 0, now);
     atomic_store(&ward->relay.fresh_bytes, 0);
     round_begin(&ward->round, letter, now);
-    const Agenda *agenda = &ward->round.agenda;
     if (agenda->savepoint == NULL || letter->body.has_failed)
         return;
     Pin *pin = pins_touch(ward->pins, agenda->savepoint, now);
@@ -48,8 +57,8 @@ static void commit(Ward *ward, const Horizon *horizon, Nanos now)
     }
     if (ward->round.agenda.epoch == horizon->committed)
         ward_expect_arrivals(ward);
-    g_autoptr(GArray) pinned = pins_review(ward->pins, now);
-    clerk_remove(&ward->clerk, cellar_prune(&ward->cellar, horizon->spare, pinned));
+    atomic_store(&ward->wiring.engine->cycle_excess, 0);
+    prune(ward, 0, now);
 }
 
 static void end_epoch(Ward *ward, Letter *letter, Nanos now)
@@ -73,6 +82,8 @@ static void end_epoch(Ward *ward, Letter *letter, Nanos now)
         end_savepoint(ward, pins_touch(ward->pins, ward->round.agenda.savepoint, now));
     if (minutes->horizon.committed == minutes->epoch)
         commit(ward, &minutes->horizon, now);
+    else if (minutes->trouble != NULL)
+        prune(ward, minutes->epoch, now);
     if (conductor_needs_view(&ward->conductor))
         council_plead(&ward->council, now);
 }
@@ -113,7 +124,8 @@ static bool take_letters(Ward *ward, uint32_t sender, Span letters, Nanos now)
     for (Span whole; letter_read(&in, sender, &letter, &whole); scan_require(&in, !letter.body.has_failed)) {
         if (letter.kind <= LETTER_PLAN)
             council_receive(&ward->council, &letter, now);
-        else if (ward->council.is_settled && letter.view == ward->plan->accord.view)
+        else if (letter.kind == LETTER_NOTES ||
+                 (ward->council.is_settled && letter.view == ward->plan->accord.view))
             take_letter(ward, &letter, now);
         else if (letter.view != 0 && letter.view == council_awaited(&ward->council))
             buffer_append(&ward->early[sender], whole.start, whole.length);
@@ -155,6 +167,7 @@ static void write_report(void *pointer, Buffer *out)
     const Accord *accord = &ward->plan->accord;
     uint32_t self = ward->geography->self;
     accord_write(accord, &ward->wiring, ward->geography, out);
+    put_u8(out, ward->has_lost_link);
     for (uint32_t id = 1; id <= ward->wiring.n_tasks; id++) {
         write_and_free(seat_offer(&ward->seats.seats[id], self), out);
         write_and_free(post_offer_journal(&ward->relay.posts[id], self), out);
@@ -187,7 +200,8 @@ static void follow_plan(void *pointer, Plan *plan, Nanos now)
     ward->unsettled_at = NEVER;
     shipping_reset(&ward->shipping, accord->view);
     conductor_resume(&ward->conductor, follows_on, now);
-    ward_carry_out_plan(ward, now);
+    ward->has_lost_link = false;
+    ward_carry_out_plan(ward, follows_on && ward->plan->is_seamless, now);
     for (uint32_t rank = 0; rank < ward->geography->n_ranks; rank++) {
         Buffer early = ward->early[rank];
         ward->early[rank] = (Buffer){0};
@@ -227,6 +241,16 @@ static void take_own_letters(Ward *ward, Nanos now)
     }
 }
 
+static void tell_of_slips(Ward *ward)
+{
+    if (ward->has_told_of_slips || atomic_load(&ward->relay.n_slips) == 0)
+        return;
+    ward->has_told_of_slips = true;
+    ward_complain(ward,
+                  "a task has missed or repeated tuples, which the worker's log names: a durable log is "
+                  "damaged, or a bolt that is declared deterministic is not");
+}
+
 /* The council and the conductor each act only on all that this worker has told itself. */
 Nanos ward_advance(Ward *ward)
 {
@@ -235,7 +259,8 @@ Nanos ward_advance(Ward *ward)
     take_own_letters(ward, now);
     if (atomic_exchange(&ward->seats.has_lost, false))
         council_plead(&ward->council, now);
-    round_advance(&ward->round, now);
+    tell_of_slips(ward);
+    Nanos round_due = round_advance(&ward->round, now);
     Nanos due = council_advance(&ward->council, now);
     take_own_letters(ward, now);
     if (ward->council.is_settled)
@@ -243,7 +268,7 @@ Nanos ward_advance(Ward *ward)
     Nanos epoch_due = conductor_advance(&ward->conductor, now, ward->options.wall_ms());
     Nanos sync_due = ward_sync_journals(ward, now);
     pthread_mutex_unlock(&ward->lock);
-    return MIN(due, MIN(epoch_due, sync_due));
+    return MIN(MIN(due, round_due), MIN(epoch_due, sync_due));
 }
 
 Waker *ward_waker(Ward *ward)
@@ -254,6 +279,7 @@ Waker *ward_waker(Ward *ward)
 void ward_hear_link(Ward *ward, uint32_t rank, LinkNews news)
 {
     pthread_mutex_lock(&ward->lock);
+    ward->has_lost_link |= news != LINK_OPENED;
     council_hear_link(&ward->council, rank, news, ward->options.now());
     mail_discard(&ward->mail, rank);
     pthread_mutex_unlock(&ward->lock);

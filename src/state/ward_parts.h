@@ -36,6 +36,8 @@ struct Ward {
     GPtrArray *pins;
     Buffer *early; /* by sender: letters of the view whose plan is awaited */
     Syncing syncing;
+    bool has_lost_link; /* since it last followed a plan */
+    bool has_told_of_slips;
 
     /* For reports. */
     Minutes minutes; /* of the last epoch that ended */
@@ -51,8 +53,9 @@ static inline void ward_complain(const Ward *ward, const char *message)
 
 /* These need its lock. */
 
-/* Starts, keeps and closes this worker's tasks as the plan in force says, and opens their channels. */
-void ward_carry_out_plan(Ward *ward, Nanos now);
+/* Starts, keeps and closes this worker's tasks as the plan in force says, and opens their channels.
+ * Unless it `is_seamless` for this worker, the spouts' pending trees end. */
+void ward_carry_out_plan(Ward *ward, bool is_seamless, Nanos now);
 
 /* After a commit: has the tasks that are on their way here restore it, so that their halt need wait only for
  * the changes since. */

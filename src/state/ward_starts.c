@@ -92,11 +92,14 @@ static bool seat_task(Ward *ward, Task *task, Footing footing)
     return seat_open(&ward->seats, seat, ward->plan, footing == FOOTING_RUNNING);
 }
 
-void ward_carry_out_plan(Ward *ward, Nanos now)
+void ward_carry_out_plan(Ward *ward, bool is_seamless, Nanos now)
 {
     const Plan *plan = ward->plan;
     bool is_done = true;
     unsigned n_seated = 0;
+    /* As many tuples as the logs can hold, until the next commit. */
+    atomic_store(&ward->wiring.engine->cycle_excess,
+                 ward->geography->n_ranks * ward->options.log_limit / sizeof(Row));
     for (uint32_t id = 1; id <= ward->wiring.n_tasks; id++) {
         Task *task = wiring_task(&ward->wiring, id);
         bool runs = plan->starts[id].holders != FOOTING_NONE;
@@ -116,7 +119,7 @@ void ward_carry_out_plan(Ward *ward, Nanos now)
         g_autoptr(GError) damage = NULL;
         if (footing != FOOTING_NONE && !relay_open_outlets(&ward->relay, post, plan, now, &damage))
             ward_complain(ward, damage->message);
-        if (footing_is_live(footing) && post->task->component->is_spout)
+        if (!is_seamless && footing_is_live(footing) && post->task->component->is_spout)
             engine_post_notes(ward->wiring.engine, &(Note){.root = root_make(id, 0), .kind = NOTE_AMNESTY}, 1,
                               now);
     }

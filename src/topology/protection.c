@@ -161,12 +161,20 @@ static bool follow_wishes(const Case *self, Component *component, GError **error
     Protection *protection = &component->protection;
     if (wishes->mode == MODE_NONE)
         return choose_cheapest(self, component,
-                               wishes->precision == PRECISION_GAPS ? MODE_AMNESIA : MODE_UPSTREAM, error);
+                               wishes->has_precision && wishes->precision == PRECISION_GAPS ? MODE_AMNESIA
+                                                                                            : MODE_UPSTREAM,
+                               error);
     protection->mode = suited_mode(component, wishes);
     protection->reason = protection->mode == wishes->mode
                              ? "its settings say so"
                              : "that is the nearest to the topology's mode that it can have";
     const char *in_the_way = obstacle(self, component, protection->mode);
+    int64_t takes_ms = recovery_ms(self, component, protection->mode);
+    g_autofree char *lateness = g_strdup_printf("that can take %d ms to recover, and its deadline is %d ms: "
+                                                "allow longer, or give it a precision in place of the mode",
+                                                (int)takes_ms, (int)protection->deadline_ms);
+    if (in_the_way == NULL && protection->deadline_ms > 0 && takes_ms > protection->deadline_ms)
+        in_the_way = lateness;
     g_autofree char *what = g_strdup_printf("the recovery mode %s", mode_name(protection->mode));
     return in_the_way == NULL || refuse(component, what, in_the_way, error);
 }
@@ -231,7 +239,8 @@ static Precision own_precision(const Case *self, const Component *component, con
     if (protection->memory != MEMORY_UNKNOWN || protection->is_durable)
         return PRECISION_EXACT;
     *why = self->topology->has_ackers
-               ? "starts again from its last ack: let it expose its position as a snapshot, or set "
+               ? "starts again from its last ack: let it expose its position as a snapshot, or, if its "
+                 "source never sends a tuple twice, set "
                  "its " PROTECTION_PREFIX "durable"
                : "cannot replay without ackers: leave topology.acker.executors unset, or set "
                  "its " PROTECTION_PREFIX "durable";
@@ -315,6 +324,15 @@ static bool settle_precisions(const Case *self, GError **error)
             return false;
     }
     settle_strictness(self, weakest);
+    for (unsigned i = 0; i < count; i++) {
+        const Wishes *wishes = &self->wishes[i];
+        if (wishes->is_own && wishes->has_precision &&
+            component_at(self, i)->protection.precision < wishes->precision)
+            return refuse(component_at(self, i), "the precision exact",
+                          "that is said of state, and it has none and feeds none: ask for at-least-once, as "
+                          "its side effects can repeat",
+                          error);
+    }
     return true;
 }
 
@@ -322,7 +340,7 @@ static bool settle_precisions(const Case *self, GError **error)
 
 static bool asks(const Wishes *wishes)
 {
-    return wishes->mode != MODE_NONE || wishes->has_precision;
+    return wishes->mode != MODE_NONE || wishes->has_precision || wishes->deadline_ms > 0;
 }
 
 static bool read_wishes(Case *self, GError **error)
@@ -379,6 +397,27 @@ static bool settle_modes(Case *self, GError **error)
     return true;
 }
 
+/* Markers start at tasks that have no input, so none would reach a cycle that nothing feeds. */
+static bool check_cycles_are_fed(const Case *self, GError **error)
+{
+    unsigned count = self->topology->components->len;
+    g_autofree bool *is_fed = g_new0(bool, count + 1); /* by cycle */
+    for (unsigned i = 0; i < count; i++) {
+        const Component *component = component_at(self, i);
+        for (unsigned j = 0; j < component->inputs->len; j++) {
+            const Component *source = ((const Subscription *)component->inputs->pdata[j])->source;
+            is_fed[component->cycle] |= !source->is_system && source->cycle != component->cycle;
+        }
+    }
+    for (unsigned i = 0; i < count; i++) {
+        const Component *component = component_at(self, i);
+        if (component->cycle != 0 && !component->is_system && !is_fed[component->cycle])
+            return refuse(component, "recovery",
+                          "no checkpoint's marker could enter its cycle: subscribe it to a spout", error);
+    }
+    return true;
+}
+
 /* Both count on failed trees to tell them of a lost worker. */
 static bool check_no_rival(const Topology *topology, GError **error)
 {
@@ -398,6 +437,6 @@ bool topology_protect(Topology *topology, json_object *conf, GError **error)
     g_autofree Wishes *wishes = g_new0(Wishes, topology->components->len);
     Case self = {.topology = topology, .conf = conf, .wishes = wishes};
     return wishes_check_names(topology, conf, error) && read_wishes(&self, error) &&
-           (!topology->recovers || (check_no_rival(topology, error) && settle_modes(&self, error) &&
-                                    settle_precisions(&self, error)));
+           (!topology->recovers || (check_no_rival(topology, error) && check_cycles_are_fed(&self, error) &&
+                                    settle_modes(&self, error) && settle_precisions(&self, error)));
 }

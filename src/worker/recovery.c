@@ -8,6 +8,7 @@
 
 #define MEBIBYTE ((uint64_t)1024 * 1024)
 #define HOUR_MS ((int64_t)60 * 60 * 1000)
+#define FIRST_PLACEMENT_SECS 30
 
 struct Recovery {
     const HostContext *context;
@@ -16,6 +17,7 @@ struct Recovery {
     char *dir;
     Ward *ward;
     Courier courier;
+    bool has_begun_afresh; /* the ward's lock guards it */
 };
 
 /* The layout */
@@ -147,14 +149,6 @@ bool recovery_follow(Recovery *recovery, json_object *directives)
 
 /* What the ward and the links call */
 
-static char *find_seed(void *pointer, const Task *task)
-{
-    const Recovery *recovery = pointer;
-    return recovery->savepoint != NULL
-               ? savepoint_file(recovery->savepoint, task->component, task->id - task->component->first_task)
-               : NULL;
-}
-
 static void complain(void *pointer, const char *message, bool is_fatal)
 {
     const HostContext *context = ((Recovery *)pointer)->context;
@@ -162,6 +156,35 @@ static void complain(void *pointer, const char *message, bool is_fatal)
     context->report_error(context->worker, NULL, message);
     if (is_fatal)
         context->abort_worker(context->worker, NULL, message);
+}
+
+/* Then no worker may know that there ever were checkpoints. A topology's id ends in when it was submitted. */
+static bool has_every_worker_moved(const HostContext *context)
+{
+    const char *dash = strrchr(context->topology_id, '-');
+    int64_t submitted_secs = dash != NULL ? g_ascii_strtoll(dash + 1, NULL, 10) : 0;
+    bool has = submitted_secs > 0;
+    for (unsigned i = 0; i < context->layout->sites->len; i++)
+        has &= ((const Site *)context->layout->sites->pdata[i])->since_secs >
+               submitted_secs + FIRST_PLACEMENT_SECS;
+    return has;
+}
+
+static char *find_seed(void *pointer, const Task *task)
+{
+    Recovery *recovery = pointer;
+    if (!recovery->has_begun_afresh && has_every_worker_moved(recovery->context))
+        complain(recovery,
+                 "its workers have been placed anew and find no checkpoints, so the topology starts as when "
+                 "it was "
+                 "submitted. If it has run before, its state is still on the earlier machines. Give it more "
+                 "workers "
+                 "than one machine holds, or take savepoints",
+                 false);
+    recovery->has_begun_afresh = true;
+    return recovery->savepoint != NULL
+               ? savepoint_file(recovery->savepoint, task->component, task->id - task->component->first_task)
+               : NULL;
 }
 
 static void hear_link(void *ward, uint32_t rank, LinkNews news)

@@ -1,12 +1,15 @@
 #include "worker/state_dir.h"
 
 #include "base/files.h"
+#include "state/journal_format.h"
 
-#include <fcntl.h>
 #include <stdio.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #define RUNNING "running"
+#define ADOPTED "adopted"
+#define OLDER ".older"
 #define FAILURES ".failures"
 /* Failures count for this long, and a machine is taken to have one more than it has had. */
 #define MEMORY_MS ((int64_t)24 * 60 * 60 * 1000)
@@ -23,16 +26,62 @@ static bool is_orphaned(const char *name, const Atlas *atlas)
     return true;
 }
 
-/* Files are named for what they hold, so two of one name are equal. */
+static bool is_of_same_log(const char *name, const char *segment)
+{
+    return g_str_has_suffix(name, JOURNAL_SUFFIX) && strncmp(name, segment, strcspn(segment, "-") + 1) == 0;
+}
+
+/* When the task that `segment` is of last wrote to its durable log in `dir`; or 0. */
+static int64_t last_written(const char *dir, const char *segment)
+{
+    int64_t latest = 0;
+    g_auto(GStrv) names = files_list(dir);
+    for (GStrv name = names; *name != NULL; name++) {
+        g_autofree char *path = g_build_filename(dir, *name, NULL);
+        struct stat status;
+        if (is_of_same_log(*name, segment) && stat(path, &status) == 0)
+            latest = MAX(latest, status.st_mtim.tv_sec * SECOND + status.st_mtim.tv_nsec);
+    }
+    return latest;
+}
+
+/* Each place numbers a log's segments for itself, so only the later of a task's two logs can go on. */
+static void set_aside_older_log(const char *from, const char *dir, const char *segment)
+{
+    const char *older = last_written(from, segment) > last_written(dir, segment) ? dir : from;
+    g_auto(GStrv) names = files_list(older);
+    for (GStrv name = names; *name != NULL; name++) {
+        g_autofree char *path = g_build_filename(older, *name, NULL);
+        g_autofree char *aside = g_strconcat(path, OLDER, NULL);
+        if (is_of_same_log(*name, segment))
+            (void)rename(path, aside);
+    }
+}
+
+/* Two checkpoints of one name are equal. */
 static void take_files(const char *from, const char *dir)
 {
     g_auto(GStrv) names = files_list(from);
     for (GStrv name = names; *name != NULL; name++) {
         g_autofree char *old_path = g_build_filename(from, *name, NULL);
         g_autofree char *new_path = g_build_filename(dir, *name, NULL);
-        (void)renameat2(AT_FDCWD, old_path, AT_FDCWD, new_path, RENAME_NOREPLACE);
+        (void)rename(old_path, new_path);
     }
     rmdir(from);
+}
+
+/* One rename claims it, since the machine's other workers are after it too. */
+static void adopt(const char *orphan, const char *dir)
+{
+    g_autofree char *claimed = g_build_filename(dir, ADOPTED, NULL);
+    if (rename(orphan, claimed) != 0)
+        return;
+    g_auto(GStrv) names = files_list(claimed);
+    for (GStrv name = names; *name != NULL; name++) {
+        if (g_str_has_suffix(*name, JOURNAL_SUFFIX) && last_written(dir, *name) != 0)
+            set_aside_older_log(claimed, dir, *name);
+    }
+    take_files(claimed, dir);
 }
 
 char *state_dir_open(const char *root, const char *topology_id, const Atlas *atlas, GError **error)
@@ -42,11 +91,13 @@ char *state_dir_open(const char *root, const char *topology_id, const Atlas *atl
     g_autofree char *dir = g_build_filename(parent, own, NULL);
     if (!files_make_lasting_dir(dir, error))
         return NULL;
+    g_autofree char *unfinished = g_build_filename(dir, ADOPTED, NULL);
+    take_files(unfinished, dir);
     g_auto(GStrv) names = files_list(parent);
     for (GStrv name = names; *name != NULL; name++) {
         g_autofree char *other = g_build_filename(parent, *name, NULL);
         if (!g_str_equal(*name, own) && is_orphaned(*name, atlas))
-            take_files(other, dir);
+            adopt(other, dir);
     }
     return g_steal_pointer(&dir);
 }

@@ -124,6 +124,17 @@ def test_a_spout_that_starts_again_from_its_last_ack_loses_nothing(audit):
         audit.cluster.wait_for("the last ack", lambda: audit.mark() == audit.limit)
 
 
+@slow
+def test_such_a_spout_replays_what_a_dead_bolt_held_at_its_checkpoint(audit):
+    conf = {"topology.tick.tuple.freq.secs": 3, "e2e.pace": 2}
+    with chain(audit, {"batcher": {"mode": "passive", "state": "none"}}, "batcher", "queue", conf):
+        audit.allow(ENDLESS)
+        audit.await_lines(1)
+        audit.await_checkpoints()
+        audit.kill_under_load("batcher", step=100)
+        await_lines(audit, {(number % N_KEYS, number) for number in range(audit.limit)})
+
+
 # Exactness, and who has to start again
 
 

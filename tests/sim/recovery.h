@@ -34,6 +34,7 @@ typedef struct {
     Outbox outbox;
     Totals totals;
     uint32_t counts[N_NUMBERS];
+    Buffer failed;  /* the numbers that a spout is to emit again */
     Buffer changes; /* the numbers that it has counted since its last snapshot */
 } Code;
 
@@ -74,7 +75,7 @@ struct Worker {
 
 typedef struct {
     unsigned long kills, takeovers, breaks, cuts, deaths, moves, wipes, full_disks, damages;
-    unsigned long restores, changes, twins, foretastes, in_cycles, complaints;
+    unsigned long restores, changes, twins, foretastes, in_cycles, complaints, failed_trees, escrows;
     unsigned long judged[MODE_ACTIVE + 1], precisions[PRECISION_EXACT + 1], durables, histories, undisturbed;
 } Census;
 

@@ -32,19 +32,27 @@ static bool has_to_emit(const World *world, const Code *code, uint32_t number)
            !(component_has_escrow(component) && world->is_acked[number]);
 }
 
+static void emit_root(World *world, Code *code, uint32_t number)
+{
+    Buffer values = {0};
+    const Emission emission = {component_stream(code->task->component, "default"),
+                               pack(&values, number, 0, 0), 0};
+    EXPECT(world, outbox_emit_root(&code->outbox, &emission, number, world->now, NULL));
+    buffer_clear(&values);
+    world->first_emits[number] = world->first_emits[number] != 0 ? world->first_emits[number] : world->now;
+}
+
 static uint32_t poll_spout(World *world, Code *code, const Work *work)
 {
-    uint32_t used = 0;
-    for (uint32_t *next = &code->totals.next; used < MIN(work->count, work->room) && *next < world->n_allowed;
-         ++*next) {
+    uint32_t used = 0, most = MIN(work->count, work->room);
+    for (; used < most && code->failed.length > 0; used++) {
+        emit_root(world, code, BUFFER_ITEMS(&code->failed, uint32_t)[0]);
+        buffer_discard(&code->failed, sizeof(uint32_t));
+    }
+    for (uint32_t *next = &code->totals.next; used < most && *next < world->n_allowed; ++*next) {
         if (!has_to_emit(world, code, *next))
             continue;
-        Buffer values = {0};
-        const Emission emission = {component_stream(code->task->component, "default"),
-                                   pack(&values, *next, 0, 0), 0};
-        EXPECT(world, outbox_emit_root(&code->outbox, &emission, *next, world->now, NULL));
-        buffer_clear(&values);
-        world->first_emits[*next] = world->first_emits[*next] != 0 ? world->first_emits[*next] : world->now;
+        emit_root(world, code, *next);
         used++;
     }
     /* What has yet to be written when its worker dies is outside the promise. */
@@ -53,11 +61,19 @@ static uint32_t poll_spout(World *world, Code *code, const Work *work)
     return used;
 }
 
-static uint32_t tell_outcomes(World *world, const Work *work)
+/* No tree times out, and only one that the logs do not answer for ever fails. */
+static uint32_t tell_outcomes(World *world, Code *code, const Work *work)
 {
-    for (uint32_t i = 0; i < work->count; i++) {
-        EXPECT(world, work->outcomes[i].kind == OUTCOME_ACKED);
-        world->is_acked[work->outcomes[i].message] = true;
+    const Component *component = code->task->component;
+    bool replays = component->protection.memory == MEMORY_UNKNOWN && !component_is_durable(component);
+    for (const Outcome *outcome = work->outcomes; outcome < work->outcomes + work->count; outcome++) {
+        EXPECT(world,
+               outcome->kind == OUTCOME_ACKED || (outcome->kind == OUTCOME_FAILED &&
+                                                  (replays || component->protection.mode == MODE_AMNESIA)));
+        world->is_acked[outcome->message] |= outcome->kind == OUTCOME_ACKED;
+        world->census->failed_trees += outcome->kind != OUTCOME_ACKED;
+        if (outcome->kind != OUTCOME_ACKED && component_has_escrow(component))
+            *BUFFER_PUSH(&code->failed, uint32_t) = outcome->message;
     }
     return work->count;
 }
@@ -143,6 +159,7 @@ void code_clear(Code *code)
     if (code->is_open)
         outbox_clear(&code->outbox);
     buffer_clear(&code->changes);
+    buffer_clear(&code->failed);
     *code = (Code){0};
 }
 
@@ -182,7 +199,7 @@ void code_work(Worker *worker, const Work *work)
     } else if (work->kind == WORK_POLL) {
         used = poll_spout(world, code, work);
     } else if (work->kind == WORK_OUTCOMES) {
-        used = tell_outcomes(world, work);
+        used = tell_outcomes(world, code, work);
     } else if (work->kind == WORK_SNAPSHOT) {
         take_snapshot(world, code, work);
         used = work->count;

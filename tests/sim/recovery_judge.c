@@ -20,6 +20,7 @@ static bool is_quiet(const World *world, const Code *code)
 {
     Task *task = code->task;
     bool is_quiet = atomic_load(&task->output_since) == 0 && task_queued(task) == 0 &&
+                    code->failed.length == 0 &&
                     (!task->component->is_spout || code->totals.next == world->n_allowed);
     for (uint32_t i = 0; i < task->n_channels; i++)
         is_quiet &= task->channels[i].queued == 0;

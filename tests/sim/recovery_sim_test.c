@@ -260,6 +260,7 @@ START_TEST(every_mode_keeps_its_promise)
                                     census.foretastes,
                                     census.in_cycles,
                                     census.complaints,
+                                    census.failed_trees,
                                     census.durables,
                                     census.histories,
                                     census.undisturbed,
@@ -334,9 +335,46 @@ START_TEST(standbys_take_over_and_only_the_affected_start_again)
 }
 END_TEST
 
+/* Moves alone */
+
+static bool is_in_cycle(const Component *component)
+{
+    return component->cycle != 0;
+}
+
+static void run_with_moves(uint64_t seed, Census *census)
+{
+    World world;
+    begin(&world, seed, census, 2, true);
+    await(&world, is_at_peace);
+    unsigned long n_failed = census->failed_trees;
+    for (unsigned i = 0; i < 2 && !graph_has(&world, is_in_cycle); i++) {
+        move_some(&world);
+        for (unsigned step = 0; step < 250; step++)
+            feed(&world, 1, 8 * MILLISECOND);
+        census->escrows += graph_has(&world, component_has_escrow);
+    }
+    finish(&world);
+    await(&world, is_all_acked);
+    EXPECT(&world, census->failed_trees == n_failed);
+    world_end(&world);
+}
+
+START_TEST(a_move_fails_no_tree_and_loses_no_ack)
+{
+    prepare();
+    Seeds seeds = seeds_choose(15);
+    Census census = {0};
+    for (uint64_t seed = seeds.first; seed < seeds.first + seeds.count; seed++)
+        run_with_moves(seed, &census);
+    ck_assert(seeds.count < 10 || census.escrows > 0);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     tcase_set_timeout(tests, 600);
     tcase_add_test(tests, every_mode_keeps_its_promise);
     tcase_add_test(tests, standbys_take_over_and_only_the_affected_start_again);
+    tcase_add_test(tests, a_move_fails_no_tree_and_loses_no_ack);
 }

@@ -1,8 +1,9 @@
 /* Which mode a component gets, how often it is checkpointed, and the files that are left. */
 #include "base/conf.h"
+#include "base/files.h"
 #include "state/bundle.h"
 #include "state/cadence.h"
-#include "state/checkpoint.h"
+#include "state/cellar.h"
 #include "state/journal.h"
 #include "unit/rig.h"
 #include "unit/scratch.h"
@@ -11,6 +12,7 @@
 
 #include <signal.h>
 #include <sys/resource.h>
+#include <utime.h>
 
 /* ---- Modes ---- */
 
@@ -63,7 +65,13 @@ static const struct {
      "", "passive exact, active exact, active exact"},
     {"", POSITION ", 'split': {'mode': 'amnesia'}, " COUNT("'mode': 'passive'"),
      "passive exact, amnesia gaps, passive gaps"},
+    {"'bora.recovery.deadline.millis': 1500, 'bora.recovery.state': 'snapshot'", "",
+     "passive exact, passive exact, passive exact"},
 
+    {"", STATELESS ", " COUNT("'mode': 'passive', 'deadline.millis': 200"),
+     "can take 1000 ms to recover, and its deadline is 200 ms"},
+    {"", POSITION ", " STATELESS ", 'count': {'state': 'none', 'precision': 'exact'}",
+     "it has none and feeds none"},
     {"", COUNT("'mode': 'passive'"), "'split' cannot have recovery, since it does not say what it remembers"},
     {"", STATELESS ", " COUNT("'mode': 'upstream'"),
      "replaying its latest inputs would not rebuild its state"},
@@ -108,6 +116,19 @@ START_TEST(a_component_gets_the_cheapest_mode_that_will_do_or_is_told_why_not)
                                precision_name(protection->precision));
     }
     ck_assert_str_eq(text->str, cases[_i].expected);
+}
+END_TEST
+
+START_TEST(a_cycle_that_nothing_feeds_is_refused)
+{
+    Rig rig = {.topology = topology_new()};
+    g_autoptr(Topology) topology = rig.topology;
+    rig_add(&rig, "spout", true, 1, NULL);
+    rig_subscribe(rig_add(&rig, "clock", false, 1, NULL), "clock", GROUPING_SHUFFLE);
+    g_autoptr(json_object) conf = conf_parse("{\"bora.recovery.precision\": \"gaps\"}", NULL);
+    g_autoptr(GError) error = NULL;
+    ck_assert(!topology_seal(topology, conf, &error));
+    ck_assert_contains(error->message, "'clock' cannot have recovery, since no checkpoint's marker");
 }
 END_TEST
 
@@ -164,7 +185,62 @@ START_TEST(a_machine_that_has_failed_lately_is_expected_to_fail_sooner)
 }
 END_TEST
 
+static void assert_holds(const char *path, const char *expected)
+{
+    g_autofree char *text = NULL;
+    ck_assert_msg(g_file_get_contents(path, &text, NULL, NULL), "%s", path);
+    ck_assert_str_eq(text, expected);
+}
+
+START_TEST(a_worker_adopts_the_files_of_one_that_is_no_more_and_keeps_two_logs_apart)
+{
+    ck_assert(files_make_dir("root/t/0", NULL) && files_make_dir("root/t/4", NULL));
+    for (const char *const *name =
+             LIST("0/5-01.log", "0/5-02.log", "4/5-01.log", "4/55-01.log", "4/6-a.checkpoint");
+         *name != NULL; name++) {
+        g_autofree char *path = g_build_filename("root/t", *name, NULL);
+        ck_assert(g_file_set_contents(path, *name, -1, NULL));
+        if (**name == '0')
+            utime(path, &(struct utimbuf){1000, 1000});
+    }
+    g_free(state_dir_open("root", "t", NULL, NULL));
+    assert_holds("root/t/0/5-01.log", "4/5-01.log");
+    assert_holds("root/t/0/5-02.log.older", "0/5-02.log");
+    assert_holds("root/t/0/55-01.log", "4/55-01.log");
+    assert_holds("root/t/0/6-a.checkpoint", "4/6-a.checkpoint");
+    ck_assert(!g_file_test("root/t/4", G_FILE_TEST_EXISTS));
+}
+END_TEST
+
 /* ---- Checkpoints ---- */
+
+#define EPOCH(round, count) ((uint64_t)(round) << 32 | (count))
+
+START_TEST(checkpoints_that_fail_or_are_never_committed_do_not_pile_up)
+{
+    /* Each with its parent. */
+    static const uint64_t epochs[][2] = {
+        {EPOCH(1, 1)}, {EPOCH(1, 2)}, {EPOCH(1, 3), EPOCH(1, 2)}, {EPOCH(1, 4)}, {EPOCH(2, 1)}, {EPOCH(3, 1)},
+        {EPOCH(4, 1)}, {EPOCH(5, 1)}, {EPOCH(6, 1), EPOCH(3, 1)}, {EPOCH(7, 1)}, {EPOCH(7, 2)}};
+    Cellar cellar;
+    cellar_open(&cellar, ".", &(Wiring){.n_tasks = 1}, NULL);
+    for (size_t i = 0; i < G_N_ELEMENTS(epochs); i++)
+        cellar_add(&cellar,
+                   g_memdup2(&(Docket){.head = {1, 0, {epochs[i][0]}, {epochs[i][1]}}}, sizeof(Docket)));
+    g_autoptr(GArray) pinned = g_array_new(false, false, sizeof(uint64_t));
+    g_array_append_vals(pinned, &(uint64_t){EPOCH(2, 1)}, 1);
+    g_ptr_array_unref(
+        cellar_prune(&cellar, &(Keeping){{EPOCH(1, 4), 0, EPOCH(1, 4), EPOCH(1, 3)}, EPOCH(7, 2), pinned}));
+
+    g_autoptr(GString) left = g_string_new("");
+    for (unsigned i = 0; i < cellar.dockets[1]->len; i++) {
+        uint64_t epoch = ((const Docket *)cellar.dockets[1]->pdata[i])->head.id.epoch;
+        g_string_append_printf(left, "%u.%u ", round_of(epoch), (uint32_t)epoch);
+    }
+    ck_assert_str_eq(left->str, "1.2 1.3 1.4 2.1 3.1 5.1 6.1 7.1 ");
+    cellar_close(&cellar);
+}
+END_TEST
 
 /* Version 1 must open in every later release. */
 static const char first_checkpoint[] =
@@ -343,6 +419,9 @@ void add_tests(TCase *tests)
     tcase_add_checked_fixture(tests, scratch_enter, scratch_leave);
     tcase_add_loop_test(tests, a_component_gets_the_cheapest_mode_that_will_do_or_is_told_why_not, 0,
                         G_N_ELEMENTS(cases));
+    tcase_add_test(tests, a_cycle_that_nothing_feeds_is_refused);
+    tcase_add_test(tests, a_worker_adopts_the_files_of_one_that_is_no_more_and_keeps_two_logs_apart);
+    tcase_add_test(tests, checkpoints_that_fail_or_are_never_committed_do_not_pile_up);
     tcase_add_test(tests, an_interval_follows_cost_and_failures_within_its_bounds);
     tcase_add_test(tests, each_component_keeps_its_own_interval_and_the_longest_is_global);
     tcase_add_test(tests, a_machine_that_has_failed_lately_is_expected_to_fail_sooner);

@@ -55,10 +55,9 @@ void builtins_abort(const bora_task *task)
     worker->abort_worker(worker->worker, bora_component_id(task), bora_error(task));
 }
 
-bool builtins_takes_snapshots(const bora_task *task)
+const Protection *builtins_protection(const bora_task *task)
 {
-    return protection_takes_snapshots(
-        &topology_component(worker->topology, bora_component_id(task))->protection);
+    return &topology_component(worker->topology, bora_component_id(task))->protection;
 }
 
 const char *builtins_file(const bora_task *task)

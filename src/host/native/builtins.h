@@ -27,7 +27,7 @@ const Terminal *builtins_terminal(void);
 /* Ends the worker with the task's error, as one in `open` would. */
 void builtins_abort(const bora_task *task);
 
-bool builtins_takes_snapshots(const bora_task *task);
+const Protection *builtins_protection(const bora_task *task);
 
 /* NULL for a standard stream. */
 const char *builtins_file(const bora_task *task);

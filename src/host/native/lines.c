@@ -70,9 +70,14 @@ static void check_input(bora_task *task, const Lines *lines)
         bora_raise(task, "%s is a folder: name a file", lines->name);
     else if (bora_task_count(task) > 1 && (!S_ISREG(status.st_mode) || builtins_file(task) == NULL))
         bora_raise(task, "only one task can read %s: set the parallelism to 1", lines->name);
-    else if (builtins_takes_snapshots(task) && !S_ISREG(status.st_mode))
+    else if (protection_takes_snapshots(builtins_protection(task)) && !S_ISREG(status.st_mode))
         bora_raise(task,
                    "%s cannot be read again after a failure: set " PROTECTION_PREFIX "durable on the spout",
+                   lines->name);
+    else if (builtins_protection(task)->is_durable && S_ISREG(status.st_mode) && builtins_file(task) != NULL)
+        bora_raise(task,
+                   "%s would be read from its start again after a failure: leave " PROTECTION_PREFIX
+                   "durable out, and the spout keeps its place in the file",
                    lines->name);
 }
 

@@ -87,16 +87,20 @@ static int64_t next_end(bora_task *task, const Source *source)
     return end < limit ? end : limit;
 }
 
+static void emit_number(bora_task *task, int64_t number)
+{
+    bora_put_long(task, number % N_KEYS);
+    bora_put_long(task, number);
+    bora_track(task, (uint64_t)number);
+    bora_emit(task);
+}
+
 static void emit_numbers(bora_task *task, Source *source, int64_t end)
 {
     if (end > read_number(source->highest_fd))
         write_number(task, source->highest_fd, end);
-    for (; source->next < end; source->next++) {
-        bora_put_long(task, source->next % N_KEYS);
-        bora_put_long(task, source->next);
-        bora_track(task, (uint64_t)source->next);
-        bora_emit(task);
-    }
+    for (; source->next < end; source->next++)
+        emit_number(task, source->next);
     bora_wait(task, -1, 1);
 }
 
@@ -140,6 +144,11 @@ static void move_mark(bora_task *task, uint64_t number)
     write_number(task, source->mark_fd, source->mark);
 }
 
+static void emit_again(bora_task *task, uint64_t number)
+{
+    emit_number(task, (int64_t)number);
+}
+
 /* `sensor` never has a number twice. */
 static void next_reading(bora_task *task)
 {
@@ -162,6 +171,28 @@ static void emit_pair(bora_task *task, int64_t key, int64_t number)
 static void pass_on(bora_task *task, bora_tuple *input)
 {
     emit_pair(task, bora_get_int(input, "key"), bora_get_int(input, "number"));
+}
+
+/* `batcher` holds its inputs until a tick, as a sink that writes in bulk does. */
+typedef struct {
+    size_t count;
+    bora_tuple *inputs[2 * MOST_PENDING];
+} Bulk;
+
+static void pass_on_bulk(bora_task *task)
+{
+    for (Bulk *bulk = bora_data(task); bulk->count > 0; bora_ack(&bulk->inputs[--bulk->count])) {
+        bora_anchor(task, bulk->inputs[bulk->count - 1]);
+        pass_on(task, bulk->inputs[bulk->count - 1]);
+    }
+}
+
+static void add_to_bulk(bora_task *task, bora_tuple *input)
+{
+    Bulk *bulk = bora_data(task);
+    if (bulk->count == sizeof bulk->inputs / sizeof(bora_tuple *))
+        pass_on_bulk(task);
+    bulk->inputs[bulk->count++] = bora_hold(input);
 }
 
 /* Sends a number round the stream "again" until it has been there three times. */
@@ -226,14 +257,20 @@ static const bora_component numbers = {.name = "numbers",
                                        .next = next_number,
                                        .snapshot = save_position,
                                        .restore = restore_position};
-static const bora_component queue = {
-    .name = "queue", SOURCE, .open = open_at_mark, .next = next_queued, .acked = move_mark};
+static const bora_component queue = {.name = "queue",
+                                     SOURCE,
+                                     .open = open_at_mark,
+                                     .next = next_queued,
+                                     .acked = move_mark,
+                                     .failed = emit_again};
 static const bora_component sensor = {.name = "sensor", SOURCE, .open = open_at_mark, .next = next_reading};
 static const bora_component relay = {.name = "relay", .open = note_open, .execute = pass_on};
+static const bora_component batcher = {
+    .name = "batcher", .data_size = sizeof(Bulk), .execute = add_to_bulk, .tick = pass_on_bulk};
 static const bora_component loop = {.name = "loop", .open = note_open, .execute = circle};
 static const bora_component window = {
     .name = "window", .data_size = WINDOW * sizeof(int64_t), .open = note_open, .execute = slide};
 static const bora_component counter = {
     .name = "count", .key = "key", .open = note_open, .execute = count, .tick = write_tallies};
 
-BORA_COMPONENTS(&numbers, &queue, &sensor, &relay, &loop, &window, &counter)
+BORA_COMPONENTS(&numbers, &queue, &sensor, &relay, &batcher, &loop, &window, &counter)
