@@ -133,6 +133,17 @@ static bool check_same_tasks(const Topology *one, const Topology *other, GError 
     return true;
 }
 
+/* A topology gets no more workers than it has executors of its own code. */
+static int count_useful(const Topology *graph, int n_workers)
+{
+    int64_t n_executors = 0;
+    for (unsigned i = 0; i < graph->components->len; i++) {
+        const Component *component = graph->components->pdata[i];
+        n_executors += component->is_system ? 0 : component->n_executors;
+    }
+    return (int)MIN(n_executors, n_workers);
+}
+
 /* A checkpoint is kept by two workers, and both might be among those that go. */
 static bool check_keeps_checkpoints(const Topology *before, int n_workers, const Submission *after,
                                     GError **error)
@@ -143,12 +154,14 @@ static bool check_keeps_checkpoints(const Topology *before, int n_workers, const
         return error_set(error, ERROR_INVALID,
                          "the new configuration has no recovery modes, so the topology would lose its state: "
                          "kill it and submit it again if that is meant");
-    return conf_int(after->conf, "topology.workers", 1) >= n_workers ||
+    int n_before = count_useful(before, n_workers);
+    int n_after = count_useful(after->graph, conf_int(after->conf, "topology.workers", 1));
+    return n_after >= n_before ||
            error_set(
                error, ERROR_INVALID,
-               "with fewer than its %d workers, the topology could lose both copies of a checkpoint: use "
+               "it would use only %d of its %d workers, and could lose both copies of a checkpoint: use "
                "`bora update` with -c topology.workers=%d instead",
-               n_workers, conf_int(after->conf, "topology.workers", 1));
+               n_after, n_before, n_after);
 }
 
 static bool same_component_confs(const Topology *before, const Topology *after)

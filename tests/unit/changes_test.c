@@ -108,6 +108,14 @@ START_TEST(a_rebalance_that_could_lose_checkpoints_is_refused)
 }
 END_TEST
 
+START_TEST(fewer_executors_may_not_leave_a_recovering_topologys_worker_idle)
+{
+    expect(SUBMIT("t", "{\"bora.recovery.mode\":\"amnesia\",\"topology.workers\":4}", SOUND), RETURNED, "");
+    expect(REBALANCE(EXECUTORS("b", 1)), THREW_SECOND, "only 2 of its 3 workers");
+    expect(REBALANCE("@8:2 #3"), RETURNED, "");
+}
+END_TEST
+
 START_TEST(shards_are_stored_as_tasks_which_a_rebalance_keeps)
 {
     expect(SUBMIT("t", "{\"bora.elastic.components\":{\"b\":8}}", SOUND), RETURNED, "");
@@ -326,6 +334,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_rebalance_that_changes_nothing_keeps_the_worker);
     tcase_add_test(tests, new_executors_in_the_same_worker_wait_for_nothing);
     tcase_add_test(tests, a_rebalance_that_could_lose_checkpoints_is_refused);
+    tcase_add_test(tests, fewer_executors_may_not_leave_a_recovering_topologys_worker_idle);
     tcase_add_test(tests, shards_are_stored_as_tasks_which_a_rebalance_keeps);
     tcase_add_loop_test(tests, a_bad_rebalance_changes_nothing, 0, G_N_ELEMENTS(bad_rebalances));
     tcase_add_test(tests, the_earliest_kill_wins_over_a_rebalance_and_other_kills);

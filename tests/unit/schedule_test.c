@@ -269,6 +269,16 @@ START_TEST(a_rebalance_uses_nodes_that_came_later)
 }
 END_TEST
 
+START_TEST(a_rebalance_leaves_a_recovering_topologys_workers_with_their_disks)
+{
+    set_nodes("a3");
+    TopologyRecord *topology = submit(3, "+4");
+    set_nodes("a3 b1 c1 d1");
+    rebalance(topology, 4, NULL);
+    expect_layout(topology, "a1:1 a2:2 a3:3 b1:4");
+}
+END_TEST
+
 START_TEST(a_rebalance_into_too_few_workers_leaves_it_running)
 {
     set_nodes("a1" MEM(1) " b1" MEM(1));
@@ -534,6 +544,7 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, a_rebalance_is_live_if_no_task_need_move, 0, G_N_ELEMENTS(regroupings));
     tcase_add_test(tests, a_live_rebalance_takes_no_room_that_another_topology_has);
     tcase_add_test(tests, a_rebalance_uses_nodes_that_came_later);
+    tcase_add_test(tests, a_rebalance_leaves_a_recovering_topologys_workers_with_their_disks);
     tcase_add_test(tests, a_rebalance_into_too_few_workers_leaves_it_running);
     tcase_add_test(tests, an_overbooked_node_gives_up_executors_only_in_a_rebalance_that_fits);
     tcase_add_test(tests, an_absent_node_keeps_its_workers_during_a_grace);
