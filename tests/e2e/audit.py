@@ -107,7 +107,7 @@ class Audit:
 
     def _folders(self):
         roots = [host.local_dir for host in getattr(self.cluster, "hosts", [self.cluster])]
-        for launch in (path for root in roots for path in root.glob("**/workers/*/launch.json")):
+        for launch in (path for root in roots for path in root.glob("workers/*/launch.json")):
             if f'"{self.name}-' in read_text(launch):
                 yield launch.parent
 
