@@ -15,6 +15,7 @@ from pathlib import Path
 
 import pytest
 
+from audit import Audit
 from c_ways import SOURCES, WAYS, conf_for, file_for, run_command, run_environment
 from deployment import RESOURCES, Deployment
 from harness.jars import build_jar
@@ -49,7 +50,7 @@ def in_python(name, word, fields):
     return vertex(name, ["python3", "tallying.py", word], fields)
 
 
-def describe(folder, spout, bolt, conf=None, between=(), **protections):
+def describe(folder, spout, bolt, conf=None, between=(), edges=(), n_sinks=1, **protections):
     (folder / "resources").mkdir()
     for script in (STORM_PY, RESOURCES / "tallying.py"):
         shutil.copy(script, folder / "resources")
@@ -64,8 +65,8 @@ def describe(folder, spout, bolt, conf=None, between=(), **protections):
     return write_topology(
         folder / f"{re.sub('[^a-z0-9]', '', folder.name)}.yaml",
         [spout],
-        [*between, bolt, vertex("sink", ["bora:jsonl", folder / "counts.jsonl"])],
-        list(map(edge, names, names[1:])),
+        [*between, bolt, vertex("sink", ["bora:jsonl", folder / "counts.jsonl"]) | {"numTasks": n_sinks}],
+        [*map(edge, names, names[1:]), *edges],
         settings | (conf or {}),
     )
 
@@ -79,14 +80,14 @@ class Counting(Deployment):
     def await_numbers(self, count):
         self.wait_for(f"{count} numbers", lambda: len({line["number"] for line in self.lines()}) >= count)
 
-    def survive(self, *find_victims):
-        """Kills each in the middle of a stretch, and waits for the end of the last."""
+    def survive(self, *find_victims, strike=kill_and_wait):
+        """Strikes each in the middle of a stretch, and waits for the end of the last."""
         for stretches, find_victim in enumerate(find_victims, 1):
             self.await_numbers(stretches * STRETCH)
             victim = self.wait_for("a process to kill", find_victim)
             os.truncate(self.directory / "gate", (stretches + 1) * STRETCH)
             self.await_numbers(stretches * STRETCH + STRETCH // 4)
-            kill_and_wait(victim)
+            strike(victim)
         self.await_numbers((len(find_victims) + 1) * STRETCH)
 
     def workers(self):
@@ -100,6 +101,21 @@ class Counting(Deployment):
 
         first, second = self.wait_for("two workers", workers)
         self.survive(lambda: first, lambda: workers() and second)
+
+    def audit(self, n_workers):
+        audit = Audit(self.cluster, self.directory, None)
+        audit.name, audit.n_workers = self.name, n_workers
+        return audit
+
+    def worker_of(self, component, n_workers):
+        """Its primary's, once every worker has joined and every twin is running."""
+
+        def find():
+            audit = self.audit(n_workers)
+            audit.await_peace()
+            return audit.tasks(component).get(0, {}).get("pid")
+
+        return find
 
     def child_of(self, component):
         return lambda: int(re.findall(rf"{component}:\d+: started .* as pid (\d+)", self.log())[-1])
@@ -126,6 +142,14 @@ def counting(bora, topology, *options):
 TWO_WORKERS = {"topology.workers": 2}
 POSITION = r"restored the position [1-9]"
 TALLY = r"restored [1-9]\d* numbers"
+TWIN = SAVED | {"mode": "active", "deterministic": True}
+
+
+def pair_in(language):
+    """The spout and the bolt."""
+    if language == "java":
+        return in_java("numbers", "Numbers"), in_java("tally", "Tally")
+    return in_python("numbers", "numbers", NUMBERS), in_python("tally", "tally", COUNTS)
 
 
 def test_python_children_keep_their_state_as_json(bora, tmp_path):
@@ -226,6 +250,76 @@ def test_a_durable_java_spout_emits_only_what_its_log_gives_back(bora, tmp_path,
         else:
             topology.await_numbers(STRETCH)
             topology.check_exact()
+
+
+@slow
+@pytest.mark.parametrize("language", ["java", "python"])
+def test_an_update_keeps_their_state(bora, tmp_path, classes, language):
+    flux = describe(tmp_path, *pair_in(language), TWO_WORKERS)
+    with counting(bora, flux, "--jar", classes) as topology:
+        topology.survive(
+            lambda: tmp_path / "first",
+            lambda: tmp_path / "second",
+            strike=lambda kept: bora.bora("update", topology.name, "--keep", kept, "--jar", classes, flux),
+        )
+        topology.check_exact(TALLY)
+        assert len(topology.lines()) == 3 * STRETCH
+
+
+@slow
+@pytest.mark.parametrize("language", ["java", "python"])
+def test_a_twin_shuffles_as_its_primary_did(bora, tmp_path, classes, language):
+    """Each component has a worker to itself, so no sink dies. With many sinks, a twin that is out of step
+    seldom happens to agree with its primary on who has had which tuples."""
+    flux = describe(tmp_path, *pair_in(language), {"topology.workers": 3}, n_sinks=13, tally=TWIN)
+    with counting(bora, flux, "--jar", classes) as topology:
+        topology.survive(*2 * [topology.worker_of("tally", 3)])
+        topology.check_exact("a twin until now, takes over")
+        assert len(topology.lines()) == 3 * STRETCH
+        assert "expected tuple" not in topology.log()
+
+
+@slow
+def test_a_lone_java_worker_keeps_what_enters_and_goes_round_a_cycle(bora, tmp_path, classes):
+    between, edges = [in_java("loop", "Loop") | {"parallelism": 2}], [edge("loop", "loop", stream="again")]
+    flux = describe(tmp_path, *pair_in("java"), between=between, edges=edges, loop={"state": "none"})
+    with counting(bora, flux, "--jar", classes) as topology:
+        topology.survive(*2 * [lambda: topology.workers()[0]])
+        topology.wait_for("the last number", lambda: topology.lines()[-1]["distinct"] == 3 * STRETCH)
+        assert max(line["count"] for line in topology.lines()) == 3 * STRETCH // 10
+        assert re.search(TALLY, topology.log())
+
+
+WATCHERS = {
+    "topology.eventlogger.executors": 1,
+    "topology.metrics.consumer.register": [{"class": "e2e.recovery.Listener", "parallelism.hint": 1}],
+    "topology.enable.v2.metrics.tick": True,
+    "topology.v2.metrics.tick.interval.seconds": 1,
+}
+
+
+@slow
+@pytest.mark.parametrize(("language", "tally"), [("java", SAVED), ("java", TWIN), ("python", TWIN)])
+def test_event_loggers_and_metrics_consumers_go_on_after_kills(bora, tmp_path, classes, language, tally):
+    flux = describe(tmp_path, *pair_in(language), TWO_WORKERS | WATCHERS, tally=tally)
+    with counting(bora, flux, "--jar", classes) as topology:
+        bora.bora("eventlog", topology.name, "on", "--percent", "50")
+        topology.survive_both_workers()
+        topology.audit(2).await_peace()
+        os.truncate(tmp_path / "gate", 4 * STRETCH)
+        topology.await_numbers(4 * STRETCH)
+        topology.check_exact(TALLY)
+
+        def has_late_event(pattern):
+            files = bora.log_dir.glob(f"workers-artifacts/{topology.name}-*/*/events.log")
+            return any(int(n) >= 3 * STRETCH for file in files for n in re.findall(pattern, read_text(file)))
+
+        topology.wait_for("the spout's events", lambda: has_late_event(r",numbers,.*\[\d, ?(\d+)\]\n"))
+        topology.wait_for("the bolt's events", lambda: has_late_event(r",tally,.*\[(\d+),"))
+        for report in ["a report from numbers", "a report from tally"]:
+            before = topology.log().count(report)
+            topology.wait_for(report, lambda r=report, n=before: topology.log().count(r) > n + 1)
+        assert "expected tuple" not in topology.log()
 
 
 # Code that cannot keep its mode

@@ -6,6 +6,7 @@ import signal
 
 import pytest
 
+from audit import ENDLESS, Audit
 from c_ways import SOURCES
 from census import EXACT, Census
 from commands import NOT_FOUND, REFUSED, ask, fails
@@ -234,6 +235,29 @@ def test_a_lender_is_drained_with_the_shards_that_it_has(cluster, census):
     await_empty(cluster, host_of(lender))
     census.burden(False)
     census.check_exact([0])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("role", ["twin", "primary"])
+def test_drain_takes_either_side_of_an_active_standby(cluster, tmp_path_factory, role):
+    library = f"{build_components(SOURCES / 'audit.c', tmp_path_factory.mktemp('c'))}.so"
+    audit = Audit(cluster, tmp_path_factory.mktemp("audit"), library)
+    twin = {"count": {"mode": "active", "deterministic": True}}
+    with audit.counting(3, twin, {"bora.recovery.mode": "passive"}, parallelism=1):
+        audit.allow(ENDLESS)
+        audit.await_load("recount")
+        pid = audit.tasks("count", role)[0]["pid"]
+        [address] = [each.host.address for each in cluster.workers() if each.pid == pid]
+        try:
+            cluster.bora("drain", address)
+            await_empty(cluster, address)
+        finally:
+            cluster.bora("drain", "--undo", address)
+        audit.await_peace()
+        audit.await_load("recount")
+        audit.stop_soon()
+        audit.assert_exact()
+    audit.await_end()
 
 
 @pytest.mark.slow

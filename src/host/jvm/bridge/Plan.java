@@ -159,14 +159,16 @@ final class Plan {
         return false;
     }
 
-    /** How values travel from a Java task to another. A warden may log a batch, or take it elsewhere. */
+    /**
+     * How values travel from a Java task to another. A warden may log a batch or take it elsewhere, and the
+     * checkpoint of a task in a cycle may hold one from any of its inputs.
+     */
     Channel.Form formBetween(int source, int destination, boolean keepsLogs) {
-        Component sender = componentOfTask[source];
-        if (sender.isDurable) {
+        if (componentOfTask[source].isDurable) {
             return Channel.Form.PACKED;
         }
-        boolean isFeedback = sender.cycle != 0 && sender.cycle == componentOfTask[destination].cycle;
-        boolean staysHere = recovers ? !keepsLogs && !isFeedback && !isSpread : isLocal[destination];
+        boolean mayBeSaved = componentOfTask[destination].cycle != 0;
+        boolean staysHere = recovers ? !keepsLogs && !mayBeSaved && !isSpread : isLocal[destination];
         return staysHere ? Channel.Form.OBJECTS : Channel.Form.KRYO;
     }
 
