@@ -265,7 +265,6 @@ static bool prepare(Foreground *foreground, const Settings *settings, GError **e
         return false;
     modes_note(foreground->submission->graph, 1);
     json_object *conf = foreground->submission->conf;
-    json_object_object_del(conf, PROTECTION_DIR_KEY);
     json_object *blobs = json_object_object_get(conf, "topology.blobstore.map");
     if (json_object_is_type(blobs, json_type_object) && json_object_object_length(blobs) > 0)
         return error_set(error, ERROR_INVALID,
