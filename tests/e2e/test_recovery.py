@@ -126,7 +126,7 @@ def test_a_spout_that_starts_again_from_its_last_ack_loses_nothing(audit):
 
 @slow
 def test_such_a_spout_replays_what_a_dead_bolt_held_at_its_checkpoint(audit):
-    conf = {"topology.tick.tuple.freq.secs": 3, "e2e.pace": 2}
+    conf = {"topology.tick.tuple.freq.secs": 3, "topology.message.timeout.secs": 6, "e2e.pace": 2}
     with chain(audit, {"batcher": {"mode": "passive", "state": "none"}}, "batcher", "queue", conf):
         audit.allow(ENDLESS)
         audit.await_lines(1)
