@@ -99,15 +99,19 @@ static void move_silent(Draft *draft, GPtrArray *strays)
 {
     g_autoptr(GPtrArray) crews = g_ptr_array_new();
     g_autoptr(GPtrArray) shunned = g_ptr_array_new();
+    bool has_witness = false;
     for (unsigned i = 0; i < draft->crews->len; i++) {
         Crew *crew = draft->crews->pdata[i];
+        has_witness |= crew != NULL && !crew->is_silent;
         if (crew != NULL && crew->is_silent) {
             crew->berth->is_shunned = true;
             g_ptr_array_add(shunned, crew->berth);
             g_ptr_array_add(crews, crew);
         }
     }
-    for (unsigned i = 0; i < crews->len; i++)
+    /* With none left to ship them their checkpoints, they would start from nothing. */
+    bool must_stay = draft->shape->recovers && !has_witness;
+    for (unsigned i = 0; i < crews->len && !must_stay; i++)
         move_away(draft, crews->pdata[i], strays);
     for (unsigned i = 0; i < shunned->len; i++)
         ((Berth *)shunned->pdata[i])->is_shunned = false;

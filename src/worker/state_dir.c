@@ -20,7 +20,9 @@ static bool is_orphaned(const char *name, const Atlas *atlas)
     if (!g_ascii_string_to_unsigned(name, 10, 0, TOPOLOGY_MAX_TASKS, &task, NULL))
         return false;
     for (uint32_t rank = 0; atlas != NULL && rank < atlas->n_stations; rank++) {
-        if (atlas->stations[rank].first_task == task)
+        const Station *station = &atlas->stations[rank];
+        if (station->first_task == task &&
+            g_str_equal(station->site->node, atlas->stations[atlas->self].site->node))
             return false;
     }
     return true;

@@ -6,7 +6,8 @@
 #include "net/atlas.h"
 
 /* Makes this worker's, and returns it for the caller to free. After a new division of the tasks it takes over
- * the files of the workers that there no longer are. `atlas` is NULL for a worker that has every task. */
+ * the files of the workers that its machine no longer has. `atlas` is NULL for a worker that has every task.
+ */
 char *state_dir_open(const char *root, const char *topology_id, const Atlas *atlas, GError **error);
 
 /* Notes that a worker runs there, and any bad end of the last one. Returns the mean time between this

@@ -31,6 +31,7 @@ def test_max_spout_pending_is_reached_and_never_passed(topology):
     assert max(record["count"] for record in topology.records("pending")) == 7
 
 
+@pytest.mark.slow
 def test_a_forgotten_tuple_times_out_unless_it_is_renewed(cluster, deploy):
     timeout = 3
     with deploy(cluster, "Timeouts", {"topology.message.timeout.secs": timeout}) as topology:

@@ -55,6 +55,7 @@ def await_verdict(topology, verdict):
     return status["bottleneck"], {component["id"]: component for component in status["components"]}
 
 
+@pytest.mark.slow
 def test_the_printed_setting_relieves_a_java_bolt_until_one_key_is_the_limit(bora, deploy):
     with deploy(bora, "Saturated") as topology:
         found, _ = await_verdict(topology, "shards")

@@ -114,6 +114,7 @@ def test_what_is_printed_or_logged_is_in_the_log(topology):
     topology.await_log_line("WARN", "logged 5")
 
 
+@pytest.mark.slow
 def test_a_lane_that_has_run_a_java_grouping_leaves_the_jvm_when_it_is_retired(bora, deploy, c_jar):
     with deploy(bora, "Attached", jar=c_jar) as deployment:
         deployment.await_records(1, "ended")

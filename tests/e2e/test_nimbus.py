@@ -126,6 +126,7 @@ def test_a_standby_names_the_leader_and_takes_over_everything_at_once_on_sigterm
         assert summaries(new)["idle"][N_EXECUTORS] == before["idle"]["summary"][2] + 1
 
 
+@pytest.mark.slow
 def test_a_leader_that_wakes_deposed_changes_nothing(new_multi):
     with running(new_multi(MASTER, MASTER, settings={SESSION: SHORT_SESSION_SECONDS * 1000})) as cluster:
         sleeper, other = await_leader(cluster, cluster.hosts)

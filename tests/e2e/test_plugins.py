@@ -82,6 +82,7 @@ def test_credentials_are_in_force_before_any_component_is_made(topology, worker)
     assert [record["held"] for record in topology.records("chosen")] == [[FIRST]] * 6
 
 
+@pytest.mark.slow
 def test_uploaded_credentials_arrive_though_the_first_update_fails(cluster, topology, worker, jar, tmp_path):
     """The command runs the plug-in too, and so needs its class."""
     shutil.copytree(ROOT / "scripts" / "storm-home" / "bin", tmp_path / "bin")
@@ -107,6 +108,7 @@ def test_uploaded_credentials_arrive_though_the_first_update_fails(cluster, topo
     assert len(topology.records("refused")) == 1
 
 
+@pytest.mark.slow
 def test_a_serializer_of_the_users_speaks_to_the_children(cluster, deploy):
     conf = {"topology.multilang.serializer": "e2e.scenarios.OwnSerializer$Tabbed"}
     with deploy(cluster, "OwnSerializer", conf) as topology:

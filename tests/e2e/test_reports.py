@@ -134,6 +134,7 @@ def test_logs_are_merged_by_time_and_say_whose_they_are(pair, talking):
     assert pair.bora("logs", talking.name, "--worker", "1", "-n", "4").stdout == "".join(lines[-4:])
 
 
+@pytest.mark.slow
 def test_a_silent_supervisor_is_named_and_never_counted_as_zero(pair, talking):
     [spouts] = [worker for worker in talking.status["worker_list"] if "source" in worker["components"]]
     [host] = [host for host in pair.hosts if host.address == spouts["host"]]

@@ -223,6 +223,7 @@ def test_a_jar_is_deactivated_and_cleaned_up(start, jar):
     assert [call["name"] for call in run.records("call", "bolt")] == ["cleanup"]
 
 
+@pytest.mark.slow
 def test_a_java_exception_ends_the_run_with_its_cause(start):
     spout = "{id: words, className: org.apache.storm.testing.TestWordSpout}"
     bolt = "{id: sum, className: org.apache.storm.testing.TestAggregatesCounter}"

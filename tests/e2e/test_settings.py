@@ -64,6 +64,10 @@ def test_the_honoured_keys_are_those_that_the_code_reads(storms):
     )
     named = set(re.findall(r'"([\w.-]+)"', code))
     named |= {storms["constants"].get(name) for name in re.findall(r"Config\.([A-Z0-9_]+)", code)}
+    # Those of recovery are read without their prefix, which a map by component leaves out too.
+    short = re.findall(r'PROTECTION_PREFIX\s+"([\w.]+)"', code)
+    short += re.findall(r'\(&?reading, "([\w.]+)"', (ROOT / "src/topology/wishes.c").read_text())
+    named |= {f"bora.recovery.{key}" for key in short}
     assert (named & SETTINGS.keys()) - HONOURED.keys() - ONLY_MENTIONED == set()
     assert {key for key, section in HONOURED.items() if section != "Storm's own classes"} - named == set()
 
@@ -117,6 +121,7 @@ def test_a_users_wait_strategy_is_called_and_reset_by_an_emit(topology):
     assert [record["count"] for record in topology.await_records(3, "idle")][:3] == [0, 1, 0]
 
 
+@pytest.mark.slow
 def test_a_users_wait_strategy_paces_a_multilang_spout_too(bora, deploy):
     with deploy(bora, "IdleShellSpout") as topology:
         assert topology.await_records(1, "idle")[0]["count"] == 0
@@ -143,6 +148,7 @@ def test_what_is_ignored_is_warned_of_once(on_bora, warning):
     assert on_bora.cluster.daemon_log().count(warning) == 1
 
 
+@pytest.mark.slow
 def test_bora_run_warns_once_of_options_and_components(bora, jar, tmp_path):
     options = ["--for", "1ms", "-c", f"e2e.directory={tmp_path}", "-c", "topology.wokers=2"]
     log = bora.bora("run", *options, jar, "e2e.Submit", "alone", "Settings").stderr

@@ -122,6 +122,7 @@ def test_storm_monitor_follows_a_stream(cluster, counted):
     assert (first[1:4], first[5], second[5]) == (["shell-spout", "1", "odd"], "36", "0")
 
 
+@pytest.mark.slow
 def test_without_ackers_nothing_is_acked_or_failed(bora, deploy, jar):
     """Storm cannot run this: it acks inside the emit, which hangs a child that waits for task ids."""
     with deploy(bora, "Counted", {"topology.acker.executors": 0}) as topology:

@@ -84,6 +84,7 @@ def check_reports(sparse):
     assert [row[1] for row in workers if row[0] == "localhost"] == ["[2-2]", "[3-3]", "[4-4]"]
 
 
+@pytest.mark.slow
 def test_the_quickstart_counts_words(bora, tmp_path):
     lein = tmp_path / "bin" / "lein"
 

@@ -135,6 +135,7 @@ def test_the_bridge_links(jar, version):
         assert any("IMetric.getDimensions" in fault for fault in faults), "the check has gone blind"
 
 
+@slow
 @pytest.mark.parametrize("version", [OLDEST, *BETWEEN])
 def test_workers_and_tools_use_the_users_release(new_bora, home, built_with, tmp_path, version):
     with broad(new_bora(STORM_HOME=str(home(version))), built_with(OLDEST), tmp_path) as topology:

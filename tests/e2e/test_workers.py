@@ -14,6 +14,7 @@ from harness.system import is_running
 NUMBERS = [0, 1, 2, 3, 4]
 
 
+@pytest.mark.slow
 def test_components_are_told_of_deactivation_activation_and_the_kill(bora, deploy):
     with deploy(bora, "LifeCycle") as topology:
 

@@ -401,6 +401,14 @@ START_TEST(workers_that_are_all_silent_do_not_change_places)
 }
 END_TEST
 
+START_TEST(a_recovering_topologys_only_worker_stays_with_its_disk)
+{
+    const TopologyRecord *topology = start_watched("a1 b1", 1, "+1");
+    pass(2 * LAUNCH, "ab", "");
+    expect_layout(topology, "a1:1");
+}
+END_TEST
+
 START_TEST(a_worker_that_never_beats_is_moved_ever_more_rarely)
 {
     const TopologyRecord *topology = start_watched("a2 b2 c1", 1, "1");
@@ -552,6 +560,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_master_that_was_deaf_moves_nothing);
     tcase_add_test(tests, a_silent_worker_moves_only_to_a_free_slot_of_another_node);
     tcase_add_test(tests, workers_that_are_all_silent_do_not_change_places);
+    tcase_add_test(tests, a_recovering_topologys_only_worker_stays_with_its_disk);
     tcase_add_test(tests, a_worker_that_never_beats_is_moved_ever_more_rarely);
     tcase_add_test(tests, a_topologys_own_time_out_counts_if_it_is_longer);
     tcase_add_test(tests, a_draining_node_loses_its_workers_to_free_slots_and_gets_no_more);
