@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
-from bench.engine import PER_SECOND, chain, expect
+from bench.engine import ACKED, PER_SECOND, check_chain, expect, rate
 from bench.stages import kill
 from bench.workload import SOURCES, Baseline, Bench, Measure, Metric, Suite, Workload
 from harness.cluster import Cluster, Settings
@@ -115,10 +115,10 @@ def throughput(shape: Shape, bench: Bench, cluster: Cluster, _tuning: Settings) 
     with running(bench, cluster, shape) as run:
         before, began = run.gauges.highest, time.monotonic()
         time.sleep(bench.window_seconds)
-        rate = (run.gauges.highest - before) / (time.monotonic() - began)
+        per_second = (run.gauges.highest - before) / (time.monotonic() - began)
     expect_exact(run.gauges)
     expect("results", run.gauges.received, run.gauges.highest)
-    return [rate]
+    return [per_second]
 
 
 def pause(shape: Shape, bench: Bench, cluster: Cluster, _tuning: Settings) -> list[float]:
@@ -144,13 +144,14 @@ def written(shape: Shape, bench: Bench, cluster: Cluster, _tuning: Settings) -> 
     with running(bench, cluster, shape) as run:
         before, began = run.saved_bytes(), time.monotonic()
         time.sleep(bench.window_seconds)
-        rate = (run.saved_bytes() - before) / (time.monotonic() - began)
+        per_second = (run.saved_bytes() - before) / (time.monotonic() - began)
     expect_exact(run.gauges)
-    return [rate / 1e6]
+    return [per_second / 1e6]
 
 
 def java_chain(conf: Settings, bench: Bench, cluster: Cluster, _tuning: Settings) -> list[float]:
-    return chain(replace(bench, warmup_seconds=JAVA_WARMUP_SECONDS), cluster, conf)
+    warmed = replace(bench, warmup_seconds=JAVA_WARMUP_SECONDS)
+    return [rate(check_chain(warmed.run(cluster, ["positioned-chain"], {**ACKED, **conf})))]
 
 
 def alone(name: str, metrics: Sequence[Metric], measure: Measure, *rivals: Baseline) -> Workload:
@@ -172,15 +173,16 @@ def cost(name: str, label: str, shape: Shape, target: float | None = None) -> Wo
     )
 
 
-def java_cost(name: str, label: str, workers: int) -> Workload:
+def java_cost(name: str, label: str, workers: int, position: str, target: float | None = None) -> Workload:
     plain = {"topology.workers": workers}
     modes = {
         "bora.recovery.mode": "passive",
         "bora.recovery.state": "none",
+        "bora.recovery.components": {"numbers": {"state": position}},
         "bora.recovery.interval.millis": 1000,
     }
     metric = Metric(f"{label}: rate", PER_SECOND, None)
-    rival = Baseline("No recovery mode", partial(java_chain, plain), None)
+    rival = Baseline("No recovery mode", partial(java_chain, plain), target)
     return alone(f"{name}-cost", [metric], partial(java_chain, {**plain, **modes}), rival)
 
 
@@ -212,10 +214,11 @@ WORKLOADS = [
     cost("active", "Active standby", Shape("active")),
     death("active", "Active standby", Shape("active"), 100),
     cost("single", "Checkpoints in one worker", Shape("passive", 1), 0.9),
-    java_cost("java", "Java chain in one worker", 1),
-    java_cost("java-pair", "Java chain in two workers", 2),
+    java_cost("java", "Java chain in one worker", 1, "snapshot", 0.9),
+    java_cost("java-pair", "Java chain in two workers", 2, "snapshot", 0.9),
+    java_cost("java-acks", "Java chain in one worker, acks held", 1, "none"),
     growth("written", "10,000 of 1,000,000 keys changing", {}),
     growth("written-small", "10,000 of 100,000", {"bench.keys": 100_000}),
     growth("written-hot", "100,000 of 1,000,000", {"bench.hot.keys": 100_000}),
 ]
-SUITE = Suite(WORKLOADS, minutes=20, warmup_seconds=2.5, window_seconds=4, rounds=5)
+SUITE = Suite(WORKLOADS, minutes=28, warmup_seconds=2.5, window_seconds=4, rounds=5)

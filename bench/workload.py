@@ -12,7 +12,7 @@ from typing import Any
 from bench.rest import Rest
 from harness.bora import BoraCluster
 from harness.cluster import Cluster, Settings
-from harness.jars import build_jar
+from harness.jars import add_boras_api, build_jar
 from harness.multi import Runtime
 from harness.paths import ROOT
 from harness.stock import StockCluster
@@ -101,7 +101,7 @@ class Bench:
 
     @cached_property
     def jar(self) -> Path:
-        return build_jar(self.scratch / "bench.jar", [SOURCES / "java" / "bench", EXCHANGE])
+        return add_boras_api(build_jar(self.scratch / "bench.jar", [SOURCES / "java" / "bench", EXCHANGE]))
 
     def without_jit(self) -> "Bench":
         """For code that is compiled beforehand, and so has only its buffers and tables to fill."""

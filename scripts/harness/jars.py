@@ -62,6 +62,15 @@ def build_jar(
     return jar
 
 
+def add_boras_api(jar: Path) -> Path:
+    """`storm jar` does not bring it."""
+    with zipfile.ZipFile(jar, "a") as archive, zipfile.ZipFile(API_JAR) as api:
+        for name in api.namelist():
+            if name.endswith(".class"):
+                archive.writestr(name, api.read(name))
+    return jar
+
+
 def _jars_of(libraries: Iterable[str]) -> list[Path]:
     """Less the logging API, which the worker provides."""
     jars = (jar for name in libraries for jar in sorted(library(name).glob("*.jar")))

@@ -12,7 +12,7 @@ abstract class MeteredSpout extends BaseRichSpout {
 
     private final boolean acked;
     private transient SpoutOutputCollector collector;
-    private long next;
+    long next;
     transient Meter meter;
 
     MeteredSpout(boolean acked) {

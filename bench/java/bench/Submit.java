@@ -26,6 +26,8 @@ public final class Submit {
         switch (shape) {
             case "chain":
                 return Chain.of(new Chain.Numbers(true), new Chain.Relay());
+            case "positioned-chain":
+                return Chain.of(new Positioned(), new Chain.Relay());
             case "unacked-chain":
                 return Chain.of(new Chain.Numbers(false), new Chain.Relay());
             case "shell-chain":
