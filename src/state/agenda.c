@@ -24,7 +24,7 @@ void agenda_read(Agenda *agenda, Scanner *in, const Wiring *wiring, const Geogra
     agenda->is_whole = scan_u8(in) != 0;
     agenda->is_quiet = scan_u8(in) != 0;
     agenda->savepoint = scan_text(in);
-    agenda->items = g_new(Item, wiring->n_tasks + 1);
+    agenda->items = g_new0(Item, wiring->n_tasks + 1);
     scan_into(in, agenda->items, (wiring->n_tasks + 1) * sizeof(Item));
     for (const Item *item = agenda->items; item <= agenda->items + wiring->n_tasks; item++)
         scan_require(in, item->copy_to < geography->n_ranks || item->copy_to == RANK_NONE);

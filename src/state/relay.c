@@ -381,6 +381,7 @@ static void receive_notes(Relay *relay, Letter *letter, Nanos now)
         size_t count = CLAMP(letter->body.rest.length / sizeof *notes, 1, G_N_ELEMENTS(notes));
         scan_into(&letter->body, notes, count * sizeof *notes);
         for (size_t i = 0; i < count; i++)
+            // NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): it takes that size for 0
             scan_require(&letter->body, notes[i].kind >= NOTE_ACK && notes[i].kind <= NOTE_RESET_TIMEOUT);
         if (!letter->body.has_failed)
             route_notes(relay, notes, count, false, now);

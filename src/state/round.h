@@ -38,5 +38,5 @@ void round_end(Round *round);
 /* Takes the passages that wait. Returns when to call it again, unless there are more. */
 Nanos round_advance(Round *round, Nanos now);
 
-/* Shipping's `on_receipt`. */
-void round_hear_receipt(void *round, uint32_t rank, uint32_t task, CheckpointId id, const char *trouble);
+/* Shipping's `on_receipt`, with the round as its context. */
+void round_hear_receipt(void *pointer, uint32_t rank, uint32_t task, CheckpointId id, const char *trouble);

@@ -49,6 +49,7 @@ def calls(topology):
     return [record["name"] for record in topology.records("call", "watcher")]
 
 
+@pytest.mark.slow
 def test_a_worker_carries_on_alone_is_adopted_and_finishes_a_pending_kill(bora, deploy):
     with deploy(bora, "Operated") as topology:
         pids = family(topology)

@@ -249,23 +249,20 @@ def test_the_papers_experiments_keep_state_and_order(bench, bora, approach, shap
     ("suite", "workloads"),
     [
         ("native", ["words"]),
-        pytest.param("engine", ["chain", "words", "unacked", "multilang", "latency"], marks=pytest.mark.slow),
-        pytest.param("native", ["chain", "pipe"], marks=pytest.mark.slow),
-        pytest.param("cluster", ["chain", "scheduling", "recovery", "failover"], marks=pytest.mark.slow),
-        pytest.param("api", ["kafka"], marks=pytest.mark.slow),
-        pytest.param("elastic", ["compute", "wait", "moving", "step", "rebalance"], marks=pytest.mark.slow),
-        pytest.param("paper", ["skew", "exchange"], marks=pytest.mark.slow),
-        pytest.param(
-            "speed", ["unacked-words", "c-unacked-words", "pystorm", "c-keys"], marks=pytest.mark.slow
-        ),
-        pytest.param(
-            "shapes", ["c-payloads", "keys", "components", "c-tasks", "yahoo"], marks=pytest.mark.slow
-        ),
-        pytest.param("load", ["chain"], marks=pytest.mark.slow),
-        pytest.param("watching", ["c-words"], marks=pytest.mark.slow),
+        ("engine", ["chain", "words", "unacked", "multilang", "latency"]),
+        ("native", ["chain", "pipe"]),
+        ("cluster", ["chain", "scheduling", "recovery", "failover"]),
+        ("api", ["kafka"]),
+        ("elastic", ["compute", "wait", "moving", "step", "rebalance"]),
+        ("paper", ["skew", "exchange"]),
+        ("speed", ["unacked-words", "c-unacked-words", "pystorm", "c-keys"]),
+        ("shapes", ["c-payloads", "keys", "components", "c-tasks", "yahoo"]),
+        ("load", ["chain"]),
+        ("watching", ["c-words"]),
     ],
     ids=lambda value: value if isinstance(value, str) else value[0],
 )
+@pytest.mark.slow
 def test_the_workloads_give_right_results_at_full_load(suite, workloads):
     options = ["--only", "bora", "--rounds", "1", "--warmup", "0.5", "--window", "1.5"]
     command = [ROOT / "bench" / "run", suite, *workloads, *options]

@@ -24,7 +24,7 @@ def topology(bora, deploy):
         yield topology
 
 
-@pytest.mark.parametrize("bolt", ["crasher", "quitter", "hanger"])
+@pytest.mark.parametrize("bolt", ["crasher", "quitter", pytest.param("hanger", marks=pytest.mark.slow)])
 def test_a_dead_child_is_replaced_and_exactly_its_unacked_inputs_fail(topology, bolt):
     """The message time-out is ten minutes, so these fails are not time-outs."""
     assert topology.await_outcomes(7, f"{bolt}-source") == (NUMBERS, [1, 2, 3])

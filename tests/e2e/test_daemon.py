@@ -126,6 +126,7 @@ def test_a_command_line_setting_overrides_the_file(tmp_path):
         assert_answers(cluster)
 
 
+@pytest.mark.slow
 def test_topologies_outlast_a_restart(new_bora, deploy):
     with running(new_bora()) as bora, deploy(bora, "Restarts") as topology:
         topology.await_outcomes(5, "source")

@@ -49,6 +49,7 @@ def counts_shown(result):
     return counts
 
 
+@pytest.mark.slow
 def test_the_licence_is_counted_exactly(demo):
     tokens = (ROOT / "LICENSE").read_text(encoding="ascii").lower().split()
     assert counts_shown(demo()) == Counter(

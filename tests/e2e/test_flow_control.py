@@ -22,6 +22,7 @@ def peak_resident_megabytes(pid):
     return int(status.split("VmHWM:")[1].split()[0]) / 1024
 
 
+@pytest.mark.slow
 def test_slow_bolts_hold_their_spouts_back(bora, deploy):
     """In the seconds that this takes, a spout left alone would emit gigabytes."""
     with deploy(bora, "SlowBolts", {"worker.heap.memory.mb": 192}) as topology:

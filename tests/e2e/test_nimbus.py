@@ -79,6 +79,7 @@ def znodes(cluster, jar):
     return "".join(tool(cluster, jar, "Heartbeats", "list", path) for path in ("/errors", "/workerbeats"))
 
 
+@pytest.mark.slow
 def test_a_standby_names_the_leader_and_takes_over_everything_at_once_on_sigterm(new_multi):
     with running(new_multi(BOTH, BOTH, settings={SESSION: 120_000})) as cluster:
         leader, standby = await_leader(cluster, cluster.hosts)

@@ -139,6 +139,7 @@ def test_what_was_acknowledged_outlives_the_leader_and_what_has_gone_is_dropped(
         cluster.wait_for("every copy to go", lambda: not any(map(stored_files, cluster.hosts)))
 
 
+@pytest.mark.slow
 def test_a_master_without_the_files_lets_one_that_has_them_lead(new_multi):
     with masters(new_multi, "bora", "bora", "bora") as cluster:
         first, lacking, holder = cluster.hosts

@@ -208,6 +208,7 @@ def test_nothing_outlives_a_run_that_is_killed(start):
     assert not list(run.tmp.iterdir())
 
 
+@pytest.mark.slow
 def test_a_jar_is_deactivated_and_cleaned_up(start, jar):
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     run = start(jar, "e2e.Submit", "life", "LifeCycle", flux=None, PATH=path)

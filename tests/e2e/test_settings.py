@@ -117,6 +117,7 @@ def topology(request):
     return request.getfixturevalue(request.param)
 
 
+@pytest.mark.slow
 def test_a_users_wait_strategy_is_called_and_reset_by_an_emit(topology):
     assert [record["count"] for record in topology.await_records(3, "idle")][:3] == [0, 1, 0]
 

@@ -113,7 +113,8 @@ def assert_nothing_is_lost(cluster, deploy, jar, workers, kills):
         assert lost_through_kills(cluster, deploy, jar, conf, kills) == (set(), set())
 
 
-@pytest.mark.parametrize("kills", [2, pytest.param(6, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("kills", [2, 6])
+@pytest.mark.slow
 def test_no_count_is_too_low_after_kills_of_either_worker(bora, deploy, redis_jar, kills):
     """The time-out is ten minutes, so fast failure alone drives the recovery."""
     assert_nothing_is_lost(bora, deploy, redis_jar, 2, kills)

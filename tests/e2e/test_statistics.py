@@ -132,6 +132,7 @@ def test_without_ackers_nothing_is_acked_or_failed(bora, deploy, jar):
         await_counts(topology, jar, on_both_hosts(spout=spout, bolt=bolt, sink={"executed": 20}))
 
 
+@pytest.mark.slow
 def test_a_time_out_is_a_fail(bora, deploy, jar):
     with deploy(bora, "Unanswered", {"topology.message.timeout.secs": 1}) as topology:
         topology.await_records(20, "fail")

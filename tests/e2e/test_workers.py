@@ -69,6 +69,7 @@ def assert_replaced(topology, worker):
     topology.wait_for("the old child to end", lambda: not is_running(old_child["pid"]))
 
 
+@pytest.mark.slow
 def test_a_java_exception_is_reported_and_restarts_the_worker(bora, deploy):
     with deploy(bora, "Restarts") as topology:
         worker = first_worker(topology)

@@ -95,7 +95,7 @@ static void start_worker(int port, const char *topology_id, const char *text)
     Layout *layout = make_layout(text);
     start_engine(worker, layout, port);
     worker->mesh = mesh_new(worker->engine, atlas_new(rig.topology, topology_id, layout, NODE, port),
-                            (Wires){dial, send_frame, complain, worker}, TIMEOUT, ++incarnation, now);
+                            (Wires){dial, send_frame, complain, worker, NULL}, TIMEOUT, ++incarnation, now);
 }
 
 static void end_worker(Worker *worker)
@@ -567,7 +567,7 @@ static Exchange *start_exchange(Worker *worker, const char *text, int port, GErr
 {
     Layout *layout = make_layout(text);
     start_engine(worker, layout, port);
-    const ExchangeOptions options = {"id", NODE, port, "localhost", 60 * SECOND, complain, NULL};
+    const ExchangeOptions options = {"id", NODE, port, "localhost", 60 * SECOND, complain, NULL, NULL};
     return exchange_start(worker->engine, layout, &options, error);
 }
 
