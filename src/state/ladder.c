@@ -223,6 +223,12 @@ static void build(const Evidence *evidence, const Task *task, Ladder *ladder)
     add_checkpoints(ladder, preferred);
     if (protection->is_durable)
         prefer_journal(ladder, n_live, is_moving);
+    /* The log that goes on from that checkpoint may be with an absent worker. */
+    if (protection->is_durable && live == NULL && evidence->has_absentees && ladder->rungs->len > 0 &&
+        ((const Offer *)ladder->rungs->pdata[0])->footing == FOOTING_CHECKPOINT) {
+        g_ptr_array_set_size(ladder->rungs, 0);
+        return;
+    }
     if (lowest_epoch(evidence) == 0 && !(protection->is_durable && ladder->rungs->len > 0))
         add_last_resort(ladder, FOOTING_ORIGIN, place_for(evidence, task, preferred));
 

@@ -275,6 +275,16 @@ START_TEST(every_mode_keeps_its_promise)
 }
 END_TEST
 
+/* A durable spout that had moved starts at home without its log, unless it waits. */
+START_TEST(a_durable_spout_waits_for_a_worker_that_may_have_its_log)
+{
+    prepare();
+    Census census = {0};
+    run_with_faults(1056, &census);
+    ck_assert(census.durables > 0 && census.moves > 0);
+}
+END_TEST
+
 /* One death */
 
 static bool has_twin(const Task *task)
@@ -375,6 +385,7 @@ void add_tests(TCase *tests)
 {
     tcase_set_timeout(tests, 600);
     tcase_add_test(tests, every_mode_keeps_its_promise);
+    tcase_add_test(tests, a_durable_spout_waits_for_a_worker_that_may_have_its_log);
     tcase_add_test(tests, standbys_take_over_and_only_the_affected_start_again);
     tcase_add_test(tests, a_move_fails_no_tree_and_loses_no_ack);
 }
