@@ -1,6 +1,7 @@
 #include "cli/modes.h"
 
 #include "cli/output.h"
+#include "topology/protection_json.h"
 
 static bool is_protected(const Component *component)
 {
@@ -24,14 +25,8 @@ json_object *modes_json(const Topology *graph)
     json_object *list = graph->recovers ? json_object_new_array() : NULL;
     for (unsigned i = 0; i < graph->components->len; i++) {
         const Component *component = graph->components->pdata[i];
-        if (!is_protected(component))
-            continue;
-        json_object *entry = json_object_new_object();
-        conf_set_string(entry, "id", component->id);
-        conf_set_string(entry, "mode", mode_name(component->protection.mode));
-        conf_set_string(entry, "precision", precision_name(component->protection.precision));
-        conf_set_string(entry, "reason", component->protection.reason);
-        json_object_array_add(list, entry);
+        if (is_protected(component))
+            json_object_array_add(list, protection_json(component));
     }
     return list;
 }

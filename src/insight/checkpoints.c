@@ -3,6 +3,7 @@
 #include "insight/health.h"
 #include "insight/present.h"
 #include "insight/table.h"
+#include "topology/protection_json.h"
 
 static json_object *answer_at(json_object *workers, size_t place)
 {
@@ -84,11 +85,7 @@ static json_object *describe_components(const Topology *graph, json_object *work
         const Component *component = graph->components->pdata[i];
         if (component->is_system)
             continue;
-        json_object *entry = json_object_new_object();
-        conf_set_string(entry, "id", component->id);
-        conf_set_string(entry, "mode", mode_name(component->protection.mode));
-        conf_set_string(entry, "precision", precision_name(component->protection.precision));
-        conf_set_string(entry, "reason", component->protection.reason);
+        json_object *entry = protection_json(component);
         json_object_object_add(entry, "interval_ms", conf_copy(find_interval(workers, component->id)));
         conf_set_bool(entry, "durable", component->protection.is_durable);
         conf_set_bool(entry, "remote", component->protection.is_remote);

@@ -2,6 +2,7 @@
 #include "state/ward_parts.h"
 
 #include "base/conf.h"
+#include "topology/protection_json.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -112,11 +113,8 @@ static void describe_components(const Ward *ward, json_object *list)
         const Protection *protection = &component->protection;
         if (component->is_system)
             continue;
-        json_object *object = add_object(list);
-        conf_set_string(object, "id", component->id);
-        conf_set_string(object, "mode", mode_name(protection->mode));
-        conf_set_string(object, "precision", precision_name(protection->precision));
-        conf_set_string(object, "reason", protection->reason);
+        json_object *object = protection_json(component);
+        json_object_array_add(list, object);
         double interval = ward->minutes.figures != NULL ? ward->minutes.figures[i] : 0;
         conf_set_int(object, "interval_ms",
                      interval > 0 && interval < (double)NEVER ? (Nanos)interval / MILLISECOND : 0);

@@ -4,6 +4,7 @@ libcore_a_SOURCES += \
 	src/topology/layout.c src/topology/layout.h \
 	src/topology/overrides.c src/topology/fixed_keys.def \
 	src/topology/protection.c src/topology/protection.h \
+	src/topology/protection_json.c src/topology/protection_json.h \
 	src/topology/seal.c src/topology/seal.h \
 	src/topology/shards.c src/topology/shards.h \
 	src/topology/system.c \
