@@ -1,5 +1,7 @@
 #include "base/log.h"
 
+#include "base/files.h"
+
 #include <errno.h>
 #include <unistd.h>
 
@@ -77,12 +79,7 @@ void log_put(LogLevel level, const char *source, const char *text)
     if (is_redirected)
         return;
     /* One write per line, so that threads, and others on the same descriptor, do not interleave. */
-    for (size_t done = 0; done < line->len;) {
-        ssize_t written = write(STDERR_FILENO, line->str + done, line->len - done);
-        if (written < 0 && errno != EINTR)
-            return;
-        done += (size_t)MAX(written, 0);
-    }
+    files_write_all(STDERR_FILENO, line->str, line->len);
 }
 
 static int level_named(const char *name)

@@ -1,6 +1,7 @@
 #include "cli/top_terminal.h"
 
 #include "base/error.h"
+#include "base/files.h"
 #include "insight/table.h"
 
 #include <errno.h>
@@ -32,13 +33,7 @@ static int bell = -1;
 
 static void send_text(const char *text, size_t size)
 {
-    while (size > 0) {
-        ssize_t sent = write(STDOUT_FILENO, text, size);
-        if (sent < 0 && errno != EINTR)
-            return;
-        text += MAX(sent, 0);
-        size -= (size_t)MAX(sent, 0);
-    }
+    files_write_all(STDOUT_FILENO, text, size);
 }
 
 static void take(void)

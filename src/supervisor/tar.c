@@ -147,11 +147,8 @@ static bool copy_contents(const Reader *reader, const char *name, int target, GE
             return ftruncate(target, archive_entry_size(reader->entry)) == 0 ||
                    error_from_errno(error, "cannot unpack '%s'", name);
         left -= (uint64_t)count;
-        for (ssize_t done = 0, written; done < count; done += written) {
-            written = write(target, chunk + done, (size_t)(count - done));
-            if (written < 0)
-                return error_from_errno(error, "cannot unpack '%s'", name);
-        }
+        if (!files_write_all(target, chunk, (size_t)count))
+            return error_from_errno(error, "cannot unpack '%s'", name);
     }
     return true;
 }
