@@ -75,7 +75,7 @@ Nanos cores_time_used(clockid_t clock)
 
 int cores_open_statistics(pid_t thread)
 {
-    g_autofree char *path = g_strdup_printf("/proc/self/task/%d/schedstat", thread);
+    g_autofree char *path = g_strdup_printf("/proc/%d/schedstat", thread);
     return open(path, O_RDONLY | O_CLOEXEC);
 }
 
@@ -84,4 +84,14 @@ Nanos cores_time_delayed(int statistics)
     char text[80] = "";
     const char *second = pread(statistics, text, sizeof text - 1, 0) > 0 ? strchr(text, ' ') : NULL;
     return second != NULL ? g_ascii_strtoll(second, NULL, 10) : 0;
+}
+
+Nanos cores_read_delay(pid_t thread)
+{
+    int statistics = cores_open_statistics(thread);
+    if (statistics < 0)
+        return 0;
+    Nanos delayed = cores_time_delayed(statistics);
+    close(statistics);
+    return delayed;
 }

@@ -21,3 +21,6 @@ int cores_open_statistics(pid_t thread);
 
 /* How long that thread has waited for a core while it could have run; 0 if that is not known. */
 Nanos cores_time_delayed(int statistics);
+
+/* The same for a thread of any process, with no descriptor to keep. */
+Nanos cores_read_delay(pid_t thread);

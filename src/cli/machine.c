@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "nimbus/master_blobs.h"
+#include "nimbus/steward.h"
 #include "store/demand.h"
 #include "store/sqlite.h"
 
@@ -47,6 +48,8 @@ static gboolean on_changed(int changed, G_GNUC_UNUSED GIOCondition condition, vo
     Machine *machine = pointer;
     eventfd_read(changed, &(eventfd_t){0});
     Nanos wait = master_advance(machine->master);
+    Nanos until_round = steward_advance(machine->steward);
+    wait = MIN(wait, until_round);
     g_clear_handle_id(&machine->timer, g_source_remove);
     machine->timer = g_timeout_add((guint)MIN(wait / MILLISECOND, INT_MAX), on_timer, machine);
 
@@ -109,6 +112,7 @@ static bool start(Machine *machine, GError **error)
                                  .fleet = fleet_new(supervisor_node(machine->supervisor)->id, &machine->desk),
                                  .conf = settings->conf,
                                  .started = clock_now()};
+    machine->steward = steward_new(machine->master, machine->service.fleet, raise_changed, machine);
     machine->watch = g_unix_fd_add(machine->changed, G_IO_IN, on_changed, machine);
     return true;
 }
@@ -124,6 +128,7 @@ void machine_close(Machine *machine)
 {
     g_clear_handle_id(&machine->watch, g_source_remove);
     g_clear_handle_id(&machine->timer, g_source_remove);
+    g_clear_pointer(&machine->steward, steward_free);
     g_clear_pointer(&machine->service.fleet, fleet_free);
     g_clear_pointer(&machine->supervisor, supervisor_close);
     g_clear_pointer(&machine->master, master_free);

@@ -23,6 +23,7 @@ typedef struct {
     const Settings *settings;
     Furnisher furnisher;
     Store *store;
+    struct Steward *steward;
     int changed; /* an eventfd that the master raises */
     guint watch;
     guint timer;

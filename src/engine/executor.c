@@ -4,16 +4,25 @@
 #include "engine/engine.h"
 #include "engine/parts.h"
 
+static uint32_t most_shards(uint32_t n_tasks)
+{
+    return n_tasks * (1 + TASK_PARTS);
+}
+
+static uint32_t most_lanes(const Executor *executor)
+{
+    return CLAMP(executor->lane_limit, executor->n_tasks, most_shards(executor->n_tasks));
+}
+
 Executor *executor_new(Engine *engine, TaskRange tasks, uint32_t lane_limit)
 {
     Executor *executor = memory_apart(sizeof *executor);
     executor->engine = engine;
-    uint32_t most_shards = tasks.count * (1 + TASK_PARTS);
-    executor->shards = g_new(Task *, most_shards);
+    executor->shards = g_new(Task *, most_shards(tasks.count));
     memcpy(executor->shards, &engine->tasks[tasks.first], tasks.count * sizeof(Task *));
     executor->n_shards = executor->n_tasks = tasks.count;
     executor->lane_limit = MAX(lane_limit, 1);
-    executor->lanes = g_malloc0_n(CLAMP(lane_limit, tasks.count, most_shards), sizeof *executor->lanes);
+    executor->lanes = g_malloc0_n(most_lanes(executor), sizeof *executor->lanes);
     atomic_init(&executor->quiet_to, NEVER);
     atomic_init(&executor->limit, "");
     return executor;
@@ -38,6 +47,11 @@ bool executor_is_elastic(const Executor *executor)
 {
     return executor->n_shards > 1 && !executor_component(executor)->is_spout &&
            !executor->shards[0]->keeps_thread;
+}
+
+Lane *executor_lane_ever(const Executor *executor, uint32_t number)
+{
+    return number < most_lanes(executor) ? atomic_load(&executor->lanes[number]) : NULL;
 }
 
 void executor_add_parts(Executor *executor, Task *const *parts, Lane *home)

@@ -48,6 +48,9 @@ char *executor_name(const Executor *executor);
 /* Whether its shards may be served by more than one thread. Hosts must have marked their tasks. */
 bool executor_is_elastic(const Executor *executor);
 
+/* The lane with this number, serving or not. NULL from the first that it has never had. Any thread. */
+Lane *executor_lane_ever(const Executor *executor, uint32_t number);
+
 /* Makes the parts of one of its tasks shards, whose home is `home`. */
 void executor_add_parts(Executor *executor, Task *const *parts, Lane *home);
 

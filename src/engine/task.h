@@ -10,6 +10,7 @@
 
 #include <pthread.h>
 #include <stdatomic.h>
+#include <sys/types.h>
 
 typedef struct Channel Channel;
 typedef struct Cycle Cycle;
@@ -116,6 +117,7 @@ struct Task {
     atomic_bool has_opened;   /* its WORK_START is done */
     atomic_bool is_spent;     /* a spout that has finished, and whose every tree has ended */
     atomic_bool is_entrusted; /* its host has passed on tuples that its code has yet to get through */
+    _Atomic pid_t child;      /* the process of one that runs apart; 0 while there is none */
     atomic_uint errors;       /* that its host has reported */
     Stopwatch stalls[STALL_NONE];
     atomic_uchar *pressures; /* of each channel; Java maps this array */

@@ -4,6 +4,7 @@ libcore_a_SOURCES += \
 	src/host/jvm/locate.c src/host/jvm/locate.h \
 	src/worker/backlog.c src/worker/backlog.h \
 	src/worker/chronicle.c src/worker/chronicle.h \
+	src/worker/exertion.c src/worker/exertion.h \
 	src/worker/gauge.c src/worker/gauge.h \
 	src/worker/governor.c src/worker/governor.h \
 	src/worker/link.c src/worker/link.h \

@@ -12,6 +12,7 @@
 #include "host/shell/shell_host.h"
 #include "net/exchange.h"
 #include "worker/edges.h"
+#include "worker/exertion.h"
 #include "worker/figures.h"
 #include "worker/governor.h"
 #include "worker/loads.h"
@@ -41,6 +42,7 @@ struct Runtime {
     Exchange *exchange; /* NULL if this worker has all of the users' tasks, or none */
     Recovery *recovery; /* NULL unless the topology recovers, and this worker has some of its tasks */
     Figures *figures;
+    Exertions *exertions;
     Taps *taps;
     Governor *governor;
     Chronicle *chronicle;
@@ -307,6 +309,7 @@ static bool start(Runtime *runtime, GError **error)
     if (runtime->engine == NULL || !start_usher(runtime->engine, error))
         return false;
     runtime->figures = figures_new(runtime->engine, clock_now());
+    runtime->exertions = exertions_new();
     runtime->taps = taps_new(runtime->engine);
     follow_event_switches(runtime, context->directives);
     if (runtime->engine->lanes->len == 0 && !context->topology->has_worker_hooks) {

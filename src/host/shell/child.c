@@ -91,6 +91,7 @@ static void remove_pid_file(const Child *child, int64_t pid)
 /* Returns how the process ended, for the caller to free. */
 static char *bury(Child *child, Nanos now)
 {
+    atomic_store(&child->dialogue->task->child, 0);
     char *ending = process_reap(&child->process);
     for (int i = 0; i < MOST_DRAIN_READS && read_output(child) == PIPE_READ; i++) {
     }
@@ -152,6 +153,7 @@ static void start(Child *child, Nanos now)
         return;
     }
     log_info(child->dialogue->name, "started %s as pid %d", child->command->argv[0], child->process.pid);
+    atomic_store(&child->dialogue->task->child, child->process.pid);
     dialogue_child_started(child->dialogue, now);
 }
 
