@@ -11,6 +11,7 @@ const char *setting_type_describe(SettingType type)
         [PORT] = "a port from 1 to 65535",
         [PORTS] = "a list of different ports from 1 to 65535",
         [NUMBER] = "a number, 0 or more",
+        [WEIGHT] = "a number from 0.01 to 1000",
         [STRING] = "a string",
         [TEXT] = "a string that is not empty",
         [TEXTS] = "a string or a list of strings",
@@ -98,6 +99,12 @@ static json_object *as_boolean(json_object *value)
     return conf_as_boolean(value, &boolean) ? json_object_new_boolean(boolean) : NULL;
 }
 
+static json_object *as_weight(json_object *value)
+{
+    double weight;
+    return conf_as_number(value, &weight) && weight >= 0.01 && weight <= 1000 ? as_number(value) : NULL;
+}
+
 static json_object *as_list_of(json_object *value, bool (*fits)(json_object *item))
 {
     g_autoptr(json_object) list = conf_as_list(value);
@@ -142,6 +149,8 @@ json_object *setting_type_read(SettingType type, json_object *value)
         return as_ports(value);
     case NUMBER:
         return as_number(value);
+    case WEIGHT:
+        return as_weight(value);
     case STRING:
         return as_is_if(value, is_text(value));
     case TEXT:

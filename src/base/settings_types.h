@@ -12,6 +12,7 @@ typedef enum {
     PORT,
     PORTS,
     NUMBER, /* 0 or more, with or without a fraction */
+    WEIGHT, /* from 0.01 to 1000 */
     STRING,
     TEXT,  /* a string that is not empty */
     TEXTS, /* a string or a list of them, left as it is */

@@ -15,6 +15,7 @@ libcore_a_SOURCES += \
 	src/engine/ledger.c src/engine/ledger.h \
 	src/engine/meter.h \
 	src/engine/outbox.c src/engine/outbox.h src/engine/outbox_steps.h \
+	src/engine/pacer.c src/engine/pacer.h \
 	src/engine/parcels.c src/engine/parcels.h \
 	src/engine/parts.c src/engine/parts.h \
 	src/engine/route.c src/engine/route.h \

@@ -68,6 +68,7 @@ struct Engine {
     atomic_bool active;
     atomic_bool superseded;
     atomic_bool stopping;
+    Pacer pacer;
 };
 
 /* Borrows the topology for as long as it lives, and `conf` for this call. */

@@ -4,6 +4,7 @@
 
 #include "engine/escrow.h"
 #include "engine/flow.h"
+#include "engine/pacer.h"
 #include "engine/route.h"
 #include "engine/shard.h"
 #include "engine/tracker.h"
@@ -157,6 +158,7 @@ struct Task {
     Nanos tick_at;
     Nanos alarm_at;
     SpoutState spout;
+    Tab tab; /* of its child, if it runs apart */
 };
 
 Task *task_new(Engine *engine, const Component *component, uint32_t id);

@@ -27,6 +27,11 @@ static bool is_due(Nanos time, Nanos now, Nanos *deadline)
     return time <= now;
 }
 
+static bool is_paced(Task *task, Nanos now, Nanos *deadline)
+{
+    return pacer_holds(&task->engine->pacer, task, now, deadline);
+}
+
 static bool offer(Work *work, WorkKind kind)
 {
     work->kind = kind;
@@ -60,11 +65,11 @@ static bool find_input(Task *task, Work *work)
     return true;
 }
 
-static bool next_tuples(Task *task, Work *work)
+static bool next_tuples(Task *task, Work *work, Nanos *deadline)
 {
     while (find_input(task, work)) {
         if (work->count > 0)
-            return offer(work, WORK_TUPLES);
+            return !is_paced(task, work->began, deadline) && offer(work, WORK_TUPLES);
         Warden *warden = task->engine->warden;
         Verdict verdict = warden->signal(warden, task, work->batch, work);
         if (verdict != VERDICT_PROCEED)
@@ -82,7 +87,8 @@ static bool next_for_bolt(Task *task, Nanos now, Work *work, Nanos *deadline)
         task->tick_at += ((now - task->tick_at) / task->tick_period + 1) * task->tick_period;
         return offer(work, WORK_TICK);
     }
-    if (task->is_split ? parts_have_news(task) && offer(work, WORK_ERRAND) : next_tuples(task, work))
+    if (task->is_split ? parts_have_news(task) && offer(work, WORK_ERRAND)
+                       : next_tuples(task, work, deadline))
         return true;
     if (!is_due(task->alarm_at, now, deadline))
         return false;
@@ -171,7 +177,8 @@ static bool next_poll(Task *task, Nanos now, Work *work, Nanos *deadline)
     size_t pending = tracker_pending(&spout->tracker) + BUFFER_COUNT(&spout->outcomes, Outcome);
     if (pending >= spout->max_pending && spout->limit_is_implied)
         explain_implied_limit(task);
-    if (time_stall(task, pending, now) != STALL_NONE || !is_due(spout->poll_at, now, deadline))
+    if (time_stall(task, pending, now) != STALL_NONE || !is_due(spout->poll_at, now, deadline) ||
+        is_paced(task, now, deadline))
         return false;
     work->count = atomic_load(&task->turn);
     work->room = spout->max_pending - (uint32_t)pending;
@@ -261,7 +268,9 @@ bool work_next(Task *task, Nanos now, Work *work, Nanos *deadline)
         task->started = task->was_closed || atomic_load(&task->engine->active);
         return task->started && offer(work, WORK_START);
     }
-    if (atomic_load(&task->has_errand) && atomic_exchange(&task->has_errand, false))
+    /* A part's errands are tuples. */
+    if (atomic_load(&task->has_errand) && (task->whole == task || !is_paced(task, now, deadline)) &&
+        atomic_exchange(&task->has_errand, false))
         return offer(work, WORK_ERRAND);
 
     work->aged = work_has_aged_output(task, now);

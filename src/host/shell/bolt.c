@@ -321,6 +321,7 @@ static void bolt_advance(Dialogue *dialogue, Nanos now, Nanos *deadline)
         keep_heartbeats(bolt, now, deadline);
     dialogue->reached = bolt->window.confirmed;
 
+    bolt->window.is_paced = atomic_load(&dialogue->task->engine->pacer.is_on);
     work_cap_turns(dialogue->task, bolt->window.size / 4);
     Work work;
     while (has_room(bolt) && dialogue_next_work(dialogue, now, &work, deadline)) {

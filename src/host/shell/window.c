@@ -5,6 +5,7 @@
 #define SMALLEST 2
 #define LARGEST 4096
 #define TARGET_DELAY (100 * MILLISECOND)
+#define PACED_DELAY (4 * MILLISECOND)
 
 void window_init(Window *window)
 {
@@ -32,11 +33,11 @@ void window_heartbeat_sent(Window *window)
     *BUFFER_PUSH(&window->heartbeats, uint64_t) = window->last_heartbeat = window->sent;
 }
 
-static uint32_t resized(uint32_t size, Nanos delay)
+static uint32_t resized(uint32_t size, Nanos delay, Nanos target)
 {
-    if (delay < TARGET_DELAY)
+    if (delay < target)
         return MIN(size * 2, LARGEST);
-    return delay > 2 * TARGET_DELAY ? (uint32_t)MAX(size * TARGET_DELAY / delay, SMALLEST) : size;
+    return delay > 2 * target ? (uint32_t)MAX(size * target / delay, SMALLEST) : size;
 }
 
 void window_tuple_mentioned(Window *window, uint64_t tuple, Nanos now)
@@ -45,7 +46,8 @@ void window_tuple_mentioned(Window *window, uint64_t tuple, Nanos now)
         return;
     window->confirmed = tuple;
     if (window->probe != 0 && tuple >= window->probe) {
-        window->size = resized(window->size, now - window->probe_sent);
+        window->size =
+            resized(window->size, now - window->probe_sent, window->is_paced ? PACED_DELAY : TARGET_DELAY);
         window->probe = 0;
     }
     /* Keeps the list short under a child that acks its tuples but ignores heartbeats. */

@@ -24,6 +24,7 @@ typedef struct {
     uint64_t last_heartbeat;
     uint64_t probe; /* a tuple that filled the window, and so times how long a full one takes; or 0 */
     Nanos probe_sent;
+    bool is_paced; /* given: it holds only milliseconds, since a pause must pay for all that it held */
 } Window;
 
 void window_init(Window *window);
