@@ -23,6 +23,7 @@ TYPES = {
     "PORT": "port",
     "PORTS": "ports",
     "NUMBER": "decimal",
+    "WEIGHT": "number",
     "STRING": "string",
     "TEXT": "string",
     "TEXTS": "string or list",
