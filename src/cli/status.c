@@ -6,6 +6,7 @@
 #include "insight/advice.h"
 #include "insight/checkpoints.h"
 #include "insight/crew.h"
+#include "insight/drops.h"
 #include "insight/table.h"
 #include "insight/tally.h"
 
@@ -61,6 +62,7 @@ static json_object *describe(const Finding *finding, const Figures *figures)
     json_object_object_add(topology, "worker_list", crew_json(figures->workers, figures->is_exact));
     json_object_object_add(topology, "components", tally_json(figures->components));
     json_object_object_add(topology, "checkpoints", checkpoints_summary(figures->workers));
+    json_object_object_add(topology, "shedding", drops_summary(figures->workers, figures->components));
     return topology;
 }
 
@@ -111,6 +113,9 @@ static void show_topology(const Remote *remote, const Finding *finding, bool exa
         print_paragraph(exact ? tally_table(figures.components) : sampled_text(figures.components));
     if (conf_length(figures.workers) > 0)
         print_paragraph(crew_text(figures.workers, exact));
+    g_autoptr(json_object) drops = drops_summary(figures.workers, figures.components);
+    if (drops != NULL)
+        print_paragraph(drops_text(drops));
     if (diagnosis != NULL)
         print_paragraph(advice_text(diagnosis, name));
 }

@@ -20,9 +20,11 @@ libcore_a_SOURCES += \
 	src/engine/parts.c src/engine/parts.h \
 	src/engine/route.c src/engine/route.h \
 	src/engine/shard.c src/engine/shard.h \
+	src/engine/sieve.c src/engine/sieve.h \
 	src/engine/stopwatch.h \
 	src/engine/task.c src/engine/task.h \
 	src/engine/tracker.c src/engine/tracker.h \
+	src/engine/triage.c src/engine/triage.h \
 	src/engine/usher.c src/engine/usher.h \
 	src/engine/waker.c src/engine/waker.h \
 	src/engine/warden.h \

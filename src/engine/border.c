@@ -5,6 +5,7 @@ void exports_clear(Exports *exports)
     batch_free_all(g_steal_pointer(&exports->batches.head));
     buffer_clear(&exports->notes);
     buffer_clear(&exports->credits);
+    buffer_clear(&exports->bulletin);
 }
 
 Border *border_new(GError **error)
@@ -48,6 +49,14 @@ void border_send_credit(Border *border, Credit credit)
 {
     pthread_mutex_lock(&border->lock);
     *BUFFER_PUSH(&border->waiting.credits, Credit) = credit;
+    unlock_and_wake(border);
+}
+
+void border_send_bulletin(Border *border, Span bulletin)
+{
+    pthread_mutex_lock(&border->lock);
+    border->waiting.bulletin.length = 0;
+    buffer_append(&border->waiting.bulletin, bulletin.start, bulletin.length);
     unlock_and_wake(border);
 }
 

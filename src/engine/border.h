@@ -20,6 +20,7 @@ typedef struct {
     BatchQueue batches;
     Buffer notes;
     Buffer credits;
+    Buffer bulletin; /* only the latest */
 } Exports;
 
 void exports_clear(Exports *exports);
@@ -37,6 +38,8 @@ void border_free(Border *border);
 void border_send_batch(Border *border, Batch *batch);
 void border_send_notes(Border *border, const Note *notes, size_t count);
 void border_send_credit(Border *border, Credit credit);
+/* For every worker that is linked. A later one may take its place. */
+void border_send_bulletin(Border *border, Span bulletin);
 
 /* Exchanges what waits for `empty`, so that the buffers are reused. */
 void border_take(Border *border, Exports *empty);

@@ -3,6 +3,7 @@
 #include "base/conf.h"
 #include "base/random.h"
 #include "engine/channel.h"
+#include "engine/sieve.h"
 
 /* Bounds the tracker's memory where the user sets no max.spout.pending and bolts are slow to ack. */
 #define IMPLIED_MAX_PENDING 1000000
@@ -323,6 +324,9 @@ static void connect_tasks(Engine *engine)
         task->seed = random_next(&random);
         add_routes(task, n_local, &random);
         add_channels(task, senders);
+        if (engine->topology->latency_bound > 0 && component_is_users_bolt(task->component) &&
+            !task->is_remote)
+            task->sieve = sieve_new(task);
     }
 }
 

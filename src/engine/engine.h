@@ -38,6 +38,8 @@ typedef struct {
     void (*on_emit)(void *context, const Sighting *sighting);
     /* An executor's lanes are all busy. Called on one of them. May be NULL if no `quiet_to` is ever set. */
     void (*on_strain)(void *context);
+    /* Another worker's border_send_bulletin, borrowed. Called on the border's thread. May be NULL. */
+    void (*on_bulletin)(void *context, Span bulletin);
 } EngineOptions;
 
 struct Engine {

@@ -5,6 +5,7 @@
 #include "engine/engine.h"
 #include "engine/flusher.h"
 #include "engine/parts.h"
+#include "engine/sieve.h"
 #include "engine/warden.h"
 
 #define MOST_SPARES 32 /* beyond one for each channel */
@@ -51,6 +52,7 @@ Task *task_new(Engine *engine, const Component *component, uint32_t id)
 void task_free(Task *task)
 {
     parts_free(task);
+    g_clear_pointer(&task->sieve, sieve_free);
     batch_free_all(task->inbox.head);
     batch_free_all(task->feedback.head);
     batch_free_all(task->spares);

@@ -17,6 +17,7 @@ typedef struct Channel Channel;
 typedef struct Cycle Cycle;
 typedef struct Engine Engine;
 typedef struct Flusher Flusher;
+typedef struct Sieve Sieve;
 typedef struct Warden Warden;
 
 /* A batch stays at the head until its last tuple is consumed. */
@@ -94,6 +95,7 @@ struct Task {
     uint64_t seed;     /* for the edges and roots that it makes */
     Cycle *cycle;      /* NULL outside one */
     Flusher *flusher;  /* NULL if its host flushes in time unaided */
+    Sieve *sieve;      /* NULL unless it is a bolt of this worker, in a topology that sheds load */
     Nanos tick_period; /* 0 for none */
     uint64_t capacity; /* the credit of all the channels that lead to it */
     Channel *channels;

@@ -5,11 +5,13 @@
 #include "engine/channel.h"
 #include "engine/engine.h"
 #include "engine/parts.h"
+#include "engine/sieve.h"
 #include "engine/warden.h"
 
 /* Feedback is served first, but a tuple that circles for ever must not shut everything else out. */
 #define MOST_FEEDBACK_TURNS 16
 #define CYCLE_ENTRY_TURN 64
+#define MOST_BATCHES_SIFTED 16
 /* A spout that is to be closed waits for its trees while some still end. Stateful bolts ack once a second. */
 #define CLOSING_LULL (1500 * MILLISECOND)
 #define LONGEST_CLOSING (30 * SECOND)
@@ -65,8 +67,23 @@ static bool find_input(Task *task, Work *work)
     return true;
 }
 
+/* Senders may keep up with the dropping, so it takes turns with the task's other work. */
+RARE static bool next_sifted(Task *task, Work *work, Nanos *deadline)
+{
+    for (int i = 0; i < MOST_BATCHES_SIFTED; i++) {
+        if (!find_input(task, work))
+            return false;
+        if (sieve_sift(task->sieve, work))
+            return !is_paced(task, work->began, deadline) && offer(work, WORK_TUPLES);
+    }
+    shard_wake(task);
+    return false;
+}
+
 static bool next_tuples(Task *task, Work *work, Nanos *deadline)
 {
+    if (task->sieve != NULL)
+        return next_sifted(task, work, deadline);
     while (find_input(task, work)) {
         if (work->count > 0)
             return !is_paced(task, work->began, deadline) && offer(work, WORK_TUPLES);

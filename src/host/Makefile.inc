@@ -74,6 +74,7 @@ bridge_sources = \
 	src/host/jvm/bridge/Lineage.java \
 	src/host/jvm/bridge/Loads.java \
 	src/host/jvm/bridge/Logs.java \
+	src/host/jvm/bridge/Marker.java \
 	src/host/jvm/bridge/MessageIds.java \
 	src/host/jvm/bridge/Meters.java \
 	src/host/jvm/bridge/MetricClasses.java \

@@ -13,3 +13,4 @@ libcore_a_SOURCES += src/insight/table.c src/insight/table.h
 libcore_a_SOURCES += src/insight/tally.c src/insight/tally.h
 libcore_a_SOURCES += src/insight/tuple_text.c src/insight/tuple_text.h
 libcore_a_SOURCES += src/insight/checkpoints.c src/insight/checkpoints.h
+libcore_a_SOURCES += src/insight/drops.c src/insight/drops.h

@@ -8,8 +8,10 @@
 static const struct {
     const char *rate;
     const char *count;
-} rates[] = {
-    {"emitted_per_second", "emitted"}, {"acked_per_second", "acked"}, {"failed_per_second", "failed"}};
+} rates[] = {{"emitted_per_second", "emitted"},
+             {"acked_per_second", "acked"},
+             {"failed_per_second", "failed"},
+             {"shed_per_second", "shed"}};
 
 static double gain_in(json_object *later, json_object *earlier, const char *key)
 {
@@ -163,7 +165,7 @@ static void add_part(json_object *sum, json_object *part)
         add_figure(sum, part, rates[i].rate);
     static const char *const counts[] = {
         "counted_tasks", "counted_servers", "lanes",  "moves",   "recent_samples", "executed", "emitted",
-        "transferred",   "acked",           "failed", "pending", "queued",         "restarts"};
+        "transferred",   "acked",           "failed", "pending", "queued",         "restarts", "shed"};
     for (size_t i = 0; i < G_N_ELEMENTS(counts); i++) {
         if (json_object_object_get(part, counts[i]) != NULL)
             conf_set_int(sum, counts[i], conf_count(sum, counts[i]) + conf_count(part, counts[i]));
@@ -254,6 +256,8 @@ json_object *tally_json(json_object *components)
                                        "emitted_per_second",
                                        "acked_per_second",
                                        "failed_per_second",
+                                       "shed",
+                                       "shed_per_second",
                                        NULL};
     json_object *list = json_object_new_array();
     for (size_t i = 0; i < json_object_array_length(components); i++)
@@ -285,7 +289,7 @@ static char *metrics_table(json_object *components)
 {
     static const char *const headings[] = {"COMPONENT", "METRIC", ">VALUE", NULL};
     g_autoptr(Table) table = table_new(headings);
-    bool has_any = false;
+    bool has_rows = false;
     for (size_t i = 0; i < conf_length(components); i++) {
         json_object *component = json_object_array_get_idx(components, i);
         json_object *metrics = json_object_object_get(component, "metrics");
@@ -295,24 +299,33 @@ static char *metrics_table(json_object *components)
                 table_add(table, "%s", conf_string(component, "id", ""));
                 table_add(table, "%s", metric.key);
                 table_add(table, "%.15g", json_object_get_double(metric.val));
-                has_any = true;
+                has_rows = true;
             }
     }
-    return has_any ? table_text(table) : g_strdup("");
+    return has_rows ? table_text(table) : g_strdup("");
 }
 
-static bool has_elastic(json_object *components)
+static bool has_any(json_object *components, const char *key)
 {
     for (size_t i = 0; i < conf_length(components); i++) {
-        if (conf_bool(json_object_array_get_idx(components, i), "elastic", false))
+        if (json_object_get_boolean(json_object_object_get(json_object_array_get_idx(components, i), key)))
             return true;
     }
     return false;
 }
 
+static void add_count_if(Table *table, bool applies, json_object *component, const char *key)
+{
+    if (applies)
+        table_add_count(table, conf_count(component, key));
+    else
+        table_add(table, "-");
+}
+
 char *tally_table(json_object *components)
 {
-    bool shows_lanes = has_elastic(components);
+    bool shows_lanes = has_any(components, "elastic");
+    bool shows_drops = has_any(components, "shed");
     const char *const headings[] = {"COMPONENT",
                                     ">TASKS",
                                     ">EXECUTED",
@@ -323,7 +336,10 @@ char *tally_table(json_object *components)
                                     ">PER SEC",
                                     ">LATENCY",
                                     ">BUSY",
-                                    shows_lanes ? ">LANES" : NULL,
+                                    shows_lanes   ? ">LANES"
+                                    : shows_drops ? ">DROPPED"
+                                                  : NULL,
+                                    shows_lanes && shows_drops ? ">DROPPED" : NULL,
                                     NULL};
     g_autoptr(Table) table = table_new(headings);
     for (size_t i = 0; i < conf_length(components); i++) {
@@ -336,10 +352,10 @@ char *tally_table(json_object *components)
             table_add(table, "%d of %d", counted, tasks);
         if (counted > 0)
             add_figures(table, component);
-        if (counted > 0 && conf_bool(component, "elastic", false))
-            table_add_count(table, conf_count(component, "lanes"));
-        else if (counted > 0 && shows_lanes)
-            table_add(table, "-");
+        if (counted > 0 && shows_lanes)
+            add_count_if(table, conf_bool(component, "elastic", false), component, "lanes");
+        if (counted > 0 && shows_drops)
+            add_count_if(table, !conf_bool(component, "spout", false), component, "shed");
         for (const char *const *left = headings + 2; counted == 0 && *left != NULL; left++)
             table_add(table, "-");
     }

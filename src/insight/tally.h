@@ -8,9 +8,9 @@
 char *tally_text(json_object *answer, json_object *earlier);
 
 /* The same figures for a program: the answer's components, with "per_second", "emitted_per_second",
- * "acked_per_second", "failed_per_second", "busy" from 0 to 1, and if there was a sample "latency_ms",
- * "latency_p50_ms", "latency_p95_ms" and "latency_p99_ms". The caller owns the list, which is empty for a
- * NULL answer. */
+ * "acked_per_second", "failed_per_second", "shed_per_second", "busy" from 0 to 1, and if there was a sample
+ * "latency_ms", "latency_p50_ms", "latency_p95_ms" and "latency_p99_ms". The caller owns the list, which is
+ * empty for a NULL answer. */
 json_object *tally_components(json_object *answer, json_object *earlier);
 
 /* The same list for a whole topology, as in the answer of boraWorkers. Each worker's rates are its own, so

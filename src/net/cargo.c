@@ -12,6 +12,7 @@ typedef enum {
     RECORD_RECALL,
     RECORD_CROWDING,
     RECORD_LETTERS,
+    RECORD_BULLETIN,
 } RecordKind;
 
 typedef struct {
@@ -94,6 +95,11 @@ void cargo_load_recall(Buffer *frame, Recall recall, Nanos now)
 void cargo_load_crowding(Buffer *frame, const CrowdingNews *news, size_t count)
 {
     load_record(frame, RECORD_CROWDING, news, count * sizeof *news);
+}
+
+void cargo_load_bulletin(Buffer *frame, Span bulletin)
+{
+    load_record(frame, RECORD_BULLETIN, bulletin.start, bulletin.length);
 }
 
 void cargo_load_letters(Buffer *frame, Span letters)
@@ -230,6 +236,14 @@ static bool unload_crowding(const Unloading *unloading, Reader body)
     return body.left == 0;
 }
 
+static bool unload_bulletin(const Unloading *unloading, Reader body)
+{
+    const EngineOptions *options = &unloading->engine->options;
+    if (options->on_bulletin != NULL)
+        options->on_bulletin(options->context, (Span){(const char *)body.next, body.left});
+    return true;
+}
+
 static bool unload_record(const Unloading *unloading, RecordKind kind, Reader body)
 {
     const Courier *courier = unloading->courier;
@@ -250,6 +264,8 @@ static bool unload_record(const Unloading *unloading, RecordKind kind, Reader bo
         return unload_recall(unloading, body);
     case RECORD_CROWDING:
         return unload_crowding(unloading, body);
+    case RECORD_BULLETIN:
+        return unload_bulletin(unloading, body);
     }
     return false;
 }

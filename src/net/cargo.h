@@ -4,6 +4,7 @@
  *   notes    Record, Note...
  *   credit   Record, Credit...
  *   recall   Record, Recall
+ *   bulletin Record, text. Only the workers of a topology that sheds load send any
  *   crowding Record, CrowdingNews...
  *   letters  Record, a courier's bytes. Between workers that have one, only these last two kinds cross
  *
@@ -23,6 +24,7 @@ void cargo_load_notes(Buffer *frame, Note *notes, size_t count, Nanos now);
 void cargo_load_credits(Buffer *frame, const Credit *credits, size_t count);
 void cargo_load_recall(Buffer *frame, Recall recall, Nanos now);
 void cargo_load_crowding(Buffer *frame, const CrowdingNews *news, size_t count);
+void cargo_load_bulletin(Buffer *frame, Span bulletin);
 void cargo_load_letters(Buffer *frame, Span letters);
 
 /* Cuts the credit to what the present link is owed, which may be nothing. */

@@ -53,6 +53,15 @@ static void sort_notes(Mesh *mesh, const Note *notes, size_t count)
     }
 }
 
+static void copy_bulletin(Mesh *mesh, const Buffer *bulletin)
+{
+    for (Peer *peer = mesh->peers; peer < mesh->peers + mesh->atlas->n_stations; peer++) {
+        peer->held.bulletin.length = 0;
+        if (peer->session.is_up)
+            buffer_append(&peer->held.bulletin, bulletin->data, bulletin->length);
+    }
+}
+
 void peer_sort_exports(Mesh *mesh, Exports *exports)
 {
     for (Batch *batch; (batch = batch_queue_pop(&exports->batches)) != NULL;) {
@@ -65,6 +74,9 @@ void peer_sort_exports(Mesh *mesh, Exports *exports)
         if (owed.units > 0)
             *BUFFER_PUSH(&peer_of_task(mesh, owed.source)->held.credits, Credit) = owed;
     }
+    if (exports->bulletin.length > 0)
+        copy_bulletin(mesh, &exports->bulletin);
+    exports->bulletin.length = 0;
     exports->notes.length = 0;
     exports->credits.length = 0;
 }
@@ -75,7 +87,7 @@ static bool holds_anything(const Peer *peer)
 {
     const Exports *held = &peer->held;
     return held->batches.head != NULL || held->notes.length > 0 || held->credits.length > 0 ||
-           peer->recall.workers != 0;
+           held->bulletin.length > 0 || peer->recall.workers != 0;
 }
 
 /* They go before the batches, since others wait for them. */
@@ -90,6 +102,9 @@ static void load_small_records(Peer *peer, Buffer *news, Buffer *frame, Nanos no
         cargo_load_notes(frame, BUFFER_ITEMS(&held->notes, Note), BUFFER_COUNT(&held->notes, Note), now);
     if (peer->recall.workers != 0)
         cargo_load_recall(frame, peer->recall, now);
+    if (held->bulletin.length > 0)
+        cargo_load_bulletin(frame, buffer_span(&held->bulletin));
+    held->bulletin.length = 0;
     news->length = 0;
     held->credits.length = 0;
     held->notes.length = 0;

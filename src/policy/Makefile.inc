@@ -13,3 +13,7 @@ policy_files = \
 	src/policy/shape.c src/policy/shape.h \
 	src/policy/spread.c src/policy/spread.h \
 	src/policy/zookeeper_need.c src/policy/zookeeper_need.h
+libcore_a_SOURCES += \
+	src/policy/shed_graph.c src/policy/shed_graph.h \
+	src/policy/shed_program.c src/policy/shed_program.h \
+	src/policy/shed_survey.c src/policy/shed_survey.h

@@ -125,6 +125,8 @@ char *shape_to_text(const Shape *shape)
     conf_set_int(document, "timeout", shape->timeout_secs);
     if (shape->recovers)
         conf_set_bool(document, "recovers", true);
+    if (shape->sheds)
+        conf_set_bool(document, "sheds", true);
     return g_strdup(conf_text(document));
 }
 
@@ -155,6 +157,7 @@ Shape *shape_from_text(const char *text, GError **error)
     g_autoptr(Shape) shape = shape_new();
     shape->timeout_secs = conf_int(document, "timeout", 0);
     shape->recovers = conf_bool(document, "recovers", false);
+    shape->sheds = conf_bool(document, "sheds", false);
     for (size_t i = 0; i < json_object_array_length(components); i++) {
         if (!read_part(json_object_array_get_idx(components, i), shape, error))
             return NULL;

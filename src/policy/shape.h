@@ -1,7 +1,7 @@
 /* All that placement needs to know of a topology: its executors, and what each asks for.
  *
  * As JSON: {"components": [{"id", "tasks", "executors", "system", "demand", "reserves", "remote"}],
- * "timeout", "recovers"}, without "remote" and "recovers" where they are false. */
+ * "timeout", "recovers", "sheds"}, without "remote" and the last two where they are false. */
 #pragma once
 
 #include "topology/layout.h"
@@ -22,6 +22,7 @@ typedef struct {
     uint32_t n_tasks;
     int timeout_secs; /* topology.worker.timeout.secs, or 0 */
     bool recovers;    /* its components have recovery modes */
+    bool sheds;       /* it has a latency bound */
 } Shape;
 
 Shape *shape_new(void);

@@ -105,6 +105,7 @@ char *demand_shape(const Topology *topology, json_object *conf, json_object *set
     g_autoptr(Shape) shape = shape_new();
     shape->timeout_secs = conf_int(conf, "topology.worker.timeout.secs", 0);
     shape->recovers = topology->recovers;
+    shape->sheds = topology->latency_bound > 0;
     for (unsigned i = 0; i < topology->components->len; i++) {
         const Component *component = topology->components->pdata[i];
         g_autoptr(json_object) demand = demand_of_executor(component, conf);

@@ -7,6 +7,7 @@ libcore_a_SOURCES += \
 	src/topology/protection_json.c src/topology/protection_json.h \
 	src/topology/seal.c src/topology/seal.h \
 	src/topology/shards.c src/topology/shards.h \
+	src/topology/shedding.c src/topology/shedding.h \
 	src/topology/system.c \
 	src/topology/topology.c src/topology/topology.h \
 	src/topology/wishes.c src/topology/wishes.h

@@ -44,8 +44,10 @@ static void close_group(Search *search, const Component *head)
     do {
         member = pop(search->open);
         member->cycle = cycle;
+        member->stage = search->topology->n_stages;
         search->visits[member->index].open = false;
     } while (member != head);
+    search->topology->n_stages++;
 }
 
 static void step(Search *search)

@@ -206,5 +206,5 @@ bool topology_seal(Topology *topology, json_object *conf, GError **error)
         if (!link_inputs(topology, components->pdata[i], error))
             return false;
     topology_find_cycles(topology);
-    return topology_protect(topology, conf, error);
+    return topology_protect(topology, conf, error) && topology_settle_shedding(topology, conf, error);
 }

@@ -15,8 +15,11 @@ bool topology_add_shards(Topology *topology, json_object *conf, GError **error);
 /* Adds Storm's own components, and its streams to every component. */
 bool topology_add_system(Topology *topology, json_object *conf, GError **error);
 
-/* Numbers the cycles, once the subscriptions are linked. */
+/* Numbers the cycles and stages, once the subscriptions are linked. */
 void topology_find_cycles(Topology *topology);
 
 /* After that, settles each component's protection. */
 bool topology_protect(Topology *topology, json_object *conf, GError **error);
+
+/* And then what each bolt may shed. */
+bool topology_settle_shedding(Topology *topology, json_object *conf, GError **error);

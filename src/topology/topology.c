@@ -29,6 +29,7 @@ static void component_free(void *pointer)
     g_free(component->id);
     g_strfreev(component->command);
     g_free(component->json_conf);
+    g_strfreev(component->shedding.ranking);
     json_object_put(component->overrides);
     g_ptr_array_unref(component->streams);
     g_ptr_array_unref(component->inputs);

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "topology/protection.h"
+#include "topology/shedding.h"
 
 #include <glib.h>
 #include <json.h>
@@ -55,7 +56,9 @@ typedef struct {
     GStrv key_fields;     /* empty unless GROUPING_FIELDS */
     uint32_t *key_places; /* where each key field stands in the stream's tuples */
     uint32_t n_keys;
-    char *source_id; /* as given; sealing resolves these two */
+    bool may_shed;       /* its subscriber may drop its tuples */
+    uint32_t shed_place; /* of the field that that goes by, if any */
+    char *source_id;     /* as given; sealing resolves these two */
     char *stream_id;
 } Subscription;
 
@@ -82,7 +85,11 @@ struct Component {
     /* Components that can all reach each other, or one that feeds itself, share a number from 1 to the
      * topology's n_cycles. It is 0 for the others. */
     uint32_t cycle;
+    /* From 0 to the topology's n_stages - 1, after the stages that feed it. Only a cycle's members share one.
+     */
+    uint32_t stage;
     Protection protection; /* zeroed unless the topology `recovers` */
+    Shedding shedding;     /* zeroed unless the topology has a `latency_bound` */
 };
 
 typedef struct {
@@ -90,6 +97,8 @@ typedef struct {
     uint32_t n_tasks;      /* task ids run from 1 to n_tasks */
     uint32_t n_executors;
     uint32_t n_cycles;
+    uint32_t n_stages;
+    Nanos latency_bound; /* that it sheds load to keep; 0 if it sheds none */
     bool has_ackers;
     bool recovers;         /* its components have recovery modes */
     bool has_twins;        /* some have active standbys, so no routing may depend on place or load */
@@ -102,6 +111,11 @@ typedef struct {
     uint32_t first;
     uint32_t count;
 } TaskRange;
+
+static inline bool component_is_users_bolt(const Component *component)
+{
+    return !component->is_spout && !component->is_system;
+}
 
 Topology *topology_new(void);
 void topology_free(Topology *topology);

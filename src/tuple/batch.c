@@ -41,5 +41,5 @@ void batch_reset(Batch *batch)
     empty_or_release(&batch->rows);
     empty_or_release(&batch->anchors);
     empty_or_release(&batch->values);
-    batch->is_kryo = false;
+    batch->is_kryo = batch->is_by_reference = false;
 }

@@ -39,10 +39,11 @@ typedef struct Batch {
     uint64_t sequence;  /* counts the batches of its channel from 0 */
     Buffer rows;
     Buffer anchors;
-    /* Packed lists. Empty between two Java tasks of one worker: they keep the objects, under channel and
-     * sequence. */
+    /* Packed lists, but for the next two cases. In those, a bolt that sheds by a field gets a mark before
+     * each tuple's bytes: see Marker.java. */
     Buffer values;
-    bool is_kryo; /* between Java tasks of two workers: only Java can read the values */
+    bool is_kryo;         /* between Java tasks of two workers: only Java can read the values */
+    bool is_by_reference; /* between those of one: they keep the objects, under channel and sequence */
     BatchTag tag;
 } Batch;
 

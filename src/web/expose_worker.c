@@ -31,6 +31,7 @@ static const struct {
     {"executed", METRIC_BOLT_EXECUTED, OF_BOLTS},
     {"acked", METRIC_BOLT_ACKED, OF_BOLTS},
     {"failed", METRIC_BOLT_FAILED, OF_BOLTS},
+    {"shed", METRIC_BOLT_SHED, OF_BOLTS},
     {"queued", METRIC_BOLT_QUEUED, OF_BOLTS},
     {"capacity", METRIC_BOLT_CAPACITY, OF_BOLTS},
 };

@@ -14,6 +14,9 @@ libcore_a_SOURCES += \
 	src/worker/preflight.c src/worker/preflight.h \
 	src/worker/query.c src/worker/query.h \
 	src/worker/recovery_query.h \
+	src/worker/shed_gauge.c src/worker/shed_gauge.h \
+	src/worker/shed_json.c src/worker/shed_json.h \
+	src/worker/shedder.c src/worker/shedder.h \
 	src/worker/staffing.c src/worker/staffing.h \
 	src/worker/uplink.c src/worker/uplink.h \
 	src/worker/worker.c src/worker/worker.h

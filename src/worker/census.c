@@ -126,7 +126,7 @@ static void sample_inbox(Census *census, Task *task, uint32_t wanted, Random *ra
     pthread_mutex_lock(&task->lock);
     for (const Batch *batch = task->inbox.head; batch != NULL; batch = batch->next) {
         const GPtrArray *streams = task->engine->tasks[batch->source]->component->streams;
-        for (uint32_t i = 0; batch->values.length > 0 && !batch->is_kryo && i < batch_count(batch); i++) {
+        for (uint32_t i = 0; !batch->is_by_reference && !batch->is_kryo && i < batch_count(batch); i++) {
             const Row *row = batch_row(batch, i);
             if (random_below(random, queued) < wanted)
                 count_tuple(census, task, streams->pdata[row->stream], batch_values(batch, row));

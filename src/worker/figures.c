@@ -1,5 +1,6 @@
 #include "worker/figures.h"
 
+#include "engine/sieve.h"
 #include "worker/timeline.h"
 
 static const int window_seconds[] = {600, 10800, 86400};
@@ -180,6 +181,7 @@ typedef struct {
     const char *limit;
     Reading counts;
     Latencies latencies;
+    uint64_t shed;
     uint64_t pending;
     uint64_t queued;
     uint64_t capacity;
@@ -218,6 +220,7 @@ static void add_task(Totals *totals, Task *task, Nanos now)
     if (task->component->is_spout)
         totals->counts[COUNT_FAILED] += meter_read(&task->meters[rest], COUNT_FAILED);
     histogram_read(task->latencies, &totals->latencies);
+    totals->shed += task->sieve != NULL ? sieve_count_dropped(task->sieve) : 0;
     totals->pending += atomic_load(&task->pending);
     totals->queued += task_queued(task);
     totals->capacity += task->capacity;
@@ -276,6 +279,8 @@ static json_object *describe_component(Figures *figures, const Component *compon
     conf_set_int(object, "capacity", (int64_t)totals.capacity);
     conf_set_int(object, "held", totals.held);
     conf_set_int(object, "errors", (int64_t)totals.errors);
+    if (figures->engine->topology->latency_bound > 0 && !component->is_spout)
+        conf_set_int(object, "shed", (int64_t)totals.shed);
     Times times = never_less(figures, component, totals.times);
     if (component->is_spout) {
         conf_set_int(object, "pressed_ns", times.pressed);

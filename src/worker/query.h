@@ -10,6 +10,7 @@
  *       "executed", "emitted", "transferred", "acked", "failed",
  *       "elastic": bool, "lanes", "moves" of shards so far,
  *       "limit",      why it has too few lanes: "cores", "machine lanes", "executor lanes", "shards" or ""
+ *       "shed",       the tuples dropped before a bolt; only in a topology that sheds load
  *       "pending",    a spout's incomplete trees
  *       "queued",     the tuples that wait for a bolt
  *       "capacity",   the credit of the channels that lead to it
@@ -25,10 +26,12 @@
  *       "failure",    one line on why a child last died
  *       "looping"}],  whether one is dying young, over and over
  *    "recovers",      true if it answers recovery_query.h; else absent
- *    "cores",         that the worker may run on
- *    "loads": [{"id", "spout", "tasks": in all workers, "apart", "children",
- *       "named", "windowed", "trident", "pins_state", "max_tasks", "max_lanes" or "max_pending", "own_limit",
- *       "inputs": [{"source", "grouping", "weight"}],   all as in policy/bottleneck.h
+ *    "shedding": {"bound_ms",   absent unless this worker has bolts, and the topology sheds load
+ *       "level",      whose plan it drops by: "local", "neighbours" or "global"; or "none" if it drops
+ * nothing "late": [{"id", "drops": its rule, "lacks": "cores" or "lanes"}]},   bolts that cannot keep the
+ * bound "cores",         that the worker may run on "loads": [{"id", "spout", "tasks": in all workers,
+ * "apart", "children", "named", "windowed", "trident", "pins_state", "max_tasks", "max_lanes" or
+ * "max_pending", "own_limit", "inputs": [{"source", "grouping", "weight"}],   all as in policy/bottleneck.h
  *       "executors": [{"elastic", "lanes", "limit", "tasks": [a row as in worker/loads.h]}]}],
  *    "edges": [{"source", "stream", "target", "executed": here, "full": whether it holds back a sender
  * here}], "decisions": [{"number": from 1, "time_ms", "component", "executor", "lanes_before", "lanes",

@@ -19,6 +19,7 @@
 #include "worker/own_metrics.h"
 #include "worker/preflight.h"
 #include "worker/recovery.h"
+#include "worker/shedder.h"
 #include "worker/taps.h"
 
 #include <math.h>
@@ -45,6 +46,7 @@ struct Runtime {
     Exertions *exertions;
     Taps *taps;
     Governor *governor;
+    Shedder *shedder; /* NULL unless this worker has bolts that shed load */
     Chronicle *chronicle;
     ShellCommand *commands; /* by component; argv is NULL for one that the JVM hosts */
     Host *shell;            /* NULL in a worker with no lanes */
@@ -213,6 +215,11 @@ static void on_strain(void *runtime)
     context->wake_worker(context->worker);
 }
 
+static void on_bulletin(void *runtime, Span bulletin)
+{
+    shedder_hear(((Runtime *)runtime)->shedder, bulletin);
+}
+
 static bool petition(void *runtime, json_object *body)
 {
     const HostContext *context = ((Runtime *)runtime)->context;
@@ -293,8 +300,11 @@ static bool start_recovery(Runtime *runtime, GError **error)
 static bool start(Runtime *runtime, GError **error)
 {
     const HostContext *context = runtime->context;
-    EngineOptions options = {
-        .on_failure = fail, .context = runtime, .on_emit = on_emit, .on_strain = on_strain};
+    EngineOptions options = {.on_failure = fail,
+                             .context = runtime,
+                             .on_emit = on_emit,
+                             .on_strain = on_strain,
+                             .on_bulletin = on_bulletin};
     options.seed = (uint64_t)g_random_int() << 32 | g_random_int();
     if (context->layout->sites->len > 0) {
         const Site *site = own_site(context, context->layout);
@@ -310,6 +320,8 @@ static bool start(Runtime *runtime, GError **error)
         return false;
     runtime->figures = figures_new(runtime->engine, clock_now());
     runtime->exertions = exertions_new();
+    runtime->shedder =
+        shedder_new(runtime->engine, runtime->exertions, context->topology_id, context->node_id, clock_now());
     runtime->taps = taps_new(runtime->engine);
     follow_event_switches(runtime, context->directives);
     if (runtime->engine->lanes->len == 0 && !context->topology->has_worker_hooks) {
@@ -429,7 +441,9 @@ Nanos runtime_govern(Runtime *runtime, json_object *grants, Nanos now)
 {
     if (grants != NULL)
         governor_obey(runtime->governor, grants, now);
-    return governor_advance(runtime->governor, clock_now());
+    Nanos next = governor_advance(runtime->governor, clock_now());
+    Nanos next_plan = runtime->shedder != NULL ? shedder_advance(runtime->shedder, clock_now()) : NEVER;
+    return MIN(next, next_plan);
 }
 
 static json_object *describe_links(const Runtime *runtime)
@@ -457,6 +471,7 @@ static json_object *describe_components(const Runtime *runtime)
                            loads_describe(runtime->engine, runtime->context->conf, clock_now()));
     json_object_object_add(answer, "edges", edges_describe(runtime->engine));
     json_object_object_add(answer, "decisions", chronicle_describe(runtime->chronicle));
+    shedder_describe(runtime->shedder, answer);
     json_object_object_add(answer, "links", describe_links(runtime));
     return answer;
 }
@@ -473,6 +488,8 @@ json_object *runtime_answer(void *pointer, json_object *question, GError **error
         return figures_of_streams(runtime->figures, clock_now());
     if (g_str_equal(ask, "recovery"))
         return recovery_reply(runtime->recovery, question, error);
+    if (g_str_equal(ask, "shedding"))
+        return shedder_answer(runtime->shedder, question, clock_now());
     if (g_str_equal(ask, "tap"))
         return taps_answer(runtime->taps, question, clock_now(), error);
     error_set(error, ERROR_INVALID, "the worker does not know the question '%s': restart it after an upgrade",

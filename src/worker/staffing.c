@@ -91,11 +91,18 @@ static bool add_lane(const Staffing *staffing, Executor *executor, GError **erro
     return false;
 }
 
+static const char limit_of_cores[] = "cores";
+
+bool staffing_lacks_cores(const Executor *executor)
+{
+    return atomic_load(&executor->limit) == limit_of_cores;
+}
+
 static const char *name_limit(const Gauge *gauge, const Grant *grant)
 {
     const Executor *executor = gauge->executor;
     if (grant->limit == LIMIT_CORES)
-        return "cores";
+        return limit_of_cores;
     if (grant->limit == LIMIT_MACHINE_LANES)
         return "machine lanes";
     if (grant->limit == LIMIT_OWN && grant->lanes >= executor->lane_limit &&

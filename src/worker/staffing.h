@@ -17,5 +17,8 @@ typedef struct {
 /* Adds or retires lanes to meet the claim's grant, as far as the system lets it. */
 void staffing_follow(Staffing *staffing, const Gauge *gauge, const Claim *claim, Nanos now);
 
+/* Whether its latest grant was cut for want of cores. Any thread. */
+bool staffing_lacks_cores(const Executor *executor);
+
 /* Moves shards, if one lane has too much. `n_needed` is the latest grant's. */
 void staffing_balance(const Staffing *staffing, const Gauge *gauge, uint32_t n_needed);

@@ -302,7 +302,7 @@ START_TEST(the_window_follows_a_child_that_answers_only_heartbeats)
     static const Nanos costs[] = {MICROSECOND, MILLISECOND, SECOND};
     static const uint32_t sizes[] = {4096, 128, 2};
     Window window;
-    window_init(&window);
+    window_init(&window, 0);
     for (int round = 0; round < 20; round++) {
         int heartbeats = 0;
         uint32_t tuples = 0;

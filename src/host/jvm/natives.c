@@ -112,9 +112,9 @@ static jint JNICALL next(JNIEnv *env, G_GNUC_UNUSED jclass class, jint used, jbo
         header.channel = work->batch->channel;
         header.first = work->first;
         header.batch_count = batch_count(work->batch);
-        header.form = work->batch->is_kryo             ? FORM_KRYO
-                      : work->batch->values.length > 0 ? FORM_PACKED
-                                                       : FORM_OBJECTS;
+        header.form = work->batch->is_kryo           ? FORM_KRYO
+                      : work->batch->is_by_reference ? FORM_OBJECTS
+                                                     : FORM_PACKED;
         header.sequence = (jlong)work->batch->sequence;
         header.began = work->began;
         (*env)->SetLongArrayRegion(env, out, LONGS_IN(WorkHeader), (jsize)work->count * LONGS_IN(Row),
@@ -181,12 +181,13 @@ static void copy_longs(JNIEnv *env, jlongArray array, jsize count, Buffer *out)
 
 static jint JNICALL publish(JNIEnv *env, G_GNUC_UNUSED jclass class, jint id, jint index, jlongArray rows,
                             jint count, jlongArray anchor_longs, jint n_anchor_longs, jbyteArray values,
-                            jint n_bytes, jboolean is_kryo, jboolean aged)
+                            jint n_bytes, jint form, jboolean aged)
 {
     Task *task = task_with_id(id);
     g_assert((uint32_t)index < task->n_channels && count > 0);
     Batch *batch = task_take_batch(task);
-    batch->is_kryo = is_kryo;
+    batch->is_kryo = form == FORM_KRYO;
+    batch->is_by_reference = form == FORM_OBJECTS;
     copy_longs(env, rows, count * LONGS_IN(Row), &batch->rows);
     copy_longs(env, anchor_longs, n_anchor_longs, &batch->anchors);
     if (n_bytes > 0)
@@ -374,7 +375,7 @@ bool natives_register(JNIEnv *env, const HostContext *context, Engine *engine, F
         {"save", "([BI)Z", (void *)save},
         {"piece", "()[B", (void *)current_piece},
         {"warnOfHeldInputs", "(I)V", (void *)warn_of_held_inputs},
-        {"publish", "(II[JI[JI[BIZZ)I", (void *)publish},
+        {"publish", "(II[JI[JI[BIIZ)I", (void *)publish},
         {"postNotes", "(I[JI)V", (void *)post_notes},
         {"outputWaits", "(I)Z", (void *)output_waits},
         {"outputSent", "(I[JI[JI)V", (void *)output_sent},

@@ -23,6 +23,26 @@ static void put_numbers(json_object *object, const char *key, const uint32_t *nu
         json_object_array_add(list, json_object_new_int64(numbers[i]));
 }
 
+static json_object *describe_marker(const Component *source, const Component *bolt)
+{
+    json_object *marker = json_object_new_object();
+    json_object *places = put_list(marker, "places");
+    for (unsigned i = 0; i < source->streams->len; i++)
+        json_object_array_add(places, json_object_new_int(-1));
+    for (unsigned i = 0; i < bolt->inputs->len; i++) {
+        const Subscription *input = bolt->inputs->pdata[i];
+        if (input->source == source && input->may_shed)
+            json_object_array_put_idx(places, input->stream->index, json_object_new_int64(input->shed_place));
+    }
+    const Shedding *rule = &bolt->shedding;
+    json_object *ranking = put_list(marker, "ranking");
+    for (GStrv text = rule->ranking; text != NULL && *text != NULL; text++)
+        json_object_array_add(ranking, json_object_new_string(*text));
+    conf_set_bool(marker, "keepsLowest", rule->keeps_lowest);
+    conf_set_int(marker, "windowSize", rule->window_size);
+    return marker;
+}
+
 static void describe_route(json_object *object, const Route *route)
 {
     static const char *const groupings[] = {
@@ -44,6 +64,9 @@ static void describe_route(json_object *object, const Route *route)
     put_numbers(object, "keys", subscription->key_places, subscription->n_keys);
     put_numbers(object, "near", route->near.places, route->near.count);
     put_numbers(object, "far", route->far.places, route->far.count);
+    if (shedding_reads_field(&subscription->subscriber->shedding))
+        json_object_object_add(object, "marker",
+                               describe_marker(subscription->source, subscription->subscriber));
 }
 
 /* `task` is any of the component's, or NULL if none runs: they all have the same routes. */
@@ -60,6 +83,7 @@ static void describe_component(json_object *object, const Component *component, 
     conf_set_bool(object, "isStateless", protection_is_stateless(&component->protection));
     conf_set_bool(object, "isDurable", component->protection.is_durable);
     conf_set_bool(object, "hasTwin", component->protection.mode == MODE_ACTIVE);
+    conf_set_bool(object, "shedsByField", shedding_reads_field(&component->shedding));
     json_object_object_add(object, "overrides", json_object_get(component->overrides));
 
     json_object *streams = put_list(object, "streams");

@@ -3,6 +3,7 @@
 #include "engine/channel.h"
 #include "engine/engine.h"
 #include "engine/parts.h"
+#include "engine/sieve.h"
 #include "host/native/crash.h"
 #include "host/native/deeds.h"
 
@@ -16,7 +17,8 @@ _Static_assert(TASK_PARTS == STATE_PARTS, "each part of the state has a shard");
 
 typedef struct Part Part;
 
-/* One input, if it has a batch; and then the part's timers that are due. */
+/* One input, if it has a batch; and then the part's timers that are due. Or, with no part, a run of inputs
+ * that are shed. */
 typedef struct Job {
     Part *part;
     struct Job *next; /* of that part */
@@ -28,6 +30,7 @@ typedef struct Job {
     bool is_current; /* the guest has been given its input */
     const Batch *batch;
     const Row *row;
+    uint32_t n_inputs;
     uint64_t ticket;
 
     /* Its thread's, while it has begun. */
@@ -153,9 +156,13 @@ static void commit(Dealer *dealer)
             batch = job->batch;
             count = 0;
         }
-        carry_out(guest, job);
-        count_job(dealer, job);
-        count += job->batch != NULL;
+        if (job->part != NULL) {
+            carry_out(guest, job);
+            count_job(dealer, job);
+        } else {
+            sieve_discard(guest->task->sieve, job->batch, job->row, job->n_inputs, guest->now);
+        }
+        count += job->n_inputs;
     }
     consume(dealer, batch, count);
     if (atomic_load(&guest->task->output_since) != 0)
@@ -170,6 +177,7 @@ static void add_job(Dealer *dealer, Part *part, const Batch *batch, const Row *r
     *job = (Job){.part = part,
                  .batch = batch,
                  .row = row,
+                 .n_inputs = batch != NULL,
                  .ticket = ++dealer->guest->last_ticket,
                  .deeds = job->deeds};
     *(part->first == NULL ? &part->first : &part->last->next) = job;
@@ -177,6 +185,16 @@ static void add_job(Dealer *dealer, Part *part, const Batch *batch, const Row *r
     atomic_fetch_add(&part->task->shard.arrived, 1);
     if (part->first == job)
         task_request_errand(part->task);
+}
+
+static void add_shed(Dealer *dealer, const Batch *batch, const Row *row)
+{
+    Job *job = &dealer->jobs[(dealer->n_dealt - 1) % MOST_JOBS];
+    if (count_jobs(dealer) == 0 || job->part != NULL || job->batch != batch) {
+        job = &dealer->jobs[dealer->n_dealt++ % MOST_JOBS];
+        *job = (Job){.state = JOB_DONE, .batch = batch, .row = row, .deeds = job->deeds};
+    }
+    job->n_inputs++;
 }
 
 static bool has_room(const Dealer *dealer, uint32_t room)
@@ -197,6 +215,15 @@ static Nanos deal_timers(Dealer *dealer, bool is_gated)
             due_at = MIN(due_at, part->due_at);
     }
     return due_at;
+}
+
+static bool is_kept(Dealer *dealer, const Batch *batch, const Row *row)
+{
+    Sieve *sieve = dealer->guest->task->sieve;
+    if (sieve == NULL)
+        return true;
+    sieve_look(sieve, batch, dealer->n_inputs, dealer->guest->now);
+    return sieve_keeps(sieve, batch, row, dealer->n_inputs);
 }
 
 /* Returns false if the inbox has no more. */
@@ -221,11 +248,22 @@ static bool deal_input(Dealer *dealer)
         dealer->must_join = true;
         return false;
     }
-    add_job(dealer, &dealer->parts[part], batch, row);
+    if (is_kept(dealer, batch, row))
+        add_job(dealer, &dealer->parts[part], batch, row);
+    else
+        add_shed(dealer, batch, row);
     dealer->batch = batch;
     dealer->place = place + 1;
     dealer->n_inputs++;
     return true;
+}
+
+/* What has been dealt can no longer be shed. */
+static uint32_t turns_in_hand(const Task *task)
+{
+    return task->sieve != NULL
+               ? (uint32_t)CLAMP(task->component->shedding.patience / 4 / FLOW_LATENCY, 2, TURNS_PER_LANE)
+               : TURNS_PER_LANE;
 }
 
 /* Returns when timers next need it. */
@@ -236,9 +274,12 @@ static Nanos commit_and_deal(Dealer *dealer)
     bool is_gated = atomic_load(&task->overdrawn) > 0;
     Nanos due_at = deal_timers(dealer, is_gated);
     uint32_t n_lanes = MAX(atomic_load(&task_executor(task)->n_lanes), 1);
-    uint32_t room = MIN(n_lanes * TURNS_PER_LANE * atomic_load(&task->turn), MOST_JOBS - TASK_PARTS);
+    uint32_t room = MIN(n_lanes * turns_in_hand(task) * atomic_load(&task->turn), MOST_JOBS - TASK_PARTS);
     while (!is_gated && has_room(dealer, room) && deal_input(dealer)) {
     }
+    /* No lane would come back for what is shed. */
+    if (oldest_job(dealer) != NULL && oldest_job(dealer)->part == NULL)
+        commit(dealer);
     parts_dealt(task, dealer->n_inputs, has_room(dealer, room));
     if (dealer->is_serial && oldest_job(dealer) != NULL)
         task_request_errand(oldest_job(dealer)->part->task);

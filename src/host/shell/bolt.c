@@ -47,7 +47,7 @@ typedef struct {
 
 static void start_numbering(Bolt *bolt)
 {
-    window_init(&bolt->window);
+    window_init(&bolt->window, bolt->dialogue.task->component->shedding.patience);
     bolt->id_base = random_next(&bolt->dialogue.outbox.random) >> 2;
     bolt->dialogue.reached = bolt->forgotten = bolt->finished = bolt->tick_syncs = 0;
     bolt->heartbeat_at = 0;

@@ -4,12 +4,16 @@
 
 #define SMALLEST 2
 #define LARGEST 4096
-#define TARGET_DELAY (100 * MILLISECOND)
 #define PACED_DELAY (4 * MILLISECOND)
+#define USUAL_DELAY (100 * MILLISECOND)
+/* What a child has been sent can no longer be shed. */
+#define DELAYS_IN_PATIENCE 8
 
-void window_init(Window *window)
+void window_init(Window *window, Nanos patience)
 {
-    *window = (Window){.size = SMALLEST};
+    *window =
+        (Window){.size = SMALLEST,
+                 .target = patience > 0 ? MIN(patience / DELAYS_IN_PATIENCE, USUAL_DELAY) : USUAL_DELAY};
 }
 
 void window_clear(Window *window)
@@ -46,8 +50,8 @@ void window_tuple_mentioned(Window *window, uint64_t tuple, Nanos now)
         return;
     window->confirmed = tuple;
     if (window->probe != 0 && tuple >= window->probe) {
-        window->size =
-            resized(window->size, now - window->probe_sent, window->is_paced ? PACED_DELAY : TARGET_DELAY);
+        window->size = resized(window->size, now - window->probe_sent,
+                               window->is_paced ? MIN(PACED_DELAY, window->target) : window->target);
         window->probe = 0;
     }
     /* Keeps the list short under a child that acks its tuples but ignores heartbeats. */

@@ -17,6 +17,7 @@
 /* Tuples are counted from 1. */
 typedef struct {
     uint32_t size;
+    Nanos target; /* for the time that a full one takes */
     uint64_t sent;
     uint64_t confirmed;
     Buffer heartbeats;         /* for each unanswered one, `sent` when it went, as uint64_t */
@@ -27,7 +28,8 @@ typedef struct {
     bool is_paced; /* given: it holds only milliseconds, since a pause must pay for all that it held */
 } Window;
 
-void window_init(Window *window);
+/* `patience` is the bolt's, if it sheds load; else 0. */
+void window_init(Window *window, Nanos patience);
 void window_clear(Window *window);
 
 static inline uint32_t window_unconfirmed(const Window *window)

@@ -167,7 +167,7 @@ final class BoltTask extends HostedTask {
         do {
             int end = turn.used + 1 < turn.get(Engine.COUNT) ? turn.offset(turn.used + 1) : bytes.length;
             try {
-                execute(turn.nextTuple(turn.kryo.read(bytes, turn.offset(turn.used), end)));
+                execute(turn.nextTuple(turn.kryo.read(bytes, turn.offset(turn.used) + spec.markBytes, end)));
             } catch (KryoValues.Failure failure) {
                 reject(turn.nextTuple(List.of()), failure);
             }

@@ -32,7 +32,9 @@ final class Channel {
     final List<Integer> target;
     final Form form;
 
-    /** Null for OBJECTS. */
+    /** Null unless the destination sheds by a field that the engine cannot read. */
+    private final Marker marker;
+    /** Null for OBJECTS with no marker. */
     private final PackedValues.Writer bytes;
     /** The ends of a queue: the empty parcel that the sender fills next, and the destination's oldest. */
     private Parcel unsent = new Parcel();
@@ -46,11 +48,12 @@ final class Channel {
     private long[] anchors = NO_LONGS;
     private int anchorLongs;
 
-    Channel(int index, int destination, Form form) {
+    Channel(int index, int destination, Form form, Marker marker) {
         this.index = index;
         this.form = form;
         target = Collections.singletonList(destination);
-        bytes = form == Form.OBJECTS ? null : new PackedValues.Writer();
+        this.marker = form != Form.PACKED ? marker : null;
+        bytes = form == Form.OBJECTS && marker == null ? null : new PackedValues.Writer();
     }
 
     /** {@code encoder} holds the same values in this channel's form, unless that is OBJECTS. */
@@ -61,17 +64,26 @@ final class Channel {
         }
         rows[row] = root;
         rows[row + 1] = edge;
-        if (bytes != null) {
-            rows[row + 2] = (long) bytes.size() << 32 | stream;
-            encoder.appendTo(bytes, form);
-        } else {
-            rows[row + 2] = stream;
+        rows[row + 2] = bytes != null ? (long) addBytes(stream, values, encoder) << 32 | stream : stream;
+        if (form == Form.OBJECTS) {
             if (objects == null || count == objects.length) {
                 growObjects();
             }
             objects[count] = values;
         }
         count++;
+    }
+
+    /** Returns where they start. */
+    private int addBytes(int stream, List<Object> values, Encoder encoder) {
+        int offset = bytes.size();
+        if (marker != null) {
+            bytes.appendMark(marker.markOf(stream, values));
+        }
+        if (form != Form.OBJECTS) {
+            encoder.appendTo(bytes, form);
+        }
+        return offset;
     }
 
     private void growObjects() {
@@ -110,18 +122,15 @@ final class Channel {
 
     /** Returns the channel's pressure. */
     int publish(int task, boolean aged) {
-        int answer;
-        if (bytes != null) {
-            answer = Engine.publish(task, index, rows, count, anchors, anchorLongs, bytes.bytes(),
-                    bytes.size(), form == Form.KRYO, aged);
-        } else {
+        if (form == Form.OBJECTS) {
             Parcel next = new Parcel();
             next.sequence = unsent.sequence + 1;
             unsent.objects = objects;
             unsent.next = next;
             unsent = next;
-            answer = Engine.publish(task, index, rows, count, anchors, anchorLongs, null, 0, false, aged);
         }
+        int answer = Engine.publish(task, index, rows, count, anchors, anchorLongs,
+                bytes != null ? bytes.bytes() : null, bytes != null ? bytes.size() : 0, form.ordinal(), aged);
         lastCount = count;
         clear();
         stint = answer >>> 20;
@@ -138,7 +147,9 @@ final class Channel {
         anchorLongs = 0;
     }
 
-    /** The destination's lane calls these two, with no lock. A warden may have withdrawn earlier batches. */
+    /**
+     * The destination's lane calls these two, with no lock. Earlier batches may have been withdrawn or shed.
+     */
     Object[] oldestSent(long sequence) {
         while (oldest.sequence < sequence) {
             dropOldestSent();

@@ -126,7 +126,7 @@ final class Engine {
      * Copies a batch into a channel. Returns its next stint, above 12 bits of batch limit and 8 of pressure.
      */
     static native int publish(int task, int channel, long[] rows, int count, long[] anchors, int anchorLongs,
-            byte[] values, int valueBytes, boolean isKryo, boolean aged);
+            byte[] values, int valueBytes, int form, boolean aged);
 
     static native void postNotes(int task, long[] notes, int count);
 

@@ -70,8 +70,8 @@ final class Outbox {
                 int index = route.firstChannel + i;
                 int destination = subscriber.firstTask + i;
                 Channel.Form inJava = plan.formBetween(task, destination, keepsLogs);
-                channels[index] = new Channel(
-                        index, destination, hosted[route.subscriber] ? inJava : Channel.Form.PACKED);
+                channels[index] = new Channel(index, destination,
+                        hosted[route.subscriber] ? inJava : Channel.Form.PACKED, route.marker);
             }
         }
         router.routes.forEach(route -> route.channels = channels);

@@ -104,6 +104,10 @@ final class PackedValues {
             reserve(size).put(bytes, 0, size);
         }
 
+        void appendMark(double mark) {
+            reserve(Marker.BYTES).putDouble(mark);
+        }
+
         private ByteBuffer reserve(int bytes) {
             if (out.remaining() < bytes) {
                 out = allocate(Math.max(Math.addExact(size(), bytes), out.capacity() * 2)).put(out.flip());

@@ -20,6 +20,8 @@ final class Plan {
         /** A shuffle's rings. See route.h. */
         final int[] near;
         final int[] far;
+        /** Null unless the subscriber sheds by a field. All routes to one subscriber have the same. */
+        final Marker marker;
 
         RouteSpec(Map<?, ?> json) {
             stream = number(json, "stream");
@@ -29,6 +31,7 @@ final class Plan {
             keys = numbers(json, "keys");
             near = numbers(json, "near");
             far = numbers(json, "far");
+            marker = json.get("marker") instanceof Map < ?, ? > rule ? new Marker(rule) : null;
         }
     }
 
@@ -48,6 +51,8 @@ final class Plan {
         final boolean isStateless;
         final boolean isDurable;
         final boolean hasTwin;
+        /** What comes before each tuple that Kryo has written for it. */
+        final int markBytes;
         final Map<String, Object> overrides;
         final String[] streams;
         final List<RouteSpec> routes = new ArrayList<>();
@@ -69,6 +74,7 @@ final class Plan {
             isStateless = (Boolean) json.get("isStateless");
             isDurable = (Boolean) json.get("isDurable");
             hasTwin = (Boolean) json.get("hasTwin");
+            markBytes = (Boolean) json.get("shedsByField") ? Marker.BYTES : 0;
             overrides = settings(json, "overrides");
             streams = names(json, "streams");
             inputSources = names(json, "inputSources");
