@@ -19,6 +19,7 @@ from bench import (
     paper,
     recovery,
     remote,
+    scheduling,
     shapes,
     speed,
     watching,
@@ -42,6 +43,7 @@ SUITES: Mapping[str, Suite] = {
     "paper": Suite(paper.WORKLOADS, minutes=9),
     "recovery": recovery.SUITE,
     "remote": Suite(remote.WORKLOADS, minutes=1),
+    "scheduling": scheduling.SUITE,
     "watching": Suite(watching.WORKLOADS, minutes=12),
 }
 KINDS = ["bora", "storm", "flink", "timely", "limits"]

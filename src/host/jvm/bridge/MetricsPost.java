@@ -81,7 +81,8 @@ final class MetricsPost {
         long[] row = {0, 0,
                 Arrays.asList(plan.componentOfTask[carrier].streams).indexOf(Constants.METRICS_STREAM_ID)};
         Runnable publish = ()
-                -> Engine.publish(carrier, channel, row, 1, null, 0, kryo.bytes(), kryo.size(), true, false);
+                -> Engine.publish(carrier, channel, row, 1, null, 0, kryo.bytes(), kryo.size(),
+                        Channel.Form.KRYO.ordinal(), false);
         Executor publisher = outbox != null ? outbox::runLocked : Runnable::run;
         return report -> {
             if (pressures.get(channel) >= Engine.PRESSURE_FULL) {
