@@ -403,10 +403,12 @@ json_object *mesh_describe(const Mesh *mesh)
         if (rank == mesh->atlas->self)
             continue;
         json_object *link = json_object_new_object();
+        conf_set_string(link, "node", site_of(mesh, rank)->node);
         conf_set_string(link, "host", site_of(mesh, rank)->host);
         conf_set_int(link, "port", site_of(mesh, rank)->port);
         conf_set_bool(link, "up", peer->session.is_up);
         conf_set_int(link, "losses", peer->losses);
+        conf_set_int(link, "round_trip_ns", peer->session.round_trip);
         if (peer->trouble != NULL)
             conf_set_string(link, "trouble", peer->trouble);
         json_object_array_add(links, link);

@@ -17,8 +17,17 @@ void session_hurry(Session *session, Nanos now)
     session->probe_pause = FIRST_PROBE_PAUSE;
 }
 
+static void time_probe(Session *session, Nanos taken)
+{
+    bool is_late = session->round_trip > 0 && taken > session->round_trip;
+    session->round_trip =
+        is_late ? session->round_trip + MIN(taken - session->round_trip, session->round_trip) / 8 : taken;
+}
+
 static Hearing hear_answer(Session *session, const FrameHeader *header, Nanos now)
 {
+    if (session->is_up && session->unanswered_since != NEVER)
+        time_probe(session, now - session->unanswered_since);
     session->unanswered_since = NEVER;
     if (header->senders_token == session->peers_token)
         return HEARD_NOTHING_NEW;

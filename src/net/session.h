@@ -21,6 +21,7 @@ typedef struct {
     Nanos probe_at;
     Nanos probe_pause;
     Nanos unanswered_since; /* NEVER while no probe is */
+    Nanos round_trip;       /* of probes, with little weight on a late one; 0 until it is known */
 } Session;
 
 typedef enum {

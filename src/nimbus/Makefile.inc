@@ -42,6 +42,7 @@ libcore_a_SOURCES += \
 	src/nimbus/schedule.c src/nimbus/schedule.h \
 	src/nimbus/service.c src/nimbus/service.h \
 	src/nimbus/shed_advice.c src/nimbus/shed_advice.h \
+	src/nimbus/sitting.c src/nimbus/sitting.h \
 	src/nimbus/solver.c src/nimbus/solver.h \
 	src/nimbus/steward.c src/nimbus/steward.h \
 	src/nimbus/submission.c src/nimbus/submission.h \

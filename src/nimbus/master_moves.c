@@ -87,7 +87,7 @@ static bool spans_nodes(const Layout *layout)
     return false;
 }
 
-static Chores chores_of(Master *master, const TopologyRecord *topology)
+static Chores recovery_chores_of(Master *master, const TopologyRecord *topology)
 {
     const Shape *shape = schedule_shape(master->schedule, topology);
     if (!shape->recovers || topology->status == STATUS_KILLED)
@@ -96,6 +96,19 @@ static Chores chores_of(Master *master, const TopologyRecord *topology)
         return CHORE_DRAIN;
     return shape_has_remote(shape) && spans_nodes(schedule_layout(master->schedule, topology)) ? CHORE_LEND
                                                                                                : 0;
+}
+
+static Chores chores_of(Master *master, const TopologyRecord *topology)
+{
+    Chores chores = recovery_chores_of(master, topology);
+    if (topology->status == STATUS_ACTIVE && topology->layout != NULL)
+        chores |= CHORE_MEASURE;
+    return chores;
+}
+
+json_object *master_settings(const Master *master)
+{
+    return master->settings->conf;
 }
 
 Chores master_chores(Master *master)

@@ -28,10 +28,14 @@ GArray *master_residents(Master *master, const char *node_id, bool *is_draining)
 /* ---- For the steward ---- */
 
 enum {
-    CHORE_LEND = 1 << 0,  /* it has remote components, and workers on several nodes */
-    CHORE_DRAIN = 1 << 1, /* its workers have been told to vacate a node */
+    CHORE_LEND = 1 << 0,    /* it has remote components, and workers on several nodes */
+    CHORE_DRAIN = 1 << 1,   /* its workers have been told to vacate a node */
+    CHORE_MEASURE = 1 << 2, /* it is active, and has workers */
 };
 typedef unsigned Chores;
+
+/* The daemon's, borrowed. */
+json_object *master_settings(const Master *master);
 
 /* Those of all topologies together. */
 Chores master_chores(Master *master);

@@ -4,6 +4,7 @@
 #include "nimbus/canvass.h"
 #include "nimbus/lending.h"
 #include "nimbus/master_moves.h"
+#include "nimbus/sitting.h"
 #include "nimbus/tally.h"
 
 #include <stdatomic.h>
@@ -11,13 +12,20 @@
 #define SOURCE "nimbus"
 #define DRAINING_PERIOD (500 * MILLISECOND)
 
+/* One kind of round. */
+typedef struct {
+    Chores chore;
+    void (*run)(const Steward *steward, const GPtrArray *nodes);
+    Nanos period;
+    Nanos due;
+} Routine;
+
 struct Steward {
     Master *master;
     const Fleet *fleet;
     void (*wake)(void *listener);
     void *listener;
-    Nanos lending_due;
-    Nanos draining_due;
+    GArray *routines;
     GThread *thread; /* of the latest round, until it is joined */
     atomic_bool is_busy;
 
@@ -64,7 +72,7 @@ static json_object *ask_supervisors(const Steward *steward, const GPtrArray *nod
     return ledgers;
 }
 
-/* ---- The two chores ---- */
+/* ---- The chores ---- */
 
 static void grant(const Steward *steward, const Loan *loan)
 {
@@ -115,33 +123,43 @@ static void release_vacated(const Steward *steward, const GPtrArray *nodes)
     }
 }
 
+static void measure(const Steward *steward, const GPtrArray *nodes)
+{
+    g_autoptr(GArray) sittings =
+        sittings_take(steward->fleet, nodes, master_topologies_with(steward->master, CHORE_MEASURE),
+                      sittings_window_secs(master_settings(steward->master)));
+    for (unsigned i = 0; i < sittings->len; i++) {
+        const Sitting *sitting = &g_array_index(sittings, Sitting, i);
+        if (sitting->picture->flaw != NULL)
+            log_write(LOG_DEBUG, SOURCE, "%s is not measured, since %s", sitting->posting->record->id,
+                      sitting->picture->flaw);
+    }
+}
+
 /* ---- Rounds ---- */
 
 static void *run_round(void *pointer)
 {
     Steward *steward = pointer;
     g_autoptr(GPtrArray) nodes = master_nodes(steward->master);
-    if (steward->chores & CHORE_LEND)
-        lend(steward, nodes);
-    if (steward->chores & CHORE_DRAIN)
-        release_vacated(steward, nodes);
+    for (unsigned i = 0; i < steward->routines->len; i++) {
+        const Routine *routine = &g_array_index(steward->routines, Routine, i);
+        if (steward->chores & routine->chore)
+            routine->run(steward, nodes);
+    }
     atomic_store(&steward->is_busy, false);
     steward->wake(steward->listener);
     return NULL;
 }
 
-static void begin_round(Steward *steward, Chores chores, Nanos now)
+static void begin_round(Steward *steward, Chores chores)
 {
     steward->chores = chores;
-    if (chores & CHORE_LEND)
-        steward->lending_due = now + LENDING_PERIOD;
-    if (chores & CHORE_DRAIN)
-        steward->draining_due = now + DRAINING_PERIOD;
     atomic_store(&steward->is_busy, true);
     g_autoptr(GError) error = NULL;
     steward->thread = g_thread_try_new("steward", run_round, steward, &error);
     if (steward->thread == NULL) {
-        log_warn(SOURCE, "remote lanes and draining will be tried again: %s", error->message);
+        log_warn(SOURCE, "the workers will be asked again later: %s", error->message);
         atomic_store(&steward->is_busy, false);
     }
 }
@@ -153,18 +171,34 @@ Nanos steward_advance(Steward *steward)
     g_clear_pointer(&steward->thread, g_thread_join);
     Chores wanted = master_chores(steward->master);
     Nanos now = clock_now();
-    Chores due =
-        (now >= steward->lending_due ? CHORE_LEND : 0) | (now >= steward->draining_due ? CHORE_DRAIN : 0);
-    if (wanted & due)
-        begin_round(steward, wanted & due, now);
-    return MIN(wanted & CHORE_LEND ? steward->lending_due - now : NEVER,
-               wanted & CHORE_DRAIN ? steward->draining_due - now : NEVER);
+    Chores due = 0;
+    Nanos wait = NEVER;
+    for (unsigned i = 0; i < steward->routines->len; i++) {
+        Routine *routine = &g_array_index(steward->routines, Routine, i);
+        if (!(wanted & routine->chore))
+            continue;
+        if (now >= routine->due) {
+            due |= routine->chore;
+            routine->due = now + routine->period;
+        }
+        wait = MIN(wait, routine->due - now);
+    }
+    if (due != 0)
+        begin_round(steward, due);
+    return wait;
 }
 
 Steward *steward_new(Master *master, const Fleet *fleet, void (*wake)(void *listener), void *listener)
 {
     Steward *steward = g_new(Steward, 1);
-    *steward = (Steward){master, fleet, wake, listener, .lending = lending_new()};
+    *steward = (Steward){
+        master, fleet, wake, listener, g_array_new(false, false, sizeof(Routine)), .lending = lending_new()};
+    const Routine routines[] = {
+        {CHORE_LEND, lend, .period = LENDING_PERIOD},
+        {CHORE_DRAIN, release_vacated, .period = DRAINING_PERIOD},
+        {CHORE_MEASURE, measure, .period = sittings_window_secs(master_settings(master)) * SECOND / 3},
+    };
+    g_array_append_vals(steward->routines, routines, G_N_ELEMENTS(routines));
     return steward;
 }
 
@@ -172,5 +206,6 @@ void steward_free(Steward *steward)
 {
     g_clear_pointer(&steward->thread, g_thread_join);
     lending_free(steward->lending);
+    g_array_unref(steward->routines);
     g_free(steward);
 }

@@ -1,6 +1,16 @@
 libcore_a_SOURCES += $(policy_files)
 libcore_a_SOURCES += src/policy/bottleneck.c src/policy/bottleneck.h
 libcore_a_SOURCES += src/policy/allotment.c src/policy/allotment.h src/policy/lodging.c src/policy/lodging.h
+libcore_a_SOURCES += \
+	src/policy/arbiter.c src/policy/arbiter.h \
+	src/policy/correlation.c src/policy/correlation.h \
+	src/policy/critical_path.c src/policy/critical_path.h \
+	src/policy/forecast.c src/policy/forecast.h \
+	src/policy/picture.c src/policy/picture.h \
+	src/policy/series.c src/policy/series.h \
+	src/policy/shortening.c src/policy/shortening.h \
+	src/policy/stage.c src/policy/stage.h \
+	src/policy/scene.h
 policy_files = \
 	src/policy/balance.c src/policy/balance.h \
 	src/policy/draft.c src/policy/draft.h \

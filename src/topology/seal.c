@@ -2,6 +2,7 @@
 #include "topology/seal.h"
 
 #include "base/error.h"
+#include "topology/mobility.h"
 #include "topology/shards.h"
 
 static bool is_reserved(const char *id)
@@ -206,5 +207,6 @@ bool topology_seal(Topology *topology, json_object *conf, GError **error)
         if (!link_inputs(topology, components->pdata[i], error))
             return false;
     topology_find_cycles(topology);
-    return topology_protect(topology, conf, error) && topology_settle_shedding(topology, conf, error);
+    return topology_protect(topology, conf, error) && topology_settle_shedding(topology, conf, error) &&
+           mobility_check_names(topology, conf, error);
 }

@@ -19,6 +19,7 @@ libcore_a_SOURCES += \
 	src/worker/shedder.c src/worker/shedder.h \
 	src/worker/staffing.c src/worker/staffing.h \
 	src/worker/uplink.c src/worker/uplink.h \
+	src/worker/vitals.c src/worker/vitals.h \
 	src/worker/worker.c src/worker/worker.h
 
 bin_PROGRAMS += bora-worker

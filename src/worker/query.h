@@ -36,7 +36,9 @@
  *    "edges": [{"source", "stream", "target", "executed": here, "full": whether it holds back a sender
  * here}], "decisions": [{"number": from 1, "time_ms", "component", "executor", "lanes_before", "lanes",
  *       "moved" shards, "reason"}],   the latest 32 changes to lanes and shards, within 15 s
- *    "links": [{"host", "port", "up": bool, "losses", "trouble": why it is down}]}
+ *    "links": [{"node", "host", "port", "up": bool, "losses", "round_trip_ns", "trouble": why it is down}]}
+ *
+ * {"ask": "vitals"} is described in vitals.h.
  *
  * {"ask": "metrics"} is answered with the same "uptime_ns", "components" and "links", and with users'
  * metrics:

@@ -21,6 +21,7 @@
 #include "worker/recovery.h"
 #include "worker/shedder.h"
 #include "worker/taps.h"
+#include "worker/vitals.h"
 
 #include <math.h>
 #include <unistd.h>
@@ -44,6 +45,7 @@ struct Runtime {
     Recovery *recovery; /* NULL unless the topology recovers, and this worker has some of its tasks */
     Figures *figures;
     Exertions *exertions;
+    Vitals *vitals;
     Taps *taps;
     Governor *governor;
     Shedder *shedder; /* NULL unless this worker has bolts that shed load */
@@ -343,8 +345,10 @@ Runtime *runtime_start(const HostContext *context, GError **error)
 {
     Runtime *runtime = g_new0(Runtime, 1);
     runtime->context = context;
+    Nanos launched = clock_now();
     if (!start(runtime, error))
         return NULL;
+    runtime->vitals = vitals_new(runtime->engine, runtime->exertions, context->conf, launched);
     runtime->chronicle = chronicle_new();
     const GovernorOptions options = {context->conf, context->settings, serve_lane,
                                      petition,      runtime,           runtime->chronicle};
@@ -441,9 +445,10 @@ Nanos runtime_govern(Runtime *runtime, json_object *grants, Nanos now)
 {
     if (grants != NULL)
         governor_obey(runtime->governor, grants, now);
+    Nanos next_reading = vitals_advance(runtime->vitals, clock_now(), wall_clock_ms());
     Nanos next = governor_advance(runtime->governor, clock_now());
     Nanos next_plan = runtime->shedder != NULL ? shedder_advance(runtime->shedder, clock_now()) : NEVER;
-    return MIN(next, next_plan);
+    return MIN(next_reading, MIN(next, next_plan));
 }
 
 static json_object *describe_links(const Runtime *runtime)
@@ -476,6 +481,16 @@ static json_object *describe_components(const Runtime *runtime)
     return answer;
 }
 
+static json_object *describe_vitals(const Runtime *runtime, json_object *question)
+{
+    json_object *answer = vitals_describe(runtime->vitals, conf_int(question, "secs", VITALS_MOST_SECS));
+    conf_add_number(answer, "cores", cores_available(runtime->context->settings));
+    json_object_object_add(answer, "links", describe_links(runtime));
+    if (runtime->recovery != NULL)
+        json_object_object_add(answer, "recovery", recovery_reply(runtime->recovery, question, NULL));
+    return answer;
+}
+
 json_object *runtime_answer(void *pointer, json_object *question, GError **error)
 {
     const Runtime *runtime = pointer;
@@ -486,6 +501,8 @@ json_object *runtime_answer(void *pointer, json_object *question, GError **error
         return describe_metrics(runtime);
     if (g_str_equal(ask, "streams"))
         return figures_of_streams(runtime->figures, clock_now());
+    if (g_str_equal(ask, "vitals"))
+        return describe_vitals(runtime, question);
     if (g_str_equal(ask, "recovery"))
         return recovery_reply(runtime->recovery, question, error);
     if (g_str_equal(ask, "shedding"))

@@ -284,7 +284,8 @@ static int serve(Worker *worker, Runtime *runtime)
             report_log_trouble(worker);
             uplink_heartbeat(worker->uplink);
             runtime_advance(runtime, now);
-            next_heartbeat = now + period;
+            /* On the wall clock's second, when the vitals wake this thread anyway. */
+            next_heartbeat = now + period - wall_clock_ms() * MILLISECOND % period;
         }
         g_autoptr(json_object) grants = g_steal_pointer(&orders->grants);
         Nanos next_look = runtime_govern(runtime, grants, now);
