@@ -82,6 +82,9 @@ service Extras {
   string boraDrain(1: required i32 version, 2: required string node, 3: required DrainOrder order)
       throws (1: storm.NotAlive not_alive)
 
+  // What the master would move and why, as the JSON of src/nimbus/prospectus.h. An empty `id` asks for all topologies.
+  string boraPlan(1: required i32 version, 2: required string id) throws (1: storm.NotAlive not_alive)
+
   LogListing boraListLogs(1: required i32 version, 2: required LogSearch search) throws (1: storm.NotAlive not_alive)
   LogPiece boraReadLog(1: required i32 version, 2: required LogRange range)
 }

@@ -26,6 +26,7 @@ int command_list(int argc, char **argv);
 int command_logs(int argc, char **argv);
 int command_new(int argc, char **argv);
 int command_nodes(int argc, char **argv);
+int command_plan(int argc, char **argv);
 int command_nimbus(int argc, char **argv);
 int command_rebalance(int argc, char **argv);
 int command_recovery(int argc, char **argv);

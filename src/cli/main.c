@@ -24,6 +24,7 @@ static const struct {
     {"status", command_status, "Show counts, rates and crash loops"},
     {"top", command_top, "Watch rates, latency, queues and bottlenecks, live"},
     {"nodes", command_nodes, "List the masters and supervisors, and what each has in use"},
+    {"plan", command_plan, "Show the critical path, and what the master would move and why"},
     {"logs", command_logs, "Print or follow a topology's log"},
     {"errors", command_errors, "Show the errors that components have reported"},
     {"tap", command_tap, "Print a component's tuples as they pass"},

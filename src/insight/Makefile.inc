@@ -4,6 +4,7 @@ libcore_a_SOURCES += src/insight/diagnosis.c src/insight/diagnosis.h
 libcore_a_SOURCES += src/insight/errors.c src/insight/errors.h
 libcore_a_SOURCES += src/insight/flows.c src/insight/flows.h
 libcore_a_SOURCES += src/insight/health.c src/insight/health.h
+libcore_a_SOURCES += src/insight/intentions.c src/insight/intentions.h
 libcore_a_SOURCES += src/insight/log_text.c src/insight/log_text.h
 libcore_a_SOURCES += src/insight/lookout.c src/insight/lookout.h
 libcore_a_SOURCES += src/insight/nodes.c src/insight/nodes.h

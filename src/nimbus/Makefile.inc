@@ -10,6 +10,7 @@ libcore_a_SOURCES += \
 	src/nimbus/courier.c src/nimbus/courier.h \
 	src/nimbus/downloads.c src/nimbus/downloads.h \
 	src/nimbus/election.c src/nimbus/election.h \
+	src/nimbus/explanation.c src/nimbus/explanation.h \
 	src/nimbus/extras_drain.c src/nimbus/extras_drain.h \
 	src/nimbus/extras_logs.c src/nimbus/extras_logs.h \
 	src/nimbus/extras_service.c \
@@ -26,9 +27,13 @@ libcore_a_SOURCES += \
 	src/nimbus/master_files.c src/nimbus/master_files.h \
 	src/nimbus/masters.c src/nimbus/masters.h \
 	src/nimbus/members_service.c src/nimbus/members_service.h \
+	src/nimbus/orders.c src/nimbus/orders.h \
 	src/nimbus/pages.c src/nimbus/pages.h \
 	src/nimbus/posting.c src/nimbus/posting.h \
+	src/nimbus/prospectus.c src/nimbus/prospectus.h \
 	src/nimbus/rebalance.c src/nimbus/rebalance.h \
+	src/nimbus/recollection.c src/nimbus/recollection.h \
+	src/nimbus/relocation.c src/nimbus/relocation.h \
 	src/nimbus/renumbering.c src/nimbus/renumbering.h \
 	src/nimbus/replica.c src/nimbus/replica.h src/nimbus/replica_state.h \
 	src/nimbus/replica_cluster.c src/nimbus/replica_copy.c src/nimbus/replica_lead.c \
@@ -48,4 +53,5 @@ libcore_a_SOURCES += \
 	src/nimbus/submission.c src/nimbus/submission.h \
 	src/nimbus/supervisors.c src/nimbus/supervisors.h \
 	src/nimbus/survey.c src/nimbus/survey.h \
+	src/nimbus/tableau.c src/nimbus/tableau.h \
 	src/nimbus/tally.c src/nimbus/tally.h

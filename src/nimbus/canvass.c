@@ -113,3 +113,19 @@ json_object *canvass_topology(const Service *service, Posting *posting, const Ca
     g_autoptr(json_object) topologies = canvass_workers(service->fleet, nodes, &posting, 1, canvass);
     return json_object_get(json_object_object_get(topologies, posting->record->id));
 }
+
+json_object *canvass_cores(const Fleet *fleet, const GPtrArray *nodes)
+{
+    g_autoptr(GArray) errands = errands_new();
+    for (unsigned i = 0; i < nodes->len; i++) {
+        Errand errand = canvass_errand(nodes->pdata[i], conf_parse("{\"ask\": \"cores\"}", NULL));
+        g_array_append_val(errands, errand);
+    }
+    fleet_ask(fleet, errands, FLEET_PATIENCE);
+    json_object *ledgers = json_object_new_object();
+    for (unsigned i = 0; i < errands->len; i++) {
+        const Errand *errand = &g_array_index(errands, Errand, i);
+        json_object_object_add(ledgers, errand->node, json_object_get(errand->answer));
+    }
+    return ledgers;
+}

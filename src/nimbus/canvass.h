@@ -22,6 +22,9 @@ json_object *canvass_workers(const Fleet *fleet, const GPtrArray *nodes, Posting
 /* The list of entries of one topology, for the caller to own. */
 json_object *canvass_topology(const Service *service, Posting *posting, const Canvass *canvass);
 
+/* {node id: its answer to "cores"} of these NodeRecords, likewise. */
+json_object *canvass_cores(const Fleet *fleet, const GPtrArray *nodes);
+
 /* An errand to the node, which borrows from it. The errand takes the question. */
 Errand canvass_errand(const NodeRecord *node, json_object *question);
 

@@ -4,6 +4,7 @@
 #include "nimbus/extras_drain.h"
 #include "nimbus/extras_logs.h"
 #include "nimbus/handler.h"
+#include "nimbus/relocation.h"
 
 #include <wire_extras.h>
 
@@ -162,6 +163,20 @@ static gboolean bora_drain(WireExtrasIf *call, char **result, gint32 version, co
     return true;
 }
 
+static gboolean bora_plan(WireExtrasIf *call, char **result, gint32 version, const char *id,
+                          WireNotAlive **not_alive, GError **error)
+{
+    if (!check_version(version, error))
+        return handler_refuse(error);
+    g_autoptr(Posting) posting = *id != '\0' ? find_posting(call, id, error) : NULL;
+    if (*id != '\0' && posting == NULL)
+        return handler_refuse_topology(not_alive, error);
+    g_autoptr(json_object) plan =
+        relocation_plan(handler_master(call), handler_service(call)->fleet, posting != NULL ? id : NULL);
+    *result = answer_text(plan);
+    return true;
+}
+
 /* ---- Logs ---- */
 
 static gboolean bora_list_logs(WireExtrasIf *call, WireLogListing **result, gint32 version,
@@ -188,6 +203,7 @@ static void install(void *handler_class, G_GNUC_UNUSED void *data)
     class->bora_tap = bora_tap;
     class->bora_recovery = bora_recovery;
     class->bora_drain = bora_drain;
+    class->bora_plan = bora_plan;
     class->bora_list_logs = bora_list_logs;
     class->bora_read_log = bora_read_log;
 }

@@ -72,6 +72,7 @@ void loan_clear(Loan *loan)
 {
     g_clear_pointer(&loan->lodgings, json_object_put);
     g_clear_pointer(&loan->reasons, g_ptr_array_unref);
+    g_clear_pointer(&loan->nodes, g_ptr_array_unref);
 }
 
 /* ---- Machines ---- */
@@ -357,14 +358,19 @@ static void conclude(const Round *round, const Origin *origin, const Borrower *b
         if (loan->lodgings == NULL) {
             loan->lodgings = whereabouts_lodgings(loan->posting->record->whereabouts);
             loan->reasons = g_ptr_array_new_with_free_func(g_free);
+            loan->nodes = g_ptr_array_new();
         }
         bool is_home = borrower->shards[i].machine == borrower->home;
         whereabouts_lodge(loan->lodgings, task,
                           is_home ? NULL : choose_site(origin, borrower->shards[i].machine));
         join_convoy(convoys, from, &borrower->shards[i]);
     }
-    for (unsigned i = 0; i < convoys->len; i++)
-        g_ptr_array_add(loan->reasons, explain(round, origin, &g_array_index(convoys, Convoy, i)));
+    for (unsigned i = 0; i < convoys->len; i++) {
+        const Convoy *convoy = &g_array_index(convoys, Convoy, i);
+        g_ptr_array_add(loan->reasons, explain(round, origin, convoy));
+        g_ptr_array_add(loan->nodes, (char *)g_array_index(round->premises, Premises, convoy->from).id);
+        g_ptr_array_add(loan->nodes, (char *)g_array_index(round->premises, Premises, convoy->to).id);
+    }
 }
 
 /* ---- A round ---- */

@@ -23,9 +23,10 @@ typedef struct {
     const Posting *posting;
     json_object *workers; /* as canvass_workers gives them, each with its answer as "recovery" */
 
-    /* What comes out, for the caller to own. Both are NULL if nothing is to move. */
+    /* What comes out, for the caller to own. All are NULL if nothing is to move. */
     json_object *lodgings; /* all that it is to have */
     GPtrArray *reasons;    /* lines for the log */
+    GPtrArray *nodes;      /* the ids of those that shards leave or go to, borrowed from the postings */
 } Loan;
 
 void loan_clear(Loan *loan);

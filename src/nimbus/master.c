@@ -155,6 +155,8 @@ Master *master_open(const Settings *settings, Store *store, void (*changed)(void
         .launch = conf_int(settings->conf, "nimbus.task.launch.secs", 0) * SECOND,
         .silence = conf_int(settings->conf, "nimbus.task.timeout.secs", 0) * SECOND,
     });
+    master->recollection =
+        recollection_new(conf_int(settings->conf, "bora.placement.cooldown.secs", 0) * SECOND, clock_now());
     master->changed = changed;
     master->listener = listener;
     g_mutex_init(&master->lock);
@@ -189,6 +191,7 @@ void master_free(Master *master)
     g_mutex_clear(&master->lock);
     g_clear_pointer(&master->duties, g_hash_table_unref);
     schedule_free(master->schedule);
+    recollection_free(master->recollection);
     g_free(master->blobs_dir);
     g_free(master);
 }

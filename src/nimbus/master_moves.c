@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "nimbus/master_state.h"
+#include "nimbus/posting.h"
 #include "store/whereabouts.h"
 
 /* ---- Draining nodes ---- */
@@ -111,6 +112,11 @@ json_object *master_settings(const Master *master)
     return master->settings->conf;
 }
 
+Recollection *master_recollection(const Master *master)
+{
+    return master->recollection;
+}
+
 Chores master_chores(Master *master)
 {
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&master->lock);
@@ -168,4 +174,51 @@ bool master_release(Master *master, const TopologyRecord *seen, unsigned site)
     if (has_changed)
         master->changed(master->listener);
     return has_changed;
+}
+
+static bool is_as_seen(const Master *master, const GPtrArray *nodes, const GPtrArray *postings)
+{
+    const GPtrArray *present = schedule_nodes(master->schedule);
+    bool is_same = present->len == nodes->len && master->topologies->len == postings->len;
+    for (unsigned i = 0; is_same && i < nodes->len; i++) {
+        const NodeRecord *node = present->pdata[i], *seen = nodes->pdata[i];
+        is_same = g_str_equal(node->id, seen->id) && node->started_ms == seen->started_ms &&
+                  node->is_draining == seen->is_draining;
+    }
+    for (unsigned i = 0; is_same && i < postings->len; i++) {
+        const TopologyRecord *seen = ((const Posting *)postings->pdata[i])->record;
+        const TopologyRecord *topology = find_unchanged(master, seen, NULL);
+        is_same = topology != NULL && topology->status == seen->status &&
+                  g_strcmp0(topology->shape, seen->shape) == 0;
+    }
+    return is_same;
+}
+
+/* Only its places are taken from `placed`, whose credentials and log levels may be out of date. */
+static bool store_places(Master *master, const TopologyRecord *placed, GError **error)
+{
+    TopologyRecord *topology = state_find(master, BY_ID, placed->id, NULL);
+    g_autoptr(TopologyRecord) wanted = topology_record_copy(topology);
+    g_free(wanted->layout);
+    g_free(wanted->whereabouts);
+    wanted->layout = g_strdup(placed->layout);
+    wanted->whereabouts = g_strdup(placed->whereabouts);
+    wanted->placed_secs = placed->placed_secs;
+    return state_update(master, topology, wanted, error);
+}
+
+unsigned master_relocate(Master *master, const GPtrArray *nodes, const GPtrArray *postings,
+                         const GPtrArray *wanted, GError **error)
+{
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&master->lock);
+    if (!is_as_seen(master, nodes, postings)) {
+        error_set(error, ERROR_CONFLICT, "the cluster has changed meanwhile");
+        return 0;
+    }
+    unsigned n_stored = 0;
+    while (n_stored < wanted->len && store_places(master, wanted->pdata[n_stored], error))
+        n_stored++;
+    g_clear_pointer(&master->duties, g_hash_table_unref);
+    master->changed(master->listener);
+    return n_stored;
 }

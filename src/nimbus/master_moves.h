@@ -1,8 +1,9 @@
-/* The master's part in moving tasks between running workers: remote lanes, and draining nodes. Any thread may
- * call. Errors are as in master.h. */
+/* The master's part in moving tasks between running workers: remote lanes, the arbiter's moves, and draining
+ * nodes. Any thread may call. Errors are as in master.h. */
 #pragma once
 
 #include "nimbus/master.h"
+#include "nimbus/recollection.h"
 #include "nimbus/schedule.h"
 
 /* ---- For a client ---- */
@@ -37,6 +38,8 @@ typedef unsigned Chores;
 /* The daemon's, borrowed. */
 json_object *master_settings(const Master *master);
 
+Recollection *master_recollection(const Master *master);
+
 /* Those of all topologies together. */
 Chores master_chores(Master *master);
 
@@ -49,3 +52,8 @@ bool master_lodge(Master *master, const TopologyRecord *seen, json_object *lodgi
 
 /* Gives a vacated worker another slot. Returns whether it has moved. */
 bool master_release(Master *master, const TopologyRecord *seen, unsigned site);
+
+/* Stores the `wanted` records in turn, and returns how many it has. They rest on all the `nodes` and
+ * `postings`, so if any of those has changed it stores none, and the error is ERROR_CONFLICT. */
+unsigned master_relocate(Master *master, const GPtrArray *nodes, const GPtrArray *postings,
+                         const GPtrArray *wanted, GError **error);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "nimbus/master_blobs.h"
+#include "nimbus/recollection.h"
 #include "nimbus/schedule.h"
 #include "store/shelf.h"
 
@@ -13,6 +14,7 @@ struct Master {
     Inbox *inbox;
     Inbox *blob_inbox;
     Downloads *downloads;
+    Recollection *recollection;
     void (*changed)(void *listener);
     void *listener;
 

@@ -42,6 +42,22 @@ json_object *posting_tasks_at(const Posting *posting, const Site *site, bool wit
     return tasks;
 }
 
+GArray *postings_free_ports(const GPtrArray *postings, const NodeRecord *node)
+{
+    GArray *ports = g_array_new(false, false, sizeof(int));
+    for (unsigned i = 0; i < node->ports->len; i++) {
+        int port = g_array_index(node->ports, int, i);
+        bool is_free = port > 0 && port <= UINT16_MAX;
+        for (unsigned earlier = 0; earlier < i; earlier++)
+            is_free &= g_array_index(node->ports, int, earlier) != port;
+        for (unsigned n = 0; is_free && n < postings->len; n++)
+            is_free = layout_find(((const Posting *)postings->pdata[n])->layout, node->id, port) == NULL;
+        if (is_free)
+            g_array_append_val(ports, port);
+    }
+    return ports;
+}
+
 void usage_add_site(Usage *usage, const Posting *posting, const Site *site)
 {
     usage->n_workers++;

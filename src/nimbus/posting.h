@@ -22,6 +22,9 @@ GPtrArray *postings_new(GPtrArray *records);
 /* {component: how many of its tasks run at the site}, in task order. The caller owns it. */
 json_object *posting_tasks_at(const Posting *posting, const Site *site, bool with_system);
 
+/* The node's slots in which none of the postings has a worker: ints, for the caller to own. */
+GArray *postings_free_ports(const GPtrArray *postings, const NodeRecord *node);
+
 /* What some workers take together. */
 typedef struct {
     int n_workers;

@@ -1,9 +1,9 @@
 #include "nimbus/sitting.h"
 
 #include "nimbus/canvass.h"
-#include "worker/vitals.h"
 
 #define LEAST_WINDOW_SECS 6
+#define MOST_WINDOW_SECS 60
 
 static void sitting_clear(void *pointer)
 {
@@ -48,5 +48,5 @@ GArray *sittings_take(const Fleet *fleet, const GPtrArray *nodes, GPtrArray *rec
 int sittings_window_secs(json_object *settings)
 {
     int secs = conf_int(settings, "bora.placement.window.secs", 0);
-    return CLAMP(secs, LEAST_WINDOW_SECS, VITALS_MOST_SECS);
+    return CLAMP(secs, LEAST_WINDOW_SECS, MOST_WINDOW_SECS);
 }

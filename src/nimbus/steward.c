@@ -4,7 +4,7 @@
 #include "nimbus/canvass.h"
 #include "nimbus/lending.h"
 #include "nimbus/master_moves.h"
-#include "nimbus/sitting.h"
+#include "nimbus/relocation.h"
 #include "nimbus/tally.h"
 
 #include <stdatomic.h>
@@ -52,24 +52,18 @@ static bool has_worker_on(const GPtrArray *postings, const NodeRecord *node)
     return false;
 }
 
-/* {node id: its answer to "cores"} */
+/* {node id: its answer to "cores"}, of those that may lend and borrow. */
 static json_object *ask_supervisors(const Steward *steward, const GPtrArray *nodes, const GPtrArray *postings)
 {
-    g_autoptr(GArray) errands = errands_new();
+    g_autoptr(GPtrArray) asked = g_ptr_array_new();
     for (unsigned i = 0; i < nodes->len; i++) {
-        const NodeRecord *node = nodes->pdata[i];
-        if (node->is_draining || !has_worker_on(postings, node))
-            continue;
-        Errand errand = canvass_errand(node, conf_parse("{\"ask\": \"cores\"}", NULL));
-        g_array_append_val(errands, errand);
+        NodeRecord *node = nodes->pdata[i];
+        Memo settling =
+            recollection_get(master_recollection(steward->master), (Subject){MEMO_SETTLING, .id = node->id});
+        if (!node->is_draining && clock_now() >= settling.until && has_worker_on(postings, node))
+            g_ptr_array_add(asked, node);
     }
-    fleet_ask(steward->fleet, errands, FLEET_PATIENCE);
-    json_object *ledgers = json_object_new_object();
-    for (unsigned i = 0; i < errands->len; i++) {
-        const Errand *errand = &g_array_index(errands, Errand, i);
-        json_object_object_add(ledgers, errand->node, json_object_get(errand->answer));
-    }
-    return ledgers;
+    return canvass_cores(steward->fleet, asked);
 }
 
 /* ---- The chores ---- */
@@ -81,6 +75,11 @@ static void grant(const Steward *steward, const Loan *loan)
     if (master_lodge(steward->master, record, loan->lodgings, &error)) {
         for (unsigned i = 0; i < loan->reasons->len; i++)
             log_info(SOURCE, "%s: %s", record->id, (const char *)loan->reasons->pdata[i]);
+        Recollection *recollection = master_recollection(steward->master);
+        recollection_rest(recollection, (Subject){MEMO_TOPOLOGY_REST, .id = record->id}, clock_now());
+        for (unsigned i = 0; i < loan->nodes->len; i++)
+            recollection_rest(recollection, (Subject){MEMO_NODE_REST, .id = loan->nodes->pdata[i]},
+                              clock_now());
     } else if (error->code != ERROR_CONFLICT) {
         log_warn(SOURCE, "%s: cannot move shards to other machines: %s", record->id, error->message);
     }
@@ -125,15 +124,14 @@ static void release_vacated(const Steward *steward, const GPtrArray *nodes)
 
 static void measure(const Steward *steward, const GPtrArray *nodes)
 {
-    g_autoptr(GArray) sittings =
-        sittings_take(steward->fleet, nodes, master_topologies_with(steward->master, CHORE_MEASURE),
-                      sittings_window_secs(master_settings(steward->master)));
+    g_autoptr(GArray) sittings = relocation_measure(steward->master, steward->fleet, nodes);
     for (unsigned i = 0; i < sittings->len; i++) {
         const Sitting *sitting = &g_array_index(sittings, Sitting, i);
         if (sitting->picture->flaw != NULL)
             log_write(LOG_DEBUG, SOURCE, "%s is not measured, since %s", sitting->posting->record->id,
                       sitting->picture->flaw);
     }
+    relocation_act(steward->master, steward->fleet, sittings);
 }
 
 /* ---- Rounds ---- */

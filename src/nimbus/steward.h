@@ -1,6 +1,7 @@
-/* What a leader does by asking workers: it lends cores across machines, and lets go of the workers on a
- * draining node once they are vacated. Each round has a thread of its own, so that no wait for a node holds
- * up the master, and there is none while no topology needs one. One thread calls. */
+/* What a leader does by asking workers: it measures topologies and moves their executors, lends cores across
+ * machines, and lets go of the workers on a draining node once they are vacated. Each round has a thread of
+ * its own, so that no wait for a node holds up the master, and there is none while no topology needs one. One
+ * thread calls. */
 #pragma once
 
 #include "nimbus/fleet.h"

@@ -120,6 +120,7 @@ static void begin_component(Canvas *canvas, uint32_t index, json_object *describ
         .rates = g_new0(double, canvas->picture->n_secs),
         .mobility = mobility >= 0 && mobility <= MOBILITY_FREE ? (Mobility)mobility : MOBILITY_FIXED,
         .why = g_strdup(conf_string(described, "why", "")),
+        .history_secs = amount(member(described, "history_ms")) / 1000,
     };
     canvas->first_edges[index] = canvas->edges->len;
     json_object *inputs = member(described, "inputs");

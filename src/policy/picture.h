@@ -18,7 +18,8 @@ typedef struct {
     double load;          /* its multilang children's included */
     double cpu_per_tuple; /* 0 if it has had none */
     Mobility mobility;
-    char *why; /* of that */
+    char *why;           /* of that */
+    double history_secs; /* of its input, that it would replay */
 } PictureComponent;
 
 /* One subscription between the user's components. */

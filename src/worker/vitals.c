@@ -298,6 +298,7 @@ static json_object *describe_component(const Vitals *vitals, Stretch stretch, co
     conf_set_int(object, "cycle", component->cycle);
     conf_set_int(object, "mobility", mobility_of(vitals->engine->topology, component, vitals->conf, &why));
     conf_set_string(object, "why", why);
+    conf_set_int(object, "history_ms", component->protection.history_ms);
     json_object_object_add(object, "inputs", describe_inputs(component));
     json_object_object_add(object, "tuples", describe_series(stretch, posts, n_posts, COLUMN_TUPLES, SECOND));
     json_object *executors = json_object_new_array();

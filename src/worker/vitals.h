@@ -10,6 +10,7 @@
  *    "may_move": bool,    bora.placement.moves
  *    "cpu": [series],     of the whole worker and its children
  *    "components": [{"id", "spout": bool, "cycle": as in topology.h, "mobility", "why": as in mobility.h,
+ *       "history_ms",   as in protection.h
  *       "inputs": [{"source", "stream", "grouping"}],
  *       "tuples": [series],   a second: those that a spout emitted here, or a bolt executed
  *       "executors": [{"first": its first task, "tasks": how many of them run here,
@@ -26,7 +27,7 @@
 
 #include "worker/exertion.h"
 
-#define VITALS_MOST_SECS 60
+#define VITALS_MOST_SECS 62
 #define VITALS_CORE 1000000
 
 typedef struct Vitals Vitals;
