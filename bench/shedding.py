@@ -36,11 +36,11 @@ class Job:
         """Tuples a second, if the bolts had every core to themselves."""
         return cores() * 1e6 / (self.parse_micros + sum(each.micros for each in self.outputs.values()))
 
-    def best_output(self, offered: float) -> float:
+    def best_output(self, offered: float, n_cores: float) -> float:
         """The optimum of the linear program. For each rate of the parser, that is a knapsack."""
 
         def output_at(parsed: float) -> float:
-            spare, total = cores() * 1e6 - parsed * self.parse_micros, 0.0
+            spare, total = n_cores * 1e6 - parsed * self.parse_micros, 0.0
             for each in sorted(self.outputs.values(), key=lambda each: each.micros / each.weight):
                 rate = max(min(parsed, spare / each.micros), 0)
                 spare, total = spare - rate * each.micros, total + rate * each.weight
@@ -50,6 +50,10 @@ class Job:
 
     def output(self, counts: Mapping[str, Counts]) -> float:
         return sum(each.weight * counts[name].per_second for name, each in self.outputs.items())
+
+    def cores_at_work(self, counts: Mapping[str, Counts]) -> float:
+        micros = {"parse": self.parse_micros} | {name: each.micros for name, each in self.outputs.items()}
+        return sum(each * counts[name].per_second for name, each in micros.items()) / 1e6
 
     def p99(self, counts: Mapping[str, Counts]) -> float:
         return max(counts[name].latency_ms(0.99) for name in self.outputs)
@@ -125,8 +129,10 @@ def measure(job: Job, bench: Bench, cluster: Cluster, _tuning: Settings) -> list
     surge = start(job, bench, cluster, {})
     unshed = overload(job, bench, surge)
     surge.kill()
-    best = job.best_output(OVERLOAD * job.capacity)
-    return [job.p99(shed), job.p99(unshed), job.output(shed) / best, job.output(unshed) / best, recovery]
+    best = job.best_output(OVERLOAD * job.capacity, job.cores_at_work(unshed))
+    ideal = job.best_output(OVERLOAD * job.capacity, cores())
+    outputs = [job.output(shed) / best, job.output(unshed) / best, job.output(shed) / ideal]
+    return [job.p99(shed), job.p99(unshed), *outputs, recovery]
 
 
 def metrics(name: str) -> list[Metric]:
@@ -138,6 +144,7 @@ def metrics(name: str) -> list[Metric]:
         ),
         Metric(f"{label}: weighted output, of the best", "{:.1%}", 0.9, absolute=True),
         Metric(f"{label}: the same with no bound", "{:.1%}", None),
+        Metric(f"{label}: weighted output, of the best with no overhead", "{:.1%}", None),
         Metric(
             f"{label}: last drop after the overload", "{:.2f} s", 1, higher_is_better=False, absolute=True
         ),

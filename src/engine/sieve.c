@@ -6,10 +6,10 @@
 
 #include <math.h>
 
-/* Of a bolt's patience. While it may yet get more lanes, both come later. */
+/* Parts of a bolt's patience. While it may yet get more lanes, both come later by the third. */
 #define BEHIND_FROM 0.25
 #define DROPS_FROM 0.5
-#define HOPEFUL_UNTIL 0.75
+#define HOPE 0.25
 /* A queue stands while it holds this part of a channel's credit. */
 #define CROWDED 0.25
 /* Quick tuples go in stints of this part of a turn, or finding the ends of runs would cost more than they do.
@@ -72,7 +72,7 @@ static double find_fullness(const Channel *channel)
 static bool may_get_lanes(const Task *task)
 {
     const Executor *executor = task_executor(task);
-    return executor_is_elastic(executor) && atomic_load(&executor->limit)[0] == '\0';
+    return executor_is_elastic(executor) && !task->runs_apart && atomic_load(&executor->limit)[0] == '\0';
 }
 
 /* A quick bolt's credit runs out long before its patience, and the wait then builds up unseen, before the
@@ -89,13 +89,12 @@ void sieve_look(Sieve *sieve, const Batch *batch, uint32_t ahead, Nanos now)
     double stood = is_crowded ? (double)(now - sieve->crowded_since) / patience : 0;
     double lateness = fmax((double)wait / patience, fmin(fullness, stood));
 
-    bool is_hopeful = may_get_lanes(task);
-    bool is_behind = fmax((double)wait / patience, stood) >= (is_hopeful ? HOPEFUL_UNTIL : BEHIND_FROM);
+    double hope = may_get_lanes(task) ? HOPE : 0;
+    bool is_behind = fmax((double)wait / patience, stood) >= BEHIND_FROM + hope;
     atomic_store_explicit(&sieve->behind_since, is_behind ? MIN(sieve->behind_since, now) : NEVER,
                           memory_order_relaxed);
     atomic_store_explicit(&sieve->wait, wait, memory_order_relaxed);
-    double onset = is_hopeful ? HOPEFUL_UNTIL : DROPS_FROM;
-    sieve->keep = atomic_load(&sieve->planned) * CLAMP((1 - lateness) / (1 - onset), 0, 1);
+    sieve->keep = atomic_load(&sieve->planned) * CLAMP((1 - lateness) / (1 - DROPS_FROM - hope), 0, 1);
 }
 
 /* Which to keep */

@@ -3,11 +3,11 @@
 #include <math.h>
 
 /* Enough to drain a queue in about half a second. */
-#define LIMIT_OF_USE 0.96
+#define LIMIT_OF_USE 0.97
 #define LIMIT_GROWTH 1.01
-/* A limit that has been right for this many periods is out of date, and grows by the second factor. */
-#define PERIODS_OF_DOUBT 20
-#define QUICK_GROWTH 1.1
+/* A limit that has left room for this many periods is too low, and grows by the second factor. */
+#define PERIODS_OF_DOUBT 6
+#define QUICK_GROWTH 1.05
 #define CEILING_OF_PACE 1.05
 /* A limit or a ceiling is forgotten at this many times its need. */
 #define FORGOTTEN_AT 2
@@ -15,6 +15,7 @@
 
 typedef struct {
     double cores; /* may be INFINITY */
+    double peak;  /* the most that was used while it was last short */
     uint32_t n_calm_periods;
 
     /* In the present period. */
@@ -76,15 +77,22 @@ double shed_next_ceiling(double ceiling, bool is_saturated, double pace, double 
     return ceiling > FORGOTTEN_AT * arrivals ? INFINITY : ceiling * QUICK_GROWTH;
 }
 
+/* A bolt may stay behind for a while after room has been made, and the limit then sinks too far. So it is
+ * quick to come back to its peak. */
 static void revise(Limit *limit)
 {
-    limit->n_calm_periods = limit->is_short ? 0 : limit->n_calm_periods + 1;
-    if (limit->is_short)
+    if (limit->is_short) {
+        limit->peak = fmax(limit->n_calm_periods == 0 ? limit->peak : 0, limit->used);
         limit->cores = fmax(LIMIT_OF_USE * limit->used, LEAST_CORES);
-    else if (limit->cores > FORGOTTEN_AT * limit->needed)
+    } else if (limit->cores > FORGOTTEN_AT * limit->needed) {
         limit->cores = INFINITY;
-    else
-        limit->cores *= limit->n_calm_periods > PERIODS_OF_DOUBT ? QUICK_GROWTH : LIMIT_GROWTH;
+    } else if (limit->n_calm_periods >= PERIODS_OF_DOUBT) {
+        limit->cores *= QUICK_GROWTH;
+    } else {
+        limit->cores =
+            fmax(limit->cores * LIMIT_GROWTH, fmin(limit->cores * QUICK_GROWTH, LIMIT_OF_USE * limit->peak));
+    }
+    limit->n_calm_periods = limit->is_short ? 0 : limit->n_calm_periods + 1;
 }
 
 /* Returns this period's limits, by machine. Those of machines that have no worker any more are forgotten. */
@@ -99,8 +107,9 @@ static GPtrArray *list_limits(ShedSurvey *survey, const GPtrArray *reports)
         if (limit == NULL) {
             const Limit *was = g_hash_table_lookup(earlier, report->node);
             limit = g_new(Limit, 1);
-            *limit = (Limit){was != NULL ? was->cores : INFINITY, was != NULL ? was->n_calm_periods : 0,
-                             .number = limits->len};
+            *limit = was != NULL ? (Limit){was->cores, was->peak, .n_calm_periods = was->n_calm_periods}
+                                 : (Limit){.cores = INFINITY};
+            limit->number = limits->len;
             g_hash_table_insert(survey->limits, g_strdup(report->node), limit);
             g_ptr_array_add(limits, limit);
         }
