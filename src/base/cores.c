@@ -73,6 +73,33 @@ Nanos cores_time_used(clockid_t clock)
     return clock_gettime(clock, &used) == 0 ? used.tv_sec * SECOND + used.tv_nsec : 0;
 }
 
+/* Of a line of /proc/stat, after the CPU's name. */
+static int64_t count_busy_ticks(char *columns)
+{
+    static const bool is_busy[] = {true, true, true, false /* idle */, false /* iowait */, true, true, true};
+    int64_t ticks = 0;
+    for (size_t i = 0; i < G_N_ELEMENTS(is_busy); i++) {
+        int64_t count = g_ascii_strtoll(columns, &columns, 10);
+        ticks += is_busy[i] ? count : 0;
+    }
+    return ticks;
+}
+
+Nanos cores_time_busy(void)
+{
+    cpu_set_t allowed;
+    g_autofree char *text = NULL;
+    if (sched_getaffinity(0, sizeof allowed, &allowed) != 0 ||
+        !g_file_get_contents("/proc/stat", &text, NULL, NULL))
+        return 0;
+    int64_t ticks = 0;
+    for (char *line = strstr(text, "\ncpu"); line != NULL; line = strstr(line, "\ncpu")) {
+        guint64 cpu = g_ascii_strtoull(line + strlen("\ncpu"), &line, 10);
+        ticks += cpu < CPU_SETSIZE && CPU_ISSET(cpu, &allowed) ? count_busy_ticks(line) : 0;
+    }
+    return ticks * (SECOND / sysconf(_SC_CLK_TCK));
+}
+
 int cores_open_statistics(pid_t thread)
 {
     g_autofree char *path = g_strdup_printf("/proc/%d/schedstat", thread);

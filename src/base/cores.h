@@ -16,6 +16,10 @@ double cores_of_groups(const char *membership, const char *root);
 /* 0 if the clock's thread has ended. */
 Nanos cores_time_used(clockid_t clock);
 
+/* For how long the CPUs that this process may run on have been busy, together. It is right to about 10 ms for
+ * each, and 0 if it is not known. It reads a file. */
+Nanos cores_time_busy(void);
+
 /* Opens a thread's scheduling statistics, for the caller to close. -1 where the kernel keeps none. */
 int cores_open_statistics(pid_t thread);
 

@@ -9,6 +9,7 @@
 #define PERIODS_OF_DOUBT 6
 #define QUICK_GROWTH 1.05
 #define CEILING_OF_PACE 1.05
+#define CEILING_GROWTH 1.15
 /* A limit or a ceiling is forgotten at this many times its need. */
 #define FORGOTTEN_AT 2
 #define LEAST_CORES 0.01
@@ -74,7 +75,7 @@ double shed_next_ceiling(double ceiling, bool is_saturated, double pace, double 
 {
     if (is_saturated && pace > 0)
         return CEILING_OF_PACE * pace;
-    return ceiling > FORGOTTEN_AT * arrivals ? INFINITY : ceiling * QUICK_GROWTH;
+    return ceiling > FORGOTTEN_AT * arrivals ? INFINITY : ceiling * CEILING_GROWTH;
 }
 
 /* A bolt may stay behind for a while after room has been made, and the limit then sinks too far. So it is

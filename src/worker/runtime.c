@@ -322,8 +322,7 @@ static bool start(Runtime *runtime, GError **error)
         return false;
     runtime->figures = figures_new(runtime->engine, clock_now());
     runtime->exertions = exertions_new();
-    runtime->shedder =
-        shedder_new(runtime->engine, runtime->exertions, context->topology_id, context->node_id, clock_now());
+    runtime->shedder = shedder_new(runtime->engine, runtime->exertions, context, clock_now());
     runtime->taps = taps_new(runtime->engine);
     follow_event_switches(runtime, context->directives);
     if (runtime->engine->lanes->len == 0 && !context->topology->has_worker_hooks) {

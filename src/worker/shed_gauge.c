@@ -1,5 +1,6 @@
 #include "worker/shed_gauge.h"
 
+#include "base/cores.h"
 #include "engine/sieve.h"
 #include "worker/staffing.h"
 
@@ -14,6 +15,10 @@
 /* An executor lacks a core if its lanes want one for most of the time, and wait for this part of that. */
 #define WANTS_CORES 0.5
 #define WAITS_FOR_CORES 0.04
+/* But not while this many cores, or this part of them, are idle. The kernel may leave two threads on one for
+ * long, and does so all the more if they get less to do. */
+#define LEAST_SPARE_CORES 0.12
+#define LEAST_SPARE_PART 0.05
 
 /* How fast a count grows. */
 typedef struct {
@@ -47,6 +52,9 @@ struct ShedGauge {
     GArray *cells;
     GHashTable *exerted; /* Executor -> its Exertion at the last reading */
     Nanos read_at;
+    double cores; /* the machine's, as are the next two */
+    Rate busy;
+    bool is_full;
 };
 
 static void cell_clear(void *cell)
@@ -64,13 +72,13 @@ static void add_bolt(Cell *cell, const Engine *engine, const Component *bolt)
         g_array_append_vals(cell->feeds, &(Feed){.input = bolt->inputs->pdata[i], .place = i}, 1);
 }
 
-ShedGauge *shed_gauge_new(Engine *engine, Exertions *exertions, const char *node, Nanos now)
+ShedGauge *shed_gauge_new(Engine *engine, Exertions *exertions, const char *node, double cores, Nanos now)
 {
     const Topology *topology = engine->topology;
     g_autoptr(GArray) cells = g_array_new(false, false, sizeof(Cell));
     g_array_set_clear_func(cells, cell_clear);
     g_autofree uint32_t *ends = g_new0(uint32_t, topology->n_stages); /* one past each stage's cell */
-    for (unsigned i = 0; topology->latency_bound > 0 && i < topology->components->len; i++) {
+    for (unsigned i = 0; i < topology->components->len; i++) {
         const Component *bolt = topology->components->pdata[i];
         if (!component_is_users_bolt(bolt) || engine_count_local(engine, bolt) == 0)
             continue;
@@ -83,9 +91,15 @@ ShedGauge *shed_gauge_new(Engine *engine, Exertions *exertions, const char *node
     }
     if (cells->len == 0)
         return NULL;
-    const ShedGauge gauge = {
-        engine, exertions, node, g_steal_pointer(&cells), g_hash_table_new_full(NULL, NULL, NULL, g_free),
-        now};
+    const ShedGauge gauge = {engine,
+                             exertions,
+                             node,
+                             g_steal_pointer(&cells),
+                             g_hash_table_new_full(NULL, NULL, NULL, g_free),
+                             now,
+                             cores,
+                             {.total = (uint64_t)cores_time_busy()},
+                             false};
     return g_memdup2(&gauge, sizeof gauge);
 }
 
@@ -148,6 +162,14 @@ static Exertion read_executor(ShedGauge *gauge, Executor *executor)
     return growth;
 }
 
+static void read_machine(ShedGauge *gauge, Nanos window)
+{
+    uint64_t total = (uint64_t)cores_time_busy();
+    double latest = (double)follow(&gauge->busy, MAX(total, gauge->busy.total), window) / (double)window;
+    double spare = gauge->cores - fmax(latest, gauge->busy.quick / SECOND);
+    gauge->is_full = total == 0 || spare < fmax(LEAST_SPARE_CORES, LEAST_SPARE_PART * gauge->cores);
+}
+
 static bool lacks_cores(const Executor *executor, Exertion exertion, Nanos window)
 {
     double wanted = (double)(exertion.cpu + exertion.delayed);
@@ -182,7 +204,7 @@ static bool read_tasks(ShedGauge *gauge, Cell *cell, ShedReading *reading, Nanos
             is_short = lacks_cores(executor, exertion, window);
         }
         bool is_pressed = is_behind(task, LEAST_BEHIND, now);
-        reading->report->is_short |= is_pressed && is_short;
+        reading->report->is_short |= is_pressed && is_short && gauge->is_full;
         /* Whole windows make its pace too uneven to go by. */
         is_saturated &= is_pressed && !is_short && task->component->shedding.kind != DROP_BY_WINDOW;
         note_laggard(reading->laggards, task, is_short, now);
@@ -246,6 +268,7 @@ ShedReading shed_gauge_read(ShedGauge *gauge, Nanos now)
     const Task *first = g_array_index(gauge->cells, Cell, 0).tasks->pdata[0];
     ShedReading reading = {shed_report_new(gauge->node, first->id),
                            g_array_new(false, false, sizeof(Laggard)), 0};
+    read_machine(gauge, now - gauge->read_at);
     for (unsigned i = 0; i < gauge->cells->len; i++) {
         Cell *cell = &g_array_index(gauge->cells, Cell, i);
         for (unsigned n = 0; n < cell->feeds->len; n++)

@@ -7,8 +7,9 @@
 
 typedef struct ShedGauge ShedGauge;
 
-/* Borrows all three. NULL if the engine has no sieve. */
-ShedGauge *shed_gauge_new(Engine *engine, Exertions *exertions, const char *node, Nanos now);
+/* Borrows the first three. `cores` are those that the machine may use. The topology has a bound. NULL if the
+ * engine has none of its bolts. */
+ShedGauge *shed_gauge_new(Engine *engine, Exertions *exertions, const char *node, double cores, Nanos now);
 void shed_gauge_free(ShedGauge *gauge);
 
 /* A bolt that has long been too slow for the bound, and may not drop enough. */

@@ -1,5 +1,6 @@
 #include "worker/shedder.h"
 
+#include "base/cores.h"
 #include "base/log.h"
 #include "worker/shed_gauge.h"
 #include "worker/shed_json.h"
@@ -57,15 +58,17 @@ static void neighbour_free(void *neighbour)
     g_free(neighbour);
 }
 
-Shedder *shedder_new(Engine *engine, Exertions *exertions, const char *topology_id, const char *node,
-                     Nanos now)
+Shedder *shedder_new(Engine *engine, Exertions *exertions, const HostContext *context, Nanos now)
 {
-    ShedGauge *gauge = shed_gauge_new(engine, exertions, node, now);
+    ShedGauge *gauge =
+        engine->topology->latency_bound > 0
+            ? shed_gauge_new(engine, exertions, context->node_id, cores_available(context->settings), now)
+            : NULL;
     if (gauge == NULL)
         return NULL;
     Shedder *shedder = g_new(Shedder, 1);
     *shedder = (Shedder){.engine = engine,
-                         .topology_id = topology_id,
+                         .topology_id = context->topology_id,
                          .gauge = gauge,
                          .survey = shed_survey_new(engine->topology),
                          .neighbours = g_hash_table_new_full(NULL, NULL, NULL, neighbour_free),

@@ -3,14 +3,13 @@
  * missing, the sieves' reflex still keeps the bound. */
 #pragma once
 
-#include "base/conf.h"
+#include "host/host.h"
 #include "worker/exertion.h"
 
 typedef struct Shedder Shedder;
 
 /* Borrows all of these. NULL if this worker has nothing that could shed. */
-Shedder *shedder_new(Engine *engine, Exertions *exertions, const char *topology_id, const char *node,
-                     Nanos now);
+Shedder *shedder_new(Engine *engine, Exertions *exertions, const HostContext *context, Nanos now);
 void shedder_free(Shedder *shedder);
 
 /* For the worker's main thread. Returns when to call it next. */
