@@ -70,7 +70,7 @@ class Surge:
     def __init__(self, cluster: Cluster, directory: Path, program: Path) -> None:
         self.cluster, self.directory, self.name = cluster, directory, directory.name
         self.program = program.name
-        (directory / "resources").mkdir(parents=True)
+        (directory / "resources").mkdir(parents=True, exist_ok=True)
         for file in (program, program.with_suffix(".so")):
             shutil.copy(file, directory / "resources")
         self.boards: dict[str, memoryview] = {}

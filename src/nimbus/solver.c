@@ -54,7 +54,7 @@ bool solver_solve(const char *program, double *values, size_t count, GError **er
     if (input < 0)
         return error_from_errno(error, "cannot create a file in memory");
     g_autofree char *output = NULL;
-    bool has_run = (files_write_all(input, program, strlen(program)) ||
+    bool has_run = ((files_write_all(input, program, strlen(program)) && lseek(input, 0, SEEK_SET) == 0) ||
                     error_from_errno(error, "cannot write to a file in memory")) &&
                    run(input, &output, error);
     close(input);

@@ -80,7 +80,7 @@ void rig_protect(const Rig *rig, const char *component, Mode mode, Memory memory
 void rig_clear(Rig *rig)
 {
     g_free(rig->abort_cause);
-    engine_free(rig->engine);
+    g_clear_pointer(&rig->engine, engine_free);
     topology_free(rig->topology);
     json_object_put(rig->conf);
     g_string_free(rig->reports, true);

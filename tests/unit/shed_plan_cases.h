@@ -1,0 +1,5 @@
+#pragma once
+
+#include <check.h>
+
+void add_shed_plan_tests(TCase *tests);
