@@ -104,6 +104,9 @@ static Chores chores_of(Master *master, const TopologyRecord *topology)
     Chores chores = recovery_chores_of(master, topology);
     if (topology->status == STATUS_ACTIVE && topology->layout != NULL)
         chores |= CHORE_MEASURE;
+    if (topology->status == STATUS_ACTIVE && schedule_shape(master->schedule, topology)->sheds &&
+        spans_nodes(schedule_layout(master->schedule, topology)))
+        chores |= CHORE_SHED;
     return chores;
 }
 

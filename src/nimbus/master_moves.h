@@ -32,6 +32,7 @@ enum {
     CHORE_LEND = 1 << 0,    /* it has remote components, and workers on several nodes */
     CHORE_DRAIN = 1 << 1,   /* its workers have been told to vacate a node */
     CHORE_MEASURE = 1 << 2, /* it is active, and has workers */
+    CHORE_SHED = 1 << 3,    /* it sheds load, and has workers on several nodes */
 };
 typedef unsigned Chores;
 

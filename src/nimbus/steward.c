@@ -5,6 +5,7 @@
 #include "nimbus/lending.h"
 #include "nimbus/master_moves.h"
 #include "nimbus/relocation.h"
+#include "nimbus/shed_advice.h"
 #include "nimbus/tally.h"
 
 #include <stdatomic.h>
@@ -32,6 +33,7 @@ struct Steward {
     /* The round's while it is busy. */
     Chores chores;
     Lending *lending;
+    Throttle *complaints;
 };
 
 /* ---- Asking ---- */
@@ -134,6 +136,12 @@ static void measure(const Steward *steward, const GPtrArray *nodes)
     relocation_act(steward->master, steward->fleet, sittings);
 }
 
+static void advise_shedding(const Steward *steward, const GPtrArray *nodes)
+{
+    g_autoptr(GPtrArray) postings = postings_new(master_topologies_with(steward->master, CHORE_SHED));
+    shed_advice_give(steward->fleet, nodes, postings, steward->complaints);
+}
+
 /* ---- Rounds ---- */
 
 static void *run_round(void *pointer)
@@ -191,7 +199,9 @@ Steward *steward_new(Master *master, const Fleet *fleet, void (*wake)(void *list
     Steward *steward = g_new(Steward, 1);
     *steward = (Steward){
         master, fleet, wake, listener, g_array_new(false, false, sizeof(Routine)), .lending = lending_new()};
+    steward->complaints = g_memdup2(&(Throttle){.burst = 1, .period = 600 * SECOND}, sizeof(Throttle));
     const Routine routines[] = {
+        {CHORE_SHED, advise_shedding, .period = SHED_ADVICE_PERIOD},
         {CHORE_LEND, lend, .period = LENDING_PERIOD},
         {CHORE_DRAIN, release_vacated, .period = DRAINING_PERIOD},
         {CHORE_MEASURE, measure, .period = sittings_window_secs(master_settings(master)) * SECOND / 3},
@@ -204,6 +214,7 @@ void steward_free(Steward *steward)
 {
     g_clear_pointer(&steward->thread, g_thread_join);
     lending_free(steward->lending);
+    g_free(steward->complaints);
     g_array_unref(steward->routines);
     g_free(steward);
 }

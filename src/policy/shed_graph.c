@@ -60,12 +60,31 @@ static void find_rates(const ShedGraph *graph, const double *keeps, double *rate
         rates[i] = keeps[i] * find_arrivals(graph, i, &link, rates);
 }
 
+/* Limits are numbered: each machine's, and then each point's ceiling. A load is a part of its limit. */
+static uint32_t count_limits(const ShedGraph *graph)
+{
+    return graph->capacities->len + graph->points->len;
+}
+
+static double load_on_machine(const ShedGraph *graph, const ShedPoint *point)
+{
+    return point->cost / fmax(g_array_index(graph->capacities, double, point->machine), SLIGHT);
+}
+
+static double load_on_ceiling(const ShedPoint *point)
+{
+    return 1 / fmax(point->ceiling, SLIGHT);
+}
+
 static void find_loads(const ShedGraph *graph, const double *rates, double *loads)
 {
     for (uint32_t machine = 0; machine < graph->capacities->len; machine++)
         loads[machine] = 0;
-    for (uint32_t i = 0; i < graph->points->len; i++)
-        loads[shed_graph_point(graph, i)->machine] += shed_graph_point(graph, i)->cost * rates[i];
+    for (uint32_t i = 0; i < graph->points->len; i++) {
+        const ShedPoint *point = shed_graph_point(graph, i);
+        loads[point->machine] += load_on_machine(graph, point) * rates[i];
+        loads[graph->capacities->len + i] = load_on_ceiling(point) * rates[i];
+    }
 }
 
 double shed_graph_output(const ShedGraph *graph, const double *keeps)
@@ -86,7 +105,7 @@ typedef struct {
     double *rates; /* these three by point */
     double *worths;
     double *costs;
-    double *loads; /* these two by machine */
+    double *loads; /* these two by limit */
     double *trial_loads;
 } Fitting;
 
@@ -128,21 +147,20 @@ static void push_upstream(const Fitting *fitting)
     keep_at_most(fitting);
 }
 
-static double excess_of(const Fitting *fitting, uint32_t machine)
+static double excess_of(const Fitting *fitting, uint32_t limit)
 {
-    double excess = fitting->loads[machine] - g_array_index(fitting->graph->capacities, double, machine);
-    return excess > SLIGHT ? excess : 0;
+    return fitting->loads[limit] > 1 + SLIGHT ? fitting->loads[limit] - 1 : 0;
 }
 
-/* What each kept tuple is worth from there on, and its part of the machines that are short. */
+/* What each kept tuple is worth from there on, and its load on the limits that are exceeded. */
 static void appraise(const Fitting *fitting)
 {
     const ShedGraph *graph = fitting->graph;
     for (uint32_t i = 0; i < graph->points->len; i++) {
         const ShedPoint *point = shed_graph_point(graph, i);
-        double capacity = g_array_index(graph->capacities, double, point->machine);
         fitting->worths[i] = point->worth;
-        fitting->costs[i] = excess_of(fitting, point->machine) > 0 ? point->cost / fmax(capacity, SLIGHT) : 0;
+        fitting->costs[i] = (excess_of(fitting, point->machine) > 0 ? load_on_machine(graph, point) : 0) +
+                            (excess_of(fitting, graph->capacities->len + i) > 0 ? load_on_ceiling(point) : 0);
     }
     for (uint32_t i = graph->links->len; i-- > 0;) {
         const ShedLink *link = shed_graph_link(graph, i);
@@ -166,7 +184,7 @@ static bool find_cheapest_loss(const Fitting *fitting, uint32_t *chosen)
     return least < INFINITY;
 }
 
-/* Down to its floor, or until one more machine has room. Loads are linear in its share. */
+/* Down to its floor, or until one more limit is met. Loads are linear in its share. */
 static void lower(const Fitting *fitting, uint32_t point)
 {
     const ShedGraph *graph = fitting->graph;
@@ -175,19 +193,19 @@ static void lower(const Fitting *fitting, uint32_t point)
     find_rates(graph, fitting->keeps, fitting->rates);
     find_loads(graph, fitting->rates, fitting->trial_loads);
     double step = 1;
-    for (uint32_t machine = 0; machine < graph->capacities->len; machine++) {
-        double freed = fitting->loads[machine] - fitting->trial_loads[machine];
-        if (excess_of(fitting, machine) > 0 && freed > 0)
-            step = fmin(step, excess_of(fitting, machine) / freed);
+    for (uint32_t limit = 0; limit < count_limits(graph); limit++) {
+        double freed = fitting->loads[limit] - fitting->trial_loads[limit];
+        if (excess_of(fitting, limit) > 0 && freed > 0)
+            step = fmin(step, excess_of(fitting, limit) / freed);
     }
     fitting->keeps[point] = step < 1 ? before - step * (before - floor) : floor;
 }
 
-/* Each step takes a point to its floor or relieves a machine, and undoes no earlier one. */
-static void relieve_machines(const Fitting *fitting)
+/* Each step takes a point to its floor or meets a limit, and undoes no earlier one. */
+static void meet_limits(const Fitting *fitting)
 {
     const ShedGraph *graph = fitting->graph;
-    for (uint32_t n_steps = graph->points->len + graph->capacities->len, point = 0; n_steps > 0; n_steps--) {
+    for (uint32_t n_steps = graph->points->len + count_limits(graph), point = 0; n_steps > 0; n_steps--) {
         find_rates(graph, fitting->keeps, fitting->rates);
         find_loads(graph, fitting->rates, fitting->loads);
         appraise(fitting);
@@ -200,20 +218,15 @@ static void relieve_machines(const Fitting *fitting)
 void shed_graph_fit(const ShedGraph *graph, double *keeps)
 {
     size_t n_points = graph->points->len;
-    size_t n_machines = graph->capacities->len;
-    g_autofree double *scratch = g_new0(double, 3 * n_points + 2 * n_machines + 1);
-    double *by_machine = scratch + 3 * n_points;
-    const Fitting fitting = {graph,
-                             keeps,
-                             scratch,
-                             scratch + n_points,
-                             scratch + 2 * n_points,
-                             by_machine,
-                             by_machine + n_machines};
+    size_t n_limits = count_limits(graph);
+    g_autofree double *scratch = g_new0(double, 3 * n_points + 2 * n_limits + 1);
+    double *by_limit = scratch + 3 * n_points;
+    const Fitting fitting = {
+        graph, keeps, scratch, scratch + n_points, scratch + 2 * n_points, by_limit, by_limit + n_limits};
     for (uint32_t i = 0; i < n_points; i++)
         keeps[i] = fmax(fmin(keeps[i], 1), shed_graph_point(graph, i)->floor);
     obey_ceilings(&fitting);
     push_upstream(&fitting);
-    relieve_machines(&fitting);
+    meet_limits(&fitting);
     push_upstream(&fitting);
 }

@@ -9,6 +9,7 @@
 #define PERIODS_OF_DOUBT 6
 #define QUICK_GROWTH 1.05
 #define CEILING_OF_PACE 1.05
+#define DRAINING_CEILING_OF_PACE 0.8
 #define CEILING_GROWTH 1.15
 /* A limit or a ceiling is forgotten at this many times its need. */
 #define FORGOTTEN_AT 2
@@ -71,11 +72,11 @@ void shed_survey_free(ShedSurvey *survey)
 
 /* ---- Limits ---- */
 
-double shed_next_ceiling(double ceiling, bool is_saturated, double pace, double arrivals)
+double shed_next_ceiling(const ShedCell *cell, bool is_saturated, double arrivals)
 {
-    if (is_saturated && pace > 0)
-        return CEILING_OF_PACE * pace;
-    return ceiling > FORGOTTEN_AT * arrivals ? INFINITY : ceiling * CEILING_GROWTH;
+    if (is_saturated && cell->pace > 0)
+        return (cell->floor < 1 ? CEILING_OF_PACE : DRAINING_CEILING_OF_PACE) * cell->pace;
+    return cell->ceiling > FORGOTTEN_AT * arrivals ? INFINITY : cell->ceiling * CEILING_GROWTH;
 }
 
 /* A bolt may stay behind for a while after room has been made, and the limit then sinks too far. So it is

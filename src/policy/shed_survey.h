@@ -45,10 +45,10 @@ ShedReport *shed_report_new(const char *node, uint32_t first_task);
 void shed_report_free(ShedReport *report);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ShedReport, shed_report_free)
 
-/* The ceiling of a cell for the next period. `is_saturated` says that all its tasks are behind, and not for
- * want of a core. It then lets in a little more than they take, so that they stay busy and go on asking for
- * lanes. */
-double shed_next_ceiling(double ceiling, bool is_saturated, double pace, double arrivals);
+/* The cell's ceiling for the next period. `is_saturated` says that all its tasks are behind, and not for want
+ * of a core. It then lets in a little more than they take, so that they stay busy and go on asking for lanes;
+ * or less, if only drops upstream can shorten their queues. */
+double shed_next_ceiling(const ShedCell *cell, bool is_saturated, double arrivals);
 
 /* Remembers the machines' limits. */
 typedef struct ShedSurvey ShedSurvey;

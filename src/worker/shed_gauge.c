@@ -242,7 +242,9 @@ static void add_feed(ShedCell *summary, Cell *cell, const Feed *feed)
 /* A lane also spends CPU on waking and dropping, which would make a bolt that keeps little seem costly. */
 static ShedCell summarize(Cell *cell, bool is_saturated)
 {
-    ShedCell summary = {.stage = cell->stage, .inputs = g_array_new(false, false, sizeof(ShedInput))};
+    ShedCell summary = {.stage = cell->stage,
+                        .ceiling = cell->ceiling,
+                        .inputs = g_array_new(false, false, sizeof(ShedInput))};
     double arriving = 0;
     double busy = 0;
     cell->fixed = 0;
@@ -259,7 +261,7 @@ static ShedCell summarize(Cell *cell, bool is_saturated)
     summary.cost = is_known ? fmin(cell->cpu.slow, busy) / SECOND / summary.kept : 0;
     summary.floor = is_known ? fmin(summary.floor / summary.arrived, 1) : 1;
     cell->fixed = is_known ? cell->fixed / summary.arrived : 0;
-    summary.ceiling = cell->ceiling = shed_next_ceiling(cell->ceiling, is_saturated, summary.pace, arriving);
+    summary.ceiling = cell->ceiling = shed_next_ceiling(&summary, is_saturated, arriving);
     return summary;
 }
 

@@ -10,10 +10,9 @@ from commands import ask
 from harness.cluster import running
 from harness.multi import Plan
 from harness.surge import WINDOW_SIZE, Surge, build_surge
-from harness.web import Site
+from harness.web import Web
 
 BOUND = {"bora.shedding.latency.millis": 400}
-ONE_LANE = {"bora.elastic.max.lanes": 1}
 
 
 @pytest.fixture(scope="module")
@@ -79,7 +78,7 @@ def test_each_rule_drops_its_way_and_every_drop_is_acked_counted_and_shown(surge
     assert set(windows) == {0, WINDOW_SIZE}
     assert re.search(
         rf'^bora_bolt_shed_total{{.*component="random".*}} {lost["random"]}$',
-        Site(surge.cluster).text("/metrics"),
+        Web.of(surge.cluster).request("GET", "/metrics").text,
         re.MULTILINE,
     )
     assert "dropping tuples, to keep latency within 400 ms" in surge.cluster.worker_log(surge.name)
@@ -97,7 +96,9 @@ def test_lanes_come_before_drops_and_a_split_task_sheds_too(surge):
     components = ask(surge.cluster, "status", surge.name)["components"]
     assert [each["lanes"] for each in components if each["id"] == "keyed"] == [8]
     totals = surge.drain()
-    assert totals["source"].acked == totals["source"].count == totals["keyed"].count + surge.shedding()["shed"]
+    assert (
+        totals["source"].acked == totals["source"].count == totals["keyed"].count + surge.shedding()["shed"]
+    )
 
 
 def test_a_neighbour_drops_what_the_next_worker_could_not_take(surge):
