@@ -184,6 +184,7 @@ json_object *catalog_blob_versions(Client *client, const Edition *edition, json_
 static bool remove_host_settings(const char *path, GError **error)
 {
     static const char *const keys[] = {"bora.bind.address",
+                                       "bora.supervisor.rack",
                                        "java.library.path",
                                        "storm.home",
                                        "storm.local.dir",

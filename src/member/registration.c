@@ -14,7 +14,7 @@ static GBytes *describe(const Registration *registration, const GArray *used_por
     json_object_iter label;
     if (json_object_is_type(registration->labels, json_type_object))
         json_object_object_foreachC (registration->labels, label)
-            if (label.val != NULL)
+            if (label.val != NULL && !g_hash_table_contains(wire->labels, label.key))
                 g_hash_table_insert(wire->labels, g_strdup(label.key),
                                     g_strdup(json_object_get_string(label.val)));
     return znode_pack(wire);

@@ -23,6 +23,7 @@ libcore_a_SOURCES += \
 	src/nimbus/master.c src/nimbus/master.h src/nimbus/master_changes.c src/nimbus/master_state.h \
 	src/nimbus/master_moves.c src/nimbus/master_moves.h \
 	src/nimbus/master_nodes.c \
+	src/nimbus/master_profiles.c src/nimbus/master_profiles.h \
 	src/nimbus/master_blobs.c src/nimbus/master_blobs.h \
 	src/nimbus/master_files.c src/nimbus/master_files.h \
 	src/nimbus/masters.c src/nimbus/masters.h \

@@ -5,7 +5,7 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "base/log.h"
-#include "policy/shape.h"
+#include "policy/profile.h"
 #include "store/blobs.h"
 #include "store/demand.h"
 #include "store/log_levels.h"
@@ -121,6 +121,7 @@ static void resume(Master *master)
         TopologyRecord *topology = master->topologies->pdata[i];
         if (topology->shape == NULL)
             complete_record(master, topology);
+        state_open_profile(master, topology);
     }
     state_schedule(master);
 }
@@ -157,6 +158,7 @@ Master *master_open(const Settings *settings, Store *store, void (*changed)(void
     });
     master->recollection =
         recollection_new(conf_int(settings->conf, "bora.placement.cooldown.secs", 0) * SECOND, clock_now());
+    master->profiles = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)profile_free);
     master->changed = changed;
     master->listener = listener;
     g_mutex_init(&master->lock);
@@ -190,6 +192,7 @@ void master_free(Master *master)
     g_clear_pointer(&master->downloads, downloads_free);
     g_mutex_clear(&master->lock);
     g_clear_pointer(&master->duties, g_hash_table_unref);
+    g_hash_table_unref(master->profiles);
     schedule_free(master->schedule);
     recollection_free(master->recollection);
     g_free(master->blobs_dir);

@@ -87,6 +87,7 @@ bool master_submit(Master *master, const SubmitOptions *options, Submission *sub
     log_info(SOURCE, "accepted %s: %d tasks in %d executors", topology->id, topology->n_tasks,
              topology->n_executors);
     warn_of_settings(topology, submission);
+    state_open_profile(master, topology);
     state_schedule(master);
     master->changed(master->listener);
     return true;

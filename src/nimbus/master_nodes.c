@@ -20,6 +20,7 @@ static bool remove_topology(Master *master, TopologyRecord *topology, GError **e
     log_info(SOURCE, "removed %s", topology->id);
     state_remove_files(master, topology, topology->revision);
     state_remove_files(master, topology, topology->rebalance.revision);
+    g_hash_table_remove(master->profiles, topology->id);
     g_ptr_array_remove(master->topologies, topology);
     return true;
 }
@@ -52,6 +53,8 @@ static bool change_topology(Master *master, const Decision *decision, GError **e
         log_warn(SOURCE, "%s: %s", topology->id, decision->cause);
     if (g_strcmp0(topology->layout, before->layout) != 0)
         log_layout(master, topology);
+    if (decision->reasons != NULL)
+        log_info(SOURCE, "%s: %s", topology->id, decision->reasons);
     return true;
 }
 

@@ -23,7 +23,8 @@ struct Master {
     Shelf *shelf;
     GPtrArray *topologies; /* TopologyRecord, oldest first */
     Schedule *schedule;
-    GHashTable *duties; /* node id -> its workers; NULL when out of date */
+    GHashTable *profiles; /* topology id -> policy/profile.h */
+    GHashTable *duties;   /* node id -> its workers; NULL when out of date */
 };
 
 /* ---- Topologies ---- */
@@ -36,6 +37,9 @@ bool state_update(Master *master, TopologyRecord *topology, TopologyRecord *want
 /* Carries out what is due, which may free any topology. A failure is logged. Returns the time until more is
  * due. */
 Nanos state_schedule(Master *master);
+
+/* For each topology, before it is first scheduled. It finds what an earlier run cost. */
+void state_open_profile(Master *master, const TopologyRecord *topology);
 
 /* ---- Their files. Each revision has three of its own. ---- */
 

@@ -1,6 +1,7 @@
 #include "nimbus/schedule.h"
 
 #include "policy/placement.h"
+#include "store/demand.h"
 #include "store/whereabouts.h"
 
 #define LONGEST_WAIT_MS (24 * 3600 * 1000)
@@ -11,9 +12,15 @@ typedef struct {
     Layout *layout;
     char *shape_text;
     Shape *shape;
+    Costs *costs; /* may be NULL */
     Departure departure;
     const Site *released; /* until the next round */
 } Reading;
+
+typedef struct {
+    json_object *components;
+    bool is_ripe;
+} Measured;
 
 struct Schedule {
     GPtrArray *nodes;       /* NodeRecord, by id */
@@ -22,6 +29,7 @@ struct Schedule {
     Nanos grace_ends;
     Liveness *liveness;
     GHashTable *readings; /* topology id -> Reading */
+    GHashTable *profiles; /* topology id -> Measured */
 };
 
 /* ---- What it remembers ---- */
@@ -33,7 +41,20 @@ static void reading_free(void *pointer)
     g_free(reading->shape_text);
     g_clear_pointer(&reading->layout, layout_free);
     g_clear_pointer(&reading->shape, shape_free);
+    g_clear_pointer(&reading->costs, costs_free);
     g_free(reading);
+}
+
+static void measured_free(void *measured)
+{
+    json_object_put(((Measured *)measured)->components);
+    g_free(measured);
+}
+
+static Costs *find_costs(const Schedule *schedule, const TopologyRecord *topology, const Shape *shape)
+{
+    const Measured *measured = g_hash_table_lookup(schedule->profiles, topology->id);
+    return costs_new(shape, measured != NULL && shape->profile_secs > 0 ? measured->components : NULL);
 }
 
 static Shape *read_shape(const char *text)
@@ -53,6 +74,7 @@ static Reading *read_record(Schedule *schedule, const TopologyRecord *topology)
     *reading =
         (Reading){g_strdup(topology->layout), layout != NULL ? layout : layout_new(),
                   g_strdup(topology->shape), read_shape(topology->shape), .departure = DEPARTURE_WAITING};
+    reading->costs = find_costs(schedule, topology, reading->shape);
     g_hash_table_insert(schedule->readings, g_strdup(topology->id), reading);
     return reading;
 }
@@ -67,6 +89,16 @@ const Shape *schedule_shape(Schedule *schedule, const TopologyRecord *topology)
     return read_record(schedule, topology)->shape;
 }
 
+void schedule_set_measured(Schedule *schedule, const TopologyRecord *topology, json_object *components,
+                           bool is_ripe)
+{
+    Measured measured = {conf_copy(components), is_ripe};
+    g_hash_table_insert(schedule->profiles, g_strdup(topology->id), g_memdup2(&measured, sizeof measured));
+    Reading *reading = read_record(schedule, topology);
+    g_clear_pointer(&reading->costs, costs_free);
+    reading->costs = find_costs(schedule, topology, reading->shape);
+}
+
 Schedule *schedule_new(Patience patience)
 {
     Schedule *schedule = g_new(Schedule, 1);
@@ -75,6 +107,7 @@ Schedule *schedule_new(Patience patience)
         .draining = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
         .liveness = liveness_new(patience),
         .readings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, reading_free),
+        .profiles = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, measured_free),
     };
     return schedule;
 }
@@ -86,6 +119,7 @@ void schedule_free(Schedule *schedule)
     g_hash_table_unref(schedule->draining);
     liveness_free(schedule->liveness);
     g_hash_table_unref(schedule->readings);
+    g_hash_table_unref(schedule->profiles);
     g_free(schedule);
 }
 
@@ -107,6 +141,7 @@ void schedule_set_nodes(Schedule *schedule, const GPtrArray *nodes)
     for (unsigned i = 0; i < nodes->len; i++) {
         NodeRecord *node = node_record_copy(nodes->pdata[i]);
         node->is_draining = schedule_is_draining(schedule, node->id);
+        node->cores = demand_cores(node);
         g_ptr_array_add(schedule->nodes, node);
         g_hash_table_insert(schedule->capacities, node->id, record_field_read(node->capacity));
     }
@@ -206,10 +241,13 @@ static void job_clear(void *pointer)
     Job *job = pointer;
     if (job->next_shape != NULL)
         shape_free((Shape *)job->next_shape);
+    if (job->next_costs != NULL)
+        costs_free((Costs *)job->next_costs);
     g_free((bool *)job->silent);
     g_free((bool *)job->leaving);
     g_clear_pointer(&job->placed, layout_free);
     g_free(job->shortfall);
+    g_free(job->reasons);
 }
 
 static bool is_due(Round *round, int64_t due_ms)
@@ -243,15 +281,17 @@ static bool *find_silent(const Round *round, const TopologyRecord *topology, con
     return silent;
 }
 
-static void aim_at(Job *job, const TopologyRecord *topology)
+static void aim_at(const Schedule *schedule, Job *job, const TopologyRecord *topology)
 {
     const PendingRebalance *next = &topology->rebalance;
     job->kind = JOB_REBALANCE;
-    if (g_strcmp0(next->shape, topology->shape) != 0)
+    if (g_strcmp0(next->shape, topology->shape) != 0) {
         job->next_shape = read_shape(next->shape);
+        job->next_costs = find_costs(schedule, topology, job->next_shape);
+    }
     job->n_workers = next->n_workers;
-    job->keeps_tasks = job->next_shape != NULL && next->n_workers == topology->n_workers &&
-                       next->revision == topology->revision;
+    job->keeps_tasks = job->next_shape != NULL && shape_has_other_parts(job->shape, job->next_shape) &&
+                       next->n_workers == topology->n_workers && next->revision == topology->revision;
 }
 
 static void add_job(Round *round, TopologyRecord *topology)
@@ -262,14 +302,18 @@ static void add_job(Round *round, TopologyRecord *topology)
                .layout = reading->layout,
                .silent = find_silent(round, topology, reading),
                .leaving = find_leaving(round->schedule, reading),
-               .stamp_secs = MAX(round->wall_ms / 1000, topology->placed_secs + 1)};
+               .stamp_secs = MAX(round->wall_ms / 1000, topology->placed_secs + 1),
+               .costs = reading->costs};
     if (reading->shape->n_tasks == 0 || find_awaited(round, reading->layout) != NULL) {
         job.kind = JOB_HOLD;
     } else if (topology->status == STATUS_KILLED) {
         job.kind = JOB_WIND_DOWN;
     } else if (topology->status == STATUS_REBALANCING && is_due(round, topology->rebalance.due_ms)) {
-        aim_at(&job, topology);
+        aim_at(round->schedule, &job, topology);
     }
+    const Costs *costs = job.next_shape != NULL ? job.next_costs : job.costs;
+    const Measured *measured = g_hash_table_lookup(round->schedule->profiles, topology->id);
+    job.is_placed_by_costs = costs != NULL && (costs->n_declared > 0 || measured->is_ripe);
     g_array_append_val(round->jobs, job);
     g_ptr_array_add(round->topologies, topology);
 }
@@ -285,7 +329,9 @@ static Machine *list_machines(const Round *round)
                                 node->ports,
                                 g_hash_table_lookup(schedule->capacities, node->id),
                                 liveness_of_node(schedule->liveness, node->id, round->now),
-                                node->is_draining};
+                                node->is_draining,
+                                node->cores,
+                                node->rack};
     }
     return machines;
 }
@@ -297,6 +343,7 @@ static void decision_clear(void *pointer)
     Decision *decision = pointer;
     g_clear_pointer(&decision->wanted, topology_record_free);
     g_free(decision->cause);
+    g_free(decision->reasons);
 }
 
 static void replace_text(char **field, char *text)
@@ -370,7 +417,8 @@ static void conclude(Round *round, const Job *job, TopologyRecord *topology)
         return;
 
     Decision decision = {is_stored ? DECISION_PLACE : DECISION_EXPLAIN, topology,
-                         topology_record_copy(topology), NULL};
+                         topology_record_copy(topology), NULL,
+                         is_stored || job->kind == JOB_REBALANCE ? g_strdup(job->reasons) : NULL};
     replace_text(&decision.wanted->shortfall, g_steal_pointer(&shortfall));
     if (moves) {
         replace_text(&decision.wanted->layout, g_steal_pointer(&layout));
@@ -425,6 +473,7 @@ GArray *schedule_decide(Schedule *schedule, const GPtrArray *topologies, Nanos n
             g_array_append_vals(round.decisions, &(Decision){.kind = DECISION_REMOVE, .topology = topology},
                                 1);
             g_hash_table_remove(schedule->readings, topology->id);
+            g_hash_table_remove(schedule->profiles, topology->id);
         } else if (knows_nodes) {
             add_job(&round, topology);
         }

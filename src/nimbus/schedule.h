@@ -28,6 +28,11 @@ const Layout *schedule_layout(Schedule *schedule, const TopologyRecord *topology
 /* Its shape, likewise. */
 const Shape *schedule_shape(Schedule *schedule, const TopologyRecord *topology);
 
+/* What was measured of a topology, in this run or an earlier one, as policy/costs.h takes it. It is copied.
+ * Until it is ripe, it only tells of the topology's load when others are placed. */
+void schedule_set_measured(Schedule *schedule, const TopologyRecord *topology, json_object *components,
+                           bool is_ripe);
+
 /* ---- Draining nodes. They get no new workers. Those of a topology without recovery modes move at once. ----
  */
 
@@ -60,6 +65,7 @@ typedef struct {
     TopologyRecord *topology;
     TopologyRecord *wanted; /* what it becomes, owned by the decision; NULL for a removal */
     char *cause;            /* for the log, if a worker was lost, silent or drained; also owned */
+    char *reasons;          /* likewise, if it has costs and is placed anew */
 } Decision;
 
 /* `topologies` are TopologyRecords, oldest first. Returns Decisions to carry out in order. Any but a removal

@@ -4,6 +4,7 @@
 #include "nimbus/canvass.h"
 #include "nimbus/lending.h"
 #include "nimbus/master_moves.h"
+#include "nimbus/master_profiles.h"
 #include "nimbus/relocation.h"
 #include "nimbus/shed_advice.h"
 #include "nimbus/tally.h"
@@ -129,6 +130,7 @@ static void measure(const Steward *steward, const GPtrArray *nodes)
     g_autoptr(GArray) sittings = relocation_measure(steward->master, steward->fleet, nodes);
     for (unsigned i = 0; i < sittings->len; i++) {
         const Sitting *sitting = &g_array_index(sittings, Sitting, i);
+        master_note_picture(steward->master, sitting->posting->record->id, sitting->picture);
         if (sitting->picture->flaw != NULL)
             log_write(LOG_DEBUG, SOURCE, "%s is not measured, since %s", sitting->posting->record->id,
                       sitting->picture->flaw);

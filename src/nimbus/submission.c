@@ -7,6 +7,7 @@
 #include "nimbus/blob_uses.h"
 #include "nimbus/renumbering.h"
 #include "policy/zookeeper_need.h"
+#include "store/declared_costs.h"
 #include "topology/shards.h"
 
 /* The name is part of file names, which have 255 bytes. */
@@ -223,6 +224,7 @@ Submission *submission_prepare_over(json_object *base, json_object *settings, co
     submission->graph = code_seal_submitted(wire, submission->conf, error);
     if (submission->graph == NULL || !release_check_topology(submission->graph, error) ||
         !shards_review(submission->graph, submission->conf, submission->warnings, error) ||
+        !declared_costs_check(submission->graph, submission->conf, error) ||
         !renumbering_check(wire, submission->graph, submission->conf, error))
         return NULL;
     submission->blob_uses = blob_uses_find(submission->conf, wire, error);

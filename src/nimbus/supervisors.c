@@ -66,6 +66,7 @@ static bool is_same(const NodeRecord *one, const NodeRecord *other)
            (one->ports->len == 0 ||
             memcmp(one->ports->data, other->ports->data, one->ports->len * sizeof(int)) == 0) &&
            g_strcmp0(one->capacity, other->capacity) == 0 && g_strcmp0(one->version, other->version) == 0 &&
+           one->cores == other->cores && g_strcmp0(one->rack, other->rack) == 0 &&
            ABS(one->started_ms - other->started_ms) < START_JITTER_MS;
 }
 

@@ -11,8 +11,11 @@ libcore_a_SOURCES += \
 	src/policy/shortening.c src/policy/shortening.h \
 	src/policy/stage.c src/policy/stage.h \
 	src/policy/scene.h
+libcore_a_SOURCES += src/policy/profile.c src/policy/profile.h
 policy_files = \
 	src/policy/balance.c src/policy/balance.h \
+	src/policy/costed.c src/policy/costed.h \
+	src/policy/costs.c src/policy/costs.h \
 	src/policy/draft.c src/policy/draft.h \
 	src/policy/estimate.c src/policy/estimate.h \
 	src/policy/grants.c src/policy/grants.h \
@@ -20,6 +23,8 @@ policy_files = \
 	src/policy/placement.c src/policy/placement.h \
 	src/policy/pool.c src/policy/pool.h \
 	src/policy/queueing.c src/policy/queueing.h \
+	src/policy/rod.c src/policy/rod.h src/policy/rod_machines.c src/policy/rod_machines.h \
+	src/policy/rod_merit.c src/policy/rod_merit.h src/policy/rod_workers.c src/policy/rod_workers.h \
 	src/policy/shape.c src/policy/shape.h \
 	src/policy/spread.c src/policy/spread.h \
 	src/policy/zookeeper_need.c src/policy/zookeeper_need.h

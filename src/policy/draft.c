@@ -237,6 +237,7 @@ void draft_init(Draft *draft, Pool *pool, const Job *job, const Shape *shape, bo
     *draft = (Draft){.pool = pool,
                      .job = job,
                      .shape = shape,
+                     .costs = shape == job->shape ? job->costs : job->next_costs,
                      .is_strict = is_strict,
                      .lots = g_new(Lot, shape->parts->len),
                      .crews = g_ptr_array_new_with_free_func(g_free),

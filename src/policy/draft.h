@@ -40,7 +40,8 @@ typedef struct {
     Pool *pool;
     const Job *job;
     const Shape *shape;
-    Lot *lots; /* one for each part */
+    const Costs *costs; /* of that shape; may be NULL */
+    Lot *lots;          /* one for each part */
     unsigned n_pieces;
     unsigned n_placed;
     unsigned load;     /* executors that are the user's, placed or not */

@@ -1,6 +1,7 @@
 /* What happens to whole workers, and to each job in turn. spread.c deals with single executors. */
 #include "policy/placement.h"
 
+#include "policy/costed.h"
 #include "policy/spread.h"
 
 /* ---- Whole workers ---- */
@@ -270,6 +271,30 @@ static void start_again(Draft *draft, const Shape *shape, bool is_strict)
     draft_init(draft, draft->pool, draft->job, shape, is_strict);
 }
 
+static bool wants_costs(const Draft *draft)
+{
+    const Job *job = draft->job;
+    if (draft->costs == NULL || !job->is_placed_by_costs)
+        return false;
+    return job->layout->sites->len == 0 ||
+           (job->kind == JOB_REBALANCE &&
+            (!job->keeps_tasks || (draft->n_crews < draft->n_wanted && draft->pool->n_free > 0)));
+}
+
+/* Returns whether that has placed it. If not, the draft is as it was. */
+static bool attempt_by_costs(Draft *draft, const Draft *drafts, size_t n_drafts, char **reasons)
+{
+    if (!wants_costs(draft))
+        return false;
+    draft_take_up(draft);
+    bool is_placed = costed_place(draft, drafts, n_drafts, reasons) &&
+                     spread_executors(draft, SPREAD_EVENLY, false) == NULL;
+    draft_lay_down(draft);
+    if (!is_placed)
+        start_again(draft, draft->shape, draft->is_strict);
+    return is_placed;
+}
+
 /* If neither way fits, what was running goes on, unless it now reserves more than there is. */
 static const Part *place(Draft *draft)
 {
@@ -316,7 +341,7 @@ static bool has_closed(const Pool *pool)
     return false;
 }
 
-static char *explain(const Draft *draft, const Part *stuck)
+static char *explain_slots(const Draft *draft, const Part *stuck)
 {
     const Pool *pool = draft->pool;
     if (stuck == NULL && draft->n_crews > (unsigned)MAX(draft->job->n_workers, 1))
@@ -342,6 +367,17 @@ static char *explain(const Draft *draft, const Part *stuck)
         pool->n_slots);
 }
 
+static char *explain(const Draft *draft, const Part *stuck, const double *loads)
+{
+    g_autofree char *slots = explain_slots(draft, stuck);
+    g_autofree char *cores = stuck == NULL && draft->costs != NULL && draft->costs->has_declared_rate
+                                 ? costed_shortfall(draft, loads)
+                                 : NULL;
+    if (slots != NULL && cores != NULL)
+        return g_strconcat(slots, ". ", cores, NULL);
+    return slots != NULL ? g_steal_pointer(&slots) : g_steal_pointer(&cores);
+}
+
 /* ---- All jobs ---- */
 
 /* Every job claims what it has before any takes more. Rebalances go first, since they may give up slots. */
@@ -357,21 +393,25 @@ void placement_decide(const Machine *machines, size_t n_machines, Job *jobs, siz
     for (size_t i = 0; i < n_jobs; i++) {
         if (jobs[i].kind == JOB_REBALANCE) {
             start_again(&drafts[i], jobs[i].next_shape != NULL ? jobs[i].next_shape : jobs[i].shape, true);
-            stuck[i] = place(&drafts[i]);
+            if (!attempt_by_costs(&drafts[i], drafts, n_jobs, &jobs[i].reasons))
+                stuck[i] = place(&drafts[i]);
         }
     }
     for (size_t i = 0; i < n_jobs; i++) {
         const Draft *draft = &drafts[i];
         if (jobs[i].kind == JOB_TEND &&
-            (draft->differs || draft->has_silent || draft->has_leaving || draft->n_placed < draft->n_pieces))
+            (draft->differs || draft->has_silent || draft->has_leaving ||
+             draft->n_placed < draft->n_pieces) &&
+            !attempt_by_costs(&drafts[i], drafts, n_jobs, &jobs[i].reasons))
             stuck[i] = place(&drafts[i]);
     }
 
+    g_autofree double *loads = costed_loads(&pool, drafts, n_jobs, false);
     for (size_t i = 0; i < n_jobs; i++) {
         Job *job = &jobs[i];
         job->placed = job->kind != JOB_HOLD && drafts[i].differs ? draft_to_layout(&drafts[i]) : NULL;
         job->shortfall =
-            job->kind == JOB_TEND || job->kind == JOB_REBALANCE ? explain(&drafts[i], stuck[i]) : NULL;
+            job->kind == JOB_TEND || job->kind == JOB_REBALANCE ? explain(&drafts[i], stuck[i], loads) : NULL;
         job->is_stranded = is_stranded(&drafts[i]);
         draft_clear(&drafts[i]);
     }

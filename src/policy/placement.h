@@ -3,6 +3,8 @@
  *
  * - A topology gets the workers that it asks for, but no more than there are free slots, or executors of the
  *   user's. Workers spread over machines, and each component's executors over workers.
+ * - One that has costs is placed by them instead, when it is new and when a rebalance evens it out: see
+ * policy/rod.h.
  * - An executor goes only where there is room for what it reserves. A topology that does not fit whole gets
  * nothing new, and keeps what it has. The oldest is served first, and none is evicted for another.
  * - Moving an executor loses what it has in memory, so only a rebalance, or the caller's word that its
@@ -14,6 +16,7 @@
  * finding a worker its machine may take a look at each. */
 #pragma once
 
+#include "policy/costs.h"
 #include "policy/liveness.h"
 #include "policy/shape.h"
 
@@ -24,6 +27,8 @@ typedef struct {
     json_object *capacity; /* amounts, by the names that Part.reserves uses */
     Health health;         /* a silent one gets nothing, and gives up what others can take */
     bool is_closed;        /* it gets no new worker */
+    double cores;
+    const char *rack; /* may be NULL */
 } Machine;
 
 typedef enum {
@@ -45,10 +50,14 @@ typedef struct {
     const bool
         *leaving; /* for each site: whether to move it, but only whole and to a free slot; may be NULL */
     int64_t stamp_secs; /* the since_secs of a site that gains executors */
+    const Costs *costs; /* these two are of the two shapes; either may be NULL */
+    const Costs *next_costs;
+    bool is_placed_by_costs; /* or else they only tell others of its load */
 
     /* What comes out, for the caller to own. */
     Layout *placed;   /* NULL if `layout` stands */
-    char *shortfall;  /* why it lacks executors or workers, and the remedy; else NULL */
+    char *shortfall;  /* why it lacks executors, workers or cores, and the remedy; else NULL */
+    char *reasons;    /* what its costs had to do with the placement; may be NULL */
     bool is_stranded; /* it has workers on closed machines, and none of them would find a free slot */
 } Job;
 

@@ -13,7 +13,7 @@ static int compare_berths(const void *one, const void *other, G_GNUC_UNUSED void
     return strcmp(a->machine->id, b->machine->id);
 }
 
-static bool is_open(const Berth *berth)
+bool berth_is_open(const Berth *berth)
 {
     return berth->machine->health != HEALTH_SILENT && !berth->machine->is_closed;
 }
@@ -21,7 +21,7 @@ static bool is_open(const Berth *berth)
 static void rank(Pool *pool, Berth *berth)
 {
     g_clear_pointer(&berth->rank, g_sequence_remove);
-    if (berth->n_free > 0 && is_open(berth))
+    if (berth->n_free > 0 && berth_is_open(berth))
         berth->rank = g_sequence_insert_sorted(pool->ranking, berth, compare_berths, NULL);
 }
 
@@ -53,7 +53,7 @@ static void open_berth(Pool *pool, Berth *berth, const Machine *machine)
     }
     g_hash_table_insert(pool->by_id, (char *)machine->id, berth);
     pool_add(pool, pool->total, berth->room, 1);
-    pool->n_slots += is_open(berth) ? berth->n_free : 0;
+    pool->n_slots += berth_is_open(berth) ? berth->n_free : 0;
     rank(pool, berth);
 }
 
@@ -119,7 +119,7 @@ static void set_taken(Pool *pool, Berth *berth, unsigned slot, bool taken)
     int change = taken ? -1 : 1;
     berth->taken[slot] = taken;
     berth->n_free += change;
-    pool->n_free += is_open(berth) ? change : 0;
+    pool->n_free += berth_is_open(berth) ? change : 0;
     rank(pool, berth);
 }
 

@@ -31,6 +31,9 @@ typedef struct {
 void pool_init(Pool *pool, const Machine *machines, size_t n_machines, const Job *jobs, size_t n_jobs);
 void pool_clear(Pool *pool);
 
+/* Whether its machine is neither silent nor closed. */
+bool berth_is_open(const Berth *berth);
+
 /* The caller frees the result with g_free. `named` may be NULL, for none of anything. */
 Amounts pool_amounts(const Pool *pool, json_object *named);
 void pool_add(const Pool *pool, Amounts sum, const double *amounts, double times);

@@ -22,6 +22,7 @@ Shape *shape_new(void)
 void shape_free(Shape *shape)
 {
     g_array_unref(shape->parts);
+    json_object_put(shape->graph);
     g_free(shape);
 }
 
@@ -39,6 +40,18 @@ void shape_add(Shape *shape, const Part *part)
     copy.reserves = has_amounts(part->reserves) ? conf_copy(part->reserves) : NULL;
     g_array_append_val(shape->parts, copy);
     shape->n_tasks += part->tasks.count;
+}
+
+bool shape_has_other_parts(const Shape *one, const Shape *other)
+{
+    bool differ = one->parts->len != other->parts->len;
+    for (unsigned i = 0; i < one->parts->len && !differ; i++) {
+        const Part *a = &g_array_index(one->parts, Part, i);
+        const Part *b = &g_array_index(other->parts, Part, i);
+        differ = a->tasks.count != b->tasks.count || a->n_executors != b->n_executors ||
+                 !json_object_equal(a->demand, b->demand) || !json_object_equal(a->reserves, b->reserves);
+    }
+    return differ;
 }
 
 bool shape_has_remote(const Shape *shape)
@@ -127,6 +140,10 @@ char *shape_to_text(const Shape *shape)
         conf_set_bool(document, "recovers", true);
     if (shape->sheds)
         conf_set_bool(document, "sheds", true);
+    if (shape->graph != NULL)
+        json_object_object_add(document, "graph", conf_copy(shape->graph));
+    if (shape->profile_secs > 0)
+        conf_set_int(document, "profile", shape->profile_secs);
     return g_strdup(conf_text(document));
 }
 
@@ -158,6 +175,9 @@ Shape *shape_from_text(const char *text, GError **error)
     shape->timeout_secs = conf_int(document, "timeout", 0);
     shape->recovers = conf_bool(document, "recovers", false);
     shape->sheds = conf_bool(document, "sheds", false);
+    json_object *graph = json_object_object_get(document, "graph");
+    shape->graph = json_object_is_type(graph, json_type_object) ? json_object_get(graph) : NULL;
+    shape->profile_secs = conf_int(document, "profile", 0);
     for (size_t i = 0; i < json_object_array_length(components); i++) {
         if (!read_part(json_object_array_get_idx(components, i), shape, error))
             return NULL;

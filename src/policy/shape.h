@@ -1,7 +1,8 @@
 /* All that placement needs to know of a topology: its executors, and what each asks for.
  *
  * As JSON: {"components": [{"id", "tasks", "executors", "system", "demand", "reserves", "remote"}],
- * "timeout", "recovers", "sheds"}, without "remote" and the last two where they are false. */
+ * "timeout", "recovers", "sheds", "graph", "profile"}, without "remote" and the last four where they are
+ * false or absent. */
 #pragma once
 
 #include "topology/layout.h"
@@ -23,6 +24,12 @@ typedef struct {
     int timeout_secs; /* topology.worker.timeout.secs, or 0 */
     bool recovers;    /* its components have recovery modes */
     bool sheds;       /* it has a latency bound */
+
+    /* The user's components by id, with the costs that are declared: {"spout", "one_lane", "cpu.micros",
+     * "rate", "inputs": {source: {"copies", "shuffles", "selectivity"}}}. NULL if an earlier release stored
+     * the shape. */
+    json_object *graph;
+    int profile_secs; /* bora.placement.profile.secs */
 } Shape;
 
 Shape *shape_new(void);
@@ -31,6 +38,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Shape, shape_free)
 
 /* Copies the part, and numbers its tasks after those before it. */
 void shape_add(Shape *shape, const Part *part);
+
+/* Whether they differ in their executors, or in what those ask for. */
+bool shape_has_other_parts(const Shape *one, const Shape *other);
 
 bool shape_has_remote(const Shape *shape);
 

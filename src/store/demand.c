@@ -1,7 +1,9 @@
 #include "store/demand.h"
 
 #include "base/clock.h"
+#include "base/cores.h"
 #include "policy/shape.h"
+#include "store/declared_costs.h"
 
 #include <config.h>
 #include <math.h>
@@ -106,6 +108,8 @@ char *demand_shape(const Topology *topology, json_object *conf, json_object *set
     shape->timeout_secs = conf_int(conf, "topology.worker.timeout.secs", 0);
     shape->recovers = topology->recovers;
     shape->sheds = topology->latency_bound > 0;
+    shape->graph = declared_costs_graph(topology, conf);
+    shape->profile_secs = conf_int(conf, "bora.placement.profile.secs", 0);
     for (unsigned i = 0; i < topology->components->len; i++) {
         const Component *component = topology->components->pdata[i];
         g_autoptr(json_object) demand = demand_of_executor(component, conf);
@@ -141,19 +145,37 @@ json_object *demand_capacity(json_object *settings)
     return amounts;
 }
 
+static char *read_rack(json_object *settings)
+{
+    json_object *labels = json_object_object_get(settings, "supervisor.scheduler.meta");
+    const char *label = json_object_get_string(json_object_object_get(labels, DEMAND_RACK_LABEL));
+    return g_strdup(conf_string(settings, "bora.supervisor.rack", label));
+}
+
 NodeRecord *demand_node(json_object *settings, const char *id, const char *host)
 {
     NodeRecord node = {.id = g_strdup(id),
                        .host = g_strdup(host),
                        .ports = g_array_new(false, false, sizeof(int)),
                        .version = g_strdup(PACKAGE_VERSION),
-                       .started_ms = wall_clock_ms()};
+                       .started_ms = wall_clock_ms(),
+                       .cores = cores_available(settings),
+                       .rack = read_rack(settings)};
     json_object *ports = json_object_object_get(settings, "supervisor.slots.ports");
     for (size_t i = 0; i < json_object_array_length(ports); i++)
         g_array_append_vals(node.ports, &(int){json_object_get_int(json_object_array_get_idx(ports, i))}, 1);
     g_autoptr(json_object) capacity = demand_capacity(settings);
     record_field_write(&node.capacity, capacity);
     return g_memdup2(&node, sizeof node);
+}
+
+double demand_cores(const NodeRecord *node)
+{
+    if (node->cores > 0)
+        return node->cores;
+    g_autoptr(json_object) capacity = record_field_read(node->capacity);
+    double percent = demand_amount(capacity, DEMAND_CPU);
+    return percent > 0 ? percent / 100 : 1;
 }
 
 void demand_add(json_object *sum, json_object *amounts, double times)

@@ -14,6 +14,7 @@
 #define DEMAND_OFF_HEAP "offheap.memory.mb"
 #define DEMAND_MEMORY "memory.mb" /* of a machine */
 #define DEMAND_CPU "cpu.pcore.percent"
+#define DEMAND_RACK_LABEL "rack" /* in supervisor.scheduler.meta, and so in a registration */
 
 /* What one executor of the component asks for. */
 json_object *demand_of_executor(const Component *component, json_object *conf);
@@ -31,6 +32,9 @@ json_object *demand_capacity(json_object *settings);
 
 /* That supervisor, starting now, with no server_port. The caller owns the result. */
 NodeRecord *demand_node(json_object *settings, const char *id, const char *host);
+
+/* The cores that it has, or for an older supervisor those that it offers. It is above 0. */
+double demand_cores(const NodeRecord *node);
 
 /* `amounts` may be NULL in these two. */
 void demand_add(json_object *sum, json_object *amounts, double times);

@@ -76,10 +76,20 @@ static const char to_format_4[] =
     "CREATE TABLE draining (node TEXT PRIMARY KEY);"
     "PRAGMA user_version = 4;"
     "COMMIT;";
+
+static const char to_format_5[] =
+    "BEGIN;"
+    "CREATE TABLE profiles (position INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE, profile TEXT NOT NULL);"
+    "CREATE TRIGGER keep_latest_profiles AFTER INSERT ON profiles BEGIN"
+    "  DELETE FROM profiles WHERE position IN ("
+    "    SELECT position FROM profiles ORDER BY position DESC LIMIT -1 OFFSET " G_STRINGIFY(STORE_MOST_PROFILES) ");"
+    "END;"
+    "PRAGMA user_version = 5;"
+    "COMMIT;";
 /* clang-format on */
 
 static const char *const conversions[SQLITE_STORE_FORMAT] = {to_format_1, to_format_2, to_format_3,
-                                                             to_format_4};
+                                                             to_format_4, to_format_5};
 
 static bool is_full(const SqliteStore *self)
 {
@@ -248,7 +258,7 @@ static bool remove_topology(Store *store, const char *id, GError **error)
     return run_with_reserve(store, removal, error);
 }
 
-static void *read_id(sqlite3_stmt *row)
+static void *read_text(sqlite3_stmt *row)
 {
     return column_text(row, 0);
 }
@@ -256,13 +266,13 @@ static void *read_id(sqlite3_stmt *row)
 static GPtrArray *history(Store *store, GError **error)
 {
     g_autoptr(sqlite3_stmt) query = prepare(store, "SELECT id FROM history ORDER BY position", "");
-    return collect(store, query, read_id, g_free, error);
+    return collect(store, query, read_text, g_free, error);
 }
 
 static GPtrArray *draining(Store *store, GError **error)
 {
     g_autoptr(sqlite3_stmt) query = prepare(store, "SELECT node FROM draining", "");
-    return collect(store, query, read_id, g_free, error);
+    return collect(store, query, read_text, g_free, error);
 }
 
 static bool set_draining(Store *store, const char *node_id, bool is_draining, GError **error)
@@ -271,6 +281,21 @@ static bool set_draining(Store *store, const char *node_id, bool is_draining, GE
         store, is_draining ? "REPLACE INTO draining VALUES (?)" : "DELETE FROM draining WHERE node = ?", "t",
         node_id);
     return run_above_reserve(store, change, NULL, error);
+}
+
+static bool profile(Store *store, const char *name, char **text, GError **error)
+{
+    g_autoptr(sqlite3_stmt) query = prepare(store, "SELECT profile FROM profiles WHERE name = ?", "t", name);
+    g_autoptr(GPtrArray) rows = collect(store, query, read_text, g_free, error);
+    *text = rows != NULL && rows->len > 0 ? g_strdup(rows->pdata[0]) : NULL;
+    return rows != NULL;
+}
+
+static bool put_profile(Store *store, const char *name, const char *text, GError **error)
+{
+    g_autoptr(sqlite3_stmt) upsert =
+        prepare(store, "REPLACE INTO profiles (name, profile) VALUES (?, ?)", "tt", name, text);
+    return run_above_reserve(store, upsert, NULL, error);
 }
 
 static void *read_blob(sqlite3_stmt *row)
@@ -389,6 +414,8 @@ Store *sqlite_store_open(const char *path, GError **error)
         .history = history,
         .draining = draining,
         .set_draining = set_draining,
+        .profile = profile,
+        .put_profile = put_profile,
         .blobs = blobs,
         .put_blob = put_blob,
         .remove_blob = remove_blob,

@@ -3,7 +3,7 @@
 
 #include "store/store.h"
 
-#define SQLITE_STORE_FORMAT 4
+#define SQLITE_STORE_FORMAT 5
 
 /* Creates the file if need be, for its owner alone. One in an older format is converted. One in a newer
  * format is refused and left as it is. PATH-reserve holds the space in which topologies are killed and blobs

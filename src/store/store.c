@@ -72,6 +72,7 @@ NodeRecord *node_record_copy(const NodeRecord *record)
     copy->ports = g_array_copy(record->ports);
     copy->capacity = g_strdup(record->capacity);
     copy->version = g_strdup(record->version);
+    copy->rack = g_strdup(record->rack);
     return copy;
 }
 
@@ -82,6 +83,7 @@ void node_record_free(NodeRecord *record)
     g_clear_pointer(&record->ports, g_array_unref);
     g_free(record->capacity);
     g_free(record->version);
+    g_free(record->rack);
     g_free(record);
 }
 

@@ -6,6 +6,7 @@
 
 #define STORE_ERRORS_PER_COMPONENT 10
 #define STORE_HISTORY_LENGTH 1000
+#define STORE_MOST_PROFILES 200
 
 /* The numbers are Storm's, and are stored. */
 typedef enum {
@@ -68,6 +69,8 @@ typedef struct {
     char *version;   /* may be NULL */
     int64_t started_ms;
     bool is_draining; /* the master's mark, and no part of a registration */
+    double cores;     /* that it really has; 0 if it is of a release that does not say. See demand_cores */
+    char *rack;       /* may be NULL */
 } NodeRecord;
 
 /* A blob that a user stored. */
@@ -126,6 +129,12 @@ struct Store {
     /* The ids of the nodes that are marked as draining, registered or not. */
     GPtrArray *(*draining)(Store *store, GError **error);
     bool (*set_draining)(Store *store, const char *node_id, bool is_draining, GError **error);
+
+    /* What the latest topology of this name cost, as policy/profile.h writes it. *text is NULL if that is not
+     * known. */
+    bool (*profile)(Store *store, const char *name, char **text, GError **error);
+    /* Beyond STORE_MOST_PROFILES, it forgets the one that was written longest ago. */
+    bool (*put_profile)(Store *store, const char *name, const char *text, GError **error);
 
     /* BlobRecord. */
     GPtrArray *(*blobs)(Store *store, GError **error);

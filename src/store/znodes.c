@@ -3,11 +3,14 @@
 #include "base/error.h"
 #include "base/gzip.h"
 #include "rpc/protocol.h"
+#include "store/demand.h"
 
 #include <config.h>
 #include <math.h>
 
 #define MAX_UNPACKED_SIZE (64U << 20)
+#define CORES_LABEL "bora.cores"
+#define MAX_CORES 1e6
 
 /* ---- Paths ---- */
 
@@ -194,12 +197,25 @@ WireRegistration *znode_registration_from_node(const NodeRecord *node, int64_t n
     for (unsigned i = 0; i < node->ports->len; i++)
         g_array_append_vals(wire->ports, &(int64_t){g_array_index(node->ports, int, i)}, 1);
     g_hash_table_insert(wire->labels, g_strdup(ZNODE_BORA_LABEL), g_strdup(PACKAGE_VERSION));
+    char cores[G_ASCII_DTOSTR_BUF_SIZE];
+    if (node->cores > 0)
+        g_hash_table_insert(wire->labels, g_strdup(CORES_LABEL),
+                            g_strdup(g_ascii_dtostr(cores, sizeof cores, node->cores)));
+    if (node->rack != NULL)
+        g_hash_table_insert(wire->labels, g_strdup(DEMAND_RACK_LABEL), g_strdup(node->rack));
     g_autoptr(json_object) capacity = record_field_read(node->capacity);
     json_object_iter entry;
     json_object_object_foreachC (capacity, entry)
         g_hash_table_insert(wire->capacity, g_strdup(entry.key),
                             g_memdup2(&(double){json_object_get_double(entry.val)}, sizeof(double)));
     return wire;
+}
+
+static double read_cores(const WireRegistration *registration)
+{
+    const char *label = g_hash_table_lookup(registration->labels, CORES_LABEL);
+    double cores = label != NULL ? g_ascii_strtod(label, NULL) : 0;
+    return cores > 0 ? fmin(cores, MAX_CORES) : 0;
 }
 
 NodeRecord *znode_registration_to_node(const WireRegistration *registration, const char *id)
@@ -212,7 +228,9 @@ NodeRecord *znode_registration_to_node(const WireRegistration *registration, con
                          .server_port = registration->server_port,
                          .ports = g_array_new(false, false, sizeof(int)),
                          .version = g_strdup(registration->version),
-                         .started_ms = started_secs * 1000};
+                         .started_ms = started_secs * 1000,
+                         .cores = read_cores(registration),
+                         .rack = g_strdup(g_hash_table_lookup(registration->labels, DEMAND_RACK_LABEL))};
     for (unsigned i = 0; i < registration->ports->len; i++) {
         int64_t port = g_array_index(registration->ports, int64_t, i);
         if (port >= 1 && port <= UINT16_MAX)

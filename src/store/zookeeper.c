@@ -357,6 +357,8 @@ Store *zookeeper_store_open(Fence *fence, GError **error)
         .history = history,
         .draining = draining,
         .set_draining = set_draining,
+        .profile = zookeeper_profile,
+        .put_profile = zookeeper_put_profile,
         .blobs = blobs,
         .put_blob = put_blob,
         .remove_blob = remove_blob,

@@ -132,7 +132,7 @@ bool zookeeper_load(ZookeeperStore *self, GError **error)
     static const char *const paths[] = {
         ZNODE_STORMS,       ZNODE_ASSIGNMENTS, ZNODE_CREDENTIALS, ZNODE_LOG_CONFIGS,
         ZNODE_WORKER_BEATS, ZNODE_ERRORS,      ZNODE_SUPERVISORS, ZNODE_TOPOLOGIES,
-        ZNODE_BLOB_RECORDS, ZNODE_LEDGER,      ZNODE_WHEREABOUTS,
+        ZNODE_BLOB_RECORDS, ZNODE_LEDGER,      ZNODE_WHEREABOUTS, ZNODE_PROFILES,
     };
     if (!load_ledger(self, error))
         return false;

@@ -6,6 +6,7 @@
 #define ZNODE_LEDGER "/bora/ledger" /* the count of submissions, the latest ids, and the draining nodes */
 #define ZNODE_TOPOLOGIES "/bora/topologies" /* by id */
 #define ZNODE_BLOB_RECORDS "/bora/blobs"    /* by key, percent-encoded */
+#define ZNODE_PROFILES "/bora/profiles"     /* by topology name, likewise */
 
 /* The znodes that a topology's record is spread over. */
 typedef enum {
@@ -43,3 +44,7 @@ bool zookeeper_load(ZookeeperStore *self, GError **error);
 /* zookeeper_errors.c: the store's operations of these names. */
 GPtrArray *zookeeper_errors(Store *store, const char *id, GError **error);
 bool zookeeper_add_error(Store *store, const char *id, const ErrorRecord *record, GError **error);
+
+/* zookeeper_profiles.c: likewise. */
+bool zookeeper_profile(Store *store, const char *name, char **text, GError **error);
+bool zookeeper_put_profile(Store *store, const char *name, const char *text, GError **error);

@@ -1,6 +1,7 @@
 /* The master over several nodes, on a real store. schedule_test.c has the rules of placement. */
 #include "base/error.h"
 #include "nimbus/master_moves.h"
+#include "policy/shape.h"
 #include "unit/nimbus_rig.h"
 #include "unit/suite.h"
 
@@ -199,6 +200,7 @@ static const char back_to_format_1[] =
     "  next_status, next_revision, next_n_executors, next_blob_uses, demand, next_demand FROM topologies;"
     "DROP TABLE topologies;"
     "DROP TABLE draining;"
+    "DROP TABLE profiles;"
     "ALTER TABLE old RENAME TO topologies;"
     "PRAGMA user_version = 1;";
 
@@ -225,9 +227,39 @@ START_TEST(a_topology_from_format_1_goes_on_in_its_one_worker)
 }
 END_TEST
 
+/* As the release with format 4 left it: no profiles, and no graph in the shape. */
+START_TEST(a_topology_from_format_4_stays_put)
+{
+    expect(SUBMIT("t", WORKERS(1), SOUND), RETURNED, "");
+    g_autoptr(TopologyRecord) before = master_find(service.master, BY_NAME, "t", NULL);
+    close_master();
+    sqlite3 *db;
+    ck_assert_int_eq(sqlite3_open("bora.db", &db), SQLITE_OK);
+    ck_assert_int_eq(
+        sqlite3_exec(
+            db,
+            "DROP TABLE profiles; UPDATE topologies SET shape = json_remove(shape, '$.graph', '$.profile');"
+            "PRAGMA user_version = 4",
+            NULL, NULL, NULL),
+        SQLITE_OK);
+    sqlite3_close(db);
+
+    open_master();
+    ck_assert(store->put_profile(store, "t", "{}", NULL));
+    g_autoptr(TopologyRecord) after = master_find(service.master, BY_NAME, "t", NULL);
+    g_autoptr(Shape) old_shape = shape_from_text(after->shape, NULL);
+    g_autoptr(Shape) new_shape = shape_from_text(before->shape, NULL);
+    ck_assert(old_shape->graph == NULL && new_shape->graph != NULL &&
+              !shape_has_other_parts(old_shape, new_shape));
+    ck_assert_ptr_nonnull(after->layout);
+    ck_assert_str_eq(after->layout, before->layout);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     tcase_add_checked_fixture(tests, set_up, tear_down);
+    tcase_add_test(tests, a_topology_from_format_4_stays_put);
     tcase_add_test(tests, each_node_is_told_of_its_own_workers);
     tcase_add_test(tests, other_numbers_of_workers_and_executors_need_no_new_files);
     tcase_add_test(tests, a_master_that_has_not_been_told_of_nodes_takes_nothing_away);

@@ -119,6 +119,35 @@ START_TEST(a_node_stays_marked_as_draining_until_that_is_undone)
 }
 END_TEST
 
+static void expect_profile(Store *store, const char *name, const char *expected)
+{
+    g_autofree char *text = NULL;
+    ck_assert(store->profile(store, name, &text, NULL));
+    ck_assert_pstr_eq(text, expected);
+}
+
+START_TEST(the_latest_profiles_outlast_their_topologies)
+{
+    Store *store = open_store(_i);
+    ck_assert(store->put_topology(store, &sample, NULL) &&
+              store->put_profile(store, sample.name, "old", NULL));
+    for (int i = 1; i < STORE_MOST_PROFILES; i++) {
+        g_autofree char *name = g_strdup_printf("é %d", i);
+        ck_assert(store->put_profile(store, name, "other", NULL));
+    }
+    ck_assert(store->put_profile(store, sample.name, "new", NULL) &&
+              store->remove_topology(store, sample.id, NULL));
+    expect_profile(store, "é 1", "other");
+    ck_assert(store->put_profile(store, "one more", "other", NULL));
+    store_close(store);
+
+    g_autoptr(Store) again = open_store(_i);
+    expect_profile(again, sample.name, "new");
+    expect_profile(again, "é 1", NULL);
+    expect_profile(again, "é 2", "other");
+}
+END_TEST
+
 START_TEST(blobs_are_added_replaced_and_removed)
 {
     Store *store = open_store(_i);
@@ -200,6 +229,7 @@ void add_tests(TCase *tests)
     tcase_add_checked_fixture(tests, NULL, disconnect);
     tcase_add_loop_test(tests, state_outlasts_the_process, 0, N_STORES);
     tcase_add_loop_test(tests, a_node_stays_marked_as_draining_until_that_is_undone, 0, N_STORES);
+    tcase_add_loop_test(tests, the_latest_profiles_outlast_their_topologies, 0, N_STORES);
     tcase_add_loop_test(tests, blobs_are_added_replaced_and_removed, 0, N_STORES);
     tcase_add_loop_test(tests, each_component_keeps_its_latest_errors_until_the_topology_goes, 0, N_STORES);
     tcase_add_test(tests, a_newer_format_is_refused_untouched);

@@ -1,4 +1,5 @@
 #include "base/gzip.h"
+#include "store/demand.h"
 #include "store/znodes.h"
 #include "unit/recorded.h"
 #include "unit/scratch.h"
@@ -118,13 +119,20 @@ START_TEST(a_registration_is_a_node_and_always_lists_its_ports)
               g_array_index(node->ports, int, 3) == 6703);
     ck_assert_int_eq(node->started_ms, (1798178906 - 119) * 1000LL);
 
+    ck_assert(node->cores == 0 && demand_cores(node) == 4 && node->rack == NULL);
+
     g_array_set_size(node->ports, 0);
+    node->cores = 1.5;
+    node->rack = g_strdup("r1");
     g_autoptr(WireRegistration) written = znode_registration_from_node(node, node->started_ms + 5000);
     g_autoptr(GBytes) contents = znode_pack(written);
     g_autoptr(WireRegistration) boras = g_object_new(WIRE_TYPE_REGISTRATION, NULL);
     ck_assert(znode_unpack(contents, boras, NULL));
     ck_assert(znode_is_bora(boras) && boras->__isset_ports && boras->uptime_secs == 5);
     ck_assert_uint_eq(g_hash_table_size(boras->capacity), 2);
+    g_autoptr(NodeRecord) read = znode_registration_to_node(boras, RECORDED_NODE);
+    ck_assert(demand_cores(read) == 1.5);
+    ck_assert_str_eq(read->rack, "r1");
 }
 END_TEST
 
