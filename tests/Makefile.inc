@@ -59,6 +59,7 @@ check_PROGRAMS += tests/unit/chart_test
 check_PROGRAMS += tests/unit/closing_test
 check_PROGRAMS += tests/unit/estimate_test
 check_PROGRAMS += tests/unit/events_test
+check_PROGRAMS += tests/unit/fairness_test
 check_PROGRAMS += tests/unit/flow_test
 check_PROGRAMS += tests/unit/follower_test
 check_PROGRAMS += tests/unit/grants_test

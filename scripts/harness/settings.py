@@ -23,7 +23,7 @@ TYPES = {
     "PORT": "port",
     "PORTS": "ports",
     "NUMBER": "decimal",
-    "WEIGHT": "number",
+    "WEIGHT": "decimal",
     "STRING": "string",
     "TEXT": "string",
     "TEXTS": "string or list",

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <math.h>
-#include <sched.h>
 #include <unistd.h>
 
 /* Of the file's words, counted from 0. It is 0 for "max", and where there is no such file. */
@@ -73,31 +72,51 @@ Nanos cores_time_used(clockid_t clock)
     return clock_gettime(clock, &used) == 0 ? used.tv_sec * SECOND + used.tv_nsec : 0;
 }
 
+Nanos cores_time_of_process(pid_t process)
+{
+    clockid_t clock;
+    return process != 0 && clock_getcpuclockid(process, &clock) == 0 ? cores_time_used(clock) : 0;
+}
+
 /* Of a line of /proc/stat, after the CPU's name. */
-static int64_t count_busy_ticks(char *columns)
+static int64_t count_ticks(char *columns, bool busy)
 {
     static const bool is_busy[] = {true, true, true, false /* idle */, false /* iowait */, true, true, true};
     int64_t ticks = 0;
     for (size_t i = 0; i < G_N_ELEMENTS(is_busy); i++) {
         int64_t count = g_ascii_strtoll(columns, &columns, 10);
-        ticks += is_busy[i] ? count : 0;
+        ticks += is_busy[i] == busy ? count : 0;
     }
     return ticks;
 }
 
-Nanos cores_time_busy(void)
+Nanos cores_time_in(const char *statistics, const cpu_set_t *allowed, bool busy)
+{
+    int64_t ticks = 0;
+    for (char *line = strstr(statistics, "\ncpu"); line != NULL; line = strstr(line, "\ncpu")) {
+        guint64 cpu = g_ascii_strtoull(line + strlen("\ncpu"), &line, 10);
+        ticks += cpu < CPU_SETSIZE && CPU_ISSET(cpu, allowed) ? count_ticks(line, busy) : 0;
+    }
+    return ticks * (SECOND / sysconf(_SC_CLK_TCK));
+}
+
+static Nanos read_time(bool busy)
 {
     cpu_set_t allowed;
     g_autofree char *text = NULL;
-    if (sched_getaffinity(0, sizeof allowed, &allowed) != 0 ||
-        !g_file_get_contents("/proc/stat", &text, NULL, NULL))
-        return 0;
-    int64_t ticks = 0;
-    for (char *line = strstr(text, "\ncpu"); line != NULL; line = strstr(line, "\ncpu")) {
-        guint64 cpu = g_ascii_strtoull(line + strlen("\ncpu"), &line, 10);
-        ticks += cpu < CPU_SETSIZE && CPU_ISSET(cpu, &allowed) ? count_busy_ticks(line) : 0;
-    }
-    return ticks * (SECOND / sysconf(_SC_CLK_TCK));
+    bool is_known = sched_getaffinity(0, sizeof allowed, &allowed) == 0 &&
+                    g_file_get_contents("/proc/stat", &text, NULL, NULL);
+    return is_known ? cores_time_in(text, &allowed, busy) : 0;
+}
+
+Nanos cores_time_busy(void)
+{
+    return read_time(true);
+}
+
+Nanos cores_time_idle(void)
+{
+    return read_time(false);
 }
 
 int cores_open_statistics(pid_t thread)

@@ -7,6 +7,7 @@
 #include "insight/checkpoints.h"
 #include "insight/crew.h"
 #include "insight/drops.h"
+#include "insight/sharing.h"
 #include "insight/table.h"
 #include "insight/tally.h"
 
@@ -61,6 +62,7 @@ static json_object *describe(const Finding *finding, const Figures *figures)
     conf_set_bool(topology, "complete", counts_every_task(figures));
     json_object_object_add(topology, "worker_list", crew_json(figures->workers, figures->is_exact));
     json_object_object_add(topology, "components", tally_json(figures->components));
+    json_object_object_add(topology, "shares", sharing_json(finding->summary->name, figures->workers));
     json_object_object_add(topology, "checkpoints", checkpoints_summary(figures->workers));
     json_object_object_add(topology, "shedding", drops_summary(figures->workers, figures->components));
     return topology;
@@ -94,6 +96,15 @@ static void print_paragraph(char *text)
     g_free(text);
 }
 
+/* Takes the list. */
+static void print_shares(json_object *shares)
+{
+    char *text = sharing_text(shares);
+    if (text != NULL)
+        print_paragraph(text);
+    json_object_put(shares);
+}
+
 static void show_topology(const Remote *remote, const Finding *finding, bool exact, GError **error)
 {
     g_auto(Figures) figures = {.is_exact = exact};
@@ -116,6 +127,7 @@ static void show_topology(const Remote *remote, const Finding *finding, bool exa
     g_autoptr(json_object) drops = drops_summary(figures.workers, figures.components);
     if (drops != NULL)
         print_paragraph(drops_text(drops));
+    print_shares(sharing_json(name, figures.workers));
     if (diagnosis != NULL)
         print_paragraph(advice_text(diagnosis, name));
 }
@@ -202,6 +214,17 @@ static void print_saturated(json_object *topologies)
     }
 }
 
+static json_object *gather_shares(json_object *topologies)
+{
+    json_object *all = json_object_new_array();
+    for (size_t i = 0; i < conf_length(topologies); i++) {
+        json_object *shares = json_object_object_get(json_object_array_get_idx(topologies, i), "shares");
+        for (size_t j = 0; j < conf_length(shares); j++)
+            json_object_array_add(all, json_object_get(json_object_array_get_idx(shares, j)));
+    }
+    return all;
+}
+
 static void print_cluster(json_object *cluster, const Table *table, const Findings *findings)
 {
     g_autofree char *uptime = present_duration(conf_int(cluster, "uptime_secs", 0));
@@ -216,6 +239,7 @@ static void print_cluster(json_object *cluster, const Table *table, const Findin
     g_autofree char *problems = findings_problems(findings);
     output_write("\n");
     output_write(text);
+    print_shares(gather_shares(json_object_object_get(cluster, "topologies")));
     output_write(problems);
     print_saturated(json_object_object_get(cluster, "topologies"));
 }

@@ -41,7 +41,10 @@ static void look(Pacer *pacer, Tab *tab, Nanos clock, Nanos now)
     }
     Nanos paid_at = join_queue(pacer, cost, now);
     tab->paid = clock;
-    tab->held_to = MAX(paid_at, now);
+    tab->look_at = now + LEAST_BETWEEN_LOOKS;
+    if (paid_at <= now)
+        return;
+    tab->held_to = paid_at;
     atomic_fetch_add(&tab->held, tab->held_to - now);
     atomic_fetch_add(&pacer->held, tab->held_to - now);
 }

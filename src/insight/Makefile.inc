@@ -10,6 +10,7 @@ libcore_a_SOURCES += src/insight/lookout.c src/insight/lookout.h
 libcore_a_SOURCES += src/insight/nodes.c src/insight/nodes.h
 libcore_a_SOURCES += src/insight/present.c src/insight/present.h
 libcore_a_SOURCES += src/insight/secrets.c src/insight/secrets.h
+libcore_a_SOURCES += src/insight/sharing.c src/insight/sharing.h
 libcore_a_SOURCES += src/insight/table.c src/insight/table.h
 libcore_a_SOURCES += src/insight/tally.c src/insight/tally.h
 libcore_a_SOURCES += src/insight/tuple_text.c src/insight/tuple_text.h

@@ -251,6 +251,16 @@ static void advise_on_pending(const Bottleneck *found, Advice *advice)
                      "acks");
 }
 
+static void advise_on_share(const Bottleneck *found, Advice *advice)
+{
+    const Standing *standing = &found->executor->standing;
+    advice->summary = g_strdup_printf(
+        "its share of %s, which other topologies want too: %.2f cores at weight %g. %s needs them most",
+        host_of(found), standing->cores, standing->weight, found->component->id);
+    advice->remedy =
+        g_strdup("raise bora.fairness.weight, which takes cores from the others, or add cores or machines");
+}
+
 static void advise(const Diagnosis *diagnosis, const char *topology, Advice *advice)
 {
     const Bottleneck *found = &diagnosis->bottleneck;
@@ -281,6 +291,9 @@ static void advise(const Diagnosis *diagnosis, const char *topology, Advice *adv
         advice->remedy =
             g_strdup("look for a machine with no CPU to spare, a slow network, or a slow event logger");
         break;
+    case DIAGNOSED_SHARE:
+        advise_on_share(found, advice);
+        break;
     case DIAGNOSED_STUCK:
         advise_on_stuck(diagnosis, advice);
         break;
@@ -309,6 +322,7 @@ json_object *advice_json(const Diagnosis *diagnosis, const char *topology)
         [DIAGNOSED_SPOUT] = "spout",
         [DIAGNOSED_PENDING] = "max pending",
         [DIAGNOSED_TRANSIT] = "back-pressure",
+        [DIAGNOSED_SHARE] = "share",
         [DIAGNOSED_STUCK] = "stuck",
         [DIAGNOSED_HOT_KEY] = "hot key",
         [DIAGNOSED_INELASTIC] = "not elastic",

@@ -9,6 +9,7 @@ typedef struct {
     json_object *figures;
     GHashTable *earlier_rows; /* by task */
     double span;
+    Standing standing;
 } Interval;
 
 static json_object *member(json_object *object, const char *key)
@@ -102,6 +103,7 @@ static bool add_executor(ComponentLoad *component, const Interval *interval, jso
         .n_parts = (uint32_t)conf_int(object, "parts", 0),
         .ceiling = read_ceiling(conf_string(object, "limit", "")),
         .tasks = new_array(sizeof(TaskLoad), NULL),
+        .standing = interval->standing,
     };
     g_array_append_val(component->executors, executor);
     json_object *rows = member(object, "tasks");
@@ -162,12 +164,23 @@ static bool add_inputs(ComponentLoad *component, GHashTable *places, json_object
     return true;
 }
 
+static Standing read_standing(json_object *fairness, json_object *earlier, double span)
+{
+    json_object *limit = member(fairness, "limit");
+    double paced = (double)(conf_count(fairness, "paced_ns") - conf_count(earlier, "paced_ns"));
+    return (Standing){.weight = json_object_get_double(member(fairness, "weight")),
+                      .cores = json_object_get_double(limit != NULL ? limit : member(fairness, "share")),
+                      .paced = limit != NULL && span > 0 ? paced / span : 0,
+                      .is_short = conf_bool(fairness, "short", false)};
+}
+
 static bool add_worker(Diagnosis *diagnosis, GHashTable *places, json_object *worker, json_object *earlier)
 {
     json_object *figures = member(worker, "figures"), *loads = member(figures, "loads");
     g_autoptr(GHashTable) rows = index_rows(earlier);
-    const Interval interval = {worker, figures, rows,
-                               (double)(conf_count(figures, "uptime_ns") - conf_count(earlier, "uptime_ns"))};
+    double span = (double)(conf_count(figures, "uptime_ns") - conf_count(earlier, "uptime_ns"));
+    const Interval interval = {worker, figures, rows, span,
+                               read_standing(member(figures, "fairness"), member(earlier, "fairness"), span)};
     diagnosis->span_secs = MAX(diagnosis->span_secs, interval.span / SECOND);
     bool is_whole = loads != NULL && interval.span > 0;
     for (size_t i = 0; is_whole && i < conf_length(loads); i++) {

@@ -12,6 +12,8 @@ libcore_a_SOURCES += \
 	src/policy/stage.c src/policy/stage.h \
 	src/policy/scene.h
 libcore_a_SOURCES += src/policy/profile.c src/policy/profile.h
+libcore_a_SOURCES += src/policy/fairness.c src/policy/fairness.h src/policy/portion.h
+libcore_a_SOURCES += src/policy/shares.c src/policy/shares.h
 policy_files = \
 	src/policy/balance.c src/policy/balance.h \
 	src/policy/costed.c src/policy/costed.h \

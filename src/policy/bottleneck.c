@@ -22,6 +22,8 @@
 #define FEW_ARRIVALS 50 /* a second */
 /* A key is not named as hot while its share might, by the sample, be less than this. */
 #define SURELY_HOT 0.6
+/* Pacing that holds threads for less of the time than this is only evening out their turns. */
+#define NOTABLE_PACING 0.2
 #define USUAL_SHARDS 64
 #define USUAL_PROCESSES 4
 
@@ -521,7 +523,7 @@ static const ComponentLoad *find_next(const GArray *components, const ComponentL
     return NULL;
 }
 
-Bottleneck bottleneck_find(const GArray *components, const GArray *keys)
+static Bottleneck judge_components(const GArray *components, const GArray *keys)
 {
     g_autoptr(GArray) suspects = g_array_new(false, false, sizeof(Suspect));
     g_array_set_clear_func(suspects, suspect_clear);
@@ -543,4 +545,31 @@ Bottleneck bottleneck_find(const GArray *components, const GArray *keys)
     if (second != NULL && !second->is_catching_up && has_backlog(second->worst))
         found.next = second->worst->bolt;
     return found;
+}
+
+/* ---- Among other topologies ---- */
+
+/* The busiest executor of a worker that is paced. Its lanes only look idle, and their queues unexplained. */
+static Bottleneck find_paced(const GArray *components)
+{
+    Bottleneck found = {0};
+    EACH (ComponentLoad, component, components) {
+        EACH (ExecutorLoad, executor, component->executors) {
+            double busy = 0;
+            EACH (TaskLoad, task, executor->tasks)
+                busy += task->is_blocked ? 0 : task->busy;
+            if (executor->standing.paced >= NOTABLE_PACING && busy >= found.share)
+                found = (Bottleneck){DIAGNOSED_SHARE, component, executor, .share = busy};
+        }
+    }
+    return found;
+}
+
+Bottleneck bottleneck_find(const GArray *components, const GArray *keys)
+{
+    Bottleneck found = judge_components(components, keys);
+    if (found.verdict == DIAGNOSED_CORES && found.executor->standing.is_short)
+        return (Bottleneck){DIAGNOSED_SHARE, found.component, found.executor, .share = found.share};
+    Bottleneck paced = find_paced(components);
+    return paced.verdict == DIAGNOSED_SHARE && found.verdict != DIAGNOSED_STUCK ? paced : found;
 }

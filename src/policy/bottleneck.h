@@ -34,6 +34,14 @@ typedef enum {
     CEILING_MACHINE_LANES,
 } Ceiling;
 
+/* How an executor's worker stands among its machine's topologies. */
+typedef struct {
+    double weight;
+    double cores;  /* that its topology is paced to, or else has as its share */
+    double paced;  /* the share of the interval in which its worker's threads were held to that, together */
+    bool is_short; /* its topology wants more, and others want theirs */
+} Standing;
+
 typedef struct {
     const char *host; /* may be NULL */
     uint32_t host_cores;
@@ -43,6 +51,7 @@ typedef struct {
     GArray *tasks; /* TaskLoad; not empty */
     uint32_t
         n_parts; /* further shards, of C tasks that have split. Such a task can keep several lanes busy */
+    Standing standing;
 } ExecutorLoad;
 
 typedef struct {
@@ -84,6 +93,7 @@ typedef enum {
     DIAGNOSED_SPOUT,       /* it computes, and no bolt is saturated */
     DIAGNOSED_PENDING,     /* a spout waits for its trees, and no bolt is saturated */
     DIAGNOSED_TRANSIT,     /* a spout waits for room, and no bolt is saturated */
+    DIAGNOSED_SHARE,       /* its share of a machine holds it back, whichever component needs it most */
 
     /* From here on, a bolt is the bottleneck. */
     DIAGNOSED_STUCK, /* it has got through no tuple */
@@ -112,7 +122,7 @@ typedef enum {
 typedef struct {
     Diagnosed verdict;
     const ComponentLoad *component; /* NULL for DIAGNOSED_NONE */
-    const ExecutorLoad *executor;   /* of a bolt */
+    const ExecutorLoad *executor;   /* of a bolt, or for DIAGNOSED_SHARE */
     const TaskLoad *task;           /* of a bolt, if that one task is saturated */
     double share;                   /* how busy that is, or how long a spout has waited */
     uint64_t queued;                /* for all the bolt's tasks */

@@ -31,6 +31,8 @@ typedef struct {
     double source_rate;
     double busiest_rate; /* stands in for that where the spouts are on other machines */
     double tuples;
+    double share;
+    double other_cores;
 } Network;
 
 typedef struct {
@@ -53,10 +55,22 @@ typedef struct {
 
 /* Cores */
 
-static double cores_wanted(const Bidder *bidder)
+static double cpu_share_of(const Claim *claim)
 {
-    const Claim *claim = bidder->claim;
-    return fmin(claim->load + claim->backlog, claim->most_lanes) * bidder->cpu_share;
+    return CLAMP(claim->cpu_share, LEAST_CPU_SHARE, 1);
+}
+
+static double cores_wanted(const Claim *claim)
+{
+    return fmin(claim->load + claim->backlog, claim->most_lanes) * cpu_share_of(claim);
+}
+
+double grants_cores_wanted(const Petition *petition)
+{
+    double cores = petition->other_cores;
+    for (size_t i = 0; i < petition->n_claims; i++)
+        cores += cores_wanted(&petition->claims[i]);
+    return cores;
 }
 
 static int compare_wants(const void *one, const void *other)
@@ -71,22 +85,41 @@ static uint32_t lanes_to_use(double cores, double cpu_share)
     return (uint32_t)fmin(fmax(ceil(cores - SLIVER), round(cores / cpu_share)), UINT16_MAX);
 }
 
-/* Those that want less than an even share get what they want, and the others share the rest evenly. */
-static void share_cores(Auction *auction, double cores)
+/* Among the executors of a topology that has a share, or with NULL among all the others. Those that want less
+ * than an even part get what they want, and the others divide the rest evenly. Returns what is left. */
+static double divide_cores(Auction *auction, const Network *holder, double cores)
 {
-    for (size_t i = 0; i < auction->n_bidders; i++) {
-        auction->heap[i] = &auction->bidders[i];
-        auction->heap[i]->cores = cores_wanted(auction->heap[i]);
+    size_t count = 0;
+    for (Bidder *bidder = auction->bidders; bidder < auction->bidders + auction->n_bidders; bidder++) {
+        if (holder != NULL ? bidder->network == holder : bidder->network->share == 0) {
+            bidder->cores = cores_wanted(bidder->claim);
+            auction->heap[count++] = bidder;
+        }
     }
-    qsort((void *)auction->heap, auction->n_bidders, sizeof(Bidder *), compare_wants);
-    auction->spare_cores = cores;
-    for (size_t i = 0; i < auction->n_bidders; i++) {
+    qsort((void *)auction->heap, count, sizeof(Bidder *), compare_wants);
+    double left = cores;
+    for (size_t i = 0; i < count; i++) {
         Bidder *bidder = auction->heap[i];
-        double even = auction->spare_cores / (double)(auction->n_bidders - i);
+        double even = left / (double)(count - i);
         bidder->core_lanes = lanes_to_use(bidder->cores > even ? even : cores, bidder->cpu_share);
         bidder->cores = fmin(bidder->cores, even);
-        auction->spare_cores -= bidder->cores;
+        left -= bidder->cores;
     }
+    return left;
+}
+
+static void share_cores(Auction *auction, GHashTable *networks, double cores)
+{
+    double common = cores;
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, networks);
+    for (const Network *network; g_hash_table_iter_next(&each, NULL, (void **)&network);) {
+        double share = network->share;
+        common -= share > 0 ? share : network->other_cores;
+        if (share > 0)
+            divide_cores(auction, network, fmax(share - network->other_cores, share * LEAST_PART_OF_CORES));
+    }
+    auction->spare_cores = divide_cores(auction, NULL, fmax(common, cores * LEAST_PART_OF_CORES));
 }
 
 /* A lane for latency's sake helps only if a core is free when it is called. So all but one are then reserved.
@@ -209,8 +242,10 @@ static void give_lane(Auction *auction, Bidder *bidder)
 
 static void give_lanes(Auction *auction, size_t n_left)
 {
-    for (size_t i = 0; i < auction->n_bidders; i++)
-        bid(&auction->bidders[i], auction->spare_cores);
+    for (size_t i = 0; i < auction->n_bidders; i++) {
+        auction->heap[i] = &auction->bidders[i];
+        bid(auction->heap[i], auction->spare_cores);
+    }
     for (size_t i = auction->n_bidders / 2; i-- > 0;)
         sink(auction, i);
     while (n_left > 0 && auction->heap[0]->need != NEED_NONE) {
@@ -243,10 +278,11 @@ static void enter(Auction *auction, Petition *petition, GHashTable *networks)
     network->target_secs = fmax(network->target_secs, petition->target_secs);
     network->source_rate += petition->source_rate;
     network->tuples += petition->other_tuples;
+    network->share = fmax(network->share, petition->share);
+    network->other_cores += petition->other_cores;
     for (Claim *claim = petition->claims; claim < petition->claims + petition->n_claims; claim++) {
         Bidder *bidder = &auction->bidders[auction->n_bidders++];
-        *bidder = (Bidder){claim, network, queue_of(claim->load),
-                           .cpu_share = CLAMP(claim->cpu_share, LEAST_CPU_SHARE, 1)};
+        *bidder = (Bidder){claim, network, queue_of(claim->load), .cpu_share = cpu_share_of(claim)};
         claim->grant = (Grant){.lanes = 1, .needed = 1};
         network->tuples += queue_occupancy(bidder->queue);
         if (claim->service_secs > 0)
@@ -257,11 +293,8 @@ static void enter(Auction *auction, Petition *petition, GHashTable *networks)
 void grants_decide(Petition *const *petitions, size_t count, Budget budget)
 {
     size_t n_claims = 0;
-    double cores = budget.cores;
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < count; i++)
         n_claims += petitions[i]->n_claims;
-        cores -= petitions[i]->other_cores;
-    }
     if (n_claims == 0)
         return;
     g_autofree Bidder *bidders = g_new(Bidder, n_claims);
@@ -271,7 +304,7 @@ void grants_decide(Petition *const *petitions, size_t count, Budget budget)
     for (size_t i = 0; i < count; i++)
         enter(&auction, petitions[i], networks);
 
-    share_cores(&auction, fmax(cores, budget.cores * LEAST_PART_OF_CORES));
+    share_cores(&auction, networks, budget.cores);
     give_lanes(&auction, budget.lanes - MIN(budget.lanes, n_claims));
     for (size_t i = 0; i < auction.n_bidders; i++)
         bidders[i].claim->grant.limit = limit_of(&bidders[i]);

@@ -57,6 +57,9 @@ typedef struct {
     double other_cores;  /* all that it uses but for elastic lanes */
     Claim *claims;
     size_t n_claims;
+    /* The cores that all of its topology's workers may use, by policy/fairness.h. With 0 they take from what
+     * the shares of others leave. */
+    double share;
 } Petition;
 
 typedef struct {
@@ -67,3 +70,6 @@ typedef struct {
 /* Sets every claim's grant, which has at least one lane whatever the budget. Figures must be finite and not
  * negative. */
 void grants_decide(Petition *const *petitions, size_t count, Budget budget);
+
+/* All that its worker has a use for, by its claims. */
+double grants_cores_wanted(const Petition *petition);

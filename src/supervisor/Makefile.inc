@@ -25,4 +25,5 @@ libcore_a_SOURCES += \
 	src/supervisor/supervisor.c src/supervisor/supervisor.h \
 	src/supervisor/tar.c src/supervisor/tar.h \
 	src/supervisor/tenant.c src/supervisor/tenant.h \
+	src/supervisor/umpire.c src/supervisor/umpire.h \
 	src/supervisor/watch.c src/supervisor/watch.h

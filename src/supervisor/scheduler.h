@@ -1,5 +1,6 @@
-/* Grants this machine's cores to its workers' elastic executors, on the main context. It keeps nothing but
- * each worker's latest petition, so a new supervisor carries on where the last left off. */
+/* Divides this machine's cores among its topologies, and grants them to their elastic executors, on the main
+ * context. It keeps nothing but each worker's latest petition and answer, so a new supervisor carries on
+ * where the last left off. */
 #pragma once
 
 #include "supervisor/watch.h"

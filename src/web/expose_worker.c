@@ -124,10 +124,23 @@ static void expose_links(Exposition *page, const char *labels, json_object *link
     expose(page, METRIC_WORKER_LINK_LOSSES, labels, (double)n_losses);
 }
 
+static void expose_fairness(Exposition *page, const char *labels, json_object *fairness)
+{
+    expose_member(page, METRIC_WORKER_WEIGHT, labels, fairness, "weight");
+    expose_member(page, METRIC_WORKER_SHARE, labels, fairness, "share");
+    expose_member(page, METRIC_WORKER_WANTED, labels, fairness, "wanted");
+    expose_member(page, METRIC_WORKER_USED, labels, fairness, "used");
+    if (fairness != NULL)
+        expose(page, METRIC_WORKER_LIMIT, labels,
+               json_object_get_double(json_object_object_get(fairness, "own_limit")));
+    expose_member(page, METRIC_WORKER_PACED, labels, fairness, "paced_ns");
+}
+
 static void expose_figures(Exposition *page, const char *labels, json_object *figures)
 {
     expose_member(page, METRIC_WORKER_HEAP_USED, labels, figures, "heap_used");
     expose_member(page, METRIC_WORKER_HEAP_MAX, labels, figures, "heap_max");
+    expose_fairness(page, labels, json_object_object_get(figures, "fairness"));
     expose_links(page, labels, json_object_object_get(figures, "links"));
     json_object *components = json_object_object_get(figures, "components");
     for (size_t i = 0; i < conf_length(components); i++)

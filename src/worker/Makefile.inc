@@ -12,6 +12,7 @@ libcore_a_SOURCES += \
 	src/worker/output.c src/worker/output.h \
 	src/worker/petition.c src/worker/petition.h \
 	src/worker/preflight.c src/worker/preflight.h \
+	src/worker/ration.c src/worker/ration.h \
 	src/worker/query.c src/worker/query.h \
 	src/worker/recovery_query.h \
 	src/worker/shed_gauge.c src/worker/shed_gauge.h \

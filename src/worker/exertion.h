@@ -4,10 +4,15 @@
 
 #include "engine/engine.h"
 
+/* The time in which a measured rate fades to 1/e. */
+#define EXERTION_MEMORY (250 * MILLISECOND)
+
 /* Both only grow. A thread or child that has ended counts as far as it was last read. */
 typedef struct {
     Nanos cpu;
-    Nanos delayed; /* it could have run, but had no core. 0 where the kernel keeps no such statistics */
+    /* It could have run, but had no core, or was held to its topology's share. The first is left out where
+     * the kernel keeps no such statistics. */
+    Nanos delayed;
 } Exertion;
 
 typedef struct Exertions Exertions;
@@ -21,3 +26,10 @@ Exertion exertions_of(Exertions *exertions, const Executor *executor);
 
 /* Of the whole worker: all its threads, and its tasks' children. */
 Nanos exertions_total_cpu(Exertions *exertions, const Engine *engine);
+
+/* How many more cores they would lately have used, had they never been delayed. For one caller alone, on the
+ * thread that changes executors. */
+double exertions_unmet(Exertions *exertions, const Engine *engine, Nanos now);
+
+/* The bytes that the worker and its tasks' children have in memory. */
+double exertions_memory(const Engine *engine);

@@ -2,6 +2,7 @@
 
 #include "base/cores.h"
 #include "base/files.h"
+#include "engine/engine.h"
 
 #include <unistd.h>
 
@@ -68,6 +69,31 @@ static void read_lanes(Gauge *gauge, Sample *sample)
     }
 }
 
+/* A lane that is held to its topology's share is short of a core, not of work. So that time counts as a wait
+ * for a core does: as part of serving its shards, and as a delay. */
+static void count_holds(Gauge *gauge, Sample *sample, ShardSample *shards)
+{
+    Nanos total = 0;
+    const Lane *lane;
+    for (uint32_t i = 0; (lane = executor_lane_ever(gauge->executor, i)) != NULL; i++)
+        total += atomic_load(&lane->tab.held);
+    if (total == gauge->held)
+        return;
+    double served = 0, weights = 0;
+    for (uint32_t i = 0; i < sample->n_shards; i++) {
+        served += (double)shards[i].served;
+        weights += (double)shards[i].served + (shards[i].queued > 0);
+    }
+    /* A hold is counted as it begins, so some of it may belong to later windows. */
+    double held = CLAMP((double)sample->window * sample->lanes - served, 0, (double)(total - gauge->held));
+    gauge->held = atomic_load(&gauge->executor->engine->pacer.is_on) ? gauge->held + (Nanos)held : total;
+    for (uint32_t i = 0; weights > 0 && i < sample->n_shards; i++) {
+        Nanos part = (Nanos)(held * ((double)shards[i].served + (shards[i].queued > 0)) / weights);
+        shards[i].served += part;
+        sample->delayed += part;
+    }
+}
+
 Nanos gauge_read(Gauge *gauge, bool is_strained, Nanos now)
 {
     const Executor *executor = gauge->executor;
@@ -90,6 +116,7 @@ Nanos gauge_read(Gauge *gauge, bool is_strained, Nanos now)
     Nanos cpu = sample.cpu;
     if (!has_served)
         sample.cpu = sample.delayed = 0;
+    count_holds(gauge, &sample, shards);
     estimate_update(&gauge->estimate, &sample);
     return cpu;
 }

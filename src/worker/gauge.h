@@ -11,6 +11,7 @@ typedef struct {
     Nanos read_at;
     GArray *shards; /* the totals at that time, as ShardSample */
     GArray *lanes;  /* the same of each lane's thread */
+    Nanos held;     /* of the time that the pacer has held its lanes, what has been counted */
 } Gauge;
 
 void gauge_init(Gauge *gauge, Executor *executor, Nanos now);

@@ -211,14 +211,17 @@ static void decide_alone(Governor *governor, Nanos now)
 }
 
 /* One at a time, so that a supervisor that is held up does not come back to a pile of old ones. */
-static void petition(Governor *governor, Nanos now)
+static void petition(Governor *governor, bool has_new_usage, Nanos now)
 {
     Petition *current = &governor->petition;
     draw_up_claims(governor);
-    bool is_news = governor->awaited_since == NEVER && !petition_is_like(current, &governor->sent);
+    bool is_news =
+        governor->awaited_since == NEVER && (has_new_usage || !petition_is_like(current, &governor->sent));
     if (is_news || now - governor->sent_at >= REPEAT_PERIOD) {
         g_autoptr(json_object) body = petition_to_json(current);
         petition_read(&governor->sent, body);
+        if (governor->options.ration != NULL)
+            petition_add_usage(body, ration_usage(governor->options.ration));
         governor->sent_at = now;
         bool is_sent = governor->options.petition(governor->options.context, body);
         if (current->n_claims > 0)
@@ -234,6 +237,8 @@ void governor_obey(Governor *governor, json_object *body, Nanos now)
         log_info("elastic", "the supervisor grants lanes again");
     governor->is_alone = false;
     governor->awaited_since = NEVER;
+    if (governor->options.ration != NULL)
+        ration_obey(governor->options.ration, petition_read_portion(body), now);
     follow_executors(governor, now);
     draw_up_claims(governor);
     for (size_t i = 0; i < governor->petition.n_claims; i++) {
@@ -244,7 +249,10 @@ void governor_obey(Governor *governor, json_object *body, Nanos now)
 
 static Nanos next_sample_at(const Governor *governor)
 {
-    return governor->sampled_at + (governor->elastic->len > 0 ? SAMPLE_PERIOD : REPEAT_PERIOD);
+    const Ration *ration = governor->options.ration;
+    if (governor->elastic->len > 0)
+        return governor->sampled_at + SAMPLE_PERIOD;
+    return ration != NULL ? ration_due_at(ration) : governor->sampled_at + REPEAT_PERIOD;
 }
 
 Nanos governor_advance(Governor *governor, Nanos now)
@@ -264,8 +272,10 @@ Nanos governor_advance(Governor *governor, Nanos now)
         measure_the_rest(governor, now);
         remember_needs(governor, now);
     }
+    bool has_new_usage =
+        is_due && governor->options.ration != NULL && ration_advance(governor->options.ration, now);
     if (has_measured)
-        petition(governor, now);
+        petition(governor, has_new_usage, now);
     return next_sample_at(governor);
 }
 

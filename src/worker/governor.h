@@ -5,6 +5,7 @@
 
 #include "engine/engine.h"
 #include "worker/chronicle.h"
+#include "worker/ration.h"
 
 typedef struct Governor Governor;
 
@@ -17,6 +18,7 @@ typedef struct {
     bool (*petition)(void *context, json_object *body);
     void *context;
     Chronicle *chronicle; /* borrowed; may be NULL */
+    Ration *ration;       /* the same. Its usage goes with the petitions, and it is given the answers */
 } GovernorOptions;
 
 /* Once the engine's lanes are served. */

@@ -8,6 +8,7 @@
 #define GRANT_CELLS 6
 #define LIKE 0.05
 #define GREATEST_FIGURE 1e12
+#define LEAST_WEIGHT 1e-3
 
 static void set_figure(json_object *object, const char *key, double figure)
 {
@@ -119,6 +120,47 @@ bool petition_read_grant(Claim *claim, json_object *body, size_t likely_place)
     return false;
 }
 
+void petition_add_usage(json_object *body, Consumption usage)
+{
+    json_object *object = json_object_new_object();
+    json_object_object_add(body, "usage", object);
+    set_figure(object, "weight", usage.weight);
+    set_figure(object, "used", usage.used);
+    set_figure(object, "wanted", usage.wanted);
+    set_figure(object, "memory_bytes", usage.memory_bytes);
+    conf_set_bool(object, "held", usage.is_held);
+}
+
+Consumption petition_read_usage(json_object *body)
+{
+    json_object *object = json_object_object_get(body, "usage");
+    if (read_figure(object, "weight") < LEAST_WEIGHT)
+        return (Consumption){0};
+    return (Consumption){read_figure(object, "weight"), read_figure(object, "used"),
+                         read_figure(object, "wanted"), read_figure(object, "memory_bytes"),
+                         conf_bool(object, "held", false)};
+}
+
+void petition_add_portion(json_object *body, Portion portion)
+{
+    json_object *object = json_object_new_object();
+    json_object_object_add(body, "portion", object);
+    set_figure(object, "machine", portion.machine);
+    conf_set_int(object, "rivals", portion.rivals);
+    set_figure(object, "due", portion.due);
+    conf_set_bool(object, "short", portion.is_short);
+    set_figure(object, "limit", portion.limit);
+    set_figure(object, "own_limit", portion.own_limit);
+}
+
+Portion petition_read_portion(json_object *body)
+{
+    json_object *object = json_object_object_get(body, "portion");
+    return (Portion){read_figure(object, "machine"), read_count(object, "rivals"),
+                     read_figure(object, "due"),     conf_bool(object, "short", false),
+                     read_figure(object, "limit"),   read_figure(object, "own_limit")};
+}
+
 /* Differences below `floor` do not count, however small the figures. */
 static bool is_near(double one, double other, double floor)
 {
@@ -140,6 +182,12 @@ bool petition_is_like(const Petition *one, const Petition *other)
             return false;
     }
     return true;
+}
+
+bool petition_is_like_portion(Portion one, Portion other)
+{
+    return one.machine == other.machine && one.rivals == other.rivals && one.is_short == other.is_short &&
+           is_near(one.due, other.due, 0) && is_near(one.own_limit, other.own_limit, 0);
 }
 
 Budget petition_budget(json_object *settings)

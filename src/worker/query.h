@@ -27,11 +27,16 @@
  *       "looping"}],  whether one is dying young, over and over
  *    "recovers",      true if it answers recovery_query.h; else absent
  *    "shedding": {"bound_ms",   absent unless this worker has bolts, and the topology sheds load
- *       "level",      whose plan it drops by: "local", "neighbours" or "global"; or "none" if it drops
- * nothing "late": [{"id", "drops": its rule, "lacks": "cores" or "lanes"}]},   bolts that cannot keep the
- * bound "cores",         that the worker may run on "loads": [{"id", "spout", "tasks": in all workers,
- * "apart", "children", "named", "windowed", "trident", "pins_state", "max_tasks", "max_lanes" or
- * "max_pending", "own_limit", "inputs": [{"source", "grouping", "weight"}],   all as in policy/bottleneck.h
+ *       "level",      whose plan it drops by: "local", "neighbours", "global", or "none"
+ *       "late": [{"id", "drops": its rule, "lacks": "cores" or "lanes"}]},   bolts that miss the bound
+ *    "cores",         that the worker may run on
+ *    "fairness": {"weight", "used", "wanted": cores, lately; "cpu_ns": with its children,
+ *       "paced_ns",   how long its lanes and children have been held back, together
+ *       "cores", "rivals", "share", "short",   once a supervisor has said: its Portion of policy/portion.h
+ *       "limit", "own_limit"},                 the same, only while it is paced
+ *    "loads": [{"id", "spout", "tasks": in all workers, "apart", "children",
+ *       "named", "windowed", "trident", "pins_state", "max_tasks", "max_lanes" or "max_pending", "own_limit",
+ *       "inputs": [{"source", "grouping", "weight"}],   all as in policy/bottleneck.h
  *       "executors": [{"elastic", "lanes", "limit", "tasks": [a row as in worker/loads.h]}]}],
  *    "edges": [{"source", "stream", "target", "executed": here, "full": whether it holds back a sender
  * here}], "decisions": [{"number": from 1, "time_ms", "component", "executor", "lanes_before", "lanes",
@@ -40,8 +45,8 @@
  *
  * {"ask": "vitals"} is described in vitals.h.
  *
- * {"ask": "metrics"} is answered with the same "uptime_ns", "components" and "links", and with users'
- * metrics:
+ * {"ask": "metrics"} is answered with the same "uptime_ns", "components", "fairness" and "links", and with
+ * users' metrics:
  *
  *   "own": [{"component", "task", "name", "kind": "value", "events", "duration" or "distribution",
  *       "value": of the last three a count, "quantiles": {"0.5": seconds or a value}}],

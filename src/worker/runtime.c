@@ -47,6 +47,7 @@ struct Runtime {
     Exertions *exertions;
     Vitals *vitals;
     Taps *taps;
+    Ration *ration;
     Governor *governor;
     Shedder *shedder; /* NULL unless this worker has bolts that shed load */
     Chronicle *chronicle;
@@ -349,8 +350,9 @@ Runtime *runtime_start(const HostContext *context, GError **error)
         return NULL;
     runtime->vitals = vitals_new(runtime->engine, runtime->exertions, context->conf, launched);
     runtime->chronicle = chronicle_new();
-    const GovernorOptions options = {context->conf, context->settings, serve_lane,
-                                     petition,      runtime,           runtime->chronicle};
+    runtime->ration = ration_new(runtime->engine, runtime->exertions, context->conf, clock_now());
+    const GovernorOptions options = {context->conf, context->settings,  serve_lane,     petition,
+                                     runtime,       runtime->chronicle, runtime->ration};
     runtime->governor = governor_new(runtime->engine, &options, clock_now());
     return runtime;
 }
@@ -459,6 +461,7 @@ static json_object *describe_metrics(const Runtime *runtime)
 {
     json_object *answer = figures_of_components(runtime->figures, clock_now());
     json_object_object_add(answer, "links", describe_links(runtime));
+    json_object_object_add(answer, "fairness", ration_describe(runtime->ration));
     own_metrics_describe(runtime->engine, runtime->jvm, answer);
     return answer;
 }
@@ -474,6 +477,7 @@ static json_object *describe_components(const Runtime *runtime)
     json_object_object_add(answer, "loads",
                            loads_describe(runtime->engine, runtime->context->conf, clock_now()));
     json_object_object_add(answer, "edges", edges_describe(runtime->engine));
+    json_object_object_add(answer, "fairness", ration_describe(runtime->ration));
     json_object_object_add(answer, "decisions", chronicle_describe(runtime->chronicle));
     shedder_describe(runtime->shedder, answer);
     json_object_object_add(answer, "links", describe_links(runtime));

@@ -88,7 +88,8 @@ static void start(uint64_t seed, const char *conf)
     serve(NULL, world.executor->lanes[0], NULL);
     world.governor = governor_new(
         world.rig.engine,
-        &(GovernorOptions){world.rig.conf, world.settings, serve, find_no_supervisor, NULL, NULL}, world.now);
+        &(GovernorOptions){world.rig.conf, world.settings, serve, find_no_supervisor, NULL, NULL, NULL},
+        world.now);
     rig_capture_log();
 }
 

@@ -440,6 +440,27 @@ START_TEST(lanes_that_suit_the_pending_trees_are_not_blamed)
 }
 END_TEST
 
+START_TEST(a_share_that_binds_is_blamed_before_any_bolt_that_still_works)
+{
+    saturate(64, 2);
+    executor(COUNT)->ceiling = CEILING_CORES;
+    executor(COUNT)->standing = (Standing){3, 1.5, .is_short = true};
+    expect(DIAGNOSED_SHARE, "count",
+           "its share of node1, which other topologies want too: 1.50 cores at weight 3");
+    tear_down();
+
+    saturate(1, 1);
+    load(task(COUNT, 0), 0.5, 8000);
+    expect(DIAGNOSED_TRANSIT, "words", "no bolt stays busy");
+    for (uint32_t i = WORDS; i <= COUNT; i++)
+        executor(i)->standing = (Standing){1, 0.5, .paced = 0.5};
+    expect(DIAGNOSED_SHARE, "count", "remedy: raise bora.fairness.weight");
+    load(task(COUNT, 0), 1, 8000);
+    task(COUNT, 0)->rate = 0;
+    expect(DIAGNOSED_STUCK, "count", "stalled");
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     tcase_add_checked_fixture(tests, NULL, tear_down);
@@ -462,6 +483,7 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, a_hot_key_overrules_advice_that_could_not_help, 0, 2);
     tcase_add_loop_test(tests, a_split_task_is_limited_by_a_key_that_fills_one_lane, 0, 2);
     tcase_add_test(tests, a_hot_shard_with_several_keys_is_divided);
+    tcase_add_test(tests, a_share_that_binds_is_blamed_before_any_bolt_that_still_works);
     tcase_add_test(tests, a_few_tuples_prove_nothing);
     tcase_add_test(tests, a_spout_sets_the_pace_only_if_it_emits);
     tcase_add_test(tests, max_pending_is_blamed_only_if_no_bolt_has_waiters);

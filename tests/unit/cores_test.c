@@ -41,10 +41,23 @@ START_TEST(affinity_counts_unless_a_number_is_set)
 }
 END_TEST
 
+START_TEST(only_the_allowed_cores_count_as_idle)
+{
+    cpu_set_t allowed;
+    CPU_ZERO(&allowed);
+    CPU_SET(0, &allowed);
+    CPU_SET(12, &allowed);
+    const char *text =
+        "cpu  9 9 9 999 99 0\ncpu0 1 2 3 100 10 6\ncpu1 1 2 3 400 40 6\ncpu12 1 2 3 200 20 6\nintr 5\n";
+    ck_assert_int_eq(cores_time_in(text, &allowed, false), 330 * SECOND / sysconf(_SC_CLK_TCK));
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     tcase_add_checked_fixture(tests, scratch_enter, scratch_leave);
     tcase_add_test(tests, the_tightest_group_counts);
     tcase_add_test(tests, an_old_hierarchy_counts_even_under_the_hosts_path);
+    tcase_add_test(tests, only_the_allowed_cores_count_as_idle);
     tcase_add_test(tests, affinity_counts_unless_a_number_is_set);
 }

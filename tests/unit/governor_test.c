@@ -37,8 +37,8 @@ static void start(const char *conf, const char *bolt_conf)
     rig_start(&rig, 1);
     task = rig_task(&rig, "count", 0);
     serve(NULL, task->shard.home, NULL);
-    governor =
-        governor_new(rig.engine, &(GovernorOptions){rig.conf, rig.conf, serve, hear, NULL, NULL}, SECOND);
+    governor = governor_new(rig.engine, &(GovernorOptions){rig.conf, rig.conf, serve, hear, NULL, NULL, NULL},
+                            SECOND);
 }
 
 static void stop(void)
@@ -89,8 +89,25 @@ START_TEST(lanes_leave_the_last_descriptors_to_others)
 }
 END_TEST
 
+START_TEST(a_lane_that_is_held_to_its_share_is_not_taken_for_idle)
+{
+    start("{}", "{\"topology.tasks\": 4, \"bora.elastic.max.lanes\": 4}");
+    pacer_set(&rig.engine->pacer, 0.25);
+    for (Nanos now = SECOND; now < 3 * SECOND; now += 100 * MILLISECOND) {
+        stopwatch_set(&task->shard.served, true, now);
+        stopwatch_set(&task->shard.served, false, now + 25 * MILLISECOND);
+        task->shard.home->tab.held += 75 * MILLISECOND;
+        governor_obey(governor, rig.conf, now);
+        governor_advance(governor, now + 100 * MILLISECOND);
+    }
+    ck_assert_double_gt(latest.claims[0].load, 0.9);
+    stop();
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, a_task_that_is_split_is_not_judged_by_what_it_computed_before, 0, 2);
+    tcase_add_test(tests, a_lane_that_is_held_to_its_share_is_not_taken_for_idle);
     tcase_add_test(tests, lanes_leave_the_last_descriptors_to_others);
 }

@@ -249,7 +249,7 @@ START_TEST(a_petition_and_its_grants_survive_the_link)
 {
     Claim claims[] = {{2, 65, 1.5, 0.25, 1e-3, 0.5, 2, 30, 3, true, {7, 5, NEED_BACKLOG, LIMIT_CORES}},
                       {.first_task = 66, 70}};
-    const Petition sent = {NULL, 0.005, 100, 2, 0.75, claims, 2};
+    const Petition sent = {NULL, 0.005, 100, 2, 0.75, claims, 2, 0};
     g_autoptr(json_object) body = petition_to_json(&sent);
     g_autoptr(json_object) heard = conf_parse(conf_text(body), NULL);
     Petition read = {0};
