@@ -67,6 +67,7 @@ check_PROGRAMS += tests/unit/json_test
 check_PROGRAMS += tests/unit/launch_test
 check_PROGRAMS += tests/unit/lodging_test
 tests_unit_lodging_test_SOURCES = tests/unit/lodging_test.c tests/unit/lending_cases.c tests/unit/lending_cases.h \
+	tests/unit/arbiter_cases.c tests/unit/arbiter_cases.h tests/unit/relocation_cases.c \
 	$(SIM_MARKET_SOURCES)
 check_PROGRAMS += tests/unit/multilang_test
 check_PROGRAMS += tests/unit/porter_test

@@ -163,7 +163,7 @@ static void add_executor(const Canvas *canvas, const Answer *answer, uint32_t in
         part_executor(part, number).first != first)
         return;
     PictureComponent *component = &canvas->picture->components[index];
-    double n_samples = amount(member(answer->vitals, "secs"));
+    double n_glances = amount(member(answer->vitals, "glances"));
     uint32_t n_tasks = (uint32_t)conf_int(described, "tasks", 0);
     PictureExecutor executor = {
         .component = index,
@@ -175,7 +175,7 @@ static void add_executor(const Canvas *canvas, const Answer *answer, uint32_t in
         .lacks_cores = g_str_equal(conf_string(described, "limit", ""), "cores"),
         .loads = g_new0(double, canvas->picture->n_secs),
         .delay = amount(member(described, "delay_ns")) / SECOND / answer->span_secs,
-        .held = amount(member(described, "held")) / n_samples,
+        .held = ratio(amount(member(described, "held")), n_glances),
     };
     executor.load = add_series(canvas->picture, answer, member(described, "cpu"), MILLIONTH, executor.loads);
     double emit_rate = amount(member(described, "emitted")) / answer->span_secs;
@@ -184,9 +184,8 @@ static void add_executor(const Canvas *canvas, const Answer *answer, uint32_t in
     if (!component->is_spout) {
         double busy = amount(member(described, "busy_ns")) / SECOND / answer->span_secs;
         executor.service_secs = ratio(busy, executor.rate);
-        /* Little's law. A tuple stays in its queue while it is served. */
-        executor.queue_secs =
-            ratio(fmax(amount(member(described, "queued")) / n_samples - busy, 0), executor.rate);
+        /* Little's law. */
+        executor.queue_secs = ratio(amount(member(described, "queued")), n_glances * executor.rate);
     }
     component->rate += executor.rate;
     component->emit_rate += emit_rate;

@@ -10,6 +10,9 @@
 /* While tasks are opening, so that the time which that takes is known well. */
 #define OPENING_PERIOD (50 * MILLISECOND)
 #define LONGEST_WATCHED_OPENING (30 * SECOND)
+/* While tuples flow, queues are glanced at after random pauses of up to this. At fixed times, a source with a
+ * period would always be met at the same point of it. */
+#define LONGEST_GLANCE_PAUSE (250 * MILLISECOND)
 
 /* An executor's numbers in a reading, which all only grow. Each input's two follow. */
 enum {
@@ -28,6 +31,7 @@ enum {
     PLACE_SEC,
     PLACE_TIME,
     PLACE_CPU,
+    PLACE_GLANCES,
     PLACE_POSTS,
 };
 
@@ -46,6 +50,8 @@ struct Vitals {
     int64_t looked_sec;
     Nanos looked_at;
     bool has_opened;
+    Nanos glance_at;  /* NEVER while no tuples flow */
+    int64_t *glanced; /* what the glances have added up to, in the places of the last reading */
 
     GMutex lock; /* for the rest */
     Nanos start_time;
@@ -60,6 +66,7 @@ Vitals *vitals_new(const Engine *engine, Exertions *exertions, json_object *conf
                        exertions,
                        conf,
                        .looked_at = launched,
+                       .glance_at = NEVER,
                        .posts = g_array_new(false, false, sizeof(Post)),
                        .readings = g_ptr_array_new_with_free_func(g_free)};
     g_mutex_init(&vitals->lock);
@@ -68,6 +75,7 @@ Vitals *vitals_new(const Engine *engine, Exertions *exertions, json_object *conf
 
 void vitals_free(Vitals *vitals)
 {
+    g_free(vitals->glanced);
     g_array_unref(vitals->posts);
     g_ptr_array_unref(vitals->readings);
     g_mutex_clear(&vitals->lock);
@@ -126,8 +134,34 @@ static void add_task(int64_t *columns, const Task *task, Nanos now)
     }
     columns[COLUMN_BUSY] +=
         task->runs_apart ? metered + (int64_t)meter_read(meter, COUNT_BUSY) : task_served(task, now);
-    columns[COLUMN_QUEUED] += (int64_t)task_queued(task);
-    columns[COLUMN_HELD] |= atomic_load(&task->overdrawn) > 0;
+}
+
+/* A tuple stays in its queue while it is served. */
+static int64_t count_waiting(const Task *task)
+{
+    int64_t queued = (int64_t)task_queued(task);
+    bool is_served = task->runs_apart || atomic_load(&task->shard.claimant) != NULL;
+    return MAX(queued - is_served, 0);
+}
+
+static void glance(Vitals *vitals)
+{
+    vitals->glanced[PLACE_GLANCES]++;
+    for (unsigned i = 0; i < vitals->posts->len; i++) {
+        const Post *post = &g_array_index(vitals->posts, Post, i);
+        bool is_held = false;
+        for (Task **task = post->executor->shards; task < post->executor->shards + post->executor->n_tasks;
+             task++) {
+            vitals->glanced[post->place + COLUMN_QUEUED] += task_is_here(*task) ? count_waiting(*task) : 0;
+            is_held |= task_is_here(*task) && atomic_load(&(*task)->overdrawn) > 0;
+        }
+        vitals->glanced[post->place + COLUMN_HELD] += is_held;
+    }
+}
+
+static Nanos choose_glance(Nanos now)
+{
+    return now + g_random_int_range(1, LONGEST_GLANCE_PAUSE);
 }
 
 /* `before` are its columns in the last reading, or NULL. */
@@ -148,8 +182,6 @@ static void read_post(const Vitals *vitals, const Executor *executor, int64_t *c
                                 : exertions_of(vitals->exertions, executor);
     columns[COLUMN_CPU] = exertion.cpu;
     columns[COLUMN_DELAY] = exertion.delayed;
-    columns[COLUMN_QUEUED] += before != NULL ? before[COLUMN_QUEUED] : 0;
-    columns[COLUMN_HELD] += before != NULL ? before[COLUMN_HELD] : 0;
 }
 
 /* The last reading, if one with these posts may follow it. */
@@ -169,7 +201,14 @@ static void take_reading(Vitals *vitals, int64_t sec, Nanos now)
     uint32_t width;
     GArray *posts = list_posts(vitals->engine, &width);
     const int64_t *last = find_predecessor(vitals, posts, sec);
-    int64_t *reading = g_new0(int64_t, width);
+    if (last == NULL) {
+        g_free(vitals->glanced);
+        vitals->glanced = g_new0(int64_t, width);
+    } else if (vitals->glanced[PLACE_GLANCES] == last[PLACE_GLANCES]) {
+        glance(vitals);
+    }
+    int64_t *reading = g_memdup2(vitals->glanced, width * sizeof(int64_t));
+    bool has_flowed = false;
     reading[PLACE_SEC] = sec;
     reading[PLACE_TIME] = now;
     reading[PLACE_CPU] = exertions_total_cpu(vitals->exertions, vitals->engine);
@@ -177,7 +216,10 @@ static void take_reading(Vitals *vitals, int64_t sec, Nanos now)
         const Post *post = &g_array_index(posts, Post, i);
         read_post(vitals, post->executor, reading + post->place, last != NULL ? last + post->place : NULL,
                   now);
+        has_flowed |=
+            last != NULL && reading[post->place + COLUMN_TUPLES] != last[post->place + COLUMN_TUPLES];
     }
+    vitals->glance_at = has_flowed ? MIN(vitals->glance_at, choose_glance(now)) : NEVER;
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&vitals->lock);
     if (last == NULL)
         g_ptr_array_set_size(vitals->readings, 0);
@@ -203,17 +245,22 @@ Nanos vitals_advance(Vitals *vitals, Nanos now, int64_t wall_ms)
     bool is_active = atomic_load(&vitals->engine->active);
     if (!vitals->has_opened)
         time_opening(vitals, is_active, now);
+    if (now >= vitals->glance_at) {
+        glance(vitals);
+        vitals->glance_at = choose_glance(now);
+    }
     int64_t sec = wall_ms / 1000;
     if (sec != vitals->looked_sec && vitals->looked_sec != 0 && is_active && are_all_open(vitals->engine)) {
         take_reading(vitals, sec, now);
     } else if (sec != vitals->looked_sec) {
         g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&vitals->lock);
         g_ptr_array_set_size(vitals->readings, 0);
+        vitals->glance_at = NEVER;
     }
     vitals->looked_sec = sec;
     Nanos pause = (1000 - wall_ms % 1000) * MILLISECOND;
     bool is_opening = is_active && !vitals->has_opened && vitals->start_time < LONGEST_WATCHED_OPENING;
-    return now + (is_opening ? MIN(pause, OPENING_PERIOD) : pause);
+    return MIN(vitals->glance_at, now + (is_opening ? MIN(pause, OPENING_PERIOD) : pause));
 }
 
 /* ---- Answering ---- */
@@ -335,6 +382,7 @@ json_object *vitals_describe(Vitals *vitals, int secs)
     conf_set_int(answer, "secs", gain_of(stretch, PLACE_SEC));
     conf_set_int(answer, "span_ns", gain_of(stretch, PLACE_TIME));
     conf_set_int(answer, "last_sec", (*stretch.last)[PLACE_SEC]);
+    conf_set_int(answer, "glances", gain_of(stretch, PLACE_GLANCES));
     conf_set_int(answer, "start_ns", vitals->start_time);
     conf_set_bool(answer, "may_move", conf_bool(vitals->conf, MOBILITY_SWITCH_KEY, true));
     json_object_object_add(answer, "cpu", describe_series(stretch, &(Post){0}, 1, PLACE_CPU, VITALS_CORE));

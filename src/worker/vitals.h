@@ -6,6 +6,7 @@
  *
  *   {"secs", "span_ns",   how many seconds it covers, and how long they took. With none, no more follows
  *    "last_sec",          when the last of them ended, since the epoch
+ *    "glances",           how often its queues were looked at, at random times
  *    "start_ns",          how long the worker took to have all its tasks open
  *    "may_move": bool,    bora.placement.moves
  *    "cpu": [series],     of the whole worker and its children
@@ -16,8 +17,8 @@
  *       "executors": [{"first": its first task, "tasks": how many of them run here,
  *          "lanes", "most_lanes", "limit": as in query.h,
  *          "cpu": [series], "delay_ns": in which it waited for a core, "busy_ns", "emitted",
- *          "queued",      the sum over the seconds of the tuples that waited at the end of each
- *          "held",        how many ended with it waiting for room downstream
+ *          "queued",      the sum over the glances of the tuples that waited
+ *          "held",        how many of them found it waiting for room downstream
  *          "inputs": [[executed, busy_ns] for each of its component's]}]}],
  *    "cores", "links",    as in query.h
  *    "recovery"}          the answer of recovery_query.h, if the topology recovers

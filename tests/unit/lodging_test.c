@@ -1,6 +1,7 @@
 /* Which machines' cores an executor gets, and which shards go there. */
 #include "sim/market.h"
 #include "sim/seeds.h"
+#include "unit/arbiter_cases.h"
 #include "unit/lending_cases.h"
 #include "unit/suite.h"
 
@@ -362,4 +363,6 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, on_32_machines_it_moves_and_sends_a_small_part_of_what_a_naive_scheduler_does);
     tcase_add_test(tests, where_cores_are_short_it_serves_more_than_shards_that_stay_at_home);
     add_lending_tests(tests);
+    add_arbiter_tests(tests);
+    add_relocation_tests(tests);
 }
