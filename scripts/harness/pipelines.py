@@ -1,4 +1,4 @@
-"""Independent pipelines in one topology of two workers, for loading one machine more than another."""
+"""Independent pipelines in one topology, for loading one machine more than another."""
 
 from collections import defaultdict
 from collections.abc import Mapping
@@ -11,7 +11,7 @@ from harness.surge import Surge
 
 
 class Pipelines(Surge):
-    """Each bolt has a spout of its own. There are three or more, so that two must share a worker."""
+    """Each bolt has a spout of its own. Of three bolts in the usual two workers, two must share one."""
 
     cluster: MultiCluster
 
@@ -27,8 +27,11 @@ class Pipelines(Surge):
 
     def place(self, conf: Settings) -> None:
         """Submits it inactive, so that the workers measure nothing until the loads have been chosen."""
-        self.cluster.bora("submit", "--inactive", self.write({"topology.workers": 2, **conf}))
-        self.cluster.wait_for("its workers", lambda: len(self.cluster.workers(self.name)) == 2)
+        conf = {"topology.workers": 2, **conf}
+        self.cluster.bora("submit", "--inactive", self.write(conf))
+        self.cluster.wait_for(
+            "its workers", lambda: len(self.cluster.workers(self.name)) == conf["topology.workers"]
+        )
 
     def activate(self) -> None:
         self.cluster.bora("activate", self.name)

@@ -90,17 +90,9 @@ static void add_move(GString *text, json_object *move)
         say(text, "    since %s", words(json_object_array_get_idx(obstacles, i), "reason"));
 }
 
-static void add_topology(GString *text, json_object *topology)
+static void add_verdict(GString *text, json_object *topology)
 {
-    json_object *path = member(topology, "path"), *moves = member(topology, "moves"),
-                *core = member(topology, "core");
-    g_string_append_c(text, '\n');
-    if (path != NULL) {
-        say(text, "%s: its critical path takes %.2f ms", words(topology, "name"), figure(path, "ms"));
-        add_path(text, member(path, "steps"));
-    } else {
-        say(text, "%s: no critical path is known", words(topology, "name"));
-    }
+    json_object *moves = member(topology, "moves"), *core = member(topology, "core");
     for (size_t i = 0; i < conf_length(moves); i++)
         add_move(text, json_object_array_get_idx(moves, i));
     if (conf_length(moves) > 0)
@@ -115,6 +107,47 @@ static void add_topology(GString *text, json_object *topology)
             words(core, "executor"), figure(core, "ms"));
     else
         say(text, "nothing would move, since no move would gain enough");
+}
+
+static void add_fresh_worker(GString *text, json_object *worker)
+{
+    g_autoptr(GString) tasks = g_string_new(NULL);
+    json_object_iter each;
+    if (!json_object_is_type(member(worker, "components"), json_type_object))
+        return;
+    json_object_object_foreachC (member(worker, "components"), each)
+        g_string_append_printf(tasks, "%s%d of %s", tasks->len > 0 ? ", " : "", json_object_get_int(each.val),
+                               each.key);
+    say(text, "    %s:%d: %s", words(worker, "host"), conf_int(worker, "port", 0), tasks->str);
+}
+
+static void add_rebalance(GString *text, json_object *rebalance)
+{
+    bool differs = conf_bool(rebalance, "differs", false);
+    say(text, "`bora rebalance` would %s",
+        differs ? "place its tasks thus:" : "leave its tasks where they are");
+    json_object *workers = member(rebalance, "workers");
+    for (size_t i = 0; differs && i < conf_length(workers); i++)
+        add_fresh_worker(text, json_object_array_get_idx(workers, i));
+    if (differs && member(rebalance, "reason") != NULL)
+        say(text, "    %s", words(rebalance, "reason"));
+}
+
+static void add_topology(GString *text, json_object *topology)
+{
+    json_object *path = member(topology, "path");
+    g_string_append_c(text, '\n');
+    if (path != NULL) {
+        say(text, "%s: its critical path takes %.2f ms", words(topology, "name"), figure(path, "ms"));
+        add_path(text, member(path, "steps"));
+    } else {
+        say(text, "%s: no critical path is known", words(topology, "name"));
+    }
+    if (member(topology, "shortfall") != NULL)
+        say(text, "%s", words(topology, "shortfall"));
+    add_verdict(text, topology);
+    if (member(topology, "rebalance") != NULL)
+        add_rebalance(text, member(topology, "rebalance"));
 }
 
 char *intentions_text(json_object *plan)

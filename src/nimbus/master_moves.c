@@ -77,6 +77,15 @@ GArray *master_residents(Master *master, const char *node_id, bool *is_draining)
     return residents;
 }
 
+Layout *master_foresee(Master *master, const char *id, char **reasons)
+{
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&master->lock);
+    TopologyRecord *topology = state_find(master, BY_ID, id, NULL);
+    return topology != NULL
+               ? schedule_foresee(master->schedule, master->topologies, topology, clock_now(), reasons)
+               : NULL;
+}
+
 /* ---- For the steward ---- */
 
 static bool spans_nodes(const Layout *layout)

@@ -26,6 +26,9 @@ typedef struct {
 /* The node's Residents, for the caller to own. */
 GArray *master_residents(Master *master, const char *node_id, bool *is_draining);
 
+/* schedule_foresee, of the topology with this id. NULL if it has gone, too. */
+Layout *master_foresee(Master *master, const char *id, char **reasons);
+
 /* ---- For the steward ---- */
 
 enum {

@@ -139,6 +139,7 @@ static json_object *describe_topology(const Tableau *tableau, Ruling *const *rul
     conf_set_string(object, "id", portrait->posting->record->id);
     conf_set_string(object, "name", portrait->posting->record->name);
     give_text(object, "hold", g_strdup(portrait->hold));
+    give_text(object, "shortfall", g_strdup(portrait->posting->record->shortfall));
     const PathFinding *finding = portrait->picture != NULL ? &rulings[0]->paths[portrait->index] : NULL;
     if (finding != NULL && finding->steps->len > 0)
         json_object_object_add(object, "path", describe_path(portrait, finding));
@@ -152,6 +153,24 @@ static json_object *describe_topology(const Tableau *tableau, Ruling *const *rul
                            finding != NULL ? describe_moves(tableau, rulings, portrait->index)
                                            : json_object_new_array());
     return object;
+}
+
+static json_object *describe_rebalance(const Posting *posting, const Inquiry *inquiry)
+{
+    json_object *workers = json_object_new_array();
+    for (unsigned i = 0; i < inquiry->fresh->sites->len; i++) {
+        const Site *site = inquiry->fresh->sites->pdata[i];
+        json_object *worker = json_object_new_object();
+        conf_set_string(worker, "host", site->host);
+        conf_set_int(worker, "port", site->port);
+        json_object_object_add(worker, "components", posting_tasks_at(posting, site, false));
+        json_object_array_add(workers, worker);
+    }
+    json_object *rebalance = json_object_new_object();
+    conf_set_bool(rebalance, "differs", !layout_has_same_places(posting->layout, inquiry->fresh));
+    give_text(rebalance, "reason", g_strdup(inquiry->reasons));
+    json_object_object_add(rebalance, "workers", workers);
+    return rebalance;
 }
 
 static bool is_relieved(const Ruling *ruling, uint32_t machine)
@@ -179,7 +198,7 @@ static json_object *describe_machine(const Tableau *tableau, const Ruling *patie
     return object;
 }
 
-json_object *prospectus_write(const Tableau *tableau, const char *id)
+json_object *prospectus_write(const Tableau *tableau, const Inquiry *inquiry)
 {
     g_autoptr(GPtrArray) rulings = g_ptr_array_new_with_free_func((GDestroyNotify)ruling_free);
     Obstacles waived = 0;
@@ -192,9 +211,12 @@ json_object *prospectus_write(const Tableau *tableau, const char *id)
         json_object_array_add(machines, describe_machine(tableau, rulings->pdata[1], i));
     for (unsigned i = 0; i < tableau->given.postings->len; i++) {
         const Portrait *portrait = &tableau->portraits[i];
-        if (id == NULL || g_str_equal(id, portrait->posting->record->id))
-            json_object_array_add(topologies,
-                                  describe_topology(tableau, (Ruling **)rulings->pdata, portrait));
+        if (inquiry->id != NULL && !g_str_equal(inquiry->id, portrait->posting->record->id))
+            continue;
+        json_object *topology = describe_topology(tableau, (Ruling **)rulings->pdata, portrait);
+        if (inquiry->fresh != NULL)
+            json_object_object_add(topology, "rebalance", describe_rebalance(portrait->posting, inquiry));
+        json_object_array_add(topologies, topology);
     }
     json_object *prospectus = json_object_new_object();
     conf_set_int(prospectus, "window_secs", tableau->scene.n_secs);

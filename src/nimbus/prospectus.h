@@ -7,6 +7,7 @@
  *       "lacks"}],    the cores that it lacks to be uncrowded, if no move that can be made would relieve it
  *    "topologies": [{"id", "name",
  *       "hold",       why nothing of it can move, like a doubt
+ *       "shortfall",  the slots, resources or cores that it lacks, and the remedy
  *       "path": {"ms",   its critical path, from a spout to a sink; absent while it is not measured, or idle
  *          "steps": [{"component", "first_task", "last_task", "host", "port",
  *             "transfer_ms": from the step before, "queue_ms", "service_ms"}]},
@@ -15,7 +16,9 @@
  *          "component", "first_task", "last_task",   absent if a whole worker moves
  *          "from": {"node", "host", "port"}, "to": {"node", "host", "port": absent for a whole worker},
  *          "live": bool, "pause_ms": an estimate,
- *          "obstacles": [{"kind", "reason"}]}]}]}
+ *          "obstacles": [{"kind", "reason"}]}],
+ *       "rebalance": {"differs": bool, "reason",   where one would put it, if it was asked for alone and has
+ * costs "workers": [{"host", "port", "components": {id: its tasks there}}]}}]}
  *
  * A move with no obstacles is one that the next round would make. Their kinds are those of policy/scene.h, in
  * lower case. */
@@ -23,5 +26,12 @@
 
 #include "nimbus/tableau.h"
 
-/* Of the topology with this id, or for NULL of all. The caller owns the result. */
-json_object *prospectus_write(const Tableau *tableau, const char *id);
+/* All borrowed and optional. */
+typedef struct {
+    const char *id;      /* of the only topology to describe */
+    const Layout *fresh; /* where a rebalance would put that, */
+    const char *reasons; /* and why */
+} Inquiry;
+
+/* The caller owns the result. */
+json_object *prospectus_write(const Tableau *tableau, const Inquiry *inquiry);

@@ -71,7 +71,9 @@ json_object *relocation_plan(Master *master, const Fleet *fleet, const char *id)
     g_autoptr(GPtrArray) nodes = master_nodes(master);
     g_autoptr(GArray) sittings = relocation_measure(master, fleet, nodes);
     g_auto(Outlook) outlook = look(master, fleet, sittings);
-    return prospectus_write(outlook.tableau, id);
+    g_autofree char *reasons = NULL;
+    g_autoptr(Layout) fresh = id != NULL ? master_foresee(master, id, &reasons) : NULL;
+    return prospectus_write(outlook.tableau, &(Inquiry){id, fresh, reasons});
 }
 
 /* ---- Acting ---- */

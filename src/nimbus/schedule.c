@@ -492,6 +492,19 @@ static bool moves_no_task(const Job *job)
            (job->placed == NULL || layout_has_same_places(job->layout, job->placed));
 }
 
+/* So that an answer rests on no change that has yet to be stored. */
+static void hold_others(Round *round, const GPtrArray *topologies, const TopologyRecord *subject)
+{
+    for (unsigned i = 0; i < topologies->len; i++) {
+        const TopologyRecord *other = topologies->pdata[i];
+        const Reading *reading = read_record(round->schedule, other);
+        const Job job = {
+            .kind = JOB_HOLD, .shape = reading->shape, .layout = reading->layout, .costs = reading->costs};
+        if (!g_str_equal(other->id, subject->id))
+            g_array_append_val(round->jobs, job);
+    }
+}
+
 TopologyRecord *schedule_regroup(Schedule *schedule, const GPtrArray *topologies, TopologyRecord *rebalancing,
                                  Nanos now)
 {
@@ -504,14 +517,7 @@ TopologyRecord *schedule_regroup(Schedule *schedule, const GPtrArray *topologies
     g_array_set_clear_func(decisions, decision_clear);
     Round round = {schedule, now, rebalancing->rebalance.due_ms, NEVER, jobs, living, decisions};
 
-    /* The others hold still, so that the answer rests on no change that has yet to be stored. */
-    for (unsigned i = 0; i < topologies->len; i++) {
-        const TopologyRecord *other = topologies->pdata[i];
-        const Reading *reading = read_record(schedule, other);
-        if (!g_str_equal(other->id, rebalancing->id))
-            g_array_append_vals(
-                jobs, &(Job){.kind = JOB_HOLD, .shape = reading->shape, .layout = reading->layout}, 1);
-    }
+    hold_others(&round, topologies, rebalancing);
     add_job(&round, rebalancing);
     Job *job = &g_array_index(jobs, Job, jobs->len - 1);
     job->keeps_tasks = true;
@@ -521,4 +527,28 @@ TopologyRecord *schedule_regroup(Schedule *schedule, const GPtrArray *topologies
         return NULL;
     conclude(&round, job, rebalancing);
     return g_steal_pointer(&g_array_index(decisions, Decision, 0).wanted);
+}
+
+/* ---- A rebalance that is only asked about ---- */
+
+Layout *schedule_foresee(Schedule *schedule, const GPtrArray *topologies, TopologyRecord *topology, Nanos now,
+                         char **reasons)
+{
+    if (schedule->capacities == NULL || topology->status == STATUS_KILLED ||
+        topology->status == STATUS_REBALANCING)
+        return NULL;
+    g_autoptr(GArray) jobs = g_array_new(false, false, sizeof(Job));
+    g_autoptr(GPtrArray) living = g_ptr_array_new();
+    g_array_set_clear_func(jobs, job_clear);
+    Round round = {schedule, now, .wait = NEVER, .jobs = jobs, .topologies = living};
+    hold_others(&round, topologies, topology);
+    add_job(&round, topology);
+    Job *job = &g_array_index(jobs, Job, jobs->len - 1);
+    if (job->kind == JOB_HOLD || !job->is_placed_by_costs)
+        return NULL;
+    job->kind = JOB_REBALANCE;
+    g_autofree Machine *machines = list_machines(&round);
+    placement_decide(machines, schedule->nodes->len, (Job *)jobs->data, jobs->len);
+    *reasons = g_steal_pointer(&job->reasons);
+    return job->placed != NULL ? g_steal_pointer(&job->placed) : layout_from_text(topology->layout, NULL);
 }

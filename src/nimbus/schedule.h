@@ -79,3 +79,8 @@ GArray *schedule_decide(Schedule *schedule, const GPtrArray *topologies, Nanos n
  */
 TopologyRecord *schedule_regroup(Schedule *schedule, const GPtrArray *topologies, TopologyRecord *rebalancing,
                                  Nanos now);
+
+/* Where a rebalance with no options would put one of the topologies, if it has costs to be placed by;
+ * otherwise NULL. The caller owns the result, and *reasons. Nothing changes. */
+Layout *schedule_foresee(Schedule *schedule, const GPtrArray *topologies, TopologyRecord *topology, Nanos now,
+                         char **reasons);

@@ -151,6 +151,30 @@ def test_a_topology_can_switch_moves_off(cluster, place):
 
 
 @pytest.mark.slow
+def test_a_whole_worker_moves_to_a_free_slot(cluster, place, tmp_path, program):
+    """Another topology, which may not be moved, crowds its machine."""
+    others, _ = place({})
+    lone = Pipelines(cluster, tmp_path / "lone", program, {"only": 2000})
+    lone.place(ALL | {"topology.workers": 1})
+    try:
+        [before] = cluster.workers(lone.name)
+        neighbour = next(bolt for bolt, host in others.hosts().items() if host == before.host.address)
+        for pipelines, bolt in ((others, neighbour), (lone, "only")):
+            pipelines.load(bolt, 0.36 * CORES)
+            pipelines.activate()
+        [line] = cluster.wait_for("a move", lone.moves, timeout=90)
+        assert f"moving the worker on {before.host.address}:{before.port} to " in line
+        cluster.wait_for(
+            "it to arrive",
+            lambda: [each.host != before.host for each in cluster.workers(lone.name)] == [True],
+        )
+        counts = lone.read()
+        cluster.wait_for("tuples", lambda: lone.since(counts)["only"].count)
+    finally:
+        cluster.bora("kill", lone.name, "-w", "0", check=False)
+
+
+@pytest.mark.slow
 def test_an_executor_on_the_critical_path_leaves_the_core_that_it_waits_for(place):
     """Their machine is not crowded, but each tuple of the one comes together with one of the other."""
     pipelines, bolts = place(ALL, dict.fromkeys(SPINS, 12_500))
@@ -187,3 +211,32 @@ def test_under_recovery_modes_a_move_is_live_and_keeps_exact_state(cluster, plac
         assert census.report("recount") == census.report("count")
     finally:
         cluster.bora("kill", census.name, "-w", "0", check=False)
+
+
+@pytest.mark.slow
+def test_plan_foresees_a_rebalance_by_measured_costs(cluster, place):
+    pipelines, bolts = place({"bora.placement.profile.secs": 4})
+    crowd(pipelines, bolts)
+    workers = cluster.workers()
+
+    def foreseen():
+        rebalance = plan_of(cluster, pipelines.name).get("rebalance", {"workers": []})
+        hosts = {bolt: each["host"] for each in rebalance["workers"] for bolt in each["components"]}
+        return hosts and hosts[bolts[0]] != hosts[bolts[1]]
+
+    cluster.wait_for("a placement that parts them", foreseen, timeout=60)
+    text = cluster.bora("plan", pipelines.name).stdout
+    print(text)
+    assert "`bora rebalance` would place its tasks thus" in text
+    assert cluster.workers() == workers
+
+
+def test_plan_says_what_a_topology_lacks(cluster, tmp_path, program):
+    pipelines = Pipelines(cluster, tmp_path / "greedy", program, SPINS)
+    cluster.bora("submit", pipelines.write({"topology.component.resources.map": {"gpu.count": 1}}))
+    try:
+        text = cluster.bora("plan", pipelines.name).stdout
+        assert "Waiting for resources" in text
+        assert "gpu.count" in text
+    finally:
+        pipelines.kill()

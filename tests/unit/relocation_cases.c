@@ -235,7 +235,7 @@ static Tableau *look(Nanos now)
 static json_object *plan(Nanos now)
 {
     g_autoptr(Tableau) tableau = look(now);
-    return prospectus_write(tableau, NULL);
+    return prospectus_write(tableau, &(Inquiry){0});
 }
 
 static void expect_text(json_object *object, const char *pointer, const char *part)
