@@ -46,7 +46,8 @@ static double forecast(const Search *search, uint32_t index, uint32_t more_lanes
     const SceneExecutor *executor = &search->topology->executors[index];
     const SceneMachine *facts = search->stage->scene->machines;
     const StageMachine *machines = search->stage->machines;
-    uint32_t from = search->topology->workers[executor->worker].machine, to = search->machines[index];
+    uint32_t from = search->topology->workers[executor->worker].machine;
+    uint32_t to = stage_machine_of(search->staged, index);
     if (more_lanes == 0 && from == to && fabs(machines[to].load - machines[to].load_before) < ROUNDING)
         return executor->queue_secs + executor->service_secs;
     double load = search->staged->executors[index].load;
@@ -66,10 +67,30 @@ static void assess(Search *search, Option *option, GArray *steps)
     option->secs = critical_path_find(search->course, search->secs, search->machines, steps);
 }
 
+static double needed_gain(const Search *search)
+{
+    return fmax(SHORTENING_LEAST_PART * search->measured_secs, SHORTENING_LEAST_SECS);
+}
+
 static bool gains_enough(const Search *search, double secs)
 {
-    return search->measured_secs - secs >=
-           fmax(SHORTENING_LEAST_PART * search->measured_secs, SHORTENING_LEAST_SECS);
+    return search->measured_secs - secs >= needed_gain(search);
+}
+
+/* One path on the stage as it stands, as if every hop between machines were made. */
+static double retrace(const Search *search, const GArray *steps)
+{
+    const SceneMachine *machines = search->stage->scene->machines;
+    double secs = 0;
+    for (uint32_t i = 0, last = SCENE_NONE; i < steps->len; i++) {
+        uint32_t executor = g_array_index(steps, PathStep, i).executor;
+        uint32_t machine = stage_machine_of(search->staged, executor);
+        secs += forecast(search, executor, 0);
+        if (last != SCENE_NONE && last != machine)
+            secs += machines[last].access_secs + machines[machine].access_secs;
+        last = machine;
+    }
+    return secs;
 }
 
 /* The tuples that come in a pause, and in as long again to catch up, wait half of it on average. Moves that
@@ -176,21 +197,32 @@ static uint32_t find_roomiest(const Search *search, uint32_t executor)
     return best;
 }
 
-static void try_suspect(Search *search, const Option *base, const Suspect *suspect)
+/* Some moves, and the critical path that they leave. */
+typedef struct {
+    const Option *option;
+    const GArray *steps;
+    /* A further move must bring that path to this. One that does less than its part is not worth a search for
+     * the next longest, and in a steady state that is nearly all of them. */
+    double most_secs;
+} Base;
+
+static void try_suspect(Search *search, const Base *base, const Suspect *suspect)
 {
     const uint32_t places[] = {suspect->neighbours[0], suspect->neighbours[1],
                                find_roomiest(search, suspect->executor)};
     for (size_t i = 0; i < G_N_ELEMENTS(places); i++) {
-        Option option = *base;
+        Option option = *base->option;
         Move *move = &option.moves[option.n_moves];
         bool is_new = (i < 1 || places[i] != places[0]) && (i < 2 || places[i] != places[1]);
         if (places[i] == SCENE_NONE || !is_new || !find_way(search, suspect->executor, places[i], move))
             continue;
         option.suspects[option.n_moves++] = suspect->executor;
         stage_make(search->stage, move);
-        assess(search, &option, NULL);
+        if (retrace(search, base->steps) <= base->most_secs) {
+            assess(search, &option, NULL);
+            consider(search, &option);
+        }
         stage_take_back(search->stage, search->stage->moves->len - 1);
-        consider(search, &option);
     }
 }
 
@@ -201,12 +233,15 @@ static void make_moves(Stage *stage, const Option *option)
 }
 
 /* Tries each further move. */
-static void extend(Search *search, Option base)
+static void extend(Search *search, Option option)
 {
     unsigned n_before = search->stage->moves->len;
-    make_moves(search->stage, &base);
+    make_moves(search->stage, &option);
     g_autoptr(GArray) steps = g_array_new(false, false, sizeof(PathStep));
-    assess(search, &base, steps);
+    assess(search, &option, steps);
+    double lacking = needed_gain(search) - (search->measured_secs - option.secs);
+    const Base base = {&option, steps,
+                       retrace(search, steps) - fmax(lacking, 0) / (SHORTENING_MOST_MOVES - option.n_moves)};
     g_autoptr(GArray) suspects = list_suspects(search, steps);
     for (unsigned i = 0; i < suspects->len; i++)
         try_suspect(search, &base, &g_array_index(suspects, Suspect, i));

@@ -226,7 +226,6 @@ def test_plan_foresees_a_rebalance_by_measured_costs(cluster, place):
 
     cluster.wait_for("a placement that parts them", foreseen, timeout=60)
     text = cluster.bora("plan", pipelines.name).stdout
-    print(text)
     assert "`bora rebalance` would place its tasks thus" in text
     assert cluster.workers() == workers
 
