@@ -91,7 +91,7 @@ START_TEST(a_drained_node_is_still_avoided_by_the_next_master)
     expect_busy("a");
     ck_assert(master_set_draining(service.master, "a", true, NULL));
     expect_busy("b");
-    ck_assert_uint_eq(master_chores(service.master), 0);
+    ck_assert_uint_eq(master_chores(service.master), CHORE_MEASURE);
     master_free(service.master);
     service.master = master_open(settings, store, ignore_change, NULL, NULL);
     set_nodes("a");
