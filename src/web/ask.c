@@ -16,6 +16,13 @@ json_object *ask_tap(Client *client, const char *id, json_object *question, GErr
     return extras_call(client, call, error) ? extras_parse(text, error) : NULL;
 }
 
+json_object *ask_plan(Client *client, GError **error)
+{
+    g_autofree char *text = NULL;
+    const Call call = {"boraPlan", {[1] = {.text = ""}}, .result.text = &text};
+    return extras_call(client, call, error) ? extras_parse(text, error) : NULL;
+}
+
 json_object *ask_settings(Client *client, const char *id, GError **error)
 {
     g_autofree char *text = NULL;

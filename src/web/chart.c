@@ -2,9 +2,11 @@
 
 #include "insight/advice.h"
 #include "insight/crew.h"
+#include "insight/drops.h"
 #include "insight/flows.h"
 #include "insight/health.h"
 #include "insight/present.h"
+#include "insight/sharing.h"
 #include "insight/tally.h"
 
 #define MOST_DECISIONS 200
@@ -32,6 +34,7 @@ struct Chart {
 
     json_object *glance;
     json_object *components;
+    json_object *plan; /* may be NULL */
 };
 
 Chart *chart_new(unsigned *n_spare)
@@ -54,6 +57,7 @@ void chart_free(Chart *chart)
     json_object_put(chart->earlier);
     json_object_put(chart->glance);
     json_object_put(chart->components);
+    json_object_put(chart->plan);
     g_free(chart);
 }
 
@@ -196,6 +200,8 @@ static json_object *describe_checkup(const Checkup *checkup, json_object *compon
     conf_set_int(glance, "n_tasks", count_tasks(checkup->state));
     conf_set_int(glance, "n_workers", summary->n_workers);
     json_object_object_add(glance, "total", conf_length(components) > 0 ? tally_spouts(components) : NULL);
+    json_object_object_add(glance, "shares", sharing_json(summary->name, workers_of(checkup->state)));
+    json_object_object_add(glance, "shedding", drops_summary(workers_of(checkup->state), components));
     present_set_text(glance, "saturated", diagnosis_bolt(checkup->diagnosis));
     json_object_object_add(glance, "bottleneck",
                            checkup->diagnosis != NULL ? advice_json(checkup->diagnosis, summary->name)
@@ -223,6 +229,19 @@ void chart_add(Chart *chart, const Checkup *checkup)
         take_decisions(chart, json_object_array_get_idx(chart_workers(chart), i));
     json_object_put(chart->glance);
     chart->glance = describe_checkup(checkup, chart->components);
+}
+
+void chart_set_plan(Chart *chart, json_object *plan)
+{
+    g_clear_pointer(&chart->plan, json_object_put);
+    json_object *topologies = json_object_object_get(plan, "topologies");
+    for (size_t i = 0; i < conf_length(topologies) && chart->plan == NULL; i++) {
+        json_object *part = json_object_array_get_idx(topologies, i);
+        if (g_str_equal(conf_string(part, "id", ""), conf_string(chart->glance, "id", ""))) {
+            chart->plan = conf_copy(part);
+            conf_set_int(chart->plan, "window_secs", conf_count(plan, "window_secs"));
+        }
+    }
 }
 
 /* ---- Answers ---- */
@@ -278,6 +297,8 @@ json_object *chart_describe(const Chart *chart, const ChartQuery *query)
     json_object_object_add(page, "decisions", describe_decisions(chart, query));
     conf_set_int(page, "charted_since_ms", chart->began_ms);
     conf_set_bool(page, "history_is_full", *chart->n_spare == 0);
+    if (query->wants_plan)
+        json_object_object_add(page, "plan", conf_copy(chart->plan));
     if (query->component != NULL)
         json_object_object_add(page, "tasks",
                                flows_by_task(workers, earlier, query->component, MOST_TASKS_SHOWN));

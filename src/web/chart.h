@@ -23,6 +23,9 @@ typedef struct {
 
 void chart_add(Chart *chart, const Checkup *checkup);
 
+/* Copies its part of an answer of boraPlan, once it has had a checkup. With NULL it has none. */
+void chart_set_plan(Chart *chart, json_object *plan);
+
 /* The workers of the last checkup, borrowed; NULL before the first. */
 json_object *chart_workers(const Chart *chart);
 
@@ -36,6 +39,7 @@ typedef struct {
     Tier tier;
     int64_t since_ms;       /* history up to this is left out */
     int64_t since_decision; /* likewise, by "serial" */
+    bool wants_plan;
 } ChartQuery;
 
 json_object *chart_describe(const Chart *chart, const ChartQuery *query);

@@ -81,7 +81,8 @@ static bool read_number(const Visit *visit, const char *name, int64_t most, int6
 
 static bool topology(const Visit *visit, WebReply *reply, GError **error)
 {
-    ChartQuery query = {.component = visit_parameter(visit, "component", NULL)};
+    ChartQuery query = {.component = visit_parameter(visit, "component", NULL),
+                        .wants_plan = visit_parameter(visit, "plan", NULL) != NULL};
     int64_t tier;
     if (!read_number(visit, "tier", TIER_KINDS - 1, &tier, error) ||
         !read_number(visit, "since_ms", INT64_MAX, &query.since_ms, error) ||

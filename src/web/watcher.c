@@ -11,6 +11,8 @@
 #define WATCHED_PERIOD G_TIME_SPAN_SECOND
 #define UNWATCHED_PERIOD (10 * G_TIME_SPAN_SECOND)
 #define ATTENTION_SPAN (5 * G_TIME_SPAN_SECOND)
+/* A plan has the whole cluster measured, and its figures are means of many seconds. */
+#define PLAN_PERIOD (5 * G_TIME_SPAN_SECOND)
 #define STALE_AFTER (2 * G_TIME_SPAN_SECOND)
 #define LONGEST_WAIT (4 * G_TIME_SPAN_SECOND)
 /* The periods stretch in a large cluster, so that the thread takes at most these parts of a core. */
@@ -24,7 +26,9 @@ typedef struct {
     Lookout *lookout; /* the thread's own */
     Chart *chart;
     gint64 watched_to;
-    bool is_charted; /* it has had a checkup */
+    gint64 plan_wanted_to;
+    gint64 planned_at; /* 0 while its chart has no plan */
+    bool is_charted;   /* it has had a checkup */
 } Patient;
 
 struct Watcher {
@@ -97,6 +101,42 @@ static gboolean has_left(void *id, G_GNUC_UNUSED void *patient, void *states)
     return json_object_object_get(states, id) == NULL;
 }
 
+/* Returns whether a page that shows a plan needs a new one. A plan that no page shows is dropped. */
+static bool review_plans(Watcher *watcher, gint64 now)
+{
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&watcher->lock);
+    bool is_due = false;
+    GHashTableIter patients;
+    g_hash_table_iter_init(&patients, watcher->patients);
+    for (Patient *patient; g_hash_table_iter_next(&patients, NULL, (void **)&patient);) {
+        if (now < patient->plan_wanted_to) {
+            is_due |= patient->planned_at == 0 || now - patient->planned_at >= PLAN_PERIOD;
+        } else {
+            chart_set_plan(patient->chart, NULL);
+            patient->planned_at = 0;
+        }
+    }
+    return is_due;
+}
+
+/* A leader that is too old to have plans gives none, and the rest of the page goes on. */
+static void renew_plans(Watcher *watcher, Client *client)
+{
+    gint64 now = g_get_monotonic_time();
+    if (!review_plans(watcher, now))
+        return;
+    g_autoptr(json_object) plan = ask_plan(client, NULL);
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&watcher->lock);
+    GHashTableIter patients;
+    g_hash_table_iter_init(&patients, watcher->patients);
+    for (Patient *patient; g_hash_table_iter_next(&patients, NULL, (void **)&patient);) {
+        if (now < patient->plan_wanted_to) {
+            chart_set_plan(patient->chart, plan);
+            patient->planned_at = now;
+        }
+    }
+}
+
 /* A standby leaves the leader in peace while nobody watches. */
 static json_object *make_round(Watcher *watcher, bool is_watched, GError **error)
 {
@@ -118,6 +158,7 @@ static json_object *make_round(Watcher *watcher, bool is_watched, GError **error
         if (state != NULL)
             examine(watcher, client, (Checkup){.time_ms = time_ms, .summary = topology, .state = state});
     }
+    renew_plans(watcher, client);
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&watcher->lock);
     g_hash_table_foreach_remove(watcher->patients, has_left, states);
     return nodes_json(summary);
@@ -254,5 +295,7 @@ json_object *watcher_topology(Watcher *watcher, const char *id, const ChartQuery
         return NULL;
     }
     patient->watched_to = watcher->watched_to;
+    if (query->wants_plan)
+        patient->plan_wanted_to = watcher->watched_to;
     return chart_describe(patient->chart, query);
 }

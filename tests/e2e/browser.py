@@ -70,9 +70,9 @@ class Tab:
             self.page.keyboard.press("Tab")
         raise AssertionError(f"Tab does not reach {target}")
 
-    def shoot(self, name):
+    def shoot(self, name, is_whole=False):
         if folder := os.environ.get("SCREENSHOTS"):
-            self.page.screenshot(path=Path(folder, f"{name}.png"))
+            self.page.screenshot(path=Path(folder, f"{name}.png"), full_page=is_whole)
 
 
 @contextlib.contextmanager

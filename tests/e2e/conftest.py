@@ -17,7 +17,7 @@ from harness.bora import BoraCluster
 from harness.cluster import Cluster, running
 from harness.jars import build_jar
 from harness.multi import MultiCluster
-from harness.paths import STORM_JS, STORM_PY
+from harness.paths import ROOT, STORM_JS, STORM_PY
 from harness.sdk import build_components
 from harness.stock import StockCluster
 from harness.system import unwind_on_termination
@@ -103,6 +103,12 @@ def loads(tmp_path_factory):
 def orders(tmp_path_factory):
     """Likewise of c/orders.c, for the topologies of shop.py."""
     return build_components(SOURCES / "orders.c", tmp_path_factory.mktemp("c"))
+
+
+@pytest.fixture(scope="session")
+def burners(tmp_path_factory):
+    """Likewise of bench/burners.c, for those of contest.py."""
+    return build_components(ROOT / "bench" / "burners.c", tmp_path_factory.mktemp("burners"))
 
 
 @pytest.fixture(scope="session")

@@ -14,8 +14,10 @@ from playwright.sync_api import expect
 
 from browser import chromium, opened
 from commands import ask
+from contest import WEIGHT, on_one_core, submit
 from harness.cluster import running
 from harness.sdk import edge, vertex, write_topology
+from harness.surge import Surge, build_surge
 from harness.system import kill_and_wait
 from harness.web import Web, escape
 from shop import submitted, write_shop, write_wide
@@ -114,6 +116,7 @@ def test_the_bottleneck_shows_at_a_glance(tab, jammed):
     expect(tab.card("Latency from emit to ack").get_by_role("img")).to_have_attribute(
         "aria-label", re.compile(r"p50 \d.*p95 \d.*p99 \d")
     )
+    expect(tab.card("Critical path")).to_contain_text(re.compile("None is known, since|enrich"))
     tab.shoot("overview")
 
     tab.page.locator(".node.bottleneck").click()
@@ -123,6 +126,81 @@ def test_the_bottleneck_shows_at_a_glance(tab, jammed):
     tab.shoot("component")
     tab.visit("component", topology=jammed, component="absent")
     tab.says("shop has no such component")
+    tab.visit("workers", topology=jammed)
+    expect(tab.row("Shares of cores", "localhost").get_by_role("cell").nth(1)).to_have_text("1")
+
+
+def shoot_both_themes(tab, name):
+    for theme in ("dark", "light"):
+        tab.page.emulate_media(color_scheme=theme)
+        tab.shoot(f"{name}-{theme}", is_whole=True)
+
+
+@pytest.mark.slow
+def test_what_is_shed_shows_on_the_graph_and_in_the_tables(browser, new_bora, tmp_path):
+    kept = re.compile(r"drops [1-9][\d,.]*/s, keeps \d\d?%")
+    with running(new_bora()) as cluster, opened(browser, Web.of(cluster).url) as tab:
+        surge = Surge(cluster, tmp_path / "surge", build_surge(tmp_path / "c"))
+        surge.add_spout("source")
+        surge.add_bolt("slow", "source", "sink", sleep=2000)
+        surge.submit({"bora.shedding.latency.millis": 400})
+        surge.offer(1500)
+        tab.visit()
+        expect(tab.row("Topologies", "surge")).to_contain_text(re.compile(r"sheds load: [1-9].*/s dropped"))
+        tab.card("Topologies").get_by_role("link", name="surge").click()
+        tab.says(re.compile(r"Shedding load:\s+tuples are dropped at [1-9].*, to keep latency within 400 ms"))
+        expect(tab.page.locator(".node .drops")).to_have_text(kept)
+        expect(tab.tile("Dropped")).to_have_text(RATE)
+        cells = tab.row("Components", "slow").get_by_role("cell")
+        expect(cells.nth(4)).to_have_text(RATE)
+        expect(cells.nth(5)).to_have_text(re.compile(r"^\d\d?%$"))
+        shoot_both_themes(tab, "shedding")
+        tab.card("Components").get_by_role("link", name="slow").click()
+        surge.offer(0)
+        expect(tab.tile("Kept")).to_have_text("100%")
+
+
+@pytest.mark.slow
+def test_shares_show_for_the_cluster_a_machine_and_a_topology(browser, new_bora, burners, tmp_path):
+    paced = re.compile(r"1\s*1\s*0\.25\s*0\.[0-3]\d\s*0\.[12]\d")
+    with on_one_core(new_bora()) as cluster, opened(browser, Web.of(cluster).url) as tab:
+        submit(cluster, burners, tmp_path, "light", {})
+        submit(cluster, burners, tmp_path, "heavy", {WEIGHT: 3})
+        tab.visit()
+        expect(tab.row("Shares of cores", "light")).to_contain_text(paced)
+        expect(tab.row("Topologies", "light")).to_contain_text("its share of the cores is the limit")
+        shoot_both_themes(tab, "shares")
+        tab.card("Supervisors").get_by_role("link", name="localhost").click()
+        tab.says("CPU % assigned")
+        expect(tab.row("Shares of cores", "heavy")).to_contain_text(re.compile(r"3\s*1\s*0\.75"))
+        tab.card("Shares of cores").get_by_role("link", name="light").click()
+        tab.says("Bottleneck: its share of localhost")
+        expect(tab.row("Shares of cores", "localhost")).to_contain_text(paced)
+        shoot_both_themes(tab, "paced")
+
+
+@pytest.mark.slow
+def test_the_critical_path_is_drawn_and_listed(browser, new_bora, orders, tmp_path):
+    cluster = new_bora()
+    cluster.settings["bora.placement.window.secs"] = 6
+    conf = SMALL_QUEUES | {"topology.workers": 2}
+    flux = write_shop(tmp_path / "shop.yaml", orders, rate=1000, enrich_micros=2000, conf=conf)
+    with running(cluster), submitted(cluster, flux) as topology, opened(browser, Web.of(cluster).url) as tab:
+        tab.visit("topology", topology=topology)
+        steps = tab.card("Critical path").locator("tbody td:first-child")
+        expect(steps).to_have_text(["orders", "parse", "enrich", "store"])
+        expect(tab.row("Critical path", "enrich").get_by_role("cell").nth(5)).to_have_text(TIME)
+        expect(tab.page.locator(".node.critical .name")).to_have_count(4)
+        expect(tab.page.locator(".edge.critical")).to_have_count(3)
+        expect(tab.page.locator(".edge:not(.critical)")).to_contain_text("parse → audit")
+        shoot_both_themes(tab, "critical-path")
+
+        def is_planned(query):
+            page = Web.of(cluster).request("GET", f"/ui/topology/{escape(topology)}{query}").checked().json()
+            return page.get("plan") is not None
+
+        assert is_planned("?plan=1")
+        assert not is_planned("")
 
 
 @pytest.mark.slow

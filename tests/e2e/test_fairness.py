@@ -1,50 +1,19 @@
-"""Topologies that contend for one core. Each daemon is confined to it, so they do on any machine."""
+"""Topologies that contend for one core."""
 
-import contextlib
 import os
 import signal
 
 import pytest
 
 from commands import ask
-from harness.cluster import running
+from contest import WEIGHT, on_one_core, submit
 from harness.kills import workers_of
-from harness.paths import ROOT
-from harness.sdk import build_components, edge, vertex, write_topology
+from harness.sdk import vertex, write_topology
 from harness.web import Web
 from scrapes import Scrape, await_scrape
 
-WEIGHT = "bora.fairness.weight"
 LIMIT = "bora_worker_limit_cores"
 PACED = "bora_worker_paced_seconds_total"
-
-
-@pytest.fixture(scope="module")
-def burners(tmp_path_factory):
-    return build_components(ROOT / "bench" / "burners.c", tmp_path_factory.mktemp("burners"))
-
-
-@contextlib.contextmanager
-def on_one_core(cluster):
-    allowed = os.sched_getaffinity(0)
-    with contextlib.ExitStack() as stack:
-        os.sched_setaffinity(0, {max(allowed)})
-        try:
-            stack.enter_context(running(cluster))
-        finally:
-            os.sched_setaffinity(0, allowed)
-        yield cluster
-
-
-def submit(bora, burners, folder, name, conf, suffix=".so", bolt="burner", executors=4):
-    """Returns the file that would silence it."""
-    silencer = folder / f"{name}.silence"
-    spout = vertex("numbers", [f"{burners}.so", "numbers", silencer], ["number"])
-    burner = vertex("burn", [f"{burners}{suffix}", bolt, 200], (), executors)
-    edges = [edge("numbers", "burn", "FIELDS", "number")]
-    conf = {"topology.max.spout.pending": 200, **conf}
-    bora.bora("submit", write_topology(folder / f"{name}.yaml", [spout], [burner], edges, conf))
-    return silencer
 
 
 def await_metrics(bora, what, condition):

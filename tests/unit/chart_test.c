@@ -127,6 +127,20 @@ START_TEST(each_decision_is_kept_once)
 }
 END_TEST
 
+START_TEST(a_chart_keeps_its_own_part_of_a_plan_for_pages_that_want_it)
+{
+    check_up(0, (Reading){.pid = 1, .uptime_secs = 1});
+    g_autoptr(json_object) plan = conf_parse(
+        "{\"window_secs\": 30, \"topologies\": [{\"id\": \"u-2-1\"}, {\"id\": \"t-1-1\", \"hold\": \"x\"}]}",
+        NULL);
+    chart_set_plan(chart, plan);
+    EXPECT("/plan", "{\"id\":\"t-1-1\",\"hold\":\"x\",\"window_secs\":30}", .wants_plan = true);
+    EXPECT("/plan", "absent", .wants_plan = false);
+    chart_set_plan(chart, NULL);
+    EXPECT("/plan/id", "absent", .wants_plan = true);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     tcase_add_checked_fixture(tests, open_chart, close_chart);
@@ -136,4 +150,5 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_long_silence_is_a_gap);
     tcase_add_test(tests, histories_stop_at_the_shared_limit_and_are_given_back);
     tcase_add_test(tests, each_decision_is_kept_once);
+    tcase_add_test(tests, a_chart_keeps_its_own_part_of_a_plan_for_pages_that_want_it);
 }

@@ -2,6 +2,7 @@
 import { get, usePoll } from "./api.js";
 import { count, duration, latency, rate } from "./format.js";
 import { link, useTitle } from "./place.js";
+import { hasRivals, Shares, sharesOf } from "./shares.js";
 import { html } from "./view.js";
 import {
   address,
@@ -25,8 +26,10 @@ const ofSpouts = (title, key, show, hint) => ({
   isNumber: true,
 });
 
-function finding({ health, remark, shortfall, saturated }) {
+function finding({ health, remark, shortfall, saturated, bottleneck, shedding }) {
   if (health !== "healthy") return remark;
+  if (shedding?.shed_per_second > 0) return `sheds load: ${rate(shedding.shed_per_second)} dropped`;
+  if (bottleneck?.verdict === "share") return "its share of the cores is the limit";
   return saturated != null ? `${saturated} is the bottleneck` : shortfall;
 }
 
@@ -132,6 +135,7 @@ function Cluster({ topologies, supervisors, masters }) {
             settings.<//
           >`}
     <//>
+    <${Shares} rows=${sharesOf(topologies).filter(hasRivals)} />
     <${Card} title="Masters"><${Table} columns=${MASTER_COLUMNS} rows=${masters} rowKey=${address} /><//>
   `;
 }

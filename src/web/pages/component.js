@@ -6,6 +6,7 @@ import { groupingOf } from "./graph.js";
 import { isKeyed } from "./keys.js";
 import { figuresOf, Verdict } from "./overview.js";
 import { link } from "./place.js";
+import { keptOf } from "./shedding.js";
 import { html } from "./view.js";
 import { address, Badge, Bar, Card, Empty, figure, Loading, Notice, Table, Tiles } from "./widgets.js";
 
@@ -103,6 +104,12 @@ export function ComponentPage({ place, live, graph, errors, span }) {
       tiles=${[
         [spout ? "Emitted" : "Executed", rate(component.per_second)],
         ["Failed", rate(component.failed_per_second), component.failed_per_second > 0 ? "bad" : ""],
+        ...(live.shedding && !spout
+          ? [
+              ["Dropped", rate(component.shed_per_second)],
+              ["Kept", percent(keptOf(live, component))],
+            ]
+          : []),
         ["Busy", percent(component.busy)],
         [waiting, count(component.waiting)],
         ["Latency p50", latency(component.latency_p50_ms)],

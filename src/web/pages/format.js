@@ -13,6 +13,7 @@ export const brief = known((value) =>
 );
 export const rate = known((value) => `${brief(value)}/s`);
 export const percent = known((share) => `${whole(share * 100)}%`);
+export const cores = known((amount) => amount.toFixed(2));
 
 export const latency = known((ms) => {
   if (ms === 0) return "0";

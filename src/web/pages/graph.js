@@ -2,6 +2,7 @@
 import dagre from "../vendor/dagre.js";
 import { count, percent, rate } from "./format.js";
 import { link } from "./place.js";
+import { keptOf } from "./shedding.js";
 import { html, useLayoutEffect, useMemo, useRef, useState } from "./view.js";
 import { Card } from "./widgets.js";
 
@@ -65,14 +66,17 @@ function curveThrough([first, ...rest]) {
 export const groupingOf = ({ grouping, keys }) =>
   keys.length > 0 ? `${grouping} (${keys.join(", ")})` : grouping;
 
-function Edge({ edge, flow }) {
+function Edge({ edge, flow, isCritical }) {
   const streams = edge.inputs.map((input) => `${input.stream}, by ${groupingOf(input)}`).join("; ");
   const kind = flow?.full ? "full" : flow?.per_second > 0 ? "flowing" : "idle";
-  return html`<g class="edge ${kind}">
+  return html`<g class="edge ${kind} ${isCritical ? "critical" : ""}">
     <title>
       ${edge.inputs[0].source} → ${edge.target}:
-      ${streams}${flow?.full ? ". It is full, and holds its sender back" : ""}
+      ${streams}${flow?.full ? ". It is full, and holds its sender back" : ""}${isCritical
+        ? ". It is on the critical path"
+        : ""}
     </title>
+    ${isCritical && html`<path class="halo" d=${curveThrough(edge.points)} />`}
     <path d=${curveThrough(edge.points)} marker-end="url(#arrow-${kind})" />
     ${flow && html`<text x=${edge.x} y=${edge.y - 6}>${rate(flow.per_second)}</text>`}
   </g>`;
@@ -93,19 +97,27 @@ function markOf(id, figures, live) {
   return live.edges.some((edge) => edge.full && edge.source === id) ? ["held", "held back"] : ["", null];
 }
 
-function Node({ node, figures, live, span }) {
+const cornerOf = ({ spout }) => (spout ? 18 : 6);
+
+function Node({ node, figures, live, span, isCritical }) {
   const { id, spout, tasks } = node.component;
   const [kind, mark] = markOf(id, figures, live);
   const waiting = spout ? null : figures?.queued;
+  const drops =
+    live.shedding &&
+    figures?.shed_per_second > 0 &&
+    `drops ${rate(figures.shed_per_second)}, keeps ${percent(keptOf(live, figures))}`;
   const facts = [
     rate(figures?.per_second),
     `${percent(figures?.busy)} busy`,
     waiting > 0 && `${count(waiting)} queued`,
     mark,
+    drops,
+    isCritical && "on the critical path",
   ];
   const barWidth = NODE.width - 24;
   return html`<a
-    class="node ${kind}"
+    class="node ${kind} ${isCritical ? "critical" : ""}"
     href=${link({ page: "component", topology: live.id, component: id, span })}
     aria-label="${spout ? "Spout" : "Bolt"} ${id}: ${facts.filter(Boolean).join(", ")}"
   >
@@ -118,7 +130,7 @@ function Node({ node, figures, live, span }) {
         class="box ${spout ? "spout" : ""}"
         width=${NODE.width}
         height=${NODE.height}
-        rx=${spout ? 18 : 6}
+        rx=${cornerOf(node.component)}
       />
       <text class="name" x="12" y="22">${shorten(id)}</text>
       <text class="figure" x="12" y="40">${rate(figures?.per_second)}</text>
@@ -135,9 +147,27 @@ function Node({ node, figures, live, span }) {
           >${mark}</text
         ></g
       >`}
+      ${drops &&
+      html`<g class="mark drops"
+        ><rect x="-6" y=${NODE.height - 7} width=${NODE.width + 12} height="17" rx="8.5" /><text
+          x=${NODE.width / 2}
+          y=${NODE.height + 5.5}
+          >${drops}</text
+        ></g
+      >`}
     </g>
   </a>`;
 }
+
+/** It lies beneath the edges, lest it hide their arrows. */
+const Halo = ({ node: { x, y, component } }) =>
+  html`<rect
+    class="halo"
+    x=${x - NODE.width / 2}
+    y=${y - NODE.height / 2}
+    ...${NODE}
+    rx=${cornerOf(component)}
+  />`;
 
 function flowsByPair(edges) {
   const flows = new Map();
@@ -190,7 +220,11 @@ export function Graph({ graph, live, span }) {
 
   const figures = new Map(live.components.map((component) => [component.id, component]));
   const flows = flowsByPair(live.edges);
-  const tools = html` <span class="legend"><i class="full" />back-pressure</span>
+  const critical = live.plan?.path?.steps.map((step) => step.component) ?? [];
+  const criticalPairs = new Set(critical.slice(1).map((target, i) => pairOf(critical[i], target)));
+  const tools = html` ${critical.length > 0 &&
+    html`<span class="legend"><i class="critical" />critical path</span>`}
+    <span class="legend"><i class="full" />back-pressure</span>
     <button aria-label="Zoom out" onClick=${() => setZoom(Math.max(scale / ZOOM_STEP, 0.05))}>−</button>
     <button aria-label="Zoom in" onClick=${() => setZoom(Math.min(scale * ZOOM_STEP, 2))}>+</button>
     ${(isWhole || scale > fitting) &&
@@ -225,8 +259,17 @@ export function Graph({ graph, live, span }) {
               </marker>`,
           )}
         </defs>
+        ${layout.nodes
+          .filter(({ component }) => critical.includes(component.id))
+          .map((node) => html`<${Halo} node=${node} />`)}
         ${layout.edges.map(
-          (edge) => html`<${Edge} key=${edge.pair} edge=${edge} flow=${flows.get(edge.pair)} />`,
+          (edge) =>
+            html`<${Edge}
+              key=${edge.pair}
+              edge=${edge}
+              flow=${flows.get(edge.pair)}
+              isCritical=${criticalPairs.has(edge.pair)}
+            />`,
         )}
         ${layout.nodes.map(
           (node) =>
@@ -236,6 +279,7 @@ export function Graph({ graph, live, span }) {
               figures=${figures.get(node.component.id)}
               live=${live}
               span=${span}
+              isCritical=${critical.includes(node.component.id)}
             />`,
         )}
       </svg>

@@ -1,8 +1,11 @@
 // A topology at a glance: why it is slow, its graph, and its figures.
 import { historyOf, LatencyChart, SpanChoice, ThroughputChart } from "./charts.js";
-import { count, latency, legible, rate, sentence } from "./format.js";
+import { CriticalPath } from "./critical.js";
+import { count, latency, legible, percent, rate, sentence } from "./format.js";
 import { Graph } from "./graph.js";
 import { link } from "./place.js";
+import { hasRivals, Shares, sharesOf } from "./shares.js";
+import { keptOf, Shedding } from "./shedding.js";
 import { html } from "./view.js";
 import { Badge, Bar, Card, figure, Notice, Table, Tiles } from "./widgets.js";
 
@@ -33,6 +36,17 @@ export function Verdict({ live }) {
   </div>`;
 }
 
+const dropColumnsFor = (live) => [
+  {
+    title: "Dropped",
+    value: (row) => (row.spout ? null : row.shed_per_second),
+    show: rate,
+    hint: "Before it, to keep the latency bound",
+    isNumber: true,
+  },
+  { title: "Kept", value: (row) => keptOf(live, row), show: percent, hint: "Of its input", isNumber: true },
+];
+
 function columnsFor(live, place) {
   const name = (id, row) =>
     html` <a href=${link({ page: "component", topology: live.id, component: id, span: place.span })}>${id}</a>
@@ -48,6 +62,7 @@ function columnsFor(live, place) {
     ),
     figure("Threads", "lanes", (lanes, row) => `${count(lanes)}${row.elastic ? " elastic" : ""}`),
     figure("Rate", "per_second", rate, "A spout's emits, or what a bolt executes"),
+    ...(live.shedding ? dropColumnsFor(live) : []),
     figure("Busy", "busy", (busy) => html`<${Bar} share=${busy} isLoad />`),
     figure("Waiting", "waiting", count, "A spout's incomplete trees, or a bolt's queued tuples"),
     figure("p50", "latency_p50_ms", latency, "Until a spout's tree is acked, or a bolt acks"),
@@ -73,11 +88,13 @@ export function OverviewPage({ place, live, graph, span }) {
   const charts = { live, span, history: historyOf(live, ""), tools: html`<${SpanChoice} span=${span} />` };
   return html`
     <${Verdict} live=${live} />
+    <${Shedding} live=${live} />
     <${Tiles}
       tiles=${[
         ["Emitted by spouts", rate(total.per_second)],
         ["Acked", rate(total.acked_per_second)],
         ["Failed", rate(total.failed_per_second), total.failed_per_second > 0 ? "bad" : ""],
+        ...(live.shedding ? [["Dropped", rate(live.shedding.shed_per_second)]] : []),
         ["Pending trees", count(total.pending)],
         ["Latency p50", latency(total.latency_p50_ms)],
         ["Latency p99", latency(total.latency_p99_ms)],
@@ -95,5 +112,7 @@ export function OverviewPage({ place, live, graph, span }) {
         rowKey=${(row) => row.id}
       />
     <//>
+    <${CriticalPath} live=${live} span=${place.span} />
+    <${Shares} rows=${sharesOf([live]).filter(hasRivals)} of="topology" />
   `;
 }

@@ -2,6 +2,7 @@
 import { get, path, usePoll } from "./api.js";
 import { count, duration } from "./format.js";
 import { link, useTitle } from "./place.js";
+import { Shares, sharesOf } from "./shares.js";
 import { html } from "./view.js";
 import { Card, Empty, Failure, figure, Loading, Table, Tiles } from "./widgets.js";
 
@@ -27,6 +28,7 @@ const COLUMNS = [
 
 export function SupervisorPage({ id }) {
   const { data, error } = usePoll(() => get(path`api/v1/supervisor?id=${id}`), [id], 3000);
+  const { data: cluster } = usePoll(() => get("ui/cluster"), [], 1000);
   const isGone = error?.status === 404;
   const node = isGone ? null : data?.supervisors[0];
   useTitle(node?.host ?? "Supervisor");
@@ -57,6 +59,10 @@ export function SupervisorPage({ id }) {
               sortBy="Slot"
             />`
           : html`<${Empty}>Every slot is free.<//>`}
-      <//>`}
+      <//>
+      <${Shares}
+        rows=${sharesOf(cluster?.topologies ?? []).filter((row) => row.node === id)}
+        of="machine"
+      />`}
   `;
 }

@@ -41,12 +41,14 @@ function extend(history, earlier) {
 }
 
 /** Asks only for the history and the decisions that are new. */
-async function askLive(id, component, tier, before) {
+async function askLive(id, view, before) {
+  const { component, tier, wantsPlan } = view;
   const sinceMs = before?.histories[0]?.time_ms.at(-1) ?? 0;
   const query = path`tier=${tier}&since_ms=${sinceMs}&since_decision=${before?.decisions.at(-1)?.serial ?? 0}`;
-  const live = await get(path`ui/topology/${id}?` + query + (component ? path`&component=${component}` : ""));
+  const extras = (component ? path`&component=${component}` : "") + (wantsPlan ? "&plan=1" : "");
+  const live = await get(path`ui/topology/${id}?` + query + extras);
   // A master that has restarted has begun its history again.
-  if (before && live.charted_since_ms !== before.charted_since_ms) return askLive(id, component, tier);
+  if (before && live.charted_since_ms !== before.charted_since_ms) return askLive(id, view);
   live.histories = live.histories.map((each) =>
     extend(
       each,
@@ -120,11 +122,8 @@ export function TopologyPage({ place }) {
   const id = place.topology;
   const component = place.page === "component" ? place.component : undefined;
   const span = SPANS.find(({ name }) => name === place.span) ?? SPANS[0];
-  const { data: fresh, error } = usePoll(
-    (before) => askLive(id, component, span.tier, before),
-    [component, span.tier],
-    1000,
-  );
+  const view = { component, tier: span.tier, wantsPlan: place.page === "topology" };
+  const { data: fresh, error } = usePoll((before) => askLive(id, view, before), [view], 1000);
   // While other history loads, the page keeps its figures, and so its focus.
   const kept = useRef();
   const live = (kept.current = fresh ?? (kept.current && { ...kept.current, histories: [], tasks: null }));

@@ -1,6 +1,7 @@
 // Where a topology runs, and how each worker is doing.
 import { count, duration } from "./format.js";
 import { link } from "./place.js";
+import { Shares, sharesOf } from "./shares.js";
 import { html } from "./view.js";
 import { address, Card, Empty, figure, State, Table } from "./widgets.js";
 
@@ -47,4 +48,5 @@ export const WorkersPage = ({ live }) => html`
         />`
       : html`<${Empty}>It has no worker yet.<//>`}
   <//>
+  <${Shares} rows=${sharesOf([live])} of="topology" />
 `;
