@@ -106,7 +106,7 @@ Nanos gauge_read(Gauge *gauge, bool is_strained, Nanos now)
     gauge->read_at = now;
     g_array_set_size(gauge->shards, executor->n_shards);
     bool has_served = false;
-    for (uint32_t i = 0; i < executor->n_shards; i++) {
+    for (uint32_t i = 0; i < sample.n_shards; i++) {
         shards[i] = read_shard(executor->shards[i], &g_array_index(gauge->shards, ShardSample, i), now);
         has_served |= shards[i].served > 0;
     }
