@@ -13,9 +13,9 @@ from harness.paths import BUILD
 
 CLUSTERS = ("even", "tuned", "shared")
 PERCENTS = (20, 50, 70)  # of all cores, that the usual rates take
-SEEDS = (1, 2, 3)
+SEEDS = (3, 4, 5)
 PLACED = {"round_robin": "round robin", "largest_load": "largest load first", "rod": "Bora, no moves"}
-SIDES = PLACED | {"bora": "Bora"}
+SIDES = PLACED | {"round_robin_moving": "round robin with Bora's moves", "bora": "Bora"}
 LATENCY_TARGET = 0.5
 PLANNING_TARGET_MS = 100
 

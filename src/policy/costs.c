@@ -164,6 +164,7 @@ static void order_from(Model *model, unsigned last, GArray *stack)
         Vertex *vertex = &model->vertices[index];
         vertex->state = vertex->n_visited < vertex->inputs->len ? OPEN : DONE;
         if (vertex->state == DONE) {
+            model->costs->parts[index].depth = model->order->len;
             g_array_append_val(model->order, index);
             g_array_set_size(stack, stack->len - 1);
             continue;

@@ -22,6 +22,7 @@ typedef struct {
     unsigned count; /* 0 for a system component */
     double *loads;  /* of one executor, on each axis, as a share of the whole topology's typical load */
     double cores;   /* that one executor is known to need, at the rates that are known */
+    unsigned depth; /* above that of each part that feeds it, but for cycles */
     bool is_cpu_declared;
     bool has_one_lane;
     GArray *conduits;

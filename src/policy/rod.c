@@ -5,15 +5,23 @@
 
 #include <math.h>
 
-/* How far one source may exceed its share of a machine, as a fraction of that machine's whole share. It lets
- * a small source among many stay on a few machines. */
-#define LEEWAY 0.02
-#define MOST_USUAL \
-    0.9 /* of the cores: a usual load beyond it is scaled down, so that a margin is left to share */
+#define LEEWAY 1.02     /* times its share, which a machine may have and still count as within it */
+#define MOST_USUAL 0.9  /* of the cores: a usual load beyond it is scaled down, to leave a margin to share */
+#define FINE_GRAIN 0.05 /* of an average machine's load */
 #define LEAST_MARGIN 0.01
 #define RACK_WORTH 0.5 /* of keeping a tuple in its rack, beside keeping it in its machine */
 #define ROUNDING 1e-9
 #define ROOM_ROUNDING 1e-6 /* as the pool's */
+
+/* A small source may gather on a few machines, until it is MOST_GATHERING of their load. At BURST times its
+ * usual rate it must leave them under BURST_USE of their cores. That is known only if LEAST_RATED of the load
+ * has rates. */
+#define MOST_GATHERING 0.15
+#define BURST 5
+#define BURST_USE 0.6
+#define LEAST_RATED 0.9
+
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
 /* How a machine suits the next executor, best first. */
 typedef enum {
@@ -52,6 +60,9 @@ typedef struct {
     double *usual_cores; /* by axis: the cores that a load of 1 comes to at the usual rate */
     bool *is_placed;     /* by part */
 
+    double gathering; /* the part of a machine's load that any source may cause; not above 0 if cores are
+                         scarce */
+
     unsigned n_left;     /* executors */
     unsigned n_owed;     /* of them, to machines that are under their least */
     unsigned n_unfilled; /* workers for which there is as yet no slot on a machine with an executor for it */
@@ -65,6 +76,7 @@ typedef struct {
     GArray *conduits;  /* to the parts that are placed */
     double *fractions; /* by machine and then by those conduits: how much of the neighbour is there */
     double *rack_gains;
+    double rack_step; /* by which each executor adds to its rack's */
 } Placer;
 
 /* ---- Judging one machine for the next executor ---- */
@@ -79,13 +91,19 @@ static bool has_room(const Placer *placer, const Account *account)
     return true;
 }
 
+/* The part of a machine's load that one source may cause. */
+static double find_allowance(const Placer *placer, unsigned axis)
+{
+    return MAX(placer->costs->axes[axis].weight * LEEWAY, placer->gathering);
+}
+
 static double find_gain(const Placer *placer, const Account *account)
 {
     const double *fractions =
         &placer->fractions[(size_t)(account - placer->accounts) * placer->conduits->len];
     double before = (double)account->n_of_part / placer->part->count;
     double after = (account->n_of_part + 1.0) / placer->part->count;
-    double gain = placer->rack_gains[account->machine->rack];
+    double gain = 0;
     for (unsigned i = 0; i < placer->conduits->len; i++) {
         const Conduit *conduit = &g_array_index(placer->conduits, Conduit, i);
         gain += conduit->share * (conduit_kept(conduit->shuffles, after, fractions[i]) -
@@ -106,7 +124,7 @@ static bool add_loads(const Placer *placer, Account *account, bool is_taken)
         sums.squares += load * (2 * account->loads[k] + load);
         sums.total += load;
         sums.usual += load * placer->usual_cores[k];
-        is_within &= account->loads[k] + load <= account->share * (placer->costs->axes[k].weight + LEEWAY);
+        is_within &= account->loads[k] + load <= account->share * find_allowance(placer, k);
         account->loads[k] += is_taken ? load : 0;
     }
     if (is_taken)
@@ -116,7 +134,7 @@ static bool add_loads(const Placer *placer, Account *account, bool is_taken)
     account->peril = placer->axes->len == 0    ? (account->n_executors + 1) / account->share
                      : used < 1 - LEAST_MARGIN ? sqrt(sums.squares) / account->share / (1 - used)
                                                : used / ROUNDING;
-    return is_within && sums.total <= account->share * (1 + LEEWAY);
+    return is_within && sums.total <= account->share * LEEWAY;
 }
 
 static void judge(const Placer *placer, Account *account)
@@ -146,12 +164,14 @@ static bool leaves_workers_possible(const Placer *placer, const Account *account
     return placer->n_left > placer->n_unfilled || account->n_executors < account->machine->n_slots;
 }
 
-static bool is_better(const Account *one, const Account *other)
+static bool is_better(const Placer *placer, const Account *one, const Account *other)
 {
     if (one->fit != other->fit)
         return one->fit < other->fit;
-    if (fabs(one->gain - other->gain) > ROUNDING * one->gain)
-        return one->gain > other->gain;
+    double gain = one->gain + placer->rack_gains[one->machine->rack];
+    double other_gain = other->gain + placer->rack_gains[other->machine->rack];
+    if (one->fit == FIT_WITHIN_SHARE && fabs(gain - other_gain) > ROUNDING * gain)
+        return gain > other_gain;
     if (fabs(one->peril - other->peril) > ROUNDING * one->peril)
         return one->peril < other->peril;
     return one->machine->is_home && !other->machine->is_home;
@@ -162,7 +182,7 @@ static Account *choose(const Placer *placer)
     Account *best = NULL;
     for (Account *account = placer->accounts; account < placer->accounts + placer->problem->n_machines;
          account++)
-        if (account->fit != FIT_NONE && (best == NULL || is_better(account, best)) &&
+        if (account->fit != FIT_NONE && (best == NULL || is_better(placer, account, best)) &&
             leaves_workers_possible(placer, account))
             best = account;
     return best;
@@ -179,6 +199,7 @@ static void take(Placer *placer, Account *account)
     for (unsigned i = 0; i < placer->problem->n_resources; i++)
         account->room[i] -= placer->problem->needs[placer->index][i];
     add_loads(placer, account, true);
+    placer->rack_gains[account->machine->rack] += placer->rack_step;
     judge(placer, account);
 }
 
@@ -187,31 +208,57 @@ static void take(Placer *placer, Account *account)
 static void find_axes(Placer *placer)
 {
     g_array_set_size(placer->axes, 0);
-    double load = 0;
-    double weight = 0;
+    double crowding = INFINITY;
     for (unsigned k = 0; k < placer->costs->n_axes; k++) {
-        if (placer->part->loads[k] > 0)
+        if (placer->part->loads[k] > 0) {
             g_array_append_val(placer->axes, k);
-        load += placer->part->loads[k];
-        weight += placer->part->loads[k] > 0 ? placer->costs->axes[k].weight : 0;
+            crowding = fmin(crowding, find_allowance(placer, k) / placer->costs->axes[k].weight);
+        }
     }
     /* Rounded down, so that only a source that is one of many gathers. */
-    placer->crowding = load > 0 ? 1 + floor(4 * LEEWAY / weight) / 4 : 1;
+    placer->crowding = placer->axes->len > 0 ? floor(4 * crowding) / 4 : 1;
+}
+
+/* A neighbour that has yet to be placed is expected in the racks that have the load of the part's sources. */
+static void expect_neighbours(Placer *placer, double traffic)
+{
+    double own = 0;
+    double placed = 0;
+    g_autofree double *kin = g_new0(double, placer->problem->n_machines);
+    for (unsigned i = 0; i < placer->axes->len; i++) {
+        unsigned k = g_array_index(placer->axes, unsigned, i);
+        own += placer->part->loads[k];
+        for (unsigned m = 0; m < placer->problem->n_machines; m++) {
+            kin[placer->problem->machines[m].rack] += placer->accounts[m].loads[k];
+            placed += placer->accounts[m].loads[k];
+        }
+    }
+    double worth =
+        own > 0 ? RACK_WORTH * traffic / placer->part->count / (placed + own * placer->part->count) : 0;
+    for (unsigned rack = 0; rack < placer->problem->n_machines; rack++)
+        placer->rack_gains[rack] += worth * kin[rack];
+    placer->rack_step = worth * own;
 }
 
 static void find_neighbours(Placer *placer)
 {
     const RodProblem *problem = placer->problem;
     g_array_set_size(placer->conduits, 0);
+    double unplaced = 0;
     for (unsigned i = 0; i < placer->part->conduits->len; i++) {
         const Conduit *conduit = &g_array_index(placer->part->conduits, Conduit, i);
         if (placer->is_placed[conduit->neighbour])
             g_array_append_vals(placer->conduits, conduit, 1);
+        else
+            unplaced += conduit->share;
     }
     size_t n_conduits = placer->conduits->len;
     g_free(placer->fractions);
     placer->fractions = g_new0(double, problem->n_machines *n_conduits + 1);
+    placer->rack_step = 0;
     memset(placer->rack_gains, 0, problem->n_machines * sizeof(double));
+    if (placer->crowding > 1)
+        expect_neighbours(placer, unplaced);
     for (unsigned i = 0; i < n_conduits; i++) {
         const Conduit *conduit = &g_array_index(placer->conduits, Conduit, i);
         const PartCosts *neighbour = &placer->costs->parts[conduit->neighbour];
@@ -251,15 +298,20 @@ static bool place_part(Placer *placer, unsigned index)
 typedef struct {
     unsigned index;
     double bulk;
-    double norm;
+    double norm;      /* 0 for one that is fine-grained */
+    unsigned lineage; /* the last of its axes, so no less than that of any part that feeds it */
+    unsigned depth;
 } Turn;
 
 static int compare_turns(const void *one, const void *other)
 {
     const Turn *a = one;
     const Turn *b = other;
-    return a->bulk != b->bulk ? (a->bulk < b->bulk) - (a->bulk > b->bulk)
-                              : (a->norm < b->norm) - (a->norm > b->norm);
+    if (a->bulk != b->bulk)
+        return COMPARE(b->bulk, a->bulk);
+    if (a->norm != b->norm)
+        return COMPARE(b->norm, a->norm);
+    return a->lineage != b->lineage ? COMPARE(a->lineage, b->lineage) : COMPARE(a->depth, b->depth);
 }
 
 /* The largest fraction of any resource that one executor reserves. */
@@ -275,19 +327,37 @@ static double find_bulk(const RodProblem *problem, unsigned index)
     return bulk;
 }
 
-static GArray *list_turns(const RodProblem *problem, bool is_by_bulk)
+/* Where cores are to spare, executors that are too light to upset a machine's balance follow the graph
+ * instead of their weights, so that each finds its senders placed. */
+static GArray *list_turns(const RodProblem *problem, double gathering, bool is_by_bulk)
 {
     const Costs *costs = problem->costs;
+    double fine = gathering > 0 ? FINE_GRAIN / MIN(problem->n_workers, problem->n_machines) : 0;
     GArray *turns = g_array_new(false, false, sizeof(Turn));
     for (unsigned i = 0; i < costs->n_parts; i++) {
-        Turn turn = {i, is_by_bulk ? find_bulk(problem, i) : 0, 0};
-        for (unsigned k = 0; k < costs->n_axes; k++)
-            turn.norm += costs->parts[i].loads[k] * costs->parts[i].loads[k];
-        if (costs->parts[i].count > 0)
+        const PartCosts *part = &costs->parts[i];
+        Turn turn = {i, is_by_bulk ? find_bulk(problem, i) : 0, .depth = part->depth};
+        double load = 0;
+        for (unsigned k = 0; k < costs->n_axes; k++) {
+            load += part->loads[k];
+            turn.norm += part->loads[k] * part->loads[k];
+            turn.lineage = part->loads[k] > 0 ? k : turn.lineage;
+        }
+        turn.norm = load > fine ? turn.norm : 0;
+        if (part->count > 0)
             g_array_append_val(turns, turn);
     }
     g_array_sort(turns, compare_turns);
     return turns;
+}
+
+static double find_gathering(const Costs *costs, double cores)
+{
+    double rated = 0;
+    for (unsigned k = 0; k < costs->n_axes; k++)
+        rated += costs->axes[k].cores > 0 ? costs->axes[k].weight : 0;
+    return rated < LEAST_RATED ? 0
+                               : fmin((BURST_USE * cores / costs->cores - 1) / (BURST - 1), MOST_GATHERING);
 }
 
 static void open_accounts(Placer *placer, const bool *chosen)
@@ -315,6 +385,7 @@ static void open_accounts(Placer *placer, const bool *chosen)
         }
     }
     placer->n_needed = placer->n_owed;
+    placer->gathering = find_gathering(costs, cores);
     double scale = costs->cores > MOST_USUAL * cores ? MOST_USUAL * cores / costs->cores : 1;
     for (unsigned k = 0; k < costs->n_axes; k++)
         placer->usual_cores[k] =
@@ -343,7 +414,7 @@ static bool attempt(const RodProblem *problem, const bool *chosen, bool is_by_bu
                      .rack_gains = rack_gains};
     open_accounts(&placer, chosen);
 
-    g_autoptr(GArray) turns = list_turns(problem, is_by_bulk);
+    g_autoptr(GArray) turns = list_turns(problem, placer.gathering, is_by_bulk);
     bool fits = true;
     for (unsigned i = 0; i < turns->len && fits; i++)
         fits = place_part(&placer, g_array_index(turns, Turn, i).index);

@@ -3,7 +3,8 @@
  *
  * The heaviest executor goes first. Of the machines that it leaves within their shares, it takes the one that
  * keeps the most traffic close. If there is none, it takes the one that stays furthest from overload, seen
- * from the usual rates. The time taken is about executors times machines. */
+ * from the usual rates. Where those leave most cores idle, a small source among many may exceed its share, so
+ * as to stay in one rack. The time taken is about executors times machines. */
 #pragma once
 
 #include "policy/costs.h"

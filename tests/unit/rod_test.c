@@ -3,7 +3,7 @@
 #include "base/conf.h"
 #include "policy/placement.h"
 #include "policy/profile.h"
-#include "policy/rod.h"
+#include "policy/rod_merit.h"
 #include "sim/halton.h"
 #include "sim/seeds.h"
 #include "store/declared_costs.h"
@@ -519,6 +519,40 @@ START_TEST(a_new_topology_goes_where_its_costs_say)
 }
 END_TEST
 
+/* Twenty sources, each with a keyed bolt, on four machines in two racks. Returns the part of their tuples
+ * that stays in a rack, and the largest part of any machine's load that one source causes. */
+static double gather(double rate, double *largest)
+{
+    g_autoptr(GString) graph = g_string_new("{");
+    for (int k = 0; k < 20; k++)
+        g_string_append_printf(graph,
+                               "%s's%d': {'spout': true, 'rate': %.0f, 'cpu.micros': 100, 'n': 8}, "
+                               "'b%d': {'cpu.micros': 100, 'n': 8, 'inputs': {'s%d': {}}}",
+                               k > 0 ? ", " : "", k, rate, k, k);
+    g_autoptr(Shape) shape = shape_of(g_string_append_c(graph, '}')->str);
+    g_autoptr(Costs) costs = costs_new(shape, NULL);
+    RodMachine machines[4];
+    for (unsigned m = 0; m < 4; m++)
+        machines[m] = (RodMachine){.cores = 10, .rack = m % 2, .n_slots = 1};
+    const RodProblem problem = {costs, machines, 4, .n_workers = 4};
+    g_autoptr(RodPlan) plan = rod_place(&problem);
+    unsigned counts[20][4] = {0};
+    *largest = 0;
+    for (unsigned i = 0; i < costs->n_executors; i++)
+        *largest = fmax(*largest, ++counts[i / 16][plan->machine_of[i]] / 80.0);
+    return rod_merit(&problem, plan).in_rack;
+}
+
+START_TEST(a_small_source_keeps_to_a_rack_only_while_cores_are_to_spare)
+{
+    double largest;
+    ck_assert_double_gt(gather(1000, &largest), 0.85);
+    ck_assert_double_le(largest, 0.15);
+    gather(8000, &largest);
+    expect_near(largest, 0.05);
+}
+END_TEST
+
 START_TEST(the_load_of_other_topologies_counts)
 {
     set_machines("a8 b4");
@@ -638,6 +672,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, it_sustains_nearly_as_many_rates_as_the_best_of_all_assignments);
     tcase_add_test(tests, no_slot_reservation_or_drain_is_ever_ignored);
     tcase_add_loop_test(tests, a_new_topology_goes_where_its_costs_say, 0, G_N_ELEMENTS(placements));
+    tcase_add_test(tests, a_small_source_keeps_to_a_rack_only_while_cores_are_to_spare);
     tcase_add_test(tests, the_load_of_other_topologies_counts);
     tcase_add_test(tests, a_rebalance_uses_what_was_measured_once_it_is_ripe_and_moves_no_more_than_it_must);
     tcase_add_loop_test(tests, a_rebalance_moves_nothing_for_a_small_gain, 0, 3);
