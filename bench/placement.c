@@ -56,6 +56,18 @@ static void judge(const Estate *estate, const char *name, const Seating *seating
            1e3 * by_sec[ESTATE_SECS / 2], totals.n_moves, (double)totals.longest_round / MILLISECOND);
 }
 
+static double find_floor_ms(const Estate *estate, const Seating *seating)
+{
+    Queues *queues = queues_new(estate, seating);
+    queues->is_ideal = true;
+    double sum = 0;
+    double n_tuples = 0;
+    for (unsigned sec = 0; sec < ESTATE_SECS; sec++)
+        sum += queues_step(queues, sec, &n_tuples);
+    queues_free(queues);
+    return 1e3 * sum / n_tuples;
+}
+
 static void compare(Terrain terrain)
 {
     Estate *estate = estate_new(terrain);
@@ -71,6 +83,7 @@ static void compare(Terrain terrain)
     Nanos taken = cores_time_used(CLOCK_THREAD_CPUTIME_ID) - began;
     judge(estate, "rod", seating, false);
     judge(estate, "bora", seating, true);
+    printf("\"floor\": {\"mean_ms\": %.3f},\n", find_floor_ms(estate, seating));
     printf("\"planning\": {\"place_ms\": %.1f}}\n", (double)taken / MILLISECOND);
     estate_free(estate);
 }

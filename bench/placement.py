@@ -15,7 +15,11 @@ CLUSTERS = ("even", "tuned", "shared")
 PERCENTS = (20, 50, 70)  # of all cores, that the usual rates take
 SEEDS = (3, 4, 5)
 PLACED = {"round_robin": "round robin", "largest_load": "largest load first", "rod": "Bora, no moves"}
-SIDES = PLACED | {"round_robin_moving": "round robin with Bora's moves", "bora": "Bora"}
+SIDES = PLACED | {
+    "round_robin_moving": "round robin with Bora's moves",
+    "bora": "Bora",
+    "floor": "with no hop and no wait for a core",
+}
 LATENCY_TARGET = 0.5
 PLANNING_TARGET_MS = 100
 

@@ -34,6 +34,17 @@ static double draw_factor(GRand *random, double spread)
     return exp(spread * draw_normal(random) - spread * spread / 2);
 }
 
+/* At random, since any pattern in the machines' order would help or hinder round robin. */
+static void draw_racks(Estate *estate)
+{
+    g_autoptr(GRand) random = g_rand_new_with_seed(~estate->terrain.seed);
+    for (unsigned m = 0; m < ESTATE_MACHINES; m++) {
+        unsigned other = (unsigned)g_rand_int_range(random, 0, (int)m + 1);
+        estate->rack_of[m] = estate->rack_of[other];
+        estate->rack_of[other] = m % ESTATE_RACKS;
+    }
+}
+
 static void draw_machines(Estate *estate, GRand *random)
 {
     unsigned sizes[ESTATE_MACHINES];
@@ -47,7 +58,7 @@ static void draw_machines(Estate *estate, GRand *random)
         for (int port = 1; port <= (estate->terrain.has_slots_by_cores ? (int)sizes[m] / 4 : 4); port++)
             g_array_append_val(ports, port);
         estate->machines[m] = (Machine){g_strdup_printf("%03u", m), "host", ports, .cores = sizes[m],
-                                        .rack = g_strdup_printf("%u", estate_rack(m))};
+                                        .rack = g_strdup_printf("%u", estate->rack_of[m])};
         estate->cores += sizes[m];
     }
 }
@@ -193,6 +204,7 @@ Estate *estate_new(Terrain terrain)
     Estate *estate = g_new0(Estate, 1);
     estate->terrain = terrain;
     g_autoptr(GRand) random = g_rand_new_with_seed(terrain.seed);
+    draw_racks(estate);
     draw_machines(estate, random);
     draw_graph(estate, random);
     write_shapes(estate, random);

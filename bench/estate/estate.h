@@ -54,6 +54,7 @@ typedef struct {
 typedef struct {
     Terrain terrain;
     Machine machines[ESTATE_MACHINES];
+    unsigned rack_of[ESTATE_MACHINES];
     double cores;
     Tenancy topologies[ESTATE_SOURCES];
     Operator *components;
@@ -63,11 +64,6 @@ typedef struct {
 
 Estate *estate_new(Terrain terrain);
 void estate_free(Estate *estate);
-
-static inline unsigned estate_rack(unsigned machine)
-{
-    return machine % ESTATE_RACKS;
-}
 
 /* ---- Placing: sides.c ---- */
 
@@ -102,7 +98,8 @@ typedef struct {
     Seating seating;
     Experience experiences[ESTATE_EXECUTORS];
     double backlogs[ESTATE_MACHINES];
-    double *hops; /* by component and feed: a tuple's mean time on the way */
+    double *hops;  /* by component and feed: a tuple's mean time on the way */
+    bool is_ideal; /* no hop takes time and no executor waits for a core, which no placement can beat */
 } Queues;
 
 Queues *queues_new(const Estate *estate, const Seating *seating);

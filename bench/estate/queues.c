@@ -71,7 +71,7 @@ static double find_hop(const Queues *queues, const Operator *target, const Feed 
         for (Spread *spread = spreads; spread < spreads + 2; spread++) {
             spread->workers[w] -= kept;
             spread->machines[queues->seating.machine_of[w]] += spread->workers[w];
-            spread->racks[estate_rack(queues->seating.machine_of[w])] += spread->workers[w];
+            spread->racks[queues->estate->rack_of[queues->seating.machine_of[w]]] += spread->workers[w];
         }
     }
     if (rest < 1e-9)
@@ -156,8 +156,9 @@ static double serve(Queues *queues, const Operator *component, unsigned sec, con
 double queues_step(Queues *queues, unsigned sec, double *n_tuples)
 {
     const Estate *estate = queues->estate;
-    double waits[ESTATE_MACHINES];
-    load_machines(queues, sec, waits);
+    double waits[ESTATE_MACHINES] = {0};
+    if (!queues->is_ideal)
+        load_machines(queues, sec, waits);
     g_autofree double *latencies = g_new0(double, estate->n_components);
     double sum = 0;
     for (size_t i = 0; i < estate->n_components; i++) {
@@ -167,7 +168,8 @@ double queues_step(Queues *queues, unsigned sec, double *n_tuples)
             const Feed *feed = &component->feeds[n];
             double part =
                 feed->selectivity * estate->components[feed->source].tuples[sec] / component->tuples[sec];
-            latencies[i] += part * (latencies[feed->source] + queues->hops[i * ESTATE_MOST_INPUTS + n]);
+            double hop = queues->is_ideal ? 0 : queues->hops[i * ESTATE_MOST_INPUTS + n];
+            latencies[i] += part * (latencies[feed->source] + hop);
         }
         if (component->is_sink) {
             sum += component->tuples[sec] * latencies[i];
