@@ -16,7 +16,7 @@
 /* A small source may gather on a few machines, until it is MOST_GATHERING of their load. At BURST times its
  * usual rate it must leave them under BURST_USE of their cores. That is known only if LEAST_RATED of the load
  * has rates. */
-#define MOST_GATHERING 0.15
+#define MOST_GATHERING 0.4
 #define BURST 5
 #define BURST_USE 0.6
 #define LEAST_RATED 0.9
@@ -60,8 +60,8 @@ typedef struct {
     double *usual_cores; /* by axis: the cores that a load of 1 comes to at the usual rate */
     bool *is_placed;     /* by part */
 
-    double gathering; /* the part of a machine's load that any source may cause; not above 0 if cores are
-                         scarce */
+    /* The part of a machine's load that any source may cause. It is not above 0 if cores are scarce. */
+    double gathering;
 
     unsigned n_left;     /* executors */
     unsigned n_owed;     /* of them, to machines that are under their least */
@@ -112,8 +112,7 @@ static double find_gain(const Placer *placer, const Account *account)
     return gain;
 }
 
-/* With `is_taken`, the executor is added to the account for good. Returns whether it stays within its share.
- */
+/* With `is_taken`, the executor is added to the account for good. Returns whether that keeps its share. */
 static bool add_loads(const Placer *placer, Account *account, bool is_taken)
 {
     Account sums = *account;

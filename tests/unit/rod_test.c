@@ -497,7 +497,9 @@ static const struct {
     /* A rack is worth a few cores, unless they are needed. */
     {"a8x b8y c7y d2x", 2, CHAIN(1000, 4), "b:sbb c:bb", NULL},
     {"a8x b8y c7y d2x", 2, CHAIN(12000, 4), "a:sbb b:bb", NULL},
-    {"a8x b8y c3y d2x", 2, CHAIN(1000, 4), "a:sbb b:bb", NULL},
+    {"a8x b8y c3y d2x", 2, CHAIN(2000, 4), "a:sbb b:bb", NULL},
+    /* Cores beyond eight times its need are worth nothing. */
+    {"a8x b8y c3y d2x", 2, CHAIN(1000, 4), "b:bbb c:sb", NULL},
     /* What cannot be sustained runs all the same. */
     {"a2 b2", 2, CHAIN(6000, 4), "a:sbb b:bb",
      "Short of cores: the declared rates need 6.0, and it has 4.0 on 2 machines"},
@@ -547,7 +549,7 @@ START_TEST(a_small_source_keeps_to_a_rack_only_while_cores_are_to_spare)
 {
     double largest;
     ck_assert_double_gt(gather(1000, &largest), 0.85);
-    ck_assert_double_le(largest, 0.15);
+    ck_assert_double_le(largest, 0.4);
     gather(8000, &largest);
     expect_near(largest, 0.05);
 }
