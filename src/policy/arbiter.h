@@ -8,7 +8,8 @@
  *   4. The critical path, by policy/shortening.h, of the topologies and on the machines that are left.
  *
  * A topology has one mover in a round, and a machine one partner or one topology. All then rest for the
- * cool-down, and what has moved keeps away from where it was for ARBITER_SHUNNED_COOLDOWNS of them. */
+ * cool-down, unless a machine is swamped. What has moved keeps away from where it was for
+ * ARBITER_SHUNNED_COOLDOWNS of them. */
 #pragma once
 
 #include "policy/critical_path.h"

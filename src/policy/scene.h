@@ -13,6 +13,8 @@
  * other reason. What lies between keeps the policies from undoing each other's work. */
 #define SCENE_CROWDED 0.7
 #define SCENE_ROOMY 0.65
+/* From this part on, no rest keeps a machine from giving load away live. */
+#define SCENE_SWAMPED 0.9
 
 typedef struct {
     double cores;

@@ -114,6 +114,14 @@ static Obstacles find_cooling(const Stage *stage, Nanos rests_until)
     return stage->scene->now < rests_until ? OBSTACLE_COOLING : 0;
 }
 
+/* A backlog that grows through a whole rest costs far more than a live move does. */
+static bool is_rescue(const Stage *stage, const Move *move)
+{
+    return move->cause == CAUSE_SHIFT && stage->scene->topologies[move->topology].is_live &&
+           stage->machines[move->from].load_before >=
+               SCENE_SWAMPED * stage->scene->machines[move->from].cores;
+}
+
 bool stage_lift(const Stage *stage, Move *move)
 {
     const Scene *scene = stage->scene;
@@ -129,10 +137,10 @@ bool stage_lift(const Stage *stage, Move *move)
     move->load = move->executor != SCENE_NONE ? staged->executors[move->executor].load : worker->load;
     move->pause_secs = topology->is_live ? topology->executors[move->executor].halt_secs
                                          : topology->workers[move->worker].restart_secs;
-    move->obstacles =
-        find_cooling(stage, MAX(topology->rests_until, scene->machines[move->from].rests_until)) |
-        (topology->is_switched_off ? OBSTACLE_SWITCH : 0) |
-        (mobility == MOBILITY_REFUSED ? OBSTACLE_CONSENT : 0);
+    Nanos rests_until = MAX(topology->rests_until, scene->machines[move->from].rests_until);
+    move->obstacles = (is_rescue(stage, move) ? 0 : find_cooling(stage, rests_until)) |
+                      (topology->is_switched_off ? OBSTACLE_SWITCH : 0) |
+                      (mobility == MOBILITY_REFUSED ? OBSTACLE_CONSENT : 0);
     return mobility != MOBILITY_FIXED && (move->obstacles & ~stage->waived) == 0 &&
            !series_is_constant(stage_loads_of(stage, move), scene->n_secs);
 }

@@ -150,7 +150,7 @@ static double load_on(uint32_t machine)
 static void begin_shift(void)
 {
     begin(2, 1);
-    add(0, 0.6);
+    add(0, 0.55);
     add(0, 0.3);
     add(1, 0.2);
 }
@@ -241,6 +241,21 @@ START_TEST(each_obstacle_stops_a_move_and_is_named)
     g_autoptr(Ruling) ruling = decide(obstacles[_i]);
     ck_assert_uint_eq(ruling->moves->len, 1);
     ck_assert_uint_eq(move_at(ruling, 0)->obstacles, obstacles[_i]);
+}
+END_TEST
+
+START_TEST(a_swamped_machine_is_relieved_during_a_rest_if_that_is_live)
+{
+    begin_shift();
+    w.topology.rests_until = w.machines[0].rests_until = w.scene.now + COOLDOWN;
+    ck_assert_str_eq(moves(0), "");
+    w.foreign[0] = 0.1;
+    ck_assert_str_eq(moves(0), "1>1");
+    w.topology.is_live = _i != 0;
+    w.machines[1].rests_until = _i == 1 ? w.scene.now + 1 : 0;
+    w.executors[1].shuns = 1;
+    w.executors[1].shuns_until = _i == 2 ? w.scene.now + 1 : 0;
+    ck_assert_str_eq(moves(0), "");
 }
 END_TEST
 
@@ -610,6 +625,7 @@ void add_arbiter_tests(TCase *tests)
     tcase_add_test(tests, the_heaviest_machine_is_paired_with_the_lightest);
     tcase_add_loop_test(tests, bad_or_passing_figures_move_nothing, 0, 8);
     tcase_add_loop_test(tests, each_obstacle_stops_a_move_and_is_named, 0, 7);
+    tcase_add_loop_test(tests, a_swamped_machine_is_relieved_during_a_rest_if_that_is_live, 0, 3);
     tcase_add_loop_test(tests, a_restart_needs_the_consent_of_all_in_both_workers, 0, 3);
     tcase_add_test(tests, a_whole_worker_moves_to_a_free_slot);
     tcase_add_test(tests, a_pair_gets_most_of_the_relief_that_brute_force_finds);
