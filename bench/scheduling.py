@@ -1,6 +1,11 @@
 """The scheduling suite: overload, fairness and placement."""
 
-from bench import shedding
+from bench import placement, shares, shedding, steady
 from bench.workload import Suite
 
-SUITE = Suite([*shedding.WORKLOADS], minutes=6, warmup_seconds=4, window_seconds=10)
+SUITE = Suite(
+    [*shedding.WORKLOADS, *shares.WORKLOADS, *steady.WORKLOADS, *placement.WORKLOADS],
+    minutes=22,
+    warmup_seconds=4,
+    window_seconds=10,
+)

@@ -12,8 +12,7 @@
 #define HOPE 0.25
 /* A queue stands while it holds this part of a channel's credit. */
 #define CROWDED 0.25
-/* Quick tuples go in stints of this part of a turn, or finding the ends of runs would cost more than they do.
- */
+/* Quick tuples go in stints of this part of a turn, or finding a run's end would cost more than they do. */
 #define STINTS_PER_TURN 32
 
 Sieve *sieve_new(Task *task)

@@ -10,9 +10,7 @@
 
 #define SIEVE_STAMPS 64
 
-/* All that had arrived by a time. Senders' clocks are not used: one that was read before a long call is
- * stale.
- */
+/* All that had arrived by a time. A sender's clock would be stale after a long call. */
 typedef struct {
     Nanos time;
     uint64_t arrived;

@@ -17,8 +17,8 @@
  *          "from": {"node", "host", "port"}, "to": {"node", "host", "port": absent for a whole worker},
  *          "live": bool, "pause_ms": an estimate,
  *          "obstacles": [{"kind", "reason"}]}],
- *       "rebalance": {"differs": bool, "reason",   where one would put it, if it was asked for alone and has
- * costs "workers": [{"host", "port", "components": {id: its tasks there}}]}}]}
+ *       "rebalance": {   where one would put it, if it was asked for alone and has costs
+ *          "differs": bool, "reason", "workers": [{"host", "port", "components": {id: its tasks there}}]}}]}
  *
  * A move with no obstacles is one that the next round would make. Their kinds are those of policy/scene.h, in
  * lower case. */

@@ -18,8 +18,7 @@ typedef struct {
     int64_t wall_ms;
 } Circumstances;
 
-/* One topology. In the scene, its workers are its layout's sites, and the rest is numbered as in its picture.
- */
+/* One topology. In the scene its workers are its layout's sites, and the rest is as in its picture. */
 typedef struct {
     const Posting *posting;
     const Picture *picture; /* NULL if it is not in the scene */

@@ -38,8 +38,7 @@ typedef struct {
     Vertex *vertices;
     GArray *order; /* each after its sources, but for cycles */
     bool has_cycle;
-    unsigned
-        n_rated_axes; /* these come first, and the others' sources are taken to emit one tuple a second */
+    unsigned n_rated_axes; /* the first ones. The others' sources are taken to emit one tuple a second */
 } Model;
 
 /* ---- Reading the figures ---- */

@@ -99,8 +99,7 @@ static bool is_short(const Stake *stake)
     return stake->cores < stake->wanted * (1 - TOLERANCE);
 }
 
-/* An executor that lacks lanes has no threads with which to show what it wants, so its claims speak for it.
- */
+/* An executor that lacks lanes has no threads to show what it wants, so its claims speak for it. */
 static void divide_lanes(Rival *rivals, size_t count, Means means, Stake *stakes)
 {
     size_t n_at_work = 0;

@@ -104,7 +104,7 @@ static ProfileNews find_news(const Profile *profile, const Shape *shape)
 ProfileNews profile_absorb(Profile *profile, const Shape *shape, const Picture *picture)
 {
     int64_t secs = MIN(picture->last_sec - profile->last_sec, (int64_t)picture->n_secs);
-    if (picture->flaw != NULL || shape->profile_secs <= 0)
+    if (picture->flaw != NULL || shape->profile_secs <= 0 || picture->n_components != shape->parts->len)
         return (ProfileNews){0};
     profile->last_sec = picture->last_sec;
     if (secs <= 0)

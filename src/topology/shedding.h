@@ -23,8 +23,7 @@ typedef struct {
     double weight;  /* of each tuple that it executes; 0 unless it is an output */
     Nanos patience; /* its part of the bound: the longest that a tuple may wait for it */
 
-    /* By value, a larger number is worth more unless it `keeps_lowest`. With a `ranking`, an earlier text is.
-     */
+    /* A larger number is worth more, unless it `keeps_lowest`. With a `ranking`, an earlier text is. */
     bool keeps_lowest;
     GStrv ranking;
 

@@ -85,8 +85,7 @@ struct Component {
     /* Components that can all reach each other, or one that feeds itself, share a number from 1 to the
      * topology's n_cycles. It is 0 for the others. */
     uint32_t cycle;
-    /* From 0 to the topology's n_stages - 1, after the stages that feed it. Only a cycle's members share one.
-     */
+    /* Under the topology's n_stages, and above those that feed it. Only a cycle's members share one. */
     uint32_t stage;
     Protection protection; /* zeroed unless the topology `recovers` */
     Shedding shedding;     /* zeroed unless the topology has a `latency_bound` */

@@ -20,8 +20,7 @@ typedef struct Exertions Exertions;
 Exertions *exertions_new(void);
 void exertions_free(Exertions *exertions);
 
-/* Since the executor was made. After a regrouping its successors start from 0, but for its tasks' children.
- */
+/* Since it was made. After a regrouping its successors start from 0, but for its tasks' children. */
 Exertion exertions_of(Exertions *exertions, const Executor *executor);
 
 /* Of the whole worker: all its threads, and its tasks' children. */

@@ -38,8 +38,8 @@
  *       "named", "windowed", "trident", "pins_state", "max_tasks", "max_lanes" or "max_pending", "own_limit",
  *       "inputs": [{"source", "grouping", "weight"}],   all as in policy/bottleneck.h
  *       "executors": [{"elastic", "lanes", "limit", "tasks": [a row as in worker/loads.h]}]}],
- *    "edges": [{"source", "stream", "target", "executed": here, "full": whether it holds back a sender
- * here}], "decisions": [{"number": from 1, "time_ms", "component", "executor", "lanes_before", "lanes",
+ *    "edges": [{"source", "stream", "target", "executed": here, "full": it holds back a sender here}],
+ *    "decisions": [{"number": from 1, "time_ms", "component", "executor", "lanes_before", "lanes",
  *       "moved" shards, "reason"}],   the latest 32 changes to lanes and shards, within 15 s
  *    "links": [{"node", "host", "port", "up": bool, "losses", "round_trip_ns", "trouble": why it is down}]}
  *

@@ -4,7 +4,7 @@
  * A worker's bulletin to the others is a ShedReport:
  *
  *   {"version", "node", "first_task", "tasks", "short", "cells": [{"stage", "inflow", "pace", "arrived",
- * "kept", "worth", "cost", "floor", "ceiling", "inputs": [[stage, rate]]}]}
+ *       "kept", "worth", "cost", "floor", "ceiling", "inputs": [[stage, rate]]}]}
  *
  * {"ask": "shedding", "advice": {topology id: [the share that each point keeps]}} gives a worker the master's
  * plan, if there is one for it. The answer is empty, except from the first worker of a topology that is

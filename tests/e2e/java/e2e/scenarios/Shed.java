@@ -11,7 +11,7 @@ import org.apache.storm.tuple.Tuple;
 import org.apache.storm.tuple.Values;
 import org.apache.storm.utils.Utils;
 
-/** Far more tuples than two slow bolts can take. Each eight in a row go to one task, and two of them are gold. */
+/** Far more than two slow bolts can take. Each eight tuples in a row go to one task, and two are gold. */
 public final class Shed implements Scenario {
     @Override
     public void build(Graph graph) {
