@@ -102,8 +102,7 @@ static void add_verdict(GString *text, json_object *topology)
     else if (core != NULL)
         say(text,
             "nothing would move, since another core for %s would bring the path to %.2f ms, and that is for "
-            "its "
-            "supervisor to grant",
+            "its supervisor to grant",
             words(core, "executor"), figure(core, "ms"));
     else
         say(text, "nothing would move, since no move would gain enough");

@@ -4,9 +4,8 @@
 #include "policy/rod.h"
 
 typedef struct {
-    double peak; /* the largest fraction of a machine's spare cores that the known rates take */
-    double
-        strain; /* the same of the typical load and the worst burst, on a scale that only serves to compare */
+    double peak;      /* the largest fraction of a machine's spare cores that the known rates take */
+    double strain;    /* the same of the typical load and the worst burst; it only serves to compare */
     double in_worker; /* the fractions of its tuples that stay there */
     double in_machine;
     double in_rack;
