@@ -87,7 +87,7 @@ static void divide(Former *former, const GArray *executors, unsigned n_workers)
 /* Each further worker goes where workers would otherwise be the largest. */
 static unsigned *count_workers(const RodProblem *problem, GArray *const *executors)
 {
-    unsigned *counts = g_new(unsigned, problem->n_machines);
+    unsigned *counts = g_new0(unsigned, problem->n_machines);
     unsigned n_given = 0;
     for (unsigned m = 0; m < problem->n_machines; m++) {
         counts[m] = MAX(problem->machines[m].n_kept, MIN(executors[m]->len, 1));

@@ -97,7 +97,7 @@ static void count_holds(Gauge *gauge, Sample *sample, ShardSample *shards)
 Nanos gauge_read(Gauge *gauge, bool is_strained, Nanos now)
 {
     const Executor *executor = gauge->executor;
-    g_autofree ShardSample *shards = g_new(ShardSample, executor->n_shards);
+    g_autofree ShardSample *shards = g_new0(ShardSample, executor->n_shards);
     Sample sample = {.window = MAX(now - gauge->read_at, 1),
                      .shards = shards,
                      .n_shards = executor->n_shards,

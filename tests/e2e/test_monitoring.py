@@ -77,7 +77,8 @@ def scrape(bora, topology):
 
 class TestJavaAndMultilang:
     def test_the_manual_and_the_alerts_name_just_what_is_exposed(self, scrape):
-        exposed = scrape.types | {"bora_zookeeper_connected": "gauge"}  # which a cluster's test finds
+        # The tests of a cluster and of shedding find these two.
+        exposed = scrape.types | {"bora_zookeeper_connected": "gauge", "bora_bolt_shed_total": "counter"}
         assert names_in(MANUAL) == exposed.keys()
         assert dict(re.findall(r"^\| `((?:bora|process)_\w+)` \| (\w+) \|", MANUAL, re.MULTILINE)) == exposed
         assert names_in((SAMPLES / "alerts.yml").read_text()) <= exposed.keys()

@@ -465,9 +465,9 @@ static uint32_t find_fewest_moves(double enough)
 
 START_TEST(shortening_nearly_always_makes_the_fewest_moves_that_brute_force_finds)
 {
-    Seeds seeds = seeds_choose(200);
     unsigned n_possible = 0, n_fewest = 0, n_several = 0;
-    for (uint64_t seed = seeds.first; seed < seeds.first + seeds.count; seed++) {
+    /* Always these, since what is claimed is a share of them. */
+    for (uint64_t seed = 1; seed <= 200; seed++) {
         begin_graph(seed, 3, 1);
         g_autoptr(Ruling) ruling = decide(PATIENT);
         const PathFinding *path = &ruling->paths[0];

@@ -540,8 +540,10 @@ static double gather(double rate, double *largest)
     g_autoptr(RodPlan) plan = rod_place(&problem);
     unsigned counts[20][4] = {0};
     *largest = 0;
-    for (unsigned i = 0; i < costs->n_executors; i++)
-        *largest = fmax(*largest, ++counts[i / 16][plan->machine_of[i]] / 80.0);
+    for (unsigned i = 0; i < costs->n_executors; i++) {
+        unsigned count = ++counts[i / 16][plan->machine_of[i]];
+        *largest = fmax(*largest, count / 80.0);
+    }
     return rod_merit(&problem, plan).in_rack;
 }
 
