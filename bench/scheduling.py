@@ -5,7 +5,7 @@ from bench.workload import Suite
 
 SUITE = Suite(
     [*shedding.WORKLOADS, *shares.WORKLOADS, *steady.WORKLOADS, *placement.WORKLOADS],
-    minutes=22,
+    minutes=20,
     warmup_seconds=4,
     window_seconds=10,
 )
