@@ -24,6 +24,7 @@ include src/base/Makefile.inc
 include src/topology/Makefile.inc
 include src/tuple/Makefile.inc
 include multilang/Makefile.inc
+include src/progress/Makefile.inc
 include src/engine/Makefile.inc
 include src/host/Makefile.inc
 include src/policy/Makefile.inc

@@ -26,6 +26,7 @@ libsdk_a_SOURCES = \
 	multilang/sdk/snapshot.c multilang/sdk/snapshot.h \
 	multilang/sdk/state.c multilang/sdk/state.h \
 	multilang/sdk/test.c multilang/sdk/test_place.c multilang/sdk/test_place.h \
+	multilang/sdk/time.c \
 	src/base/buffer.c src/base/memory.c \
 	src/tuple/check.c src/tuple/json_read.c src/tuple/json_write.c src/tuple/value.c
 libcore_a_SOURCES += multilang/sdk/promise.c multilang/sdk/protocol.c

@@ -45,6 +45,18 @@ typedef struct bora_span {
     size_t size;
 } bora_span;
 
+/* A logical time: an epoch, and a counter for each loop that the component is in, the outermost first. The
+ * others are 0. Times are ordered by epoch, and then by each counter in turn. docs/time.md teaches the model.
+ */
+#define BORA_MOST_LOOPS 4
+typedef struct bora_time {
+    uint64_t epoch;
+    uint32_t loops[BORA_MOST_LOOPS];
+} bora_time;
+
+/* Of what has no time. As a frontier, it says that every input has closed. */
+#define BORA_NO_EPOCH UINT64_MAX
+
 /* ---- Components ---- */
 
 /* A spout has `next`, and a bolt `execute`. All else but the name is optional. */
@@ -74,7 +86,10 @@ typedef struct bora_component {
     void (*snapshot)(bora_task *task);
     void (*restore)(bora_task *task, bora_span saved);
 
-    void (*reserved[4])(void); /* for logical time; leave them NULL */
+    /* A bolt's `time` is complete: see bora_notify_at. A bolt that has this knows of logical time. */
+    void (*notify)(bora_task *task, bora_time time);
+
+    void (*reserved[3])(void); /* leave them NULL */
 } bora_component;
 
 /* Once in a program or library, at file scope: BORA_COMPONENTS(&splitter, &counter)
@@ -113,6 +128,7 @@ typedef enum bora_status {
     BORA_ERROR_LIMIT,  /* too large, too deep or too many */
     BORA_ERROR_USAGE,  /* a call in the wrong place or order */
     BORA_ERROR_RAISED, /* by bora_raise */
+    BORA_ERROR_TIME,   /* a time is in the past, or the component has no logical time */
 } bora_status;
 
 BORA_API bora_status bora_status_of(const bora_task *task);
@@ -289,6 +305,37 @@ BORA_API void bora_wait(bora_task *task, int fd, int64_t timeout_ms);
 /* In `next`: the input has ended. It is called again only after a tuple has failed, to replay that and finish
  * again. When every spout has finished and the topology has drained, `bora run` exits. */
 BORA_API void bora_finish(bora_task *task);
+
+/* ---- Logical time ----
+ *
+ * These need a topology with bora.time.inputs, and a component that runs inside the worker. */
+
+/* Of the running callback: its input's, its notification's, or a spout's epoch. What it emits has that time
+ * too. In a bolt's `open` it is 0. Its epoch is BORA_NO_EPOCH for a tick, and for an input that has no time.
+ */
+BORA_API bora_time bora_time_of(bora_task *task);
+
+/* No tuple with an earlier time is still to come. It waits for the input that is being executed, too. */
+BORA_API bora_time bora_frontier(bora_task *task);
+
+/* How many loops the component is in. */
+BORA_API int bora_loop_depth(bora_task *task);
+
+/* The next emit has this time. It may be no earlier than the callback's own, or else than a notification that
+ * is still to come. A bolt needs a `notify` for this. */
+BORA_API void bora_send_at(bora_task *task, bora_time time);
+
+/* Gets a bolt one call of `notify`, once it has executed every tuple of that time or earlier. Calls come in
+ * the order of their times. The time may be no earlier than one at which it could send, and `notify` may send
+ * at it.
+ *
+ * A callback that has no time may ask for any, as a query does. That holds nothing back, and its `notify` has
+ * no time. */
+BORA_API void bora_notify_at(bora_task *task, bora_time time);
+
+/* A spout will emit nothing more before this epoch. It starts in epoch 0. BORA_NO_EPOCH closes its input, as
+ * bora_finish does. */
+BORA_API void bora_advance(bora_task *task, uint64_t epoch);
 
 /* ---- Bolts: keyed state ----
  *

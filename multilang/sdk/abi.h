@@ -21,8 +21,18 @@
 /* A task may be split into this many parts, each with an equal run of the slices. */
 #define STATE_PARTS 64
 
-/* Reserved for a tuple's logical time. Every pointer to one is NULL. */
-typedef struct Envelope Envelope;
+/* The time of an emit that has another than its callback's. An input's is always NULL. */
+typedef bora_time Envelope;
+
+typedef enum {
+    TIME_CURRENT,
+    TIME_FRONTIER,
+    TIME_DEPTH, /* as the epoch */
+    /* These take the time. */
+    TIME_CHECK, /* that it may send at it */
+    TIME_NOTIFY_AT,
+    TIME_ADVANCE,
+} TimeCall;
 
 /* A bolt's input is known by a ticket, which its driver chooses. */
 typedef struct {
@@ -52,7 +62,13 @@ typedef struct {
     /* Only a part's port has this. Its callback needs the whole task: returns once all earlier inputs are
      * done and the task has been gathered into the part. No other part runs until the callback ends. */
     void (*stand_alone)(void *context);
+
+    /* Returns NULL, or why it is refused, which lasts until the next call. NULL where there is no logical
+     * time. */
+    const char *(*time)(void *context, TimeCall call, bora_time *time);
 } Port;
+
+#define PORT_HAS(port, member) ((port)->size >= offsetof(Port, member) + sizeof(port)->member)
 
 #define TRAY_SLIPS 256
 
@@ -153,6 +169,8 @@ typedef struct bora_driver {
     uint32_t (*next_many)(bora_task *task, Tray *tray, uint32_t count, Rest *rest, bool *ran_dry);
     /* It only looks at the tray's room. Returns how many it told. */
     uint32_t (*acked_many)(bora_task *task, const Tray *tray, const uint64_t *ids, uint32_t count);
+
+    void (*notify)(bora_task *task, const bora_time *time);
 } Driver;
 
 #define DRIVER_HAS(driver, member) ((driver)->size >= offsetof(Driver, member) + sizeof(driver)->member)

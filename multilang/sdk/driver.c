@@ -274,6 +274,13 @@ static void tick(bora_task *task)
     make_call(task, CALL_OTHER, task->component.tick);
 }
 
+static void notify(bora_task *task, const bora_time *time)
+{
+    begin_call(task, CALL_OTHER);
+    task->component.notify(task, *time);
+    end_call(task);
+}
+
 static int64_t fire_timers(bora_task *task)
 {
     int64_t now_ms = task->port->now_ms(task->context);
@@ -455,6 +462,7 @@ const Driver *bora_driver_v1(void)
         .execute_many = execute_many,
         .next_many = next_many,
         .acked_many = acked_many,
+        .notify = notify,
     };
     return &driver;
 }

@@ -79,6 +79,7 @@ static bora_status emit_by_port(bora_task *task, const Outlet *outlet, int direc
         .id = draft->id,
         .anchors = draft->has_own_anchors ? BUFFER_ITEMS(&draft->anchors, uint64_t) : &task->input.ticket,
         .n_anchors = draft->has_own_anchors ? BUFFER_COUNT(&draft->anchors, uint64_t) : task->has_input,
+        .envelope = draft->has_time ? &draft->time : NULL,
     };
     task->port->emit(task->context, &outgoing);
     task->n_emits++;
@@ -119,7 +120,7 @@ RARE static bora_status emit(bora_task *task, const Outlet *outlet, const char *
         return refuse_emit(task, outlet, stream);
     const Draft *draft = &task->draft;
     bool has_usual_anchors = !draft->has_own_anchors && (task->has_input || task->call == CALL_NEXT);
-    bool suits_tray = task->tray != NULL && has_usual_anchors && direct_task == 0 &&
+    bool suits_tray = task->tray != NULL && has_usual_anchors && !draft->has_time && direct_task == 0 &&
                       draft->inner.count == outlet->slip_fields && draft->values.length <= MOST_TRAY_BYTES;
     return suits_tray ? emit_by_tray(task, outlet) : emit_by_port(task, outlet, direct_task);
 }

@@ -47,6 +47,8 @@ typedef struct {
     bool has_own_anchors;
     bool is_tracked;
     uint64_t id; /* as in Slip */
+    bool has_time;
+    bora_time time;
 } Draft;
 
 typedef struct {
@@ -168,7 +170,7 @@ static inline void draft_reset(Draft *draft)
     draft->values.length = draft->start + VALUE_CONTAINER_HEADER;
     draft->inner = (Nest){0};
     draft->outer.length = draft->anchors.length = 0;
-    draft->has_own_anchors = draft->is_tracked = false;
+    draft->has_own_anchors = draft->is_tracked = draft->has_time = false;
 }
 
 /* The same, once no slip needs what is before it. */

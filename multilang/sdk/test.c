@@ -122,7 +122,8 @@ static const char *const *read_words(bora_test *test, const char *name, const Va
 
 bora_test *bora_test_new(const bora_module *module, const char *name, const char *place)
 {
-    static const Port port = {sizeof(Port), emit, NULL, settle, write_log, report, metric, read_clock, NULL};
+    static const Port port = {sizeof(Port), emit,   NULL,       settle, write_log,
+                              report,       metric, read_clock, NULL,   NULL};
     bora_test *test = memory_zeroed(sizeof *test);
     test->driver = module->driver();
     test->timer_ms = -1;

@@ -21,8 +21,11 @@ libcore_a_SOURCES += \
 	src/engine/route.c src/engine/route.h \
 	src/engine/shard.c src/engine/shard.h \
 	src/engine/sieve.c src/engine/sieve.h \
+	src/engine/stamps.c src/engine/stamps.h \
 	src/engine/stopwatch.h \
 	src/engine/task.c src/engine/task.h \
+	src/engine/timekeeper.c src/engine/timekeeper.h \
+	src/engine/timing.c src/engine/timing.h \
 	src/engine/tracker.c src/engine/tracker.h \
 	src/engine/triage.c src/engine/triage.h \
 	src/engine/usher.c src/engine/usher.h \

@@ -5,6 +5,7 @@ void exports_clear(Exports *exports)
     batch_free_all(g_steal_pointer(&exports->batches.head));
     buffer_clear(&exports->notes);
     buffer_clear(&exports->credits);
+    buffer_clear(&exports->progress);
     buffer_clear(&exports->bulletin);
 }
 
@@ -49,6 +50,13 @@ void border_send_credit(Border *border, Credit credit)
 {
     pthread_mutex_lock(&border->lock);
     *BUFFER_PUSH(&border->waiting.credits, Credit) = credit;
+    unlock_and_wake(border);
+}
+
+void border_send_progress(Border *border, Span updates)
+{
+    pthread_mutex_lock(&border->lock);
+    buffer_append(&border->waiting.progress, updates.start, updates.length);
     unlock_and_wake(border);
 }
 

@@ -20,6 +20,7 @@ typedef struct {
     BatchQueue batches;
     Buffer notes;
     Buffer credits;
+    Buffer progress; /* Updates */
     Buffer bulletin; /* only the latest */
 } Exports;
 
@@ -38,6 +39,9 @@ void border_free(Border *border);
 void border_send_batch(Border *border, Batch *batch);
 void border_send_notes(Border *border, const Note *notes, size_t count);
 void border_send_credit(Border *border, Credit credit);
+/* For every other worker, in order and whole. */
+void border_send_progress(Border *border, Span updates);
+
 /* For every worker that is linked. A later one may take its place. */
 void border_send_bulletin(Border *border, Span bulletin);
 

@@ -1,6 +1,7 @@
 #include "engine/channel.h"
 
 #include "engine/engine.h"
+#include "engine/timing.h"
 #include "engine/warden.h"
 
 /* Small, because what has entered a cycle may multiply there. */
@@ -50,6 +51,12 @@ bool channel_may_carry(const Channel *channel, const Batch *batch)
     const Row *rows = batch_row(batch, 0);
     for (uint32_t i = 0; i < batch_count(batch); i++) {
         if ((i == 0 || rows[i].stream != rows[i - 1].stream) && !takes_stream(channel, rows[i].stream))
+            return false;
+    }
+    const Component *bolt = channel->destination->component;
+    for (size_t i = 0; i < BUFFER_COUNT(&batch->times, TimeRun); i++) {
+        if (!component_is_timed(channel->source->engine->topology, bolt) ||
+            !time_fits(BUFFER_ITEMS(&batch->times, TimeRun)[i].time, bolt->clocking.depth))
             return false;
     }
     return !batch->is_kryo || channel->destination->reads_kryo;
@@ -222,6 +229,8 @@ static Pressure publish_to_warden(Channel *channel, Batch *batch, bool aged, Nan
 Pressure channel_publish(Channel *channel, Batch *batch, bool aged, Nanos now)
 {
     Task *destination = channel->destination;
+    if (channel->source->timing != NULL)
+        timing_publish(channel->source->timing, channel, batch, now);
     uint32_t count = batch_count(batch);
     uint64_t cost = flow_cost(batch);
     batch->source = channel->source->id;

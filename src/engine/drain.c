@@ -1,5 +1,7 @@
 #include "engine/drain.h"
 
+#include "engine/timekeeper.h"
+
 /* In the order in which a tuple passes through a task, so that it cannot slip past the look. */
 static bool is_idle(Task *task)
 {
@@ -28,5 +30,6 @@ static bool look(const Engine *engine, uint64_t *executed)
 bool drain_is_complete(const Engine *engine)
 {
     uint64_t before, after;
-    return look(engine, &before) && look(engine, &after) && before == after;
+    return (engine->timekeeper == NULL || timekeeper_is_finished(engine->timekeeper)) &&
+           look(engine, &before) && look(engine, &after) && before == after;
 }

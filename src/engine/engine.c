@@ -4,6 +4,7 @@
 #include "base/random.h"
 #include "engine/channel.h"
 #include "engine/sieve.h"
+#include "engine/timing.h"
 
 /* Bounds the tracker's memory where the user sets no max.spout.pending and bolts are slow to ack. */
 #define IMPLIED_MAX_PENDING 1000000
@@ -327,6 +328,8 @@ static void connect_tasks(Engine *engine)
         if (engine->topology->latency_bound > 0 && component_is_users_bolt(task->component) &&
             !task->is_remote)
             task->sieve = sieve_new(task);
+        if (component_is_timed(engine->topology, task->component) && !task->is_remote)
+            task->timing = timing_new(task);
     }
 }
 
@@ -356,6 +359,8 @@ Engine *engine_new(const Topology *topology, json_object *conf, EngineOptions op
         engine_free(engine);
         return NULL;
     }
+    if (topology->is_timed)
+        engine->timekeeper = timekeeper_new(engine, conf_bool(conf, "bora.time.accumulate", true));
     connect_tasks(engine);
     return engine;
 }
@@ -370,6 +375,7 @@ void engine_free(Engine *engine)
     g_ptr_array_unref(engine->executors);
     g_ptr_array_unref(engine->replaced);
     g_free(engine->lane_limits);
+    g_clear_pointer(&engine->timekeeper, timekeeper_free);
     g_clear_pointer(&engine->border, border_free);
     g_free(engine->places);
     g_free(engine->cycles);

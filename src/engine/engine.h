@@ -28,6 +28,7 @@ typedef struct {
 
 typedef struct {
     uint64_t seed;
+    Nanos wall_offset;       /* from its times to those since 1970, by which epochs may go */
     const GArray *executors; /* TaskRange: those of this worker, borrowed by engine_new. NULL for all */
     /* Those of other workers, whose tasks a warden may bring here. Likewise, and NULL for none. */
     const GArray *guests;
@@ -53,7 +54,8 @@ struct Engine {
     GPtrArray *lanes;      /* all that were ever made */
     uint32_t *lane_limits; /* by component */
     Cycle *cycles;
-    Warden *warden; /* of a topology that recovers; borrowed, and set before any lane starts */
+    Timekeeper *timekeeper; /* NULL unless the topology has logical time */
+    Warden *warden;         /* of a topology that recovers; borrowed, and set before any lane starts */
     /* The warden's word, as soon as the hosts know their tasks: every channel is logged, so its values must
      * be bytes. Those of a feedback channel must be whenever there is a warden. */
     bool keeps_logs;

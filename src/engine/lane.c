@@ -3,12 +3,17 @@
 #include "base/memory.h"
 #include "engine/engine.h"
 
+#include <sched.h>
 #include <unistd.h>
 
 /* A lane that has had no break for this long may be falling behind. */
 #define STRAIN (3 * MILLISECOND)
 /* A bolt whose batches are small is given several in a row, but no new one after this. */
 #define LAST_START (FLOW_LATENCY / 2)
+
+/* In a topology with logical time, a round may take less than one wake-up by the kernel. */
+#define LONGEST_SPIN (60 * MICROSECOND)
+#define LOOKS_BETWEEN_YIELDS 32
 
 Lane *lane_new(Executor *executor, uint32_t number, GError **error)
 {
@@ -250,8 +255,28 @@ bool lane_next(Lane *lane, Nanos now, Work *work, Nanos *deadline)
                                                      : find_turn(lane, now, work, deadline);
 }
 
+/* It spins only if its last wait was that short, and lets any thread that wants its core have it. */
+static void sleep_promptly(Lane *lane, Nanos now, Nanos deadline, struct pollfd *fds, size_t count)
+{
+    for (Nanos end = MIN(now + LONGEST_SPIN, deadline); lane->had_short_wait && count <= 1; sched_yield()) {
+        for (int i = 0; i < LOOKS_BETWEEN_YIELDS; i++) {
+            if (waker_is_woken(&lane->waker) && waker_take(&lane->waker))
+                return;
+            waker_relax();
+        }
+        lane->had_short_wait = clock_now() < end;
+    }
+    waker_sleep(&lane->waker, deadline, fds, count);
+    Nanos woke = clock_now();
+    lane->had_short_wait = woke - now < 2 * LONGEST_SPIN && woke < deadline;
+}
+
 void lane_sleep(Lane *lane, Nanos now, Nanos deadline, struct pollfd *fds, size_t count)
 {
+    if (lane->executor->engine->timekeeper != NULL) {
+        sleep_promptly(lane, now, deadline, fds, count);
+        return;
+    }
     Usher *usher = lane->executor->engine->usher;
     if (usher != NULL && !waker_is_woken(&lane->waker))
         usher_leave(usher, &lane->patron, now);

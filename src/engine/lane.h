@@ -38,6 +38,7 @@ struct Lane {
     Nanos turn_ends;
     Nanos busy_since; /* without a break; 0 while it is not */
     uint32_t cursor;  /* whose turn is next */
+    bool had_short_wait;
     Tab tab;
 };
 

@@ -6,6 +6,8 @@
 #include "engine/flusher.h"
 #include "engine/parts.h"
 #include "engine/sieve.h"
+#include "engine/stamps.h"
+#include "engine/timing.h"
 #include "engine/warden.h"
 
 #define MOST_SPARES 32 /* beyond one for each channel */
@@ -52,6 +54,7 @@ Task *task_new(Engine *engine, const Component *component, uint32_t id)
 void task_free(Task *task)
 {
     parts_free(task);
+    g_clear_pointer(&task->timing, timing_free);
     g_clear_pointer(&task->sieve, sieve_free);
     batch_free_all(task->inbox.head);
     batch_free_all(task->feedback.head);
@@ -151,6 +154,8 @@ void engine_post_notes(const Engine *engine, const Note *notes, size_t count, Na
 
 void task_post_notes(Task *sender, const Note *notes, size_t count, Nanos now)
 {
+    if (sender->timing != NULL && sender->timing->stamps != NULL && count > 0)
+        stamps_take_notes(sender->timing->stamps, notes, count, now);
     Warden *warden = sender->engine->warden;
     if (warden != NULL)
         warden->post_notes(warden, sender, notes, count, now);

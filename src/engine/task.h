@@ -18,6 +18,8 @@ typedef struct Cycle Cycle;
 typedef struct Engine Engine;
 typedef struct Flusher Flusher;
 typedef struct Sieve Sieve;
+typedef struct Timekeeper Timekeeper;
+typedef struct Timing Timing;
 typedef struct Warden Warden;
 
 /* A batch stays at the head until its last tuple is consumed. */
@@ -96,6 +98,7 @@ struct Task {
     Cycle *cycle;      /* NULL outside one */
     Flusher *flusher;  /* NULL if its host flushes in time unaided */
     Sieve *sieve;      /* NULL unless it is a bolt of this worker, in a topology that sheds load */
+    Timing *timing;    /* NULL unless it may run in this worker, and has logical time */
     Nanos tick_period; /* 0 for none */
     uint64_t capacity; /* the credit of all the channels that lead to it */
     Channel *channels;

@@ -28,3 +28,13 @@ bool waker_take(Waker *waker);
 
 /* The same without taking it. */
 bool waker_is_woken(const Waker *waker);
+
+/* In each round of a short wait that does not sleep. */
+static inline void waker_relax(void)
+{
+#ifdef __x86_64__
+    __builtin_ia32_pause();
+#elif defined(__aarch64__)
+    __asm__ volatile("yield");
+#endif
+}

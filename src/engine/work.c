@@ -6,6 +6,7 @@
 #include "engine/engine.h"
 #include "engine/parts.h"
 #include "engine/sieve.h"
+#include "engine/timing.h"
 #include "engine/warden.h"
 
 /* Feedback is served first, but a tuple that circles for ever must not shut everything else out. */
@@ -271,9 +272,8 @@ static Verdict ask_warden(Warden *warden, Task *task, Work *work)
     return need == NEED_LOOK && offer(work, WORK_JOIN) ? VERDICT_OFFER : VERDICT_PROCEED;
 }
 
-bool work_next(Task *task, Nanos now, Work *work, Nanos *deadline)
+static ALWAYS_INLINE bool find_work(Task *task, Timing *timing, Nanos now, Work *work, Nanos *deadline)
 {
-    *work = (Work){.task = task, .began = now};
     if (atomic_load(&task->engine->stopping))
         return offer(work, WORK_STOP);
     Warden *warden = task->engine->warden;
@@ -293,10 +293,29 @@ bool work_next(Task *task, Nanos now, Work *work, Nanos *deadline)
     work->aged = work_has_aged_output(task, now);
     if (work->aged)
         return offer(work, WORK_FLUSH);
+    if (timing != NULL && timing_next(timing, now, work, deadline))
+        return true;
     if (task->component->is_spout ? next_for_spout(task, now, work, deadline)
                                   : next_for_bolt(task, now, work, deadline))
         return true;
-    return atomic_load(&task->output_since) != 0 && offer(work, WORK_FLUSH);
+    /* The flusher may have sent its output since its timing looked, and what that owes must not be left. */
+    return (atomic_load(&task->output_since) != 0 || (timing != NULL && timing_owes(timing))) &&
+           offer(work, WORK_FLUSH);
+}
+
+RARE static bool find_timed_work(Task *task, Nanos now, Work *work, Nanos *deadline)
+{
+    if (!find_work(task, task->timing, now, work, deadline))
+        return false;
+    timing_begin(task->timing, work);
+    return true;
+}
+
+bool work_next(Task *task, Nanos now, Work *work, Nanos *deadline)
+{
+    *work = (Work){.task = task, .began = now};
+    return task->timing != NULL ? find_timed_work(task, now, work, deadline)
+                                : find_work(task, NULL, now, work, deadline);
 }
 
 bool work_next_reset(Task *task, Nanos now, Work *work)
@@ -382,9 +401,11 @@ void work_done(const Work *work, uint32_t used, bool ran_dry, Nanos now)
 {
     Task *task = work->task;
     Meter *rest = &task->meters[meter_of_rest(task->component)];
-    if (work->kind == WORK_TICK || work->kind == WORK_ALARM || work->kind == WORK_POLL ||
-        work->kind == WORK_OUTCOMES)
+    if (work->kind == WORK_TICK || work->kind == WORK_ALARM || work->kind == WORK_NOTIFY ||
+        work->kind == WORK_POLL || work->kind == WORK_OUTCOMES)
         meter_add(rest, COUNT_BUSY, (uint64_t)(now - work->began));
+    if (task->timing != NULL)
+        timing_done(task->timing, work, used);
     switch (work->kind) {
     case WORK_START:
         atomic_store(&task->has_opened, true);
@@ -445,4 +466,6 @@ void work_finish(Task *task)
 {
     task->spout.poll_at = NEVER;
     task->spout.has_finished = true;
+    if (task->timing != NULL)
+        timing_close(task->timing);
 }

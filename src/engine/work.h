@@ -21,6 +21,7 @@ typedef enum {
     WORK_CLOSE,      /* clean up a task that keeps its thread. Another lane will give it a new WORK_START */
     WORK_LEAVE,      /* the lane has been retired: ask for no more */
     WORK_ALARM,      /* the time given to work_set_alarm has come */
+    WORK_NOTIFY, /* `time` is complete: see timing.h. With a `count` of 1, the code may still send at it */
 
     /* The rest come only in a topology that recovers. */
 
@@ -58,6 +59,7 @@ typedef struct {
     const Outcome *outcomes; /* the same */
     Span piece;              /* the same */
     Buffer *saved;           /* for work_save */
+    Time time;               /* only for a task that has a Timing */
 } Work;
 
 /* During WORK_SNAPSHOT: copies one piece of the state, which a WORK_RESTORE will bring back as it is. */

@@ -10,6 +10,7 @@ libcore_a_SOURCES += \
 	src/host/native/dealer.c src/host/native/dealer.h \
 	src/host/native/deeds.c src/host/native/deeds.h \
 	src/host/native/guest.c src/host/native/guest.h \
+	src/host/native/guest_time.c src/host/native/guest_time.h \
 	src/host/native/jsonl.c \
 	src/host/native/library.c src/host/native/library.h \
 	src/host/native/lines.c \

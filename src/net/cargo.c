@@ -1,6 +1,7 @@
 #include "net/cargo.h"
 
 #include "engine/channel.h"
+#include "engine/timekeeper.h"
 #include "net/losses.h"
 #include "tuple/check.h"
 
@@ -13,6 +14,8 @@ typedef enum {
     RECORD_CROWDING,
     RECORD_LETTERS,
     RECORD_BULLETIN,
+    RECORD_TIMED_BATCH,
+    RECORD_PROGRESS,
 } RecordKind;
 
 typedef struct {
@@ -63,8 +66,14 @@ void cargo_load_batch(Buffer *frame, Engine *engine, Batch *batch)
 {
     const BatchLabel label = {batch->source, batch->channel, batch_count(batch),
                               (uint32_t)BUFFER_COUNT(&batch->anchors, Anchor)};
-    begin_record(frame, batch->is_kryo ? RECORD_KRYO_BATCH : RECORD_PACKED_BATCH,
-                 sizeof label + batch->rows.length + batch->anchors.length + batch->values.length);
+    size_t size = sizeof label + batch->rows.length + batch->anchors.length + batch->values.length;
+    if (batch->times.length > 0) {
+        begin_record(frame, RECORD_TIMED_BATCH,
+                     sizeof(uint32_t) + batch->times.length + sizeof(Record) + size);
+        buffer_append(frame, &(uint32_t){(uint32_t)BUFFER_COUNT(&batch->times, TimeRun)}, sizeof(uint32_t));
+        buffer_append(frame, batch->times.data, batch->times.length);
+    }
+    begin_record(frame, batch->is_kryo ? RECORD_KRYO_BATCH : RECORD_PACKED_BATCH, size);
     buffer_append(frame, &label, sizeof label);
     buffer_append(frame, batch->rows.data, batch->rows.length);
     buffer_append(frame, batch->anchors.data, batch->anchors.length);
@@ -95,6 +104,11 @@ void cargo_load_recall(Buffer *frame, Recall recall, Nanos now)
 void cargo_load_crowding(Buffer *frame, const CrowdingNews *news, size_t count)
 {
     load_record(frame, RECORD_CROWDING, news, count * sizeof *news);
+}
+
+void cargo_load_progress(Buffer *frame, Span updates)
+{
+    load_record(frame, RECORD_PROGRESS, updates.start, updates.length);
 }
 
 void cargo_load_bulletin(Buffer *frame, Span bulletin)
@@ -161,7 +175,7 @@ static Channel *find_channel(const Unloading *unloading, uint32_t source, uint32
     return atlas_rank(unloading->atlas, channel->destination->id) == to ? channel : NULL;
 }
 
-static bool unload_batch(const Unloading *unloading, Reader body, bool is_kryo)
+static bool unload_batch(const Unloading *unloading, Reader body, bool is_kryo, Reader times)
 {
     BatchLabel label;
     Channel *channel =
@@ -172,7 +186,8 @@ static bool unload_batch(const Unloading *unloading, Reader body, bool is_kryo)
         return false;
     Batch *batch = task_take_batch(channel->source);
     batch->is_kryo = is_kryo;
-    if (!read_buffer(&body, &batch->rows, (uint64_t)label.n_rows * sizeof(Row)) ||
+    if ((times.left > 0 && !read_buffer(&times, &batch->times, times.left)) ||
+        !read_buffer(&body, &batch->rows, (uint64_t)label.n_rows * sizeof(Row)) ||
         !read_buffer(&body, &batch->anchors, (uint64_t)label.n_anchors * sizeof(Anchor)) ||
         !read_buffer(&body, &batch->values, body.left) || !batch_is_sound(batch) ||
         !channel_may_carry(channel, batch)) {
@@ -182,6 +197,29 @@ static bool unload_batch(const Unloading *unloading, Reader body, bool is_kryo)
     channel->abroad += flow_cost(batch);
     channel_publish(channel, batch, false, unloading->now);
     return true;
+}
+
+static bool unload_timed_batch(const Unloading *unloading, Reader body)
+{
+    uint32_t n_runs;
+    Record record;
+    const uint8_t *runs = read_struct(&body, &n_runs, sizeof n_runs)
+                              ? read_bytes(&body, (uint64_t)n_runs * sizeof(TimeRun))
+                              : NULL;
+    return runs != NULL && read_struct(&body, &record, sizeof record) && record.size == body.left &&
+           record.kind <= RECORD_KRYO_BATCH &&
+           unload_batch(unloading, body, record.kind == RECORD_KRYO_BATCH,
+                        (Reader){runs, n_runs * sizeof(TimeRun)});
+}
+
+static bool unload_progress(const Unloading *unloading, Reader body)
+{
+    Timekeeper *keeper = unloading->engine->timekeeper;
+    Buffer *aligned = unloading->scratch;
+    aligned->length = 0;
+    buffer_append(aligned, body.next, body.left);
+    return keeper != NULL && body.left % sizeof(Update) == 0 &&
+           timekeeper_hear(keeper, BUFFER_ITEMS(aligned, Update), BUFFER_COUNT(aligned, Update));
 }
 
 static bool unload_notes(const Unloading *unloading, Reader body)
@@ -255,7 +293,11 @@ static bool unload_record(const Unloading *unloading, RecordKind kind, Reader bo
                                 (Span){(const char *)body.next, body.left});
     case RECORD_PACKED_BATCH:
     case RECORD_KRYO_BATCH:
-        return unload_batch(unloading, body, kind == RECORD_KRYO_BATCH);
+        return unload_batch(unloading, body, kind == RECORD_KRYO_BATCH, (Reader){0});
+    case RECORD_TIMED_BATCH:
+        return unload_timed_batch(unloading, body);
+    case RECORD_PROGRESS:
+        return unload_progress(unloading, body);
     case RECORD_NOTES:
         return unload_notes(unloading, body);
     case RECORD_CREDITS:

@@ -4,6 +4,8 @@
  *   notes    Record, Note...
  *   credit   Record, Credit...
  *   recall   Record, Recall
+ *   timed    Record, u32 count, TimeRun..., and then a batch's Record and the rest
+ *   progress Record, Update... Only the workers of a topology with logical time send these two
  *   bulletin Record, text. Only the workers of a topology that sheds load send any
  *   crowding Record, CrowdingNews...
  *   letters  Record, a courier's bytes. Between workers that have one, only these last two kinds cross
@@ -24,6 +26,7 @@ void cargo_load_notes(Buffer *frame, Note *notes, size_t count, Nanos now);
 void cargo_load_credits(Buffer *frame, const Credit *credits, size_t count);
 void cargo_load_recall(Buffer *frame, Recall recall, Nanos now);
 void cargo_load_crowding(Buffer *frame, const CrowdingNews *news, size_t count);
+void cargo_load_progress(Buffer *frame, Span updates);
 void cargo_load_bulletin(Buffer *frame, Span bulletin);
 void cargo_load_letters(Buffer *frame, Span letters);
 

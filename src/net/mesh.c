@@ -73,6 +73,21 @@ static void open_link(Mesh *mesh, uint32_t rank, uint32_t loss_age_ms, Nanos now
         distrust_acks(mesh, rank, lost_at, now);
 }
 
+/* The counts that went with the link cannot be made good, and some of an epoch's tuples may have gone too. */
+static void abandon_time(const Mesh *mesh, uint32_t rank)
+{
+    const Engine *engine = mesh->engine;
+    g_autofree char *message =
+        g_strdup_printf("the link to %s:%d is lost, and logical time cannot go on without it, so every "
+                        "worker starts afresh. With "
+                        "bora.recovery.precision: exact, they would go on from a checkpoint",
+                        site_of(mesh, rank)->host, site_of(mesh, rank)->port);
+    const Component *component =
+        topology_component_of_task(engine->topology, mesh->atlas->stations[rank].first_task);
+    if (!atomic_load(&engine->stopping))
+        engine->options.on_failure(engine->options.context, component, message);
+}
+
 /* The credit goes first, so that the replays of the trees that fail wait for the destination. */
 static void close_link(Mesh *mesh, uint32_t rank, const char *cause, Nanos now)
 {
@@ -91,6 +106,8 @@ static void close_link(Mesh *mesh, uint32_t rank, const char *cause, Nanos now)
         courier->hear_link(courier->context, rank, cause == connection_closed ? LINK_CLOSED : LINK_LOST);
         return;
     }
+    if (mesh->engine->timekeeper != NULL)
+        abandon_time(mesh, rank);
     cargo_set_linked(mesh->engine, mesh->atlas, rank, false);
     losses_tell_others(mesh->engine, mesh->atlas, rank, now);
     distrust_acks(mesh, rank, NEVER, now);

@@ -62,6 +62,13 @@ static void copy_bulletin(Mesh *mesh, const Buffer *bulletin)
     }
 }
 
+static void copy_progress(Mesh *mesh, const Buffer *updates)
+{
+    for (uint32_t rank = 0; rank < mesh->atlas->n_stations; rank++)
+        if (rank != mesh->atlas->self)
+            buffer_append(&mesh->peers[rank].held.progress, updates->data, updates->length);
+}
+
 void peer_sort_exports(Mesh *mesh, Exports *exports)
 {
     for (Batch *batch; (batch = batch_queue_pop(&exports->batches)) != NULL;) {
@@ -76,7 +83,9 @@ void peer_sort_exports(Mesh *mesh, Exports *exports)
     }
     if (exports->bulletin.length > 0)
         copy_bulletin(mesh, &exports->bulletin);
-    exports->bulletin.length = 0;
+    if (exports->progress.length > 0)
+        copy_progress(mesh, &exports->progress);
+    exports->bulletin.length = exports->progress.length = 0;
     exports->notes.length = 0;
     exports->credits.length = 0;
 }
@@ -87,7 +96,7 @@ static bool holds_anything(const Peer *peer)
 {
     const Exports *held = &peer->held;
     return held->batches.head != NULL || held->notes.length > 0 || held->credits.length > 0 ||
-           held->bulletin.length > 0 || peer->recall.workers != 0;
+           held->bulletin.length > 0 || held->progress.length > 0 || peer->recall.workers != 0;
 }
 
 /* They go before the batches, since others wait for them. */
@@ -104,7 +113,9 @@ static void load_small_records(Peer *peer, Buffer *news, Buffer *frame, Nanos no
         cargo_load_recall(frame, peer->recall, now);
     if (held->bulletin.length > 0)
         cargo_load_bulletin(frame, buffer_span(&held->bulletin));
-    held->bulletin.length = 0;
+    if (held->progress.length > 0)
+        cargo_load_progress(frame, buffer_span(&held->progress));
+    held->bulletin.length = held->progress.length = 0;
     news->length = 0;
     held->credits.length = 0;
     held->notes.length = 0;

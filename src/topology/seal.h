@@ -23,3 +23,6 @@ bool topology_protect(Topology *topology, json_object *conf, GError **error);
 
 /* And then what each bolt may shed. */
 bool topology_settle_shedding(Topology *topology, json_object *conf, GError **error);
+
+/* And last its logical time. */
+bool topology_settle_time(Topology *topology, json_object *conf, GError **error);

@@ -4,6 +4,7 @@
  * never changes, so any thread may read it. It owns everything that it points to. */
 #pragma once
 
+#include "topology/loops.h"
 #include "topology/protection.h"
 #include "topology/shedding.h"
 
@@ -58,6 +59,7 @@ typedef struct {
     uint32_t n_keys;
     bool may_shed;       /* its subscriber may drop its tuples */
     uint32_t shed_place; /* of the field that that goes by, if any */
+    Crossing crossing;   /* zeroed unless the topology `is_timed` */
     char *source_id;     /* as given; sealing resolves these two */
     char *stream_id;
 } Subscription;
@@ -88,6 +90,7 @@ struct Component {
     /* Under the topology's n_stages, and above those that feed it. Only a cycle's members share one. */
     uint32_t stage;
     Protection protection; /* zeroed unless the topology `recovers` */
+    Clocking clocking;     /* zeroed unless it `is_timed` */
     Shedding shedding;     /* zeroed unless the topology has a `latency_bound` */
 };
 
@@ -99,6 +102,7 @@ typedef struct {
     uint32_t n_stages;
     Nanos latency_bound; /* that it sheds load to keep; 0 if it sheds none */
     bool has_ackers;
+    bool is_timed;         /* its tuples have logical times */
     bool recovers;         /* its components have recovery modes */
     bool has_twins;        /* some have active standbys, so no routing may depend on place or load */
     bool has_worker_hooks; /* Java objects in the stored topology; whoever describes it sets this */

@@ -8,3 +8,4 @@ libcore_a_SOURCES += \
 	src/tuple/json_write.c src/tuple/json_write.h \
 	src/tuple/unicode.h \
 	src/tuple/value.c src/tuple/value.h
+libcore_a_SOURCES += src/tuple/logical_time.h

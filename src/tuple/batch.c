@@ -16,6 +16,7 @@ void batch_free(Batch *batch)
     buffer_clear(&batch->rows);
     buffer_clear(&batch->anchors);
     buffer_clear(&batch->values);
+    buffer_clear(&batch->times);
     g_free(batch);
 }
 
@@ -41,5 +42,16 @@ void batch_reset(Batch *batch)
     empty_or_release(&batch->rows);
     empty_or_release(&batch->anchors);
     empty_or_release(&batch->values);
-    batch->is_kryo = batch->is_by_reference = false;
+    batch->times.length = 0;
+    batch->is_kryo = batch->is_by_reference = batch->is_stamped = false;
+}
+
+void batch_end_run(Batch *batch, Time time, uint32_t end)
+{
+    size_t n_runs = BUFFER_COUNT(&batch->times, TimeRun);
+    TimeRun *last = n_runs > 0 ? BUFFER_ITEMS(&batch->times, TimeRun) + n_runs - 1 : NULL;
+    if (last != NULL && (last->end == end || time_equals(last->time, time)))
+        last->end = end;
+    else
+        *BUFFER_PUSH(&batch->times, TimeRun) = (TimeRun){time, end};
 }

@@ -1,6 +1,7 @@
 /* A run of tuples from one task to another. A batch belongs to one thread at a time, and is recycled. */
 #pragma once
 
+#include "tuple/logical_time.h"
 #include "tuple/value.h"
 
 /* A tuple's place in one tuple tree. No root is 0. */
@@ -44,7 +45,9 @@ typedef struct Batch {
     Buffer values;
     bool is_kryo;         /* between Java tasks of two workers: only Java can read the values */
     bool is_by_reference; /* between those of one: they keep the objects, under channel and sequence */
+    bool is_stamped;      /* see engine/stamps.h */
     BatchTag tag;
+    Buffer times; /* TimeRun, up to the last row; or none, if no row has a time */
 } Batch;
 
 #define BATCH_LOOKAHEAD 512
@@ -75,6 +78,9 @@ static inline Row *batch_add(Batch *batch, uint32_t stream, const Value *values,
     buffer_prefetch(&batch->values, BATCH_LOOKAHEAD);
     return row;
 }
+
+/* The rows up to `end` that have no time yet get this one. */
+void batch_end_run(Batch *batch, Time time, uint32_t end);
 
 static inline uint32_t batch_count(const Batch *batch)
 {

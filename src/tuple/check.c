@@ -68,6 +68,17 @@ static bool anchors_are_sound(const Batch *batch, const Row *row)
            (row->anchor.edge >> 32) + row_anchor_count(row) <= BUFFER_COUNT(&batch->anchors, Anchor);
 }
 
+static bool times_are_sound(const Batch *batch)
+{
+    uint64_t end = 0;
+    for (size_t i = 0; i < BUFFER_COUNT(&batch->times, TimeRun); i++) {
+        if (BUFFER_ITEMS(&batch->times, TimeRun)[i].end <= end)
+            return false;
+        end = BUFFER_ITEMS(&batch->times, TimeRun)[i].end;
+    }
+    return batch->times.length == 0 || end == batch_count(batch);
+}
+
 bool batch_is_sound(const Batch *batch)
 {
     size_t end = batch->values.length;
@@ -82,5 +93,5 @@ bool batch_is_sound(const Batch *batch)
             return false;
         end = row->offset;
     }
-    return batch_count(batch) > 0 && end == 0;
+    return batch_count(batch) > 0 && end == 0 && times_are_sound(batch);
 }

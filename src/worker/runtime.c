@@ -280,7 +280,7 @@ static void *watch_usher(void *usher)
 static bool start_usher(Engine *engine, GError **error)
 {
     uint32_t n_seats = (uint32_t)ceil(cores_available(NULL)) + SPARE_SEATS;
-    if (engine->lanes->len <= n_seats)
+    if (engine->lanes->len <= n_seats || engine->topology->is_timed) /* there, every wait delays a round */
         return true;
     engine->usher = usher_new(n_seats, error);
     return engine->usher != NULL && g_thread_try_new("usher", watch_usher, engine->usher, error) != NULL;
@@ -308,6 +308,7 @@ static bool start(Runtime *runtime, GError **error)
                              .on_emit = on_emit,
                              .on_strain = on_strain,
                              .on_bulletin = on_bulletin};
+    options.wall_offset = wall_clock_ms() * MILLISECOND - clock_now();
     options.seed = (uint64_t)g_random_int() << 32 | g_random_int();
     if (context->layout->sites->len > 0) {
         const Site *site = own_site(context, context->layout);

@@ -456,8 +456,8 @@ Dealer *dealer_new(Guest *guest)
 
 void dealer_start(Dealer *dealer)
 {
-    static const Port port = {sizeof(Port),     emit,       hold, settle, write_log, report, metric,
-                              guest_wall_clock, stand_alone};
+    static const Port port = {sizeof(Port),     emit,        hold, settle, write_log, report, metric,
+                              guest_wall_clock, stand_alone, NULL};
     const Guest *guest = dealer->guest;
     Task *task = guest->task;
     pthread_mutex_lock(&dealer->lock);

@@ -2,8 +2,10 @@
 
 #include "base/hints.h"
 #include "engine/engine.h"
+#include "engine/timing.h"
 #include "host/handshake.h"
 #include "host/native/crash.h"
+#include "host/native/guest_time.h"
 #include "host/native/porter.h"
 #include "sdk/promise.h"
 
@@ -78,6 +80,8 @@ static void open_guest(Guest *guest)
     const char *fault =
         promise_fault(&code, protection_is_stateless(protection), protection_takes_snapshots(protection));
     g_clear_pointer(&guest->open_error, g_free);
+    if (guest->task->timing != NULL && code.notify != NULL && DRIVER_HAS(guest->driver, notify))
+        timing_make_aware(guest->task->timing);
     if (fault == NULL)
         guest->inner = guest->driver->open(&(Opening){guest->module, guest->words, span_of(guest->handshake),
                                                       guest->context->resources_dir, &guest_port, guest});
@@ -202,6 +206,12 @@ static uint32_t execute(Guest *guest, const Work *work)
     for (bool ends_turn = false; done < work->count && !ends_turn;)
         done = execute_run(guest, work, done, &ends_turn);
     return done;
+}
+
+static void notify(const Guest *guest, const Work *work)
+{
+    const bora_time time = time_to_sdk(work->time);
+    guest->driver->notify(guest->inner, &time);
 }
 
 static void pause_guest(Guest *guest)
@@ -373,6 +383,8 @@ Nanos guest_work(Guest *guest, const Work *work)
                               work->kind == WORK_TICK || work->kind == WORK_ALARM);
     if (work->kind >= WORK_SNAPSHOT)
         return do_recovery_work(guest, work);
+    if (work->task->timing != NULL)
+        guest_time_begin(guest, work);
     uint32_t used = 0;
     bool ran_dry = false;
     Rest rest = {.kind = REST_NONE};
@@ -382,6 +394,8 @@ Nanos guest_work(Guest *guest, const Work *work)
         used = execute(guest, work);
     else if (work->kind == WORK_TICK)
         guest->driver->tick(guest->inner);
+    else if (work->kind == WORK_NOTIFY)
+        notify(guest, work);
     else if (work->kind == WORK_POLL)
         used = poll_spout(guest, work, &rest, &ran_dry);
     else if (work->kind == WORK_OUTCOMES)

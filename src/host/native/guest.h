@@ -40,7 +40,8 @@ typedef struct {
     bora_task *inner; /* NULL unless it is open */
     char *open_error;
     Throttle warnings;
-    GError *refusal; /* of the emit in hand */
+    GError *refusal;      /* of the emit in hand */
+    GError *time_refusal; /* the latest */
     bool has_keys;
     bool owes_whole; /* a snapshot has failed, and taken the list of changes with it */
     bool has_warned_of_holding;

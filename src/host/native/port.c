@@ -3,6 +3,8 @@
 
 #include "base/hints.h"
 #include "engine/events.h"
+#include "engine/timing.h"
+#include "host/native/guest_time.h"
 
 /* Inputs. libbora gives only the tickets of those that it has not settled. */
 
@@ -157,12 +159,21 @@ RARE static void send_watched(Guest *guest, const Outgoing *outgoing, const Emis
         log_event(guest, outgoing);
 }
 
+RARE static void send_at(Guest *guest, const Outgoing *outgoing, const Emission *emission)
+{
+    guest_time_switch(guest, time_from_sdk(outgoing->envelope));
+    send_watched(guest, outgoing, emission);
+    guest_time_switch(guest, guest->task->timing->current);
+}
+
 static void emit(void *context, const Outgoing *outgoing)
 {
     Guest *guest = context;
     const Emission emission = {guest->streams[outgoing->stream], outgoing->values, outgoing->direct_task};
     biased_lock_take(&guest->lock);
-    if (guest->is_watched)
+    if (outgoing->envelope != NULL)
+        send_at(guest, outgoing, &emission);
+    else if (guest->is_watched)
         send_watched(guest, outgoing, &emission);
     else
         send_tuple(guest, outgoing, &emission);
@@ -204,4 +215,5 @@ int64_t guest_wall_clock(G_GNUC_UNUSED void *guest)
     return wall_clock_ms();
 }
 
-const Port guest_port = {sizeof(Port), emit, hold, settle, write_log, report, metric, guest_wall_clock, NULL};
+const Port guest_port = {
+    sizeof(Port), emit, hold, settle, write_log, report, metric, guest_wall_clock, NULL, guest_time_answer};

@@ -40,9 +40,10 @@ Split *split_new(Guest *guest)
 {
     const Driver *driver = guest->driver;
     Task *task = guest->task;
-    /* In a cycle, the order of inputs is not settled until each is taken. */
+    /* In a cycle, the order of inputs is not settled until each is taken; and a dealer knows nothing of
+     * times. */
     if (!DRIVER_HAS(driver, gather) || !driver->may_split(guest->inner) || task->cycle != NULL ||
-        task_executor(task)->lane_limit < 2)
+        task->timing != NULL || task_executor(task)->lane_limit < 2)
         return NULL;
     Split *split = g_new0(Split, 1);
     split->guest = guest;

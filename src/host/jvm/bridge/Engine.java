@@ -25,9 +25,9 @@ final class Engine {
     static final int WORK_ERRAND = 9;
     static final int WORK_CLOSE = 10;
     static final int WORK_LEAVE = 11;
-    static final int WORK_SNAPSHOT = 13;
-    static final int WORK_RESTORE = 14;
-    static final int WORK_RESET = 15;
+    static final int WORK_SNAPSHOT = 14;
+    static final int WORK_RESTORE = 15;
+    static final int WORK_RESET = 16;
 
     static final int SNAPSHOT_NONE = 0;
     static final int SNAPSHOT_WHOLE = 1;

@@ -1,0 +1,341 @@
+#include "engine/timing.h"
+
+#include "base/error.h"
+#include "base/memory.h"
+#include "engine/channel.h"
+#include "engine/engine.h"
+#include "engine/stamps.h"
+
+static bool feeds_users(const Task *task)
+{
+    for (uint32_t i = 0; i < task->n_channels; i++)
+        if (!task->channels[i].is_aside)
+            return true;
+    return false;
+}
+
+Timing *timing_new(Task *task)
+{
+    Timing *timing = memory_apart(sizeof *timing);
+    Time first = task->component->is_spout ? (Time){0} : TIME_NONE;
+    *timing = (Timing){.task = task,
+                       .keeper = task->engine->timekeeper,
+                       .crossings = g_new0(Crossing, task->n_channels + 1),
+                       .awaited = TIME_NONE,
+                       .sending = first,
+                       .current = first};
+    for (const Route *route = task->routes; route < task->routes + task->n_routes; route++)
+        for (uint32_t i = 0; i < route->subscription->subscriber->n_tasks; i++)
+            timing->crossings[route->first_channel + i] = route->subscription->crossing;
+    if (!task->component->is_spout && feeds_users(task))
+        timing->stamps = stamps_new(task);
+    return timing;
+}
+
+void timing_free(Timing *timing)
+{
+    g_clear_pointer(&timing->stamps, stamps_free);
+    counts_clear(&timing->capabilities);
+    counts_clear(&timing->watches);
+    buffer_clear(&timing->owed);
+    buffer_clear(&timing->sent);
+    g_free(timing->crossings);
+    g_free(timing);
+}
+
+void timing_make_aware(Timing *timing)
+{
+    g_clear_pointer(&timing->stamps, stamps_free);
+}
+
+char *timing_text(Time time, uint32_t depth)
+{
+    if (time_is_none(time))
+        return g_strdup("none");
+    GString *text = g_string_new(NULL);
+    g_string_printf(text, "%" G_GUINT64_FORMAT, time.epoch);
+    for (uint32_t i = 0; i < depth; i++)
+        g_string_append_printf(text, ".%u", time.loops[i]);
+    return g_string_free(text, false);
+}
+
+void timing_add_update(Buffer *updates, uint32_t location, Time time, int64_t delta)
+{
+    if (time_is_none(time))
+        return;
+    Update *last = updates->length > 0 ? (Update *)(void *)(updates->data + updates->length) - 1 : NULL;
+    if (last != NULL && last->location == location && time_equals(last->time, time))
+        last->delta += delta;
+    else
+        *BUFFER_PUSH(updates, Update) = (Update){time, delta, location, 0};
+}
+
+static void owe_capability(Timing *timing, Time time, int64_t delta)
+{
+    timing_add_update(&timing->owed, location_of_capabilities(timing->task->component), time, delta);
+}
+
+/* ---- What its code asks ---- */
+
+static Time earliest_right(const Timing *timing)
+{
+    return time_least(timing->current, counts_earliest(&timing->capabilities, 1));
+}
+
+static bool check_depth(const Timing *timing, Time time, GError **error)
+{
+    uint32_t depth = timing->task->component->clocking.depth;
+    return time_fits(time, depth) ||
+           error_set(error, ERROR_INVALID, "it is in %u loop%s, so a time's further counters must be 0",
+                     depth, depth == 1 ? "" : "s");
+}
+
+static bool refuse_past(const Timing *timing, const char *deed, Time time, GError **error)
+{
+    uint32_t depth = timing->task->component->clocking.depth;
+    g_autofree char *wanted = timing_text(time, depth);
+    g_autofree char *earliest = timing_text(earliest_right(timing), depth);
+    if (time_is_none(earliest_right(timing)))
+        return error_set(
+            error, ERROR_INVALID,
+            "it cannot %s %s, since it holds no time: its input has closed, or it is at work on something "
+            "that has none",
+            deed, wanted);
+    return error_set(error, ERROR_INVALID,
+                     "it cannot %s %s, which is in the past: the earliest time that it holds is %s", deed,
+                     wanted, earliest);
+}
+
+bool timing_check_sending(const Timing *timing, Time time, GError **error)
+{
+    return check_depth(timing, time, error) &&
+           (!time_is_before(time, earliest_right(timing)) || refuse_past(timing, "send at", time, error));
+}
+
+bool timing_notify_at(Timing *timing, Time time, GError **error)
+{
+    if (timing->task->component->is_spout || time_is_none(time))
+        return error_set(error, ERROR_INVALID,
+                         "only a bolt can be notified, and only at a time that has an epoch");
+    if (!check_depth(timing, time, error))
+        return false;
+    bool only_watches = time_is_none(timing->current);
+    if (!only_watches && time_is_before(time, earliest_right(timing)))
+        return refuse_past(timing, "be notified at", time, error);
+    Counts *requests = only_watches ? &timing->watches : &timing->capabilities;
+    if (counts_add(requests, time, 1) > 1) {
+        counts_add(requests, time, -1);
+        return true;
+    }
+    if (!only_watches)
+        owe_capability(timing, time, 1);
+    timing->must_look = true;
+    return true;
+}
+
+static void move_epoch(Timing *timing, uint64_t epoch)
+{
+    owe_capability(timing, (Time){.epoch = epoch}, 1);
+    owe_capability(timing, timing->current, -1);
+    timing->current = (Time){.epoch = epoch};
+    timing->is_awaited = true;
+}
+
+bool timing_advance(Timing *timing, uint64_t epoch, GError **error)
+{
+    if (timing->task->component->clocking.epochs != EPOCHS_BY_CODE)
+        return error_set(error, ERROR_INVALID,
+                         "it can advance epochs only if it is a spout with `code` in " LOOPS_INPUTS_KEY);
+    if (epoch < timing->current.epoch)
+        return refuse_past(timing, "advance to", (Time){.epoch = epoch}, error);
+    if (epoch > timing->current.epoch)
+        move_epoch(timing, epoch);
+    return true;
+}
+
+void timing_close(Timing *timing)
+{
+    timing->is_closing = true;
+}
+
+Time timing_read_frontier(Timing *timing)
+{
+    timekeeper_lock(timing->keeper);
+    Time frontier = frontiers_of(timing->keeper->frontiers, timing->task->component);
+    timekeeper_unlock(timing->keeper);
+    return frontier;
+}
+
+/* ---- Its work ---- */
+
+static Time earliest_request(const Timing *timing)
+{
+    return time_least(counts_earliest(&timing->capabilities, 1), counts_earliest(&timing->watches, 1));
+}
+
+static void settle_up(Timing *timing, bool may_commit)
+{
+    Timekeeper *keeper = timing->keeper;
+    Time wanted = earliest_request(timing);
+    timekeeper_lock(keeper);
+    timing->awaited = TIME_NONE;
+    if (may_commit) {
+        timekeeper_commit(keeper, BUFFER_ITEMS(&timing->owed, Update), BUFFER_COUNT(&timing->owed, Update));
+        timing->owed.length = 0;
+        timing->is_awaited = false;
+        timing->held =
+            timing->task->component->is_spout ? timing->current : counts_earliest(&timing->capabilities, 1);
+        if (timing->task->component->is_spout)
+            timing->sending = timing->current;
+    }
+    timing->frontier = frontiers_of(keeper->frontiers, timing->task->component);
+    timing->awaited = time_is_before(wanted, timing->frontier) ? TIME_NONE : wanted;
+    timing->is_waiting = !time_is_none(wanted) || (timing->is_waiting && !may_commit);
+    if (timing->is_waiting && !timing->is_listed)
+        g_ptr_array_add(keeper->waiters, timing);
+    timing->is_listed |= timing->is_waiting;
+    timekeeper_unlock(keeper);
+    timing->must_look = !may_commit && timing->must_look;
+}
+
+/* The epoch that the engine, and not its code, says that the spout has come to. */
+static uint64_t due_epoch(const Timing *timing, Nanos now, Nanos *deadline)
+{
+    const Clocking *clocking = &timing->task->component->clocking;
+    if (timing->is_closing || clocking->epochs != EPOCHS_BY_CLOCK || time_is_none(timing->current))
+        return timing->is_closing ? UINT64_MAX : 0;
+    Nanos wall = now + timing->task->engine->options.wall_offset;
+    Nanos period = clocking->epoch_ms * MILLISECOND;
+    *deadline = MIN(*deadline, now + period - wall % period);
+    return (uint64_t)(wall / period);
+}
+
+static bool offer_notification(Timing *timing, Work *work)
+{
+    Time time = earliest_request(timing);
+    if (!time_is_before(time, timing->frontier) || atomic_load(&timing->task->overdrawn) > 0)
+        return false;
+    /* One call answers both kinds of request. */
+    work->count = time_equals(time, counts_earliest(&timing->capabilities, 1));
+    if (work->count > 0)
+        counts_add(&timing->capabilities, time, -1);
+    if (time_equals(time, counts_earliest(&timing->watches, 1)))
+        counts_add(&timing->watches, time, -1);
+    work->kind = WORK_NOTIFY;
+    work->time = time;
+    return true;
+}
+
+bool timing_owes(const Timing *timing)
+{
+    return timing->owed.length > 0 || timing->must_look;
+}
+
+bool timing_next(Timing *timing, Nanos now, Work *work, Nanos *deadline)
+{
+    Task *task = timing->task;
+    if (timing->stamps != NULL)
+        stamps_expire(timing->stamps, now, deadline);
+    bool is_flushed = atomic_load(&task->output_since) == 0;
+    uint64_t epoch = task->component->is_spout ? due_epoch(timing, now, deadline) : 0;
+    bool is_behind = task->component->is_spout && epoch > timing->current.epoch;
+    if (is_behind && is_flushed)
+        move_epoch(timing, epoch);
+
+    bool has_news = atomic_load_explicit(&timing->has_news, memory_order_relaxed) &&
+                    atomic_exchange(&timing->has_news, false);
+    if (has_news || (is_flushed && timing_owes(timing)))
+        settle_up(timing, is_flushed);
+    if (offer_notification(timing, work))
+        return true;
+    if (is_flushed || !(is_behind || timing->is_awaited))
+        return false;
+    work->kind = WORK_FLUSH;
+    return true;
+}
+
+static void cut_run(Work *work)
+{
+    const TimeRun *runs = BUFFER_ITEMS(&work->batch->times, TimeRun);
+    size_t low = 0;
+    for (size_t high = BUFFER_COUNT(&work->batch->times, TimeRun) - 1; low < high;) {
+        size_t middle = (low + high) / 2;
+        if (runs[middle].end <= work->first)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    work->time = runs[low].time;
+    work->count = MIN(work->count, (uint32_t)runs[low].end - work->first);
+}
+
+void timing_begin(Timing *timing, Work *work)
+{
+    if (timing->task->component->is_spout) {
+        work->time = timing->current;
+        return;
+    }
+    if (work->kind == WORK_TUPLES && work->batch->times.length > 0) {
+        if (timing->stamps != NULL)
+            stamps_apply(timing->stamps, (Batch *)work->batch, work->began);
+        cut_run(work);
+    } else if (work->kind != WORK_NOTIFY) {
+        work->time = work->kind == WORK_START && !timing->has_started ? (Time){0} : TIME_NONE;
+    }
+    timing->current = work->kind != WORK_NOTIFY || work->count > 0 ? work->time : TIME_NONE;
+}
+
+void timing_done(Timing *timing, const Work *work, uint32_t used)
+{
+    const Component *component = timing->task->component;
+    if (work->kind == WORK_TUPLES && timing->stamps == NULL) {
+        timing_add_update(&timing->owed, location_of_tuples(component), work->time, -(int64_t)used);
+    } else if (work->kind == WORK_NOTIFY) {
+        owe_capability(timing, timing->current, -1);
+        timing->must_look = timing->is_awaited = true;
+    } else if (work->kind == WORK_START && !timing->has_started) {
+        timing->has_started = true;
+        if (!component->is_spout)
+            owe_capability(timing, (Time){0}, -1);
+    }
+    if (!component->is_spout)
+        timing->current = TIME_NONE;
+}
+
+/* ---- What it sends ---- */
+
+void timing_mark(const Timing *timing, Batch *batch)
+{
+    batch_end_run(batch, timing->sending, batch_count(batch));
+}
+
+/* With the timekeeper's lock. */
+static void count_sent(Timing *timing, const Channel *channel, Batch *batch, Buffer *updates)
+{
+    bool has_any = false;
+    uint64_t start = 0;
+    for (size_t i = 0; !channel->is_aside && i < BUFFER_COUNT(&batch->times, TimeRun); i++) {
+        TimeRun *run = BUFFER_ITEMS(&batch->times, TimeRun) + i;
+        run->time = time_across(run->time, timing->crossings[channel->index]);
+        timing_add_update(updates, location_of_tuples(channel->destination->component), run->time,
+                          (int64_t)(run->end - start));
+        has_any |= !time_is_none(run->time);
+        start = run->end;
+    }
+    if (!has_any)
+        batch->times.length = 0;
+    timekeeper_commit(timing->keeper, BUFFER_ITEMS(updates, Update), BUFFER_COUNT(updates, Update));
+    updates->length = 0;
+}
+
+void timing_publish(Timing *timing, const Channel *channel, Batch *batch, Nanos now)
+{
+    Buffer *updates =
+        timing->stamps != NULL ? stamps_begin_reading(timing->stamps, batch, now) : &timing->sent;
+    timekeeper_lock(timing->keeper);
+    timing_mark(timing, batch);
+    count_sent(timing, channel, batch, updates);
+    timekeeper_unlock(timing->keeper);
+    if (timing->stamps != NULL)
+        stamps_end_reading(timing->stamps);
+}

@@ -1,0 +1,3 @@
+libcore_a_SOURCES += \
+	src/progress/counts.c src/progress/counts.h \
+	src/progress/frontiers.c src/progress/frontiers.h
