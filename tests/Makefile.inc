@@ -101,6 +101,7 @@ check_PROGRAMS += tests/sim/recovery_sim_test
 tests_sim_recovery_sim_test_SOURCES = tests/sim/recovery_sim_test.c tests/sim/recovery.h tests/sim/recovery_code.c \
 	tests/sim/recovery_graph.c tests/sim/recovery_judge.c tests/sim/recovery_world.c
 
+check_PROGRAMS += tests/sim/time_sim_test
 check_PROGRAMS += tests/sim/governor_sim_test
 check_PROGRAMS += tests/sim/cluster_sim_test
 tests_sim_cluster_sim_test_SOURCES = tests/sim/cluster_sim_test.c tests/sim/cluster.h tests/sim/cluster_checks.c \

@@ -7,6 +7,7 @@
 #include "insight/checkpoints.h"
 #include "insight/crew.h"
 #include "insight/drops.h"
+#include "insight/holdups.h"
 #include "insight/sharing.h"
 #include "insight/table.h"
 #include "insight/tally.h"
@@ -65,6 +66,7 @@ static json_object *describe(const Finding *finding, const Figures *figures)
     json_object_object_add(topology, "shares", sharing_json(finding->summary->name, figures->workers));
     json_object_object_add(topology, "checkpoints", checkpoints_summary(figures->workers));
     json_object_object_add(topology, "shedding", drops_summary(figures->workers, figures->components));
+    json_object_object_add(topology, "time", holdups_summary(figures->workers));
     return topology;
 }
 
@@ -127,6 +129,9 @@ static void show_topology(const Remote *remote, const Finding *finding, bool exa
     g_autoptr(json_object) drops = drops_summary(figures.workers, figures.components);
     if (drops != NULL)
         print_paragraph(drops_text(drops));
+    g_autoptr(json_object) holdups = holdups_summary(figures.workers);
+    if (holdups != NULL)
+        print_paragraph(holdups_text(holdups));
     print_shares(sharing_json(name, figures.workers));
     if (diagnosis != NULL)
         print_paragraph(advice_text(diagnosis, name));

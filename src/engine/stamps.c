@@ -56,6 +56,15 @@ void stamps_free(Stamps *stamps)
     g_free(stamps);
 }
 
+void stamps_forget(Stamps *stamps)
+{
+    pthread_mutex_lock(&stamps->lock);
+    tracker_clear(&stamps->tracker);
+    tracker_init(&stamps->tracker, stamps->task->engine->message_timeout, NULL);
+    stamps->slots.length = stamps->free_slots.length = 0;
+    pthread_mutex_unlock(&stamps->lock);
+}
+
 static Slot *slot_at(const Stamps *stamps, uint32_t place)
 {
     return BUFFER_ITEMS(&stamps->slots, Slot) + place;
@@ -66,8 +75,7 @@ static bool is_stamp(Anchor anchor)
     return root_task(anchor.root) == STAMP_TASK;
 }
 
-/* ---- Rewriting a batch's anchors. The new ones gather in the scratch buffer, which then becomes the
- * batch's. ---- */
+/* ---- Rewriting a batch's anchors. The new ones gather in the scratch, which becomes the batch's. ---- */
 
 static void copy_others(Stamps *stamps, const Batch *batch, const Row *row)
 {
@@ -171,11 +179,10 @@ static void commit(Stamps *stamps)
 {
     if (stamps->updates.length == 0)
         return;
-    Timekeeper *keeper = stamps->task->engine->timekeeper;
-    timekeeper_lock(keeper);
-    timekeeper_commit(keeper, BUFFER_ITEMS(&stamps->updates, Update), BUFFER_COUNT(&stamps->updates, Update));
-    timekeeper_unlock(keeper);
-    stamps->updates.length = 0;
+    const Timing *timing = stamps->task->timing;
+    timekeeper_lock(timing->keeper);
+    timing_commit(timing, &stamps->updates);
+    timekeeper_unlock(timing->keeper);
 }
 
 void stamps_take_notes(Stamps *stamps, const Note *notes, size_t count, Nanos now)

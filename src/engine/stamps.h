@@ -13,6 +13,9 @@ typedef struct Stamps Stamps;
 Stamps *stamps_new(Task *task);
 void stamps_free(Stamps *stamps);
 
+/* Its inputs count no more, since it has been rolled back. */
+void stamps_forget(Stamps *stamps);
+
 /* For the task's claimant. The first does nothing to a batch that it has stamped already. */
 void stamps_apply(Stamps *stamps, Batch *batch, Nanos now);
 void stamps_expire(Stamps *stamps, Nanos now, Nanos *deadline);

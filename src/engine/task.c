@@ -154,8 +154,8 @@ void engine_post_notes(const Engine *engine, const Note *notes, size_t count, Na
 
 void task_post_notes(Task *sender, const Note *notes, size_t count, Nanos now)
 {
-    if (sender->timing != NULL && sender->timing->stamps != NULL && count > 0)
-        stamps_take_notes(sender->timing->stamps, notes, count, now);
+    if (sender->timing != NULL && !timing_is_aware(sender->timing) && count > 0)
+        stamps_take_notes(sender->timing->spare, notes, count, now);
     Warden *warden = sender->engine->warden;
     if (warden != NULL)
         warden->post_notes(warden, sender, notes, count, now);

@@ -14,6 +14,7 @@ Timekeeper *timekeeper_new(Engine *engine, bool accumulates)
                            .accumulates = accumulates,
                            .lock = PTHREAD_MUTEX_INITIALIZER,
                            .frontiers = frontiers_new(engine->topology),
+                           .view = !engine->topology->recovers,
                            .waiters = g_ptr_array_new()};
     return keeper;
 }
@@ -59,7 +60,10 @@ static void tell_others(Timekeeper *keeper)
         return;
     keeper->n_updates_sent += BUFFER_COUNT(&keeper->news, Update);
     keeper->n_messages_sent++;
-    border_send_progress(keeper->engine->border, buffer_span(&keeper->news));
+    if (keeper->herald != NULL)
+        keeper->herald->tell(keeper->herald, keeper->view, keeper->marked, buffer_span(&keeper->news));
+    else
+        border_send_progress(keeper->engine->border, buffer_span(&keeper->news));
 }
 
 static void apply(Timekeeper *keeper, const Update *updates, size_t count, bool are_own)
@@ -76,15 +80,39 @@ void timekeeper_commit(Timekeeper *keeper, const Update *updates, size_t count)
     apply(keeper, updates, count, true);
 }
 
-bool timekeeper_hear(Timekeeper *keeper, const Update *updates, size_t count)
+bool timekeeper_hear(Timekeeper *keeper, const Update *updates, size_t count, uint64_t marked)
 {
     for (size_t i = 0; i < count; i++)
         if (!frontiers_may_apply(keeper->engine->topology, &updates[i]))
             return false;
     timekeeper_lock(keeper);
+    keeper->marked = MAX(keeper->marked, marked);
     apply(keeper, updates, count, false);
     timekeeper_unlock(keeper);
     return true;
+}
+
+void timekeeper_suspend(Timekeeper *keeper)
+{
+    timekeeper_lock(keeper);
+    keeper->view = 0;
+    timekeeper_unlock(keeper);
+}
+
+void timekeeper_restart(Timekeeper *keeper, uint64_t view, Herald *herald)
+{
+    timekeeper_lock(keeper);
+    frontiers_free(keeper->frontiers);
+    keeper->frontiers = frontiers_new(keeper->engine->topology);
+    keeper->view = view;
+    keeper->marked = 0;
+    keeper->herald = herald;
+    for (unsigned i = 0; i < keeper->waiters->len; i++) {
+        Timing *timing = keeper->waiters->pdata[i];
+        timing->awaited = TIME_NONE;
+        timing->is_waiting = false;
+    }
+    timekeeper_unlock(keeper);
 }
 
 bool timekeeper_is_finished(Timekeeper *keeper)

@@ -21,20 +21,22 @@ Timing *timing_new(Task *task)
     *timing = (Timing){.task = task,
                        .keeper = task->engine->timekeeper,
                        .crossings = g_new0(Crossing, task->n_channels + 1),
+                       .view = task->engine->timekeeper->view,
                        .awaited = TIME_NONE,
+                       .held = first,
                        .sending = first,
                        .current = first};
     for (const Route *route = task->routes; route < task->routes + task->n_routes; route++)
         for (uint32_t i = 0; i < route->subscription->subscriber->n_tasks; i++)
             timing->crossings[route->first_channel + i] = route->subscription->crossing;
     if (!task->component->is_spout && feeds_users(task))
-        timing->stamps = stamps_new(task);
+        timing->stamps = timing->spare = stamps_new(task);
     return timing;
 }
 
 void timing_free(Timing *timing)
 {
-    g_clear_pointer(&timing->stamps, stamps_free);
+    g_clear_pointer(&timing->spare, stamps_free);
     counts_clear(&timing->capabilities);
     counts_clear(&timing->watches);
     buffer_clear(&timing->owed);
@@ -45,7 +47,7 @@ void timing_free(Timing *timing)
 
 void timing_make_aware(Timing *timing)
 {
-    g_clear_pointer(&timing->stamps, stamps_free);
+    timing->stamps = NULL;
 }
 
 char *timing_text(Time time, uint32_t depth)
@@ -70,12 +72,30 @@ void timing_add_update(Buffer *updates, uint32_t location, Time time, int64_t de
         *BUFFER_PUSH(updates, Update) = (Update){time, delta, location, 0};
 }
 
+static bool is_counted(const Timing *timing)
+{
+    return timing->view != 0 && timing->view == timing->keeper->view;
+}
+
+void timing_commit(const Timing *timing, Buffer *updates)
+{
+    if (is_counted(timing))
+        timekeeper_commit(timing->keeper, BUFFER_ITEMS(updates, Update), BUFFER_COUNT(updates, Update));
+    updates->length = 0;
+}
+
 static void owe_capability(Timing *timing, Time time, int64_t delta)
 {
     timing_add_update(&timing->owed, location_of_capabilities(timing->task->component), time, delta);
 }
 
 /* ---- What its code asks ---- */
+
+bool timing_refuse_untimed(GError **error)
+{
+    return error_set(error, ERROR_INVALID,
+                     "it has no logical time: name its topology's timed spouts in " LOOPS_INPUTS_KEY);
+}
 
 static Time earliest_right(const Timing *timing)
 {
@@ -119,6 +139,8 @@ bool timing_notify_at(Timing *timing, Time time, GError **error)
                          "only a bolt can be notified, and only at a time that has an epoch");
     if (!check_depth(timing, time, error))
         return false;
+    if (timing->is_restoring)
+        return true;
     bool only_watches = time_is_none(timing->current);
     if (!only_watches && time_is_before(time, earliest_right(timing)))
         return refuse_past(timing, "be notified at", time, error);
@@ -146,6 +168,8 @@ bool timing_advance(Timing *timing, uint64_t epoch, GError **error)
     if (timing->task->component->clocking.epochs != EPOCHS_BY_CODE)
         return error_set(error, ERROR_INVALID,
                          "it can advance epochs only if it is a spout with `code` in " LOOPS_INPUTS_KEY);
+    if (timing->is_restoring)
+        return true;
     if (epoch < timing->current.epoch)
         return refuse_past(timing, "advance to", (Time){.epoch = epoch}, error);
     if (epoch > timing->current.epoch)
@@ -173,29 +197,37 @@ static Time earliest_request(const Timing *timing)
     return time_least(counts_earliest(&timing->capabilities, 1), counts_earliest(&timing->watches, 1));
 }
 
-static void settle_up(Timing *timing, bool may_commit)
+/* A frontier that rests on what some task did after a checkpoint's marker must not show in that checkpoint,
+ * since a rollback takes that back. So a task waits for the marker before it looks again. */
+static void await_frontier(Timing *timing, bool has_committed)
 {
     Timekeeper *keeper = timing->keeper;
     Time wanted = earliest_request(timing);
-    timekeeper_lock(keeper);
-    timing->awaited = TIME_NONE;
-    if (may_commit) {
-        timekeeper_commit(keeper, BUFFER_ITEMS(&timing->owed, Update), BUFFER_COUNT(&timing->owed, Update));
-        timing->owed.length = 0;
-        timing->is_awaited = false;
-        timing->held =
-            timing->task->component->is_spout ? timing->current : counts_earliest(&timing->capabilities, 1);
-        if (timing->task->component->is_spout)
-            timing->sending = timing->current;
-    }
-    timing->frontier = frontiers_of(keeper->frontiers, timing->task->component);
-    timing->awaited = time_is_before(wanted, timing->frontier) ? TIME_NONE : wanted;
-    timing->is_waiting = !time_is_none(wanted) || (timing->is_waiting && !may_commit);
+    bool may_look = timing->marked >= keeper->marked;
+    if (may_look)
+        timing->frontier = frontiers_of(keeper->frontiers, timing->task->component);
+    timing->awaited = may_look && !time_is_before(wanted, timing->frontier) ? wanted : TIME_NONE;
+    timing->is_waiting = !time_is_none(wanted) || (timing->is_waiting && !has_committed);
     if (timing->is_waiting && !timing->is_listed)
         g_ptr_array_add(keeper->waiters, timing);
     timing->is_listed |= timing->is_waiting;
-    timekeeper_unlock(keeper);
-    timing->must_look = !may_commit && timing->must_look;
+}
+
+void timing_settle_up(Timing *timing, bool may_commit)
+{
+    bool is_spout = timing->task->component->is_spout;
+    timekeeper_lock(timing->keeper);
+    timing->awaited = TIME_NONE;
+    if (may_commit) {
+        timing_commit(timing, &timing->owed);
+        timing->is_awaited = timing->must_look = false;
+        timing->held = is_spout ? timing->current : counts_earliest(&timing->capabilities, 1);
+        if (is_spout)
+            timing->sending = timing->current;
+    }
+    if (is_counted(timing))
+        await_frontier(timing, may_commit);
+    timekeeper_unlock(timing->keeper);
 }
 
 /* The epoch that the engine, and not its code, says that the spout has come to. */
@@ -245,7 +277,7 @@ bool timing_next(Timing *timing, Nanos now, Work *work, Nanos *deadline)
     bool has_news = atomic_load_explicit(&timing->has_news, memory_order_relaxed) &&
                     atomic_exchange(&timing->has_news, false);
     if (has_news || (is_flushed && timing_owes(timing)))
-        settle_up(timing, is_flushed);
+        timing_settle_up(timing, is_flushed);
     if (offer_notification(timing, work))
         return true;
     if (is_flushed || !(is_behind || timing->is_awaited))
@@ -324,18 +356,17 @@ static void count_sent(Timing *timing, const Channel *channel, Batch *batch, Buf
     }
     if (!has_any)
         batch->times.length = 0;
-    timekeeper_commit(timing->keeper, BUFFER_ITEMS(updates, Update), BUFFER_COUNT(updates, Update));
-    updates->length = 0;
+    timing_commit(timing, updates);
 }
 
 void timing_publish(Timing *timing, const Channel *channel, Batch *batch, Nanos now)
 {
-    Buffer *updates =
-        timing->stamps != NULL ? stamps_begin_reading(timing->stamps, batch, now) : &timing->sent;
+    Stamps *stamps = timing->stamps;
+    Buffer *updates = stamps != NULL ? stamps_begin_reading(stamps, batch, now) : &timing->sent;
     timekeeper_lock(timing->keeper);
     timing_mark(timing, batch);
     count_sent(timing, channel, batch, updates);
     timekeeper_unlock(timing->keeper);
-    if (timing->stamps != NULL)
-        stamps_end_reading(timing->stamps);
+    if (stamps != NULL)
+        stamps_end_reading(stamps);
 }

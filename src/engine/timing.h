@@ -14,9 +14,13 @@ struct Timing {
     Task *task;
     Timekeeper *keeper;
     Crossing *crossings;   /* by channel */
-    struct Stamps *stamps; /* NULL unless it is an ordinary bolt that feeds another */
+    struct Stamps *spare;  /* owned; NULL unless it is a bolt that feeds another */
+
+    struct Stamps *_Atomic stamps; /* those, until it turns out to know of time */
 
     /* Guarded by the timekeeper's lock. */
+    uint64_t view;   /* that its code belongs to. Only the timekeeper's own counts */
+    uint64_t marked; /* the latest checkpoint whose marker it has passed */
     Time awaited;    /* it is woken once this is complete */
     bool is_waiting; /* it has asked for a notification that is not yet done */
     bool is_listed;  /* among the waiters */
@@ -38,6 +42,7 @@ struct Timing {
     bool is_awaited;     /* it owes what others are likely to be waiting for */
     bool has_started;
     bool is_closing;
+    bool is_restoring; /* what its code asks as it opens is replaced by what it had asked before */
 };
 
 Timing *timing_new(Task *task);
@@ -45,7 +50,7 @@ void timing_free(Timing *timing);
 
 /* ---- For hosts, as the task's claimant ---- */
 
-/* Before the task's first tuple, and after a WORK_RESET or WORK_CLOSE if its code starts again. */
+/* Before the task's code opens. */
 void timing_make_aware(Timing *timing);
 
 static inline bool timing_is_aware(const Timing *timing)
@@ -64,7 +69,10 @@ static inline void timing_set_sending(Timing *timing, Time time)
 /* Just before that, for each batch that is being filled, unless the host publishes them instead. */
 void timing_mark(const Timing *timing, Batch *batch);
 
-/* These three refuse with ERROR_INVALID. The message does not name the component. */
+/* These refuse with ERROR_INVALID. The message does not name the component. */
+
+/* For a task that has no Timing. */
+bool timing_refuse_untimed(GError **error);
 
 bool timing_check_sending(const Timing *timing, Time time, GError **error);
 
@@ -98,6 +106,12 @@ void timing_close(Timing *timing);
 
 /* Under the outbox's lock: gives the batch its receiver's times, and counts its tuples. */
 void timing_publish(Timing *timing, const Channel *channel, Batch *batch, Nanos now);
+
+/* With the timekeeper's lock. It empties the buffer of Updates. */
+void timing_commit(const Timing *timing, Buffer *updates);
+
+/* Tells the timekeeper what it owes, if `may_commit`, and what it awaits. */
+void timing_settle_up(Timing *timing, bool may_commit);
 
 /* Appends an Update, or adds to the last if that is of the same count. */
 void timing_add_update(Buffer *updates, uint32_t location, Time time, int64_t delta);

@@ -43,8 +43,11 @@ libcore_a_SOURCES += \
 	src/worker/runtime.c src/worker/runtime.h
 
 api_sources = \
+	src/host/jvm/api/Clock.java \
 	src/host/jvm/api/IncrementalSnapshots.java \
-	src/host/jvm/api/Snapshots.java
+	src/host/jvm/api/Snapshots.java \
+	src/host/jvm/api/Time.java \
+	src/host/jvm/api/Timed.java
 
 bridge_sources = \
 	src/host/jvm/bridge/Anchors.java \
@@ -99,6 +102,7 @@ bridge_sources = \
 	src/host/jvm/bridge/StormApi.java \
 	src/host/jvm/bridge/StormJson.java \
 	src/host/jvm/bridge/StormValues.java \
+	src/host/jvm/bridge/TaskClock.java \
 	src/host/jvm/bridge/TridentCoordinatorGuard.java \
 	src/host/jvm/bridge/TridentEmitterGuard.java \
 	src/host/jvm/bridge/TridentGuards.java \
@@ -110,6 +114,7 @@ bridge_logging = src/host/jvm/bridge/log4j2.properties
 if JAVA
 AM_CPPFLAGS += -isystem $(JAVA_HOME)/include -isystem $(JAVA_HOME)/include/linux
 libcore_a_SOURCES += src/host/jvm/jvm_host.c src/host/jvm/natives.c src/host/jvm/natives.h
+libcore_a_SOURCES += src/host/jvm/time_natives.c src/host/jvm/time_natives.h
 pkgdata_DATA += bora-api.jar bora-bridge.jar
 else
 libcore_a_SOURCES += src/host/jvm/no_jvm_host.c

@@ -16,3 +16,4 @@ libcore_a_SOURCES += src/insight/tally.c src/insight/tally.h
 libcore_a_SOURCES += src/insight/tuple_text.c src/insight/tuple_text.h
 libcore_a_SOURCES += src/insight/checkpoints.c src/insight/checkpoints.h
 libcore_a_SOURCES += src/insight/drops.c src/insight/drops.h
+libcore_a_SOURCES += src/insight/holdups.c src/insight/holdups.h

@@ -219,7 +219,7 @@ static bool unload_progress(const Unloading *unloading, Reader body)
     aligned->length = 0;
     buffer_append(aligned, body.next, body.left);
     return keeper != NULL && body.left % sizeof(Update) == 0 &&
-           timekeeper_hear(keeper, BUFFER_ITEMS(aligned, Update), BUFFER_COUNT(aligned, Update));
+           timekeeper_hear(keeper, BUFFER_ITEMS(aligned, Update), BUFFER_COUNT(aligned, Update), 0);
 }
 
 static bool unload_notes(const Unloading *unloading, Reader body)

@@ -79,8 +79,7 @@ static void abandon_time(const Mesh *mesh, uint32_t rank)
     const Engine *engine = mesh->engine;
     g_autofree char *message =
         g_strdup_printf("the link to %s:%d is lost, and logical time cannot go on without it, so every "
-                        "worker starts afresh. With "
-                        "bora.recovery.precision: exact, they would go on from a checkpoint",
+                        "worker starts afresh. With recovery modes they would go on from a checkpoint",
                         site_of(mesh, rank)->host, site_of(mesh, rank)->port);
     const Component *component =
         topology_component_of_task(engine->topology, mesh->atlas->stations[rank].first_task);

@@ -140,6 +140,31 @@ Time frontiers_of(const Frontiers *frontiers, const Component *component)
     return frontier_at(&frontiers->locations[location_of_tuples(component)]);
 }
 
+static uint32_t find_implier(const Frontiers *frontiers, uint32_t location)
+{
+    for (unsigned i = 0; i < frontiers->edges->len; i++) {
+        const Edge *edge = &g_array_index(frontiers->edges, Edge, i);
+        if (edge->to == location &&
+            time_equals(time_across(frontier_at(&frontiers->locations[edge->from]), edge->crossing),
+                        frontiers->locations[location].implied))
+            return edge->from;
+    }
+    return location & ~1U; /* capabilities follow from their component's tuples */
+}
+
+/* Among equals it goes to the furthest upstream, for which the others are likely to be waiting. */
+uint32_t frontiers_blame(const Frontiers *frontiers, const Component *component)
+{
+    uint32_t location = location_of_tuples(component);
+    for (uint32_t step = 0; step < frontiers->n_locations; step++) {
+        const Location *here = &frontiers->locations[location];
+        if (time_is_before(here->earliest, here->implied))
+            break;
+        location = find_implier(frontiers, location);
+    }
+    return location;
+}
+
 Time frontiers_earliest_at(const Frontiers *frontiers, uint32_t location)
 {
     return frontiers->locations[location].earliest;

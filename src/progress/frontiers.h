@@ -72,6 +72,9 @@ bool frontiers_apply(Frontiers *frontiers, const Update *updates, size_t count, 
 /* No tuple with an earlier time will reach the component. */
 Time frontiers_of(const Frontiers *frontiers, const Component *component);
 
+/* The location whose earliest count sets that. Its frontier must not be TIME_NONE. */
+uint32_t frontiers_blame(const Frontiers *frontiers, const Component *component);
+
 /* The earliest time whose count is positive there, or TIME_NONE. */
 Time frontiers_earliest_at(const Frontiers *frontiers, uint32_t location);
 

@@ -8,6 +8,7 @@ libcore_a_SOURCES += \
 	src/state/codec.h \
 	src/state/conductor.c src/state/conductor.h \
 	src/state/council.c src/state/council.h \
+	src/state/crier.c src/state/crier.h \
 	src/state/geography.c src/state/geography.h \
 	src/state/journal.c src/state/journal.h \
 	src/state/journal_format.c src/state/journal_format.h \
@@ -26,6 +27,7 @@ libcore_a_SOURCES += \
 	src/state/seat_lane.c \
 	src/state/seat_steps.h \
 	src/state/shipping.c src/state/shipping.h \
+	src/state/timepiece.c src/state/timepiece.h \
 	src/state/trail.c src/state/trail.h \
 	src/state/ward.c src/state/ward.h \
 	src/state/ward_answer.c \

@@ -9,10 +9,25 @@ static Span values_of(Excerpt excerpt)
     return (Span){buffer_span(&batch->values).start + start, end - start};
 }
 
+/* Returns how many runs of times reach into the excerpt, and sets *first. */
+static uint32_t find_runs(Excerpt excerpt, const TimeRun **first)
+{
+    const TimeRun *run = BUFFER_ITEMS(&excerpt.batch->times, TimeRun);
+    while (run->end <= excerpt.first)
+        run++;
+    *first = run;
+    while (run->end < excerpt.first + excerpt.count)
+        run++;
+    return (uint32_t)(run - *first) + 1;
+}
+
 size_t bundle_size(Excerpt excerpt)
 {
+    const TimeRun *runs;
+    size_t of_times =
+        excerpt.batch->times.length > 0 ? sizeof(uint32_t) + find_runs(excerpt, &runs) * sizeof(TimeRun) : 0;
     return sizeof(BundleLabel) + excerpt.count * sizeof(Row) + excerpt.batch->anchors.length +
-           values_of(excerpt).length;
+           values_of(excerpt).length + of_times;
 }
 
 static uint8_t *copy(uint8_t *out, const void *bytes, size_t size)
@@ -20,6 +35,15 @@ static uint8_t *copy(uint8_t *out, const void *bytes, size_t size)
     if (size > 0)
         memcpy(out, bytes, size);
     return out + size;
+}
+
+static void write_times(Excerpt excerpt, uint8_t *out)
+{
+    const TimeRun *runs;
+    uint32_t count = find_runs(excerpt, &runs);
+    out = copy(out, &count, sizeof count);
+    for (const TimeRun *run = runs; run < runs + count; run++)
+        out = copy(out, &(TimeRun){run->time, MIN(run->end - excerpt.first, excerpt.count)}, sizeof *run);
 }
 
 void bundle_write(Excerpt excerpt, void *out)
@@ -35,6 +59,7 @@ void bundle_write(Excerpt excerpt, void *out)
         .n_anchors = (uint32_t)BUFFER_COUNT(&batch->anchors, Anchor),
         .n_value_bytes = (uint32_t)values.length,
         .is_kryo = batch->is_kryo,
+        .has_times = batch->times.length > 0,
     };
     uint8_t *next = copy(out, &label, sizeof label);
     const Row *rows = batch_row(batch, excerpt.first);
@@ -43,7 +68,9 @@ void bundle_write(Excerpt excerpt, void *out)
     for (uint32_t i = 0; excerpt.first > 0 && i < excerpt.count; i++)
         next = copy(next, &(Row){rows[i].anchor, rows[i].stream, rows[i].offset - rows->offset}, sizeof(Row));
     next = copy(next, batch->anchors.data, batch->anchors.length);
-    copy(next, values.start, values.length);
+    next = copy(next, values.start, values.length);
+    if (label.has_times)
+        write_times(excerpt, next);
 }
 
 BundleLabel bundle_peek(Span bytes)
@@ -65,4 +92,6 @@ void bundle_read(Scanner *in, Batch *batch)
     scan_append(in, &batch->rows, (uint64_t)label.n_rows * sizeof(Row));
     scan_append(in, &batch->anchors, (uint64_t)label.n_anchors * sizeof(Anchor));
     scan_append(in, &batch->values, label.n_value_bytes);
+    if (label.has_times)
+        scan_append(in, &batch->times, scan_u32(in) * (uint64_t)sizeof(TimeRun));
 }

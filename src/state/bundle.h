@@ -1,5 +1,6 @@
 /* Some of a batch's tuples as bytes, with their place on their channel: a BundleLabel, the rows, the anchors
- * and the values. It is what logs keep, links carry, and checkpoints hold of a cycle's tuples. */
+ * and the values; and if they have logical times, a u32 count and so many TimeRuns. It is what logs keep,
+ * links carry, and checkpoints hold of a cycle's tuples. */
 #pragma once
 
 #include "state/codec.h"
@@ -13,7 +14,8 @@ typedef struct {
     uint32_t n_rows;
     uint32_t n_anchors;
     uint32_t n_value_bytes;
-    uint32_t is_kryo;
+    uint16_t is_kryo;
+    uint16_t has_times;
 } BundleLabel;
 
 _Static_assert(sizeof(BundleLabel) == 40, "a stored label has no padding");

@@ -81,7 +81,7 @@ bool cadence_choose(const Topology *topology, Rhythm *rhythms, bool is_forced, N
         is_longest_due = interval > longest ? is_due[i] : is_longest_due;
         longest = MAX(longest, interval);
     }
-    bool is_global = is_forced || is_longest_due;
+    bool is_global = is_forced || is_longest_due || topology->is_timed;
     for (unsigned i = 0; i < count; i++) {
         is_due[i] |= is_global;
         rhythms[i].last_at = is_due[i] ? now : rhythms[i].last_at;

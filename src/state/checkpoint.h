@@ -1,8 +1,10 @@
 /* One task's checkpoint as a file, little-endian and unaligned:
  *
- *   "BCKP", u32 version (1), u64 size of the body, u32 its CRC-32, u32 size of the docket, u32 its CRC-32,
- * u32 0 the body: the pieces of the state, each after its size as a u64; then the bundles that were in flight
- * the docket, as docket_write has it
+ *   header  "BCKP", u32 version (1), u64 the body's size, u32 its CRC-32, u32 the docket's size, u32 its
+ *           CRC-32, u32 0
+ *   body    the pieces of the state, each after its size as a u64; if the task has logical time, its
+ *           timepiece.h; then the bundles that were in flight
+ *   docket  as docket_write has it
  *
  * The docket alone says whether the checkpoint fits with those of other tasks. */
 #pragma once

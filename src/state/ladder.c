@@ -212,7 +212,7 @@ static void build(const Evidence *evidence, const Task *task, Ladder *ladder)
     bool is_moving = live != NULL && may_move(evidence, ladder, live, target);
     if (is_moving)
         preferred = target;
-    else if (live != NULL)
+    else if (live != NULL && !task_rolls_back_with_all(task))
         g_ptr_array_add(ladder->rungs, live);
     if (protection->mode == MODE_AMNESIA) {
         if (ladder->rungs->len == 0)

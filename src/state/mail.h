@@ -29,6 +29,8 @@ typedef enum {
     LETTER_PIECE,
     LETTER_PIECE_TAKEN,
     LETTER_RECEIPT,
+    /* See crier.h. */
+    LETTER_PROGRESS,
 } LetterKind;
 
 typedef struct {

@@ -120,11 +120,33 @@ static bool fit_channels(Search *search, Task *task)
     return has_changed;
 }
 
+/* UINT64_MAX for a task that need keep step with no other. */
+static uint64_t common_epoch_of(const Search *search, const Task *task)
+{
+    const Offer *offer = task != NULL && task_rolls_back_with_all(task) ? chosen(search, task) : NULL;
+    return offer != NULL && offer->footing != FOOTING_BLANK ? offer->docket->head.id.epoch : UINT64_MAX;
+}
+
+/* A notification ties a task to all that could have sent to it, even if no tuple did. */
+static bool fit_epochs(Search *search)
+{
+    const Wiring *wiring = search->evidence.wiring;
+    uint64_t earliest = UINT64_MAX;
+    for (uint32_t id = 1; id <= wiring->n_tasks; id++)
+        earliest = MIN(earliest, common_epoch_of(search, wiring_task(wiring, id)));
+    bool has_changed = false;
+    for (uint32_t id = 1; id <= wiring->n_tasks; id++) {
+        uint64_t epoch = common_epoch_of(search, wiring_task(wiring, id));
+        has_changed |= epoch != UINT64_MAX && epoch > earliest && step_back(search, wiring_task(wiring, id));
+    }
+    return has_changed;
+}
+
 static void settle(Search *search)
 {
     const Wiring *wiring = search->evidence.wiring;
     for (bool has_changed = true; has_changed;) {
-        has_changed = false;
+        has_changed = fit_epochs(search);
         for (uint32_t id = 1; id <= wiring->n_tasks; id++) {
             if (wiring_task(wiring, id) != NULL)
                 has_changed |= fit_channels(search, wiring_task(wiring, id));

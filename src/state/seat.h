@@ -33,6 +33,7 @@ void passage_free(Passage *passage);
 typedef struct {
     GPtrArray *files; /* GBytes, which the rest borrows */
     GArray *states;   /* Span: pieces, a whole snapshot's first and then changes */
+    Span timepiece;
     Span in_flight;
     bool goes_on; /* from an earlier one, so all of it is changes */
     bool is_last;

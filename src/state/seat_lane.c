@@ -1,6 +1,8 @@
 /* The engine's warden: how a task's lane follows the orders of seat.h. */
 #include "state/seat_steps.h"
 
+#include "state/timepiece.h"
+
 /* What reading one more file of changes costs a restore, as bytes; and the most of them. */
 #define CHANGE_OVERHEAD ((uint64_t)16 * 1024)
 #define MOST_CHANGES 1000
@@ -87,6 +89,8 @@ static void end_snapshot(Seats *seats, Seat *seat, SnapshotKind kind, bool has_f
                                 .time_ms = cue->time_ms,
                                 .state_bytes = seat->saved.length - CHECKPOINT_HEADER_BYTES,
                                 .horizon = cue->horizon};
+    if (post->task->timing != NULL)
+        timepiece_save(post->task->timing, cue->epoch, &seat->saved);
     seat->passage = g_new(Passage, 1);
     *seat->passage =
         (Passage){.task = post->task->id, .epoch = cue->epoch, .has_failed = has_failed, .cost = cost};
@@ -142,6 +146,8 @@ static void requeue_in_flight(const Seats *seats, const Seat *seat)
         Batch *batch = batch_new();
         bundle_read(&in, batch);
         batch->tag = (BatchTag){.seating = seat->seating};
+        if (seat->post->task->timing != NULL)
+            timepiece_count_in_flight(seat->post->task->timing, batch);
         g_ptr_array_add(batches, batch);
     }
     for (unsigned i = batches->len; i-- > 0;) {
@@ -157,9 +163,13 @@ static bool take_inheritance(Seat *seat)
         return true;
     seat->restoring = g_queue_pop_head(&seat->inheritances);
     seat->n_restored = 0;
-    if (seat->restoring != NULL && seat->restoring->is_last)
-        post_set_voiced(seat->post, true);
-    return seat->restoring != NULL;
+    if (seat->restoring == NULL || !seat->restoring->is_last)
+        return seat->restoring != NULL;
+    Post *post = seat->post;
+    if (post->task->timing != NULL) /* its life is named after the view that began it */
+        timepiece_begin(post->task->timing, trail_life(&post->trail), seat->restoring->timepiece);
+    post_set_voiced(post, true);
+    return true;
 }
 
 static Verdict start(const Seats *seats, Seat *seat, Work *work)
@@ -178,6 +188,8 @@ static Verdict start(const Seats *seats, Seat *seat, Work *work)
         seat->is_running = seat->restoring->is_last;
         if (seat->is_running)
             requeue_in_flight(seats, seat);
+        if (seat->is_running && task->timing != NULL)
+            timepiece_restore(task->timing, seat->restoring->timepiece);
         g_clear_pointer(&seat->restoring, inheritance_free);
     }
     seat->n_starts++;

@@ -112,6 +112,8 @@ static void take_letter(Ward *ward, Letter *letter, Nanos now)
         end_epoch(ward, letter, now);
     else if (letter->kind == LETTER_DONE || letter->kind == LETTER_URGE)
         conductor_receive(&ward->conductor, letter, now);
+    else if (letter->kind == LETTER_PROGRESS)
+        crier_receive(&ward->crier, letter);
     else
         shipping_receive(&ward->shipping, letter);
 }
@@ -141,6 +143,7 @@ static void close_channels(void *pointer, Nanos now)
 {
     Ward *ward = pointer;
     ward->unsettled_at = MIN(ward->unsettled_at, now);
+    crier_end_view(&ward->crier);
     relay_close(&ward->relay, now);
     for (uint32_t id = 1; id <= ward->wiring.n_tasks; id++)
         seat_pause(&ward->seats.seats[id]);
@@ -201,6 +204,7 @@ static void follow_plan(void *pointer, Plan *plan, Nanos now)
     shipping_reset(&ward->shipping, accord->view);
     conductor_resume(&ward->conductor, follows_on, now);
     ward->has_lost_link = false;
+    crier_begin_view(&ward->crier, accord->view, accord->members);
     ward_carry_out_plan(ward, follows_on && ward->plan->is_seamless, now);
     for (uint32_t rank = 0; rank < ward->geography->n_ranks; rank++) {
         Buffer early = ward->early[rank];
@@ -394,6 +398,7 @@ Ward *ward_new(Engine *engine, Geography *geography, const WardOptions *options,
               engine->border != NULL ? &engine->border->waker : NULL);
     relay_init(&ward->relay, &ward->wiring, &ward->mail, options->log_limit, options->wall_ms);
     seats_init(&ward->seats, &ward->relay);
+    crier_init(&ward->crier, engine->timekeeper, &ward->mail);
     clerk_init(&ward->clerk, options->dir, end_duty, ward);
     ward->plan = plan_new(&ward->wiring, geography);
     ward->pins = pins_new();
@@ -418,6 +423,7 @@ void ward_free(Ward *ward)
     minutes_clear(&ward->minutes);
     cellar_close(&ward->cellar);
     plan_free(ward->plan);
+    crier_clear(&ward->crier);
     seats_clear(&ward->seats);
     relay_clear(&ward->relay);
     mail_clear(&ward->mail);

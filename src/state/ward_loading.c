@@ -2,6 +2,7 @@
 #include "state/ward_parts.h"
 
 #include "base/files.h"
+#include "state/timepiece.h"
 
 #include <unistd.h>
 
@@ -45,8 +46,14 @@ static bool read_file(Loading *loading, const char *path)
         return false;
     if (protection_takes_snapshots(task_protection(loading->task)))
         g_array_append_val(inheritance->states, body.state);
-    inheritance->in_flight = body.in_flight;
-    return are_in_flight_to(loading->task, body.in_flight, &loading->ward->wiring) ||
+    Scanner rest = {.rest = body.in_flight};
+    inheritance->timepiece = timepiece_take(&rest);
+    inheritance->in_flight = rest.rest;
+    if (rest.has_failed ||
+        (loading->task->timing != NULL && !timepiece_suits(inheritance->timepiece, loading->task->component)))
+        return error_set(&loading->error, ERROR_INVALID,
+                         "its logical times are for other loops, or of a later version of Bora");
+    return are_in_flight_to(loading->task, rest.rest, &loading->ward->wiring) ||
            error_set(&loading->error, ERROR_INVALID, "its tuples in flight are for another graph");
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "state/conductor.h"
+#include "state/crier.h"
 #include "state/pins.h"
 #include "state/round.h"
 #include "state/ward.h"
@@ -33,6 +34,7 @@ struct Ward {
     Conductor conductor;
     Shipping shipping;
     Round round;
+    Crier crier;
     GPtrArray *pins;
     Buffer *early; /* by sender: letters of the view whose plan is awaited */
     Syncing syncing;

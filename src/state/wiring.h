@@ -55,6 +55,12 @@ static inline bool channel_is_marked(const Channel *channel)
     return !channel->source->component->is_system && !channel->is_aside;
 }
 
+/* Progress is counted anew in each view, from one checkpoint of all these tasks. So they need no logs. */
+static inline bool task_rolls_back_with_all(const Task *task)
+{
+    return task->engine->topology->is_timed && !task->component->is_system;
+}
+
 static inline const Protection *task_protection(const Task *task)
 {
     return &task->component->protection;

@@ -203,8 +203,7 @@ static bool settle_crossings(const Component *bolt, GError **error)
     return true;
 }
 
-/* ---- Cycles. Seen from outside, a loop is one node, and without feedback the nodes must have no cycle. ----
- */
+/* ---- Cycles. From outside a loop is one node, and without feedback the nodes must have no cycle. ---- */
 
 typedef struct {
     uint32_t from;
@@ -268,6 +267,36 @@ static bool check_cycles(const Topology *topology, uint32_t n_loops, GError **er
         arc->input->subscriber->id, arc->input->stream_id, arc->input->source_id);
 }
 
+/* ---- Recovery ---- */
+
+/* Why it could not go back to one checkpoint with all the others, and the remedy; or NULL. */
+static const char *find_hindrance(const Component *component)
+{
+    const Protection *protection = &component->protection;
+    if (protection->mode == MODE_AMNESIA || protection->mode == MODE_ACTIVE)
+        return "has the mode amnesia or active: give it passive";
+    if (protection->memory == MEMORY_HISTORY)
+        return "has a history: expose its state instead";
+    if (protection->is_durable)
+        return "has a durable log: expose its position as a snapshot, or let it replay from its last ack";
+    if (component->clocking.epochs == EPOCHS_BY_CODE && !protection_takes_snapshots(protection))
+        return "would not know which epoch it had reached: expose its position, and set its " PROTECTION_PREFIX
+               "state to `snapshot`";
+    return NULL;
+}
+
+static bool check_recovery(const Topology *topology, GError **error)
+{
+    for (unsigned i = 0; topology->recovers && i < topology->components->len; i++) {
+        const Component *component = topology->components->pdata[i];
+        if (!component->is_system && find_hindrance(component) != NULL)
+            return error_set(error, ERROR_INVALID,
+                             "with logical time every task recovers from the same checkpoint, but '%s' %s",
+                             component->id, find_hindrance(component));
+    }
+    return true;
+}
+
 bool topology_settle_time(Topology *topology, json_object *conf, GError **error)
 {
     json_object *inputs = json_object_object_get(conf, LOOPS_INPUTS_KEY);
@@ -287,5 +316,5 @@ bool topology_settle_time(Topology *topology, json_object *conf, GError **error)
     for (unsigned i = 0; i < topology->components->len; i++)
         if (!settle_crossings(topology->components->pdata[i], error))
             return false;
-    return check_cycles(topology, loops->len, error);
+    return check_cycles(topology, loops->len, error) && check_recovery(topology, error);
 }

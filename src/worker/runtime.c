@@ -21,6 +21,7 @@
 #include "worker/recovery.h"
 #include "worker/shedder.h"
 #include "worker/taps.h"
+#include "worker/timekeeping.h"
 #include "worker/vitals.h"
 
 #include <math.h>
@@ -50,6 +51,7 @@ struct Runtime {
     Ration *ration;
     Governor *governor;
     Shedder *shedder; /* NULL unless this worker has bolts that shed load */
+    Timekeeping *timekeeping; /* NULL unless the topology has logical time */
     Chronicle *chronicle;
     ShellCommand *commands; /* by component; argv is NULL for one that the JVM hosts */
     Host *shell;            /* NULL in a worker with no lanes */
@@ -324,6 +326,7 @@ static bool start(Runtime *runtime, GError **error)
         return false;
     runtime->figures = figures_new(runtime->engine, clock_now());
     runtime->exertions = exertions_new();
+    runtime->timekeeping = timekeeping_new(runtime->engine, clock_now());
     runtime->shedder = shedder_new(runtime->engine, runtime->exertions, context, clock_now());
     runtime->taps = taps_new(runtime->engine);
     follow_event_switches(runtime, context->directives);
@@ -441,6 +444,7 @@ void runtime_direct(Runtime *runtime, json_object *directives)
 void runtime_advance(Runtime *runtime, Nanos now)
 {
     figures_advance(runtime->figures, now);
+    timekeeping_advance(runtime->timekeeping, now);
 }
 
 Nanos runtime_govern(Runtime *runtime, json_object *grants, Nanos now)
@@ -481,6 +485,7 @@ static json_object *describe_components(const Runtime *runtime)
     json_object_object_add(answer, "fairness", ration_describe(runtime->ration));
     json_object_object_add(answer, "decisions", chronicle_describe(runtime->chronicle));
     shedder_describe(runtime->shedder, answer);
+    timekeeping_describe(runtime->timekeeping, clock_now(), answer);
     json_object_object_add(answer, "links", describe_links(runtime));
     return answer;
 }

@@ -2,19 +2,26 @@
 
 import collections
 import os
+import re
 import shutil
 import signal
 
 import pytest
 
 from c_ways import SOURCES
-from commands import ask
+from commands import REFUSED, ask, fails
 from harness.sdk import build_components, edge, vertex, write_topology
 from harness.system import read_text
 
 N_EPOCHS, N_NUMBERS = 20, 300
 INPUTS = {"bora.time.inputs": {"numbers": "code"}}
 LOOP = {"bora.time.loops": {"halving": {"bolts": ["round", "halve"], "feedback": {"halve": "again"}}}}
+EXACT = {
+    "bora.recovery.precision": "exact",
+    "bora.recovery.mode": "passive",
+    "bora.recovery.interval.millis": 100,
+    "bora.recovery.components": {"numbers": {"state": "snapshot"}},
+}
 
 
 @pytest.fixture(scope="module")
@@ -115,6 +122,81 @@ def test_without_recovery_a_lost_worker_starts_them_all_afresh(timed):
     timed.cluster.wait_for("the epoch again", lambda: len(outputs()) > 1)
     assert set(outputs()) == {(0, 0, 2 * N_NUMBERS)}
     assert "logical time cannot go on without it" in timed.cluster.worker_log(timed.name)
+
+
+@pytest.mark.parametrize("n_workers", [3, pytest.param(1, marks=pytest.mark.slow)])
+def test_with_recovery_every_epoch_is_exact_across_kills(timed, n_workers):
+    end = timed.directory / "end"
+    conf = INPUTS | LOOP | EXACT | {"topology.workers": n_workers, "e2e.end": str(end)}
+    timed.cluster.bora("submit", timed.write_loop(conf))
+
+    def totals():
+        return [(line[2], line[4]) for line in timed.lines("total") if line[0] == "out"]
+
+    def await_progress():
+        latest = max(totals(), default=(0, 0))[0]
+        timed.cluster.wait_for("more epochs", lambda: max(totals(), default=(0, 0))[0] > latest + 30)
+
+    for place in range(n_workers):
+        await_progress()
+        workers = timed.cluster.wait_for("every worker", lambda: healthy_workers(timed))
+        os.kill(workers[place]["pid"], signal.SIGKILL)
+    await_progress()
+    assert all(total == (epoch + 1) * 2 * N_NUMBERS for epoch, total in totals())
+    assert {epoch for epoch, _ in totals()} == set(range(max(totals())[0] + 1))
+    assert "starts from checkpoint" in timed.cluster.worker_log(timed.name)
+    end.touch()
+    timed.cluster.wait_for("the end", lambda: all(each["time"] is None for each in frontiers(timed).values()))
+
+
+def healthy_workers(timed):
+    status = ask(timed.cluster, "status", timed.name, check=False)
+    return status["health"] == "healthy" and status["worker_list"]
+
+
+def frontiers(timed):
+    time = ask(timed.cluster, "status", timed.name, check=False)["time"]
+    return {each["id"]: each for each in time["frontiers"]} if time else {"": {"time": "", "reason": ""}}
+
+
+def test_what_cannot_roll_back_with_the_rest_is_refused(timed):
+    flux = timed.write_loop(INPUTS | LOOP | {"bora.recovery.mode": "passive"})
+    refusal = fails(timed.cluster, REFUSED, "submit", flux)
+    assert "'numbers' would not know which epoch it had reached" in refusal
+
+
+@pytest.mark.parametrize(
+    ("middle", "reason"),
+    [("halve", r"numbers:\d,\d has not advanced past epoch 0"), ("hoard", r"middle:\d has not acked an input of 0")],
+)
+def test_status_names_the_task_that_holds_a_frontier_back(timed, middle, reason):
+    bolts = [
+        vertex("middle", ["./timed.so", middle], {"default": ["n"], "again": ["n"]}),
+        vertex("out", ["./timed.so", "tally"]),
+    ]
+    stall = {"e2e.end": "/nowhere", "e2e.rest.millis": 600_000} if middle == "halve" else {}
+    edges = [edge("numbers", "middle"), edge("middle", "out")]
+    timed.cluster.bora("submit", timed.write(bolts, edges, INPUTS | stall | {"topology.workers": 2}))
+
+    def is_named():
+        out = frontiers(timed).get("out")
+        return out and re.fullmatch(reason, out["reason"]) and out["still_ms"] > 0
+
+    timed.cluster.wait_for("the holder to be named", is_named)
+    assert re.search(rf"^out +0 +\d+s +{reason}$", timed.cluster.bora("status", timed.name).stdout, re.M)
+
+
+def test_java_components_advance_are_notified_and_go_round_a_loop_unchanged(bora, deploy):
+    loop = {"bora.time.loops": {"halving": {"bolts": ["halve"], "feedback": {"halve": "again"}}}}
+    sums = [sum(n // (n & -n) for n in range(100 * epoch + 1, 100 * epoch + 101)) for epoch in range(10)]
+    with deploy(bora, "Epochs", INPUTS | loop | {"topology.workers": 2}) as topology:
+        outputs = topology.await_records(11, "sum", "out")
+        assert topology.await_outcomes(1000, "numbers") == (list(range(1000)), [])
+        assert [(each["epoch"], each["sum"]) for each in topology.records("sum", "sum")] == [*enumerate(sums)]
+        past, thread = (each["message"] for each in topology.records("refusal"))
+    assert [each["sum"] for each in outputs] == [a + b for a, b in zip([0, *sums], [*sums, 0], strict=True)]
+    assert past.startswith("sum: it cannot send at 0, which is in the past")
+    assert "only within the calls that Bora makes of it" in thread
 
 
 def test_rounds_go_by_with_no_tuples(timed):

@@ -4,6 +4,7 @@
 #include "base/conf.h"
 #include "base/log.h"
 #include "engine/channel.h"
+#include "host/jvm/time_natives.h"
 
 #define LONGS_IN(Type) ((jsize)(sizeof(Type) / sizeof(jlong)))
 
@@ -146,6 +147,13 @@ static jlongArray JNICALL anchors(JNIEnv *env, G_GNUC_UNUSED jclass class, jint 
     if (array != NULL)
         (*env)->SetLongArrayRegion(env, array, 0, longs, (const jlong *)batch_anchors(current.batch, row));
     return array;
+}
+
+static jbyteArray JNICALL answer_clock(JNIEnv *env, G_GNUC_UNUSED jclass class, jint id, jint call,
+                                       jlongArray cells)
+{
+    g_assert(current.task == task_with_id(id));
+    return time_natives_answer(env, &current, call, cells);
 }
 
 /* Recovery */
@@ -372,6 +380,7 @@ bool natives_register(JNIEnv *env, const HostContext *context, Engine *engine, F
         {"next", "(IZ[J)I", (void *)next},
         {"values", "()[B", (void *)current_values},
         {"anchors", "(I)[J", (void *)anchors},
+        {"time", "(II[J)[B", (void *)answer_clock},
         {"save", "([BI)Z", (void *)save},
         {"piece", "()[B", (void *)current_piece},
         {"warnOfHeldInputs", "(I)V", (void *)warn_of_held_inputs},

@@ -2,7 +2,6 @@
 
 #include "base/hints.h"
 #include "engine/engine.h"
-#include "engine/timing.h"
 #include "host/handshake.h"
 #include "host/native/crash.h"
 #include "host/native/guest_time.h"
@@ -80,8 +79,8 @@ static void open_guest(Guest *guest)
     const char *fault =
         promise_fault(&code, protection_is_stateless(protection), protection_takes_snapshots(protection));
     g_clear_pointer(&guest->open_error, g_free);
-    if (guest->task->timing != NULL && code.notify != NULL && DRIVER_HAS(guest->driver, notify))
-        timing_make_aware(guest->task->timing);
+    if (guest->task->timing != NULL)
+        guest_time_open(guest, code.notify != NULL && DRIVER_HAS(guest->driver, notify));
     if (fault == NULL)
         guest->inner = guest->driver->open(&(Opening){guest->module, guest->words, span_of(guest->handshake),
                                                       guest->context->resources_dir, &guest_port, guest});
@@ -384,7 +383,7 @@ Nanos guest_work(Guest *guest, const Work *work)
     if (work->kind >= WORK_SNAPSHOT)
         return do_recovery_work(guest, work);
     if (work->task->timing != NULL)
-        guest_time_begin(guest, work);
+        guest_time_begin(guest);
     uint32_t used = 0;
     bool ran_dry = false;
     Rest rest = {.kind = REST_NONE};

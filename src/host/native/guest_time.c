@@ -22,9 +22,16 @@ static void follow_current(Guest *guest)
     biased_lock_release(&guest->lock);
 }
 
-void guest_time_begin(Guest *guest, const Work *work)
+void guest_time_open(Guest *guest, bool is_aware)
 {
-    if (work->kind != WORK_START && timing_is_aware(guest->task->timing))
+    if (is_aware)
+        timing_make_aware(guest->task->timing);
+    guest_time_begin(guest);
+}
+
+void guest_time_begin(Guest *guest)
+{
+    if (timing_is_aware(guest->task->timing))
         follow_current(guest);
 }
 
@@ -32,8 +39,7 @@ static bool answer(Guest *guest, TimeCall call, bora_time *time, GError **error)
 {
     Timing *timing = guest->task->timing;
     if (timing == NULL)
-        return error_set(error, ERROR_INVALID,
-                         "it has no logical time: name its topology's timed spouts in " LOOPS_INPUTS_KEY);
+        return timing_refuse_untimed(error);
     switch (call) {
     case TIME_CURRENT:
         *time = time_to_sdk(timing->current);

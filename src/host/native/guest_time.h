@@ -6,8 +6,9 @@
 /* What it emits from now on has this time. The caller holds the guest's lock. */
 void guest_time_switch(Guest *guest, Time time);
 
-/* Before the component is given the work. */
-void guest_time_begin(Guest *guest, const Work *work);
+/* Before the component opens, and before it is given any work. */
+void guest_time_open(Guest *guest, bool is_aware);
+void guest_time_begin(Guest *guest);
 
 /* The port's `time`. */
 const char *guest_time_answer(void *context, TimeCall call, bora_time *time);

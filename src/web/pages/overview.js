@@ -2,6 +2,7 @@
 import { historyOf, LatencyChart, SpanChoice, ThroughputChart } from "./charts.js";
 import { CriticalPath } from "./critical.js";
 import { count, latency, legible, percent, rate, sentence } from "./format.js";
+import { Frontiers } from "./frontiers.js";
 import { Graph } from "./graph.js";
 import { link } from "./place.js";
 import { hasRivals, Shares, sharesOf } from "./shares.js";
@@ -112,6 +113,7 @@ export function OverviewPage({ place, live, graph, span }) {
         rowKey=${(row) => row.id}
       />
     <//>
+    <${Frontiers} live=${live} span=${place.span} />
     <${CriticalPath} live=${live} span=${place.span} />
     <${Shares} rows=${sharesOf([live]).filter(hasRivals)} of="topology" />
   `;

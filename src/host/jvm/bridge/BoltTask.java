@@ -62,7 +62,7 @@ final class BoltTask extends HostedTask {
 
     @Override
     void open() {
-        bolt.prepare(conf, context, new Collector());
+        bolt.prepare(conf, context, clock != null ? new TimedCollector() : new Collector());
     }
 
     @Override
@@ -216,7 +216,7 @@ final class BoltTask extends HostedTask {
     /**
      * Any thread may call. It overrides Storm's wrapper, which would put each single anchor in a list.
      */
-    private final class Collector extends OutputCollector {
+    private class Collector extends OutputCollector {
         Collector() {
             super(null);
         }
@@ -288,6 +288,26 @@ final class BoltTask extends HostedTask {
             if (!isCutOff()) {
                 Faults.report(id, error);
             }
+        }
+    }
+
+    private final class TimedCollector extends Collector {
+        @Override
+        public List<Integer> emit(String stream, Tuple anchor, List<Object> values) {
+            clock.checkEmit();
+            return super.emit(stream, anchor, values);
+        }
+
+        @Override
+        public List<Integer> emit(String stream, Collection<Tuple> anchors, List<Object> values) {
+            clock.checkEmit();
+            return super.emit(stream, anchors, values);
+        }
+
+        @Override
+        public void emitDirect(int task, String stream, Collection<Tuple> anchors, List<Object> values) {
+            clock.checkEmit();
+            super.emitDirect(task, stream, anchors, values);
         }
     }
 }

@@ -25,6 +25,7 @@ final class Engine {
     static final int WORK_ERRAND = 9;
     static final int WORK_CLOSE = 10;
     static final int WORK_LEAVE = 11;
+    static final int WORK_NOTIFY = 13;
     static final int WORK_SNAPSHOT = 14;
     static final int WORK_RESTORE = 15;
     static final int WORK_RESET = 16;
@@ -113,6 +114,9 @@ final class Engine {
 
     /** The roots and edges of one of this thread's current tuples. */
     static native long[] anchors(int index);
+
+    /** For this thread's current task: see TaskClock. Returns null, or why it is refused. */
+    static native byte[] time(int task, int call, long[] cells);
 
     /** Adds a piece to the snapshot that this thread is taking. Returns false if it is taking none. */
     static native boolean save(byte[] piece, int size);

@@ -20,12 +20,12 @@ public final class ExposedState {
         if (fault != null) {
             throw new IllegalArgumentException(fault);
         }
-        code = (Snapshots) unwrap(component);
+        code = (Snapshots) unwrap(component, Snapshots.class);
     }
 
     /** Null if the component exposes its state. */
     public static String findFault(Object component) {
-        Object own = unwrap(component);
+        Object own = unwrap(component, Snapshots.class);
         return own instanceof Snapshots ? null
                                         : "its bora.recovery.state is `snapshot`, but "
                         + own.getClass().getName() + " does not implement " + Snapshots.class.getName()
@@ -33,8 +33,8 @@ public final class ExposedState {
     }
 
     /** TopologyBuilder wraps a basic bolt, in a field whose name depends on the release. */
-    private static Object unwrap(Object component) {
-        if (component instanceof Snapshots || !(component instanceof BasicBoltExecutor)) {
+    static Object unwrap(Object component, Class<?> wanted) {
+        if (wanted.isInstance(component) || !(component instanceof BasicBoltExecutor)) {
             return component;
         }
         try {

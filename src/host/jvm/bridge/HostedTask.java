@@ -32,6 +32,8 @@ abstract class HostedTask {
     final TopologyContext context;
     final Observers observers;
     final boolean hasAckers;
+    /** Null unless the component implements Timed. */
+    final TaskClock clock;
 
     private final AtomicBoolean opened = new AtomicBoolean();
     private final AtomicBoolean stopped = new AtomicBoolean();
@@ -63,6 +65,7 @@ abstract class HostedTask {
         generation = outbox.reportTo(observers);
         events = setting.events();
         hasAckers = setting.plan().hasAckers;
+        clock = TaskClock.of(id, outbox, component);
     }
 
     /** Calls open or prepare. */
@@ -105,9 +108,21 @@ abstract class HostedTask {
             outbox.flush(false);
         } else if (kind >= Engine.WORK_SNAPSHOT) {
             recover(kind, turn);
+        } else if (clock == null) {
+            work(kind, turn);
+        } else {
+            workInTime(kind, turn);
+        }
+    }
+
+    private void workInTime(int kind, Turn turn) {
+        clock.beginTurn(kind);
+        if (kind == Engine.WORK_NOTIFY) {
+            clock.deliverNotification();
         } else {
             work(kind, turn);
         }
+        clock.endTurn();
     }
 
     private void recover(int kind, Turn turn) {

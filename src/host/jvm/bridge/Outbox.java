@@ -518,6 +518,14 @@ final class Outbox {
         }
     }
 
+    /** No tuple comes between the two. */
+    void flushAndRun(Runnable work) {
+        runLocked(() -> {
+            sendAll(false);
+            work.run();
+        });
+    }
+
     void postNotes() {
         lock.lock();
         try {
