@@ -2,7 +2,7 @@
 # shows its users nothing but bora_*.
 
 AM_CPPFLAGS += -I$(top_srcdir)/multilang -I$(top_srcdir)/multilang/include
-include_HEADERS = multilang/include/bora.h multilang/include/bora_test.h
+include_HEADERS = multilang/include/bora.h multilang/include/bora_flow.h multilang/include/bora_test.h
 
 # For `bora new`. In a build tree it finds the headers and the template through the link sdk-source.
 AM_CPPFLAGS += -DINCLUDEDIR='"$(includedir)"' -DLIBDIR='"$(libdir)"'
@@ -13,6 +13,9 @@ template_DATA = multilang/template/Makefile multilang/template/components.c mult
 noinst_LIBRARIES += libsdk.a
 libsdk_a_CFLAGS = $(AM_CFLAGS) -fPIC -fvisibility=hidden -fno-semantic-interposition
 libsdk_a_SOURCES = \
+	multilang/flow/archive.c multilang/flow/archive.h multilang/flow/bag.c multilang/flow/bag.h \
+	multilang/flow/bolt.c multilang/flow/build.c multilang/flow/flow.h multilang/flow/keepsake.c \
+	multilang/flow/operators.c multilang/flow/parcels.c multilang/flow/queries.c \
 	multilang/sdk/abi.h \
 	multilang/sdk/arena.c multilang/sdk/arena.h \
 	multilang/sdk/binary_line.c multilang/sdk/json_line.c multilang/sdk/line.h multilang/sdk/program.c \
