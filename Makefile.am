@@ -30,6 +30,7 @@ include src/host/Makefile.inc
 include src/policy/Makefile.inc
 include src/net/Makefile.inc
 include src/state/Makefile.inc
+include src/availability/Makefile.inc
 include thrift/Makefile.inc
 include src/rpc/Makefile.inc
 include src/store/Makefile.inc

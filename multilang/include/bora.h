@@ -321,6 +321,9 @@ BORA_API bora_time bora_frontier(bora_task *task);
 /* How many loops the component is in. */
 BORA_API int bora_loop_depth(bora_task *task);
 
+/* With a delay bound: the callback's epoch lacks some input, so all that is done in it will be undone. */
+BORA_API bool bora_is_tentative(bora_task *task);
+
 /* The next emit has this time. It may be no earlier than the callback's own, or else than a notification that
  * is still to come. A bolt needs a `notify` for this. */
 BORA_API void bora_send_at(bora_task *task, bora_time time);

@@ -32,6 +32,7 @@ typedef enum {
     TIME_CHECK, /* that it may send at it */
     TIME_NOTIFY_AT,
     TIME_ADVANCE,
+    TIME_IS_TENTATIVE, /* as the epoch, 0 or 1 */
 } TimeCall;
 
 /* A bolt's input is known by a ticket, which its driver chooses. */

@@ -34,6 +34,11 @@ int bora_loop_depth(bora_task *task)
     return (int)read_time(task, TIME_DEPTH, "bora_loop_depth").epoch;
 }
 
+bool bora_is_tentative(bora_task *task)
+{
+    return read_time(task, TIME_IS_TENTATIVE, "bora_is_tentative").epoch != 0;
+}
+
 void bora_send_at(bora_task *task, bora_time time)
 {
     task->is_unusual = true;

@@ -13,7 +13,7 @@ void modes_print(const Topology *graph, void (*print_line)(const char *format, .
     for (unsigned i = 0; i < graph->components->len; i++) {
         const Component *component = graph->components->pdata[i];
         const Protection *protection = &component->protection;
-        if (is_protected(component))
+        if (graph->recovers && is_protected(component))
             print_line("%s has the recovery mode %s (%s), since %s", component->id,
                        mode_name(protection->mode), precision_name(protection->precision),
                        protection->reason);
@@ -25,7 +25,7 @@ json_object *modes_json(const Topology *graph)
     json_object *list = graph->recovers ? json_object_new_array() : NULL;
     for (unsigned i = 0; i < graph->components->len; i++) {
         const Component *component = graph->components->pdata[i];
-        if (is_protected(component))
+        if (list != NULL && is_protected(component))
             json_object_array_add(list, protection_json(component));
     }
     return list;
@@ -35,7 +35,11 @@ char *modes_warning(const Topology *graph, int n_workers)
 {
     for (unsigned i = 0; n_workers < 2 && i < graph->components->len; i++) {
         const Component *component = graph->components->pdata[i];
-        if (component->protection.mode >= MODE_PASSIVE)
+        if (component->availability.n_replicas > 1)
+            return g_strdup_printf(
+                "with one worker, '%s' has one replica: submit it with topology.workers of %u or more",
+                component->id, component->availability.n_replicas);
+        if (graph->recovers && component->protection.mode >= MODE_PASSIVE)
             return g_strdup_printf(
                 "with one worker, '%s' has no standby, and its checkpoints are on that machine "
                 "alone: submit it with topology.workers of 2 or more",

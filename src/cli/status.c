@@ -8,6 +8,7 @@
 #include "insight/crew.h"
 #include "insight/drops.h"
 #include "insight/holdups.h"
+#include "insight/replicas.h"
 #include "insight/sharing.h"
 #include "insight/table.h"
 #include "insight/tally.h"
@@ -67,6 +68,7 @@ static json_object *describe(const Finding *finding, const Figures *figures)
     json_object_object_add(topology, "checkpoints", checkpoints_summary(figures->workers));
     json_object_object_add(topology, "shedding", drops_summary(figures->workers, figures->components));
     json_object_object_add(topology, "time", holdups_summary(figures->workers));
+    json_object_object_add(topology, "replicas", replicas_summary(figures->workers));
     return topology;
 }
 
@@ -132,6 +134,9 @@ static void show_topology(const Remote *remote, const Finding *finding, bool exa
     g_autoptr(json_object) holdups = holdups_summary(figures.workers);
     if (holdups != NULL)
         print_paragraph(holdups_text(holdups));
+    g_autoptr(json_object) replicas = replicas_summary(figures.workers);
+    if (replicas != NULL)
+        print_paragraph(replicas_text(replicas));
     print_shares(sharing_json(name, figures.workers));
     if (diagnosis != NULL)
         print_paragraph(advice_text(diagnosis, name));

@@ -30,6 +30,7 @@ static bool look(const Engine *engine, uint64_t *executed)
 bool drain_is_complete(const Engine *engine)
 {
     uint64_t before, after;
-    return (engine->timekeeper == NULL || timekeeper_is_finished(engine->timekeeper)) &&
+    return (engine->timekeeper == NULL || engine->topology->delay_bound > 0 ||
+            timekeeper_is_finished(engine->timekeeper)) &&
            look(engine, &before) && look(engine, &after) && before == after;
 }

@@ -55,7 +55,7 @@ struct Engine {
     uint32_t *lane_limits; /* by component */
     Cycle *cycles;
     Timekeeper *timekeeper; /* NULL unless the topology has logical time */
-    Warden *warden;         /* of a topology that recovers; borrowed, and set before any lane starts */
+    Warden *warden;         /* if the topology has one; borrowed, and set before any lane starts */
     /* The warden's word, as soon as the hosts know their tasks: every channel is logged, so its values must
      * be bytes. Those of a feedback channel must be whenever there is a warden. */
     bool keeps_logs;

@@ -14,7 +14,7 @@ Timekeeper *timekeeper_new(Engine *engine, bool accumulates)
                            .accumulates = accumulates,
                            .lock = PTHREAD_MUTEX_INITIALIZER,
                            .frontiers = frontiers_new(engine->topology),
-                           .view = !engine->topology->recovers,
+                           .view = !topology_has_warden(engine->topology),
                            .waiters = g_ptr_array_new()};
     return keeper;
 }

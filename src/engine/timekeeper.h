@@ -18,7 +18,8 @@ struct Timekeeper {
     pthread_mutex_t lock;
     Frontiers *frontiers;
     /* In a topology that recovers, all tasks start again with each view, and so does the counting. This is 0
-     * between views, and otherwise never changes. */
+     * between views, and otherwise never changes. With a delay bound it stays 0: the warden then sets each
+     * task's frontier. */
     uint64_t view;
     /* The latest checkpoint whose marker a task had passed when it made a change that is counted here. */
     uint64_t marked;

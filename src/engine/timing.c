@@ -5,6 +5,13 @@
 #include "engine/channel.h"
 #include "engine/engine.h"
 #include "engine/stamps.h"
+#include "engine/warden.h"
+
+/* Its warden then gives it one epoch at a time, and all that it sends has that. */
+static bool goes_by_epochs(const Timing *timing)
+{
+    return timing->task->engine->topology->delay_bound > 0;
+}
 
 static bool feeds_users(const Task *task)
 {
@@ -29,7 +36,7 @@ Timing *timing_new(Task *task)
     for (const Route *route = task->routes; route < task->routes + task->n_routes; route++)
         for (uint32_t i = 0; i < route->subscription->subscriber->n_tasks; i++)
             timing->crossings[route->first_channel + i] = route->subscription->crossing;
-    if (!task->component->is_spout && feeds_users(task))
+    if (!task->component->is_spout && feeds_users(task) && !goes_by_epochs(timing))
         timing->stamps = timing->spare = stamps_new(task);
     return timing;
 }
@@ -128,6 +135,10 @@ static bool refuse_past(const Timing *timing, const char *deed, Time time, GErro
 
 bool timing_check_sending(const Timing *timing, Time time, GError **error)
 {
+    if (goes_by_epochs(timing) && !time_equals(time, timing->current))
+        return error_set(
+            error, ERROR_INVALID,
+            "with a delay bound it can send only at the time of its work: ask to be notified at the other");
     return check_depth(timing, time, error) &&
            (!time_is_before(time, earliest_right(timing)) || refuse_past(timing, "send at", time, error));
 }
@@ -184,6 +195,8 @@ void timing_close(Timing *timing)
 
 Time timing_read_frontier(Timing *timing)
 {
+    if (goes_by_epochs(timing))
+        return timing->frontier;
     timekeeper_lock(timing->keeper);
     Time frontier = frontiers_of(timing->keeper->frontiers, timing->task->component);
     timekeeper_unlock(timing->keeper);
@@ -192,7 +205,7 @@ Time timing_read_frontier(Timing *timing)
 
 /* ---- Its work ---- */
 
-static Time earliest_request(const Timing *timing)
+Time timing_earliest_request(const Timing *timing)
 {
     return time_least(counts_earliest(&timing->capabilities, 1), counts_earliest(&timing->watches, 1));
 }
@@ -202,7 +215,7 @@ static Time earliest_request(const Timing *timing)
 static void await_frontier(Timing *timing, bool has_committed)
 {
     Timekeeper *keeper = timing->keeper;
-    Time wanted = earliest_request(timing);
+    Time wanted = timing_earliest_request(timing);
     bool may_look = timing->marked >= keeper->marked;
     if (may_look)
         timing->frontier = frontiers_of(keeper->frontiers, timing->task->component);
@@ -228,6 +241,9 @@ void timing_settle_up(Timing *timing, bool may_commit)
     if (is_counted(timing))
         await_frontier(timing, may_commit);
     timekeeper_unlock(timing->keeper);
+    Warden *warden = timing->task->engine->warden;
+    if (may_commit && is_spout && warden != NULL && warden->advanced != NULL)
+        warden->advanced(warden, timing->task, timing->current.epoch);
 }
 
 /* The epoch that the engine, and not its code, says that the spout has come to. */
@@ -244,7 +260,7 @@ static uint64_t due_epoch(const Timing *timing, Nanos now, Nanos *deadline)
 
 static bool offer_notification(Timing *timing, Work *work)
 {
-    Time time = earliest_request(timing);
+    Time time = timing_earliest_request(timing);
     if (!time_is_before(time, timing->frontier) || atomic_load(&timing->task->overdrawn) > 0)
         return false;
     /* One call answers both kinds of request. */

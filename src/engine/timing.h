@@ -13,8 +13,8 @@ struct Timing {
     /* Fixed before the task starts. */
     Task *task;
     Timekeeper *keeper;
-    Crossing *crossings;   /* by channel */
-    struct Stamps *spare;  /* owned; NULL unless it is a bolt that feeds another */
+    Crossing *crossings;  /* by channel */
+    struct Stamps *spare; /* owned; NULL unless it is a bolt that feeds another */
 
     struct Stamps *_Atomic stamps; /* those, until it turns out to know of time */
 
@@ -42,6 +42,7 @@ struct Timing {
     bool is_awaited;     /* it owes what others are likely to be waiting for */
     bool has_started;
     bool is_closing;
+    bool is_tentative; /* its warden says so of the epoch in hand */
     bool is_restoring; /* what its code asks as it opens is replaced by what it had asked before */
 };
 
@@ -90,6 +91,9 @@ Time timing_read_frontier(Timing *timing);
 char *timing_text(Time time, uint32_t depth);
 
 /* ---- For the engine ---- */
+
+/* Of the notifications that it has asked for, or TIME_NONE. */
+Time timing_earliest_request(const Timing *timing);
 
 /* Before other work. Returns true with a WORK_NOTIFY or a WORK_FLUSH. */
 bool timing_next(Timing *timing, Nanos now, Work *work, Nanos *deadline);

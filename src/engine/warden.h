@@ -1,6 +1,6 @@
-/* What stands between the tasks of a topology that recovers its state. The engine of such a topology has
- * every task, and hands its warden all that they send. The warden says which of them run in this worker, and
- * from what state. src/state has the only one.
+/* What stands between the tasks of a topology that recovers its state, or has a delay bound. The engine of
+ * such a topology has every task, and hands its warden all that they send. The warden says which of them run
+ * in this worker, and from what state. src/state and src/availability have one each.
  *
  * Lanes call these, and the threads that publish for them. */
 #pragma once
@@ -36,4 +36,7 @@ struct Warden {
     /* Changes nothing. For a task that cannot take just any offer from `next` now: it is split, or it waits
      * for its child. */
     Need (*peek)(Warden *warden, Task *task);
+
+    /* A spout has published all that it will before this epoch. It may be NULL. */
+    void (*advanced)(Warden *warden, Task *spout, uint64_t epoch);
 };

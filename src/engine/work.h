@@ -23,7 +23,7 @@ typedef enum {
     WORK_ALARM,      /* the time given to work_set_alarm has come */
     WORK_NOTIFY, /* `time` is complete: see timing.h. With a `count` of 1, the code may still send at it */
 
-    /* The rest come only in a topology that recovers. */
+    /* The rest come only from a warden. */
 
     /* Let the code finish with all that it has been given, and publish all its output. Then pass its state to
      * work_save, as `count` asks: a SnapshotKind. Nothing may be emitted between the two. `used` is the kind

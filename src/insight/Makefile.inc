@@ -17,3 +17,4 @@ libcore_a_SOURCES += src/insight/tuple_text.c src/insight/tuple_text.h
 libcore_a_SOURCES += src/insight/checkpoints.c src/insight/checkpoints.h
 libcore_a_SOURCES += src/insight/drops.c src/insight/drops.h
 libcore_a_SOURCES += src/insight/holdups.c src/insight/holdups.h
+libcore_a_SOURCES += src/insight/replicas.c src/insight/replicas.h

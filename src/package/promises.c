@@ -69,7 +69,7 @@ bool promises_check(const Package *package, const Settings *settings, Problems *
     conf_overlay(conf, package->conf);
     /* What sealing refuses is left to the master. */
     g_autoptr(Topology) graph = code_seal_submitted(package->code, conf, NULL);
-    if (graph == NULL || !graph->recovers)
+    if (graph == NULL || !topology_has_warden(graph))
         return true;
 
     g_autoptr(json_object) request = json_object_new_object();

@@ -89,6 +89,6 @@ bool letter_read(Scanner *in, uint32_t sender, Letter *letter, Span *whole)
     *whole = (Span){start, (size_t)(in->rest.start - start)};
     letter->kind = scan_u8(&letter->body);
     letter->view = scan_u64(&letter->body);
-    scan_require(in, !letter->body.has_failed && letter->kind <= LETTER_PROGRESS);
+    scan_require(in, !letter->body.has_failed && letter->kind <= LETTER_LIKENESS);
     return !in->has_failed;
 }

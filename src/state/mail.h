@@ -31,6 +31,12 @@ typedef enum {
     LETTER_RECEIPT,
     /* See crier.h. */
     LETTER_PROGRESS,
+    /* Only these pass in a topology with a delay bound. See feeds.c and siblings.c in src/availability. */
+    LETTER_TUPLES,
+    LETTER_BOUNDARY,
+    LETTER_NEED,
+    LETTER_BEARING,
+    LETTER_LIKENESS,
 } LetterKind;
 
 typedef struct {

@@ -321,4 +321,4 @@ static void lose(Warden *warden, Task *task)
     }
 }
 
-const Warden seats_warden = {publish, consumed, post_notes, next, take_signal, done, lose, peek};
+const Warden seats_warden = {publish, consumed, post_notes, next, take_signal, done, lose, peek, NULL};

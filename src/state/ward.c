@@ -114,8 +114,10 @@ static void take_letter(Ward *ward, Letter *letter, Nanos now)
         conductor_receive(&ward->conductor, letter, now);
     else if (letter->kind == LETTER_PROGRESS)
         crier_receive(&ward->crier, letter);
-    else
+    else if (letter->kind < LETTER_PROGRESS)
         shipping_receive(&ward->shipping, letter);
+    else
+        letter->body.has_failed = true;
 }
 
 /* Returns false if one is malformed. */

@@ -3,6 +3,7 @@ libcore_a_SOURCES += \
 	src/topology/cycles.c \
 	src/topology/layout.c src/topology/layout.h \
 	src/topology/mobility.c src/topology/mobility.h \
+	src/topology/availability.c src/topology/availability.h \
 	src/topology/loops.c src/topology/loops.h \
 	src/topology/overrides.c src/topology/fixed_keys.def \
 	src/topology/protection.c src/topology/protection.h \

@@ -44,7 +44,9 @@ static const char *find_restart_loss(const Component *component, json_object *co
 Mobility mobility_of(const Topology *topology, const Component *component, json_object *conf,
                      const char **why)
 {
-    *why = find_tie(&component->protection);
+    *why = topology->is_timed && !topology->recovers
+               ? "its topology's logical time would not outlast the restart"
+               : find_tie(&component->protection);
     if (*why != NULL)
         return MOBILITY_FIXED;
     *why = topology->recovers ? find_live_loss(component) : find_restart_loss(component, conf);

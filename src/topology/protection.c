@@ -42,8 +42,10 @@ static bool is_library(const Component *component)
 }
 
 /* A C bolt's state is in the SDK's hands. Its worker refuses one that turns out to keep some aside. */
-static Memory presumed_memory(const Component *component)
+Memory wishes_memory(const Component *component, const Wishes *wishes)
 {
+    if (wishes->memory != MEMORY_UNKNOWN)
+        return wishes->memory;
     if (!is_library(component))
         return MEMORY_UNKNOWN;
     char *const *command = component->command;
@@ -362,7 +364,7 @@ static void take_facts(Component *component, const Wishes *wishes)
 {
     component->protection = (Protection){
         .mode = component->is_system ? MODE_AMNESIA : MODE_NONE,
-        .memory = wishes->memory != MEMORY_UNKNOWN ? wishes->memory : presumed_memory(component),
+        .memory = wishes_memory(component, wishes),
         .is_declared = wishes->memory != MEMORY_UNKNOWN,
         .is_durable = wishes->is_durable,
         .is_remote = wishes->is_remote,

@@ -208,5 +208,6 @@ bool topology_seal(Topology *topology, json_object *conf, GError **error)
             return false;
     topology_find_cycles(topology);
     return topology_protect(topology, conf, error) && topology_settle_shedding(topology, conf, error) &&
-           topology_settle_time(topology, conf, error) && mobility_check_names(topology, conf, error);
+           topology_settle_time(topology, conf, error) &&
+           topology_settle_availability(topology, conf, error) && mobility_check_names(topology, conf, error);
 }

@@ -24,5 +24,8 @@ bool topology_protect(Topology *topology, json_object *conf, GError **error);
 /* And then what each bolt may shed. */
 bool topology_settle_shedding(Topology *topology, json_object *conf, GError **error);
 
-/* And last its logical time. */
+/* Then its logical time. */
 bool topology_settle_time(Topology *topology, json_object *conf, GError **error);
+
+/* And last its delay bound. */
+bool topology_settle_availability(Topology *topology, json_object *conf, GError **error);

@@ -4,6 +4,7 @@
  * never changes, so any thread may read it. It owns everything that it points to. */
 #pragma once
 
+#include "topology/availability.h"
 #include "topology/loops.h"
 #include "topology/protection.h"
 #include "topology/shedding.h"
@@ -49,7 +50,7 @@ typedef struct {
     GPtrArray *subscriptions; /* Subscription, borrowed: by their bolts' first task */
 } Stream;
 
-typedef struct {
+typedef struct Subscription {
     const Component *source;
     const Stream *stream;
     const Component *subscriber;
@@ -89,9 +90,10 @@ struct Component {
     uint32_t cycle;
     /* Under the topology's n_stages, and above those that feed it. Only a cycle's members share one. */
     uint32_t stage;
-    Protection protection; /* zeroed unless the topology `recovers` */
-    Clocking clocking;     /* zeroed unless it `is_timed` */
-    Shedding shedding;     /* zeroed unless the topology has a `latency_bound` */
+    Protection protection;     /* zeroed unless the topology `recovers`, or it corrects */
+    Clocking clocking;         /* zeroed unless it `is_timed` */
+    Availability availability; /* zeroed unless it has a `delay_bound` */
+    Shedding shedding;         /* zeroed unless the topology has a `latency_bound` */
 };
 
 typedef struct {
@@ -101,6 +103,7 @@ typedef struct {
     uint32_t n_cycles;
     uint32_t n_stages;
     Nanos latency_bound; /* that it sheds load to keep; 0 if it sheds none */
+    Nanos delay_bound;   /* after which it goes on without an input; 0 if it never does */
     bool has_ackers;
     bool is_timed;         /* its tuples have logical times */
     bool recovers;         /* its components have recovery modes */
@@ -109,6 +112,12 @@ typedef struct {
     bool is_stored;        /* a master has settled its numbers of tasks, likewise: see shards.h */
     char *storm_version;   /* of the client that built it, likewise; may be NULL */
 } Topology;
+
+/* Every worker can then run every task: see engine/warden.h. */
+static inline bool topology_has_warden(const Topology *topology)
+{
+    return topology->recovers || topology->delay_bound > 0;
+}
 
 typedef struct {
     uint32_t first;

@@ -21,3 +21,6 @@ typedef struct {
 bool wishes_check_names(const Topology *topology, json_object *conf, GError **error);
 
 bool wishes_read(const Component *component, json_object *conf, Wishes *wishes, GError **error);
+
+/* What they say that it remembers, or else what its kind of code is known to. */
+Memory wishes_memory(const Component *component, const Wishes *wishes);

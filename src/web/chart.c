@@ -7,6 +7,7 @@
 #include "insight/health.h"
 #include "insight/holdups.h"
 #include "insight/present.h"
+#include "insight/replicas.h"
 #include "insight/sharing.h"
 #include "insight/tally.h"
 
@@ -204,6 +205,7 @@ static json_object *describe_checkup(const Checkup *checkup, json_object *compon
     json_object_object_add(glance, "shares", sharing_json(summary->name, workers_of(checkup->state)));
     json_object_object_add(glance, "shedding", drops_summary(workers_of(checkup->state), components));
     json_object_object_add(glance, "time", holdups_summary(workers_of(checkup->state)));
+    json_object_object_add(glance, "replicas", replicas_summary(workers_of(checkup->state)));
     present_set_text(glance, "saturated", diagnosis_bolt(checkup->diagnosis));
     json_object_object_add(glance, "bottleneck",
                            checkup->diagnosis != NULL ? advice_json(checkup->diagnosis, summary->name)

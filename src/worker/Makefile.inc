@@ -19,6 +19,8 @@ libcore_a_SOURCES += \
 	src/worker/shed_json.c src/worker/shed_json.h \
 	src/worker/shedder.c src/worker/shedder.h \
 	src/worker/staffing.c src/worker/staffing.h \
+	src/worker/guests.c src/worker/guests.h \
+	src/worker/replication.c src/worker/replication.h \
 	src/worker/timekeeping.c src/worker/timekeeping.h \
 	src/worker/uplink.c src/worker/uplink.h \
 	src/worker/vitals.c src/worker/vitals.h \

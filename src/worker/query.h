@@ -29,6 +29,7 @@
  *    "shedding": {"bound_ms",   absent unless this worker has bolts, and the topology sheds load
  *       "level",      whose plan it drops by: "local", "neighbours", "global", or "none"
  *       "late": [{"id", "drops": its rule, "lacks": "cores" or "lanes"}]},   bolts that miss the bound
+ *    "availability",  as in availability/chorus.h; absent unless the topology has a delay bound
  *    "time",          as in timekeeping.h; absent unless the topology has logical time
  *    "cores",         that the worker may run on
  *    "fairness": {"weight", "used", "wanted": cores, lately; "cpu_ns": with its children,

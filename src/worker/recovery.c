@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "state/savepoint.h"
 #include "state/ward.h"
+#include "worker/guests.h"
 #include "worker/recovery_query.h"
 #include "worker/state_dir.h"
 
@@ -21,59 +22,6 @@ struct Recovery {
 };
 
 /* The layout */
-
-static bool has_code(const Topology *topology, const Site *site)
-{
-    bool has_any = false;
-    for (unsigned i = 0; i < site->executors->len; i++) {
-        const Component *component =
-            topology_component_of_task(topology, g_array_index(site->executors, TaskRange, i).first);
-        has_any |= component != NULL && component->code != CODE_NONE;
-    }
-    return has_any;
-}
-
-/* Those that wait for a slot are guests too, in case they have a standby. */
-static GArray *guests_of(const Topology *topology, const Layout *layout, const Site *own)
-{
-    GArray *guests = g_array_new(false, false, sizeof(TaskRange));
-    g_autofree bool *is_placed = g_new0(bool, topology->n_tasks + 1);
-    for (unsigned i = 0; i < layout->sites->len; i++) {
-        const Site *site = layout->sites->pdata[i];
-        for (unsigned j = 0; j < site->executors->len; j++) {
-            TaskRange range = g_array_index(site->executors, TaskRange, j);
-            const Component *component = topology_component_of_task(topology, range.first);
-            for (uint32_t id = range.first; id < MIN(range.first + range.count, topology->n_tasks + 1); id++)
-                is_placed[id] = true;
-            if (site != own && component != NULL && !component->is_system)
-                g_array_append_val(guests, range);
-        }
-    }
-    for (uint32_t id = 1; id <= topology->n_tasks; id++) {
-        if (!is_placed[id] && !topology_component_of_task(topology, id)->is_system)
-            g_array_append_vals(guests, &(TaskRange){id, 1}, 1);
-    }
-    return guests;
-}
-
-GArray *recovery_guests(const HostContext *context)
-{
-    const Site *own = layout_find(context->layout, context->node_id, context->port);
-    bool takes_part = context->topology->recovers && own != NULL && has_code(context->topology, own);
-    return takes_part ? guests_of(context->topology, context->layout, own) : NULL;
-}
-
-/* NULL if this worker has every task. */
-static Atlas *chart(const Recovery *recovery, json_object *directives)
-{
-    const HostContext *context = recovery->context;
-    Layout *layout = recovery->engine->border != NULL
-                         ? layout_from_json(json_object_object_get(directives, "layout"), NULL)
-                         : NULL;
-    return layout != NULL
-               ? atlas_new(context->topology, context->topology_id, layout, context->node_id, context->port)
-               : NULL;
-}
 
 static uint32_t rank_of_slot(const Atlas *atlas, json_object *slot)
 {
@@ -114,26 +62,10 @@ static Geography *survey(const Recovery *recovery, const Atlas *atlas, json_obje
     return geography;
 }
 
-static bool has_same_executors(const Site *one, const Site *other)
-{
-    return one->executors->len == other->executors->len &&
-           memcmp(one->executors->data, other->executors->data, one->executors->len * sizeof(TaskRange)) == 0;
-}
-
-/* A worker that has moved keeps its place among the sites. */
-static bool is_divided_alike(const Layout *one, const Layout *other)
-{
-    bool is_alike = one->sites->len == other->sites->len;
-    for (unsigned i = 0; is_alike && i < one->sites->len; i++)
-        is_alike = has_same_executors(one->sites->pdata[i], other->sites->pdata[i]);
-    return is_alike;
-}
-
 bool recovery_follow(Recovery *recovery, json_object *directives)
 {
     const HostContext *context = recovery->context;
-    g_autoptr(Layout) layout = layout_from_json(json_object_object_get(directives, "layout"), NULL);
-    if (!is_divided_alike(layout, context->layout)) {
+    if (!guests_are_divided_alike(context, directives)) {
         log_info("recovery",
                  "the executors are divided anew, so this worker starts again from its checkpoints");
         recovery_end_well(recovery);
@@ -141,7 +73,7 @@ bool recovery_follow(Recovery *recovery, json_object *directives)
                               "it restarted to take up a new division of the executors");
         return false;
     }
-    Atlas *atlas = chart(recovery, directives);
+    Atlas *atlas = guests_chart(context, recovery->engine, directives);
     ward_follow(recovery->ward, survey(recovery, atlas, directives));
     g_clear_pointer(&atlas, atlas_free);
     return true;
@@ -256,7 +188,7 @@ Recovery *recovery_start(const HostContext *context, Engine *engine, GError **er
 {
     Recovery *recovery = g_new(Recovery, 1);
     *recovery = (Recovery){.context = context, .engine = engine};
-    Atlas *atlas = chart(recovery, context->directives);
+    Atlas *atlas = guests_chart(context, engine, context->directives);
     recovery->dir = state_dir_open(context->state_dir, context->topology_id, atlas, error);
     bool has_started =
         recovery->dir != NULL && open_savepoint(recovery, error) && start_ward(recovery, atlas, error);

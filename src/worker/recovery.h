@@ -7,9 +7,6 @@
 
 typedef struct Recovery Recovery;
 
-/* The engine's `guests`, for the caller to free; NULL if it is to have none. */
-GArray *recovery_guests(const HostContext *context);
-
 /* Before any lane starts. Borrows both. */
 Recovery *recovery_start(const HostContext *context, Engine *engine, GError **error);
 

@@ -15,10 +15,12 @@
 #include "worker/exertion.h"
 #include "worker/figures.h"
 #include "worker/governor.h"
+#include "worker/guests.h"
 #include "worker/loads.h"
 #include "worker/own_metrics.h"
 #include "worker/preflight.h"
 #include "worker/recovery.h"
+#include "worker/replication.h"
 #include "worker/shedder.h"
 #include "worker/taps.h"
 #include "worker/timekeeping.h"
@@ -42,15 +44,16 @@
 struct Runtime {
     const HostContext *context;
     Engine *engine;
-    Exchange *exchange; /* NULL if this worker has all of the users' tasks, or none */
-    Recovery *recovery; /* NULL unless the topology recovers, and this worker has some of its tasks */
+    Exchange *exchange;       /* NULL if this worker has all of the users' tasks, or none */
+    Recovery *recovery;       /* NULL unless the topology recovers, and this worker has some of its tasks */
+    Replication *replication; /* the same for a delay bound */
     Figures *figures;
     Exertions *exertions;
     Vitals *vitals;
     Taps *taps;
     Ration *ration;
     Governor *governor;
-    Shedder *shedder; /* NULL unless this worker has bolts that shed load */
+    Shedder *shedder;         /* NULL unless this worker has bolts that shed load */
     Timekeeping *timekeeping; /* NULL unless the topology has logical time */
     Chronicle *chronicle;
     ShellCommand *commands; /* by component; argv is NULL for one that the JVM hosts */
@@ -261,7 +264,9 @@ static bool start_links(Runtime *runtime, GError **error)
         .timeout = conf_int(context->conf, "bora.link.timeout.millis", 0) * MILLISECOND,
         .complain = report_link,
         .context = runtime,
-        .courier = runtime->recovery != NULL ? recovery_courier(runtime->recovery) : NULL,
+        .courier = runtime->recovery != NULL      ? recovery_courier(runtime->recovery)
+                   : runtime->replication != NULL ? &runtime->replication->courier
+                                                  : NULL,
     };
     runtime->exchange =
         exchange_start(runtime->engine, read_layout(context->directives, NULL), &options, error);
@@ -302,6 +307,14 @@ static bool start_recovery(Runtime *runtime, GError **error)
     return runtime->recovery != NULL;
 }
 
+static bool start_replication(Runtime *runtime, GError **error)
+{
+    if (runtime->engine->topology->delay_bound == 0 || runtime->engine->lanes->len == 0)
+        return true;
+    runtime->replication = replication_start(runtime->context, runtime->engine, error);
+    return runtime->replication != NULL;
+}
+
 static bool start(Runtime *runtime, GError **error)
 {
     const HostContext *context = runtime->context;
@@ -318,7 +331,7 @@ static bool start(Runtime *runtime, GError **error)
             return error_set(error, ERROR_INVALID, "the assignment has nothing for this worker's slot");
         options.executors = site->executors;
     }
-    g_autoptr(GArray) guests = recovery_guests(context);
+    g_autoptr(GArray) guests = guests_list(context);
     options.guests = guests;
     files_raise_descriptor_limit(); /* each lane takes one, and each child four */
     runtime->engine = engine_new(context->topology, context->conf, options, error);
@@ -340,7 +353,7 @@ static bool start(Runtime *runtime, GError **error)
             return false;
     }
     return find_commands(runtime, error) && start_recovery(runtime, error) &&
-           prepare_commands(runtime, error) &&
+           start_replication(runtime, error) && prepare_commands(runtime, error) &&
            (runtime->jvm == NULL || jvm_host_load(runtime->jvm, runtime->commands, error)) &&
            start_lanes(runtime, error) && start_links(runtime, error);
 }
@@ -420,9 +433,10 @@ static bool follow_layout(Runtime *runtime, json_object *directives, GError **er
     const Site *first = own_site(context, context->layout);
     if (site == NULL || first == NULL || !executors_have_same_tasks(site->executors, first->executors))
         return true;
-    if (runtime->recovery == NULL)
+    if (runtime->engine->warden == NULL)
         regroup(runtime, site->executors);
-    else if (!recovery_follow(runtime->recovery, directives))
+    else if (runtime->recovery != NULL ? !recovery_follow(runtime->recovery, directives)
+                                       : !replication_follow(context, directives))
         return true;
     if (runtime->exchange != NULL)
         exchange_follow(runtime->exchange, g_steal_pointer(&layout));
@@ -471,11 +485,16 @@ static json_object *describe_metrics(const Runtime *runtime)
     return answer;
 }
 
+static bool is_at_rest(const Runtime *runtime)
+{
+    return recovery_is_at_rest(runtime->recovery) &&
+           (runtime->replication == NULL || chorus_is_at_rest(runtime->replication->chorus));
+}
+
 static json_object *describe_components(const Runtime *runtime)
 {
     /* First, so that the counts of a drained worker are its last. */
-    bool is_drained = recovery_is_at_rest(runtime->recovery) && drain_is_complete(runtime->engine) &&
-                      recovery_is_at_rest(runtime->recovery);
+    bool is_drained = is_at_rest(runtime) && drain_is_complete(runtime->engine) && is_at_rest(runtime);
     json_object *answer = figures_of_components(runtime->figures, clock_now());
     conf_set_bool(answer, "drained", is_drained);
     conf_set_int(answer, "cores", lround(cores_available(runtime->context->settings)));
@@ -486,6 +505,8 @@ static json_object *describe_components(const Runtime *runtime)
     json_object_object_add(answer, "decisions", chronicle_describe(runtime->chronicle));
     shedder_describe(runtime->shedder, answer);
     timekeeping_describe(runtime->timekeeping, clock_now(), answer);
+    if (runtime->replication != NULL)
+        json_object_object_add(answer, "availability", chorus_describe(runtime->replication->chorus));
     json_object_object_add(answer, "links", describe_links(runtime));
     return answer;
 }

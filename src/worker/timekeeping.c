@@ -17,7 +17,7 @@ struct Timekeeping {
 
 Timekeeping *timekeeping_new(const Engine *engine, Nanos now)
 {
-    if (engine->timekeeper == NULL)
+    if (engine->timekeeper == NULL || engine->topology->delay_bound > 0)
         return NULL;
     Timekeeping timekeeping = {engine, g_new(Sighted, engine->topology->components->len)};
     for (unsigned i = 0; i < engine->topology->components->len; i++)

@@ -16,7 +16,7 @@
 
 typedef struct Timekeeping Timekeeping;
 
-/* Borrows the engine. NULL if it has no logical time, and the other calls then do nothing. */
+/* Borrows the engine. NULL if it counts no progress, and the other calls then do nothing. */
 Timekeeping *timekeeping_new(const Engine *engine, Nanos now);
 void timekeeping_free(Timekeeping *timekeeping);
 

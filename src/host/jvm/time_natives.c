@@ -10,6 +10,7 @@ typedef enum {
     CALL_CURRENT,
     CALL_NOTIFIED,
     CALL_FRONTIER,
+    CALL_IS_TENTATIVE,
     CALL_NOTIFY_AT,
     CALL_SEND_AT,
     CALL_SEND_NOW,
@@ -42,6 +43,9 @@ static bool answer(const Work *work, ClockCall call, Time *time, GError **error)
         return true;
     case CALL_FRONTIER:
         *time = timing_read_frontier(timing);
+        return true;
+    case CALL_IS_TENTATIVE:
+        *time = timing->is_tentative ? timing->current : TIME_NONE;
         return true;
     case CALL_NOTIFY_AT:
         return timing_notify_at(timing, *time, error);

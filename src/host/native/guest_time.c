@@ -50,6 +50,9 @@ static bool answer(Guest *guest, TimeCall call, bora_time *time, GError **error)
     case TIME_DEPTH:
         time->epoch = guest->task->component->clocking.depth;
         return true;
+    case TIME_IS_TENTATIVE:
+        time->epoch = timing->is_tentative;
+        return true;
     case TIME_CHECK:
         return timing_is_aware(timing)
                    ? timing_check_sending(timing, time_from_sdk(time), error)

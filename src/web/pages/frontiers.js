@@ -1,5 +1,5 @@
 // How far each bolt's logical time has come, and what holds it back.
-import { duration } from "./format.js";
+import { bytes, duration } from "./format.js";
 import { link } from "./place.js";
 import { html } from "./view.js";
 import { Badge, Card, Table } from "./widgets.js";
@@ -33,5 +33,36 @@ export function Frontiers({ live, span }) {
   ];
   return html`<${Card} title="Frontiers">
     <${Table} columns=${columns} rows=${live.time.frontiers} rowKey=${(row) => row.id} isPlain />
+  <//>`;
+}
+
+// In a topology with a delay bound.
+export function Replicas({ live }) {
+  if (!live.replicas) return null;
+  const columns = [
+    { title: "Task", value: (row) => `${row.id}:${row.task}`, style: "name" },
+    { title: "Replica", value: (row) => row.replica, isNumber: true },
+    { title: "Worker", value: (row) => `${row.host}:${row.port}` },
+    {
+      title: "State",
+      value: (row) => row.state,
+      show: (state) => (state === "stable" ? state : html`<${Badge} tone="warn">${state}<//>`),
+    },
+    {
+      title: "Stable before",
+      value: (row) => row.stable_before ?? "end",
+      hint: "Its results of earlier epochs will not change",
+      isNumber: true,
+    },
+    { title: "Held", value: (row) => row.held_bytes, show: bytes, isNumber: true },
+    { title: "Remark", value: (row) => row.remark ?? "" },
+  ];
+  return html`<${Card} title="Replicas">
+    <${Table}
+      columns=${columns}
+      rows=${live.replicas}
+      rowKey=${(row) => `${row.task}.${row.replica}`}
+      isPlain
+    />
   <//>`;
 }

@@ -2,7 +2,7 @@
 import { historyOf, LatencyChart, SpanChoice, ThroughputChart } from "./charts.js";
 import { CriticalPath } from "./critical.js";
 import { count, latency, legible, percent, rate, sentence } from "./format.js";
-import { Frontiers } from "./frontiers.js";
+import { Frontiers, Replicas } from "./frontiers.js";
 import { Graph } from "./graph.js";
 import { link } from "./place.js";
 import { hasRivals, Shares, sharesOf } from "./shares.js";
@@ -114,6 +114,7 @@ export function OverviewPage({ place, live, graph, span }) {
       />
     <//>
     <${Frontiers} live=${live} span=${place.span} />
+    <${Replicas} live=${live} />
     <${CriticalPath} live=${live} span=${place.span} />
     <${Shares} rows=${sharesOf([live]).filter(hasRivals)} of="topology" />
   `;

@@ -14,6 +14,9 @@ public interface Clock {
     /** No tuple with an earlier time is still to come. It is null once no more can come at all. */
     Time frontier();
 
+    /** With a delay bound: the call's epoch lacks some input, so all that is done in it will be undone. */
+    boolean isTentative();
+
     /**
      * Gets a bolt one call of {@link Timed#onNotify}, once it has executed every tuple of that time or
      * earlier. The time may be no earlier than one at which it could send.

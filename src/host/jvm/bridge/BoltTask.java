@@ -187,7 +187,7 @@ final class BoltTask extends HostedTask {
             rejectionReportedAt = System.nanoTime();
             Faults.report(id,
                     "a tuple that \"" + tuple.getSourceComponent() + "\" emitted on stream \""
-                            + tuple.getSourceStreamId() + (plan.recovers ? "\"" : "\" in another worker")
+                            + tuple.getSourceStreamId() + (plan.hasWarden ? "\"" : "\" in another worker")
                             + " cannot be read, and was failed (" + rejections
                             + " so far): " + failure.getMessage(),
                     failure.getCause());

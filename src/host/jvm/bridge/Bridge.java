@@ -115,7 +115,7 @@ final class Bridge {
 
     private byte[] findCommand(Plan.Component component) {
         try {
-            boolean matters = plan.recovers || !contexts.isSpout(component.id);
+            boolean matters = plan.hasWarden || !contexts.isSpout(component.id);
             boolean looks = component.runs
                     && (!plan.localTasks(component).isEmpty() || (matters && code.mayBeShell(component.id)));
             List<Object> command = looks ? ShellCommands.find(code.preview(component.id)) : null;

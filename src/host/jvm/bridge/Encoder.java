@@ -21,7 +21,7 @@ final class Encoder {
     private final boolean isDurable;
     /** The topology asks to find out early what Kryo cannot write. */
     private final boolean alwaysTries;
-    private final boolean recovers;
+    private final boolean hasWarden;
     private final PackedValues.Writer packed = new PackedValues.Writer();
     private final KryoValues.Writer kryo;
 
@@ -29,7 +29,7 @@ final class Encoder {
         this.component = component.id;
         isDurable = component.isDurable;
         alwaysTries = Boolean.TRUE.equals(plan.conf.get(Config.TOPOLOGY_TESTING_ALWAYS_TRY_SERIALIZE));
-        recovers = plan.recovers;
+        hasWarden = plan.hasWarden;
         kryo = new KryoValues.Writer(plan.conf);
     }
 
@@ -48,8 +48,8 @@ final class Encoder {
                 kryo.write(values);
             } catch (KryoValues.Failure failure) {
                 throw new Unsendable("a tuple that \"" + component + "\" emitted on stream \"" + stream
-                                + "\" cannot go to another worker" + (recovers ? ", or into a log: " : ": ")
-                                + failure.getMessage(),
+                                + "\" cannot go to another worker"
+                                + (hasWarden ? ", or into a log: " : ": ") + failure.getMessage(),
                         failure.getCause());
             }
         }

@@ -104,7 +104,7 @@ final class Plan {
     final boolean hasAckers;
     final boolean loadAware;
     /** A warden may start any task here, and reset it. */
-    final boolean recovers;
+    final boolean hasWarden;
     final Map<String, Object> conf;
     final List<Component> components = new ArrayList<>();
     /** Indexed by task id, from 1. */
@@ -128,7 +128,7 @@ final class Plan {
         stopLimitMillis = number(json, "stopLimitMillis");
         hasAckers = (Boolean) json.get("hasAckers");
         loadAware = (Boolean) json.get("loadAware");
-        recovers = (Boolean) json.get("recovers");
+        hasWarden = (Boolean) json.get("hasWarden");
         conf = new HashMap<>(settings(json, "conf"));
         componentOfTask = new Component[number(json, "taskCount") + 1];
         for (Object item : (List<?>) json.get("components")) {
@@ -174,7 +174,7 @@ final class Plan {
             return Channel.Form.PACKED;
         }
         boolean mayBeSaved = componentOfTask[destination].cycle != 0;
-        boolean staysHere = recovers ? !keepsLogs && !mayBeSaved && !isSpread : isLocal[destination];
+        boolean staysHere = hasWarden ? !keepsLogs && !mayBeSaved && !isSpread : isLocal[destination];
         return staysHere ? Channel.Form.OBJECTS : Channel.Form.KRYO;
     }
 

@@ -12,7 +12,17 @@ import java.util.Objects;
  */
 final class TaskClock implements Clock {
     /** As in time_natives.c. */
-    private enum Call { MAKE_AWARE, CURRENT, NOTIFIED, FRONTIER, NOTIFY_AT, SEND_AT, SEND_NOW, ADVANCE }
+    private enum Call {
+        MAKE_AWARE,
+        CURRENT,
+        NOTIFIED,
+        FRONTIER,
+        IS_TENTATIVE,
+        NOTIFY_AT,
+        SEND_AT,
+        SEND_NOW,
+        ADVANCE
+    }
 
     private static final long NO_EPOCH = -1;
 
@@ -106,6 +116,11 @@ final class TaskClock implements Clock {
     @Override
     public Time frontier() {
         return ask(Call.FRONTIER, null);
+    }
+
+    @Override
+    public boolean isTentative() {
+        return ask(Call.IS_TENTATIVE, null) != null;
     }
 
     @Override
