@@ -10,7 +10,6 @@
 #include "availability/replica.h"
 
 #include "state/bundle.h"
-#include "state/relay.h"
 
 #define MEBIBYTE (1024.0 * 1024.0)
 

@@ -328,12 +328,6 @@ void relay_post_notes(Relay *relay, const Task *sender, const Note *notes, size_
 
 /* Letters */
 
-bool batch_suits(const Batch *batch, const Wiring *wiring)
-{
-    const Channel *channel = wiring_channel(wiring, batch->source, batch->channel);
-    return channel != NULL && batch_is_sound(batch) && channel_may_carry(channel, batch);
-}
-
 static void receive_bundle(Relay *relay, Letter *letter, Nanos now)
 {
     BundleLabel label = bundle_peek(letter->body.rest);

@@ -109,6 +109,3 @@ void post_describe(Post *post, Offer *offer);
 
 /* NULL unless it has one that holds anything. The caller owns the result. */
 Offer *post_offer_journal(const Post *post, uint32_t rank);
-
-/* Whether a batch from outside this process is one that its channel could carry. */
-bool batch_suits(const Batch *batch, const Wiring *wiring);

@@ -1,5 +1,7 @@
 #include "state/wiring.h"
 
+#include "tuple/check.h"
+
 static void add_input(Wiring *wiring, Channel *channel)
 {
     Junction *junction = &wiring->junctions[channel->destination->id];
@@ -32,4 +34,10 @@ void wiring_clear(Wiring *wiring)
         g_free(wiring->junctions[id].inputs);
     g_free(wiring->junctions);
     g_free(wiring->places);
+}
+
+bool batch_suits(const Batch *batch, const Wiring *wiring)
+{
+    const Channel *channel = wiring_channel(wiring, batch->source, batch->channel);
+    return channel != NULL && batch_is_sound(batch) && channel_may_carry(channel, batch);
 }

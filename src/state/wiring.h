@@ -49,6 +49,9 @@ static inline Channel *wiring_channel(const Wiring *wiring, uint32_t source, uin
     return task != NULL && index < task->n_channels ? &task->channels[index] : NULL;
 }
 
+/* Whether a batch from outside this process is one that its channel could carry. */
+bool batch_suits(const Batch *batch, const Wiring *wiring);
+
 /* Storm's own components take no part in checkpoints. */
 static inline bool channel_is_marked(const Channel *channel)
 {

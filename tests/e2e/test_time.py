@@ -10,6 +10,7 @@ import pytest
 
 from c_ways import SOURCES
 from commands import REFUSED, ask, fails
+from harness.jars import add_boras_api
 from harness.sdk import build_components, edge, vertex, write_topology
 from harness.system import read_text
 
@@ -142,8 +143,8 @@ def test_with_recovery_every_epoch_is_exact_across_kills(timed, n_workers):
         workers = timed.cluster.wait_for("every worker", lambda: healthy_workers(timed))
         os.kill(workers[place]["pid"], signal.SIGKILL)
     await_progress()
-    assert all(total == (epoch + 1) * 2 * N_NUMBERS for epoch, total in totals())
-    assert {epoch for epoch, _ in totals()} == set(range(max(totals())[0] + 1))
+    seen = set(totals())
+    assert seen == {(epoch, (epoch + 1) * 2 * N_NUMBERS) for epoch in range(max(seen)[0] + 1)}
     assert "starts from checkpoint" in timed.cluster.worker_log(timed.name)
     end.touch()
     timed.cluster.wait_for("the end", lambda: all(each["time"] is None for each in frontiers(timed).values()))
@@ -167,7 +168,10 @@ def test_what_cannot_roll_back_with_the_rest_is_refused(timed):
 
 @pytest.mark.parametrize(
     ("middle", "reason"),
-    [("halve", r"numbers:\d,\d has not advanced past epoch 0"), ("hoard", r"middle:\d has not acked an input of 0")],
+    [
+        ("halve", r"numbers:\d,\d has not advanced past epoch 0"),
+        ("hoard", r"middle:\d has not acked an input of 0"),
+    ],
 )
 def test_status_names_the_task_that_holds_a_frontier_back(timed, middle, reason):
     bolts = [
@@ -186,10 +190,11 @@ def test_status_names_the_task_that_holds_a_frontier_back(timed, middle, reason)
     assert re.search(rf"^out +0 +\d+s +{reason}$", timed.cluster.bora("status", timed.name).stdout, re.M)
 
 
-def test_java_components_advance_are_notified_and_go_round_a_loop_unchanged(bora, deploy):
+def test_java_components_advance_are_notified_and_go_round_a_loop_unchanged(bora, deploy, jar, tmp_path):
     loop = {"bora.time.loops": {"halving": {"bolts": ["halve"], "feedback": {"halve": "again"}}}}
     sums = [sum(n // (n & -n) for n in range(100 * epoch + 1, 100 * epoch + 101)) for epoch in range(10)]
-    with deploy(bora, "Epochs", INPUTS | loop | {"topology.workers": 2}) as topology:
+    bundled = add_boras_api(shutil.copy(jar, tmp_path / jar.name))
+    with deploy(bora, "Epochs", INPUTS | loop | {"topology.workers": 2}, jar=bundled) as topology:
         outputs = topology.await_records(11, "sum", "out")
         assert topology.await_outcomes(1000, "numbers") == (list(range(1000)), [])
         assert [(each["epoch"], each["sum"]) for each in topology.records("sum", "sum")] == [*enumerate(sums)]

@@ -210,7 +210,8 @@ static uint32_t execute(Actor *actor, const Work *work)
 {
     uint32_t used = 1 + draw(work->count);
     for (const Row *row = batch_row(work->batch, work->first), *end = row + used; row < end; row++) {
-        Input input = {.time = work->time, .fuel = value_integer(value_item(batch_values(work->batch, row), 1))};
+        Input input = {.time = work->time,
+                       .fuel = value_integer(value_item(batch_values(work->batch, row), 1))};
         if (actor->is_aware) {
             act_at(actor, input.time, input.fuel);
             repay(actor->task, input.time, true);
@@ -354,7 +355,8 @@ static void build_graph(void)
     for (int i = 0; i < n_bolts; i++) {
         g_autofree char *id = g_strdup_printf("b%d", i);
         bolts[i] = add_component(id, false);
-        rig_subscribe(bolts[i], i > 0 ? bolts[i - 1]->id : "s0", draw(2) ? GROUPING_FIELDS : GROUPING_SHUFFLE);
+        rig_subscribe(bolts[i], i > 0 ? bolts[i - 1]->id : "s0",
+                      draw(2) ? GROUPING_FIELDS : GROUPING_SHUFFLE);
         if (i > 1 && draw(3) == 0)
             rig_subscribe(bolts[i], bolts[draw((uint32_t)i - 1)]->id, GROUPING_SHUFFLE);
     }
@@ -384,7 +386,8 @@ static void build_worker(uint32_t rank)
         if (w.rank_of_task[id] == rank)
             g_array_append_vals(executors, &(TaskRange){id, 1}, 1);
     w.engines[rank] = rig_new_engine(&w.rig, w.seed + rank, executors);
-    w.atlases[rank] = (Atlas){.self = rank, .rank_of_task = w.rank_of_task, .n_tasks = w.rig.topology->n_tasks};
+    w.atlases[rank] =
+        (Atlas){.self = rank, .rank_of_task = w.rank_of_task, .n_tasks = w.rig.topology->n_tasks};
     for (uint32_t other = 0; other < w.n_workers; other++)
         if (other != rank)
             cargo_set_linked(w.engines[rank], &w.atlases[rank], other, true);
@@ -399,7 +402,9 @@ static void build_world(uint64_t seed)
     build_graph();
     w.n_workers = 1 + draw(MOST_WORKERS);
     for (uint32_t id = 1, n_placed = 0; id <= w.rig.topology->n_tasks; id++) {
-        w.rank_of_task[id] = !is_users(id) ? ATLAS_NOWHERE : n_placed < w.n_workers ? n_placed : draw(w.n_workers);
+        w.rank_of_task[id] = !is_users(id)            ? ATLAS_NOWHERE
+                             : n_placed < w.n_workers ? n_placed
+                                                      : draw(w.n_workers);
         n_placed += is_users(id);
     }
     for (uint32_t rank = 0; rank < w.n_workers; rank++)
@@ -436,7 +441,8 @@ static void clear_world(void)
     rig_clear(&w.rig);
 }
 
-/* Each part of the world has a pace of its own, so that some lag far behind. Returns whether any has acted. */
+/* Each part of the world has a pace of its own, so that some lag far behind. Returns whether any has acted.
+ */
 static bool sweep(bool is_fair)
 {
     Random paces = {w.seed};
@@ -450,6 +456,9 @@ static bool sweep(bool is_fair)
         for (uint32_t way = 0; way < 2 * w.n_workers; way++)
             has_acted |= TAKES_TURN() && deliver(from, way / 2, (int)way % 2);
     }
+    /* One that found nothing to do may still have woken another. */
+    for (Actor *actor = w.actors; actor < w.actors + MOST_TASKS; actor++)
+        has_acted |= actor->task != NULL && atomic_load(&actor->task->timing->has_news);
     return has_acted;
 }
 

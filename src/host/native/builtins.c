@@ -60,6 +60,11 @@ const Protection *builtins_protection(const bora_task *task)
     return &topology_component(worker->topology, bora_component_id(task))->protection;
 }
 
+bool builtins_advance_epochs(const bora_task *task)
+{
+    return topology_component(worker->topology, bora_component_id(task))->clocking.epochs == EPOCHS_BY_CODE;
+}
+
 const char *builtins_file(const bora_task *task)
 {
     const char *name = bora_argument(task, 0);

@@ -29,5 +29,8 @@ void builtins_abort(const bora_task *task);
 
 const Protection *builtins_protection(const bora_task *task);
 
+/* Whether the topology leaves its epochs to its code. */
+bool builtins_advance_epochs(const bora_task *task);
+
 /* NULL for a standard stream. */
 const char *builtins_file(const bora_task *task);

@@ -46,6 +46,7 @@ typedef struct {
     bool is_overlong;
     uint64_t number; /* of the last line taken */
     bool has_repaired;
+    bool has_epochs; /* each of which ends at an empty line */
     Ledger pending;
     GSequence *replays; /* by when they are due */
 } Lines;
@@ -85,6 +86,7 @@ static void open_lines(bora_task *task)
 {
     Lines *lines = bora_data(task);
     const char *name = builtins_file(task);
+    lines->has_epochs = builtins_advance_epochs(task);
     lines->name = name != NULL ? name : "standard input";
     lines->fd = name != NULL ? open_file(task, name) : builtins_terminal()->input;
     if (lines->fd < 0)
@@ -233,11 +235,15 @@ static bool read_more(bora_task *task, Lines *lines)
     return count >= 0 && !lines->is_refused;
 }
 
-/* Returns false if it is another task's. */
+/* Returns false if it is another task's, or only ends an epoch. */
 static bool offer_line(bora_task *task, Lines *lines, Span text)
 {
     bool is_overlong = lines->is_overlong || text.length > LONGEST_LINE;
     lines->is_overlong = false;
+    if (lines->has_epochs && text.length == 0 && !is_overlong) {
+        bora_advance(task, bora_time_of(task).epoch + 1);
+        return false;
+    }
     if ((lines->number - 1) % (uint64_t)bora_task_count(task) != (uint64_t)bora_task_index(task))
         return false;
     if (is_overlong) {
