@@ -14,6 +14,7 @@ from bench import (
     engine,
     figures,
     load,
+    logical_time,
     native,
     operations,
     paper,
@@ -44,6 +45,7 @@ SUITES: Mapping[str, Suite] = {
     "recovery": recovery.SUITE,
     "remote": Suite(remote.WORKLOADS, minutes=1),
     "scheduling": scheduling.SUITE,
+    "timely": logical_time.SUITE,
     "watching": Suite(watching.WORKLOADS, minutes=12),
 }
 KINDS = ["bora", "storm", "flink", "timely", "limits"]

@@ -20,7 +20,7 @@ TUNINGS: Mapping[str, Settings] = {"1 worker": {"workers": 1}, "2 workers": {"wo
 
 
 @functools.cache
-def program(features: str) -> Path:
+def program(features: str, name: str = "timely-peer") -> Path:
     """Built in a copy, so that Cargo's lock file stays out of the sources."""
     if not shutil.which("cargo"):
         raise HarnessError("timely needs Rust 1.86 or later, with cargo on the PATH")
@@ -28,7 +28,7 @@ def program(features: str) -> Path:
     command = ["cargo", "build", "--quiet", "--release", "--target-dir", "target", "--features", features]
     if subprocess.run(command, cwd=folder, check=False).returncode:
         raise HarnessError("cargo could not build bench/peers/timely")
-    return Path(shutil.copy(folder / "target" / "release" / "timely-peer", folder / f"peer+{features}"))
+    return Path(shutil.copy(folder / "target" / "release" / name, folder / f"{name}+{features}"))
 
 
 def run(bench: Bench, features: str, tuning: Settings, files: Sequence[Path], deliveries: int) -> Report:

@@ -102,6 +102,7 @@ tests_sim_recovery_sim_test_SOURCES = tests/sim/recovery_sim_test.c tests/sim/re
 	tests/sim/recovery_graph.c tests/sim/recovery_judge.c tests/sim/recovery_world.c
 
 check_PROGRAMS += tests/sim/time_sim_test
+check_PROGRAMS += tests/sim/availability_sim_test
 check_PROGRAMS += tests/sim/governor_sim_test
 check_PROGRAMS += tests/sim/cluster_sim_test
 tests_sim_cluster_sim_test_SOURCES = tests/sim/cluster_sim_test.c tests/sim/cluster.h tests/sim/cluster_checks.c \

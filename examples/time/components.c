@@ -23,6 +23,18 @@ static void offer_label(const void *label, const void *edge, bora_out *out)
         bora_give(out, &offer);
 }
 
+/* Low labels set out first, and most others are beaten before they have begun to spread. */
+static uint16_t head_start(const void *label)
+{
+    return (uint16_t)(32 * (64 - __builtin_clzll(((const Pair *)label)->value + 1ULL)));
+}
+
+static bool is_none(const void *record)
+{
+    (void)record;
+    return false;
+}
+
 static void least_label(const bora_item *items, size_t n_items, bora_out *out)
 {
     const Pair *least = items[0].record;
@@ -39,8 +51,8 @@ typedef struct {
 static bora_collection *spread_labels(bora_collection *labels, void *context)
 {
     const Graph *graph = context;
-    return bora_reduce(bora_concat(bora_join(labels, graph->edges, PAIR, offer_label), graph->nodes), PAIR,
-                       least_label);
+    bora_collection *offers = bora_join(labels, graph->edges, PAIR, offer_label);
+    return bora_reduce(bora_concat(offers, bora_delay(graph->nodes, head_start)), PAIR, least_label);
 }
 
 static bool read_node(const char *text, void *record)
@@ -61,7 +73,7 @@ static void build(bora_flow *flow)
 {
     Graph graph = {.edges = bora_flat_map(bora_input(flow, "lines", PAIR, read_edge), PAIR, both_ways)};
     graph.nodes = bora_distinct(bora_map(graph.edges, PAIR, own_label));
-    bora_collection *labels = bora_iterate(graph.nodes, spread_labels, &graph);
+    bora_collection *labels = bora_iterate(bora_filter(graph.nodes, is_none), spread_labels, &graph);
     bora_subscribe(labels, print_change);
     const char *calls = bora_argument(bora_flow_task(flow), 0);
     if (calls != NULL)

@@ -61,8 +61,19 @@ static Dossier *probe(const Archive *archive, const Word *record, uint64_t hash)
 
 Dossier *archive_find(const Archive *archive, const Word *record)
 {
-    Dossier *dossier = archive->count > 0 ? probe(archive, record, key_hash(record, archive->key_size)) : NULL;
+    Dossier *dossier =
+        archive->count > 0 ? probe(archive, record, key_hash(record, archive->key_size)) : NULL;
     return dossier != NULL && dossier->hash != 0 ? dossier : NULL;
+}
+
+void archive_prefetch_bags(const Archive *archive, const Word *record)
+{
+    const Dossier *dossier = archive_find(archive, record);
+    for (int side = 0; dossier != NULL && side < 2; side++) {
+        __builtin_prefetch(dossier->bags[side].words);
+        if (dossier->bags[side].count > 2)
+            __builtin_prefetch(dossier->bags[side].words + 8);
+    }
 }
 
 static void grow(Archive *archive)

@@ -34,8 +34,12 @@ static inline Dossier *archive_at(const Archive *archive, size_t place)
 static inline void archive_prefetch(const Archive *archive, const Word *record)
 {
     if (archive->capacity > 0)
-        __builtin_prefetch(archive_at(archive, key_hash(record, archive->key_size) & (archive->capacity - 1)));
+        __builtin_prefetch(
+            archive_at(archive, key_hash(record, archive->key_size) & (archive->capacity - 1)));
 }
+
+/* A little after that. */
+void archive_prefetch_bags(const Archive *archive, const Word *record);
 
 /* Of the record's key; NULL if there is none. The second makes one. Both last until the archive changes. */
 Dossier *archive_find(const Archive *archive, const Word *record);

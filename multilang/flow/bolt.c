@@ -14,9 +14,10 @@ static bora_flow **flow_of(const bora_task *task)
 void bora_flow_open(bora_task *task, void (*build)(bora_flow *flow))
 {
     if (bora_loop_depth(task) != 1) {
-        bora_raise(task,
-                   "a flow is a loop of its own: give it one in bora.time.loops, with its stream `" EXCHANGE_STREAM
-                   "` as the feedback, and subscribe it to that with a direct grouping");
+        bora_raise(
+            task,
+            "a flow is a loop of its own: give it one in bora.time.loops, with its stream `" EXCHANGE_STREAM
+            "` as the feedback, and subscribe it to that with a direct grouping");
         return;
     }
     bora_flow *flow = *flow_of(task) = memory_zeroed(sizeof *flow);
@@ -42,6 +43,7 @@ void bora_flow_close(bora_task *task)
     }
     buffer_clear(&flow->ops);
     buffer_clear(&flow->items);
+    bag_clear(&flow->scratch);
     free(flow);
 }
 
@@ -72,7 +74,8 @@ static void take_input(Op *op, bora_tuple *input)
 {
     bora_flow *flow = op->flow;
     if (flow->epoch == BORA_NO_EPOCH) {
-        bora_raise(flow->task, "a tuple from '%s' has no epoch: name its spout in bora.time.inputs, and anchor it",
+        bora_raise(flow->task,
+                   "a tuple from '%s' has no epoch: name its spout in bora.time.inputs, and anchor it",
                    op->source);
         return;
     }
@@ -102,7 +105,8 @@ void bora_flow_execute(bora_task *task, bora_tuple *input)
         else if (flow->epoch != BORA_NO_EPOCH)
             bora_raise(task, "the calls from '%s' have epochs: leave it out of bora.time.inputs", op->source);
         else
-            queries_take(op, bora_as_text(task, bora_get_at(input, 0)), bora_as_text(task, bora_get_at(input, 1)));
+            queries_take(op, bora_as_text(task, bora_get_at(input, 0)),
+                         bora_as_text(task, bora_get_at(input, 1)));
     }
     if (!is_taken)
         bora_raise(task, "it has no bora_input for '%s': add one, or remove that stream", bora_source(input));

@@ -41,7 +41,8 @@ static Op *feed(Op *input, const char *call, Op *op, uint32_t port)
     if (op == NULL)
         return NULL;
     if (input->flow != op->flow || (input->loop != 0 && input->loop != op->loop))
-        return refuse(op->flow, call, "a loop's collections stay within its body: use what bora_iterate returns");
+        return refuse(op->flow, call,
+                      "a loop's collections stay within its body: use what bora_iterate returns");
     *BUFFER_PUSH(&input->consumers, Consumer) = (Consumer){op, port};
     op->widths[port] = input->width;
     return op;
@@ -69,7 +70,7 @@ static bool claim_source(Op *op, const char *call, const char *source)
     if (op->loop != 0)
         return refuse(op->flow, call, "it cannot be in a loop's body: make it outside");
     if (bora_tasks_of(op->flow->task, source, &(int){0}) == 0)
-        return refuse(op->flow, call, "its source is none of the topology's components");
+        return false;
     op->source = memcpy(memory_zeroed(strlen(source) + 1), source, strlen(source));
     return true;
 }
@@ -139,8 +140,8 @@ Op *bora_count(Op *input)
     if (input == NULL)
         return NULL;
     size_t key_size = input->shape.key_size;
-    return add_stage(input, __func__, OP_COUNT, (bora_shape){(width_of(key_size) + 1) * sizeof(Word), key_size},
-                     key_size);
+    return add_stage(input, __func__, OP_COUNT,
+                     (bora_shape){(width_of(key_size) + 1) * sizeof(Word), key_size}, key_size);
 }
 
 Op *bora_join(Op *left, Op *right, bora_shape shape, void (*join)(const void *, const void *, bora_out *))
@@ -188,6 +189,16 @@ Op *bora_iterate(Op *input, Op *(*body)(Op *, void *), void *context)
     if (result != NULL)
         result->loop = 0;
     return result;
+}
+
+Op *bora_delay(Op *input, uint16_t (*rounds_of)(const void *))
+{
+    if (input != NULL && input->flow->loop == 0)
+        return refuse(input->flow, __func__, "it is only for a loop's body");
+    Op *op = input != NULL ? follow(input, __func__, OP_DELAY, input->shape) : NULL;
+    if (op != NULL)
+        op->rounds_of = rounds_of;
+    return op;
 }
 
 static Op *add_outlet(Op *input, const char *call, OpKind kind)

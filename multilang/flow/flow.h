@@ -2,8 +2,8 @@
  *
  * An operator that needs no state runs at once, on each change as that is made. The others are stages: their
  * changes go to the task that has the key, and wait there in a parcel until the stage's time is complete. The
- * bolt is a loop of its own, whose counter numbers the stages' turns as steps: each run of operators outside a
- * loop of the flow, and each such loop, is a phase, in which every round has a step for each stage. */
+ * bolt is a loop of its own, whose counter numbers the stages' turns as steps: each run of operators outside
+ * a loop of the flow, and each such loop, is a phase, in which every round has a step for each stage. */
 #pragma once
 
 #include "base/buffer.h"
@@ -23,6 +23,7 @@ typedef enum {
     OP_FLAT_MAP,
     OP_FILTER,
     OP_CONCAT,
+    OP_DELAY,
     OP_FEEDBACK, /* passes changes on to the next round */
     OP_RETRACT,  /* the same, negated */
     OP_LEAVE,
@@ -70,6 +71,7 @@ struct bora_collection {
         void (*map)(const void *record, void *result);
         void (*flat_map)(const void *record, bora_out *out);
         bool (*keeps)(const void *record);
+        uint16_t (*rounds_of)(const void *record);
         void (*reduce)(const bora_item *items, size_t n_items, bora_out *out);
         void (*join)(const void *left, const void *right, bora_out *out);
         void (*changed)(bora_task *task, uint64_t epoch, const void *record, int64_t change);
@@ -96,12 +98,12 @@ struct bora_flow {
     uint32_t loop; /* that is being built, or 0 */
     uint32_t n_stages[MOST_PHASES + 1];
 
-    uint64_t epoch;     /* that it is at work on */
-    uint64_t n_admitted; /* one past the epoch of its latest input */
+    uint64_t epoch;         /* that it is at work on */
+    uint64_t n_admitted;    /* one past the epoch of its latest input */
     uint64_t n_epochs_seen; /* one past the latest that it has had anything to do with */
-    Buffer parcels;     /* Parcel *, the latest first */
-    Buffer exporting;   /* those that have exports */
-    Buffer queries;     /* that wait: see queries.c */
+    Buffer parcels;         /* Parcel *, the latest first */
+    Buffer exporting;       /* those that have exports */
+    Buffer queries;         /* that wait: see queries.c */
     Bag scratch;
     Buffer items;
 };

@@ -1,10 +1,10 @@
-/* What each operator does with changes. In a loop, a collection in some round is the sum of its changes in that
- * round and the earlier ones, over all epochs so far. */
+/* What each operator does with changes. In a loop, a collection in some round is the sum of its changes in
+ * that round and the earlier ones, over all epochs so far. */
 #include "flow/flow.h"
 
 #include <string.h>
 
-#define LOOKAHEAD 8
+#define LOOKAHEAD 6
 #define SMALL_BAG 32
 
 /* ---- Those with no state ---- */
@@ -69,6 +69,9 @@ static void take(Consumer consumer, const Word *record, uint32_t round, int64_t 
     case OP_RETRACT:
         op_pass_on(op, record, round + 1, op->kind == OP_RETRACT ? -count : count);
         break;
+    case OP_DELAY:
+        op_pass_on(op, record, round + op->rounds_of(record), count);
+        break;
     case OP_LEAVE:
         op_pass_on(op, record, 0, count);
         break;
@@ -88,10 +91,13 @@ void op_pass_on(Op *op, const Word *record, uint32_t round, int64_t count)
 
 /* ---- Stages ---- */
 
+/* Nearly every key is a miss in the cache, and so are its bags. */
 static Dossier *open_next(Op *stage, const Bag *bag, size_t width, uint32_t index)
 {
-    if (index + LOOKAHEAD < bag->count)
-        archive_prefetch(&stage->archive, bag_at(bag, width, index + LOOKAHEAD));
+    if (index + 2 * LOOKAHEAD < bag->count) {
+        archive_prefetch(&stage->archive, bag_at(bag, width, index + 2 * LOOKAHEAD));
+        archive_prefetch_bags(&stage->archive, bag_at(bag, width, index + LOOKAHEAD));
+    }
     return archive_open(&stage->archive, bag_at(bag, width, index));
 }
 
@@ -228,7 +234,6 @@ static void reduce(Op *stage, uint32_t round, Bag *bags)
         dossier->tidy_counts[0] = false;
         archive_release(&stage->archive, dossier);
     }
-    bag_clear(&stage->flow->scratch);
 }
 
 void stage_run(Op *stage, uint32_t round, Bag *bags)

@@ -26,7 +26,8 @@ typedef struct bora_shape {
 #define BORA_MOST_RECORD_BYTES 4096
 
 /* Of a struct whose key ends with that member. */
-#define BORA_SHAPE(type, member) ((bora_shape){sizeof(type), offsetof(type, member) + sizeof(((type *)0)->member)})
+#define BORA_SHAPE(type, member) \
+    ((bora_shape){sizeof(type), offsetof(type, member) + sizeof(((type *)0)->member)})
 
 /* Defines the component `identifier`, for BORA_COMPONENTS. Each task calls `build` with its flow as it opens,
  * and every task must build the same. */
@@ -94,12 +95,16 @@ BORA_API bora_collection *bora_iterate(bora_collection *input,
                                        bora_collection *(*body)(bora_collection *latest, void *context),
                                        void *context);
 
+/* In a loop's body: each record takes part so many rounds later. Letting the likely winners go first can
+ * spare most of the work. */
+BORA_API bora_collection *bora_delay(bora_collection *input, uint16_t (*rounds_of)(const void *record));
+
 /* ---- Results ---- */
 
 /* Once an epoch is complete, `changed` gets each record whose count it has changed, in the task that has its
  * key. It may emit, and its tuples have that epoch. */
-BORA_API void bora_subscribe(bora_collection *input,
-                             void (*changed)(bora_task *task, uint64_t epoch, const void *record, int64_t change));
+BORA_API void bora_subscribe(bora_collection *input, void (*changed)(bora_task *task, uint64_t epoch,
+                                                                     const void *record, int64_t change));
 
 /* Answers the DRPC calls that come from that spout. `read_key` fills in the key of a zeroed record, or
  * returns false. `describe` writes a record as JSON, and returns as snprintf does. */

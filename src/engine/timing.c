@@ -279,6 +279,16 @@ bool timing_owes(const Timing *timing)
     return timing->owed.length > 0 || timing->must_look;
 }
 
+/* It has only executed tuples of one time, and the next may have that time too. So no frontier waits for its
+ * word for more than a turn. */
+static bool may_put_off(Timing *timing)
+{
+    bool may = timing->has_just_executed && timing->keeper->accumulates && !timing->must_look &&
+               timing->owed.length == sizeof(Update) && task_queued(timing->task) > 0;
+    timing->has_just_executed = false;
+    return may;
+}
+
 bool timing_next(Timing *timing, Nanos now, Work *work, Nanos *deadline)
 {
     Task *task = timing->task;
@@ -292,7 +302,7 @@ bool timing_next(Timing *timing, Nanos now, Work *work, Nanos *deadline)
 
     bool has_news = atomic_load_explicit(&timing->has_news, memory_order_relaxed) &&
                     atomic_exchange(&timing->has_news, false);
-    if (has_news || (is_flushed && timing_owes(timing)))
+    if (has_news || (is_flushed && timing_owes(timing) && !may_put_off(timing)))
         timing_settle_up(timing, is_flushed);
     if (offer_notification(timing, work))
         return true;
@@ -338,6 +348,7 @@ void timing_done(Timing *timing, const Work *work, uint32_t used)
     const Component *component = timing->task->component;
     if (work->kind == WORK_TUPLES && timing->stamps == NULL) {
         timing_add_update(&timing->owed, location_of_tuples(component), work->time, -(int64_t)used);
+        timing->has_just_executed = true;
     } else if (work->kind == WORK_NOTIFY) {
         owe_capability(timing, timing->current, -1);
         timing->must_look = timing->is_awaited = true;

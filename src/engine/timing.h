@@ -40,6 +40,7 @@ struct Timing {
     Buffer owed;         /* Updates */
     bool must_look;      /* at the timekeeper, even if it owes nothing */
     bool is_awaited;     /* it owes what others are likely to be waiting for */
+    bool has_just_executed;
     bool has_started;
     bool is_closing;
     bool is_tentative; /* its warden says so of the epoch in hand */

@@ -6,6 +6,7 @@
 typedef struct {
     Counts counts;
     Counts untold;
+    Counts own; /* the capabilities that this worker's tasks have taken, less those that they have given up */
     Time earliest; /* of the counts */
     Time implied;  /* the earliest that could come here from elsewhere */
 } Location;
@@ -91,6 +92,7 @@ void frontiers_free(Frontiers *frontiers)
     for (uint32_t i = 0; i < frontiers->n_locations; i++) {
         counts_clear(&frontiers->locations[i].counts);
         counts_clear(&frontiers->locations[i].untold);
+        counts_clear(&frontiers->locations[i].own);
     }
     g_free(frontiers->locations);
     g_array_unref(frontiers->edges);
@@ -121,6 +123,8 @@ bool frontiers_apply(Frontiers *frontiers, const Update *updates, size_t count, 
         counts_add(&location->counts, updates[i].time, updates[i].delta);
         if (are_own)
             keep_untold(frontiers, location, &updates[i]);
+        if (are_own && updates[i].location % 2 == 1)
+            counts_add(&location->own, updates[i].time, updates[i].delta);
     }
     /* A change that is no earlier than what is implied there moves nothing. */
     bool matters = false;
@@ -177,7 +181,8 @@ bool frontiers_have_news(const Frontiers *frontiers)
     for (uint32_t i = 0; frontiers->n_untold > 0 && i < frontiers->n_locations; i++) {
         const Location *location = &frontiers->locations[i];
         Time fall = counts_earliest(&location->untold, -1);
-        if (time_is_before(fall, location->implied) && !time_is_before(location->earliest, fall))
+        if (time_is_before(fall, location->implied) && !time_is_before(location->earliest, fall) &&
+            time_is_before(fall, counts_earliest(&location->own, 1)))
             return true;
     }
     return false;

@@ -79,7 +79,8 @@ uint32_t frontiers_blame(const Frontiers *frontiers, const Component *component)
 Time frontiers_earliest_at(const Frontiers *frontiers, uint32_t location);
 
 /* Whether what the other workers have yet to be told could move a frontier. It cannot while something earlier
- * that could lead to the same is still counted. Ask again after each change, whoever made it. */
+ * that could lead to the same is still counted, nor while one of its own tasks still has the same capability.
+ * Ask again after each change, whoever made it. */
 bool frontiers_have_news(const Frontiers *frontiers);
 
 /* Appends the sums of all that they have yet to be told, as Updates. */

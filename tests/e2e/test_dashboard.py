@@ -16,6 +16,7 @@ from browser import chromium, opened
 from commands import ask
 from contest import WEIGHT, on_one_core, submit
 from harness.cluster import running
+from harness.monitor import Monitor, build_monitor
 from harness.sdk import edge, vertex, write_topology
 from harness.surge import Surge, build_surge
 from harness.system import kill_and_wait
@@ -502,3 +503,25 @@ def test_every_colour_of_text_has_the_contrast_of_wcag_aa(tab, theme):
     for ink, paper in itertools.product(["text", "quiet", "accent", "good", "warn", "bad"], ["page", "card"]):
         darker, lighter = sorted([luminance(ink), luminance(paper)])
         assert (lighter + 0.05) / (darker + 0.05) >= 4.5, (ink, paper)
+
+
+def test_a_stalled_input_shows_among_the_frontiers_or_the_replicas(tab, machine, tmp_path):
+    library = build_monitor(tmp_path / "c")
+    timed = Monitor(machine, tmp_path / "timed", library).write(
+        {"bora.availability.bolts": None}, ["2", "99999"]
+    )
+    with submitted(machine, timed) as topology:
+        tab.visit("topology", topology=topology)
+        expect(tab.row("Frontiers", "archive")).to_contain_text(
+            re.compile(r"west:\d has not advanced past epoch 2")
+        )
+        shoot_both_themes(tab, "frontiers")
+    conf = {"bora.availability.delay.millis": 100}
+    with submitted(
+        machine, Monitor(machine, tmp_path / "bound", library).write(conf, ["2", "99999"])
+    ) as topology:
+        tab.visit("topology", topology=topology)
+        expect(tab.card("Replicas")).to_contain_text(
+            re.compile(r"tentative\s*2[^a-z]*k?i?B\s*waits for west:\d", re.IGNORECASE)
+        )
+        shoot_both_themes(tab, "replicas")

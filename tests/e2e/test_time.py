@@ -5,12 +5,15 @@ import os
 import re
 import shutil
 import signal
+import time
 
 import pytest
 
 from c_ways import SOURCES
 from commands import REFUSED, ask, fails
+from deployment import RESOURCES
 from harness.jars import add_boras_api
+from harness.paths import STORM_PY
 from harness.sdk import build_components, edge, vertex, write_topology
 from harness.system import read_text
 
@@ -64,11 +67,11 @@ class Timed:
     def completed(self, component):
         """The counts by time. Each task must have heard of each time once, and in order."""
         counts, latest = collections.Counter(), {}
-        for name, task, *time, count in self.lines("complete"):
+        for name, task, *moment, count in self.lines("complete"):
             if name == component:
-                assert latest.get(task, []) < time
-                latest[task] = time
-                counts[tuple(time)] += count
+                assert latest.get(task, []) < moment
+                latest[task] = moment
+                counts[tuple(moment)] += count
         return counts
 
     def check_loop(self):
@@ -156,8 +159,10 @@ def healthy_workers(timed):
 
 
 def frontiers(timed):
-    time = ask(timed.cluster, "status", timed.name, check=False)["time"]
-    return {each["id"]: each for each in time["frontiers"]} if time else {"": {"time": "", "reason": ""}}
+    progress = ask(timed.cluster, "status", timed.name, check=False)["time"]
+    return (
+        {each["id"]: each for each in progress["frontiers"]} if progress else {"": {"time": "", "reason": ""}}
+    )
 
 
 def test_what_cannot_roll_back_with_the_rest_is_refused(timed):
@@ -236,3 +241,23 @@ def test_a_cycle_with_no_feedback_is_refused(timed):
     result = timed.cluster.bora("submit", timed.write_loop(INPUTS), check=False)
     assert result.returncode != 0
     assert "' is in a cycle that has no feedback stream" in result.stderr
+
+
+def test_epochs_may_go_by_the_clock(timed):
+    """The spout is in Python, and knows nothing of them."""
+    for script in (STORM_PY, RESOURCES / "tallying.py"):
+        shutil.copy(script, timed.directory / "resources")
+    (timed.directory / "gate").write_bytes(b"." * 200)
+    conf = {"e2e.gate": str(timed.directory / "gate"), "e2e.journal": str(timed.directory / "journal")}
+    flux = write_topology(
+        timed.directory / f"{timed.name}.yaml",
+        [vertex("numbers", ["python3", "tallying.py", "numbers"], ["key", "n"])],
+        [vertex("out", ["./timed.so", "tally"])],
+        [edge("numbers", "out")],
+        conf | {"bora.time.inputs": {"numbers": 20}},
+    )
+    began = time.time()
+    timed.cluster.bora("submit", flux)
+    timed.cluster.wait_for("every number", lambda: timed.completed("out").total() == 200)
+    epochs = [epoch for epoch, _ in timed.completed("out")]
+    assert began - 1 < min(epochs) * 0.02 < max(epochs) * 0.02 < time.time() + 1

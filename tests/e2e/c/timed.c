@@ -8,8 +8,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#define MOST_EPOCHS 64
-#define MOST_ROUNDS 32
+#define MOST_EPOCHS 4096 /* at once: the spouts run ahead while a recovery holds the frontier */
+#define MOST_ROUNDS 10
 
 static int64_t argument(const bora_task *task, int index)
 {
@@ -72,7 +72,7 @@ static void halve(bora_task *task, bora_tuple *input)
 
 /* Counts each time's tuples, and writes that down when the time is complete. */
 typedef struct {
-    int64_t counts[MOST_EPOCHS][MOST_ROUNDS];
+    int32_t counts[MOST_EPOCHS][MOST_ROUNDS];
     int64_t total; /* of the times that are complete */
 } Tally;
 
@@ -81,7 +81,7 @@ static void save_tally(bora_task *task)
     bora_save(task, bora_data(task), sizeof(Tally));
 }
 
-static int64_t *count_at(bora_task *task, bora_time time)
+static int32_t *count_at(bora_task *task, bora_time time)
 {
     return &((Tally *)bora_data(task))->counts[time.epoch % MOST_EPOCHS][time.loops[0] % MOST_ROUNDS];
 }
@@ -138,11 +138,19 @@ static void await_next_round(bora_task *task, bora_time time)
         write_line(task, "complete", time, 0);
 }
 
-static const bora_component numbers = {.name = "numbers", .data_size = sizeof(int64_t), .next = next_number, .snapshot = save_position, .restore = restore_data};
+static const bora_component numbers = {.name = "numbers",
+                                       .data_size = sizeof(int64_t),
+                                       .next = next_number,
+                                       .snapshot = save_position,
+                                       .restore = restore_data};
 static const bora_component hoarder = {.name = "hoard", .execute = hoard};
 static const bora_component halver = {.name = "halve", .execute = halve};
-static const bora_component tally = {
-    .name = "tally", .data_size = sizeof(Tally), .execute = count_and_pass_on, .notify = write_count, .snapshot = save_tally, .restore = restore_data};
+static const bora_component tally = {.name = "tally",
+                                     .data_size = sizeof(Tally),
+                                     .execute = count_and_pass_on,
+                                     .notify = write_count,
+                                     .snapshot = save_tally,
+                                     .restore = restore_data};
 static const bora_component shifter = {.name = "shift", .execute = shift, .notify = ignore};
 static const bora_component rounds = {
     .name = "rounds", .open = await_first_round, .execute = halve, .notify = await_next_round};

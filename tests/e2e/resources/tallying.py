@@ -31,7 +31,7 @@ class Forgetful(storm.BasicBolt):
         self.counts = {}
 
     def process(self, tup):
-        key, number = tup.values
+        key, number = tup.values[0], tup.values[-1]
         self.counts[str(key)] = self.counts.get(str(key), 0) + 1
         storm.emit([number, self.counts[str(key)]])
 
