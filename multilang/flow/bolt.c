@@ -43,7 +43,6 @@ void bora_flow_close(bora_task *task)
     }
     buffer_clear(&flow->ops);
     buffer_clear(&flow->items);
-    bag_clear(&flow->scratch);
     free(flow);
 }
 

@@ -234,6 +234,7 @@ static void reduce(Op *stage, uint32_t round, Bag *bags)
         dossier->tidy_counts[0] = false;
         archive_release(&stage->archive, dossier);
     }
+    bag_clear(&stage->flow->scratch); /* the next stage's records may be wider */
 }
 
 void stage_run(Op *stage, uint32_t round, Bag *bags)

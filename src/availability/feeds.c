@@ -3,7 +3,7 @@
  *
  *   LETTER_TUPLES     u64 epoch, a bundle
  *   LETTER_BOUNDARY   u8 tentative, u64 boundary: the tuples since the last one are whole epochs before this.
- *                     u64 the outlet's `oldest`
+ *                     u64 its age in nanoseconds, u64 the outlet's `oldest`
  *   LETTER_NEED       to a source: u64 the reader's `needs`, u64 its stable boundary on this channel
  *
  * A source sends nothing on a link before it has heard the need, and then goes on from there. */
@@ -64,10 +64,12 @@ void *feeds_keep(const Chorus *chorus, Replica *replica, const Channel *channel,
 static void send_boundary(Chorus *chorus, uint32_t rank, const Channel *channel, bool is_tentative,
                           uint64_t end)
 {
+    const Replica *replica = &chorus->replicas[channel->source->id];
     OpenLetter letter = begin_letter(chorus, rank, LETTER_BOUNDARY, channel);
     put_u8(letter.out, is_tentative);
     put_u64(letter.out, end);
-    put_u64(letter.out, chorus->replicas[channel->source->id].outlets[channel->index].oldest);
+    put_u64(letter.out, (uint64_t)sunion_age(&replica->sunion, end, chorus->options.now()));
+    put_u64(letter.out, replica->outlets[channel->index].oldest);
     mail_seal(letter);
 }
 
@@ -221,11 +223,12 @@ static void see_to_fullness(const Chorus *chorus, Replica *replica, Nanos now)
 
 /* ---- At the destination ---- */
 
-/* A bolt with no other replica is started again from what its sources have kept. */
+/* A bolt with no other replica is started again from what its sources have kept. One that has lost its state
+ * depends on another, which may be far behind. */
 static uint64_t find_own_need(const Chorus *chorus, const Replica *replica)
 {
     const Task *task = replica->task;
-    uint64_t need = replica->stable;
+    uint64_t need = replica->is_short ? 0 : replica->stable;
     for (uint32_t i = 0; count_replicas(chorus, task) == 1 && i < task->n_channels; i++)
         need = MIN(need, least_need(chorus, &task->channels[i]));
     return need;
@@ -290,6 +293,7 @@ static void receive_boundary(Chorus *chorus, const Channel *channel, uint32_t pl
     Writer *writer = &replica->intakes[input].writers[place];
     bool is_tentative = scan_u8(&letter->body) != 0;
     uint64_t end = scan_u64(&letter->body);
+    Nanos age = (Nanos)scan_u64(&letter->body);
     writer->oldest = scan_u64(&letter->body);
     scan_require(&letter->body, !is_tentative || end != EPOCH_END);
     if (letter->body.has_failed)
@@ -297,7 +301,7 @@ static void receive_boundary(Chorus *chorus, const Channel *channel, uint32_t pl
     writer->is_reborn |=
         writer->life != 0 && writer->life != letter->view && count_replicas(chorus, channel->source) == 1;
     writer->life = letter->view;
-    if (!sunion_take(&replica->sunion, input, is_tentative, &writer->arriving, end, now))
+    if (!sunion_take(&replica->sunion, input, is_tentative, &writer->arriving, (Boundary){end, age}, now))
         return;
     if (!is_tentative) {
         if (writer->is_reborn && replica->place > 0)

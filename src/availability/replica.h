@@ -53,6 +53,7 @@ typedef enum {
 typedef struct {
     Mood mood;
     uint64_t wants;
+    bool is_short;
     Nanos heard_at; /* 0 if not on the present link */
     Nanos given_at; /* this one's state */
     Buffer arriving;

@@ -234,6 +234,7 @@ static bool take_step(Chorus *chorus, Replica *replica, Work *work, Verdict *ver
     bool is_tentative = replica_is_tentative(replica);
     uint64_t reach = is_tentative ? sunion_reach(sunion, now) : sunion->frontier;
     bool has_room = feeds_have_room(chorus, replica);
+    bool is_held = siblings_are_awaited(chorus, replica, now);
     if (is_tentative)
         siblings_give(chorus, replica, now);
 
@@ -242,9 +243,9 @@ static bool take_step(Chorus *chorus, Replica *replica, Work *work, Verdict *ver
     } else if (replica->has_turn) {
         reconcile(chorus, replica, now);
     } else if (replica->mood == MOOD_RECONCILING &&
-               (replica->done >= MIN(replica->undone, reach) || !has_room || replica->wants != 0)) {
+               (replica->done >= MIN(replica->undone, reach) || !has_room || is_held)) {
         end_reconciling(chorus, replica, now);
-    } else if (siblings_are_awaited(chorus, replica, now)) {
+    } else if (is_held) {
         return false;
     } else if (!is_tentative && now >= replica->save_at &&
                (siblings_want(chorus, replica, now) || (has_room && is_overdue(replica, now)))) {

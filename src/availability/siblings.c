@@ -1,7 +1,7 @@
 /* The replicas of a task take turns to reconcile, so that one always has fresh results, and give their state
  * to one that lacks its own. Each letter begins with a u32 task.
  *
- *   LETTER_BEARING    each beat: u8 its Mood, u64 what it `wants`
+ *   LETTER_BEARING    each beat: u8 its Mood, u64 what it `wants`, u8 `is_short`
  *   LETTER_LIKENESS   u64 a stable boundary, u64 the size of the checkpoint there, u64 an offset, and those
  * bytes */
 #include "availability/replica.h"
@@ -51,7 +51,8 @@ static void review_mood(const Chorus *chorus, Replica *replica, Nanos now)
 {
     if (!replica_is_tentative(replica) || replica->has_turn)
         return;
-    bool has_healed = replica->wants == 0 && sunion_has_healed(&replica->sunion, replica->stable, now);
+    bool has_healed = !siblings_are_awaited(chorus, replica, now) &&
+                      sunion_has_healed(&replica->sunion, replica->stable, now);
     replica->healed_at = replica->mood == MOOD_HEALED ? replica->healed_at : now;
     replica->mood = has_healed ? MOOD_HEALED : MOOD_TENTATIVE;
     replica->has_turn = has_healed && is_its_turn(chorus, replica, now);
@@ -65,9 +66,13 @@ void siblings_ask(Replica *replica, uint64_t end, bool is_short)
     replica->is_short |= is_short;
 }
 
+/* One that only may differ from the first goes on as far as it asks. Its sources might otherwise fill with
+ * what it needs, and never bring the first that far. */
 bool siblings_are_awaited(const Chorus *chorus, const Replica *replica, Nanos now)
 {
-    return replica->wants != 0 && (replica->is_short || is_present(chorus, &replica->siblings[0], now));
+    return replica->is_short ||
+           (replica->wants != 0 && replica->stable >= replica->wants &&
+            is_present(chorus, &replica->siblings[0], now) && !replica->siblings[0].is_short);
 }
 
 /* One that is away may have all. To go on without it would put out wrong results as stable. */
@@ -76,7 +81,7 @@ static bool is_beyond_help(const Chorus *chorus, const Replica *replica, Nanos n
     for (uint32_t place = 0; place < count_places(chorus, replica); place++) {
         const Sibling *sibling = &replica->siblings[place];
         if (place != replica->place &&
-            (place < replica->place || !is_present(chorus, sibling, now) || sibling->wants == 0))
+            (place < replica->place || !is_present(chorus, sibling, now) || !sibling->is_short))
             return false;
     }
     return true;
@@ -113,8 +118,8 @@ static void review_wants(const Chorus *chorus, Replica *replica, Nanos now)
 
 static bool is_owed(const Chorus *chorus, const Replica *replica, const Sibling *sibling, Nanos now)
 {
-    return replica->wants == 0 && sibling->wants != 0 && sibling->wants <= replica->stable &&
-           is_present(chorus, sibling, now) &&
+    return !replica->is_short && (sibling->is_short || replica->place == 0) && sibling->wants != 0 &&
+           sibling->wants <= replica->stable && is_present(chorus, sibling, now) &&
            (sibling->given_at == 0 || now - sibling->given_at >= chorus->bound);
 }
 
@@ -187,6 +192,7 @@ void siblings_receive(Chorus *chorus, Letter *letter, Nanos now)
     scan_require(in, mood < N_MOODS);
     sibling->mood = in->has_failed ? MOOD_STABLE : (Mood)mood;
     sibling->wants = scan_u64(in);
+    sibling->is_short = scan_u8(in) != 0;
 }
 
 void siblings_beat(Chorus *chorus, Replica *replica, Nanos now)
@@ -199,6 +205,7 @@ void siblings_beat(Chorus *chorus, Replica *replica, Nanos now)
         OpenLetter letter = begin_letter(chorus, replica, place, LETTER_BEARING);
         put_u8(letter.out, replica->has_turn ? MOOD_RECONCILING : replica->mood);
         put_u64(letter.out, replica->wants);
+        put_u8(letter.out, replica->is_short);
         mail_seal(letter);
     }
     if (replica->wants != 0 || siblings_want(chorus, replica, now))

@@ -44,22 +44,31 @@ static uint64_t arrived_by(const Sunion *sunion, Nanos time)
     return count > 0 ? arrivals[count - 1].end : 0;
 }
 
-static void note_arrival(Sunion *sunion, uint64_t end, Nanos now)
+static void note_arrival(Sunion *sunion, uint64_t end, Nanos at)
 {
     if (end <= arrived_by(sunion, NEVER))
         return;
     Arrival *arrivals = BUFFER_ITEMS(&sunion->arrivals, Arrival);
     size_t count = BUFFER_COUNT(&sunion->arrivals, Arrival);
-    if (count > 0 && now - arrivals[count - 1].at < part_of_bound(sunion, GRAIN_PERCENT)) {
+    if (count > 0 && at - arrivals[count - 1].at < part_of_bound(sunion, GRAIN_PERCENT)) {
         arrivals[count - 1].end = end;
         return;
     }
     size_t n_outdated = 0;
-    while (n_outdated + 1 < count && now - arrivals[n_outdated + 1].at > sunion->bound)
+    while (n_outdated + 1 < count && at - arrivals[n_outdated + 1].at > sunion->bound)
         n_outdated++;
     if (n_outdated > 0)
         buffer_discard(&sunion->arrivals, n_outdated * sizeof(Arrival));
-    *BUFFER_PUSH(&sunion->arrivals, Arrival) = (Arrival){end, now};
+    *BUFFER_PUSH(&sunion->arrivals, Arrival) = (Arrival){end, at};
+}
+
+Nanos sunion_age(const Sunion *sunion, uint64_t end, Nanos now)
+{
+    const Arrival *arrivals = BUFFER_ITEMS(&sunion->arrivals, Arrival);
+    size_t count = BUFFER_COUNT(&sunion->arrivals, Arrival);
+    while (count > 1 && arrivals[count - 2].end >= end)
+        count--;
+    return count > 0 ? now - arrivals[count - 1].at : 0;
 }
 
 static void raise_stable_end(Sunion *sunion, Inlet *inlet, uint64_t end, Nanos now)
@@ -73,12 +82,15 @@ static void raise_stable_end(Sunion *sunion, Inlet *inlet, uint64_t end, Nanos n
     sunion->frontier = frontier;
 }
 
-bool sunion_take(Sunion *sunion, uint32_t input, bool is_tentative, Buckets *arrived, uint64_t end, Nanos now)
+bool sunion_take(Sunion *sunion, uint32_t input, bool is_tentative, Buckets *arrived, Boundary boundary,
+                 Nanos now)
 {
     Inlet *inlet = &sunion->inlets[input];
+    uint64_t end = boundary.end;
+    Nanos waited = CLAMP(boundary.age, 0, part_of_bound(sunion, PATIENCE_PERCENT - BRIEF_PERCENT));
     uint64_t had = is_tentative ? MAX(inlet->stable_end, inlet->tentative_end) : inlet->stable_end;
     /* That an input has closed keeps nothing waiting but its last tuples. */
-    note_arrival(sunion, end != EPOCH_END ? end : buckets_limit(arrived), now);
+    note_arrival(sunion, end != EPOCH_END ? end : buckets_limit(arrived), now - waited);
     buckets_drop_from(arrived, end);
     buckets_move(is_tentative ? &inlet->tentative : &inlet->stable, arrived, had);
     if (is_tentative)

@@ -24,13 +24,21 @@ typedef struct {
     Buffer arrivals;   /* when the foremost boundary rose, of late */
 } Sunion;
 
+typedef struct {
+    uint64_t end;
+    Nanos age; /* what it has already waited upstream, so that the bound holds for a whole chain */
+} Boundary;
+
 void sunion_init(Sunion *sunion, uint32_t n_inlets, Nanos bound);
 void sunion_clear(Sunion *sunion);
 
 /* An input's buckets up to a boundary, from any replica of its source. They must reach back to what it has.
  * It empties `arrived`, and returns whether it has gained by them. */
-bool sunion_take(Sunion *sunion, uint32_t input, bool is_tentative, Buckets *arrived, uint64_t end,
+bool sunion_take(Sunion *sunion, uint32_t input, bool is_tentative, Buckets *arrived, Boundary boundary,
                  Nanos now);
+
+/* Of the input up to that boundary: how long it has waited here and upstream. */
+Nanos sunion_age(const Sunion *sunion, uint64_t end, Nanos now);
 
 /* The task's stable state has come to this boundary, so it needs nothing earlier. */
 void sunion_pass(Sunion *sunion, uint64_t end, Nanos now);

@@ -59,7 +59,7 @@ static struct {
     GQueue letters[N_RANKS][N_RANKS];
     bool is_linked[N_RANKS][N_RANKS];
     Nanos cut_until[N_RANKS][N_RANKS];
-    bool has_lost_state;
+    bool has_lost_state; /* or a replica has been left behind */
     Sink archive;
     Sink screen;
     Buffer scratch;
@@ -194,6 +194,7 @@ static void complain(void *context, const Task *task, const char *message)
     (void)context;
     ck_assert_msg(strstr(message, "it has reached the") != NULL, "seed %" G_GUINT64_FORMAT ": %s: %s", w.seed,
                   task->component->id, message);
+    w.has_lost_state |= strstr(message, "keeps no more") != NULL;
     totals.n_complaints++;
 }
 
