@@ -66,7 +66,8 @@ static void save_op(bora_task *task, const Op *op)
 void bora_flow_snapshot(bora_task *task)
 {
     const bora_flow *flow = *(bora_flow **)bora_data(task);
-    bora_save(task, (Word[]){VERSION, flow->n_tasks, flow_count_ops(flow), flow->n_epochs_seen}, 4 * sizeof(Word));
+    bora_save(task, (Word[]){VERSION, flow->n_tasks, flow_count_ops(flow), flow->n_epochs_seen},
+              4 * sizeof(Word));
     for (size_t i = 0; i < flow_count_ops(flow); i++)
         save_op(task, flow_op(flow, i));
     save_word(task, BUFFER_COUNT(&flow->parcels, Parcel *));

@@ -1,5 +1,5 @@
-/* Changes on their way to a stage. They cross the exchange stream as a number, for the stage and its port, and
- * the bytes of a bag. That stream is the loop's feedback, so they are sent one step before their time. */
+/* Changes on their way to a stage. They cross the exchange stream as a number, for the stage and its port,
+ * and the bytes of a bag. That stream is the loop's feedback, so they are sent one step before their time. */
 #include "flow/flow.h"
 
 #include "base/memory.h"

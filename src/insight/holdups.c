@@ -66,7 +66,8 @@ static const char *find_holders(json_object *workers, json_object *frontier, jso
         json_object *holders = member(time_of_worker(workers, i), "holders");
         for (size_t n = 0; n < conf_length(holders); n++) {
             json_object *holder = json_object_array_get_idx(holders, n);
-            if (!holds(holder, frontier) || (why != NULL && !g_str_equal(why, conf_string(holder, "why", ""))))
+            if (!holds(holder, frontier) ||
+                (why != NULL && !g_str_equal(why, conf_string(holder, "why", ""))))
                 continue;
             why = conf_string(holder, "why", "");
             json_object_array_add(tasks, json_object_new_int(conf_int(holder, "task", 0)));

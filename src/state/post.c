@@ -166,8 +166,9 @@ static void open_outlet(const Relay *relay, Post *post, const Plan *plan, Channe
         .target = !is_open                  ? RANK_NONE
                   : berth.twin != RANK_NONE ? berth.twin
                                             : berth.holder,
-        .is_logged =
-            relay->wiring->engine->keeps_logs && task_protection(channel->destination)->mode > MODE_AMNESIA && !task_rolls_back_with_all(post->task),
+        .is_logged = relay->wiring->engine->keeps_logs &&
+                     task_protection(channel->destination)->mode > MODE_AMNESIA &&
+                     !task_rolls_back_with_all(post->task),
         .resume = plan->resumes[wiring_number(relay->wiring, channel)].count,
     };
     channel_set_away(channel, !runs(plan, channel->destination));

@@ -130,7 +130,8 @@ void ward_carry_out_plan(Ward *ward, bool is_seamless, Nanos now)
 static void expect(Ward *ward, Task *task)
 {
     const CheckpointId id = {ward->round.agenda.epoch, ward->plan->accord.berths[task->id].life};
-    g_autoptr(GPtrArray) chain = task->cycle == NULL && task->timing == NULL ? cellar_chain(&ward->cellar, task->id, id) : NULL;
+    g_autoptr(GPtrArray) chain =
+        task->cycle == NULL && task->timing == NULL ? cellar_chain(&ward->cellar, task->id, id) : NULL;
     if (chain == NULL || ((const Docket *)chain->pdata[0])->head.state_bytes < WORTH_A_FORETASTE)
         return;
     uint64_t instance = seat_expect(&ward->seats.seats[task->id], id);

@@ -280,8 +280,8 @@ static const char *find_hindrance(const Component *component)
     if (protection->is_durable)
         return "has a durable log: expose its position as a snapshot, or let it replay from its last ack";
     if (component->clocking.epochs == EPOCHS_BY_CODE && !protection_takes_snapshots(protection))
-        return "would not know which epoch it had reached: expose its position, and set its " PROTECTION_PREFIX
-               "state to `snapshot`";
+        return "would not know which epoch it had reached: expose its position, and set "
+               "its " PROTECTION_PREFIX "state to `snapshot`";
     return NULL;
 }
 

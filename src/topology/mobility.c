@@ -50,6 +50,8 @@ Mobility mobility_of(const Topology *topology, const Component *component, json_
     if (*why != NULL)
         return MOBILITY_FIXED;
     *why = topology->recovers ? find_live_loss(component) : find_restart_loss(component, conf);
+    if (*why == NULL && topology->is_timed)
+        *why = "every task would roll back with it";
     if (*why != NULL)
         return is_allowed(component, conf) ? MOBILITY_ALLOWED : MOBILITY_REFUSED;
     *why = "it loses nothing";
