@@ -159,8 +159,7 @@ static void deal_numbers(bora_task *task, bora_time time)
     await_next_round(task, time);
 }
 
-/* ---- components NODES EDGES: round 0 sends the edges, and each later one the labels that have fallen ----
- */
+/* ---- components NODES EDGES: round 0 sends the edges, and later ones the labels that fell ---- */
 
 static void open_graph(bora_task *task)
 {

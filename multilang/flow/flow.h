@@ -17,6 +17,7 @@
 #define LAST_STEP (UINT32_MAX - 1) /* after every stage's */
 #define MOST_WORDS (BORA_MOST_RECORD_BYTES / sizeof(Word) + 1)
 
+/* Snapshots store these numbers. */
 typedef enum {
     OP_INPUT,
     OP_MAP,

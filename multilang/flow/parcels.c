@@ -46,9 +46,10 @@ Parcel *parcel_add(Op *stage, uint64_t epoch, uint32_t round)
     Parcel *parcel = memory_zeroed(sizeof *parcel + (size_t)flow->n_tasks * N_PORTS * sizeof(Bag));
     *parcel = (Parcel){.epoch = epoch, .step = step_of(stage, round), .round = round, .stage = stage};
     size_t place = find_place(flow, epoch, parcel->step);
+    size_t n_earlier = count_parcels(flow) - place;
     buffer_extend(&flow->parcels, sizeof(Parcel *));
     Parcel **parcels = BUFFER_ITEMS(&flow->parcels, Parcel *);
-    memmove(parcels + place + 1, parcels + place, (count_parcels(flow) - 1 - place) * sizeof(Parcel *));
+    memmove(parcels + place + 1, parcels + place, n_earlier * sizeof(Parcel *));
     return parcels[place] = parcel;
 }
 

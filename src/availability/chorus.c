@@ -4,10 +4,14 @@
 #define SHORTEST_BEAT (2 * MILLISECOND)
 #define LONGEST_BEAT (50 * MILLISECOND)
 
-#define FOR_EACH_REPLICA(chorus, replica)                                                                 \
-    for (Replica *replica = (chorus)->replicas; replica <= (chorus)->replicas + (chorus)->wiring.n_tasks; \
-         replica++)                                                                                       \
-        if (replica->task != NULL)
+/* The next that runs here, or NULL. Task 0 has none, so they follow the first entry. */
+static Replica *replica_after(const Chorus *chorus, Replica *replica)
+{
+    while (replica < chorus->replicas + chorus->wiring.n_tasks)
+        if ((++replica)->task != NULL)
+            return replica;
+    return NULL;
+}
 
 static void add_replica(Chorus *chorus, Task *task)
 {
@@ -71,8 +75,8 @@ Chorus *chorus_new(Engine *engine, const ChorusOptions *options, GError **error)
 
 void chorus_free(Chorus *chorus)
 {
-    FOR_EACH_REPLICA(chorus, replica)
-    replica_clear(replica);
+    for (Replica *replica = chorus->replicas; (replica = replica_after(chorus, replica)) != NULL;)
+        replica_clear(replica);
     mail_clear(&chorus->mail);
     wiring_clear(&chorus->wiring);
     waker_clear(&chorus->waker);
@@ -125,8 +129,7 @@ void chorus_hear_link(Chorus *chorus, uint32_t rank, bool is_up)
     chorus->is_linked[rank] = is_up;
     if (!is_up) {
         mail_discard(&chorus->mail, rank);
-        FOR_EACH_REPLICA(chorus, replica)
-        {
+        for (Replica *replica = chorus->replicas; (replica = replica_after(chorus, replica)) != NULL;) {
             feeds_hear_link(chorus, replica, rank);
             siblings_hear_link(chorus, replica, rank);
         }
@@ -139,8 +142,7 @@ void chorus_hear_link(Chorus *chorus, uint32_t rank, bool is_up)
 static void beat(Chorus *chorus, Nanos now)
 {
     chorus->next_beat = now + chorus->beat;
-    FOR_EACH_REPLICA(chorus, replica)
-    {
+    for (Replica *replica = chorus->replicas; (replica = replica_after(chorus, replica)) != NULL;) {
         siblings_beat(chorus, replica, now);
         feeds_beat(chorus, replica, now);
         if (replica_is_due(replica, now))
@@ -172,9 +174,9 @@ bool chorus_is_at_rest(Chorus *chorus)
 {
     bool is_at_rest = true;
     pthread_mutex_lock(&chorus->lock);
-    FOR_EACH_REPLICA(chorus, replica)
-    is_at_rest &=
-        replica->stable == EPOCH_END && replica->mood == MOOD_STABLE && replica->phase == PHASE_IDLE;
+    for (Replica *replica = chorus->replicas; (replica = replica_after(chorus, replica)) != NULL;)
+        is_at_rest &=
+            replica->stable == EPOCH_END && replica->mood == MOOD_STABLE && replica->phase == PHASE_IDLE;
     pthread_mutex_unlock(&chorus->lock);
     return is_at_rest;
 }

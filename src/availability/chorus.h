@@ -44,9 +44,10 @@ bool chorus_is_at_rest(Chorus *chorus);
 /* The "availability" of worker/query.h, which the caller owns: an entry for each replica that runs here.
  *
  *   [{"id", "task", "replica",
- *     "state",             "stable", "tentative", "reconciling", or "joining" while it waits for another's
- * state "stable_before",     an epoch; absent once all its input has closed "held_bytes", "is_full",
- * "reconciliations", "awaits": [{"id", "task"}],       some of the sources that hold its stable input back,
- * if that has stalled "sources": [{"id", "task",        those that have replicas "replica", "taken":
- * [count]}]}]   which brought the latest stable boundary, and how many each has */
+ *     "state",           "stable", "tentative", "reconciling", or "joining": it waits for another's state
+ *     "stable_before",   an epoch; absent once all its input has closed
+ *     "held_bytes", "is_full", "reconciliations",
+ *     "awaits": [{"id", "task"}],       some of the sources that hold it back, if it has stalled
+ *     "sources": [{"id", "task",        those that have replicas
+ *        "replica", "taken": [count]}]}]   which brought the latest stable boundary, and how many each has */
 json_object *chorus_describe(Chorus *chorus);

@@ -71,21 +71,21 @@ typedef struct {
     Task *task; /* NULL if none of its replicas runs here */
     const Junction *junction;
     uint32_t place; /* among its task's replicas */
+    Mood mood;
 
     uint64_t stable; /* the boundaries of what it has executed, and so of its output */
     uint64_t done;
-    Mood mood;
-    Nanos healed_at;
-    bool has_turn;   /* to reconcile */
-    uint64_t undone; /* the boundary that it had reached before that */
+    uint64_t undone; /* the one that it had reached before it last reconciled */
     uint64_t n_reconciliations;
+    Nanos healed_at;
 
-    Phase phase;
     uint64_t epoch;    /* that it is executing, or else `done` */
     Buffer checkpoint; /* at `stable`, while it is tentative or being restored: a timepiece, and the pieces */
     Span unrestored;   /* of that */
     Nanos save_at;     /* after a snapshot has failed, when to try again */
-    bool is_lost;      /* its code has died, and its lane has yet to see to it */
+    Phase phase;
+    bool has_turn; /* to reconcile */
+    bool is_lost;  /* its code has died, and its lane has yet to see to it */
 
     Sunion sunion;
     Intake *intakes; /* by input */
@@ -94,11 +94,11 @@ typedef struct {
     Nanos full_since; /* 0 while it has room */
     bool has_complained;
 
-    Sibling siblings[AVAILABILITY_MOST_REPLICAS];
+    bool is_short;  /* without what it wants, it could go on only by losing something */
     uint64_t wants; /* the state of a sibling that has passed this boundary; 0 for none */
-    bool is_short;  /* without that it could go on only by losing something */
     Buffer adopted; /* such a state, for its lane to take up */
     uint64_t adopted_at;
+    Sibling siblings[AVAILABILITY_MOST_REPLICAS];
 } Replica;
 
 struct Chorus {

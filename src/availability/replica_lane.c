@@ -245,13 +245,11 @@ static bool take_step(Chorus *chorus, Replica *replica, Work *work, Verdict *ver
     } else if (replica->mood == MOOD_RECONCILING &&
                (replica->done >= MIN(replica->undone, reach) || !has_room || is_held)) {
         end_reconciling(chorus, replica, now);
-    } else if (is_held) {
-        return false;
-    } else if (!is_tentative && now >= replica->save_at &&
+    } else if (!is_held && !is_tentative && now >= replica->save_at &&
                (siblings_want(chorus, replica, now) || (has_room && is_overdue(replica, now)))) {
         *verdict = save(replica, work);
         return false;
-    } else if (has_room && replica->done < reach) {
+    } else if (!is_held && has_room && replica->done < reach) {
         go_on(chorus, replica, reach, now);
     } else {
         return false;

@@ -2,8 +2,7 @@
  * to one that lacks its own. Each letter begins with a u32 task.
  *
  *   LETTER_BEARING    each beat: u8 its Mood, u64 what it `wants`, u8 `is_short`
- *   LETTER_LIKENESS   u64 a stable boundary, u64 the size of the checkpoint there, u64 an offset, and those
- * bytes */
+ *   LETTER_LIKENESS   u64 a stable boundary, u64 the size of its checkpoint, u64 an offset, those bytes */
 #include "availability/replica.h"
 
 #include "state/timepiece.h"

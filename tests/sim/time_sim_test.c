@@ -409,7 +409,8 @@ static void build_world(uint64_t seed)
     }
     for (uint32_t rank = 0; rank < w.n_workers; rank++)
         build_worker(rank);
-    uint32_t awareness = draw(UINT32_MAX) | draw(UINT32_MAX);
+    uint32_t awareness = draw(UINT32_MAX);
+    awareness |= draw(UINT32_MAX); /* so three bolts in four know of time */
     for (uint32_t id = 1; id <= w.rig.topology->n_tasks; id++) {
         if (!is_users(id))
             continue;
