@@ -62,9 +62,9 @@ Parcel *parcel_for(Op *stage, uint32_t round)
     }
     uint32_t step = step_of(stage, round);
     size_t place = find_place(flow, flow->epoch, step);
-    Parcel *found = place < count_parcels(flow) ? BUFFER_ITEMS(&flow->parcels, Parcel *)[place] : NULL;
-    if (found != NULL && found->epoch == flow->epoch && found->step == step)
-        return found;
+    Parcel *const *parcels = BUFFER_ITEMS(&flow->parcels, Parcel *);
+    if (place < count_parcels(flow) && parcels[place]->epoch == flow->epoch && parcels[place]->step == step)
+        return parcels[place];
     bora_notify_at(flow->task, (bora_time){flow->epoch, {step}});
     return parcel_add(stage, flow->epoch, round);
 }

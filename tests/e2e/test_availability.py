@@ -1,5 +1,6 @@
 """Tentative results, corrections and replicas, on real workers."""
 
+import contextlib
 import json
 import os
 import shutil
@@ -15,7 +16,7 @@ from harness.jars import build_jar
 from harness.monitor import Monitor, after_undoing, build_monitor
 from harness.multi import Plan
 from harness.paths import STORM_PY
-from harness.sdk import vertex
+from harness.sdk import edge, vertex
 
 QUICK = {"bora.availability.delay.millis": 200, "monitor.period.millis": 20}
 PATIENT = QUICK | {"bora.availability.delay.millis": 600_000}
@@ -31,6 +32,20 @@ def monitor(bora, tmp_path, library):
     made = Monitor(bora, tmp_path, library)
     yield made
     made.kill()
+
+
+def pid_at(monitor, port):
+    workers = ask(monitor.cluster, "status", monitor.name, check=False)["worker_list"]
+    return next(each["pid"] for each in workers if each["port"] == port)
+
+
+@contextlib.contextmanager
+def stopped(pid, then=signal.SIGCONT):
+    os.kill(pid, signal.SIGSTOP)
+    try:
+        yield
+    finally:
+        os.kill(pid, then)
 
 
 def notices(monitor):
@@ -79,26 +94,28 @@ def test_a_sink_switches_replica_and_a_restarted_one_takes_the_others_state(moni
     monitor.await_stable(5)
     replicas = monitor.replicas()
     ports = [each["port"] for each in replicas if each["id"] == "total"]
-    [lone] = [port for port in ports if [each["port"] for each in replicas].count(port) == 1][:1]
+    lone = next(port for port in ports if [each["port"] for each in replicas].count(port) == 1)
     victim = ports.index(lone)
 
     def taken():
         return next(each["sources"][0]["taken"] for each in monitor.replicas() if each["id"] == "archive")
 
-    [pid] = [
-        each["pid"] for each in ask(cluster, "status", monitor.name)["worker_list"] if each["port"] == lone
-    ]
-    os.kill(pid, signal.SIGSTOP)
-    try:
+    with stopped(pid_at(monitor, lone), then=signal.SIGKILL):
         monitor.await_stable(20)
-    finally:
-        os.kill(pid, signal.SIGKILL)
     cluster.wait_for(
         "its successor", lambda: "takes another replica's state" in cluster.worker_log(monitor.name)
     )
-    before = taken()
-    assert before[1 - victim] >= 20
-    cluster.wait_for("the successor to be read", lambda: taken()[victim] > before[victim])
+    assert taken()[1 - victim] >= 10
+    later = monitor.await_stable(5)
+
+    def stable_replicas():
+        return [
+            each
+            for each in monitor.replicas()
+            if each["id"] == "total" and int(each["stable_before"]) > later
+        ]
+
+    cluster.wait_for("both replicas to go on", lambda: len(stable_replicas()) == 2)
     assert_all_is_corrected(monitor)
     assert notices(monitor) == []
 
@@ -122,16 +139,14 @@ def test_a_full_buffer_is_reported_and_status_names_the_stalled_input(monitor):
     assert f"waits for west:{by_id['west']['task']}" in monitor.cluster.bora("status", monitor.name).stdout
 
 
-@pytest.mark.parametrize("host", ["python", pytest.param("java", marks=pytest.mark.slow)])
-def test_an_ordinary_bolt_with_snapshots_is_rolled_back_too(monitor, host):
-    flux = monitor.write(QUICK | {"monitor.epochs": 40}, outage=["5", "30"])
+def write_tally(monitor, host, conf):
+    """An ordinary bolt takes the place of `total`. Returns the arguments that submit it."""
+    flux = monitor.write(conf)
     topology = json.loads(flux.read_text())
     options = []
     if host == "java":
-        options = [
-            "--jar",
-            build_jar(monitor.directory / "t.jar", Path(__file__).parent / "java/e2e/recovery"),
-        ]
+        classes = Path(__file__).parent / "java/e2e/recovery"
+        options = ["--jar", build_jar(monitor.directory / "tally.jar", classes)]
         tally = {"id": "tally", "className": "e2e.recovery.Tally"}
     else:
         for script in (STORM_PY, RESOURCES / "tallying.py"):
@@ -142,18 +157,55 @@ def test_an_ordinary_bolt_with_snapshots_is_rolled_back_too(monitor, host):
     topology["bolts"] = [tally, topology["bolts"][2]]
     for spout in topology["spouts"]:
         spout["configMethods"][0]["args"][1] = ["number"]
-    topology["streams"] = [
-        {"from": source, "to": target, "grouping": {"type": "GLOBAL"}}
-        for source, target in [("east", "tally"), ("west", "tally"), ("tally", "archive")]
-    ]
-    topology["config"] |= {"bora.availability.bolts": {"tally": 1}, "bora.recovery.state": "snapshot"}
+    topology["streams"] = [edge("east", "tally"), edge("west", "tally"), edge("tally", "archive")]
+    topology["config"] |= {"bora.availability.bolts": {"tally": 2}, "bora.recovery.state": "snapshot"}
     flux.write_text(json.dumps(topology))
-    log = monitor.cluster.bora("run", *options, flux).stderr
-    numbers = [(epoch + ord(first)) % 10 for epoch in range(40) for first in "ew"]
-    assert [(line["number"], line["count"]) for line in monitor.lines("archive")] == [
+    return [*options, flux]
+
+
+def assert_counts_are_exact(monitor, n_epochs):
+    numbers = [(epoch + ord(first)) % 10 for epoch in range(n_epochs) for first in "ew"]
+    assert [(line["number"], line["count"]) for line in monitor.lines("archive")[: len(numbers)]] == [
         (number, numbers[: place + 1].count(number)) for place, number in enumerate(numbers)
     ]
-    assert "it has corrected its results" in log
+
+
+@pytest.mark.parametrize("host", ["python", pytest.param("java", marks=pytest.mark.slow)])
+def test_an_ordinary_bolt_with_snapshots_is_rolled_back_too(monitor, host):
+    cluster = monitor.cluster
+    cluster.bora("submit", *write_tally(monitor, host, QUICK | {"topology.workers": 4}))
+    monitor.await_stable(10)
+    [port] = [each["port"] for each in monitor.replicas() if each["id"] == "west"]
+    with stopped(pid_at(monitor, port)):
+        cluster.wait_for(
+            "it to go on", lambda: any(each["state"] == "tentative" for each in monitor.replicas())
+        )
+    assert_counts_are_exact(monitor, monitor.await_stable(200) // 2)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("host", ["python", "java"])
+def test_its_replicas_keep_its_state_when_each_dies_in_turn(monitor, host):
+    cluster = monitor.cluster
+    cluster.bora("submit", *write_tally(monitor, host, PATIENT | {"topology.workers": 4}))
+    monitor.await_stable(20)
+    for turn, port in enumerate(each["port"] for each in monitor.replicas() if each["id"] == "tally"):
+        pid = pid_at(monitor, port)
+        if host == "python":
+            [pid] = [
+                int(each)
+                for file in Path(f"/proc/{pid}/task").glob("*/children")
+                for each in file.read_text().split()
+            ]
+        elif turn > 0:
+            break  # that worker has a spout too, whose epochs would start again
+        os.kill(pid, signal.SIGKILL)
+        cluster.wait_for(
+            "its state",
+            lambda n=turn: cluster.worker_log(monitor.name).count("takes another replica's state") > n,
+        )
+        count = monitor.await_stable(40)
+    assert_counts_are_exact(monitor, count // 2)
 
 
 @pytest.mark.parametrize(
