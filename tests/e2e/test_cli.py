@@ -319,6 +319,7 @@ def test_progress_shows_only_on_a_terminal(bora, tmp_path):
     assert unwatched.stderr == f"bora: submitted unwatched to localhost:{bora.port}\n"
 
 
+@pytest.mark.slow
 def test_a_refused_submission_leaves_no_blobs(bora, tmp_path):
     small, huge = tmp_path / "small.jar", tmp_path / "huge.jar"
     zipfile.ZipFile(small, "w").close()

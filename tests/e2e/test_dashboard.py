@@ -505,6 +505,7 @@ def test_every_colour_of_text_has_the_contrast_of_wcag_aa(tab, theme):
         assert (lighter + 0.05) / (darker + 0.05) >= 4.5, (ink, paper)
 
 
+@pytest.mark.slow
 def test_a_stalled_input_shows_among_the_frontiers_or_the_replicas(tab, machine, tmp_path):
     library = build_monitor(tmp_path / "c")
     timed = Monitor(machine, tmp_path / "timed", library).write(

@@ -117,6 +117,7 @@ def test_prometheus_scrapes_every_daemon_and_evaluates_the_alerts(
         prometheus.kill()
 
 
+@pytest.mark.slow
 def test_without_zookeeper_every_daemon_fails_and_the_workers_are_still_exposed(
     cluster, masters, supervisors, name
 ):
