@@ -11,6 +11,10 @@ TESTS = $(check_PROGRAMS)
 EXTRA_DIST += tests/.clang-tidy tests/unit/recorded.h tests/vectors
 
 check_PROGRAMS =
+# These take the longest under ThreadSanitizer, so they start first.
+check_PROGRAMS += tests/unit/split_test
+check_PROGRAMS += tests/unit/native_test
+
 check_PROGRAMS += tests/unit/base_test
 check_PROGRAMS += tests/unit/broker_test
 check_PROGRAMS += tests/unit/cli_test
@@ -42,9 +46,7 @@ check_PROGRAMS += tests/unit/threads_test
 check_PROGRAMS += tests/unit/moves_test
 check_PROGRAMS += tests/unit/cores_test
 check_PROGRAMS += tests/unit/governor_test
-check_PROGRAMS += tests/unit/native_test
 check_PROGRAMS += tests/unit/usher_test
-check_PROGRAMS += tests/unit/split_test
 check_PROGRAMS += tests/unit/figures_test
 check_PROGRAMS += tests/unit/latencies_test
 check_PROGRAMS += tests/unit/statistics_test

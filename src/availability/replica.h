@@ -55,7 +55,8 @@ typedef struct {
     uint64_t wants;
     bool is_short;
     Nanos heard_at; /* 0 if not on the present link */
-    Nanos given_at; /* this one's state */
+    uint64_t given; /* the boundary of the state that is on its way to it, or 0 */
+    Nanos given_at;
     Buffer arriving;
 } Sibling;
 

@@ -119,7 +119,7 @@ static bool is_owed(const Chorus *chorus, const Replica *replica, const Sibling 
 {
     return !replica->is_short && (sibling->is_short || replica->place == 0) && sibling->wants != 0 &&
            sibling->wants <= replica->stable && is_present(chorus, sibling, now) &&
-           (sibling->given_at == 0 || now - sibling->given_at >= chorus->bound);
+           (sibling->wants > sibling->given || now - sibling->given_at >= chorus->bound);
 }
 
 bool siblings_want(const Chorus *chorus, const Replica *replica, Nanos now)
@@ -136,6 +136,7 @@ void siblings_give(Chorus *chorus, Replica *replica, Nanos now)
     for (uint32_t place = 0; place < count_places(chorus, replica); place++) {
         if (!is_owed(chorus, replica, &replica->siblings[place], now))
             continue;
+        replica->siblings[place].given = replica->stable;
         replica->siblings[place].given_at = now;
         for (size_t offset = 0; offset < checkpoint->length; offset += LIKENESS_BYTES) {
             OpenLetter letter = begin_letter(chorus, replica, place, LETTER_LIKENESS);
@@ -192,6 +193,7 @@ void siblings_receive(Chorus *chorus, Letter *letter, Nanos now)
     sibling->mood = in->has_failed ? MOOD_STABLE : (Mood)mood;
     sibling->wants = scan_u64(in);
     sibling->is_short = scan_u8(in) != 0;
+    sibling->given = sibling->wants != 0 ? sibling->given : 0;
 }
 
 void siblings_beat(Chorus *chorus, Replica *replica, Nanos now)

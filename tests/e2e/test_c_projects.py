@@ -144,4 +144,8 @@ def test_the_references_examples_do_what_it_says(tmp_path):
 def test_the_reference_names_every_call():
     headers = "".join(file.read_text() for file in INCLUDE.iterdir())
     calls = set(re.findall(r"^BORA_API [^;(]*\b(bora_\w+)\(", headers, re.MULTILINE))
-    assert calls - set(re.findall(r"bora_\w+", MANUAL)) == {"bora_driver_v1"}
+    pages = [(ROOT / "docs" / f"{page}.md").read_text() for page in ("time", "flows", "availability")]
+    of_macros = {
+        f"bora_flow_{call}" for call in ("open", "close", "execute", "notify", "snapshot", "restore")
+    }
+    assert calls - set(re.findall(r"bora_\w+", "".join([MANUAL, *pages]))) == {"bora_driver_v1", *of_macros}

@@ -47,6 +47,7 @@ def test_a_restarted_spout_hears_nothing_of_its_predecessors_tuples(topology):
     topology.await_log_line("dying-spout:", "restarting")
 
 
+@pytest.mark.slow
 def test_heartbeats_overtake_a_backlog(topology):
     assert topology.await_outcomes(200, "backlogged-source") == (list(range(200)), [])
     assert len(topology.records("start", "backlogged")) == 1

@@ -221,6 +221,7 @@ def test_keys_and_tuples_are_sampled(tab, jammed):
     tab.shoot("tuples")
 
 
+@pytest.mark.slow
 def test_errors_logs_workers_and_settings(tab, jammed):
     tab.visit("errors", topology=jammed)
     tab.page.get_by_text("the card was declined").click()

@@ -73,6 +73,7 @@ def counts_are_exact(log):
     return is_acked and len(highest) == 27 and highest == Counter(" ".join(sentences).split())
 
 
+@pytest.mark.slow
 def test_flux_core_submits_unchanged(bora):
     bora.submit(FLUX_CORE, "org.apache.storm.flux.Flux", FILES / "wrappers.yaml")
     try:

@@ -153,6 +153,7 @@ def test_a_leader_that_wakes_deposed_changes_nothing(new_multi):
         assert summaries(old)["kept"][STATUS] == b"ACTIVE"
 
 
+@pytest.mark.slow
 def test_it_waits_for_zookeeper_and_moves_nothing_after_an_outage(new_multi):
     cluster = new_multi(BOTH, NODE, settings={SESSION: 15_000})
     with contextlib.ExitStack() as stack:

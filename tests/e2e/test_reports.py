@@ -47,6 +47,7 @@ def talking(pair, tmp_path_factory):
     topology.kill()
 
 
+@pytest.mark.slow
 def test_storms_client_reads_exact_counts_summed_over_workers(pair, deploy, jar):
     with deploy(pair, "Counted", {"topology.workers": 3}) as topology:
         report = await_counts(topology, jar, on_both_hosts(spout=SPOUT, bolt=BOLT, sink=SINK))

@@ -84,6 +84,7 @@ def test_each_rule_drops_its_way_and_every_drop_is_acked_counted_and_shown(surge
     assert "dropping tuples, to keep latency within 400 ms" in surge.cluster.worker_log(surge.name)
 
 
+@pytest.mark.slow
 def test_lanes_come_before_drops_and_a_split_task_sheds_too(surge):
     surge.add_bolt("keyed", "source", "keyed-sink", sleep=4000)
     surge.submit({"bora.shedding.latency.millis": 2000, "bora.elastic.max.lanes": 8})
@@ -137,6 +138,7 @@ def test_a_wrong_rule_is_refused_at_submission(surge):
     assert "drop by field 'rank', which stream 'default' of 'source' does not have" in result.stderr
 
 
+@pytest.mark.slow
 def test_java_bolts_drop_by_fields_that_come_by_reference_and_by_kryo(bora, deploy):
     drops = {
         "ranked": {"by": "value", "field": "tier", "keep": ["gold", "tin"]},

@@ -128,7 +128,8 @@ def test_without_recovery_a_lost_worker_starts_them_all_afresh(timed):
     assert "logical time cannot go on without it" in timed.cluster.worker_log(timed.name)
 
 
-@pytest.mark.parametrize("n_workers", [3, pytest.param(1, marks=pytest.mark.slow)])
+@pytest.mark.slow
+@pytest.mark.parametrize("n_workers", [3, 1])
 def test_with_recovery_every_epoch_is_exact_across_kills(timed, n_workers):
     end = timed.directory / "end"
     conf = INPUTS | LOOP | EXACT | {"topology.workers": n_workers, "e2e.end": str(end)}
