@@ -14,7 +14,8 @@
 #include <unistd.h>
 
 /* The second screen, with no cursor and no wrapping. */
-#define TAKE_SCREEN "\033[?1049h\033[?25l\033[?7l"
+#define ENTER_SCREEN "\033[?1049h"
+#define SET_MODES "\033[?25l\033[?7l"
 #define RETURN_SCREEN "\033[m\033[?7h\033[?25h\033[?1049l"
 
 typedef struct {
@@ -42,9 +43,10 @@ static void take(void)
     raw.c_lflag &= ~(tcflag_t)(ICANON | ECHO);
     raw.c_cc[VMIN] = 1;
     raw.c_cc[VTIME] = 0;
-    atomic_store(&is_taken, true);
+    /* Another thread may bring the news of a resumption late, when the screen has been taken already. */
+    const char *text = atomic_exchange(&is_taken, true) ? SET_MODES : ENTER_SCREEN SET_MODES;
     tcsetattr(STDIN_FILENO, TCSANOW, &raw);
-    send_text(TAKE_SCREEN, strlen(TAKE_SCREEN));
+    send_text(text, strlen(text));
 }
 
 /* It is safe in a signal handler. */

@@ -32,11 +32,23 @@ static const char *type_of(const char *name)
     return "text/plain;charset=utf-8";
 }
 
+static void *load_pages(G_GNUC_UNUSED void *nothing)
+{
+    return pages_get_resource();
+}
+
+/* While GLib loads them for one thread, it gives NULL to any other that asks. */
+static GResource *find_pages(void)
+{
+    static GOnce once = G_ONCE_INIT;
+    return g_once(&once, load_pages, NULL);
+}
+
 /* They are inside the program, so no name can lead to the disk. */
 static bool send_file(const char *folder, const char *name, WebReply *reply, GError **error)
 {
     g_autofree char *path = g_strconcat("/", folder, "/", name, NULL);
-    reply->body = g_resource_lookup_data(pages_get_resource(), path, 0, NULL);
+    reply->body = g_resource_lookup_data(find_pages(), path, 0, NULL);
     reply->type = type_of(name);
     return reply->body != NULL || error_set(error, ERROR_NOT_FOUND, "there is nothing at this path");
 }
