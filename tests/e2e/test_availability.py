@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import re
 import shutil
 import signal
 from pathlib import Path
@@ -206,6 +207,41 @@ def test_its_replicas_keep_its_state_when_each_dies_in_turn(monitor, host):
         )
         count = monitor.await_stable(40)
     assert_counts_are_exact(monitor, count // 2)
+
+
+@pytest.mark.slow
+def test_a_tracked_spout_may_go_by_the_clock_and_a_java_sink_reads_the_notices(monitor):
+    cluster, gate = monitor.cluster, monitor.directory / "gate"
+    gate.write_bytes(b"." * 100)
+    for script in (STORM_PY, RESOURCES / "tallying.py"):
+        shutil.copy(script, monitor.directory / "resources")
+    conf = {
+        "e2e.gate": str(gate),
+        "topology.workers": 4,
+        "topology.max.spout.pending": 10,
+        "bora.time.inputs": {"east": 20, "west": 20},
+    }
+    flux = monitor.write(QUICK | conf)
+    topology = json.loads(flux.read_text())
+    for spout in topology["spouts"]:
+        spout |= vertex(spout["id"], ["python3", "tallying.py", "numbers"], ["key", "reading"])
+    topology["bolts"][1] = {"id": "screen", "className": "org.apache.storm.flux.wrappers.bolts.LogInfoBolt"}
+    flux.write_text(json.dumps(topology))
+    cluster.bora("submit", flux)
+
+    def await_total(total):
+        cluster.wait_for("the total", lambda: total in [line["total"] for line in monitor.lines("archive")])
+
+    def await_log(pattern):
+        cluster.wait_for(pattern, lambda: re.search(pattern, cluster.worker_log(monitor.name), re.DOTALL))
+
+    await_total(2 * sum(range(100)))
+    [port] = [each["port"] for each in monitor.replicas() if each["id"] == "west"]
+    with stopped(pid_at(monitor, port)):
+        gate.write_bytes(b"." * 200)
+        await_log(rf",{sum(range(100)) + sum(range(200))},true\]")
+    await_total(2 * sum(range(200)))
+    await_log(r"\Wtentative\W+\d+\].*,true\].*\Wundo\W+\d+\].*\Wdone\W+\d+\]")
 
 
 @pytest.mark.parametrize(
