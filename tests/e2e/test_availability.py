@@ -224,7 +224,7 @@ def test_a_tracked_spout_may_go_by_the_clock_and_a_java_sink_reads_the_notices(m
     flux = monitor.write(QUICK | conf)
     topology = json.loads(flux.read_text())
     for spout in topology["spouts"]:
-        spout |= vertex(spout["id"], ["python3", "tallying.py", "numbers"], ["key", "reading"])
+        spout.update(vertex(spout["id"], ["python3", "tallying.py", "numbers"], ["key", "reading"]))
     topology["bolts"][1] = {"id": "screen", "className": "org.apache.storm.flux.wrappers.bolts.LogInfoBolt"}
     flux.write_text(json.dumps(topology))
     cluster.bora("submit", flux)
