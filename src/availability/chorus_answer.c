@@ -51,8 +51,8 @@ static json_object *describe(const Chorus *chorus, const Replica *replica, Nanos
                     siblings_are_awaited(chorus, replica, now) ? "joining" : states[replica->mood]);
     if (replica->stable != EPOCH_END)
         json_object_object_add(object, "stable_before", json_object_new_uint64(replica->stable));
-    conf_set_int(object, "held_bytes", (int64_t)(replica->n_bytes[0] + replica->n_bytes[1]));
-    conf_set_bool(object, "is_full", !feeds_have_room(chorus, replica));
+    conf_set_int(object, "held_bytes", (int64_t)replica->n_bytes);
+    conf_set_bool(object, "is_full", replica_is_full(chorus, replica));
     conf_set_int(object, "reconciliations", (int64_t)replica->n_reconciliations);
     json_object_object_add(object, "awaits", describe_awaited(chorus, replica, now));
     json_object_object_add(object, "sources", describe_sources(chorus, replica));

@@ -23,24 +23,14 @@ static OpenLetter begin_letter(Chorus *chorus, uint32_t rank, LetterKind kind, c
 
 /* ---- At the source ---- */
 
-static bool is_full(const Chorus *chorus, const Replica *replica)
-{
-    return replica->n_bytes[0] + replica->n_bytes[1] >= chorus->options.buffer_limit;
-}
-
-bool feeds_have_room(const Chorus *chorus, const Replica *replica)
-{
-    return !is_full(chorus, replica);
-}
-
 static void recount(const Chorus *chorus, Replica *replica)
 {
-    bool was_full = is_full(chorus, replica);
-    replica->n_bytes[0] = replica->n_bytes[1] = 0;
+    bool was_full = replica_is_full(chorus, replica);
+    replica->n_bytes = 0;
     for (uint32_t i = 0; i < replica->task->n_channels; i++)
         for (int kind = 0; kind < 2; kind++)
-            replica->n_bytes[kind] += replica->outlets[i].kept[kind].n_bytes;
-    if (!was_full || is_full(chorus, replica))
+            replica->n_bytes += replica->outlets[i].kept[kind].n_bytes;
+    if (!was_full || replica_is_full(chorus, replica))
         return;
     replica->full_since = 0;
     atomic_store(&replica->task->is_paused, false);
@@ -55,8 +45,8 @@ void *feeds_keep(const Chorus *chorus, Replica *replica, const Channel *channel,
     size_t before = kept->n_bytes;
     uint8_t *room = buckets_extend(kept, epoch, sizeof(uint32_t) + size);
     memcpy(room, &(uint32_t){(uint32_t)size}, sizeof(uint32_t));
-    replica->n_bytes[kind] += kept->n_bytes - before;
-    if (replica->task->component->is_spout && is_full(chorus, replica))
+    replica->n_bytes += kept->n_bytes - before;
+    if (replica->task->component->is_spout && replica_is_full(chorus, replica))
         atomic_store(&replica->task->is_paused, true);
     return room + sizeof(uint32_t);
 }
@@ -117,12 +107,12 @@ void feeds_send(Chorus *chorus, Replica *replica)
 
 void feeds_take_back(Replica *replica, bool starts_there)
 {
-    replica->n_bytes[0] = replica->n_bytes[1] = 0;
+    replica->n_bytes = 0;
     for (Outlet *outlet = replica->outlets; outlet < replica->outlets + replica->task->n_channels; outlet++) {
         buckets_drop_from(&outlet->kept[0], starts_there ? 0 : replica->stable);
         buckets_clear(&outlet->kept[1]);
         outlet->oldest = starts_there ? replica->stable : outlet->oldest;
-        replica->n_bytes[0] += outlet->kept[0].n_bytes;
+        replica->n_bytes += outlet->kept[0].n_bytes;
         for (uint32_t place = 0; place < AVAILABILITY_MOST_REPLICAS; place++)
             outlet->readers[place].sent[1] = 0;
     }
@@ -193,13 +183,13 @@ static void see_to_fullness(const Chorus *chorus, Replica *replica, Nanos now)
     const Task *task = replica->task;
     double megabytes = (double)chorus->options.buffer_limit / MEBIBYTE;
     for (const Channel *channel = task->channels; channel < task->channels + task->n_channels; channel++)
-        if (is_full(chorus, replica) && let_absent_readers_lapse(chorus, replica, channel))
+        if (replica_is_full(chorus, replica) && let_absent_readers_lapse(chorus, replica, channel))
             chorus_complain(chorus, replica,
                             "it has reached the %g MB of " AVAILABILITY_BUFFER_KEY
                             ", and keeps no more for a replica of "
                             "%s:%u that is away. That will take another's state when it is back",
                             megabytes, channel->destination->component->id, channel->destination->id);
-    if (!is_full(chorus, replica))
+    if (!replica_is_full(chorus, replica))
         return;
     replica->has_complained &= replica->full_since != 0;
     replica->full_since = replica->full_since != 0 ? replica->full_since : now;

@@ -89,9 +89,9 @@ typedef struct {
     bool is_lost;  /* its code has died, and its lane has yet to see to it */
 
     Sunion sunion;
-    Intake *intakes; /* by input */
-    Outlet *outlets; /* by channel */
-    size_t n_bytes[2];
+    Intake *intakes;  /* by input */
+    Outlet *outlets;  /* by channel */
+    size_t n_bytes;   /* in those */
     Nanos full_since; /* 0 while it has room */
     bool has_complained;
 
@@ -123,6 +123,11 @@ struct Chorus {
 static inline bool replica_is_tentative(const Replica *replica)
 {
     return replica->mood == MOOD_TENTATIVE || replica->mood == MOOD_HEALED;
+}
+
+static inline bool replica_is_full(const Chorus *chorus, const Replica *replica)
+{
+    return replica->n_bytes >= chorus->options.buffer_limit;
 }
 
 static inline Stance replica_stance(const Replica *replica)
@@ -163,8 +168,6 @@ void chorus_complain(const Chorus *chorus, const Replica *replica, const char *f
 
 /* Keeps a bundle of what the task has emitted in that epoch. */
 void *feeds_keep(const Chorus *chorus, Replica *replica, const Channel *channel, uint64_t epoch, size_t size);
-
-bool feeds_have_room(const Chorus *chorus, const Replica *replica);
 
 /* After its boundaries have risen. */
 void feeds_send(Chorus *chorus, Replica *replica);

@@ -14,13 +14,6 @@ static Chorus *chorus_of(Warden *warden)
     return (Chorus *)warden;
 }
 
-static Verdict offer(Work *work, WorkKind kind, uint32_t count)
-{
-    work->kind = kind;
-    work->count = count;
-    return VERDICT_OFFER;
-}
-
 static void log_event(const Replica *replica, const char *event, uint64_t epoch)
 {
     g_autofree char *name = g_strdup_printf("%s:%u", replica->task->component->id, replica->task->id);
@@ -102,7 +95,7 @@ static Verdict finish_epoch(Replica *replica, Work *work)
     timing->frontier = (Time){.epoch = replica->epoch + 1};
     return time_is_before(timing_earliest_request(timing), timing->frontier)
                ? VERDICT_PROCEED
-               : offer(work, WORK_SNAPSHOT, SNAPSHOT_NONE);
+               : warden_offer(work, WORK_SNAPSHOT, SNAPSHOT_NONE);
 }
 
 static Verdict save(Replica *replica, Work *work)
@@ -111,8 +104,9 @@ static Verdict save(Replica *replica, Work *work)
     replica->checkpoint.length = 0;
     timepiece_save(replica->task->timing, 0, &replica->checkpoint);
     work->saved = &replica->checkpoint;
-    return offer(work, WORK_SNAPSHOT,
-                 protection_takes_snapshots(task_protection(replica->task)) ? SNAPSHOT_WHOLE : SNAPSHOT_NONE);
+    return warden_offer(work, WORK_SNAPSHOT,
+                        protection_takes_snapshots(task_protection(replica->task)) ? SNAPSHOT_WHOLE
+                                                                                   : SNAPSHOT_NONE);
 }
 
 static bool is_overdue(const Replica *replica, Nanos now)
@@ -203,7 +197,7 @@ static Verdict reset(Replica *replica, Work *work)
 {
     Task *task = replica->task;
     if (task->started)
-        return offer(work, WORK_RESET, 0);
+        return warden_offer(work, WORK_RESET, 0);
     for (Batch *batch; (batch = channel_withdraw(task, &task->inbox, task->seating + 1)) != NULL;)
         batch_free(batch);
     Scanner in = {.rest = buffer_span(&replica->checkpoint)};
@@ -233,7 +227,7 @@ static bool take_step(Chorus *chorus, Replica *replica, Work *work, Verdict *ver
     const Sunion *sunion = &replica->sunion;
     bool is_tentative = replica_is_tentative(replica);
     uint64_t reach = is_tentative ? sunion_reach(sunion, now) : sunion->frontier;
-    bool has_room = feeds_have_room(chorus, replica);
+    bool has_room = !replica_is_full(chorus, replica);
     bool is_held = siblings_are_awaited(chorus, replica, now);
     if (is_tentative)
         siblings_give(chorus, replica, now);
@@ -269,7 +263,7 @@ static Verdict direct_bolt(Chorus *chorus, Replica *replica, Work *work)
         if (replica->phase == PHASE_EXECUTING)
             return finish_epoch(replica, work);
         if (replica->phase == PHASE_RESTORING && work_take_piece(&replica->unrestored, &work->piece))
-            return offer(work, WORK_RESTORE, SNAPSHOT_WHOLE);
+            return warden_offer(work, WORK_RESTORE, SNAPSHOT_WHOLE);
         if (replica->phase == PHASE_RESTORING)
             end_restoring(replica);
         if (!take_step(chorus, replica, work, &verdict))

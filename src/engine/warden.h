@@ -13,6 +13,13 @@ typedef enum {
     VERDICT_WAIT,    /* until the task is woken */
 } Verdict;
 
+static inline Verdict warden_offer(Work *work, WorkKind kind, uint32_t count)
+{
+    work->kind = kind;
+    work->count = count;
+    return VERDICT_OFFER;
+}
+
 typedef enum {
     NEED_NOTHING, /* `next` would only proceed */
     NEED_LOOK,    /* it may do anything, such as withdraw the task's input */

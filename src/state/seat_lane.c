@@ -12,13 +12,6 @@ static Seats *seats_of(Warden *warden)
     return (Seats *)warden;
 }
 
-static Verdict offer(Work *work, WorkKind kind, uint32_t count)
-{
-    work->kind = kind;
-    work->count = count;
-    return VERDICT_OFFER;
-}
-
 /* Checkpoints. All of these have the seat's lock. */
 
 /* Changes, until together they outweigh the whole. */
@@ -40,7 +33,7 @@ static Verdict offer_snapshot(Seat *seat, Work *work)
     seat->saved.length = 0;
     buffer_extend(&seat->saved, CHECKPOINT_HEADER_BYTES);
     work->saved = &seat->saved;
-    return offer(work, WORK_SNAPSHOT, kind_of_snapshot(seat));
+    return warden_offer(work, WORK_SNAPSHOT, kind_of_snapshot(seat));
 }
 
 /* A task in a cycle goes on from its first marker, and its checkpoint is open until its last. Its receivers
@@ -182,9 +175,9 @@ static Verdict start(const Seats *seats, Seat *seat, Work *work)
         if (!task->started)
             return VERDICT_PROCEED;
         if (next_piece(seat, work))
-            return offer(work, WORK_RESTORE,
-                         seat->n_restored == 0 && !seat->restoring->goes_on ? SNAPSHOT_WHOLE
-                                                                            : SNAPSHOT_CHANGES);
+            return warden_offer(work, WORK_RESTORE,
+                                seat->n_restored == 0 && !seat->restoring->goes_on ? SNAPSHOT_WHOLE
+                                                                                   : SNAPSHOT_CHANGES);
         seat->is_running = seat->restoring->is_last;
         if (seat->is_running)
             requeue_in_flight(seats, seat);
@@ -200,7 +193,7 @@ static Verdict catch_up(const Seats *seats, Seat *seat, Work *work)
 {
     Task *task = seat->post->task;
     if (seat->lanes_instance != seat->instance && task->started)
-        return offer(work, WORK_RESET, 0);
+        return warden_offer(work, WORK_RESET, 0);
     if (seat->lanes_instance != seat->instance)
         g_clear_pointer(&seat->restoring, inheritance_free);
     seat->lanes_instance = seat->instance;
@@ -252,7 +245,7 @@ static Verdict take_signal(Warden *warden, Task *task, const Batch *signal, Work
     const Channel *channel = wiring_channel(seats->relay->wiring, signal->source, signal->channel);
     if (signal->tag.epoch == 0) {
         channel_take_signal(channel);
-        return offer(work, WORK_TICK, 0);
+        return warden_offer(work, WORK_TICK, 0);
     }
     pthread_mutex_lock(&seat->lock);
     Verdict verdict = take_marker(seats, seat, channel, signal->tag, work);
